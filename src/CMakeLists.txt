@@ -1,0 +1,17 @@
+find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# A layer uses only those above it.
+ingot_layer(support)
+ingot_layer(memory ingot_support)
+ingot_layer(graph ingot_support)
+ingot_layer(import ingot_graph)
+ingot_layer(optimize ingot_graph)
+ingot_layer(target ingot_graph)
+ingot_layer(kernels ingot_target)
+ingot_layer(schedule ingot_kernels ingot_memory)
+ingot_layer(codegen ingot_schedule LLVM)
+ingot_layer(bundle ingot_codegen nlohmann_json::nlohmann_json)
+ingot_layer(run ingot_bundle)
+ingot_layer(api ingot_import ingot_optimize ingot_run)

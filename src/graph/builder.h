@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace ingot {
+
+/// Appends nodes to a graph. Operands that do not suit a primitive are refused as `Invalid`, with their shapes.
+/// The named methods add nothing where the result would be the operand itself. Axes are never negative.
+class GraphBuilder {
+ public:
+  using Values = std::vector<Value>;
+
+  /// Names the model's nodes that the nodes added from here on stand for.
+  void setSources(std::vector<std::string> sources) { sources_ = std::move(sources); }
+
+  Value addInput(std::string name, TensorType type, std::optional<Quantization> quantization = {});
+  void addOutput(std::string name, Value value, std::optional<Quantization> quantization = {});
+  /// Gives the state's current value. It stays the same from one inference to the next unless `updateState` is called.
+  Value addState(std::string name, Tensor initial);
+  void updateState(Value current, Value next);
+  Graph finish() &&;
+
+  const Node& add(Op op, Values operands);
+
+  Value constant(Tensor value);
+  /// Of rank 0.
+  Value constant(Scalar value);
+  Value iota(TensorType type, int axis);
+
+  Value reshape(Value x, Shape shape);
+  Value transpose(Value x, Dims permutation);
+  Value slice(Value x, Dims starts, Dims steps, Shape shape);
+  Value sliceAxis(Value x, int axis, int64_t start, int64_t extent, int64_t step = 1);
+  /// By NumPy's rule, so `x` may have a lower rank.
+  Value broadcast(Value x, Shape shape);
+  /// A negative amount crops.
+  Value pad(Value x, Dims before, Dims after, Scalar value);
+  Value concat(Values parts, int axis);
+  Value gather(Value data, Value indices, int axis, int batchAxes = 0);
+  Value scatter(Value data, Value indices, Value updates, std::optional<Combiner> combiner = {});
+
+  /// The operands broadcast by NumPy's rule.
+  Value mapAll(Values operands, const std::function<Expr(std::span<const Expr>)>& body);
+  /// map([](Expr x, Expr y) { return x * y + 1; }, a, b)
+  template <typename Body, std::same_as<Value>... Operands>
+  Value map(const Body& body, Operands... operands) {
+    return mapAll({operands...}, [&](std::span<const Expr> arguments) {
+      return [&]<size_t... Index>(std::index_sequence<Index...>) -> Expr {
+        return body(arguments[Index]...);
+      }(std::index_sequence_for<Operands...>());
+    });
+  }
+  Value cast(Value x, DType dtype);
+
+  // These have no epilogue yet, so the result has the accumulator's type: by default, that of `x`.
+  Value reduce(Value x, Combiner combiner, Dims axes, std::optional<DType> accumulator = {});
+  Value reduceWindow(Value x, Combiner combiner, std::vector<WindowAxis> window, std::optional<DType> accumulator = {});
+  Value conv(Value x, Value filter, std::array<WindowAxis, 2> window, int64_t groups, Product product);
+  /// The operands have rank 2 or more, and their leading axes broadcast by NumPy's rule.
+  Value matmul(Value a, Value filter, Product product);
+  Value normalize(Value x, int axis, double epsilon, bool centered);
+
+  Value cumulate(Value x, Combiner combiner, int axis);
+  Value softmax(Value x, int axis, bool logarithm = false);
+  /// The values, then the indices.
+  std::pair<Value, Value> topK(Value x, int axis, int64_t k, bool largest);
+
+  // A body is built in a builder of its own, and may use values of the enclosing builders freely: they become its
+  // parameters, except that constants are copied in.
+
+  /// Gives the next carried values, then the collected ones.
+  using LoopBody = std::function<Values(GraphBuilder& body, Value trip, const Values& carried)>;
+  using Branch = std::function<Values(GraphBuilder& branch)>;
+  Values loop(int64_t trips, bool conditional, Values carried, const LoopBody& body);
+  Values branch(Value condition, const Branch& thenBranch, const Branch& elseBranch);
+
+  /// The value's contents if constants alone decide them, looking through the enclosing builders. Results are cached.
+  std::optional<Tensor> evaluate(Value value);
+
+ private:
+  Graph graph_;
+  std::vector<std::string> sources_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/ops.h"
+
+namespace ingot {
+
+struct Node;
+
+/// One result of a node; valid while the node's graph lives.
+struct Value {
+  const Node* node = nullptr;
+  int index = 0;
+
+  const TensorType& type() const;
+  DType dtype() const { return type().dtype; }
+  const Shape& shape() const { return type().shape; }
+  int rank() const { return type().rank(); }
+  /// Null unless the node is a `Constant`.
+  const Tensor* constant() const;
+
+  explicit operator bool() const { return node != nullptr; }
+  bool operator==(const Value&) const = default;
+};
+
+struct Node {
+  int id = 0;  ///< Its position in the graph.
+  Op op;
+  std::vector<Value> operands;
+  std::vector<TensorType> results;
+  /// The names of the model's nodes that this one computes.
+  std::vector<std::string> sources;
+
+  Value result(int index = 0) const { return {this, index}; }
+
+  template <typename Primitive>
+  const Primitive* as() const {
+    return std::get_if<Primitive>(&op);
+  }
+};
+
+inline const TensorType& Value::type() const { return node->results[index]; }
+
+inline const Tensor* Value::constant() const {
+  const auto* constant = node->as<op::Constant>();
+  return constant ? &constant->value : nullptr;
+}
+
+/// real = scale * (stored - zeroPoint). It informs the bundle's user, and has no effect on the computation.
+struct Quantization {
+  double scale = 1;
+  int64_t zeroPoint = 0;
+
+  bool operator==(const Quantization&) const = default;
+};
+
+/// An input or output, under the model's own name.
+struct Port {
+  std::string name;
+  Value value;
+  std::optional<Quantization> quantization;
+};
+
+/// A tensor that outlives an inference: `current`, an `Input` node, is `initial` at first and the last `next` later.
+struct State {
+  std::string name;
+  Value current;
+  Value next;
+  Tensor initial;
+};
+
+/// Nodes in static single assignment, each after its operands. A graph is made by a `GraphBuilder` and never changed:
+/// a pass builds a new one. A body refers to nothing outside itself, and has no state.
+struct Graph {
+  std::vector<std::unique_ptr<const Node>> nodes;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<State> states;
+};
+
+/// The multiply-accumulates of convolutions and matrix products. A loop counts in full, and `If` as its dearer branch.
+int64_t countMacs(const Node& node);
+int64_t countMacs(const Graph& graph);
+
+}  // namespace ingot
+
+template <>
+struct std::hash<ingot::Value> {
+  size_t operator()(const ingot::Value& value) const noexcept {
+    return std::hash<const ingot::Node*>()(value.node) + value.index;
+  }
+};

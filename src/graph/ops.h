@@ -1,0 +1,211 @@
+// The primitives of the graph IR. Shapes are static, and any extent may be 0.
+//
+// An `epilogue` is applied to each element of the result before it is stored. Its argument 0 is the computed element,
+// and argument i > 0 is the i-th operand after the primitive's own. Such an operand has the result's rank, and each of
+// its extents is the result's or 1. The epilogue's type is the result's element type.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <variant>
+
+#include "graph/expr.h"
+#include "graph/tensor.h"
+
+namespace ingot {
+
+struct Graph;
+
+/// How elements are folded together. `Min` and `Max` are those of `ScalarOp`, and serve as "all" and "any" for bool.
+enum class Combiner : uint8_t { Add, Mul, Min, Max };
+
+ScalarOp scalarOpOf(Combiner combiner);
+Scalar identityOf(Combiner combiner, DType dtype);
+
+/// How a window slides along one axis: tap t of output o is input o * stride + t * dilation - before.
+struct WindowAxis {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t before = 0;  ///< Padding; never negative.
+  int64_t after = 0;
+
+  int64_t span() const { return (size - 1) * dilation + 1; }
+  int64_t outputExtent(int64_t input) const {
+    return input + before + after < span() ? 0 : (input + before + after - span()) / stride + 1;
+  }
+  bool operator==(const WindowAxis&) const = default;
+};
+
+/// The sum that `Conv` and `MatMul` compute: both factors are converted to `accumulator`, and lose their zero point.
+/// The factors may differ in type, as float32 activations with int8 or float16 weights do.
+struct Product {
+  DType accumulator = DType::F32;
+  int64_t inputZero = 0;
+  int64_t filterZero = 0;
+
+  bool operator==(const Product&) const = default;
+};
+
+namespace op {
+
+/// An input, a state or a body's parameter.
+struct Input {
+  TensorType type;
+};
+
+struct Constant {
+  Tensor value;
+};
+
+/// result[i] = i[axis]
+struct Iota {
+  TensorType type;
+  int axis = 0;
+};
+
+struct Reshape {
+  Shape shape;
+};
+
+/// Axis d of the result is axis permutation[d] of the operand.
+struct Transpose {
+  Dims permutation;
+};
+
+/// result[i] = x[starts + i * steps], always within x. A step may be negative.
+struct Slice {
+  Dims starts;
+  Dims steps;
+  Shape shape;
+};
+
+/// The operand has the result's rank.
+struct Broadcast {
+  Shape shape;
+};
+
+/// `before` and `after` are never negative.
+struct Pad {
+  Dims before;
+  Dims after;
+  Scalar value;
+};
+
+struct Concat {
+  int axis = 0;
+};
+
+/// (data, indices): result[b, o, j, i] = data[b, o, indices[b, j], i], where `b` spans the first `batchAxes` axes and
+/// `o` the others before `axis`. Indices are int32 or int64; one outside [0, extent) makes the inference fail.
+struct Gather {
+  int axis = 0;
+  int batchAxes = 0;
+};
+
+/// (data[N, i], indices[M], updates[M, i]): a copy of data in which, for m in order, row indices[m] is combined with or
+/// replaced by updates[m]. Indices are as for `Gather`.
+struct Scatter {
+  std::optional<Combiner> combiner;
+};
+
+/// Argument i of `body` is operand i. Operands have one rank, and broadcast to the result.
+struct Map {
+  Expr body;
+};
+
+/// The axes, in rising order, stay with extent 1. Elements are converted to `accumulator` first.
+struct Reduce {
+  Combiner combiner;
+  Dims axes;
+  DType accumulator;
+  Expr epilogue;
+};
+
+/// Has a window for every axis. Padding adds no elements.
+struct ReduceWindow {
+  Combiner combiner;
+  std::vector<WindowAxis> window;
+  DType accumulator;
+  Expr epilogue;
+};
+
+/// Element i along the axis combines elements 0 to i.
+struct Cumulate {
+  Combiner combiner;
+  int axis = 0;
+};
+
+/// (x[N, H, W, C], filter[KH, KW, C / groups, O]) gives [N, H', W', O]. Padding adds no terms.
+struct Conv {
+  std::array<WindowAxis, 2> window;
+  int64_t groups = 1;
+  Product product;
+  Expr epilogue;
+};
+
+/// (a[b, M, K], filter[b, K, N]) gives [b, M, N]. The operands have one rank, and their leading axes broadcast.
+struct MatMul {
+  Product product;
+  Expr epilogue;
+};
+
+/// Gives the `k` best values along the axis, best first, and their int32 indices. A tie goes to the lower index, and
+/// NaN counts as the largest value.
+struct TopK {
+  int axis = 0;
+  int64_t k = 1;
+  bool largest = true;
+};
+
+/// Floats only.
+struct Softmax {
+  int axis = 0;
+  bool logarithm = false;
+};
+
+/// Floats only: d / sqrt(mean(d^2) + epsilon) along the axis, where d is x - mean(x) if `centered`, and x otherwise.
+struct Normalize {
+  int axis = 0;
+  double epsilon = 0;
+  bool centered = true;
+  Expr epilogue;
+};
+
+/// Runs the body `trips` times; if `conditional`, only while the first carried value, a bool of one element, holds.
+///
+///   operands      carried..., invariant...
+///   body inputs   the trip's number as int32[], carried..., invariant...
+///   body outputs  carried..., collected...
+///   results       carried..., collected... with a new first axis of extent `trips`, zero for trips that did not run
+struct Loop {
+  std::shared_ptr<const Graph> body;
+  int64_t trips = 0;
+  int carried = 0;
+  bool conditional = false;
+};
+
+/// (a bool of one element, arguments...). Both branches take all the arguments, and their outputs have equal types.
+struct If {
+  std::shared_ptr<const Graph> thenBranch;
+  std::shared_ptr<const Graph> elseBranch;
+};
+
+}  // namespace op
+
+using Op = std::variant<op::Input, op::Constant, op::Iota, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
+                        op::Pad, op::Concat, op::Gather, op::Scatter, op::Map, op::Reduce, op::ReduceWindow,
+                        op::Cumulate, op::Conv, op::MatMul, op::TopK, op::Softmax, op::Normalize, op::Loop, op::If>;
+
+/// As in the text form, such as "reduce_window".
+std::string_view nameOf(const Op& op);
+
+/// Null for a primitive that has none.
+const Expr* epilogueOf(const Op& op);
+Expr* epilogueOf(Op& op);
+/// For a primitive with an epilogue: the number of operands that come before the epilogue's.
+int ownOperandCount(const Op& op);
+
+}  // namespace ingot

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "graph/graph.h"
+#include "support/bytes.h"
+
+namespace ingot {
+
+struct ImportOptions {
+  std::map<std::string, int64_t> dimensions;                ///< By symbol.
+  std::map<std::string, Shape> inputShapes;                 ///< By input name.
+  std::map<std::string, std::vector<double>> inputValues;   ///< By input name: one value for all elements, or one each.
+  std::vector<std::pair<std::string, std::string>> states;  ///< An input and the output that feeds it next time.
+};
+
+struct ImportedModel {
+  Graph graph;
+  std::string format;                         ///< Such as "ONNX, opset 17".
+  std::map<std::string, int> operatorCounts;  ///< By the format's own operator names.
+  std::vector<std::string> notes;             ///< Choices made for the user, such as a batch size of 1.
+};
+
+/// Tells the format from the content. `folder` is where an ONNX model's external data may lie; empty for nowhere.
+ImportedModel importModel(const SharedBytes& contents, const std::filesystem::path& folder,
+                          const ImportOptions& options);
+
+/// Errors name the file.
+ImportedModel importModel(const std::filesystem::path& file, const ImportOptions& options);
+
+}  // namespace ingot

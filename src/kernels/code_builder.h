@@ -1,0 +1,103 @@
+// The small language that kernels are generated in. codegen/ implements it on LLVM.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "graph/scalar.h"
+#include "target/target.h"
+
+namespace ingot {
+
+class CodeBuilder;
+
+/// A scalar, a vector of any length, or a pointer to elements. In a register a `Bool` is one bit.
+struct ValType {
+  DType element = DType::I32;
+  int lanes = 1;
+  bool pointer = false;
+
+  bool operator==(const ValType&) const = default;
+};
+
+/// A value of the code being generated.
+struct Val {
+  CodeBuilder* builder = nullptr;
+  void* handle = nullptr;
+  ValType type;
+
+  DType dtype() const { return type.element; }
+  int lanes() const { return type.lanes; }
+  explicit operator bool() const { return handle != nullptr; }
+};
+
+using Vals = std::vector<Val>;
+
+/// The machine's own operations, signed or not by the operands' type. Unlike `ScalarOp`, they leave division by zero
+/// and shifts beyond the width undefined. A float multiply may fuse with the add that uses it.
+enum class Binary : uint8_t { Add, Sub, Mul, Div, Rem, And, Or, Xor, ShiftLeft, ShiftRight };
+
+/// With a NaN, all but `NotEqual` are false. Pointers compare too.
+enum class Comparison : uint8_t { Equal, NotEqual, Less, LessOrEqual };
+
+/// Generates the body of one function. Operands of one operation have one type; `val.h` adds operators and shorthands.
+class CodeBuilder {
+ public:
+  virtual ~CodeBuilder() = default;
+
+  virtual const Target& target() const = 0;
+
+  /// One value for each lane.
+  virtual Val constant(std::span<const Scalar> lanes) = 0;
+  /// The value of an integer scalar that is known while generating; arithmetic on constants is.
+  virtual std::optional<int64_t> knownInteger(Val x) = 0;
+
+  virtual Val binary(Binary op, Val a, Val b) = 0;
+  virtual Val compare(Comparison op, Val a, Val b) = 0;
+  /// The condition is a scalar or has the operands' lanes.
+  virtual Val select(Val condition, Val ifTrue, Val ifFalse) = 0;
+  /// As a C cast does, so a float must fit the integer that it becomes.
+  virtual Val convert(Val x, DType dtype) = 0;
+  /// The same bits as another type. A pointer may change its element type, or become or come from an index.
+  virtual Val reinterpret(Val x, ValType type) = 0;
+  /// Lane i of the result is lane `picks[i]` of `a` followed by `b`, or anything if that is -1. A scalar is a vector of
+  /// one lane, as operand and as result; `a` and `b` may differ in length.
+  virtual Val shuffle(Val a, Val b, std::span<const int> picks) = 0;
+
+  /// `elements` has the target's index type.
+  virtual Val offset(Val pointer, Val elements) = 0;
+  /// Touches only the lanes' own bytes. `alignment` is in bytes, and 0 means that of an element.
+  virtual Val load(Val pointer, int lanes, int alignment) = 0;
+  virtual void store(Val pointer, Val x, int alignment) = 0;
+  /// A pointer to elements on the stack. For a few bytes only: working memory belongs in a kernel's scratch.
+  virtual Val stackArray(DType dtype, int64_t elements) = 0;
+
+  /// An LLVM intrinsic without its type suffixes, such as "llvm.smax" or "llvm.x86.avx2.pmadd.wd".
+  virtual Vals intrinsic(std::string_view name, std::span<const ValType> results, std::span<const Val> operands) = 0;
+  /// In LLVM's syntax for the text and the constraints. It may read memory, and write it if it clobbers "~{memory}".
+  /// `stackBytes` is what it pushes.
+  virtual Vals assembly(std::string_view text, std::string_view constraints, std::span<const ValType> results,
+                        std::span<const Val> operands, int stackBytes) = 0;
+  /// A scalar function of the C maths library, which the bundle's user must then link.
+  virtual Val callLibm(std::string_view name, DType result, std::span<const Val> operands) = 0;
+  /// `x`, but the optimiser cannot tell where it came from, so cannot re-derive it or move its uses above this point.
+  virtual Val opaque(Val x) = 0;
+
+  /// for (i = begin; i < end; i += step) carried = body(i, carried); return carried;
+  /// The bounds have the index type, and `step` is positive. The loop is neither unrolled nor vectorised later.
+  virtual Vals loop(Val begin, Val end, int64_t step, const Vals& carried,
+                    const std::function<Vals(Val, const Vals&)>& body) = 0;
+  /// while (condition(carried)) carried = body(carried); return carried;
+  virtual Vals loopWhile(const Vals& carried, const std::function<Val(const Vals&)>& condition,
+                         const std::function<Vals(const Vals&)>& body) = 0;
+  /// Gives the values of the side that ran. A condition known while generating makes only that side.
+  virtual Vals branch(Val condition, const std::function<Vals()>& ifTrue, const std::function<Vals()>& ifFalse) = 0;
+  /// Ends the inference with a non-zero status if the condition holds.
+  virtual void failIf(Val condition) = 0;
+};
+
+}  // namespace ingot

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+
+#include "kernels/kernel.h"
+
+namespace ingot {
+
+enum class Goal : uint8_t { Speed, Ram, Size };
+
+struct KernelOptions {
+  const Target& target;
+  Goal goal = Goal::Speed;
+};
+
+/// For `Iota` and the primitives from `Gather` to `Normalize`. The schedule turns the others into views, copies, fills
+/// and control flow.
+std::unique_ptr<Kernel> selectKernel(const Node& node, const KernelOptions& options);
+
+/// Copies a tensor from any layout to any other. Its one input names no value: the caller supplies the view.
+std::unique_ptr<Kernel> makeCopyKernel(const TensorType& type, const KernelOptions& options);
+/// Sets every element, in any layout. It has no input.
+std::unique_ptr<Kernel> makeFillKernel(const Shape& shape, Scalar value, const KernelOptions& options);
+
+}  // namespace ingot

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "graph/graph.h"
+
+namespace ingot {
+
+struct OptimizeOptions {
+  bool removeDeadChannels = true;
+  /// Sees the graph after each pass.
+  std::function<void(std::string_view pass, const Graph&)> afterPass;
+};
+
+/// Runs every pass, and verifies the graph after each. Inputs, outputs and state keep their names, order and types.
+Graph optimize(Graph graph, const OptimizeOptions& options = {});
+
+}  // namespace ingot

@@ -1,0 +1,112 @@
+// A graph made concrete: which kernels run in which order, and where every byte lies.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "graph/graph.h"
+#include "kernels/kernel.h"
+
+namespace ingot {
+
+/// In the order of the entry's parameters.
+enum class Region : uint8_t { Constants, Mutable, Activations };
+
+struct Buffer {
+  std::string name;
+  Region region = Region::Activations;
+  int64_t bytes = 0;
+  int64_t alignment = 1;
+  int64_t offset = 0;  ///< In the region.
+  Tensor contents;     ///< Of a constant, in the host's byte order.
+};
+
+struct View {
+  int buffer = 0;
+  int64_t offset = 0;  ///< Of the first element in the buffer, in bytes.
+  Layout layout;
+  /// The bytes that each trip of an enclosing `Repeat` adds to the offset, outermost first; missing ones are 0.
+  Dims advance;
+
+  bool operator==(const View&) const = default;
+};
+
+struct Call {
+  std::shared_ptr<const Kernel> kernel;
+  std::vector<View> inputs;
+  std::vector<View> outputs;
+  std::optional<View> scratch;
+  /// Along the kernel's row axis, if it has one. Each trip of the innermost `Repeat` moves them by `rowAdvance`.
+  Range rows;
+  int64_t rowAdvance = 0;
+  /// The layer that this call is, or is part of.
+  int layer = 0;
+};
+
+struct Step;
+using Block = std::vector<Step>;
+
+struct Repeat {
+  int64_t trips = 0;
+  /// A bool that is read before each trip; false ends the loop.
+  std::optional<View> condition;
+  /// An int32 that receives the trip's number before each trip.
+  std::optional<View> counter;
+  Block body;
+};
+
+struct Branch {
+  View condition;
+  Block thenBlock;
+  Block elseBlock;
+};
+
+struct Step {
+  std::variant<Call, Repeat, Branch> action;
+};
+
+/// What a profile or a report has one row for.
+struct Layer {
+  std::vector<std::string> sources;  ///< The model's node names.
+  std::string kernel;
+  TensorType result;
+  int64_t macs = 0;  ///< In one run of the layer.
+};
+
+/// An input, output or state: a dense tensor in the mutable region.
+struct Placeholder {
+  std::string name;
+  TensorType type;
+  int64_t offset = 0;
+  std::optional<Quantization> quantization;
+};
+
+struct RegionSizes {
+  int64_t constants = 0;
+  int64_t mutables = 0;
+  int64_t activations = 0;
+  int64_t alignment = 1;  ///< Of each region's start.
+};
+
+struct Program {
+  std::vector<Buffer> buffers;
+  std::vector<Layer> layers;
+  std::vector<Placeholder> inputs;
+  std::vector<Placeholder> outputs;
+  std::vector<Placeholder> states;
+  RegionSizes sizes;
+  bool inputsSurvive = true;
+
+  Block inference;
+  /// Gives the states their initial values. It is exported if there are states.
+  Block reset;
+};
+
+/// A listing for people: the buffers with their offsets, then the steps.
+std::string toString(const Program& program);
+
+}  // namespace ingot

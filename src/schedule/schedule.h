@@ -1,0 +1,21 @@
+#pragma once
+
+#include "graph/graph.h"
+#include "kernels/select.h"
+#include "schedule/program.h"
+
+namespace ingot {
+
+struct ScheduleOptions {
+  Goal goal = Goal::Speed;
+  /// Lets the inference reuse the inputs' memory.
+  bool overwriteInputs = false;
+  /// Off, no two buffers share memory, so every intermediate result can be inspected afterwards.
+  bool reuseMemory = true;
+};
+
+/// Picks a kernel for each node, places the tensors, plans the three regions and verifies the plan. It takes any valid
+/// graph, optimised or not.
+Program schedule(const Graph& graph, const Target& target, const ScheduleOptions& options = {});
+
+}  // namespace ingot

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "graph/types.h"
+
+namespace ingot {
+
+enum class FloatAbi : uint8_t { Default, Soft, Hard };
+
+/// A processor as the user names it, in LLVM's terms.
+struct TargetSpec {
+  std::string name;    ///< A preset's name, or else the triple.
+  std::string triple;  ///< Empty for this machine.
+  std::string cpu;
+  std::string features;  ///< Such as "+avx2,-fma".
+  FloatAbi floatAbi = FloatAbi::Default;
+  bool positionIndependent = false;
+};
+
+enum class Architecture : uint8_t { X86, AArch64, Arm, RiscV, WebAssembly, Other };
+
+/// What a processor offers to kernels. `describeTarget` in codegen/ makes one from a `TargetSpec`.
+struct Target {
+  TargetSpec spec;
+  Architecture architecture = Architecture::Other;
+  /// Every LLVM feature that is on, those implied by the CPU or by other features included.
+  std::set<std::string, std::less<>> features;
+  DType indexType = DType::I64;  ///< The signed integer as wide as a pointer.
+  DType intType = DType::I32;    ///< C's `int`.
+  bool bigEndian = false;
+
+  bool has(std::string_view feature) const { return features.contains(feature); }
+
+  /// The elements in one vector register, or 1 where the processor has no vector arithmetic for the type.
+  int lanes(DType dtype) const;
+  /// How many values of the type, at `lanes(dtype)` wide, the register allocator can hold at once.
+  int registers(DType dtype) const;
+  bool hasFloatUnit(DType dtype) const;
+  bool allowsUnalignedAccess() const;
+  /// It runs from flash without a data cache worth blocking for, so bytes of code and weights count.
+  bool isMicrocontroller() const;
+  /// Of the three regions, in bytes.
+  int alignment() const;
+};
+
+}  // namespace ingot
