@@ -6,16 +6,9 @@
 
 #include "graph/expr.h"
 #include "kernels/kernel.h"
+#include "kernels/scalar/interval.h"
 
 namespace ingot {
-
-/// Bounds on an integer, both included.
-struct Interval {
-  int64_t low = 0;
-  int64_t high = 0;
-
-  bool operator==(const Interval&) const = default;
-};
 
 /// A `map` body or an epilogue with its operands, in the form that is cheapest on the target.
 ///

@@ -1,0 +1,139 @@
+#include "kernels/scalar/formula.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "graph/interpreter.h"
+#include "kernels/scalar/rescale_lowering.h"
+
+namespace ingot {
+namespace {
+
+/// Rewrites an expression together with the list of its operands, which start at argument `first`.
+class FormulaLowering {
+ public:
+  FormulaLowering(std::span<const Source> operands, std::vector<std::optional<Interval>> leading)
+      : operands_(operands.begin(), operands.end()),
+        first_(static_cast<int>(leading.size())),
+        bounds_(std::move(leading)) {
+    for (const Source& operand : operands_) recordBounds(operand);
+  }
+
+  Formula lower(const Expr& root, const Target& target) {
+    Expr expr = precomputeConstants(root);
+    expr = precomputeConstants(lowerRescales(expr, bounds_, target));
+    return withUsedOperands(maskShiftAmounts(expr));
+  }
+
+ private:
+  void recordBounds(const Source& operand) {
+    const Tensor* constant = constantOf(operand);
+    bounds_.push_back(constant ? boundsOf(*constant) : boundsOf(typeOf(operand).dtype));
+  }
+
+  const Tensor* constantAt(const Expr& argument) const {
+    return argument.argumentIndex() < first_ ? nullptr : constantOf(operands_[argument.argumentIndex() - first_]);
+  }
+
+  /// Replaces each largest part that depends on constants alone by a literal or a new operand.
+  Expr precomputeConstants(const Expr& root) {
+    // The shape of each constant part. A part that would take more room than its operands is not counted as one.
+    std::unordered_map<const void*, Shape> shapes;
+    for (const Expr& part : partsOf(root)) {
+      if (const std::optional<Shape> shape = constantShape(part, shapes)) shapes[part.identity()] = *shape;
+    }
+    std::unordered_map<const void*, Expr> done;
+    const std::function<Expr(const Expr&)> rewrite = [&](const Expr& part) {
+      if (const auto found = done.find(part.identity()); found != done.end()) return found->second;
+      std::vector<Expr> operands;
+      if (shapes.contains(part.identity())) return done.emplace(part.identity(), precomputed(part)).first->second;
+      for (const Expr& operand : part.operands()) operands.push_back(rewrite(operand));
+      return done.emplace(part.identity(), operands.empty() ? part : part.withOperands(operands)).first->second;
+    };
+    return rewrite(root);
+  }
+
+  std::optional<Shape> constantShape(const Expr& part, const std::unordered_map<const void*, Shape>& shapes) const {
+    if (part.op() == ScalarOp::Argument) {
+      const Tensor* constant = constantAt(part);
+      return constant ? std::optional(constant->shape()) : std::nullopt;
+    }
+    Shape shape;
+    int64_t largest = 1;
+    for (const Expr& operand : part.operands()) {
+      const auto found = shapes.find(operand.identity());
+      if (found == shapes.end()) return std::nullopt;
+      shape = broadcastShapes(shape, found->second);
+      largest = std::max(largest, elementCount(found->second));
+    }
+    const bool widens = part.op() == ScalarOp::Cast && sizeOf(part.dtype()) > sizeOf(part.operands()[0].dtype());
+    if (largest > 1 && (widens || elementCount(shape) > largest)) return std::nullopt;
+    return shape;
+  }
+
+  Expr precomputed(const Expr& part) {
+    if (part.op() == ScalarOp::Literal) return part;
+    std::vector<Tensor> arguments;
+    const Expr closed = transform(part, [&](const Expr& leaf) {
+      if (leaf.op() != ScalarOp::Argument) return leaf;
+      arguments.push_back(*constantAt(leaf));
+      return Expr::argument(static_cast<int>(arguments.size()) - 1, leaf.dtype());
+    });
+    const Tensor value = evaluate(closed, arguments);
+    if (const std::optional<Scalar> uniform = value.uniformValue()) return *uniform;
+    if (part.op() == ScalarOp::Argument) return part;
+
+    const auto same = std::ranges::find_if(operands_, [&](const Source& operand) {
+      return constantOf(operand) != nullptr && *constantOf(operand) == value;
+    });
+    const int position = static_cast<int>(same - operands_.begin());
+    if (same == operands_.end()) recordBounds(operands_.emplace_back(value));
+    return Expr::argument(first_ + position, part.dtype());
+  }
+
+  /// Shows the emitter which shifts need no guard.
+  Expr maskShiftAmounts(const Expr& root) const {
+    return transform(root, [&](const Expr& part) {
+      if (part.op() != ScalarOp::ShiftLeft && part.op() != ScalarOp::ShiftRight) return part;
+      const Expr& amount = part.operands()[1];
+      const int last = sizeOf(part.dtype()) * 8 - 1;
+      const std::optional<Interval> bounds = boundsOf(amount, bounds_);
+      if (amount.op() == ScalarOp::Literal || !bounds || !bounds->within({0, last})) return part;
+      return part.withOperands({part.operands()[0], amount & last});
+    });
+  }
+
+  Formula withUsedOperands(const Expr& root) const {
+    std::vector<Source> used;
+    std::unordered_map<int, int> renumbered;
+    Expr expr = transform(root, [&](const Expr& part) {
+      if (part.op() != ScalarOp::Argument || part.argumentIndex() < first_) return part;
+      const auto [entry, isNew] = renumbered.emplace(part.argumentIndex(), first_ + used.size());
+      if (isNew) used.push_back(operands_[part.argumentIndex() - first_]);
+      return Expr::argument(entry->second, part.dtype());
+    });
+    return {std::move(expr), std::move(used)};
+  }
+
+  std::vector<Source> operands_;
+  int first_;
+  std::vector<std::optional<Interval>> bounds_;
+};
+
+}  // namespace
+
+Formula lowerBody(const Expr& body, std::span<const Source> operands, const Target& target) {
+  return FormulaLowering(operands, {}).lower(body, target);
+}
+
+Formula lowerEpilogue(const Expr& epilogue, std::span<const Source> operands, std::optional<Interval> computed,
+                      const Target& target) {
+  return FormulaLowering(operands, {computed}).lower(epilogue, target);
+}
+
+std::vector<Source> formulaOperands(const Node& node) {
+  const int own = node.as<op::Map>() ? 0 : ownOperandCount(node.op);
+  return {node.operands.begin() + own, node.operands.end()};
+}
+
+}  // namespace ingot

@@ -1,0 +1,123 @@
+#include "kernels/scalar/rescale_lowering.h"
+
+#include <bit>
+#include <unordered_map>
+#include <vector>
+
+namespace ingot {
+namespace {
+
+Expr int32(int64_t value) { return Scalar::ofInteger(DType::I32, value); }
+
+std::optional<int64_t> integerLiteral(const Expr& x) {
+  if (x.op() != ScalarOp::Literal || !isInteger(x.dtype())) return std::nullopt;
+  return x.literal().integer();
+}
+
+/// The literal on the right of `op`.
+std::optional<int64_t> rightLiteral(const Expr& x, ScalarOp op) {
+  return x.op() == op ? integerLiteral(x.operands()[1]) : std::nullopt;
+}
+
+int knownTrailingZeros(const Expr& x) {
+  if (const auto amount = rightLiteral(x, ScalarOp::ShiftLeft)) return std::clamp<int64_t>(*amount, 0, 31);
+  if (const auto factor = rightLiteral(x, ScalarOp::Mul)) return std::countr_zero(static_cast<uint32_t>(*factor));
+  return 0;
+}
+
+/// mul_high(x, m) + addend as the upper word of one 64-bit multiply-add, such as SMMLAR. Needs |x| < 2^30.
+Expr mulHighByUpperWord(const Expr& x, const Expr& multiplier, const Expr& addend) {
+  const Expr rounding = (cast(DType::I64, addend) << 32) | (int64_t{1} << 31);
+  return cast(DType::I32, (cast(DType::I64, x << 1) * cast(DType::I64, multiplier) + rounding) >> 32);
+}
+
+/// mul_high(x, m) from four 16-bit products, for cores without a long multiply. Needs |x| < 2^29 and m >= 0.
+Expr mulHighByHalves(const Expr& x, const Expr& multiplier) {
+  const Expr low = cast(DType::I32, cast(DType::I16, x));
+  const Expr high = (x - low) >> 16;
+  const Expr multiplierLow = cast(DType::I32, cast(DType::U16, multiplier));
+  const Expr multiplierHigh = cast(DType::I32, cast(DType::U16, multiplier >> 16));
+  const Expr middle = high * multiplierLow + low * multiplierHigh + ((low * multiplierLow) >> 16);
+  return ((high * multiplierHigh) << 1) + (((middle >> 14) + 1) >> 1);
+}
+
+class RescaleLowering {
+ public:
+  RescaleLowering(std::span<const std::optional<Interval>> arguments, const Target& target)
+      : arguments_(arguments), target_(target) {}
+
+  Expr lower(const Expr& x) {
+    if (const auto found = lowered_.find(x.identity()); found != lowered_.end()) return found->second;
+    return lowered_.emplace(x.identity(), lowerOnce(x)).first->second;
+  }
+
+ private:
+  Expr lowerOnce(const Expr& x) {
+    if (const auto floor = rightLiteral(x, ScalarOp::Max)) {
+      if (auto expanded = expandSum(x.operands()[0], floor)) return max(*expanded, x.operands()[1]);
+    }
+    if (auto expanded = expandSum(x, std::nullopt)) return *expanded;
+    if (x.operands().empty()) return x;
+    std::vector<Expr> operands;
+    for (const Expr& operand : x.operands()) operands.push_back(lower(operand));
+    return x.withOperands(std::move(operands));
+  }
+
+  /// A rescale, perhaps plus a literal, of which only values above `floor` matter.
+  std::optional<Expr> expandSum(const Expr& sum, std::optional<int64_t> floor) {
+    const std::optional<int64_t> zero = rightLiteral(sum, ScalarOp::Add);
+    const Expr& rescale = zero ? sum.operands()[0] : sum;
+    if (rescale.op() != ScalarOp::RescaleTwice) return std::nullopt;
+    return expand(rescale, zero.value_or(0), floor && *floor >= zero.value_or(0));
+  }
+
+  std::optional<Expr> expand(const Expr& rescale, int64_t zero, bool negativesAreClamped) {
+    const Expr& source = rescale.operands()[0];
+    const Expr multiplier = lower(rescale.operands()[1]);
+    const Expr shift = lower(rescale.operands()[2]);
+    const Interval shifts = bounds(shift);
+    if (!shifts.within({-31, 30}) || bounds(multiplier).low < 0) return std::nullopt;
+
+    const int64_t mostRight = std::max<int64_t>(-shifts.low, 0);
+    const int64_t magnitude = bounds(source).magnitude() << std::max<int64_t>(shifts.high, 0);
+    const int64_t room = INT32_MAX - 1 - magnitude - (int64_t{1} << mostRight >> 1);
+    if (room < std::abs(zero)) return std::nullopt;
+
+    const Expr x = shifts.high > 0 ? lower(source) << max(shift, 0) : lower(source);
+    const Expr right = max(-shift, 0);
+    if (integerLiteral(multiplier) == 1 << 30 && knownTrailingZeros(source) > mostRight)
+      return (x >> (right + 1)) + zero;
+    if (mostRight == 0) return mulHighPlus(x, multiplier, int32(zero), magnitude);
+
+    const bool zeroJoins = std::abs(zero) << mostRight <= room;
+    const Expr half = (int32(1) << right) >> 1;
+    Expr sum = mulHighPlus(x, multiplier, zeroJoins ? half + (int32(zero) << right) : half, magnitude);
+    if (!negativesAreClamped && bounds(source).low < 0) {
+      sum = sum + (shifts.high < 0 ? x >> 31 : (x >> 31) & -min(right, 1));
+    }
+    return zeroJoins ? sum >> right : (sum >> right) + zero;
+  }
+
+  Expr mulHighPlus(const Expr& x, const Expr& multiplier, const Expr& addend, int64_t magnitude) const {
+    if (target_.lanes(DType::I32) == 1) {
+      const bool lacksLongMultiply = target_.architecture == Architecture::Arm && !target_.has("thumb2");
+      if (lacksLongMultiply && magnitude < 1 << 29) return mulHighByHalves(x, multiplier) + addend;
+      if (magnitude < 1 << 30) return mulHighByUpperWord(x, multiplier, addend);
+    }
+    return mulHigh(x, multiplier) + addend;
+  }
+
+  Interval bounds(const Expr& x) const { return *boundsOf(x, arguments_); }
+
+  std::span<const std::optional<Interval>> arguments_;
+  const Target& target_;
+  std::unordered_map<const void*, Expr> lowered_;
+};
+
+}  // namespace
+
+Expr lowerRescales(const Expr& root, std::span<const std::optional<Interval>> arguments, const Target& target) {
+  return RescaleLowering(arguments, target).lower(root);
+}
+
+}  // namespace ingot

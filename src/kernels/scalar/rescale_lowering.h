@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "kernels/scalar/interval.h"
+#include "target/target.h"
+
+namespace ingot {
+
+/// Expands each `RescaleTwice` whose operands' bounds rule out overflow. The zero point joins the rounding constant,
+/// and under a ReLU the correction for negative ties goes:
+///
+///   max(rescale_twice(x, m, -r) + zero, zero)   becomes   max((mul_high(x, m) + (2^(r-1) + (zero << r))) >> r, zero)
+///
+/// Everything but `x` is normally constant, so the caller is left to precompute the new terms.
+Expr lowerRescales(const Expr& root, std::span<const std::optional<Interval>> arguments, const Target& target);
+
+}  // namespace ingot
