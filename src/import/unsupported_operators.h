@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace ingot {
+
+/// Collects what a model needs and Ingot lacks, so that one run reports all of it.
+class UnsupportedOperators {
+ public:
+  /// An operator's first node and reason serve as its example.
+  void add(std::string_view operatorName, std::string_view node, std::string_view reason);
+  bool empty() const { return entries_.empty(); }
+  /// Throws one `Unsupported` error with a line for each operator.
+  void throwIfAny() const;
+
+ private:
+  struct Entry {
+    int count = 0;
+    std::string node;
+    std::string reason;
+  };
+
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace ingot
