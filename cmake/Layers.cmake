@@ -6,6 +6,9 @@ target_compile_options(ingot_settings INTERFACE -ffp-contract=off)
 target_compile_options(ingot_settings INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare $<$<BOOL:${INGOT_WARNINGS_AS_ERRORS}>:-Werror>)
 
+# Clang reports the deprecated functions that GCC 12's own std::stable_sort calls.
+target_compile_options(ingot_settings INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+
 # ingot_layer(NAME LIBRARY...): the sources below src/NAME become ingot_NAME, which may use the libraries listed.
 function(ingot_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
