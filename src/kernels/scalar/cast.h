@@ -1,0 +1,13 @@
+#pragma once
+
+#include "kernels/val.h"
+
+namespace ingot {
+
+/// With the meaning of `ScalarOp::Cast`.
+Val emitCast(Val x, DType dtype);
+
+/// Float16 is computed in float32, and any other type in itself.
+constexpr DType arithmeticType(DType dtype) { return dtype == DType::F16 ? DType::F32 : dtype; }
+
+}  // namespace ingot

@@ -1,0 +1,188 @@
+#include "kernels/scalar/expr_emitter.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "kernels/lanes.h"
+#include "kernels/scalar/float_ops.h"
+#include "kernels/scalar/functions.h"
+#include "kernels/scalar/integer_ops.h"
+#include "kernels/scalar/lookup.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+Val emitIntegerOp(ScalarOp op, const Vals& x) {
+  switch (op) {
+    case ScalarOp::Div: return integerDiv(x[0], x[1]);
+    case ScalarOp::Rem: return integerRem(x[0], x[1]);
+    case ScalarOp::Min: return integerMin(x[0], x[1]);
+    case ScalarOp::Max: return integerMax(x[0], x[1]);
+    case ScalarOp::Neg: return like(x[0], 0) - x[0];
+    case ScalarOp::Abs: return integerAbs(x[0]);
+    case ScalarOp::And: return x[0] & x[1];
+    case ScalarOp::Or: return x[0] | x[1];
+    case ScalarOp::Xor: return x[0] ^ x[1];
+    case ScalarOp::Not: return x[0] ^ -1;
+    case ScalarOp::ShiftLeft: return shiftLeft(x[0], x[1]);
+    case ScalarOp::ShiftRight: return shiftRight(x[0], x[1]);
+    case ScalarOp::CountLeadingZeros: return countLeadingZeros(x[0]);
+    case ScalarOp::MulHigh: return mulHigh(x[0], x[1]);
+    case ScalarOp::RescaleTwice: return rescaleTwice(x[0], x[1], x[2]);
+    case ScalarOp::RescaleOnce: return rescaleOnce(x[0], x[1], x[2]);
+    default: internalError("not an operation on integers");
+  }
+}
+
+Val emitFloat32Function(ScalarOp op, const Vals& x) {
+  switch (op) {
+    case ScalarOp::Exp: return inlineExp(x[0]);
+    case ScalarOp::Log: return inlineLog(x[0]);
+    case ScalarOp::Pow: return inlinePow(x[0], x[1]);
+    case ScalarOp::Tanh: return inlineTanh(x[0]);
+    case ScalarOp::Sigmoid: return inlineSigmoid(x[0]);
+    case ScalarOp::Erf: return inlineErf(x[0]);
+    case ScalarOp::Sin: return inlineSin(x[0]);
+    case ScalarOp::Cos: return inlineCos(x[0]);
+    default: return callLibmPerLane(nameOf(op), x);
+  }
+}
+
+Val emitFloat64Function(ScalarOp op, const Vals& x) {
+  if (op != ScalarOp::Sigmoid) return callLibmPerLane(nameOf(op), x);
+  const Val small = callLibmPerLane("exp", {floatNeg(floatAbs(x[0]))});
+  return select(x[0] < 0, small, 1) / (small + 1);
+}
+
+Val emitFloatOp(ScalarOp op, const Vals& x) {
+  switch (op) {
+    case ScalarOp::Div: return x[0] / x[1];
+    case ScalarOp::Rem: return floatRem(x[0], x[1]);
+    case ScalarOp::Min: return floatMin(x[0], x[1]);
+    case ScalarOp::Max: return floatMax(x[0], x[1]);
+    case ScalarOp::Neg: return floatNeg(x[0]);
+    case ScalarOp::Abs: return floatAbs(x[0]);
+    case ScalarOp::Floor: return floatFloor(x[0]);
+    case ScalarOp::Ceil: return floatCeil(x[0]);
+    case ScalarOp::RoundEven: return floatRoundEven(x[0]);
+    case ScalarOp::Sqrt: return floatSqrt(x[0]);
+    default: return x[0].dtype() == DType::F32 ? emitFloat32Function(op, x) : emitFloat64Function(op, x);
+  }
+}
+
+Val emitOnFloat16(ScalarOp op, Vals operands) {
+  for (Val& x : operands) x = emitCast(x, DType::F32);
+  const Val result = emitScalarOp(op, operands);
+  return isFloat(result.dtype()) ? emitCast(result, DType::F16) : result;
+}
+
+/// Null unless the power is one that a multiplication or two, or a division, gives.
+Val smallPower(Val base, const Expr& exponent) {
+  if (exponent.op() != ScalarOp::Literal || base.dtype() == DType::F16) return {};
+  const double power = exponent.literal().real();
+  if (power == 1) return base;
+  if (power == 2) return base * base;
+  if (power == 3) return base * base * base;
+  return power == -1 ? like(base, 1) / base : Val{};
+}
+
+}  // namespace
+
+Val emitScalarOp(ScalarOp op, const Vals& operands) {
+  if (op == ScalarOp::Select) return select(operands[0], operands[1], operands[2]);
+  if (operands[0].dtype() == DType::F16) return emitOnFloat16(op, operands);
+  const Vals x = splatAll(operands);
+  switch (op) {
+    case ScalarOp::Equal: return equal(x[0], x[1]);
+    case ScalarOp::Less: return x[0] < x[1];
+    case ScalarOp::LessOrEqual: return x[0] <= x[1];
+    case ScalarOp::Add: return x[0] + x[1];
+    case ScalarOp::Sub: return x[0] - x[1];
+    case ScalarOp::Mul: return x[0] * x[1];
+    default: return isFloat(x[0].dtype()) ? emitFloatOp(op, x) : emitIntegerOp(op, x);
+  }
+}
+
+ExprEmitter::ExprEmitter(Expr expr, Kernel& kernel) : expr_(std::move(expr)) {
+  for (const Expr& part : partsOf(expr_)) {
+    if (part.op() == ScalarOp::Argument) {
+      argumentBounds_.resize(std::max<size_t>(argumentBounds_.size(), part.argumentIndex() + 1));
+    }
+    if (part.op() != ScalarOp::Lookup) continue;
+    if (std::ranges::none_of(tableInputs_, [&](const auto& entry) { return entry.first == part.table(); })) {
+      tableInputs_.emplace_back(part.table(), kernel.addInput(part.table(), LayoutNeed::Dense));
+    }
+  }
+}
+
+ExprEmitter::ExprEmitter(const Formula& formula, Kernel& kernel) : ExprEmitter(formula.expr, kernel) {
+  // The operands are the last arguments, and all are used.
+  size_t argument = argumentBounds_.size() - formula.operands.size();
+  for (const Source& operand : formula.operands) {
+    if (const Tensor* values = constantOf(operand)) argumentBounds_[argument] = boundsOf(*values);
+    ++argument;
+  }
+}
+
+Val ExprEmitter::emit(CodeBuilder& code, const KernelArguments& arguments, std::span<const Val> values,
+                      int lanes) const {
+  std::unordered_map<const void*, Val> emitted;
+  const auto emitShift = [&](const Expr& part) -> Val {
+    const Expr& amount = part.operands()[1];
+    const Interval places{0, 8 * sizeOf(part.dtype()) - 1};
+    if (amount.op() != ScalarOp::And || amount.operands()[1].op() != ScalarOp::Literal ||
+        amount.operands()[1].literal().integer() != places.high || !isWithin(amount.operands()[0], places)) {
+      return {};
+    }
+    const Val x = emitted[part.operands()[0].identity()];
+    const Val unmasked = emitted[amount.operands()[0].identity()];
+    return part.op() == ScalarOp::ShiftLeft ? x << unmasked : x >> unmasked;
+  };
+  for (const Expr& part : partsOf(expr_)) {
+    Val result;
+    if (part.op() == ScalarOp::Argument) result = values[part.argumentIndex()];
+    if (part.op() == ScalarOp::Literal) result = constant(code, part.literal());
+    if (part.op() == ScalarOp::ShiftLeft || part.op() == ScalarOp::ShiftRight) result = emitShift(part);
+    if (!result) {
+      Vals operands;
+      for (const Expr& operand : part.operands()) operands.push_back(emitted[operand.identity()]);
+      result = emitPart(part, arguments, std::move(operands));
+    }
+    emitted[part.identity()] = result;
+  }
+  return splat(emitted[expr_.identity()], lanes);
+}
+
+Val ExprEmitter::emitPart(const Expr& part, const KernelArguments& arguments, Vals operands) const {
+  switch (part.op()) {
+    case ScalarOp::Cast: return emitCast(operands[0], part.dtype());
+    case ScalarOp::Bitcast: return reinterpret(operands[0], part.dtype());
+    case ScalarOp::Lookup: {
+      const auto entry = std::ranges::find(tableInputs_, part.table(), &std::pair<Tensor, size_t>::first);
+      return emitLookup(arguments.inputs[entry->second].base, part.table().elements(), operands[0]);
+    }
+    case ScalarOp::Min:
+    case ScalarOp::Max:
+      if (part.operands()[0].op() == ScalarOp::Literal) std::swap(operands[0], operands[1]);
+      break;
+    case ScalarOp::MulHigh: {
+      const auto isAboveLowest = [&](const Expr& x) { return isWithin(x, {INT32_MIN + 1, INT32_MAX}); };
+      operands = splatAll(std::move(operands));
+      return mulHigh(operands[0], operands[1],
+                     !isAboveLowest(part.operands()[1]) && !isAboveLowest(part.operands()[0]));
+    }
+    case ScalarOp::Pow:
+      if (const Val power = smallPower(operands[0], part.operands()[1])) return power;
+      break;
+    default: break;
+  }
+  return emitScalarOp(part.op(), operands);
+}
+
+bool ExprEmitter::isWithin(const Expr& x, Interval limits) const {
+  const std::optional<Interval> bounds = boundsOf(x, argumentBounds_);
+  return bounds && bounds->within(limits);
+}
+
+}  // namespace ingot

@@ -1,0 +1,30 @@
+// Exact operations on float32 and float64, inline on targets that lack the instruction. Operands have equal lanes.
+#pragma once
+
+#include <string_view>
+
+#include "kernels/val.h"
+
+namespace ingot {
+
+Val isNan(Val x);
+Val floatAbs(Val x);
+Val floatNeg(Val x);
+Val copySign(Val magnitude, Val sign);
+
+/// NaN if either operand is. They are cheapest when `b` is a literal.
+Val floatMin(Val a, Val b);
+Val floatMax(Val a, Val b);
+/// NaN stays.
+Val floatClamp(Val x, double low, double high);
+
+Val floatFloor(Val x);
+Val floatCeil(Val x);
+Val floatRoundEven(Val x);
+Val floatRem(Val a, Val b);
+Val floatSqrt(Val x);
+
+/// Calls the maths library for each lane. `name` is that of the float64 function.
+Val callLibmPerLane(std::string_view name, const Vals& operands);
+
+}  // namespace ingot
