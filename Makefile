@@ -1,0 +1,43 @@
+# Each goal first installs what it needs and the machine lacks. The build itself is in CMakePresets.json.
+VENV := build/venv/bin
+SOURCES = $(shell find include src tests examples cmake -name '*.cpp' -o -name '*.h' -o -name '*.c')
+
+.PHONY: ingot test lint format demo configure python clean
+.NOTPARALLEL:
+
+ingot: configure
+	cmake --build --preset default --target ingot
+
+test: configure python
+	@scripts/install-packages emulation cross
+	cmake --build --preset default
+	ctest --preset default --parallel 2
+	$(VENV)/pytest -q -n 2 tests/python
+
+lint: configure python
+	@scripts/install-packages lint
+	@echo clang-format; clang-format-22 --dry-run --Werror $(SOURCES)
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/mypy
+	$(VENV)/python scripts/tidy.py
+
+format: python
+	@scripts/install-packages lint
+	@clang-format-22 -i $(SOURCES)
+	$(VENV)/ruff check --select I --fix --quiet
+	$(VENV)/ruff format
+
+demo: ingot
+	@scripts/install-packages emulation
+	@$(MAKE) --no-print-directory -C examples/digits INGOT=$(CURDIR)/build/ingot OUT=$(CURDIR)/build/demo
+
+configure:
+	@scripts/install-packages build
+	@test -f build/build.ninja || cmake --preset default
+
+python:
+	@scripts/install-python-packages
+
+clean:
+	rm -rf build
