@@ -17,6 +17,8 @@ class GraphBuilder {
  public:
   using Values = std::vector<Value>;
 
+  GraphBuilder() = default;
+
   /// Names the model's nodes that the nodes added from here on stand for.
   void setSources(std::vector<std::string> sources) { sources_ = std::move(sources); }
 
@@ -82,11 +84,27 @@ class GraphBuilder {
   Values branch(Value condition, const Branch& thenBranch, const Branch& elseBranch);
 
   /// The value's contents if constants alone decide them, looking through the enclosing builders. Results are cached.
+  /// Gives nothing for contents that would take memory or time out of proportion to those constants.
   std::optional<Tensor> evaluate(Value value);
 
  private:
+  explicit GraphBuilder(GraphBuilder* parent) : parent_(parent), sources_(parent->sources_) {}
+
+  bool owns(Value value) const;
+  /// What stands for `value` in this graph.
+  Value capture(Value value);
+  /// Ends a body: its inputs are those declared so far, then `captures`.
+  std::shared_ptr<const Graph> finishBody(const Values& captures) &&;
+  Value withRank(Value x, int rank);
+  std::optional<std::vector<Tensor>> evaluateNode(const Node& node);
+
   Graph graph_;
+  GraphBuilder* parent_ = nullptr;
   std::vector<std::string> sources_;
+  Values captures_;  ///< The enclosing builders' values that have become parameters.
+  std::unordered_map<Value, Value> innerOf_;
+  std::unordered_map<Value, Value> outerOf_;
+  std::unordered_map<const Node*, std::optional<std::vector<Tensor>>> evaluated_;
 };
 
 }  // namespace ingot

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -80,6 +81,7 @@ enum class ScalarOp : uint8_t {
 
 /// As in the text form, such as "round_even".
 std::string_view nameOf(ScalarOp op);
+std::optional<ScalarOp> scalarOpNamed(std::string_view name);
 
 /// An immutable, typed expression whose parts may be shared. Cheap to copy.
 class Expr {
@@ -115,6 +117,9 @@ class Expr {
   struct Term;
   explicit Expr(std::shared_ptr<const Term> term) : term_(std::move(term)) {}
   static Expr bare(Scalar number);
+  static Expr make(Term term);
+  /// Gives a bare expression its type.
+  Expr typed(DType dtype) const;
 
   std::shared_ptr<const Term> term_;
 };

@@ -38,6 +38,7 @@ struct Node {
   std::vector<std::string> sources;
 
   Value result(int index = 0) const { return {this, index}; }
+  std::vector<Value> allResults() const;
 
   template <typename Primitive>
   const Primitive* as() const {

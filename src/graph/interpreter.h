@@ -17,6 +17,9 @@ Tensor evaluate(const Expr& expr, std::span<const Tensor> arguments);
 /// The results of any node but an `Input`. An index out of range is refused as `Invalid`.
 std::vector<Tensor> evaluate(const Node& node, std::span<const Tensor> operands);
 
+/// As `evaluate`, but gives nothing if that would take memory or time out of proportion to the operands.
+std::optional<std::vector<Tensor>> evaluateIfCheap(const Node& node, std::span<const Tensor> operands);
+
 /// Runs one inference after another, and keeps the state between them. The graph must outlive it.
 class Interpreter {
  public:

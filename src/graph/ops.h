@@ -205,7 +205,10 @@ std::string_view nameOf(const Op& op);
 /// Null for a primitive that has none.
 const Expr* epilogueOf(const Op& op);
 Expr* epilogueOf(Op& op);
-/// For a primitive with an epilogue: the number of operands that come before the epilogue's.
+/// The epilogue, or a `Map`'s body; null for other primitives.
+const Expr* expressionOf(const Op& op);
+Expr* expressionOf(Op& op);
+/// For a primitive with an epilogue: the number of operands that come before the epilogue's. 0 for a `Map`.
 int ownOperandCount(const Op& op);
 
 }  // namespace ingot

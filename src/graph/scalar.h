@@ -20,6 +20,10 @@ class Scalar {
   static Scalar lowest(DType dtype);
   static Scalar highest(DType dtype);
 
+  /// Reads the stored form, which need not be aligned.
+  static Scalar load(DType dtype, const std::byte* from);
+  void store(std::byte* to) const;
+
   DType dtype() const { return dtype_; }
   uint64_t bits() const { return bits_; }
   int64_t integer() const;
@@ -30,6 +34,8 @@ class Scalar {
   bool operator==(const Scalar&) const = default;
 
  private:
+  Scalar(DType dtype, uint64_t bits) : dtype_(dtype), bits_(bits) {}
+
   DType dtype_ = DType::F32;
   uint64_t bits_ = 0;
 };

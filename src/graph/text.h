@@ -1,3 +1,11 @@
+// The text form of a graph, described in docs/ir.md:
+//
+//   input x: float32[1, 8, 8, 3]
+//   w = float32[3, 3, 3, 4] random(1, -1, 1)
+//   b = float32[1, 1, 1, 4] {0.5, 0, 1, -2}
+//   y = conv(x, w, stride=[2, 2], before=[1, 1], after=[1, 1]) { max(acc + b, 0) }
+//   z = map(y) { y * sigmoid(y) }
+//   output z
 #pragma once
 
 #include <string>
@@ -9,6 +17,9 @@ namespace ingot {
 
 /// `parseGraph` reads this back as an equal graph.
 std::string toString(const Graph& graph);
+/// For reading only: large constants are left out.
+std::string toAbridgedString(const Graph& graph);
+/// Argument i is written `$i`.
 std::string toString(const Expr& expr);
 
 /// A mistake is refused as `Invalid`, with its line.

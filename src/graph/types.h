@@ -37,6 +37,8 @@ Shape broadcastShapes(const Shape& a, const Shape& b);
 /// result[i] = dims[permutation[i]]
 Dims permute(const Dims& dims, const Dims& permutation);
 Dims invertPermutation(const Dims& permutation);
+/// 0, 1, ..., rank - 1
+Dims identityPermutation(int rank);
 /// "[1, 49, 10]"
 std::string toString(const Dims& dims);
 

@@ -1,0 +1,367 @@
+#include "graph/inference.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+using Types = std::vector<TensorType>;
+
+constexpr int64_t int32Max = std::numeric_limits<int32_t>::max();
+
+void require(bool holds, std::string_view otherwise) {
+  if (!holds) invalid("{}", otherwise);
+}
+
+int64_t checkedSum(int64_t a, int64_t b) {
+  int64_t sum = 0;
+  require(!__builtin_add_overflow(a, b, &sum), "the result is too large");
+  return sum;
+}
+
+void checkAxis(int64_t axis, const TensorType& type) {
+  if (axis < 0 || axis >= type.rank()) invalid("{} has no axis {}", toString(type), axis);
+}
+
+void checkRank(const Dims& dims, const TensorType& type) {
+  if (std::ssize(dims) != type.rank()) invalid("{} does not have one entry for each axis", toString(dims));
+}
+
+void checkBroadcasts(const Shape& from, const Shape& to) {
+  if (!std::ranges::equal(from, to, [](int64_t a, int64_t b) { return a == b || a == 1; })) {
+    invalid("{} does not broadcast to {}", toString(from), toString(to));
+  }
+}
+
+void checkIndices(const TensorType& type) {
+  require(type.dtype == DType::I32 || type.dtype == DType::I64, "indices must be int32 or int64");
+}
+
+void checkCombiner(Combiner combiner, DType dtype) {
+  require(dtype != DType::Bool || combiner == Combiner::Min || combiner == Combiner::Max, "bool has no sum or product");
+}
+
+void checkCondition(const TensorType& type) {
+  require(type.dtype == DType::Bool && type.elements() == 1, "the condition must be one bool");
+}
+
+void checkArguments(const Expr& expr, const std::vector<DType>& dtypes) {
+  for (const Expr& part : partsOf(expr)) {
+    if (part.op() != ScalarOp::Argument) continue;
+    const int index = part.argumentIndex();
+    if (index >= std::ssize(dtypes)) invalid("argument {} has no operand", index);
+    if (part.dtype() != dtypes[index]) {
+      invalid("argument {} is {}, but is used as {}", index, nameOf(dtypes[index]), nameOf(part.dtype()));
+    }
+  }
+}
+
+void checkProduct(const Product& product, DType input, DType filter) {
+  require(product.accumulator != DType::Bool, "bool has no sum or product");
+  require(isFloat(product.accumulator) || !(isFloat(input) || isFloat(filter)), "floats need a float accumulator");
+}
+
+int64_t slide(const WindowAxis& window, int64_t extent) {
+  require(std::min({window.size, window.stride, window.dilation}) > 0,
+          "a window's size, stride and dilation must be positive");
+  require(window.before >= 0 && window.after >= 0, "padding must not be negative");
+  require(std::max({window.size, window.stride, window.dilation, window.before, window.after}) <= int32Max,
+          "the window is too large");
+  return window.outputExtent(extent);
+}
+
+Types typesOf(const std::vector<Port>& ports) {
+  Types types;
+  for (const Port& port : ports) types.push_back(port.value.type());
+  return types;
+}
+
+std::string listOf(const Types& types) {
+  std::string text;
+  for (const TensorType& type : types) text += (text.empty() ? "" : ", ") + toString(type);
+  return "(" + text + ")";
+}
+
+void checkSame(std::string_view what, const Types& actual, const Types& expected) {
+  if (actual != expected) invalid("{} are {}, but must be {}", what, listOf(actual), listOf(expected));
+}
+
+void checkBody(const std::shared_ptr<const Graph>& body, const Types& parameters) {
+  require(body && body->states.empty(), "a body must exist, and have no state");
+  checkSame("the body's inputs", typesOf(body->inputs), parameters);
+}
+
+/// One rule for each primitive.
+class Rules {
+ public:
+  explicit Rules(const Types& operands) : operands_(operands) {}
+
+  Types operator()(const op::Input& input) const { return source(input.type); }
+  Types operator()(const op::Constant& constant) const { return source(constant.value.type()); }
+
+  Types operator()(const op::Iota& iota) const {
+    checkAxis(iota.axis, iota.type);
+    return source(iota.type);
+  }
+
+  Types operator()(const op::Reshape& reshape) const {
+    const TensorType& x = only();
+    if (elementCount(reshape.shape) != x.elements())
+      invalid("{} has another number of elements", toString(reshape.shape));
+    return {{x.dtype, reshape.shape}};
+  }
+
+  Types operator()(const op::Transpose& transpose) const {
+    const TensorType& x = only();
+    if (!std::ranges::is_permutation(transpose.permutation, identityPermutation(x.rank()))) {
+      invalid("{} is not a permutation of the axes", toString(transpose.permutation));
+    }
+    return {{x.dtype, permute(x.shape, transpose.permutation)}};
+  }
+
+  Types operator()(const op::Slice& slice) const {
+    const TensorType& x = only();
+    for (const Dims* dims : {&slice.starts, &slice.steps, &slice.shape}) checkRank(*dims, x);
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      const int64_t start = slice.starts[axis];
+      const int64_t step = slice.steps[axis];
+      const int64_t limit = std::max<int64_t>(x.shape[axis], 1);
+      require(step != 0, "a step is 0");
+      bool inside = start >= 0 && start <= x.shape[axis] && step >= -limit && step <= limit;
+      if (inside && slice.shape[axis] > 0) {
+        const int64_t room = step > 0 ? x.shape[axis] - 1 - start : start;
+        inside = start < x.shape[axis] && slice.shape[axis] - 1 <= room / std::abs(step);
+      }
+      if (!inside) invalid("{} elements from {} by {} do not lie within axis {}", slice.shape[axis], start, step, axis);
+    }
+    return {{x.dtype, slice.shape}};
+  }
+
+  Types operator()(const op::Broadcast& broadcast) const {
+    checkBroadcasts(only().shape, broadcast.shape);
+    return {{only().dtype, broadcast.shape}};
+  }
+
+  Types operator()(const op::Pad& pad) const {
+    TensorType result = only();
+    checkRank(pad.before, result);
+    checkRank(pad.after, result);
+    if (pad.value.dtype() != result.dtype) invalid("the padding is {}", nameOf(pad.value.dtype()));
+    for (int axis = 0; axis < result.rank(); ++axis) {
+      require(pad.before[axis] >= 0 && pad.after[axis] >= 0, "padding must not be negative");
+      result.shape[axis] = checkedSum(result.shape[axis], checkedSum(pad.before[axis], pad.after[axis]));
+    }
+    return {result};
+  }
+
+  Types operator()(const op::Concat& concat) const {
+    atLeast(1);
+    checkAxis(concat.axis, operands_[0]);
+    TensorType result = operands_[0];
+    result.shape[concat.axis] = 0;
+    for (TensorType part : operands_) {
+      require(part.rank() == result.rank(), "the ranks differ");
+      result.shape[concat.axis] = part.shape[concat.axis] =
+          checkedSum(result.shape[concat.axis], part.shape[concat.axis]);
+      if (part != result) invalid("the operands may differ only along axis {}", concat.axis);
+    }
+    return {result};
+  }
+
+  Types operator()(const op::Gather& gather) const {
+    exactly(2);
+    const Shape& data = operands_[0].shape;
+    const Shape& indices = operands_[1].shape;
+    checkAxis(gather.axis, operands_[0]);
+    checkIndices(operands_[1]);
+    require(gather.batchAxes >= 0 && gather.batchAxes <= std::min(gather.axis, operands_[1].rank()),
+            "there are too many batch axes");
+    require(std::equal(data.begin(), data.begin() + gather.batchAxes, indices.begin()), "the batch axes differ");
+    Shape shape(data.begin(), data.begin() + gather.axis);
+    shape.insert(shape.end(), indices.begin() + gather.batchAxes, indices.end());
+    shape.insert(shape.end(), data.begin() + gather.axis + 1, data.end());
+    return {{operands_[0].dtype, shape}};
+  }
+
+  Types operator()(const op::Scatter& scatter) const {
+    exactly(3);
+    checkAxis(0, operands_[0]);
+    checkIndices(operands_[1]);
+    require(operands_[1].rank() == 1, "the indices must have rank 1");
+    TensorType updates = operands_[0];
+    updates.shape[0] = operands_[1].shape[0];
+    if (operands_[2] != updates) invalid("the updates must be {}", toString(updates));
+    if (scatter.combiner) checkCombiner(*scatter.combiner, updates.dtype);
+    return {operands_[0]};
+  }
+
+  Types operator()(const op::Map& map) const {
+    Shape shape;
+    std::vector<DType> dtypes;
+    for (const TensorType& operand : operands_) {
+      require(operand.rank() == operands_[0].rank(), "the ranks differ");
+      shape = broadcastShapes(shape, operand.shape);
+      dtypes.push_back(operand.dtype);
+    }
+    checkArguments(map.body, dtypes);
+    return {{map.body.dtype(), shape}};
+  }
+
+  Types operator()(const op::Reduce& reduce) const {
+    atLeast(1);
+    checkCombiner(reduce.combiner, reduce.accumulator);
+    if (std::ranges::adjacent_find(reduce.axes, std::greater_equal()) != reduce.axes.end()) {
+      invalid("the axes {} must rise", toString(reduce.axes));
+    }
+    Shape shape = operands_[0].shape;
+    for (int64_t axis : reduce.axes) {
+      checkAxis(axis, operands_[0]);
+      shape[axis] = 1;
+    }
+    return after(reduce.epilogue, {reduce.accumulator, shape}, 1);
+  }
+
+  Types operator()(const op::ReduceWindow& reduce) const {
+    atLeast(1);
+    checkCombiner(reduce.combiner, reduce.accumulator);
+    Shape shape = operands_[0].shape;
+    require(reduce.window.size() == shape.size(), "each axis needs a window");
+    for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = slide(reduce.window[axis], shape[axis]);
+    return after(reduce.epilogue, {reduce.accumulator, shape}, 1);
+  }
+
+  Types operator()(const op::Cumulate& cumulate) const {
+    checkAxis(cumulate.axis, only());
+    checkCombiner(cumulate.combiner, only().dtype);
+    return {only()};
+  }
+
+  Types operator()(const op::Conv& conv) const {
+    atLeast(2);
+    const Shape& x = operands_[0].shape;
+    const Shape& filter = operands_[1].shape;
+    require(x.size() == 4 && filter.size() == 4, "the input and the filter must have rank 4");
+    if (conv.groups < 1 || x[3] % conv.groups != 0 || x[3] / conv.groups != filter[2] || filter[3] % conv.groups != 0) {
+      invalid("the channels do not suit {} group(s)", conv.groups);
+    }
+    require(conv.window[0].size == filter[0] && conv.window[1].size == filter[1],
+            "the window's size is not the filter's");
+    checkProduct(conv.product, operands_[0].dtype, operands_[1].dtype);
+    const Shape shape{x[0], slide(conv.window[0], x[1]), slide(conv.window[1], x[2]), filter[3]};
+    return after(conv.epilogue, {conv.product.accumulator, shape}, 2);
+  }
+
+  Types operator()(const op::MatMul& matmul) const {
+    atLeast(2);
+    const Shape& a = operands_[0].shape;
+    const Shape& filter = operands_[1].shape;
+    require(a.size() >= 2 && a.size() == filter.size(), "the factors must have one rank, of 2 or more");
+    require(a.back() == filter[a.size() - 2], "the inner extents differ");
+    checkProduct(matmul.product, operands_[0].dtype, operands_[1].dtype);
+    Shape shape = broadcastShapes({a.begin(), a.end() - 2}, {filter.begin(), filter.end() - 2});
+    shape.insert(shape.end(), {a[a.size() - 2], filter.back()});
+    return after(matmul.epilogue, {matmul.product.accumulator, shape}, 2);
+  }
+
+  Types operator()(const op::TopK& topK) const {
+    checkAxis(topK.axis, only());
+    Shape shape = only().shape;
+    if (topK.k < 0 || topK.k > shape[topK.axis]) invalid("axis {} does not have {} elements", topK.axis, topK.k);
+    require(shape[topK.axis] <= int32Max, "the axis is too long for int32 indices");
+    shape[topK.axis] = topK.k;
+    return {{only().dtype, shape}, {DType::I32, shape}};
+  }
+
+  Types operator()(const op::Softmax& softmax) const {
+    checkAxis(softmax.axis, only());
+    require(isFloat(only().dtype), "the operand must be a float");
+    return {only()};
+  }
+
+  Types operator()(const op::Normalize& normalize) const {
+    atLeast(1);
+    checkAxis(normalize.axis, operands_[0]);
+    require(isFloat(operands_[0].dtype), "the operand must be a float");
+    return after(normalize.epilogue, operands_[0], 1);
+  }
+
+  Types operator()(const op::Loop& loop) const {
+    if (loop.trips < 0 || loop.trips > int32Max) invalid("a loop cannot have {} trips", loop.trips);
+    require(loop.carried >= (loop.conditional ? 1 : 0), "too few values are carried");
+    atLeast(loop.carried);
+    if (loop.conditional) checkCondition(operands_[0]);
+    Types parameters{{DType::I32, {}}};
+    parameters.insert(parameters.end(), operands_.begin(), operands_.end());
+    checkBody(loop.body, parameters);
+
+    Types results = typesOf(loop.body->outputs);
+    require(std::ssize(results) >= loop.carried, "the body has too few outputs");
+    checkSame("the next carried values", {results.begin(), results.begin() + loop.carried},
+              {operands_.begin(), operands_.begin() + loop.carried});
+    for (TensorType& collected : std::span(results).subspan(loop.carried)) {
+      collected.shape.insert(collected.shape.begin(), loop.trips);
+    }
+    return results;
+  }
+
+  Types operator()(const op::If& choice) const {
+    atLeast(1);
+    checkCondition(operands_[0]);
+    for (const auto& body : {choice.thenBranch, choice.elseBranch})
+      checkBody(body, {operands_.begin() + 1, operands_.end()});
+    Types results = typesOf(choice.thenBranch->outputs);
+    checkSame("the second branch's outputs", typesOf(choice.elseBranch->outputs), results);
+    return results;
+  }
+
+ private:
+  void exactly(int count) const {
+    if (std::ssize(operands_) != count) invalid("it takes {} operand(s)", count);
+  }
+
+  void atLeast(int count) const {
+    if (std::ssize(operands_) < count) invalid("it takes at least {} operand(s)", count);
+  }
+
+  const TensorType& only() const {
+    exactly(1);
+    return operands_[0];
+  }
+
+  Types source(const TensorType& type) const {
+    exactly(0);
+    return {type};
+  }
+
+  Types after(const Expr& epilogue, const TensorType& computed, int ownOperands) const {
+    std::vector<DType> dtypes{computed.dtype};
+    for (const TensorType& operand : std::span(operands_).subspan(ownOperands)) {
+      checkBroadcasts(operand.shape, computed.shape);
+      dtypes.push_back(operand.dtype);
+    }
+    checkArguments(epilogue, dtypes);
+    return {{epilogue.dtype(), computed.shape}};
+  }
+
+  const Types& operands_;
+};
+
+}  // namespace
+
+Types inferTypes(const Op& op, std::span<const Value> operands) {
+  Types types;
+  for (Value operand : operands) types.push_back(operand.type());
+  try {
+    Types results = std::visit(Rules(types), op);
+    for (const TensorType& result : results) elementCount(result.shape);
+    return results;
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("{}{}: {}", nameOf(op), listOf(types), error.what()));
+  }
+}
+
+}  // namespace ingot

@@ -1,0 +1,50 @@
+#include "graph/ops.h"
+
+#include <utility>
+
+namespace ingot {
+
+ScalarOp scalarOpOf(Combiner combiner) {
+  constexpr std::array ops{ScalarOp::Add, ScalarOp::Mul, ScalarOp::Min, ScalarOp::Max};
+  return ops[static_cast<size_t>(combiner)];
+}
+
+Scalar identityOf(Combiner combiner, DType dtype) {
+  if (combiner == Combiner::Min) return Scalar::highest(dtype);
+  if (combiner == Combiner::Max) return Scalar::lowest(dtype);
+  return Scalar::ofInteger(dtype, combiner == Combiner::Mul ? 1 : 0);
+}
+
+std::string_view nameOf(const Op& op) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"input",   "constant",  "iota", "reshape", "transpose",     "slice",    "broadcast", "pad",    "concat",
+       "gather",  "scatter",   "map",  "reduce",  "reduce_window", "cumulate", "conv",      "matmul", "top_k",
+       "softmax", "normalize", "loop", "if"});
+  static_assert(names.size() == std::variant_size_v<Op>);
+  return names[op.index()];
+}
+
+const Expr* epilogueOf(const Op& op) {
+  return std::visit(
+      [](const auto& primitive) -> const Expr* {
+        if constexpr (requires { primitive.epilogue; }) return &primitive.epilogue;
+        return nullptr;
+      },
+      op);
+}
+
+Expr* epilogueOf(Op& op) { return const_cast<Expr*>(epilogueOf(std::as_const(op))); }
+
+const Expr* expressionOf(const Op& op) {
+  const auto* map = std::get_if<op::Map>(&op);
+  return map ? &map->body : epilogueOf(op);
+}
+
+Expr* expressionOf(Op& op) { return const_cast<Expr*>(expressionOf(std::as_const(op))); }
+
+int ownOperandCount(const Op& op) {
+  if (std::holds_alternative<op::Map>(op)) return 0;
+  return std::holds_alternative<op::Conv>(op) || std::holds_alternative<op::MatMul>(op) ? 2 : 1;
+}
+
+}  // namespace ingot
