@@ -8,7 +8,8 @@
 
 namespace ingot {
 
-enum class FloatAbi : uint8_t { Default, Soft, Hard };
+/// As GCC's -mfloat-abi: `Soft` uses no float unit, and `SoftFp` uses it but passes floats in integer registers.
+enum class FloatAbi : uint8_t { Default, Soft, SoftFp, Hard };
 
 /// A processor as the user names it, in LLVM's terms.
 struct TargetSpec {

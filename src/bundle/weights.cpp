@@ -1,0 +1,74 @@
+#include "bundle/weights.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <string>
+#include <vector>
+
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+constexpr size_t pieceBytes = 1 << 14;
+
+void writeZeros(int64_t count, const ByteSink& sink) {
+  static constexpr std::array<std::byte, 256> zeros{};
+  for (; count > 0; count -= std::ssize(zeros)) sink(std::span(zeros).first(std::min(count, std::ssize(zeros))));
+}
+
+void writeSwapped(const Tensor& tensor, const ByteSink& sink) {
+  const int size = sizeOf(tensor.dtype());
+  const std::span<const std::byte> bytes = tensor.data().span();
+  for (size_t done = 0; done < bytes.size(); done += pieceBytes) {
+    const auto part = bytes.subspan(done, std::min(pieceBytes, bytes.size() - done));
+    std::vector<std::byte> piece(part.begin(), part.end());
+    for (auto element = piece.begin(); element != piece.end(); element += size) std::reverse(element, element + size);
+    sink(piece);
+  }
+}
+
+}  // namespace
+
+void writeConstants(const Program& program, const Target& target, const ByteSink& sink) {
+  std::vector<const Buffer*> constants;
+  for (const Buffer& buffer : program.buffers) {
+    if (buffer.region == Region::Constants && buffer.contents.data().size() > 0) constants.push_back(&buffer);
+  }
+  std::ranges::stable_sort(constants, {}, &Buffer::offset);
+
+  const bool swaps = target.bigEndian != (std::endian::native == std::endian::big);
+  int64_t position = 0;
+  for (const Buffer* buffer : constants) {
+    ensure(buffer->offset >= position, "two constants overlap");
+    writeZeros(buffer->offset - position, sink);
+    swaps ? writeSwapped(buffer->contents, sink) : sink(buffer->contents.data().span());
+    position = buffer->offset + buffer->contents.type().bytes();
+  }
+  ensure(position <= program.sizes.constants, "a constant lies outside its region");
+  writeZeros(program.sizes.constants - position, sink);
+}
+
+void writeConstantsAsText(const Program& program, const Target& target, const ByteSink& sink) {
+  constexpr int bytesPerLine = 20;
+  constexpr std::string_view digits = "0123456789ABCDEF";
+  std::string text;
+  const auto flush = [&] {
+    sink(std::as_bytes(std::span(text)));
+    text.clear();
+  };
+  int64_t count = 0;
+  writeConstants(program, target, [&](std::span<const std::byte> bytes) {
+    for (const std::byte byte : bytes) {
+      const auto value = std::to_integer<size_t>(byte);
+      const char item[] = {' ', '0', 'X', digits[value / 16], digits[value % 16], ',', '\n'};
+      text.append(item, ++count % bytesPerLine == 0 ? sizeof item : sizeof item - 1);
+      if (text.size() >= pieceBytes) flush();
+    }
+  });
+  text += '\n';
+  flush();
+}
+
+}  // namespace ingot

@@ -1,0 +1,50 @@
+// Program to machine code. This header and jit.h are the folder's interface, and show no LLVM type.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "schedule/program.h"
+#include "support/bytes.h"
+#include "target/target.h"
+
+namespace ingot {
+
+/// Asks LLVM what the processor offers. An unknown triple, CPU or feature is a usage error.
+Target describeTarget(const TargetSpec& spec);
+
+/// Whether this process can execute the target's code.
+bool runsOnHost(const Target& target);
+
+struct CodegenOptions {
+  /// The entry's symbol. A program with state also gets `resetSymbol(name)`.
+  std::string name = "model";
+  /// Brackets each kernel call of the inference with calls of `beforeLayerSymbol` and `afterLayerSymbol`.
+  bool layerHooks = false;
+};
+
+inline std::string resetSymbol(const std::string& name) { return name + "_reset"; }
+
+/// Each is `void HOOK(int layer)`, where `layer` is a position in `Program::layers`.
+inline constexpr const char* beforeLayerSymbol = "ingot_before_layer";
+inline constexpr const char* afterLayerSymbol = "ingot_after_layer";
+
+struct ObjectCode {
+  SharedBytes file;
+  /// Instructions and literal data.
+  int64_t codeBytes = 0;
+  /// No call of an entry takes more stack, hooks aside. It includes allowances for what is imported.
+  int64_t stackBytes = 0;
+  /// What the object imports from the compiler's support library (such as soft float) and from libm. Sorted.
+  std::vector<std::string> helpers;
+  std::vector<std::string> libmFunctions;
+};
+
+/// A program too large for the target's address space is refused.
+ObjectCode generateObject(const Program& program, const Target& target, const CodegenOptions& options = {});
+/// After optimisation.
+std::string generateLlvmIr(const Program& program, const Target& target, const CodegenOptions& options = {});
+std::string generateAssembly(const Program& program, const Target& target, const CodegenOptions& options = {});
+
+}  // namespace ingot

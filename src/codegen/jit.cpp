@@ -1,0 +1,46 @@
+// ORC through its C interface, whose headers cost nothing to compile.
+#include "codegen/jit.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/LLJIT.h>
+
+#include "codegen/machine.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+void check(LLVMErrorRef error) {
+  if (!error) return;
+  const std::unique_ptr<char, void (*)(char*)> message(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage);
+  systemError("cannot load the generated code: {}", message.get());
+}
+
+}  // namespace
+
+LoadedObject::LoadedObject(const ObjectCode& code, const std::map<std::string, void*>& imports) {
+  initializeLlvm();
+  LLVMOrcLLJITRef jit = nullptr;
+  check(LLVMOrcCreateLLJIT(&jit, nullptr));
+  jit_.reset(jit);
+  LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(jit);
+  for (const auto& [name, address] : imports) {
+    const LLVMJITSymbolFlags flags{LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0};
+    LLVMOrcCSymbolMapPair symbol{LLVMOrcLLJITMangleAndIntern(jit, name.c_str()),
+                                 {reinterpret_cast<uintptr_t>(address), flags}};
+    check(LLVMOrcJITDylibDefine(library, LLVMOrcAbsoluteSymbols(&symbol, 1)));
+  }
+  const auto* file = reinterpret_cast<const char*>(code.file.data());
+  check(LLVMOrcLLJITAddObjectFile(jit, library,
+                                  LLVMCreateMemoryBufferWithMemoryRangeCopy(file, code.file.size(), "bundle")));
+}
+
+void* LoadedObject::addressOf(const std::string& symbol) const {
+  LLVMOrcExecutorAddress address = 0;
+  check(LLVMOrcLLJITLookup(jit_.get(), &address, symbol.c_str()));
+  return reinterpret_cast<void*>(address);
+}
+
+void LoadedObject::Unload::operator()(LLVMOrcOpaqueLLJIT* jit) const { LLVMConsumeError(LLVMOrcDisposeLLJIT(jit)); }
+
+}  // namespace ingot

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <llvm/IR/IRBuilder.h>
+
+#include "kernels/code_builder.h"
+
+namespace ingot {
+
+/// Fills in a function that returns C's `int`. Values are in llvm_values.cpp; calls and control flow in
+/// llvm_control.cpp.
+class LlvmBuilder final : public CodeBuilder {
+ public:
+  LlvmBuilder(llvm::Function& function, const Target& target);
+
+  Val argument(unsigned position, ValType type) { return wrap(function_.getArg(position), type); }
+  /// Gives the callee's status, if it returns one.
+  Val call(llvm::FunctionCallee callee, const Vals& operands);
+  /// Ends the function. Without a status, its result means nothing and costs no instruction.
+  void finish(bool withStatus);
+
+  bool canFail() const { return failure_ != nullptr; }
+  /// The most that one piece of inline assembly pushes.
+  int assemblyStackBytes() const { return assemblyStackBytes_; }
+
+  const Target& target() const override { return target_; }
+  Val constant(std::span<const Scalar> lanes) override;
+  std::optional<int64_t> knownInteger(Val x) override;
+  Val binary(Binary op, Val a, Val b) override;
+  Val compare(Comparison op, Val a, Val b) override;
+  Val select(Val condition, Val ifTrue, Val ifFalse) override;
+  Val convert(Val x, DType dtype) override;
+  Val reinterpret(Val x, ValType type) override;
+  Val shuffle(Val a, Val b, std::span<const int> picks) override;
+  Val offset(Val pointer, Val elements) override;
+  Val load(Val pointer, int lanes, int alignment) override;
+  void store(Val pointer, Val x, int alignment) override;
+  Val stackArray(DType dtype, int64_t elements) override;
+
+  Vals intrinsic(std::string_view name, std::span<const ValType> results, std::span<const Val> operands) override;
+  Vals assembly(std::string_view text, std::string_view constraints, std::span<const ValType> results,
+                std::span<const Val> operands, int stackBytes) override;
+  Val callLibm(std::string_view name, DType result, std::span<const Val> operands) override;
+  Val opaque(Val x) override;
+  Vals loop(Val begin, Val end, int64_t step, const Vals& carried,
+            const std::function<Vals(Val, const Vals&)>& body) override;
+  Vals loopWhile(const Vals& carried, const std::function<Val(const Vals&)>& condition,
+                 const std::function<Vals(const Vals&)>& body) override;
+  Vals branch(Val condition, const std::function<Vals()>& ifTrue, const std::function<Vals()>& ifFalse) override;
+  void failIf(Val condition) override;
+
+ private:
+  Val wrap(llvm::Value* value, ValType type) { return {this, value, type}; }
+  llvm::Value* unwrap(Val x) const;
+  std::vector<llvm::Value*> unwrap(std::span<const Val> values) const;
+  llvm::Type* typeOf(ValType type);
+  llvm::Constant* constantOf(Scalar value);
+  llvm::Value* widened(Val x, int lanes);
+
+  llvm::FunctionType* signature(std::span<const ValType> results, std::span<const Val> operands);
+  Vals resultsOf(llvm::CallInst* call, std::span<const ValType> results);
+  llvm::BasicBlock* newBlock(const char* name);
+  /// Continues in `block`, with a phi for each value that arrives from the current block.
+  Vals enter(llvm::BasicBlock* block, const Vals& arriving);
+  /// Gives each phi another value, for arrival from the current block.
+  void feed(const Vals& phis, const Vals& arriving);
+  /// do carried = body(i, carried); while (goesOn(i += step));
+  Vals bottomTestedLoop(Val begin, int64_t step, const Vals& carried, const std::function<Vals(Val, const Vals&)>& body,
+                        const std::function<Val(Val)>& goesOn);
+
+  llvm::Function& function_;
+  const Target& target_;
+  llvm::IRBuilder<> ir_;
+  llvm::BasicBlock* failure_ = nullptr;
+  int assemblyStackBytes_ = 0;
+};
+
+}  // namespace ingot

@@ -1,0 +1,167 @@
+#include "codegen/machine.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringMap.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/ErrorHandling.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+
+#include "codegen/codegen.h"
+#include "support/error.h"
+#include "support/suggestion.h"
+
+namespace ingot {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Architecture architectureOf(const llvm::Triple& triple) {
+  if (triple.isX86()) return Architecture::X86;
+  if (triple.isAArch64()) return Architecture::AArch64;
+  if (triple.isARM() || triple.isThumb()) return Architecture::Arm;
+  if (triple.isRISCV()) return Architecture::RiscV;
+  return triple.isWasm() ? Architecture::WebAssembly : Architecture::Other;
+}
+
+llvm::Triple tripleOf(const TargetSpec& spec) {
+  llvm::Triple triple(llvm::Triple::normalize(spec.triple.empty() ? llvm::sys::getProcessTriple() : spec.triple));
+  if (architectureOf(triple) != Architecture::Arm || spec.floatAbi == FloatAbi::Default) return triple;
+  const bool hard = spec.floatAbi == FloatAbi::Hard;
+  if (triple.isTargetGNUAEABI()) triple.setEnvironment(hard ? llvm::Triple::GNUEABIHF : llvm::Triple::GNUEABI);
+  if (triple.isTargetAEABI()) triple.setEnvironment(hard ? llvm::Triple::EABIHF : llvm::Triple::EABI);
+  return triple;
+}
+
+Names hostFeatures() {
+  Names features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    features.push_back((feature.second ? "+" : "-") + feature.first().str());
+  }
+  std::ranges::sort(features);
+  return features;
+}
+
+template <typename Table>
+void checkKnown(std::string_view kind, const std::string& name, const Table& table, const llvm::Triple& triple) {
+  Names known;
+  for (const auto& entry : table) known.emplace_back(entry.Key);
+  if (std::ranges::find(known, name) != known.end()) return;
+  usageError("{} has no {} '{}'{}", triple.getArchName().str(), kind, name, suggestion(name, known));
+}
+
+/// LLVM itself only warns of names that it does not know, or aborts.
+Names checkedFeatures(const TargetSpec& spec, const llvm::Target& backEnd, const llvm::Triple& triple) {
+  const std::unique_ptr<llvm::MCSubtargetInfo> generic(backEnd.createMCSubtargetInfo(triple, "", ""));
+  if (!spec.cpu.empty()) checkKnown("CPU", spec.cpu, generic->getAllProcessorDescriptions(), triple);
+  Names features;
+  for (const llvm::StringRef feature : llvm::split(spec.features, ',')) {
+    if (feature.empty()) continue;
+    if (feature[0] != '+' && feature[0] != '-') usageError("the feature '{}' must start with + or -", feature.str());
+    checkKnown("feature", feature.drop_front().str(), generic->getAllProcessorFeatures(), triple);
+    features.push_back(feature.str());
+  }
+  return features;
+}
+
+Names withoutFloatUnit(Architecture architecture) {
+  if (architecture == Architecture::Arm) return {"-fpregs", "-fp16", "-fp64", "-d32", "+soft-float"};
+  if (architecture == Architecture::RiscV) return {"-f"};
+  return {};
+}
+
+std::string riscvAbi(const llvm::MCSubtargetInfo& subtarget, FloatAbi floatAbi) {
+  std::string base = subtarget.getTargetTriple().isArch64Bit() ? "lp64" : "ilp32";
+  if (subtarget.checkFeatures("+e")) return base + "e";
+  if (floatAbi == FloatAbi::SoftFp || !subtarget.checkFeatures("+f")) return base;
+  return base + (subtarget.checkFeatures("+d") ? "d" : "f");
+}
+
+llvm::TargetOptions optionsFor(const llvm::MCSubtargetInfo& subtarget, FloatAbi floatAbi) {
+  const llvm::Triple& triple = subtarget.getTargetTriple();
+  llvm::TargetOptions options;
+  options.FunctionSections = true;
+  options.MCOptions.AsmVerbose = true;
+  if (triple.isRISCV()) options.MCOptions.ABIName = riscvAbi(subtarget, floatAbi);
+  if (architectureOf(triple) == Architecture::Arm && triple.isOSBinFormatELF()) {
+    // Arm's own model gives every function an entry in an unwind table, even one that cannot unwind.
+    options.ExceptionModel = llvm::ExceptionHandling::DwarfCFI;
+    // Names the float16 helpers as libgcc does.
+    options.EABIVersion = llvm::EABI::GNU;
+  }
+  if (floatAbi != FloatAbi::Default) {
+    options.FloatABIType = floatAbi == FloatAbi::Hard ? llvm::FloatABI::Hard : llvm::FloatABI::Soft;
+  }
+  return options;
+}
+
+}  // namespace
+
+void initializeLlvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::InitializeAllTargetInfos();
+    llvm::InitializeAllTargets();
+    llvm::InitializeAllTargetMCs();
+    llvm::InitializeAllAsmPrinters();
+    llvm::InitializeAllAsmParsers();
+    llvm::install_fatal_error_handler(
+        [](void*, const char* reason, bool) { unsupported("LLVM cannot generate code for this target: {}", reason); });
+  });
+}
+
+std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec) {
+  initializeLlvm();
+  const llvm::Triple triple = tripleOf(spec);
+  std::string problem;
+  const llvm::Target* backEnd = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (!backEnd || !backEnd->hasTargetMachine()) usageError("LLVM has no back end for the triple '{}'", spec.triple);
+
+  const bool isHost = spec.triple.empty() && spec.cpu.empty();
+  const std::string cpu = isHost ? llvm::sys::getHostCPUName().str() : spec.cpu;
+  Names features = isHost ? hostFeatures() : Names{};
+  llvm::append_range(features, checkedFeatures(spec, *backEnd, triple));
+  if (spec.floatAbi == FloatAbi::Soft) llvm::append_range(features, withoutFloatUnit(architectureOf(triple)));
+  const std::string featureList = llvm::join(features, ",");
+
+  const std::unique_ptr<llvm::MCSubtargetInfo> subtarget(backEnd->createMCSubtargetInfo(triple, cpu, featureList));
+  return std::unique_ptr<llvm::TargetMachine>(
+      backEnd->createTargetMachine(triple, cpu, featureList, optionsFor(*subtarget, spec.floatAbi),
+                                   spec.positionIndependent ? llvm::Reloc::PIC_ : llvm::Reloc::Static));
+}
+
+Target describeTarget(const TargetSpec& spec) {
+  const auto machine = createMachine(spec);
+  const llvm::Triple& triple = machine->getTargetTriple();
+  Target target{.spec = spec,
+                .architecture = architectureOf(triple),
+                .indexType = signedIntegerOfSize(machine->getPointerSize(0)),
+                .intType = triple.isArch16Bit() ? DType::I16 : DType::I32,
+                .bigEndian = !triple.isLittleEndian()};
+  for (const auto& feature : machine->getMCSubtargetInfo()->getEnabledProcessorFeatures()) {
+    target.features.emplace(feature.Key);
+  }
+  if (spec.floatAbi == FloatAbi::Hard && !target.hasFloatUnit(DType::F32) && !target.has("fpregs")) {
+    usageError("the hard float ABI needs a float unit, which {} lacks", spec.name);
+  }
+  return target;
+}
+
+bool runsOnHost(const Target& target) {
+  if (target.spec.triple.empty() && target.spec.cpu.empty() && target.spec.features.empty()) return true;
+  const llvm::Triple host = tripleOf({});
+  const llvm::Triple triple = tripleOf(target.spec);
+  if (triple.getArch() != host.getArch() || triple.getOS() != host.getOS()) return false;
+  const llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
+  return std::ranges::none_of(target.features, [&](const std::string& feature) {
+    const auto found = present.find(feature);
+    return found != present.end() && !found->second;
+  });
+}
+
+}  // namespace ingot

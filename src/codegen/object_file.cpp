@@ -1,0 +1,46 @@
+#include "codegen/object_file.h"
+
+#include <algorithm>
+
+#include <llvm/Object/ObjectFile.h>
+
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+template <typename T>
+T checked(llvm::Expected<T> value) {
+  if (!value) unsupported("this target's object files cannot be read: {}", llvm::toString(value.takeError()));
+  return std::move(*value);
+}
+
+void addImports(const llvm::object::ObjectFile& object, ObjectCode& code) {
+  for (const llvm::object::SymbolRef& symbol : object.symbols()) {
+    if (!(checked(symbol.getFlags()) & llvm::object::SymbolRef::SF_Undefined)) continue;
+    llvm::StringRef name = checked(symbol.getName());
+    if (object.isMachO()) name.consume_front("_");
+    if (name.empty() || name == beforeLayerSymbol || name == afterLayerSymbol) continue;
+    // C reserves such names for its implementation.
+    const bool isHelper = name.starts_with("_") || name.starts_with(".");
+    (isHelper ? code.helpers : code.libmFunctions).push_back(name.str());
+  }
+  std::ranges::sort(code.helpers);
+  std::ranges::sort(code.libmFunctions);
+}
+
+}  // namespace
+
+ObjectCode readObject(std::vector<std::byte> file) {
+  const llvm::StringRef contents(reinterpret_cast<const char*>(file.data()), file.size());
+  const auto object = checked(llvm::object::ObjectFile::createObjectFile({contents, "bundle"}));
+  ObjectCode code;
+  for (const llvm::object::SectionRef& section : object->sections()) {
+    if (section.isBerkeleyText() || section.isBerkeleyData()) code.codeBytes += section.getSize();
+  }
+  addImports(*object, code);
+  code.file = SharedBytes(std::move(file));
+  return code;
+}
+
+}  // namespace ingot

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "codegen/codegen.h"
+
+namespace ingot {
+
+struct RunOptions {
+  /// Fills the activations with garbage before each inference, and afterwards checks the bytes around the regions and
+  /// that the inputs survived. An emulator always does the first two.
+  bool checked = true;
+  /// Measures `Measurements::layerCosts`.
+  bool profile = false;
+};
+
+/// Of the last inference.
+struct Measurements {
+  /// The stack's high-water mark, where an emulator ran it without profiling.
+  std::optional<int64_t> stackBytes;
+  /// For each layer of the program: instructions on an emulated microcontroller, and otherwise nanoseconds.
+  std::vector<int64_t> layerCosts;
+};
+
+/// A compiled program with memory of its own. It keeps no reference to the program or the target.
+class Runner {
+ public:
+  virtual ~Runner() = default;
+
+  /// One inference. Inputs of the wrong number or type are refused as `Invalid`, as are those that make the entry fail.
+  std::vector<Tensor> run(std::span<const Tensor> inputs);
+  /// The next inference starts from the initial state, as the first does.
+  void reset() { needsReset_ = hasState_; }
+
+  const ObjectCode& code() const { return code_; }
+  const Measurements& measurements() const { return measurements_; }
+
+ protected:
+  Runner(const Program& program, const Target& target, const RunOptions& options);
+
+  /// Keeps its contents from one inference to the next.
+  virtual std::span<std::byte> mutableRegion() = 0;
+  /// Calls the reset entry if asked, and then the inference; gives the first status that is not 0.
+  virtual int invoke(bool resetFirst, Measurements& measurements) = 0;
+
+ private:
+  void checkInputs(std::span<const Tensor> inputs) const;
+  Tensor read(const Placeholder& placeholder);
+
+  ObjectCode code_;
+  std::vector<Placeholder> inputs_;
+  std::vector<Placeholder> outputs_;
+  bool checksInputsSurvive_;
+  bool hasState_;
+  bool needsReset_;
+  Measurements measurements_;
+};
+
+/// Runs in this process if it can execute the target's code, and otherwise on an emulator.
+std::unique_ptr<Runner> makeRunner(const Program& program, const Target& target, const RunOptions& options = {});
+
+}  // namespace ingot
