@@ -1,0 +1,23 @@
+#pragma once
+
+#include "graph/expr.h"
+#include "kernels/select.h"
+
+namespace ingot {
+
+/// What a loop does for each element, as far as that decides the loop's shape.
+struct Effort {
+  /// The elements that are best computed at once.
+  int lanes = 1;
+  /// Roughly, the instructions for that many.
+  int cost = 0;
+  bool preferSmallCode = false;
+
+  /// The copies of the work in one trip of a loop.
+  int unroll() const;
+};
+
+Effort effortOf(DType dtype, int cost, const KernelOptions& options);
+Effort effortOf(const Expr& expr, const KernelOptions& options);
+
+}  // namespace ingot

@@ -1,0 +1,139 @@
+#include "kernels/loops/lines.h"
+
+#include <algorithm>
+
+#include "kernels/lanes.h"
+#include "kernels/loops/access.h"
+
+namespace ingot {
+namespace {
+
+constexpr int64_t longestShortLine = 4;
+
+bool vectorisesAlong(const LoopAxis& line, const LoopAxis& kept, int lanes) {
+  const int64_t shortest = std::min<int64_t>(lanes, longestShortLine + 1);
+  if (std::abs(line.strides[0]) == 1 && line.extent >= shortest) return true;
+  if (std::abs(kept.strides[0]) == 1 && kept.extent >= std::min(lanes, 4)) return false;
+  return line.extent > kept.extent;
+}
+
+/// To `lanes`, with `filler` in the new ones.
+Val padded(Val x, int lanes, Scalar filler) {
+  if (x.lanes() == lanes) return x;
+  return joinLanes(Vals{x, constant(*x.builder, filler, lanes - x.lanes())});
+}
+
+}  // namespace
+
+Val Piece::load(size_t tensor) const { return loadRow(pointers[tensor], {lanes, strides[tensor]}); }
+
+Vals Piece::loadFrom(size_t first) const {
+  Vals values;
+  for (size_t tensor = first; tensor < pointers.size(); ++tensor) values.push_back(load(tensor));
+  return values;
+}
+
+void Piece::store(size_t tensor, Val x) const { storeRow(pointers[tensor], {lanes, strides[tensor]}, x); }
+
+Val Piece::positions() const {
+  std::vector<Scalar> steps;
+  for (int lane = 0; lane < lanes; ++lane) steps.push_back(Scalar::ofInteger(DType::I32, lane * positionStep));
+  return convert(position, DType::I32) + position.builder->constant(steps);
+}
+
+Lines::Lines(Vals pointers, LoopAxes axes, LoopAxis across, int alongLanes, const Effort& effort)
+    : pointers_(std::move(pointers)),
+      outer_(std::move(axes)),
+      inner_(takeAxis(outer_, outer_.size() - 1)),
+      across_(std::move(across)),
+      alongLanes_(static_cast<int>(std::clamp<int64_t>(inner_.extent, 1, alongLanes))),
+      effort_(effort) {
+  // Several registers of lines are unrolling already.
+  effort_.cost *= std::max(count() / effort.lanes, 1);
+}
+
+Piece Lines::piece(const Vals& start, Val position, int length) const {
+  const Vals pointers = advanced(start, inner_, position);
+  if (length > 1) return {pointers, inner_.strides, length, position, 1};
+  return {pointers, across_.strides, count(), position, 0};
+}
+
+void Lines::forEach(const std::function<void(const Piece&)>& body) const {
+  forEachPosition(pointers_, outer_, [&](const Vals& start) {
+    forEachVector(code(), inner_.extent, alongLanes_, effort_.unroll(),
+                  [&](Val position, int length) { body(piece(start, position, length)); });
+  });
+}
+
+Val Lines::fold(Scalar identity, const Combine& combine, const std::function<Val(const Piece&)>& term) const {
+  const int lanes = alongLanes_ * count();
+  const int64_t vectors = inner_.extent / alongLanes_;
+  const int64_t copies = std::clamp<int64_t>(vectors, 1, effort_.unroll());
+  // Separate sums hide the latency, which a microcontroller hardly has.
+  const size_t sums = code().target().isMicrocontroller() || (outer_.empty() && vectors < 2 * copies) ? 1 : copies;
+  const auto add = [&](Vals& totals, int64_t copy, const Piece& part) {
+    Val& total = totals[copy % sums];
+    total = combine(total, padded(splat(term(part), part.lanes), lanes, identity));
+  };
+  const auto addRow = [&](const Vals& start, const Vals& before) {
+    Vals totals = repeat(code(), vectors / copies, before, [&](Val trip, Vals partial) {
+      for (int64_t i = 0; i < copies; ++i)
+        add(partial, i, piece(start, (trip * copies + i) * alongLanes_, alongLanes_));
+      return partial;
+    });
+    for (int64_t at = vectors / copies * copies * alongLanes_; at < inner_.extent; at += alongLanes_) {
+      const int length = static_cast<int>(std::min<int64_t>(alongLanes_, inner_.extent - at));
+      add(totals, at / alongLanes_, piece(start, indexConstant(code(), at), length));
+    }
+    return totals;
+  };
+  Vals totals = forEachPosition(pointers_, outer_, Vals(sums, constant(code(), identity, lanes)), addRow);
+  for (size_t i = 0; i + 1 < totals.size(); i += 2) totals.push_back(combine(totals[i], totals[i + 1]));
+  return alongLanes_ > 1 ? foldLanes(totals.back(), combine) : totals.back();
+}
+
+void Lines::scan(Scalar start, const std::function<Val(Val, const Piece&)>& step) const {
+  repeat(code(), inner_.extent, {constant(code(), start, count())},
+         [&](Val position, const Vals& carried) { return Vals{step(carried[0], piece(pointers_, position, 1))}; });
+}
+
+bool Lines::areShort() const {
+  return outer_.empty() && alongLanes_ == 1 && count() > 1 && inner_.extent <= longestShortLine;
+}
+
+Vals Lines::loadAll(size_t tensor) const {
+  const int length = static_cast<int>(inner_.extent);
+  const Val tile = loadTile(pointers_[tensor], {length, inner_.strides[tensor]}, {count(), across_.strides[tensor]});
+  Vals values;
+  for (int i = 0; i < length; ++i) values.push_back(takeLanes(splat(tile, length * count()), i * count(), count()));
+  return values;
+}
+
+void Lines::storeAll(size_t tensor, const Vals& values) const {
+  storeTile(pointers_[tensor], {static_cast<int>(inner_.extent), inner_.strides[tensor]},
+            {count(), across_.strides[tensor]}, joinLanes(values));
+}
+
+void forEachLines(const Shape& shape, std::span<const Operand> tensors, const Dims& lineAxes, const Effort& effort,
+                  LineOrder order, const std::function<void(const Lines&)>& body) {
+  LoopAxes kept = axesOf(shape, tensors);
+  LoopAxes line;
+  for (auto axis = lineAxes.rbegin(); axis != lineAxes.rend(); ++axis) line.insert(line.begin(), takeAxis(kept, *axis));
+  kept = simplified(std::move(kept), tensors.size());
+  line = simplified(std::move(line), tensors.size());
+
+  if (order == LineOrder::Any && vectorisesAlong(line.back(), kept.back(), effort.lanes)) {
+    return forEachPosition(basesOf(tensors), kept, [&](const Vals& pointers) {
+      body(Lines(pointers, line, {1, Dims(tensors.size(), 0)}, effort.lanes, effort));
+    });
+  }
+  const LoopAxis across = takeAxis(kept, kept.size() - 1);
+  const int lanes = effort.lanes * (across.strides[0] == 1 ? effort.unroll() : 1);
+  forEachPosition(basesOf(tensors), kept, [&](const Vals& pointers) {
+    forEachVector(*pointers.front().builder, across.extent, lanes, 1, [&](Val first, int count) {
+      body(Lines(advanced(pointers, across, first), line, {count, across.strides}, 1, effort));
+    });
+  });
+}
+
+}  // namespace ingot

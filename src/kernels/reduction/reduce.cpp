@@ -1,0 +1,74 @@
+#include "kernels/generators.h"
+#include "kernels/loops/lines.h"
+#include "kernels/reduction/reducer.h"
+
+namespace ingot {
+namespace {
+
+class ReduceKernel final : public Kernel {
+ public:
+  ReduceKernel(const Node& node, const op::Reduce& reduce, const KernelOptions& options)
+      : axes_(reduce.axes),
+        reducer_(node,
+                 {reduce.combiner, reduce.accumulator, node.operands[0].type().elements() / node.results[0].elements()},
+                 *this, options) {}
+
+  std::string description() const override { return "reduce"; }
+
+  void emit(CodeBuilder&, const KernelArguments& arguments) const override {
+    const std::vector<Operand> tensors = reducer_.tensors(arguments);
+    forEachLines(tensors[0].layout.type.shape, tensors, axes_, reducer_.effort(), LineOrder::Any,
+                 [&](const Lines& lines) {
+                   const Val total = lines.fold(
+                       reducer_.identity(), [&](Val a, Val b) { return reducer_.combine(a, b); },
+                       [&](const Piece& piece) { return reducer_.term(piece.load(0)); });
+                   const Piece head = lines.head();
+                   head.store(1, reducer_.finish(arguments, total, head.loadFrom(2)));
+                 });
+  }
+
+ private:
+  Dims axes_;
+  Reducer reducer_;
+};
+
+class CumulateKernel final : public Kernel {
+ public:
+  CumulateKernel(const Node& node, const KernelOptions& options)
+      : op_(*node.as<op::Cumulate>()), dtype_(node.results[0].dtype), effort_(effortOf(dtype_, 2, options)) {
+    addInput(node.operands[0]);
+  }
+
+  std::string description() const override { return "cumulate"; }
+  bool canOverwrite(size_t) const override { return true; }
+
+  void emit(CodeBuilder&, const KernelArguments& arguments) const override {
+    const std::vector tensors{arguments.inputs[0], arguments.outputs[0]};
+    const DType working = arithmeticType(dtype_);
+    forEachLines(
+        tensors[0].layout.type.shape, tensors, {op_.axis}, effort_, LineOrder::Sequential, [&](const Lines& lines) {
+          lines.scan(identityOf(op_.combiner, working), [&](Val before, const Piece& piece) {
+            const Val total = emitScalarOp(scalarOpOf(op_.combiner), {before, emitCast(piece.load(0), working)});
+            piece.store(1, emitCast(total, dtype_));
+            return total;
+          });
+        });
+  }
+
+ private:
+  op::Cumulate op_;
+  DType dtype_;
+  Effort effort_;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> makeReduceKernel(const Node& node, const KernelOptions& options) {
+  return std::make_unique<ReduceKernel>(node, *node.as<op::Reduce>(), options);
+}
+
+std::unique_ptr<Kernel> makeCumulateKernel(const Node& node, const KernelOptions& options) {
+  return std::make_unique<CumulateKernel>(node, options);
+}
+
+}  // namespace ingot
