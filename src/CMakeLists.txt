@@ -16,3 +16,11 @@ target_include_directories(ingot_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 ingot_layer(bundle ingot_codegen nlohmann_json::nlohmann_json)
 ingot_layer(run ingot_bundle)
 ingot_layer(api ingot_import ingot_optimize ingot_run)
+
+file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(ingot EXCLUDE_FROM_ALL ${commands})
+target_link_libraries(ingot PRIVATE ingot_api CLI11::CLI11)
+set_target_properties(ingot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+# Optimising CLI11 would take longer than all the parsing that it will ever do.
+set_source_files_properties(cli/main.cpp PROPERTIES
+  COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")

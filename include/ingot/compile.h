@@ -1,0 +1,68 @@
+// Model files to bundles. Every function here throws `Error`.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ingot/error.h"
+#include "ingot/options.h"
+
+namespace ingot {
+
+struct TensorInfo {
+  std::string name;
+  std::string dtype;  ///< NumPy's name, such as "int8".
+  std::vector<int64_t> shape;
+  int64_t bytes = 0;
+  /// Of a quantised tensor: real = scale * (stored - zeroPoint).
+  std::optional<double> scale;
+  int64_t zeroPoint = 0;
+};
+
+struct ModelInfo {
+  std::string format;  ///< Such as "ONNX, opset 17".
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::vector<TensorInfo> states;
+  std::map<std::string, int> operatorCounts;
+  int64_t weightBytes = 0;
+  int64_t macs = 0;
+  std::vector<std::string> notes;  ///< Choices made for the user, such as a batch size of 1.
+};
+
+struct BundleInfo {
+  ModelInfo model;
+  std::string name;
+  std::string target;
+  int64_t constantBytes = 0;
+  int64_t mutableBytes = 0;
+  int64_t activationBytes = 0;
+  int64_t codeBytes = 0;
+  int64_t stackBytes = 0;
+  int64_t macs = 0;  ///< Those left after optimisation.
+  std::vector<std::string> libmFunctions;
+};
+
+ModelInfo inspect(const std::filesystem::path& model, const ModelOptions& options = {});
+
+/// Writes a bundle into `folder`, or leaves that as it was. The name, by default the model file's, is made legal in C.
+BundleInfo compile(const std::filesystem::path& model, const std::filesystem::path& folder,
+                   const CompileOptions& options = {}, const std::string& name = {});
+
+enum class Stage : uint8_t { Imported, Graph, Program, Llvm, Assembly };
+
+/// The model as text at one stage of its compilation. The text's form may change with any release.
+std::string dump(const std::filesystem::path& model, Stage stage, const CompileOptions& options = {});
+
+struct TargetInfo {
+  std::string name;
+  std::string description;
+};
+
+std::vector<TargetInfo> targets();
+
+}  // namespace ingot

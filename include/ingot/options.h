@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace ingot {
+
+/// Fixes what a model leaves open.
+struct ModelOptions {
+  std::map<std::string, int64_t> dimensions;                ///< By symbol.
+  std::map<std::string, std::vector<int64_t>> inputShapes;  ///< By input name.
+  /// Inputs that become constants, by name: one value for all elements, or one each.
+  std::map<std::string, std::vector<double>> inputValues;
+  /// An input and the output that feeds it next time. The pair becomes state inside the bundle.
+  std::vector<std::pair<std::string, std::string>> states;
+};
+
+/// A preset, or else a triple; with neither, this machine. The other fields adjust it, in LLVM's terms.
+struct TargetOptions {
+  /// As GCC's -mfloat-abi.
+  enum class FloatAbi : uint8_t { Default, Soft, SoftFp, Hard };
+
+  std::string preset;
+  std::string triple;
+  std::string cpu;
+  std::string features;  ///< Such as "+dotprod,-fp16".
+  FloatAbi floatAbi = FloatAbi::Default;
+};
+
+enum class Optimize : uint8_t { Speed, Ram, Size };
+
+struct CompileOptions {
+  ModelOptions model;
+  TargetOptions target;
+  Optimize optimize = Optimize::Speed;
+  /// Lets an inference reuse its inputs' memory, as `Optimize::Ram` also does.
+  bool overwriteInputs = false;
+  bool removeDeadChannels = true;
+  /// Off, every intermediate result keeps its own memory, for a debugger to see.
+  bool reuseMemory = true;
+};
+
+}  // namespace ingot

@@ -1,0 +1,78 @@
+// Compiling and running in one step: in this process, or on an emulator if the target is another processor.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ingot/array.h"
+#include "ingot/compile.h"
+
+namespace ingot {
+
+/// A compiled model with its own memory. One thread at a time may use it.
+class Session {
+ public:
+  explicit Session(const std::filesystem::path& model, const CompileOptions& options = {});
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  const ModelInfo& info() const;
+  /// The inputs have the order, types and shapes of `info().inputs`.
+  std::vector<Array> run(const std::vector<Array>& inputs);
+  /// Returns the state to its initial value.
+  void reset();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+/// Floats from [-1, 1], quantised integers from their whole range, and other integers, which may be indices, 0 or 1.
+std::vector<Array> seededInputs(const ModelInfo& model, uint64_t seed);
+
+struct LayerProfile {
+  std::vector<std::string> sources;  ///< The model's node names.
+  std::string kernel;
+  std::string result;  ///< Such as "int8[1, 25, 5, 64]".
+  int64_t macs = 0;
+  int64_t weightBytes = 0;
+  int64_t resultBytes = 0;
+  int64_t cost = 0;
+};
+
+struct Profile {
+  /// Instructions on an emulated microcontroller; in this process, each layer's median time.
+  enum class Unit : uint8_t { Instructions, Nanoseconds };
+
+  Unit unit = Unit::Nanoseconds;
+  std::vector<LayerProfile> layers;
+};
+
+/// With no inputs given, they are seeded.
+Profile profile(const std::filesystem::path& model, const CompileOptions& options = {},
+                const std::vector<Array>& inputs = {});
+
+struct Verification {
+  struct Output {
+    std::string name;
+    /// The largest error in any step, as a share of the largest finite magnitude expected; for integers, in counts.
+    double error = 0;
+    bool agrees = true;
+  };
+
+  std::vector<Output> outputs;
+  /// Where the results part, if any output disagrees: a layer or an optimisation pass, and how.
+  std::optional<std::string> firstDifference;
+};
+
+/// Runs the compiled code beside the interpreter, one inference for each list of inputs. Integers must be equal, and
+/// floats within `tolerance` of their tensor's largest magnitude.
+Verification verify(const std::filesystem::path& model, const CompileOptions& options,
+                    const std::vector<std::vector<Array>>& steps, double tolerance = 1e-4);
+
+}  // namespace ingot

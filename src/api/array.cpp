@@ -1,0 +1,49 @@
+#include "ingot/array.h"
+
+#include "api/stages.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+DType knownDtype(const std::string& name) {
+  const std::optional<DType> dtype = dtypeNamed(name);
+  if (!dtype) unsupported("there is no element type '{}'", name);
+  return *dtype;
+}
+
+}  // namespace
+
+Tensor asTensor(const Array& array) {
+  return {{knownDtype(array.dtype), array.shape}, SharedBytes(nullptr, array.data)};
+}
+
+std::vector<Tensor> asTensors(const std::vector<Array>& arrays) {
+  std::vector<Tensor> tensors;
+  for (const Array& array : arrays) tensors.push_back(asTensor(array));
+  return tensors;
+}
+
+Array toArray(const Tensor& tensor) {
+  const auto bytes = tensor.data().span();
+  return {std::string(nameOf(tensor.dtype())), tensor.shape(), {bytes.begin(), bytes.end()}};
+}
+
+Array convert(const Array& array, const std::string& dtype) {
+  if (array.dtype == dtype) return array;
+  const Tensor from = asTensor(array);
+  const Tensor to = from.converted(knownDtype(dtype));
+  const int64_t checked = isFloat(from.dtype()) && isFloat(to.dtype()) ? 0 : from.elements();
+  for (int64_t i = 0; i < checked; ++i) {
+    if (from.at(i).real() != to.at(i).real()) invalid("{} cannot hold the value {}", dtype, toString(from.at(i)));
+  }
+  return toArray(to);
+}
+
+std::string elementText(const Array& array, int64_t position) {
+  const Tensor tensor = asTensor(array);
+  if (position < 0 || position >= tensor.elements()) usageError("the array has no element {}", position);
+  return toString(tensor.at(position));
+}
+
+}  // namespace ingot

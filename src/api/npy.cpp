@@ -1,0 +1,121 @@
+// A .npy file is a magic string, a version, a header's length, the header (a Python dictionary), and the elements.
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+#include <fmt/format.h>
+
+#include "api/stages.h"
+#include "ingot/array.h"
+#include "support/arithmetic.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+constexpr std::string_view magic = "\x93NUMPY";
+constexpr char hostOrder = std::endian::native == std::endian::little ? '<' : '>';
+
+/// Such as "f4".
+std::string typeCode(DType dtype) { return fmt::format("{}{}", nameOf(dtype).front(), sizeOf(dtype)); }
+
+std::string_view trimmed(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(' '), text.size()));
+}
+
+/// The rest of the header, from the key's value on.
+std::string_view valueOf(std::string_view header, std::string_view key) {
+  const size_t colon = header.find(':', header.find(fmt::format("'{}'", key)));
+  if (colon == std::string_view::npos) invalid("the .npy header lacks '{}'", key);
+  return trimmed(header.substr(colon + 1));
+}
+
+std::string_view enclosed(std::string_view text, char open, char close) {
+  const size_t end = text.find(close, 1);
+  if (!text.starts_with(open) || end == std::string_view::npos) {
+    unsupported("the .npy header does not describe a plain array of numbers");
+  }
+  return text.substr(1, end - 1);
+}
+
+DType dtypeOf(std::string_view descriptor) {
+  for (int i = 0; i <= static_cast<int>(DType::F64) && !descriptor.empty(); ++i) {
+    if (descriptor.substr(1) == typeCode(static_cast<DType>(i))) return static_cast<DType>(i);
+  }
+  unsupported("the .npy element type '{}' is not supported", descriptor);
+}
+
+Shape shapeOf(std::string_view list) {
+  Shape shape;
+  while (!(list = trimmed(list)).empty()) {
+    const auto [end, error] = std::from_chars(list.data(), list.data() + list.size(), shape.emplace_back());
+    if (error != std::errc()) invalid("the .npy header's shape is not a list of integers");
+    list = trimmed(list.substr(end - list.data()));
+    if (list.starts_with(',')) list.remove_prefix(1);
+  }
+  return shape;
+}
+
+/// Takes the header off the front of the file.
+std::string_view takeHeader(std::string_view& file) {
+  if (!file.starts_with(magic) || file.size() < magic.size() + 6) invalid("this is not a .npy file");
+  const size_t lengthBytes = file[magic.size()] == 1 ? 2 : 4;
+  file.remove_prefix(magic.size() + 2);
+  size_t length = 0;
+  for (size_t i = lengthBytes; i-- > 0;) length = length << 8 | static_cast<unsigned char>(file[i]);
+  file.remove_prefix(lengthBytes);
+  if (length > file.size()) invalid("the .npy header is cut short");
+  const std::string_view header = file.substr(0, length);
+  file.remove_prefix(length);
+  return header;
+}
+
+Tensor fromColumnMajor(const Tensor& stored) {
+  const Shape& shape = stored.shape();
+  return Tensor::generate(stored.type(), [&](int64_t position) {
+    int64_t source = 0;
+    for (size_t axis = shape.size(); axis-- > 0; position /= shape[axis]) {
+      source = source * shape[axis] + position % shape[axis];
+    }
+    return stored.at(source);
+  });
+}
+
+}  // namespace
+
+Array decodeNpy(std::span<const std::byte> file) {
+  std::string_view rest(reinterpret_cast<const char*>(file.data()), file.size());
+  const std::string_view header = takeHeader(rest);
+  const std::string_view descriptor = enclosed(valueOf(header, "descr"), '\'', '\'');
+  const TensorType type{dtypeOf(descriptor), shapeOf(enclosed(valueOf(header, "shape"), '(', ')'))};
+  const int size = sizeOf(type.dtype);
+  if (rest.size() % size != 0 || rest.size() / size != type.elements()) {
+    invalid("the .npy file has {} bytes of data, which is not the size of {}", rest.size(), toString(type));
+  }
+
+  Array array{std::string(nameOf(type.dtype)), type.shape, {file.end() - rest.size(), file.end()}};
+  if (descriptor[0] == (hostOrder == '<' ? '>' : '<')) {
+    for (auto element = array.data.begin(); element != array.data.end(); element += size) {
+      std::reverse(element, element + size);
+    }
+  }
+  return valueOf(header, "fortran_order").starts_with("True") ? toArray(fromColumnMajor(asTensor(array))) : array;
+}
+
+std::vector<std::byte> encodeNpy(const Array& array) {
+  std::string header =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{})}}", hostOrder,
+                  typeCode(asTensor(array).dtype()), fmt::join(array.shape, ", "), array.shape.size() == 1 ? "," : "");
+  const size_t prefix = magic.size() + 4;
+  header.resize(roundUp(prefix + header.size() + 1, 64) - prefix, ' ');
+  header.back() = '\n';
+  const char versionAndLength[] = {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
+  const std::string text = std::string(magic).append(versionAndLength, 4) + header;
+
+  const auto bytes = std::as_bytes(std::span(text));
+  std::vector<std::byte> file(bytes.begin(), bytes.end());
+  file.insert(file.end(), array.data.begin(), array.data.end());
+  return file;
+}
+
+}  // namespace ingot

@@ -1,0 +1,50 @@
+#include <random>
+
+#include "api/stages.h"
+#include "ingot/run.h"
+#include "run/runner.h"
+
+namespace ingot {
+
+struct Session::Parts {
+  ModelInfo info;
+  std::unique_ptr<Runner> runner;
+};
+
+Session::Session(const std::filesystem::path& model, const CompileOptions& options) {
+  const ScheduledModel scheduled = scheduleModel(model, options);
+  parts_ = std::make_unique<Parts>();
+  parts_->info = scheduled.info;
+  parts_->runner = makeRunner(scheduled.program, scheduled.target);
+}
+
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+const ModelInfo& Session::info() const { return parts_->info; }
+
+std::vector<Array> Session::run(const std::vector<Array>& inputs) {
+  std::vector<Array> outputs;
+  for (const Tensor& output : parts_->runner->run(asTensors(inputs))) outputs.push_back(toArray(output));
+  return outputs;
+}
+
+void Session::reset() { parts_->runner->reset(); }
+
+std::vector<Array> seededInputs(const ModelInfo& model, uint64_t seed) {
+  // The standard fixes this engine's numbers, but not its distributions'.
+  std::mt19937_64 random(seed);
+  std::vector<Array> inputs;
+  for (const TensorInfo& input : model.inputs) {
+    const DType dtype = dtypeNamed(input.dtype).value();
+    const bool wholeRange = isInteger(dtype) && (input.scale || sizeOf(dtype) == 1);
+    inputs.push_back(toArray(Tensor::generate({dtype, input.shape}, [&](int64_t) {
+      if (isFloat(dtype)) return Scalar::ofReal(dtype, static_cast<double>(random() >> 11) * 0x1p-52 - 1);
+      return Scalar::ofBits(dtype, random() >> (wholeRange ? 64 - 8 * sizeOf(dtype) : 63));
+    })));
+  }
+  return inputs;
+}
+
+}  // namespace ingot

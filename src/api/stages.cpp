@@ -1,0 +1,107 @@
+#include "api/stages.h"
+
+#include "codegen/codegen.h"
+#include "support/error.h"
+#include "target/presets.h"
+
+namespace ingot {
+namespace {
+
+FloatAbi floatAbiOf(TargetOptions::FloatAbi chosen, FloatAbi otherwise) {
+  switch (chosen) {
+    case TargetOptions::FloatAbi::Soft: return FloatAbi::Soft;
+    case TargetOptions::FloatAbi::SoftFp: return FloatAbi::SoftFp;
+    case TargetOptions::FloatAbi::Hard: return FloatAbi::Hard;
+    default: return otherwise;
+  }
+}
+
+Goal goalOf(Optimize optimize) {
+  switch (optimize) {
+    case Optimize::Ram: return Goal::Ram;
+    case Optimize::Size: return Goal::Size;
+    default: return Goal::Speed;
+  }
+}
+
+/// Programs for an operating system are linked position independent by default.
+TargetSpec specOfTriple(const std::string& triple) {
+  TargetSpec spec{.name = triple, .triple = triple};
+  for (const char* system : {"linux", "bsd", "apple", "darwin"}) {
+    spec.positionIndependent |= triple.find(system) != std::string::npos;
+  }
+  return spec;
+}
+
+TensorInfo infoOf(const Port& port) {
+  const TensorType& type = port.value.type();
+  TensorInfo info{port.name, std::string(nameOf(type.dtype)), type.shape, type.bytes()};
+  if (port.quantization) {
+    info.scale = port.quantization->scale;
+    info.zeroPoint = port.quantization->zeroPoint;
+  }
+  return info;
+}
+
+int64_t weightBytesOf(const Graph& graph) {
+  int64_t bytes = 0;
+  for (const auto& node : graph.nodes) {
+    if (node->as<op::Constant>()) bytes += node->results[0].bytes();
+    if (const auto* loop = node->as<op::Loop>()) bytes += weightBytesOf(*loop->body);
+    if (const auto* choice = node->as<op::If>()) {
+      bytes += weightBytesOf(*choice->thenBranch) + weightBytesOf(*choice->elseBranch);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+ImportedModel importWith(const std::filesystem::path& model, const ModelOptions& options) {
+  return importModel(model, {options.dimensions, options.inputShapes, options.inputValues, options.states});
+}
+
+Target targetOf(const TargetOptions& options) {
+  if (!options.preset.empty() && !options.triple.empty()) usageError("give a preset or a triple, not both");
+  TargetSpec spec = options.triple.empty() ? presetNamed(options.preset.empty() ? "host" : options.preset)
+                                           : specOfTriple(options.triple);
+  if (!options.cpu.empty()) spec.cpu = options.cpu;
+  if (!options.features.empty()) spec.features += (spec.features.empty() ? "" : ",") + options.features;
+  spec.floatAbi = floatAbiOf(options.floatAbi, spec.floatAbi);
+  return describeTarget(spec);
+}
+
+OptimizeOptions optimizeOptionsOf(const CompileOptions& options) {
+  return {.removeDeadChannels = options.removeDeadChannels};
+}
+
+ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
+  return {.goal = goalOf(options.optimize),
+          .overwriteInputs = options.overwriteInputs || options.optimize == Optimize::Ram,
+          .reuseMemory = options.reuseMemory};
+}
+
+ModelInfo infoOf(const ImportedModel& model) {
+  ModelInfo info{.format = model.format,
+                 .operatorCounts = model.operatorCounts,
+                 .weightBytes = weightBytesOf(model.graph),
+                 .macs = countMacs(model.graph),
+                 .notes = model.notes};
+  for (const Port& input : model.graph.inputs) info.inputs.push_back(infoOf(input));
+  for (const Port& output : model.graph.outputs) info.outputs.push_back(infoOf(output));
+  for (const State& state : model.graph.states) info.states.push_back(infoOf(Port{state.name, state.current}));
+  return info;
+}
+
+ScheduledModel scheduleModel(const std::filesystem::path& model, const CompileOptions& options) {
+  ScheduledModel result{.target = targetOf(options.target)};
+  ImportedModel imported = importWith(model, options.model);
+  withContext(model.string(), [&] {
+    result.info = infoOf(imported);
+    result.graph = optimize(std::move(imported.graph), optimizeOptionsOf(options));
+    result.program = schedule(result.graph, result.target, scheduleOptionsOf(options));
+  });
+  return result;
+}
+
+}  // namespace ingot

@@ -1,0 +1,35 @@
+// The steps from a file to a program, under the public options.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "import/import.h"
+#include "ingot/array.h"
+#include "ingot/compile.h"
+#include "optimize/pipeline.h"
+#include "schedule/schedule.h"
+
+namespace ingot {
+
+ImportedModel importWith(const std::filesystem::path& model, const ModelOptions& options);
+Target targetOf(const TargetOptions& options);
+OptimizeOptions optimizeOptionsOf(const CompileOptions& options);
+ScheduleOptions scheduleOptionsOf(const CompileOptions& options);
+ModelInfo infoOf(const ImportedModel& model);
+
+struct ScheduledModel {
+  ModelInfo info;
+  Target target;
+  Graph graph;
+  Program program;
+};
+
+ScheduledModel scheduleModel(const std::filesystem::path& model, const CompileOptions& options);
+
+/// The tensor borrows the array's data.
+Tensor asTensor(const Array& array);
+std::vector<Tensor> asTensors(const std::vector<Array>& arrays);
+Array toArray(const Tensor& tensor);
+
+}  // namespace ingot

@@ -1,0 +1,32 @@
+// From the model's names, which may hold any bytes, to C's.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ingot {
+
+/// Glow's rule: every byte but a letter, digit or underscore becomes an underscore, and an `A` goes before a digit.
+std::string legalIdentifier(std::string_view name);
+
+/// A legal identifier that can also name a function of the user's: a keyword, say, gains "_model".
+std::string legalBundleName(std::string_view name);
+
+/// "KWS_" for the bundle "kws".
+std::string macroPrefix(std::string_view bundle);
+
+struct TensorMacros {
+  std::string offset;
+  /// Free with each suffix. It is the offset's name, unless another macro is in the way.
+  std::string stem;
+};
+
+/// Each tensor gets the prefix, its legal name and, where that is taken, the first free one of `__1`, `__2`, ...
+/// No macro equals one of `reserved` or of <stdint.h>.
+std::vector<TensorMacros> chooseMacros(const std::string& prefix, std::span<const std::string> tensors,
+                                       std::span<const std::string> reserved,
+                                       std::span<const std::string_view> suffixes);
+
+}  // namespace ingot

@@ -1,0 +1,39 @@
+// One function a command. main.cpp fills in the arguments; an `Error` becomes the message and the exit status.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ingot/compile.h"
+
+namespace ingot::cli {
+
+struct ModelArguments {
+  std::string path;
+  CompileOptions options;
+};
+
+struct CompileArguments {
+  ModelArguments model;
+  std::string folder;
+  std::string name;
+  std::optional<Stage> dump;
+};
+
+struct RunArguments {
+  ModelArguments model;
+  /// Each is FILE or NAME=FILE.
+  std::vector<std::string> inputs;
+  /// If given, inputs may have, and outputs get, a leading axis of this extent.
+  std::optional<int64_t> steps;
+  std::string folder;
+};
+
+void compileCommand(const CompileArguments& arguments);
+void inspectCommand(const ModelArguments& arguments);
+void runCommand(const RunArguments& arguments);
+void targetsCommand();
+
+}  // namespace ingot::cli

@@ -1,0 +1,79 @@
+#include "cli/model_flags.h"
+
+#include <algorithm>
+#include <charconv>
+#include <string_view>
+
+#include "support/error.h"
+
+namespace ingot::cli {
+namespace {
+
+/// A flag's NAME=VALUE. The name may hold an equals sign of its own.
+class Assignment {
+ public:
+  Assignment(const std::string& text, std::string_view form) : text_(text), form_(form), equals_(text.rfind('=')) {
+    require(equals_ != std::string::npos && equals_ > 0);
+  }
+
+  void require(bool holds) const {
+    if (!holds) usageError("'{}' does not have the form {}", text_, form_);
+  }
+
+  std::string name() const { return text_.substr(0, equals_); }
+  std::string value() const { return text_.substr(equals_ + 1); }
+
+  template <typename Number>
+  std::vector<Number> numbers(char separator) const {
+    std::vector<Number> list;
+    const char* end = text_.data() + text_.size();
+    for (const char* at = text_.data() + equals_ + 1; at != end;) {
+      if (!list.empty()) require(*at++ == separator);
+      const auto [next, error] = std::from_chars(at, end, list.emplace_back());
+      require(error == std::errc());
+      at = next;
+    }
+    return list;
+  }
+
+  std::vector<int64_t> extents() const {
+    std::vector<int64_t> list = numbers<int64_t>('x');
+    require(std::ranges::all_of(list, [](int64_t extent) { return extent >= 0; }));
+    return list;
+  }
+
+ private:
+  const std::string& text_;
+  std::string_view form_;
+  size_t equals_;
+};
+
+}  // namespace
+
+void addDimension(ModelOptions& options, const std::string& text) {
+  const Assignment flag(text, "--dim SYMBOL=N");
+  const std::vector<int64_t> extents = flag.extents();
+  flag.require(extents.size() == 1);
+  options.dimensions[flag.name()] = extents[0];
+}
+
+void addInputShape(ModelOptions& options, const std::string& text) {
+  const Assignment flag(text, "--input-shape NAME=1x3x48x192");
+  options.inputShapes[flag.name()] = flag.extents();
+}
+
+void addInputValue(ModelOptions& options, const std::string& text) {
+  const Assignment flag(text, "--input-value NAME=NUMBER[,NUMBER]...");
+  flag.require(!flag.value().empty());
+  const bool isBool = flag.value() == "true" || flag.value() == "false";
+  options.inputValues[flag.name()] =
+      isBool ? std::vector{flag.value() == "true" ? 1.0 : 0.0} : flag.numbers<double>(',');
+}
+
+void addState(ModelOptions& options, const std::string& text) {
+  const Assignment flag(text, "--state INPUT=OUTPUT");
+  flag.require(!flag.value().empty());
+  options.states.emplace_back(flag.name(), flag.value());
+}
+
+}  // namespace ingot::cli
