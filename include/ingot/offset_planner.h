@@ -41,7 +41,7 @@ struct PlanOptions {
 
   /// With a capacity, any placement that fits will do. Without, the least height is sought.
   std::optional<int64_t> capacity;
-  /// Bounds the search that follows the heuristics. A step is a few nanoseconds of work.
+  /// Bounds the search that follows the heuristics. A step is about two nanoseconds of work.
   int64_t steps = defaultSteps;
 };
 
@@ -65,6 +65,35 @@ struct OffsetPlan {
 
 /// The same problem always gets the same plan, which has passed `verifyOffsets`.
 OffsetPlan planOffsets(const OffsetProblem& problem, const PlanOptions& options = {});
+
+enum class Sharing : uint8_t {
+  Reuse,     ///< The functions never run at once, so each may use the whole region.
+  Separate,  ///< Each function has a range of its own, aligned for all of its buffers.
+};
+
+/// Plans one region for several functions, each with its own clock and its own share of the steps. The plan lists the
+/// first function's offsets, then the second's, and so on.
+OffsetPlan planSharedRegion(std::span<const OffsetProblem> functions, Sharing sharing, const PlanOptions& options = {});
+
+/// The caller's name for an allocation.
+using MemoryHandle = uint64_t;
+
+struct TraceEvent {
+  enum class Kind : uint8_t { Allocate, Free };
+
+  Kind kind = Kind::Allocate;
+  MemoryHandle handle = 0;
+  int64_t size = 0;
+  int64_t alignment = 1;
+
+  static TraceEvent allocate(MemoryHandle handle, int64_t size, int64_t alignment = 1) {
+    return {Kind::Allocate, handle, size, alignment};
+  }
+  static TraceEvent free(MemoryHandle handle) { return {Kind::Free, handle}; }
+};
+
+/// One buffer for each allocation, in their order. Every handle must be freed once, and may then be used again.
+OffsetProblem problemFromTrace(std::span<const TraceEvent> trace);
 
 /// Returns the height of a placement, or throws if it breaks a rule. It shares no logic with the planner.
 int64_t verifyOffsets(const OffsetProblem& problem, std::span<const int64_t> offsets);

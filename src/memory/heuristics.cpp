@@ -42,13 +42,14 @@ Offsets placeByFirstFit(const Instance& instance, const std::vector<std::vector<
 
 }  // namespace
 
-Offsets placeGreedily(const Instance& instance, int64_t goal) {
+Offsets placeGreedily(const Instance& instance, int64_t goal, int64_t meetings) {
+  Offsets best = placeInLayers(instance);
+  const size_t orders = std::min<size_t>(priorities.size(), meetings / (countMeetings(instance) + 1));
+  if (orders == 0) return best;
   const auto neighbours = neighboursOf(instance);
-  Offsets best;
-  for (Priority priority : priorities) {
-    Offsets offsets = placeByFirstFit(instance, neighbours, priority);
-    if (best.empty() || heightOf(instance, offsets) < heightOf(instance, best)) best = std::move(offsets);
-    if (heightOf(instance, best) <= goal) break;
+  for (size_t order = 0; order < orders && heightOf(instance, best) > goal; ++order) {
+    Offsets offsets = placeByFirstFit(instance, neighbours, priorities[order]);
+    if (heightOf(instance, offsets) < heightOf(instance, best)) best = std::move(offsets);
   }
   return best;
 }

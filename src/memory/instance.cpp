@@ -11,11 +11,12 @@
 namespace ingot::memory {
 namespace {
 
-auto keyOf(const Item& item) { return std::tuple(item.first, item.end, item.size, item.alignment); }
+bool before(const Item& a, const Item& b) {
+  return std::tie(a.first, a.end, a.size, a.alignment) < std::tie(b.first, b.end, b.size, b.alignment);
+}
 
 /// Sorts the items, and reverses time if that makes the list compare lower.
 void canonicalize(Instance& instance) {
-  const auto before = [](const Item& a, const Item& b) { return keyOf(a) < keyOf(b); };
   std::vector<Item> mirrored = instance.items;
   for (Item& item : mirrored) {
     item.first = instance.sections - std::exchange(item.end, instance.sections - item.first);
@@ -71,8 +72,11 @@ bool Instance::hasOverlaps() const {
 std::vector<Instance> splitIntoInstances(const OffsetProblem& problem) {
   std::vector<Instance> instances = cutIntoSections(problem.buffers);
   std::vector<std::pair<Instance*, int>> homes(problem.buffers.size());
+  for (Instance& instance : instances) canonicalize(instance);
+  std::ranges::stable_sort(instances, [](const Instance& a, const Instance& b) {
+    return std::ranges::lexicographical_compare(a.items, b.items, before);
+  });
   for (Instance& instance : instances) {
-    canonicalize(instance);
     for (int i = 0; i < instance.count(); ++i) homes[instance.items[i].buffer] = {&instance, i};
   }
   for (const auto& [leader, follower, distance] : problem.overlaps) {
@@ -100,9 +104,16 @@ int64_t granuleOf(const Instance& instance) {
   }
   // An item that is pushed down rests at a sum of sizes and clearances, or at a multiple of an alignment.
   for (const Item& item : instance.items) {
-    if (ofSizes % item.alignment != 0) return std::max(ofAlignments, int64_t{1});
+    if (ofSizes % item.alignment != 0) return ofAlignments;
   }
   return ofSizes;
+}
+
+int64_t nextHeightAbove(const Instance& instance, int64_t height) {
+  const int64_t granule = granuleOf(instance);
+  int64_t next = height + granule;
+  for (const Item& item : instance.items) next = std::min(next, roundUp(height + 1 - item.size, granule) + item.size);
+  return next;
 }
 
 int64_t lowerBoundOf(const Instance& instance) {
@@ -121,16 +132,13 @@ int64_t lowerBoundOf(const Instance& instance) {
       paddingsStarting[item.first].push_back(padded(item) - item.size);
       paddingsEnding[item.end].push_back(padded(item) - item.size);
     }
-    // An item saves what it shares with its leaders, each at most once, and at most all of itself.
-    std::vector<std::pair<int, int64_t>> events;
     for (const Partner& partner : item.leaders) {
       const Item& leader = instance.items[partner.item];
       const int64_t shared =
           std::min({padded(item) - roundUp(partner.clearance, granule), padded(item), padded(leader)});
-      events.emplace_back(std::max(item.first, leader.first), shared);
-      events.emplace_back(std::min(item.end, leader.end), -shared);
+      change[std::max(item.first, leader.first)] -= shared;
+      change[std::min(item.end, leader.end)] += shared;
     }
-    for (const auto& [section, shared] : events) change[section] -= shared;
   }
   int64_t live = 0;
   std::multiset<int64_t> paddings = {0};

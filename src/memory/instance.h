@@ -48,16 +48,19 @@ struct Instance {
 /// One for each item.
 using Offsets = std::vector<int64_t>;
 
-/// The stretches of time that no buffer connects. Apart from ties between buffers that have permitted overlaps, each is
-/// the same whatever the order of the buffers and the direction of time.
+/// The stretches of time that no buffer connects. Apart from ties between buffers that have permitted overlaps, they
+/// are the same whatever the order of the buffers and the direction of time.
 std::vector<Instance> splitIntoInstances(const OffsetProblem& problem);
 
 int64_t heightOf(const Instance& instance, const Offsets& offsets);
 
-/// Every height can be reached with offsets that are multiples of this.
+/// Some lowest placement has only offsets that are multiples of this.
 int64_t granuleOf(const Instance& instance);
 
-/// The most memory that is live at once.
+/// The next height above this one that the lowest placement could have.
+int64_t nextHeightAbove(const Instance& instance, int64_t height);
+
+/// The most memory that is live at once, less what permitted overlaps could save.
 int64_t lowerBoundOf(const Instance& instance);
 
 /// How many pairs of items meet.

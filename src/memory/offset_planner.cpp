@@ -6,6 +6,7 @@
 #include "memory/instance.h"
 #include "memory/search.h"
 #include "memory/validate.h"
+#include "memory/verdict.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -13,40 +14,132 @@ namespace {
 
 using namespace memory;
 
-/// Bisects between `goal` and the height of `offsets`.
-void lower(const Instance& instance, Offsets& offsets, int64_t goal, Budget& budget) {
-  int64_t height = heightOf(instance, offsets);
-  for (int64_t capacity = goal; goal < height && !budget.exhausted(); capacity = goal + (height - goal) / 2) {
-    Attempt attempt =
-        budget.lend(budget.left() / 8 + 1, [&](Budget& part) { return fitBySweep(instance, capacity, part); });
-    if (attempt.fit == Fit::Fits) {
-      offsets = std::move(attempt.offsets);
-      height = heightOf(instance, offsets);
-    } else {
-      goal = capacity + 1;
+/// Work and memory that grow with the pairs of buffers that meet are only spent on up to this many.
+constexpr int64_t heuristicMeetings = 10'000'000;
+constexpr int64_t exactMeetings = 2'000'000;
+
+/// The steps of each attempt in the first round. Every later round allows four times as many.
+constexpr int64_t firstAllowance = 1 << 17;
+
+Instance withoutOverlaps(Instance instance) {
+  for (Item& item : instance.items) item.leaders.clear();
+  return instance;
+}
+
+Attempt fit(const Instance& instance, int64_t capacity, Budget& budget) {
+  const uint64_t seed = budget.left();
+  const int64_t count = instance.count();
+  budget.spend(20 * count);
+  // One descent of an exact search takes a number of steps that is quadratic in the count.
+  if (count * count > budget.left() || countMeetings(instance) > exactMeetings) {
+    return fitBySweep(instance, capacity, budget);
+  }
+  const bool overlaps = instance.hasOverlaps();
+  Attempt attempt = budget.lend(budget.left() / (overlaps ? 3 : 16),
+                                [&](Budget& part) { return fitBySweep(instance, capacity, part); });
+  if (attempt.fit == Fit::Fits) return attempt;
+  if (!overlaps) return fitBySkyline(instance, capacity, seed, budget);
+
+  if (const Instance plain = withoutOverlaps(instance); lowerBoundOf(plain) <= capacity) {
+    attempt = budget.lend(budget.left() / 2, [&](Budget& part) { return fitBySkyline(plain, capacity, seed, part); });
+    if (attempt.fit == Fit::Fits) return attempt;
+  }
+  return fitByOrdering(instance, capacity, budget);
+}
+
+/// Holds the best placement of each instance, and lowers those that stand out.
+class Planner {
+ public:
+  Planner(const OffsetProblem& problem, const PlanOptions& options)
+      : buffers_(std::ssize(problem.buffers)), budget_(options.steps) {
+    for (Instance& instance : splitIntoInstances(problem)) {
+      lowerBound_ = std::max(lowerBound_, lowerBoundOf(instance));
+      parts_.push_back({std::move(instance)});
+    }
+    const int64_t goal = std::max(lowerBound_, options.capacity.value_or(0));
+    for (Part& part : parts_) {
+      part.adopt(placeGreedily(part.instance, goal, heuristicMeetings * part.instance.count() / buffers_));
+    }
+    std::ranges::stable_sort(parts_, std::greater(), &Part::height);
+  }
+
+  void fitInto(int64_t capacity) {
+    while (lowerBound_ <= capacity && capacity < height() && startRound()) lowerTo(capacity);
+  }
+
+  /// Each round tries the lower bound, and then bisects.
+  void minimize() {
+    while (lowerBound_ < height() && startRound()) {
+      int64_t hope = lowerTo(lowerBound_);
+      while (hope < height() && !budget_.exhausted()) hope = std::max(hope, lowerTo(hope + (height() - hope) / 2));
     }
   }
-}
+
+  OffsetPlan plan() const {
+    OffsetPlan plan{std::vector<int64_t>(buffers_), height(), lowerBound_};
+    for (const Part& part : parts_) {
+      for (int i = 0; i < part.instance.count(); ++i) plan.offsets[part.instance.items[i].buffer] = part.offsets[i];
+    }
+    return plan;
+  }
+
+ private:
+  struct Part {
+    Instance instance;
+    Offsets offsets;
+    int64_t height = 0;
+
+    void adopt(Offsets better) {
+      offsets = std::move(better);
+      height = heightOf(instance, offsets);
+    }
+  };
+
+  int64_t height() const {
+    int64_t height = 0;
+    for (const Part& part : parts_) height = std::max(height, part.height);
+    return height;
+  }
+
+  bool startRound() {
+    allowance_ = allowance_ == 0 ? firstAllowance : 4 * std::min(allowance_, addressLimit);
+    return !budget_.exhausted();
+  }
+
+  /// Returns the least height that is still worth trying in this round.
+  int64_t lowerTo(int64_t capacity) {
+    for (Part& part : parts_) {
+      if (part.height <= capacity) continue;
+      Attempt attempt = budget_.lend(allowance_, [&](Budget& steps) { return fit(part.instance, capacity, steps); });
+      if (attempt.fit == Fit::Fits) {
+        part.adopt(std::move(attempt.offsets));
+        continue;
+      }
+      const int64_t next = nextHeightAbove(part.instance, capacity);
+      if (attempt.fit == Fit::Impossible) lowerBound_ = next;
+      return next;
+    }
+    return lowerBound_;
+  }
+
+  int64_t buffers_;
+  Budget budget_;
+  std::vector<Part> parts_;
+  int64_t lowerBound_ = 0;
+  int64_t allowance_ = 0;
+};
 
 }  // namespace
 
 OffsetPlan planOffsets(const OffsetProblem& problem, const PlanOptions& options) {
   validate(problem);
-  const std::vector<Instance> instances = splitIntoInstances(problem);
-  OffsetPlan plan{.offsets = std::vector<int64_t>(problem.buffers.size())};
-  for (const Instance& instance : instances) plan.lowerBound = std::max(plan.lowerBound, lowerBoundOf(instance));
-  Budget budget(options.steps);
-  for (const Instance& instance : instances) {
-    const int64_t goal = std::max({plan.lowerBound, plan.height, options.capacity.value_or(0)});
-    Offsets offsets = placeGreedily(instance, goal);
-    lower(instance, offsets, goal, budget);
-    plan.height = std::max(plan.height, heightOf(instance, offsets));
-    for (int i = 0; i < instance.count(); ++i) plan.offsets[instance.items[i].buffer] = offsets[i];
-  }
+  validateCapacity(options.capacity);
+  Planner planner(problem, options);
+  options.capacity ? planner.fitInto(*options.capacity) : planner.minimize();
+  OffsetPlan plan = planner.plan();
+  plan.fit = verdictOn(plan, options);
   ensure(verifyOffsets(problem, plan.offsets) == plan.height, "a plan has the height that it reports");
-  if (options.capacity && plan.height > *options.capacity) {
-    plan.fit = plan.lowerBound > *options.capacity ? Fit::Impossible : Fit::GaveUp;
-  }
+  ensure(plan.lowerBound <= plan.height, "no plan is below the lower bound");
   return plan;
 }
 

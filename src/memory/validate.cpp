@@ -1,8 +1,15 @@
 #include "memory/validate.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "support/error.h"
 
 namespace ingot::memory {
+
+void validateCapacity(std::optional<int64_t> capacity) {
+  if (capacity && *capacity < 0) invalid("the capacity {} is negative", *capacity);
+}
 
 void validateSize(int64_t size) {
   if (size < 0) invalid("the size {} is negative", size);
@@ -11,6 +18,14 @@ void validateSize(int64_t size) {
 
 void validateAlignment(int64_t alignment) {
   if (alignment < 1 || alignment > addressLimit) invalid("the alignment {} is not between 1 and 2^60", alignment);
+}
+
+int64_t commonAlignment(int64_t valid, int64_t other) {
+  validateAlignment(other);
+  const int64_t factor = other / std::gcd(valid, other);
+  if (valid > addressLimit / factor)
+    invalid("the alignments {} and {} have no common multiple up to 2^60", valid, other);
+  return valid * factor;
 }
 
 void validate(const LiveBuffer& buffer) {
@@ -36,6 +51,8 @@ void validate(const OffsetProblem& problem) {
       invalid("an overlap names buffers {} and {}, but needs two different ones of the {}", overlap.leader,
               overlap.follower, count);
     }
+    total += std::min(problem.buffers[overlap.leader].size, problem.buffers[overlap.follower].size);
+    if (total > addressLimit) invalid("the buffers and their overlaps together exceed 2^60 bytes");
   }
 }
 
