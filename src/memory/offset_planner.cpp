@@ -7,6 +7,7 @@
 #include "memory/search.h"
 #include "memory/validate.h"
 #include "memory/verdict.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -17,9 +18,6 @@ using namespace memory;
 /// Work and memory that grow with the pairs of buffers that meet are only spent on up to this many.
 constexpr int64_t heuristicMeetings = 10'000'000;
 constexpr int64_t exactMeetings = 2'000'000;
-
-/// The steps of each attempt in the first round. Every later round allows four times as many.
-constexpr int64_t firstAllowance = 1 << 17;
 
 Instance withoutOverlaps(Instance instance) {
   for (Item& item : instance.items) item.leaders.clear();
@@ -34,17 +32,20 @@ Attempt fit(const Instance& instance, int64_t capacity, Budget& budget) {
   if (count * count > budget.left() || countMeetings(instance) > exactMeetings) {
     return fitBySweep(instance, capacity, budget);
   }
+  const auto sweep = [&](Budget& part) { return fitBySweep(instance, capacity, part); };
+  const auto order = [&](Budget& part) { return fitByOrdering(instance, capacity, part); };
+  const auto stack = [&](Budget& part) {
+    if (!instance.hasOverlaps()) return fitBySkyline(instance, capacity, seed, part);
+    // Without the overlaps, a placement is still a placement, but a proof is none.
+    const Instance plain = withoutOverlaps(instance);
+    if (lowerBoundOf(plain) > capacity) return Attempt();
+    Attempt attempt = fitBySkyline(plain, capacity, seed, part);
+    return attempt.fit == Fit::Fits ? attempt : Attempt();
+  };
   const bool overlaps = instance.hasOverlaps();
-  Attempt attempt = budget.lend(budget.left() / (overlaps ? 3 : 16),
-                                [&](Budget& part) { return fitBySweep(instance, capacity, part); });
-  if (attempt.fit == Fit::Fits) return attempt;
-  if (!overlaps) return fitBySkyline(instance, capacity, seed, budget);
-
-  if (const Instance plain = withoutOverlaps(instance); lowerBoundOf(plain) <= capacity) {
-    attempt = budget.lend(budget.left() / 2, [&](Budget& part) { return fitBySkyline(plain, capacity, seed, part); });
-    if (attempt.fit == Fit::Fits) return attempt;
-  }
-  return fitByOrdering(instance, capacity, budget);
+  Attempt attempt = budget.lend(budget.left() / (overlaps ? 3 : 16), sweep);
+  if (attempt.fit == Fit::GaveUp) attempt = budget.lend(budget.left() / 8 * (overlaps ? 4 : 7), stack);
+  return attempt.fit == Fit::GaveUp ? order(budget) : attempt;
 }
 
 /// Holds the best placement of each instance, and lowers those that stand out.
@@ -67,11 +68,12 @@ class Planner {
     while (lowerBound_ <= capacity && capacity < height() && startRound()) lowerTo(capacity);
   }
 
-  /// Each round tries the lower bound, and then bisects.
+  /// Each round tries the lower bound, and then narrows the gap from above, since a failure costs more than a success.
   void minimize() {
     while (lowerBound_ < height() && startRound()) {
       int64_t hope = lowerTo(lowerBound_);
-      while (hope < height() && !budget_.exhausted()) hope = std::max(hope, lowerTo(hope + (height() - hope) / 2));
+      while (hope < height() && !budget_.exhausted())
+        hope = std::max(hope, lowerTo(height() - ceilDiv(height() - hope, 3)));
     }
   }
 
@@ -101,8 +103,14 @@ class Planner {
     return height;
   }
 
+  /// The first round allows each attempt about one descent, and every later one four times as many steps as the last.
   bool startRound() {
-    allowance_ = allowance_ == 0 ? firstAllowance : 4 * std::min(allowance_, addressLimit);
+    if (allowance_ == 0) {
+      const int64_t count = std::min(parts_.front().instance.count(), 100'000);
+      allowance_ = std::max<int64_t>(std::min(32 * count * count, budget_.left() / 6), 1 << 17);
+    } else {
+      allowance_ = 4 * std::min(allowance_, addressLimit);
+    }
     return !budget_.exhausted();
   }
 

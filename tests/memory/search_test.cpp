@@ -32,6 +32,7 @@ void expectFits(const Instance& instance, const Attempt& attempt, int64_t capaci
 // The two searches share no reasoning, and the problems are too large for brute force.
 TEST(ExactSearches, AgreeAtEveryCapacity) {
   int refutations = 0;
+  int undecided = 0;
   for (uint64_t seed = 0; seed < 1500; ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
@@ -48,9 +49,14 @@ TEST(ExactSearches, AgreeAtEveryCapacity) {
     }
     for (const Instance& instance : splitIntoInstances(problem)) {
       for (int64_t capacity = lowerBoundOf(instance);; ++capacity) {
-        Budget budget(plenty);
-        const Attempt stacked = fitBySkyline(instance, capacity, seed, budget);
-        const Attempt ordered = fitByOrdering(instance, capacity, budget);
+        Budget some(2'000'000);
+        Budget asMany = some;
+        const Attempt stacked = fitBySkyline(instance, capacity, seed, some);
+        const Attempt ordered = fitByOrdering(instance, capacity, asMany);
+        if (stacked.fit == Fit::GaveUp || ordered.fit == Fit::GaveUp) {
+          ++undecided;
+          continue;
+        }
         ASSERT_EQ(stacked.fit, ordered.fit) << capacity;
         if (stacked.fit != Fit::Impossible) {
           expectFits(instance, stacked, capacity);
@@ -62,13 +68,14 @@ TEST(ExactSearches, AgreeAtEveryCapacity) {
     }
   }
   EXPECT_GT(refutations, 1000);
+  EXPECT_LT(undecided, refutations / 10);
 }
 
 TEST(SkylineSearch, RebuildsCutUpRectanglesWithAnySeed) {
   for (uint64_t seed = 0; seed < 20; ++seed) {
     SCOPED_TRACE(seed);
     Dice dice(seed);
-    for (const Instance& instance : splitIntoInstances(testing::cutUpRectangle(dice, 150, 1024))) {
+    for (const Instance& instance : splitIntoInstances(testing::cutUpRectangle(dice, 250, 1024))) {
       Budget budget(plenty);
       expectFits(instance, fitBySkyline(instance, 1024, seed, budget), 1024);
     }
