@@ -1,0 +1,150 @@
+#include "import/tflite/constants.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "support/arithmetic.h"
+#include "support/error.h"
+
+namespace ingot::tflite {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "constants are used as the file stores them");
+
+constexpr int64_t maxExpandedElements = int64_t{1} << 28;
+
+int storedBits(const TensorInfo& tensor) {
+  using enum schema::ElementType;
+  const schema::ElementType type = tensor.stored->type();
+  if (type == INT2) return 2;
+  return type == INT4 || type == UINT4 ? 4 : 8 * sizeOf(tensor.encoding().dtype);
+}
+
+/// The first element is in a byte's lowest bits.
+SharedBytes unpack(const SharedBytes& packed, int bits, bool isSigned) {
+  std::vector<std::byte> bytes;
+  bytes.reserve(packed.size() * 8 / bits);
+  for (const std::byte group : packed.span()) {
+    for (int shift = 0; shift < 8; shift += bits) {
+      const int field = static_cast<int>(group >> shift) & ((1 << bits) - 1);
+      bytes.push_back(static_cast<std::byte>(isSigned && field >> (bits - 1) ? field - (1 << bits) : field));
+    }
+  }
+  return SharedBytes(std::move(bytes));
+}
+
+SharedBytes normalizeBools(const SharedBytes& stored) {
+  std::vector<std::byte> bytes(stored.span().begin(), stored.span().end());
+  for (std::byte& byte : bytes) byte = std::min(byte, std::byte{1});
+  return SharedBytes(std::move(bytes));
+}
+
+Dims indexVector(schema::IndexVector type, const void* table) {
+  if (table && type == schema::IndexVector::Int32Vector) return toDims(static_cast<const schema::Int32Vector*>(table)->values());
+  if (table && type == schema::IndexVector::Uint16Vector) return toDims(static_cast<const schema::Uint16Vector*>(table)->values());
+  if (table && type == schema::IndexVector::Uint8Vector) return toDims(static_cast<const schema::Uint8Vector*>(table)->values());
+  return {};
+}
+
+/// Sparse storage is a tree with a level for each axis and for each axis of a block, and values at the leaves.
+class SparseExpansion {
+ public:
+  SparseExpansion(const schema::Sparsity& sparsity, const TensorType& type, std::span<const std::byte> values)
+      : values_(values), elementSize_(sizeOf(type.dtype)) {
+    if (type.elements() > maxExpandedElements) unsupported("{} is too large to be expanded", toString(type));
+    readLevels(sparsity, type.shape);
+    dense_.resize(type.bytes());
+    if (!dense_.empty()) visit(0, 0, 0);
+  }
+
+  SharedBytes take() && { return SharedBytes(std::move(dense_)); }
+
+ private:
+  struct Level {
+    int64_t extent = 0;
+    int64_t stride = 0;  ///< In the dense tensor.
+    bool compressed = false;
+    Dims segments;  ///< The children of node n are segments[n] to segments[n + 1].
+    Dims indices;   ///< Each child's position on the axis.
+  };
+
+  void readLevels(const schema::Sparsity& sparsity, const Shape& shape) {
+    const Dims order = toDims(sparsity.traversalOrder());
+    const Dims blocked = toDims(sparsity.blockedAxes());
+    Dims sorted = order;
+    std::ranges::sort(sorted);
+    const bool isPermutation = !sorted.empty() && sorted[0] == 0 && sorted.back() + 1 == std::ssize(sorted) &&
+                               std::ranges::adjacent_find(sorted) == sorted.end();
+    if (!isPermutation || blocked.size() > shape.size() || order.size() != shape.size() + blocked.size() ||
+        !sparsity.levels() || sparsity.levels()->size() != order.size()) {
+      invalid("its sparse levels do not suit its shape");
+    }
+    Shape extents = shape;
+    Dims strides = denseStrides(shape);
+    const Dims levelOfAxis = invertPermutation(order);
+    for (const int64_t axis : blocked) {
+      const int64_t block = sparsity.levels()->Get(levelOfAxis[extents.size()])->extent();
+      if (axis < 0 || axis >= std::ssize(shape) || block < 1 || extents[axis] % block != 0) {
+        invalid("its sparse blocks do not suit its shape");
+      }
+      extents.push_back(block);
+      strides.push_back(strides[axis]);
+      extents[axis] /= block;
+      strides[axis] *= block;
+    }
+    for (size_t i = 0; i < order.size(); ++i) {
+      const schema::SparseLevel& level = *sparsity.levels()->Get(i);
+      levels_.push_back({extents[order[i]], strides[order[i]], level.compressed(),
+                         indexVector(level.segmentsType(), level.segments()),
+                         indexVector(level.indicesType(), level.indices())});
+      if (!std::ranges::is_sorted(levels_.back().segments)) invalid("its sparse segments are out of order");
+    }
+  }
+
+  void visit(size_t depth, int64_t node, int64_t position) {
+    if (depth == levels_.size()) {
+      if ((node + 1) * elementSize_ > std::ssize(values_)) invalid("it has too few sparse values");
+      std::memcpy(&dense_[position * elementSize_], &values_[node * elementSize_], elementSize_);
+      return;
+    }
+    const Level& level = levels_[depth];
+    if (!level.compressed) {
+      for (int64_t i = 0; i < level.extent; ++i) visit(depth + 1, node * level.extent + i, position + i * level.stride);
+      return;
+    }
+    if (node + 1 >= std::ssize(level.segments)) invalid("it has too few sparse segments");
+    for (int64_t child = level.segments[node]; child < level.segments[node + 1]; ++child) {
+      const int64_t index = child >= 0 && child < std::ssize(level.indices) ? level.indices[child] : -1;
+      if (index < 0 || index >= level.extent) invalid("it has a sparse index out of range");
+      visit(depth + 1, child, position + index * level.stride);
+    }
+  }
+
+  std::span<const std::byte> values_;
+  int64_t elementSize_;
+  std::vector<Level> levels_;
+  std::vector<std::byte> dense_;
+};
+
+}  // namespace
+
+Tensor readConstant(const TensorInfo& tensor) {
+  const TensorType type{tensor.encoding().dtype, tensor.shape};
+  return withContext(fmt::format("constant '{}'", tensor.name), [&] {
+    const int bits = storedBits(tensor);
+    SharedBytes data = bits < 8 ? unpack(tensor.data, bits, isSignedInteger(type.dtype)) : tensor.data;
+    if (type.dtype == DType::Bool) data = normalizeBools(data);
+    if (const schema::Sparsity* sparsity = tensor.stored->sparsity()) {
+      return Tensor(type, SparseExpansion(*sparsity, type, data.span()).take());
+    }
+    // Some writers round a buffer's size up.
+    const int64_t stored = std::ssize(data.span()) / sizeOf(type.dtype);
+    if (stored < type.elements() || std::ssize(tensor.data.span()) > roundUp(ceilDiv(type.elements() * bits, 8), 16)) {
+      invalid("{} bytes of data do not suit {}", tensor.data.size(), toString(type));
+    }
+    return Tensor(type, data.share(data.span().first(type.bytes())));
+  });
+}
+
+}  // namespace ingot::tflite

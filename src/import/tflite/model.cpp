@@ -1,0 +1,183 @@
+#include "import/tflite/model.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <set>
+
+#include "support/error.h"
+
+namespace ingot::tflite {
+namespace {
+
+constexpr size_t maxRank = 16;
+
+/// Packed integers are widened to a byte each.
+std::optional<DType> dtypeOf(schema::ElementType type) {
+  using enum schema::ElementType;
+  static const std::map<schema::ElementType, DType> dtypes = {
+      {BOOL, DType::Bool},  {INT2, DType::I8},     {INT4, DType::I8},     {INT8, DType::I8},     {INT16, DType::I16},
+      {INT32, DType::I32},  {INT64, DType::I64},   {UINT4, DType::U8},    {UINT8, DType::U8},    {UINT16, DType::U16},
+      {UINT32, DType::U32}, {UINT64, DType::U64},  {FLOAT16, DType::F16}, {FLOAT32, DType::F32}, {FLOAT64, DType::F64}};
+  const auto found = dtypes.find(type);
+  return found == dtypes.end() ? std::nullopt : std::optional(found->second);
+}
+
+template <typename Element>
+size_t countOf(const flatbuffers::Vector<Element>* vector) {
+  return vector ? vector->size() : 0;
+}
+
+class Reader {
+ public:
+  explicit Reader(const SharedBytes& file)
+      : file_(file), root_(*schema::GetModel(file.data())), allowance_(64 * file.size()) {}
+
+  std::vector<Subgraph> subgraphs() {
+    if (root_.version() != 3) unsupported("version {} of the TFLite format is not supported", root_.version());
+    if (countOf(root_.subgraphs()) == 0) invalid("the model has no graph");
+    std::vector<Subgraph> all;
+    for (const schema::Subgraph* stored : *root_.subgraphs()) all.push_back(subgraph(*stored));
+    return all;
+  }
+
+ private:
+  /// A FlatBuffer may refer to one long list many times, which would make a small file take any amount of memory.
+  void charge(size_t elements) {
+    if (elements > allowance_) invalid("the model refers to the same lists too often");
+    allowance_ -= elements;
+  }
+
+  std::string text(const flatbuffers::String* stored) {
+    charge(countOf(stored));
+    return stored ? stored->str() : "";
+  }
+
+  /// The verifier lets 8-byte elements lie on any multiple of 4.
+  template <typename Element>
+  std::vector<Element> list(const flatbuffers::Vector<Element>* stored) {
+    charge(countOf(stored));
+    std::vector<Element> elements(countOf(stored));
+    if (!elements.empty()) std::memcpy(elements.data(), stored->Data(), elements.size() * sizeof(Element));
+    for (Element& element : elements) element = flatbuffers::EndianScalar(element);
+    return elements;
+  }
+
+  std::vector<int> tensorIndices(const flatbuffers::Vector<int32_t>* stored, const Subgraph& owner, int lowest) {
+    std::vector<int> indices = list(stored);
+    for (const int index : indices) {
+      if (index < lowest || index >= std::ssize(owner.tensors)) {
+        invalid("tensor {} is referred to, but the graph has {} tensors", index, owner.tensors.size());
+      }
+    }
+    return indices;
+  }
+
+  SharedBytes buffer(uint32_t index) const {
+    if (index == 0) return {};
+    if (index >= countOf(root_.buffers())) invalid("buffer {} does not exist", index);
+    const schema::Buffer& stored = *root_.buffers()->Get(index);
+    if (stored.offset() <= 1) {
+      return stored.data() ? file_.share(std::as_bytes(std::span(stored.data()->data(), stored.data()->size()))) : SharedBytes();
+    }
+    if (stored.offset() > file_.size() || stored.size() > file_.size() - stored.offset()) {
+      invalid("buffer {} lies outside the file, which may be truncated", index);
+    }
+    return file_.share(file_.span().subspan(stored.offset(), stored.size()));
+  }
+
+  std::optional<Encoding> encoding(const schema::Tensor& stored, const std::string& name) {
+    const std::optional<DType> dtype = dtypeOf(stored.type());
+    const schema::Quantization* quantization = stored.quantization();
+    if (!dtype) return {};
+    if (!quantization || !isInteger(*dtype)) return Encoding{name, *dtype};
+    if (quantization->detailsType() != schema::QuantizationDetails::NONE) return {};
+    return Encoding{name, *dtype, list(quantization->scales()), list(quantization->zeroPoints()), quantization->axis()};
+  }
+
+  TensorInfo tensor(const schema::Tensor& stored, size_t index) {
+    TensorInfo info{.name = text(stored.name()), .stored = &stored};
+    if (info.name.empty()) info.name = fmt::format("tensor_{}", index);
+    withContext(fmt::format("tensor '{}'", info.name), [&] {
+      if (std::max(countOf(stored.shape()), countOf(stored.shapeSignature())) > maxRank) {
+        unsupported("its rank is above {}", maxRank);
+      }
+      if (stored.externalBuffer() != 0) unsupported("its data is in another file");
+      info.shape = toDims(stored.shape());
+      info.signature = toDims(stored.shapeSignature());
+      info.data = buffer(stored.buffer());
+    });
+    info.supportedEncoding = encoding(stored, info.name);
+    return info;
+  }
+
+  std::string operatorName(uint32_t index) {
+    if (index >= countOf(root_.codes())) invalid("operator code {} does not exist", index);
+    const schema::OperatorCode& code = *root_.codes()->Get(index);
+    // Older files fill in only the small field, and newer ones cap it.
+    const auto builtin = std::max(code.builtin(), static_cast<schema::Builtin>(code.smallBuiltin()));
+    if (builtin == schema::Builtin::CUSTOM) return fmt::format("CUSTOM:{}", text(code.customName()));
+    const std::string_view name = schema::EnumNameBuiltin(builtin);
+    return name.empty() ? fmt::format("BUILTIN_{}", static_cast<int>(builtin)) : std::string(name);
+  }
+
+  Subgraph subgraph(const schema::Subgraph& stored) {
+    Subgraph graph;
+    for (size_t i = 0; i < countOf(stored.tensors()); ++i) graph.tensors.push_back(tensor(*stored.tensors()->Get(i), i));
+    graph.inputs = tensorIndices(stored.inputs(), graph, 0);
+    graph.outputs = tensorIndices(stored.outputs(), graph, 0);
+    for (size_t i = 0; i < countOf(stored.operators()); ++i) {
+      const schema::Operator& op = *stored.operators()->Get(i);
+      withContext(fmt::format("operator {}", i), [&] {
+        graph.operators.push_back({operatorName(op.code()), tensorIndices(op.inputs(), graph, -1),
+                                   tensorIndices(op.outputs(), graph, 0), tensorIndices(op.intermediates(), graph, 0), &op});
+      });
+    }
+    return graph;
+  }
+
+  const SharedBytes& file_;
+  const schema::Model& root_;
+  size_t allowance_;
+};
+
+bool anyBodyAssignsVariables(const std::vector<Subgraph>& subgraphs) {
+  std::set<int> notBodies{0};
+  for (const Operator& op : subgraphs[0].operators) {
+    if (const auto* options = op.stored->options_as_CallOnceOptions()) notBodies.insert(options->subgraph());
+  }
+  for (int index = 0; const Subgraph& subgraph : subgraphs) {
+    const bool assigns = std::ranges::count(subgraph.operators, "ASSIGN_VARIABLE", &Operator::name) > 0;
+    if (!notBodies.contains(index++) && assigns) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+const Encoding& TensorInfo::encoding() const {
+  if (supportedEncoding) return *supportedEncoding;
+  if (dtypeOf(stored->type())) unsupported("'{}' is quantised by blocks or by a custom scheme", name);
+  const std::string_view type = schema::EnumNameElementType(stored->type());
+  unsupported("'{}' has elements of type {}", name, type.empty() ? std::to_string(static_cast<int>(stored->type())) : type);
+}
+
+const Subgraph& Model::subgraph(int index) const {
+  if (index < 0 || index >= std::ssize(subgraphs)) invalid("subgraph {} does not exist", index);
+  return subgraphs[index];
+}
+
+Model readModel(SharedBytes file) {
+  if (reinterpret_cast<uintptr_t>(file.data()) % alignof(uint64_t) != 0) {
+    file = SharedBytes(std::vector(file.span().begin(), file.span().end()));
+  }
+  // In a larger file, buffers follow the FlatBuffer.
+  const size_t size = std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(file.data()), size);
+  if (!schema::VerifyModelBuffer(verifier)) invalid("the TFLite file is truncated or corrupt");
+  Model model{file, Reader(file).subgraphs()};
+  model.bodiesAssignVariables = anyBodyAssignsVariables(model.subgraphs);
+  return model;
+}
+
+}  // namespace ingot::tflite

@@ -1,0 +1,121 @@
+#include "import/tflite/operation.h"
+
+#include <array>
+#include <utility>
+
+namespace ingot::tflite {
+
+int Operation::tensorAt(int input) const {
+  if (!has(input)) invalid("input {} is missing", input);
+  return op_.inputs[input];
+}
+
+Value Operation::inputOfRank(int input, int rank) const {
+  const Value value = this->input(input);
+  if (value.rank() != rank) invalid("input {} is {}, but must have rank {}", input, toString(value.type()), rank);
+  return value;
+}
+
+Value Operation::scalarInput(int input) const {
+  const Value value = this->input(input);
+  if (value.type().elements() != 1) invalid("input {} is {}, but must be one number", input, toString(value.type()));
+  return builder.reshape(value, {});
+}
+
+Value Operation::floatInput(int input) const {
+  const Value value = this->input(input);
+  if (!isFloat(value.dtype())) unsupported("only floats are supported, not {}", nameOf(value.dtype()));
+  return value;
+}
+
+Bindings Operation::bindings(int first) const {
+  Bindings all;
+  for (int i = first; i < inputCount(); ++i) all.push_back(binding(i));
+  return all;
+}
+
+Values Operation::inputs() const {
+  Values all{input(0)};
+  for (int i = 1; i < inputCount(); ++i) all.push_back(input(i));
+  return all;
+}
+
+Tensor Operation::constant(int input) const {
+  const std::optional<Tensor> value = builder.evaluate(this->input(input));
+  if (!value) unsupported("'{}' decides a shape, but is not known at compile time", tensor(tensorAt(input)).name);
+  return *value;
+}
+
+Dims Operation::integers(int input) const {
+  constexpr int64_t maxCount = 1 << 16;
+  const TensorType& type = this->input(input).type();
+  if (!isInteger(type.dtype) || type.elements() > maxCount) {
+    invalid("input {} is {}, but must be a short list of integers", input, toString(type));
+  }
+  Dims values = constant(input).integers();
+  for (const int64_t value : values) {
+    if (!std::in_range<int32_t>(value)) unsupported("{} in input {} is too large", value, input);
+  }
+  return values;
+}
+
+Dims Operation::integers(int input, int64_t count) const {
+  Dims values = integers(input);
+  if (std::ssize(values) != count) invalid("input {} has {} elements, not {}", input, values.size(), count);
+  return values;
+}
+
+const Encoding& Operation::intermediateEncoding(int index) const {
+  if (index >= intermediateCount()) invalid("intermediate tensor {} is missing", index);
+  return tensor(op_.intermediates[index]).encoding();
+}
+
+const TensorInfo& Operation::output(int index) const {
+  if (index >= outputCount()) invalid("output {} is missing", index);
+  return tensor(op_.outputs[index]);
+}
+
+std::optional<Operation> Operation::producer(int input, std::string_view name) const {
+  const Operator* op = scope_.producerOf(tensorAt(input));
+  if (!op || op->name != name) return {};
+  return Operation(scope_, *op);
+}
+
+Value Operation::state(int input, const Shape& shape) const {
+  return builder.reshape(context().variables.read(scope_.variableOf(tensorAt(input), shape)), shape);
+}
+
+void Operation::updateState(int input, Value next) const {
+  Variables& variables = context().variables;
+  const std::string name = scope_.variableOf(tensorAt(input), next.shape());
+  variables.assign(name, builder.reshape(next, variables.read(name).shape()));
+}
+
+const void* Operation::emptyTable() {
+  // A field list that has only its two sizes, then the table: the distance back to that list.
+  alignas(4) static constexpr std::array<uint8_t, 8> bytes = {4, 0, 4, 0, 4, 0, 0, 0};
+  return &bytes[4];
+}
+
+std::vector<TensorType> typesOf(const Values& values) {
+  std::vector<TensorType> types;
+  for (const Value value : values) types.push_back(value.type());
+  return types;
+}
+
+int resolveAxis(int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) invalid("axis {} is out of range for rank {}", axis, rank);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Shape withAxis(Shape shape, int axis, int64_t extent) {
+  shape.insert(shape.begin() + axis, extent);
+  return shape;
+}
+
+Shape withoutAxis(Shape shape, int axis) {
+  shape.erase(shape.begin() + axis);
+  return shape;
+}
+
+}  // namespace ingot::tflite

@@ -1,0 +1,121 @@
+#include "import/tflite/scope.h"
+
+#include <algorithm>
+
+#include "import/tflite/constants.h"
+#include "import/tflite/operator_table.h"
+#include "support/error.h"
+
+namespace ingot::tflite {
+namespace {
+
+constexpr int maxDepth = 16;
+constexpr int64_t maxOperators = 1'000'000;
+
+Context deeper(Context context) {
+  if (++context.depth > maxDepth) invalid("subgraphs are recursive, or nested more than {} deep", maxDepth);
+  return context;
+}
+
+}  // namespace
+
+Value Binding::tensor() const {
+  if (!value) invalid("the handle of the variable '{}' is used as a tensor", variable);
+  return value;
+}
+
+Bindings importSubgraph(const Context& context, int index, const Bindings& arguments) {
+  return Scope(context, index).run(arguments);
+}
+
+Scope::Scope(const Context& outer, int index)
+    : context(deeper(outer)),
+      subgraph(outer.model.subgraph(index)),
+      index_(index),
+      bindings_(subgraph.tensors.size()),
+      producers_(subgraph.tensors.size()) {
+  context.operatorsImported += std::ssize(subgraph.operators) + 1;
+  if (context.operatorsImported > maxOperators) invalid("the model expands to more than {} operators", maxOperators);
+}
+
+Bindings Scope::run(const Bindings& arguments) {
+  if (arguments.size() != subgraph.inputs.size()) {
+    invalid("subgraph {} takes {} inputs, not {}", index_, subgraph.inputs.size(), arguments.size());
+  }
+  for (size_t i = 0; i < arguments.size(); ++i) bind(subgraph.inputs[i], arguments[i]);
+  for (const Operator& op : subgraph.operators) convertOrReplace(op);
+  Bindings outputs;
+  for (const int output : subgraph.outputs) outputs.push_back(lookUp(output));
+  return outputs;
+}
+
+Binding Scope::lookUp(int tensor) {
+  if (bindings_[tensor].bound()) return bindings_[tensor];
+  const TensorInfo& info = subgraph.tensors[tensor];
+  if (info.stored->isVariable()) return context.variables.read(variableOf(tensor, info.shape));
+  if (info.data.size() == 0 && !info.stored->sparsity() && elementCount(info.shape) != 0) {
+    invalid("'{}' is used before anything gives it a value", info.name);
+  }
+  return bindings_[tensor] = context.builder.constant(readConstant(info));
+}
+
+std::string Scope::variableOf(int tensor, const Shape& shape) {
+  const TensorInfo& info = subgraph.tensors[tensor];
+  if (!info.stored->isVariable()) invalid("'{}' holds state, but is not a variable", info.name);
+  std::string name = fmt::format("{}#{}.{}", info.name, index_, tensor);
+  if (!context.variables.contains(name)) context.variables.declare(name, Tensor::filled(shape, info.encoding().zero()));
+  return name;
+}
+
+void Scope::bind(int tensor, Binding binding) {
+  const TensorInfo& info = subgraph.tensors[tensor];
+  if (bindings_[tensor].bound()) invalid("'{}' is given a value twice", info.name);
+  if (binding.value && binding.value.dtype() != info.encoding().dtype) {
+    invalid("'{}' is declared as {}, but is given {}", info.name, nameOf(info.encoding().dtype),
+            toString(binding.value.type()));
+  }
+  bindings_[tensor] = std::move(binding);
+}
+
+/// Operators have no names, so that of the first output serves. A converter joins the names of fused layers with ';'.
+std::string Scope::nodeName(const Operator& op) const {
+  if (op.outputs.empty()) return fmt::format("{}_{}", op.name, &op - subgraph.operators.data());
+  const std::string& name = subgraph.tensors[op.outputs[0]].name;
+  return name.substr(0, name.find(';', 1));
+}
+
+void Scope::convert(const Operator& op) {
+  const OperatorEntry* entry = findOperator(op.name);
+  if (!entry) unsupported("{}", op.name.starts_with("CUSTOM:") ? "an unknown custom operator" : "not implemented");
+  context.builder.setSources({nodeName(op)});
+  Operation operation(*this, op);
+  const Bindings results = entry->convert(operation).bindings;
+  if (results.size() != op.outputs.size()) invalid("it has {} outputs, not {}", op.outputs.size(), results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    bind(op.outputs[i], results[i]);
+    producers_[op.outputs[i]] = &op;
+  }
+}
+
+void Scope::convertOrReplace(const Operator& op) {
+  try {
+    convert(op);
+    return;
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Unsupported) {
+      context.unsupportedOperators.add(op.name, nodeName(op), error.what());
+    } else if (context.unsupportedOperators.empty()) {  // Otherwise a replacement may be what the operator minds.
+      throw Error(error.kind(), fmt::format("{} '{}': {}", op.name, nodeName(op), error.what()));
+    }
+  }
+  for (const int output : op.outputs) {
+    const TensorInfo& info = subgraph.tensors[output];
+    const Scalar zero = Scalar::ofInteger(info.supportedEncoding ? info.supportedEncoding->dtype : DType::F32, 0);
+    Shape shape = info.shape;
+    for (int64_t& extent : shape) extent = std::max<int64_t>(extent, 1);
+    bindings_[output] = context.builder.broadcast(context.builder.constant(zero), shape);
+    producers_[output] = nullptr;
+  }
+}
+
+}  // namespace ingot::tflite

@@ -1,0 +1,58 @@
+#include "import/tflite/weights.h"
+
+namespace ingot::tflite {
+namespace {
+
+bool scalesFollow(const Encoding& encoding, int channelAxis) {
+  return !encoding.perChannel() || encoding.axis == channelAxis;
+}
+
+}  // namespace
+
+Weights quantizedWeights(const Operation& op, int input, int channelAxis) {
+  const Value value = op.input(input);
+  const Encoding& encoding = op.encoding(input);
+  if (!isInteger(value.dtype()) || sizeOf(value.dtype()) > 2) {
+    unsupported("quantised activations cannot be multiplied by {}", toString(value.type()));
+  }
+  const int64_t channels = value.shape()[resolveAxis(channelAxis, value.rank())];
+  // TFLite does not read the axis, and shipped files leave it at 0; the number of scales decides.
+  return {value, encoding.channelScales(channels), encoding.zeroPoint()};
+}
+
+Weights floatWeights(const Operation& op, int input, int channelAxis) {
+  if (const std::optional<Operation> widen = op.producer(input, "DEQUANTIZE")) {
+    const Value narrow = widen->input(0);
+    const Encoding& encoding = widen->encoding(0);
+    if (narrow.constant() && isFloat(narrow.dtype())) return {narrow};
+    if (narrow.constant() && encoding.quantized() && encoding.uniformZeroPoint() && scalesFollow(encoding, channelAxis)) {
+      return quantizedWeights(*widen, 0, channelAxis);
+    }
+  }
+  if (isFloat(op.input(input).dtype())) return {op.input(input)};
+
+  // Dynamic-range weights are symmetric int8, which early converters labelled uint8.
+  Weights weights = quantizedWeights(op, input, channelAxis);
+  if (weights.value.dtype() == DType::U8) weights.value = op.builder.cast(weights.value, DType::I8);
+  weights.zeroPoint = 0;
+  return weights;
+}
+
+Value applyScales(GraphBuilder& builder, Value sums, const Weights& weights) {
+  if (weights.scales.empty()) return sums;
+  const std::vector<double> scales(weights.scales.begin(), weights.scales.end());
+  return builder.map(std::multiplies<Expr>(), sums, builder.constant(Tensor::ofReals({sums.dtype(), {std::ssize(scales)}}, scales)));
+}
+
+Value multiplyRows(GraphBuilder& builder, Value x, Value weights, const Product& product) {
+  if (weights.rank() != 2 || x.rank() < 2 || x.shape().back() != weights.shape()[1]) {
+    invalid("weights of {} do not suit an input of {}", toString(weights.type()), toString(x.type()));
+  }
+  return builder.matmul(x, builder.transpose(weights, {1, 0}), product);
+}
+
+Value multiplyRows(GraphBuilder& builder, Value x, const Weights& weights) {
+  return applyScales(builder, multiplyRows(builder, x, weights.value, {.filterZero = weights.zeroPoint}), weights);
+}
+
+}  // namespace ingot::tflite
