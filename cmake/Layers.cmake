@@ -39,3 +39,14 @@ function(ingot_test name)
   endif()
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
 endfunction()
+
+# ingot_flatbuffers_schema(TARGET DIR/NAME.fbs): the target's sources may include "DIR/NAME_generated.h".
+function(ingot_flatbuffers_schema target schema)
+  find_program(FLATC flatc REQUIRED)
+  string(REPLACE ".fbs" "_generated.h" header ${PROJECT_BINARY_DIR}/generated/${schema})
+  cmake_path(GET header PARENT_PATH folder)
+  add_custom_command(OUTPUT ${header} DEPENDS ${PROJECT_SOURCE_DIR}/src/${schema} VERBATIM
+    COMMAND ${FLATC} --cpp --scoped-enums --cpp-field-case-style lower -o ${folder} ${PROJECT_SOURCE_DIR}/src/${schema})
+  target_sources(${target} PRIVATE ${header})
+  target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+endfunction()

@@ -43,8 +43,14 @@ constexpr std::array impostors = {
     Impostor{4, "ET12", "", "an ExecuTorch program", exportPyTorch},
     Impostor{8, "{\"", "\"data_offsets\"", "a safetensors file, which holds only weights", exportPyTorch},
     // Schema version 1, then a meta graph; in ONNX that field is the producer's name.
-    Impostor{0, "\x08\x01\x12", "\x0a\x05" "Const", "a TensorFlow SavedModel", exportSavedModel},
-    Impostor{0, "\x0a", "\x12\x0b" "Placeholder", "a TensorFlow graph", "convert it with tf.lite.TFLiteConverter"},
+    Impostor{0, "\x08\x01\x12",
+             "\x0a\x05"
+             "Const",
+             "a TensorFlow SavedModel", exportSavedModel},
+    Impostor{0, "\x0a",
+             "\x12\x0b"
+             "Placeholder",
+             "a TensorFlow graph", "convert it with tf.lite.TFLiteConverter"},
 };
 
 bool hasAt(std::string_view head, size_t offset, std::string_view magic) {

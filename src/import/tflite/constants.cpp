@@ -41,9 +41,12 @@ SharedBytes normalizeBools(const SharedBytes& stored) {
 }
 
 Dims indexVector(schema::IndexVector type, const void* table) {
-  if (table && type == schema::IndexVector::Int32Vector) return toDims(static_cast<const schema::Int32Vector*>(table)->values());
-  if (table && type == schema::IndexVector::Uint16Vector) return toDims(static_cast<const schema::Uint16Vector*>(table)->values());
-  if (table && type == schema::IndexVector::Uint8Vector) return toDims(static_cast<const schema::Uint8Vector*>(table)->values());
+  if (table && type == schema::IndexVector::Int32Vector)
+    return toDims(static_cast<const schema::Int32Vector*>(table)->values());
+  if (table && type == schema::IndexVector::Uint16Vector)
+    return toDims(static_cast<const schema::Uint16Vector*>(table)->values());
+  if (table && type == schema::IndexVector::Uint8Vector)
+    return toDims(static_cast<const schema::Uint8Vector*>(table)->values());
   return {};
 }
 
@@ -96,8 +99,8 @@ class SparseExpansion {
     for (size_t i = 0; i < order.size(); ++i) {
       const schema::SparseLevel& level = *sparsity.levels()->Get(i);
       levels_.push_back({extents[order[i]], strides[order[i]], level.compressed(),
-                         indexVector(level.segmentsType(), level.segments()),
-                         indexVector(level.indicesType(), level.indices())});
+                         indexVector(level.segments_type(), level.segments()),
+                         indexVector(level.indices_type(), level.indices())});
       if (!std::ranges::is_sorted(levels_.back().segments)) invalid("its sparse segments are out of order");
     }
   }

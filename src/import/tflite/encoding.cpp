@@ -16,12 +16,15 @@ std::pair<Value, Value> parameters(GraphBuilder& builder, const Shape& shape, co
   }
   // A bias often carries the axis of its filter.
   const int axis = shape.size() == 1 ? 0 : encoding.axis;
-  if (axis < 0 || axis >= std::ssize(shape)) invalid("'{}' has no axis {} to be quantised along", encoding.tensor, axis);
+  if (axis < 0 || axis >= std::ssize(shape))
+    invalid("'{}' has no axis {} to be quantised along", encoding.tensor, axis);
   const std::vector<float>& scales = encoding.channelScales(shape[axis]);
   Shape along(shape.size(), 1);
   along[axis] = shape[axis];
-  const Value scale = builder.constant(Tensor::ofReals({DType::F32, along}, std::vector<double>(scales.begin(), scales.end())));
-  if (encoding.uniformZeroPoint()) return {scale, builder.constant(Scalar::ofInteger(DType::I32, encoding.zeroPoint()))};
+  const Value scale =
+      builder.constant(Tensor::ofReals({DType::F32, along}, std::vector<double>(scales.begin(), scales.end())));
+  if (encoding.uniformZeroPoint())
+    return {scale, builder.constant(Scalar::ofInteger(DType::I32, encoding.zeroPoint()))};
   if (encoding.zeroPoints.size() != scales.size()) {
     invalid("'{}' has {} scales but {} zero points", encoding.tensor, scales.size(), encoding.zeroPoints.size());
   }
@@ -81,11 +84,9 @@ Expr Encoding::centered(Expr x) const { return cast(DType::I32, std::move(x)) - 
 Value dequantize(GraphBuilder& builder, Value x, const Encoding& encoding) {
   if (isFloat(x.dtype())) return builder.cast(x, DType::F32);
   const auto [scales, zeroPoints] = parameters(builder, x.shape(), encoding);
-  return builder.map(
-      [](const Expr& stored, const Expr& scale, const Expr& zero) {
-        return cast(DType::F32, cast(DType::I32, stored) - zero) * scale;
-      },
-      x, scales, zeroPoints);
+  return builder.map([](const Expr& stored, const Expr& scale,
+                        const Expr& zero) { return cast(DType::F32, cast(DType::I32, stored) - zero) * scale; },
+                     x, scales, zeroPoints);
 }
 
 Value quantize(GraphBuilder& builder, Value x, const Encoding& encoding) {

@@ -37,7 +37,8 @@ Expr expOfSmallNegative(const Expr& x) {
 Expr oneOverOnePlus(const Expr& x) {
   const Expr half = (x >> 1) + fixed(0.5);
   Expr estimate = fixed(48.0 / 17, 2) + mulHigh(half, fixed(-32.0 / 17, 2));
-  for (int step = 0; step < 3; ++step) estimate = estimate + (mulHigh(estimate, fixed(1, 2) - mulHigh(half, estimate)) << 2);
+  for (int step = 0; step < 3; ++step)
+    estimate = estimate + (mulHigh(estimate, fixed(1, 2) - mulHigh(half, estimate)) << 2);
   return saturatingShiftLeft(estimate, 1);
 }
 

@@ -3,7 +3,9 @@
 namespace ingot::tflite {
 
 LstmCell::LstmCell(const Operation& op, const LstmLayout& layout)
-    : op(op), layout(layout), gates{Gate::Forget, Gate::Cell, Gate::Output},
+    : op(op),
+      layout(layout),
+      gates{Gate::Forget, Gate::Cell, Gate::Output},
       cells(op.inputOfRank(layout.inputWeights(Gate::Output), 2).shape()[0]) {
   if (op.has(layout.inputWeights(Gate::Input))) gates.insert(gates.begin(), Gate::Input);
   for (const Gate gate : gates) {

@@ -52,7 +52,8 @@ class LstmCell {
   virtual Value addPeephole(GraphBuilder& body, Gate gate, Value sums, Value cell) const = 0;
   virtual Value normalize(GraphBuilder& body, Gate gate, Value sums) const = 0;
   /// The gates are given before their activation. Without an input gate, the forget gate's complement serves.
-  virtual Expr nextCell(const Expr& cell, const std::optional<Expr>& input, const Expr& forget, const Expr& update) const = 0;
+  virtual Expr nextCell(const Expr& cell, const std::optional<Expr>& input, const Expr& forget,
+                        const Expr& update) const = 0;
   virtual Value nextOutput(GraphBuilder& body, Value gate, Value cell) const = 0;
 
   bool normalizes() const { return layout.mayNormalize && op.has(layout.normWeights(Gate::Forget)); }

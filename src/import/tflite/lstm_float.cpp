@@ -28,7 +28,8 @@ class FloatLstmCell final : public LstmCell {
       if (!parts.empty() && part.zeroPoint != all.zeroPoint) unsupported("its gates have different zero points");
       parts.push_back(part.value);
       all.zeroPoint = part.zeroPoint;
-      for (int64_t row = 0; row < cells && !part.scales.empty(); ++row) all.scales.push_back(part.scales[row % part.scales.size()]);
+      for (int64_t row = 0; row < cells && !part.scales.empty(); ++row)
+        all.scales.push_back(part.scales[row % part.scales.size()]);
     }
     all.value = op.builder.concat(parts, 0);
     return all;
@@ -39,7 +40,8 @@ class FloatLstmCell final : public LstmCell {
       return body.map(std::plus<Expr>(), multiplyRows(body, output, stacked(&LstmLayout::recurrentWeights)), projected);
     }
     Values terms;
-    for (const Gate gate : gates) terms.push_back(body.map(std::multiplies<Expr>(), output, op.realInput(layout.recurrentWeights(gate))));
+    for (const Gate gate : gates)
+      terms.push_back(body.map(std::multiplies<Expr>(), output, op.realInput(layout.recurrentWeights(gate))));
     return body.map(std::plus<Expr>(), body.concat(terms, 1), projected);
   }
 
@@ -54,16 +56,20 @@ class FloatLstmCell final : public LstmCell {
                     perCell(op.realInput(layout.bias(gate))));
   }
 
-  Expr nextCell(const Expr& cell, const std::optional<Expr>& input, const Expr& forget, const Expr& update) const override {
+  Expr nextCell(const Expr& cell, const std::optional<Expr>& input, const Expr& forget,
+                const Expr& update) const override {
     const Expr kept = sigmoid(forget);
-    return clip(cell * kept + (input ? sigmoid(*input) : 1 - kept) * activate(update, layout.activation), layout.cellClip);
+    return clip(cell * kept + (input ? sigmoid(*input) : 1 - kept) * activate(update, layout.activation),
+                layout.cellClip);
   }
 
   Value nextOutput(GraphBuilder& body, Value gate, Value cell) const override {
-    const Value hidden = body.map([&](const Expr& g, const Expr& c) { return sigmoid(g) * activate(c, layout.activation); }, gate, cell);
+    const Value hidden =
+        body.map([&](const Expr& g, const Expr& c) { return sigmoid(g) * activate(c, layout.activation); }, gate, cell);
     if (!projects()) return hidden;
     Value output = multiplyRows(body, hidden, floatWeights(op, layout.projectionWeights(), 0));
-    if (op.has(layout.projectionBias())) output = body.map(std::plus<Expr>(), output, op.realInput(layout.projectionBias()));
+    if (op.has(layout.projectionBias()))
+      output = body.map(std::plus<Expr>(), output, op.realInput(layout.projectionBias()));
     return body.map([&](const Expr& x) { return clip(x, layout.projectionClip); }, output);
   }
 };

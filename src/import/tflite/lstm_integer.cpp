@@ -32,9 +32,11 @@ class IntegerLstmCell final : public LstmCell {
  public:
   IntegerLstmCell(const Operation& op, const LstmLayout& layout)
       : LstmCell(op, layout), output_(op.encoding(layout.outputState)), cell_(op.encoding(layout.outputState + 1)) {
-    if (op.intermediateCount() > 5 || layout.diagonalRecurrence) unsupported("8-bit gates and diagonal weights are not supported");
+    if (op.intermediateCount() > 5 || layout.diagonalRecurrence)
+      unsupported("8-bit gates and diagonal weights are not supported");
     const std::optional<int> exponent = cell_.dtype == DType::I16 ? cell_.exponent() : std::nullopt;
-    if (!exponent || *exponent < -28 || *exponent > -1) invalid("its cell state must be int16 with a power of two as scale");
+    if (!exponent || *exponent < -28 || *exponent > -1)
+      invalid("its cell state must be int16 with a power of two as scale");
     cellExponent_ = *exponent;
   }
 
@@ -51,20 +53,23 @@ class IntegerLstmCell final : public LstmCell {
   }
 
   /// What the output gate lets through, before any projection.
-  const Encoding& hidden() const { return op.intermediateCount() == 5 && output_.dtype == DType::I8 ? op.intermediateEncoding(4) : output_; }
+  const Encoding& hidden() const {
+    return op.intermediateCount() == 5 && output_.dtype == DType::I8 ? op.intermediateEncoding(4) : output_;
+  }
 
   static Product productOf(const Encoding& input) {
     return {input.dtype == DType::I16 ? DType::I64 : DType::I32, input.zeroPoint()};
   }
 
-  Value gateTerms(GraphBuilder& builder, Value x, const Encoding& input, int (LstmLayout::*weights)(Gate) const, Value bias,
-                  DType dtype) const {
+  Value gateTerms(GraphBuilder& builder, Value x, const Encoding& input, int (LstmLayout::*weights)(Gate) const,
+                  Value bias, DType dtype) const {
     Values parts;
     std::vector<double> scales;
     for (const Gate gate : gates) {
       const Weights part = quantizedWeights(op, (layout.*weights)(gate), 0);
       parts.push_back(part.value);
-      for (int64_t row = 0; row < cells; ++row) scales.push_back(part.scales[row % part.scales.size()] * input.scale() / gateScale(gate));
+      for (int64_t row = 0; row < cells; ++row)
+        scales.push_back(part.scales[row % part.scales.size()] * input.scale() / gateScale(gate));
     }
     const Value sums = multiplyRows(builder, x, op.builder.concat(parts, 0), productOf(input));
     return requantize(builder, sums, bias, scales, fullRange(dtype, 0));
@@ -78,36 +83,44 @@ class IntegerLstmCell final : public LstmCell {
   Value addPeephole(GraphBuilder& body, Gate gate, Value sums, Value cell) const override {
     const int input = layout.peephole(gate);
     const FixedPointScale scale = toFixedPoint(std::ldexp(op.encoding(input).scale(), cellExponent_) / gateScale(gate));
-    return body.map(
-        [&](const Expr& sum, const Expr& c, const Expr& weight) { return toInt16(wide(sum) + rescale(wide(c) * wide(weight), scale)); },
-        sums, cell, perCell(op.input(input)));
+    return body.map([&](const Expr& sum, const Expr& c,
+                        const Expr& weight) { return toInt16(wide(sum) + rescale(wide(c) * wide(weight), scale)); },
+                    sums, cell, perCell(op.input(input)));
   }
 
   /// The mean and the normalised values have 10 fraction bits.
   Value normalize(GraphBuilder& body, Gate gate, Value sums) const override {
     const float weightScale = op.encoding(layout.normWeights(gate)).scale();
     const Value squares = body.map([](const Expr& x) { return wide(x) * wide(x); }, sums);
-    const Value means = body.map([&](const Expr& total) { return wide(total * 1024 / cells); }, body.reduce(sums, Combiner::Add, {1}, DType::I64));
+    const Value means = body.map([&](const Expr& total) { return wide(total * 1024 / cells); },
+                                 body.reduce(sums, Combiner::Add, {1}, DType::I64));
     const Value variances = body.map(
         [&](const Expr& total, const Expr& mean) {
-          const Expr variance = wide((total * ((1 << 20) / std::max<int64_t>(cells, 1)) - cast(DType::I64, mean) * cast(DType::I64, mean)) / (1 << 20));
+          const Expr variance = wide(
+              (total * ((1 << 20) / std::max<int64_t>(cells, 1)) - cast(DType::I64, mean) * cast(DType::I64, mean)) /
+              (1 << 20));
           return select(variance < 1, std::clamp(std::trunc(10000 * weightScale), 1.0F, 1e9F), variance);
         },
         body.reduce(squares, Combiner::Add, {1}, DType::I64), means);
-    const Value multipliers = body.map([](const Expr& variance) { return inverseSquareRoot(variance).multiplier; }, variances);
+    const Value multipliers =
+        body.map([](const Expr& variance) { return inverseSquareRoot(variance).multiplier; }, variances);
     return body.map(
-        [&](const Expr& x, const Expr& mean, const Expr& variance, const Expr& multiplier, const Expr& weight, const Expr& bias) {
+        [&](const Expr& x, const Expr& mean, const Expr& variance, const Expr& multiplier, const Expr& weight,
+            const Expr& bias) {
           const Expr standard = rescaleTwice(wide(x) * 1024 - mean, multiplier, inverseSquareRoot(variance).shift);
           const Expr scaled = roundingShiftRight(standard * wide(weight) + wide(bias), 10);
           return toInt16(rescale(scaled, toFixedPoint(std::ldexp(weightScale, -gateExponent))));
         },
-        sums, means, variances, multipliers, perCell(op.input(layout.normWeights(gate))), perCell(op.input(layout.bias(gate))));
+        sums, means, variances, multipliers, perCell(op.input(layout.normWeights(gate))),
+        perCell(op.input(layout.bias(gate))));
   }
 
-  Expr nextCell(const Expr& cell, const std::optional<Expr>& input, const Expr& forget, const Expr& update) const override {
+  Expr nextCell(const Expr& cell, const std::optional<Expr>& input, const Expr& forget,
+                const Expr& update) const override {
     const Expr kept = gateSigmoid(forget);
     const Expr admitted = input ? gateSigmoid(*input) : INT16_MAX - kept;
-    const Expr next = scaleDown(kept * wide(cell), 15) + scaleDown(admitted * tanhAt(update, gateExponent), 30 + cellExponent_);
+    const Expr next =
+        scaleDown(kept * wide(cell), 15) + scaleDown(admitted * tanhAt(update, gateExponent), 30 + cellExponent_);
     const auto limit = static_cast<int>(std::min(layout.cellClip > 0 ? layout.cellClip / cell_.scale() : 0, 32767.0F));
     return limit > 0 ? cast(DType::I16, clamp(next, -limit, limit)) : toInt16(next);
   }
@@ -116,7 +129,10 @@ class IntegerLstmCell final : public LstmCell {
     const FixedPointScale scale = toFixedPoint(std::ldexp(1.0F, -30) / hidden().scale());
     const QuantizedRange range = fullRange(output_.dtype, hidden().zeroPoint());
     const Value passed = body.map(
-        [&](const Expr& g, const Expr& c) { return saturate(rescale(gateSigmoid(g) * tanhAt(c, cellExponent_), scale), range); }, gate, cell);
+        [&](const Expr& g, const Expr& c) {
+          return saturate(rescale(gateSigmoid(g) * tanhAt(c, cellExponent_), scale), range);
+        },
+        gate, cell);
     return projects() ? projectOutput(body, passed) : passed;
   }
 

@@ -16,9 +16,9 @@ constexpr size_t maxRank = 16;
 std::optional<DType> dtypeOf(schema::ElementType type) {
   using enum schema::ElementType;
   static const std::map<schema::ElementType, DType> dtypes = {
-      {BOOL, DType::Bool},  {INT2, DType::I8},     {INT4, DType::I8},     {INT8, DType::I8},     {INT16, DType::I16},
-      {INT32, DType::I32},  {INT64, DType::I64},   {UINT4, DType::U8},    {UINT8, DType::U8},    {UINT16, DType::U16},
-      {UINT32, DType::U32}, {UINT64, DType::U64},  {FLOAT16, DType::F16}, {FLOAT32, DType::F32}, {FLOAT64, DType::F64}};
+      {BOOL, DType::Bool},  {INT2, DType::I8},    {INT4, DType::I8},     {INT8, DType::I8},     {INT16, DType::I16},
+      {INT32, DType::I32},  {INT64, DType::I64},  {UINT4, DType::U8},    {UINT8, DType::U8},    {UINT16, DType::U16},
+      {UINT32, DType::U32}, {UINT64, DType::U64}, {FLOAT16, DType::F16}, {FLOAT32, DType::F32}, {FLOAT64, DType::F64}};
   const auto found = dtypes.find(type);
   return found == dtypes.end() ? std::nullopt : std::optional(found->second);
 }
@@ -78,7 +78,8 @@ class Reader {
     if (index >= countOf(root_.buffers())) invalid("buffer {} does not exist", index);
     const schema::Buffer& stored = *root_.buffers()->Get(index);
     if (stored.offset() <= 1) {
-      return stored.data() ? file_.share(std::as_bytes(std::span(stored.data()->data(), stored.data()->size()))) : SharedBytes();
+      return stored.data() ? file_.share(std::as_bytes(std::span(stored.data()->data(), stored.data()->size())))
+                           : SharedBytes();
     }
     if (stored.offset() > file_.size() || stored.size() > file_.size() - stored.offset()) {
       invalid("buffer {} lies outside the file, which may be truncated", index);
@@ -91,7 +92,7 @@ class Reader {
     const schema::Quantization* quantization = stored.quantization();
     if (!dtype) return {};
     if (!quantization || !isInteger(*dtype)) return Encoding{name, *dtype};
-    if (quantization->detailsType() != schema::QuantizationDetails::NONE) return {};
+    if (quantization->details_type() != schema::QuantizationDetails::NONE) return {};
     return Encoding{name, *dtype, list(quantization->scales()), list(quantization->zeroPoints()), quantization->axis()};
   }
 
@@ -123,14 +124,16 @@ class Reader {
 
   Subgraph subgraph(const schema::Subgraph& stored) {
     Subgraph graph;
-    for (size_t i = 0; i < countOf(stored.tensors()); ++i) graph.tensors.push_back(tensor(*stored.tensors()->Get(i), i));
+    for (size_t i = 0; i < countOf(stored.tensors()); ++i)
+      graph.tensors.push_back(tensor(*stored.tensors()->Get(i), i));
     graph.inputs = tensorIndices(stored.inputs(), graph, 0);
     graph.outputs = tensorIndices(stored.outputs(), graph, 0);
     for (size_t i = 0; i < countOf(stored.operators()); ++i) {
       const schema::Operator& op = *stored.operators()->Get(i);
       withContext(fmt::format("operator {}", i), [&] {
         graph.operators.push_back({operatorName(op.code()), tensorIndices(op.inputs(), graph, -1),
-                                   tensorIndices(op.outputs(), graph, 0), tensorIndices(op.intermediates(), graph, 0), &op});
+                                   tensorIndices(op.outputs(), graph, 0), tensorIndices(op.intermediates(), graph, 0),
+                                   &op});
       });
     }
     return graph;
@@ -159,7 +162,8 @@ const Encoding& TensorInfo::encoding() const {
   if (supportedEncoding) return *supportedEncoding;
   if (dtypeOf(stored->type())) unsupported("'{}' is quantised by blocks or by a custom scheme", name);
   const std::string_view type = schema::EnumNameElementType(stored->type());
-  unsupported("'{}' has elements of type {}", name, type.empty() ? std::to_string(static_cast<int>(stored->type())) : type);
+  unsupported("'{}' has elements of type {}", name,
+              type.empty() ? std::to_string(static_cast<int>(stored->type())) : type);
 }
 
 const Subgraph& Model::subgraph(int index) const {

@@ -6,10 +6,11 @@ namespace ingot::tflite {
 
 std::span<const OperatorFamily> operatorFamilies() {
   static const std::vector<OperatorFamily> families = {
-      layerOperators(), poolingOperators(), activationOperators(), normalizationOperators(), recurrentOperators(),
-      arithmeticOperators(), mathOperators(), logicOperators(), reductionOperators(), conversionOperators(),
-      shapeOperators(), movementOperators(), slicingOperators(), indexingOperators(), resizeOperators(),
-      controlFlowOperators(), detectionOperators(),
+      layerOperators(),     poolingOperators(),    activationOperators(), normalizationOperators(),
+      recurrentOperators(), arithmeticOperators(), mathOperators(),       logicOperators(),
+      reductionOperators(), conversionOperators(), shapeOperators(),      movementOperators(),
+      slicingOperators(),   indexingOperators(),   resizeOperators(),     controlFlowOperators(),
+      detectionOperators(),
   };
   return families;
 }

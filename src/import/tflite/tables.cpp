@@ -31,7 +31,8 @@ Tensor sampleWith(const UnaryFunction& function, DType precision, Quantization i
     points.push_back(first + Real(i) * step);
     points.push_back(i < sampleSteps ? first + Real(i) * step + step / 2 : last);
   }
-  const std::vector<double> values = applied(function, Tensor::ofReals({precision, {std::ssize(points)}}, points)).reals();
+  const std::vector<double> values =
+      applied(function, Tensor::ofReals({precision, {std::ssize(points)}}, points)).reals();
   const auto at = [&](int64_t point) { return Real(values[point]) * toStored; };
   return Tensor::generate({DType::I16, {sampleSteps + 1}}, [&](int64_t i) {
     if (i == sampleSteps) return Scalar::ofReal(DType::F64, std::round(at(2 * i + 1)));
@@ -83,7 +84,8 @@ Value mapReal(const Operation& op, const UnaryFunction& function) {
   const Quantization to{output.scale(), output.zeroPoint()};
   if (x.dtype() == DType::I16) {
     const Tensor samples = sampleInt16(function, DType::F32, from, to);
-    return builder.map([&](const Expr& stored) { return cast(DType::I16, interpolate(samples, cast(DType::I32, stored))); }, x);
+    return builder.map(
+        [&](const Expr& stored) { return cast(DType::I16, interpolate(samples, cast(DType::I32, stored))); }, x);
   }
   if (sizeOf(x.dtype()) != 1) unsupported("quantised {} is not supported", nameOf(x.dtype()));
   return mapStored(builder, x, [&](const Expr& stored) {

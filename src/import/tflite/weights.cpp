@@ -25,7 +25,8 @@ Weights floatWeights(const Operation& op, int input, int channelAxis) {
     const Value narrow = widen->input(0);
     const Encoding& encoding = widen->encoding(0);
     if (narrow.constant() && isFloat(narrow.dtype())) return {narrow};
-    if (narrow.constant() && encoding.quantized() && encoding.uniformZeroPoint() && scalesFollow(encoding, channelAxis)) {
+    if (narrow.constant() && encoding.quantized() && encoding.uniformZeroPoint() &&
+        scalesFollow(encoding, channelAxis)) {
       return quantizedWeights(*widen, 0, channelAxis);
     }
   }
@@ -41,7 +42,8 @@ Weights floatWeights(const Operation& op, int input, int channelAxis) {
 Value applyScales(GraphBuilder& builder, Value sums, const Weights& weights) {
   if (weights.scales.empty()) return sums;
   const std::vector<double> scales(weights.scales.begin(), weights.scales.end());
-  return builder.map(std::multiplies<Expr>(), sums, builder.constant(Tensor::ofReals({sums.dtype(), {std::ssize(scales)}}, scales)));
+  return builder.map(std::multiplies<Expr>(), sums,
+                     builder.constant(Tensor::ofReals({sums.dtype(), {std::ssize(scales)}}, scales)));
 }
 
 Value multiplyRows(GraphBuilder& builder, Value x, Value weights, const Product& product) {

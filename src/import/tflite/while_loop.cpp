@@ -13,7 +13,10 @@ namespace {
 class WhileLoop {
  public:
   WhileLoop(const Context& context, const schema::WhileOptions& options, Bindings initial)
-      : context_(context), options_(options), initial_(std::move(initial)), passesVariables_(context.model.bodiesAssignVariables) {
+      : context_(context),
+        options_(options),
+        initial_(std::move(initial)),
+        passesVariables_(context.model.bodiesAssignVariables) {
     const Subgraph& body = context.model.subgraph(options.bodySubgraph());
     if (body.inputs.size() != initial_.size() || body.outputs.size() != initial_.size()) {
       invalid("its body must take and give {} tensors", initial_.size());
@@ -28,14 +31,16 @@ class WhileLoop {
 
   Value test(GraphBuilder& builder, const Values& carried) const {
     Variables variables = context_.variables.nested();
-    const Bindings outputs = importSubgraph(context_.inside(builder, variables), options_.conditionSubgraph(), unpack(carried, variables));
+    const Bindings outputs =
+        importSubgraph(context_.inside(builder, variables), options_.conditionSubgraph(), unpack(carried, variables));
     if (outputs.size() != 1 || outputs[0].tensor().dtype() != DType::Bool) invalid("its condition must give one bool");
     return builder.reshape(outputs[0].value, {});
   }
 
   Values step(GraphBuilder& builder, const Values& carried) const {
     Variables variables = context_.variables.nested();
-    const Bindings next = importSubgraph(context_.inside(builder, variables), options_.bodySubgraph(), unpack(carried, variables));
+    const Bindings next =
+        importSubgraph(context_.inside(builder, variables), options_.bodySubgraph(), unpack(carried, variables));
     return pack(next, variables);
   }
 
@@ -121,16 +126,18 @@ Results whileLoop(Operation& op) {
   const LoopSurvey kind = survey(op, carried);
   if (!kind.uniform) return loop.finish(unroll(op, loop, carried));
   if (kind.trips) {
-    const auto body = [&](GraphBuilder& builder, Value /*trip*/, const Values& values) { return loop.step(builder, values); };
+    const auto body = [&](GraphBuilder& builder, Value /*trip*/, const Values& values) {
+      return loop.step(builder, values);
+    };
     return loop.finish(op.builder.loop(*kind.trips, false, carried, body));
   }
   carried.insert(carried.begin(), loop.test(op.builder, carried));
   const Values results = op.builder.loop(std::numeric_limits<int32_t>::max(), true, carried,
-      [&](GraphBuilder& builder, Value /*trip*/, const Values& values) {
-        Values next = loop.step(builder, {values.begin() + 1, values.end()});
-        next.insert(next.begin(), loop.test(builder, next));
-        return next;
-      });
+                                         [&](GraphBuilder& builder, Value /*trip*/, const Values& values) {
+                                           Values next = loop.step(builder, {values.begin() + 1, values.end()});
+                                           next.insert(next.begin(), loop.test(builder, next));
+                                           return next;
+                                         });
   return loop.finish({results.begin() + 1, results.end()});
 }
 

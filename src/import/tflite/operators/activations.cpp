@@ -6,8 +6,8 @@
 
 #include "import/tflite/fixed_point.h"
 #include "import/tflite/fused_activation.h"
-#include "import/tflite/tables.h"
 #include "import/tflite/operator_table.h"
+#include "import/tflite/tables.h"
 
 namespace ingot::tflite {
 namespace {
@@ -15,7 +15,8 @@ namespace {
 Value clampBetween(const Operation& op, float low, float high) {
   const Encoding& input = op.encoding(0);
   if (isFloat(input.dtype)) {
-    return op.builder.map([&](const Expr& x) { return std::isinf(high) ? max(x, low) : clamp(x, low, high); }, op.input(0));
+    return op.builder.map([&](const Expr& x) { return std::isinf(high) ? max(x, low) : clamp(x, low, high); },
+                          op.input(0));
   }
   const QuantizedRange range = rangeBetween(op.outputEncoding(), low, high);
   const float ratio = input.scale() / op.outputEncoding().scale();
@@ -35,7 +36,8 @@ Results leakyRelu(Operation& op) {
   const float alpha = op.options<schema::LeakyReluOptions>().alpha();
   const Encoding& input = op.encoding(0);
   const Encoding& output = op.outputEncoding();
-  if (isFloat(input.dtype)) return op.builder.map([&](const Expr& x) { return select(x > 0, x, x * alpha); }, op.input(0));
+  if (isFloat(input.dtype))
+    return op.builder.map([&](const Expr& x) { return select(x > 0, x, x * alpha); }, op.input(0));
   return mapStored(op.builder, op.input(0), [&](const Expr& stored) {
     const Expr x = input.centered(stored);
     const Expr positive = rescale(x, toFixedPoint(input.scale() / output.scale()));
@@ -53,7 +55,8 @@ Results prelu(Operation& op) {
         if (isFloat(input.dtype)) return select(element >= 0, element, element * alpha);
         const Expr x = input.centered(element);
         const Expr positive = rescale(x, toFixedPoint(input.scale() / output.scale()));
-        const Expr negative = rescale(x * slope.centered(alpha), toFixedPoint(input.scale() * slope.scale() / output.scale()));
+        const Expr negative =
+            rescale(x * slope.centered(alpha), toFixedPoint(input.scale() * slope.scale() / output.scale()));
         return saturate(select(x >= 0, positive, negative), output.range());
       },
       op.input(0), op.input(1));
@@ -64,7 +67,9 @@ Expr hardSwish8(const Expr& stored, const Encoding& input, const Encoding& outpu
   const auto multiply = [](const Expr& x, FixedPointScale scale) {
     return (x * std::min<int64_t>((int64_t{scale.multiplier} + (1 << 15)) >> 16, INT16_MAX) + (1 << 14)) >> 15;
   };
-  const auto shiftLeft = [](const Expr& x, int amount) { return clamp(x << std::min(amount, 16), INT16_MIN, INT16_MAX); };
+  const auto shiftLeft = [](const Expr& x, int amount) {
+    return clamp(x << std::min(amount, 16), INT16_MIN, INT16_MAX);
+  };
   const float fineScale = input.scale() / 128;
   const FixedPointScale toOutput = toFixedPoint(fineScale / output.scale());
   const FixedPointScale toGate = toFixedPoint(fineScale / (3.0F / 32768));
@@ -79,7 +84,8 @@ Expr hardSwish8(const Expr& stored, const Encoding& input, const Encoding& outpu
 
 Results hardSwish(Operation& op) {
   if (sizeOf(op.input(0).dtype()) == 1) {
-    return mapStored(op.builder, op.input(0), [&](const Expr& x) { return hardSwish8(x, op.encoding(0), op.outputEncoding()); });
+    return mapStored(op.builder, op.input(0),
+                     [&](const Expr& x) { return hardSwish8(x, op.encoding(0), op.outputEncoding()); });
   }
   return mapReal(op, [](const Expr& x) { return x * clamp(x + 3, 0, 6) * (1.0 / 6); });
 }
@@ -122,7 +128,8 @@ Results elu(Operation& op) {
 Results gelu(Operation& op) {
   using namespace std::numbers;
   if (op.options<schema::GeluOptions>().approximate()) {
-    return mapReal(op, [](const Expr& x) { return x * 0.5 * (1 + tanh(sqrt2 * inv_sqrtpi * (x + 0.044715 * x * x * x))); });
+    return mapReal(op,
+                   [](const Expr& x) { return x * 0.5 * (1 + tanh(sqrt2 * inv_sqrtpi * (x + 0.044715 * x * x * x))); });
   }
   return mapReal(op, [](const Expr& x) { return x * 0.5 * (1 + erf(x * (1 / sqrt2))); });
 }
@@ -131,9 +138,17 @@ Results gelu(Operation& op) {
 
 OperatorFamily activationOperators() {
   return {"Activations",
-          {{"ELU", elu}, {"GELU", gelu}, {"HARD_SWISH", hardSwish}, {"LEAKY_RELU", leakyRelu}, {"LOGISTIC", logistic},
-           {"PRELU", prelu}, {"RELU", relu}, {"RELU6", relu6}, {"RELU_0_TO_1", reluZeroToOne},
-           {"RELU_N1_TO_1", reluMinusOneToOne}, {"TANH", hyperbolicTangent}}};
+          {{"ELU", elu},
+           {"GELU", gelu},
+           {"HARD_SWISH", hardSwish},
+           {"LEAKY_RELU", leakyRelu},
+           {"LOGISTIC", logistic},
+           {"PRELU", prelu},
+           {"RELU", relu},
+           {"RELU6", relu6},
+           {"RELU_0_TO_1", reluZeroToOne},
+           {"RELU_N1_TO_1", reluMinusOneToOne},
+           {"TANH", hyperbolicTangent}}};
 }
 
 }  // namespace ingot::tflite

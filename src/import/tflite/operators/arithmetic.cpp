@@ -34,7 +34,8 @@ Value sumByShifting(const Operation& op, const BinaryFunction& sum, const Quanti
   const auto term = [&](const Expr& x, int input, int exponent) {
     return roundingShiftRight(op.encoding(input).centered(x), std::min(*output - exponent, 31));
   };
-  return combine(op, [&](const Expr& a, const Expr& b) { return saturate(sum(term(a, 0, *first), term(b, 1, *second)), range); });
+  return combine(
+      op, [&](const Expr& a, const Expr& b) { return saturate(sum(term(a, 0, *first), term(b, 1, *second)), range); });
 }
 
 template <typename Options>
@@ -46,7 +47,9 @@ Value addOrSubtract(const Operation& op, const BinaryFunction& sum) {
     if (const Value shifted = sumByShifting(op, sum, range)) return shifted;
   }
   const CommonScale common(op, 2);
-  return combine(op, [&](const Expr& a, const Expr& b) { return common.toOutput(sum(common.term(a, 0), common.term(b, 1)), range); });
+  return combine(op, [&](const Expr& a, const Expr& b) {
+    return common.toOutput(sum(common.term(a, 0), common.term(b, 1)), range);
+  });
 }
 
 Results add(Operation& op) { return addOrSubtract<schema::AddOptions>(op, std::plus<Expr>()); }
@@ -60,7 +63,8 @@ Results addAll(Operation& op) {
     const Value term = op.builder.map([&](const Expr& x) { return common ? common->term(x, i) : x; }, op.input(i));
     sum = sum ? op.builder.map(std::plus<Expr>(), sum, term) : term;
   }
-  return op.builder.map([&](const Expr& x) { return common ? common->toOutput(x, op.outputEncoding().range()) : x; }, sum);
+  return op.builder.map([&](const Expr& x) { return common ? common->toOutput(x, op.outputEncoding().range()) : x; },
+                        sum);
 }
 
 Results squaredDifference(Operation& op) {
@@ -80,7 +84,8 @@ Results multiply(Operation& op) {
   if (!left.quantized()) return combinePlain(op, std::multiplies<Expr>(), activation);
   const FixedPointScale scale = toFixedPoint(left.scale() * right.scale() / op.outputEncoding().scale());
   return combine(op, [&](const Expr& a, const Expr& b) {
-    return saturate(rescale(left.centered(a) * right.centered(b), scale), activatedRange(op.outputEncoding(), activation));
+    return saturate(rescale(left.centered(a) * right.centered(b), scale),
+                    activatedRange(op.outputEncoding(), activation));
   });
 }
 
@@ -97,8 +102,9 @@ Results divide(Operation& op) {
     const ComputedScale inverse = reciprocal(abs(divisor), 31);
     const Expr headroom = countLeadingZeros(select(dividend < 0, -2 * dividend - 1, dividend * 2));
     const Expr quotient = mulHigh(dividend << headroom, inverse.multiplier);
-    return saturate(rescaleFar(quotient, Scalar::ofInteger(DType::I32, scale.multiplier), scale.shift + inverse.shift - headroom),
-                    activatedRange(op.outputEncoding(), activation));
+    return saturate(
+        rescaleFar(quotient, Scalar::ofInteger(DType::I32, scale.multiplier), scale.shift + inverse.shift - headroom),
+        activatedRange(op.outputEncoding(), activation));
   });
 }
 
@@ -132,7 +138,8 @@ Results power(Operation& op) {
 }
 
 Results shiftRight(Operation& op) {
-  return combine(op, [](const Expr& x, const Expr& amount) { return x >> clamp(amount, 0, 8 * sizeOf(x.dtype()) - 1); });
+  return combine(op,
+                 [](const Expr& x, const Expr& amount) { return x >> clamp(amount, 0, 8 * sizeOf(x.dtype()) - 1); });
 }
 
 /// Quantised operands share one scale with the output.
@@ -145,10 +152,20 @@ Results direct(Operation& op) {
 
 OperatorFamily arithmeticOperators() {
   return {"Arithmetic",
-          {{"ADD", add}, {"ADD_N", addAll}, {"ATAN2", direct<ScalarOp::Atan2>}, {"BITWISE_XOR", direct<ScalarOp::Xor>},
-           {"DIV", divide}, {"FLOOR_DIV", floorDivide}, {"FLOOR_MOD", floorModulo}, {"MAXIMUM", direct<ScalarOp::Max>},
-           {"MINIMUM", direct<ScalarOp::Min>}, {"MUL", multiply}, {"POW", power, "Not quantised."},
-           {"RIGHT_SHIFT", shiftRight}, {"SQUARED_DIFFERENCE", squaredDifference}, {"SUB", subtract}}};
+          {{"ADD", add},
+           {"ADD_N", addAll},
+           {"ATAN2", direct<ScalarOp::Atan2>},
+           {"BITWISE_XOR", direct<ScalarOp::Xor>},
+           {"DIV", divide},
+           {"FLOOR_DIV", floorDivide},
+           {"FLOOR_MOD", floorModulo},
+           {"MAXIMUM", direct<ScalarOp::Max>},
+           {"MINIMUM", direct<ScalarOp::Min>},
+           {"MUL", multiply},
+           {"POW", power, "Not quantised."},
+           {"RIGHT_SHIFT", shiftRight},
+           {"SQUARED_DIFFERENCE", squaredDifference},
+           {"SUB", subtract}}};
 }
 
 }  // namespace ingot::tflite

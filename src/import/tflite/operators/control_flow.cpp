@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "import/tflite/while_loop.h"
 #include "import/tflite/operator_table.h"
+#include "import/tflite/while_loop.h"
 
 namespace ingot::tflite {
 namespace {
@@ -60,7 +60,8 @@ Results branch(Operation& op) {
   const Value condition = op.scalarInput(0);
   const Bindings inputs = op.bindings(1);
   if (const std::optional<Tensor> known = op.builder.evaluate(condition)) {
-    return importSubgraph(context, known->at(0).integer() != 0 ? options.thenSubgraph() : options.elseSubgraph(), inputs);
+    return importSubgraph(context, known->at(0).integer() != 0 ? options.thenSubgraph() : options.elseSubgraph(),
+                          inputs);
   }
   const bool passesVariables = context.model.bodiesAssignVariables;
   std::vector<TensorType> firstTypes;
@@ -71,8 +72,10 @@ Results branch(Operation& op) {
       for (const Binding& output : importSubgraph(context.inside(builder, variables), subgraph, inputs)) {
         outputs.push_back(output.tensor());
       }
-      if (std::ssize(outputs) != op.outputCount()) invalid("a branch has {} outputs, not {}", outputs.size(), op.outputCount());
-      if (!firstTypes.empty() && typesOf(outputs) != firstTypes) unsupported("the outputs of its branches differ in shape");
+      if (std::ssize(outputs) != op.outputCount())
+        invalid("a branch has {} outputs, not {}", outputs.size(), op.outputCount());
+      if (!firstTypes.empty() && typesOf(outputs) != firstTypes)
+        unsupported("the outputs of its branches differ in shape");
       firstTypes = typesOf(outputs);
       if (passesVariables) std::ranges::copy(variables.values(), std::back_inserter(outputs));
       return outputs;
@@ -87,11 +90,15 @@ Results branch(Operation& op) {
 }  // namespace
 
 OperatorFamily controlFlowOperators() {
-  return {"Control flow and variables",
-          {{"ASSIGN_VARIABLE", assignVariable, "A variable keeps one shape."}, {"CALL_ONCE", callOnce},
-           {"IF", branch, "Both branches give the same shapes, unless the condition is constant."},
-           {"READ_VARIABLE", readVariable}, {"STABLEHLO_COMPOSITE", composite}, {"VAR_HANDLE", variableHandle},
-           {"WHILE", whileLoop, "Unrolled if a shape depends on the trip; the number of trips must then be constant."}}};
+  return {
+      "Control flow and variables",
+      {{"ASSIGN_VARIABLE", assignVariable, "A variable keeps one shape."},
+       {"CALL_ONCE", callOnce},
+       {"IF", branch, "Both branches give the same shapes, unless the condition is constant."},
+       {"READ_VARIABLE", readVariable},
+       {"STABLEHLO_COMPOSITE", composite},
+       {"VAR_HANDLE", variableHandle},
+       {"WHILE", whileLoop, "Unrolled if a shape depends on the trip; the number of trips must then be constant."}}};
 }
 
 }  // namespace ingot::tflite

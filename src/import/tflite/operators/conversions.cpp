@@ -33,17 +33,22 @@ Results reinterpret(Operation& op) {
   const DType target = op.outputEncoding().dtype;
   const int from = sizeOf(op.input(0).dtype());
   const int to = sizeOf(target);
-  const auto as = [&](Value x, DType dtype) { return builder.map([&](const Expr& bits) { return bitcast(dtype, bits); }, x); };
+  const auto as = [&](Value x, DType dtype) {
+    return builder.map([&](const Expr& bits) { return bitcast(dtype, bits); }, x);
+  };
   if (from == to) return as(op.input(0), target);
 
   const DType wide = unsignedIntegerOfSize(std::max(from, to));
   const DType narrow = unsignedIntegerOfSize(std::min(from, to));
   const int parts = sizeOf(wide) / sizeOf(narrow);
-  const Value shifts = builder.map([&](const Expr& i) { return i * (8 * sizeOf(narrow)); }, builder.iota({wide, {parts}}, 0));
+  const Value shifts =
+      builder.map([&](const Expr& i) { return i * (8 * sizeOf(narrow)); }, builder.iota({wide, {parts}}, 0));
   const Value x = builder.cast(as(op.input(0), unsignedIntegerOfSize(from)), wide);
   if (from > to) {
     const Value column = builder.reshape(x, withAxis(x.shape(), x.rank()));
-    return as(builder.map([&](const Expr& bits, const Expr& shift) { return cast(narrow, bits >> shift); }, column, shifts), target);
+    return as(
+        builder.map([&](const Expr& bits, const Expr& shift) { return cast(narrow, bits >> shift); }, column, shifts),
+        target);
   }
   if (x.rank() == 0 || x.shape().back() != parts) invalid("the last axis of {} must be {}", toString(x.shape()), parts);
   const Value placed = builder.map([](const Expr& bits, const Expr& shift) { return bits << shift; }, x, shifts);
@@ -73,8 +78,12 @@ Results fakeQuantize(Operation& op) {
 
 OperatorFamily conversionOperators() {
   return {"Conversions",
-          {{"BITCAST", reinterpret}, {"CAST", convert}, {"DENSIFY", densify}, {"DEQUANTIZE", toReal},
-           {"FAKE_QUANT", fakeQuantize}, {"QUANTIZE", quantizeOrRequantize}}};
+          {{"BITCAST", reinterpret},
+           {"CAST", convert},
+           {"DENSIFY", densify},
+           {"DEQUANTIZE", toReal},
+           {"FAKE_QUANT", fakeQuantize},
+           {"QUANTIZE", quantizeOrRequantize}}};
 }
 
 }  // namespace ingot::tflite

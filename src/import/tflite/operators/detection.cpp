@@ -37,24 +37,27 @@ Choices suppress(GraphBuilder& builder, Value boxes, Value scores, int64_t count
   const int64_t rows = scores.shape()[0];
   Values sides = columns(builder, boxes, 4);
   for (Value& side : sides) side = builder.reshape(side, {boxes.shape()[0]});
-  const Values results = builder.loop(count, false, {scores}, [&](GraphBuilder& body, Value /*trip*/, const Values& carried) {
-    const auto [score, best] = body.topK(carried[0], 1, 1, true);
-    Values operands = sides;
-    for (const Value side : sides) operands.push_back(body.gather(side, best, 0));
-    operands.insert(operands.end(), {carried[0], best, body.iota({DType::I32, {boxes.shape()[0]}}, 0), overlapLimit});
-    const Value remaining = body.mapAll(operands, [](std::span<const Expr> x) {
-      const Expr overlaps = intersectionOverUnion(x.first(4), x.subspan(4, 4)) > x[11];
-      return select(overlaps | equal(x[9], x[10]), rejected(), x[8]);
-    });
-    return Values{remaining, score, best};
-  });
+  const Values results =
+      builder.loop(count, false, {scores}, [&](GraphBuilder& body, Value /*trip*/, const Values& carried) {
+        const auto [score, best] = body.topK(carried[0], 1, 1, true);
+        Values operands = sides;
+        for (const Value side : sides) operands.push_back(body.gather(side, best, 0));
+        operands.insert(operands.end(),
+                        {carried[0], best, body.iota({DType::I32, {boxes.shape()[0]}}, 0), overlapLimit});
+        const Value remaining = body.mapAll(operands, [](std::span<const Expr> x) {
+          const Expr overlaps = intersectionOverUnion(x.first(4), x.subspan(4, 4)) > x[11];
+          return select(overlaps | equal(x[9], x[10]), rejected(), x[8]);
+        });
+        return Values{remaining, score, best};
+      });
   const auto byRow = [&](Value x) { return builder.transpose(builder.reshape(x, {count, rows}), {1, 0}); };
   return {byRow(results[1]), byRow(results[2])};
 }
 
 /// `x` where `scores` marks a choice, and 0 elsewhere.
 Value whereChosen(GraphBuilder& builder, Value scores, Value x) {
-  return builder.map([](const Expr& score, const Expr& element) { return select(score > rejected(), element, 0); }, scores, x);
+  return builder.map([](const Expr& score, const Expr& element) { return select(score > rejected(), element, 0); },
+                     scores, x);
 }
 
 Value countChosen(GraphBuilder& builder, Value scores, DType dtype) {
@@ -65,18 +68,22 @@ Value countChosen(GraphBuilder& builder, Value scores, DType dtype) {
 Results nonMaxSuppression(Operation& op) {
   GraphBuilder& builder = op.builder;
   const bool givesScores = op.name() == "NON_MAX_SUPPRESSION_V5";
-  if (givesScores && op.constant(5).uniformValue() != Scalar::ofReal(DType::F32, 0)) unsupported("soft suppression is not supported");
+  if (givesScores && op.constant(5).uniformValue() != Scalar::ofReal(DType::F32, 0))
+    unsupported("soft suppression is not supported");
   const Value given = op.inputOfRank(0, 2);
   // Either pair of opposite corners may be given.
   const Value near = builder.sliceAxis(given, 1, 0, 2);
   const Value far = builder.sliceAxis(given, 1, 2, 2);
   const Value boxes = builder.concat({builder.map([](const Expr& a, const Expr& b) { return min(a, b); }, near, far),
-                                      builder.map([](const Expr& a, const Expr& b) { return max(a, b); }, near, far)}, 1);
-  const Value scores = builder.map([](const Expr& score, const Expr& least) { return select(score > least, score, rejected()); },
-                                   builder.reshape(op.input(1), {1, given.shape()[0]}), op.scalarInput(4));
+                                      builder.map([](const Expr& a, const Expr& b) { return max(a, b); }, near, far)},
+                                     1);
+  const Value scores =
+      builder.map([](const Expr& score, const Expr& least) { return select(score > least, score, rejected()); },
+                  builder.reshape(op.input(1), {1, given.shape()[0]}), op.scalarInput(4));
   // Here an overlap that equals the limit is too much.
-  const Value limit = builder.map(
-      [](const Expr& x) { return select(x > 0, bitcast(DType::F32, bitcast(DType::I32, x) - 1), -1); }, op.scalarInput(3));
+  const Value limit =
+      builder.map([](const Expr& x) { return select(x > 0, bitcast(DType::F32, bitcast(DType::I32, x) - 1), -1); },
+                  op.scalarInput(3));
   const int64_t count = op.integer(2);
   const Choices chosen = suppress(builder, boxes, scores, count, limit);
   Values outputs{builder.reshape(whereChosen(builder, chosen.scores, chosen.boxes), {count})};
@@ -89,15 +96,20 @@ Results nonMaxSuppression(Operation& op) {
 class DetectionHead {
  public:
   explicit DetectionHead(const Operation& op)
-      : op_(op), builder_(op.builder), options_(readOptions(op)), detections_(count("max_detections")),
-        classesPerBox_(count("max_classes_per_detection")), classes_(count("num_classes")) {}
+      : op_(op),
+        builder_(op.builder),
+        options_(readOptions(op)),
+        detections_(count("max_detections")),
+        classesPerBox_(count("max_classes_per_detection")),
+        classes_(count("num_classes")) {}
 
   Values outputs() const {
     const Value boxes = decodeBoxes();
     const Shape& shape = op_.inputOfRank(1, 3).shape();
     const Value allScores = builder_.reshape(op_.realInput(1), {boxes.shape()[0], shape[2]});
     const Value scores = builder_.sliceAxis(allScores, 1, shape[2] - classes_, classes_);  // Without the background.
-    return options_["use_regular_nms"].AsBool() ? suppressEachClass(boxes, scores) : suppressAcrossClasses(boxes, scores);
+    return options_["use_regular_nms"].AsBool() ? suppressEachClass(boxes, scores)
+                                                : suppressAcrossClasses(boxes, scores);
   }
 
  private:
@@ -150,13 +162,14 @@ class DetectionHead {
     const Value indices = builder_.reshape(chosen.boxes, {detections_});
     const auto [bestScores, bestClasses] = builder_.topK(builder_.gather(scores, indices, 0), 1, reported, true);
     const auto slots = [&](Value x, Scalar filler) {
-      const Value filled = builder_.pad(builder_.broadcast(x, {detections_, reported}), {0, 0}, {0, classesPerBox_ - reported}, filler);
+      const Value filled =
+          builder_.pad(builder_.broadcast(x, {detections_, reported}), {0, 0}, {0, classesPerBox_ - reported}, filler);
       return builder_.reshape(filled, {detections_ * classesPerBox_});
     };
     const Scalar zero = Scalar::ofInteger(DType::I32, 0);
     const Value marks = builder_.reshape(chosen.scores, {detections_, 1});
-    const Value slotScores = builder_.map([](const Expr& mark, const Expr& score) { return select(mark > rejected(), score, mark); },
-                                          marks, bestScores);
+    const Value slotScores = builder_.map(
+        [](const Expr& mark, const Expr& score) { return select(mark > rejected(), score, mark); }, marks, bestScores);
     return report(boxes, slots(builder_.reshape(indices, {detections_, 1}), zero), slots(bestClasses, zero),
                   slots(slotScores, Scalar::lowest(DType::F32)), countChosen(builder_, marks, DType::F32));
   }
@@ -165,12 +178,14 @@ class DetectionHead {
     const int64_t perClass = std::min(count("detections_per_class", 100), detections_);
     const Choices chosen = choose(boxes, scores, perClass);
     const int64_t kept = std::min(detections_, classes_ * perClass);
-    const auto [bestScores, best] = builder_.topK(builder_.reshape(chosen.scores, {classes_ * perClass}), 0, kept, true);
+    const auto [bestScores, best] =
+        builder_.topK(builder_.reshape(chosen.scores, {classes_ * perClass}), 0, kept, true);
     const Dims spare{detections_ * classesPerBox_ - kept};
     const Value slots = builder_.pad(best, {0}, spare, Scalar::ofInteger(DType::I32, 0));
     return report(boxes, builder_.gather(builder_.reshape(chosen.boxes, {classes_ * perClass}), slots, 0),
                   builder_.map([&](const Expr& slot) { return slot / perClass; }, slots),
-                  builder_.pad(bestScores, {0}, spare, Scalar::lowest(DType::F32)), countChosen(builder_, bestScores, DType::F32));
+                  builder_.pad(bestScores, {0}, spare, Scalar::lowest(DType::F32)),
+                  countChosen(builder_, bestScores, DType::F32));
   }
 
   /// `indices`, `classes` and `scores` have an element for each slot of the outputs.
@@ -178,7 +193,8 @@ class DetectionHead {
     const int64_t slots = scores.shape()[0];
     const Value marks = builder_.reshape(scores, {1, slots});
     return {whereChosen(builder_, builder_.reshape(scores, {1, slots, 1}), builder_.gather(boxes, indices, 0)),
-            whereChosen(builder_, marks, builder_.cast(classes, DType::F32)), whereChosen(builder_, marks, marks), total};
+            whereChosen(builder_, marks, builder_.cast(classes, DType::F32)), whereChosen(builder_, marks, marks),
+            total};
   }
 
   const Operation& op_;
@@ -196,7 +212,8 @@ Results detectionPostProcess(Operation& op) { return DetectionHead(op).outputs()
 OperatorFamily detectionOperators() {
   return {"Detection",
           {{"CUSTOM:TFLite_Detection_PostProcess", detectionPostProcess, "Slots past the last detection hold 0."},
-           {"NON_MAX_SUPPRESSION_V4", nonMaxSuppression}, {"NON_MAX_SUPPRESSION_V5", nonMaxSuppression, "No soft suppression."}}};
+           {"NON_MAX_SUPPRESSION_V4", nonMaxSuppression},
+           {"NON_MAX_SUPPRESSION_V5", nonMaxSuppression, "No soft suppression."}}};
 }
 
 }  // namespace ingot::tflite

@@ -1,10 +1,11 @@
 // Gathers, scatters and other operators that take tensors of indices.
+#include "import/decompose/indexing.h"
+
 #include <cfloat>
 #include <vector>
 
-#include "import/decompose/indexing.h"
-#include "import/tflite/weights.h"
 #include "import/tflite/operator_table.h"
+#include "import/tflite/weights.h"
 
 namespace ingot::tflite {
 namespace {
@@ -15,7 +16,9 @@ Value indicesIn(const Operation& op, int input) {
   return op.builder.cast(indices, sizeOf(indices.dtype()) == 8 ? DType::I64 : DType::I32);
 }
 
-Value filled(GraphBuilder& builder, Scalar value, const Shape& shape) { return builder.broadcast(builder.constant(value), shape); }
+Value filled(GraphBuilder& builder, Scalar value, const Shape& shape) {
+  return builder.broadcast(builder.constant(value), shape);
+}
 
 Results gather(Operation& op) {
   const auto& options = op.options<schema::GatherOptions>();
@@ -40,14 +43,15 @@ Results embeddingLookup(Operation& op) {
   column[0] = std::ssize(listed);
   const Value scales = builder.constant(Tensor::ofReals({DType::F32, column}, listed));
   return builder.map(
-      [&](const Expr& x, const Expr& scale) { return cast(DType::F32, cast(table.value.dtype(), x)) * scale; },
-      rows, listed.size() == 1 ? scales : builder.gather(scales, indices, 0));
+      [&](const Expr& x, const Expr& scale) { return cast(DType::F32, cast(table.value.dtype(), x)) * scale; }, rows,
+      listed.size() == 1 ? scales : builder.gather(scales, indices, 0));
 }
 
 Results scatterByCoordinates(Operation& op) {
   const Value updates = op.input(1);
   const Value zeros = filled(op.builder, Scalar::ofInteger(updates.dtype(), 0), op.integers(2));
-  return scatterNd(op.builder, zeros, op.input(0), updates, updates.dtype() == DType::Bool ? Combiner::Max : Combiner::Add);
+  return scatterNd(op.builder, zeros, op.input(0), updates,
+                   updates.dtype() == DType::Bool ? Combiner::Max : Combiner::Add);
 }
 
 Results sparseToDense(Operation& op) {
@@ -65,12 +69,13 @@ Results reduceSegments(Operation& op) {
   const Value data = op.input(0);
   const Value segments = indicesIn(op, 1);
   const int64_t count = op.integer(2);
-  if (segments.rank() > data.rank()) invalid("segments of {} do not suit {}", toString(segments.type()), toString(data.type()));
+  if (segments.rank() > data.rank())
+    invalid("segments of {} do not suit {}", toString(segments.type()), toString(data.type()));
   const Shape shape = withAxis({data.shape().begin() + segments.rank(), data.shape().end()}, 0, count + 1);
   const Value rows = builder.map([](const Expr& segment) { return max(segment, -1) + 1; }, segments);
-  const Value start = builder.map(
-      [](const Expr& x) { return x.dtype() == DType::F32 ? clamp(x, -FLT_MAX, FLT_MAX) : x; },
-      builder.constant(identityOf(Kind, data.dtype())));
+  const Value start =
+      builder.map([](const Expr& x) { return x.dtype() == DType::F32 ? clamp(x, -FLT_MAX, FLT_MAX) : x; },
+                  builder.constant(identityOf(Kind, data.dtype())));
   const Value coordinates = builder.reshape(rows, withAxis(rows.shape(), rows.rank()));
   return builder.sliceAxis(scatterNd(builder, builder.broadcast(start, shape), coordinates, data, Kind), 0, 1, count);
 }
@@ -80,9 +85,10 @@ Results oneHot(Operation& op) {
   const Value indices = indicesIn(op, 0);
   const int axis = resolveAxis(op.options<schema::OneHotOptions>().axis(), indices.rank() + 1);
   const Value classes = builder.iota({indices.dtype(), withAxis(Shape(indices.rank(), 1), axis, op.integer(1))}, axis);
-  return builder.map(
-      [](const Expr& index, const Expr& position, const Expr& on, const Expr& off) { return select(equal(index, position), on, off); },
-      builder.reshape(indices, withAxis(indices.shape(), axis)), classes, op.scalarInput(2), op.scalarInput(3));
+  return builder.map([](const Expr& index, const Expr& position, const Expr& on,
+                        const Expr& off) { return select(equal(index, position), on, off); },
+                     builder.reshape(indices, withAxis(indices.shape(), axis)), classes, op.scalarInput(2),
+                     op.scalarInput(3));
 }
 
 Results reverseSequence(Operation& op) {
@@ -95,23 +101,26 @@ Results reverseSequence(Operation& op) {
   }
   const Value sequences = builder.transpose(x, order);
   const Value lengths = builder.reshape(indicesIn(op, 1), {sequences.shape()[0], 1});
-  const Value sources = builder.map([](const Expr& length, const Expr& t) { return select(t < length, length - 1 - t, t); },
-                                    lengths, builder.iota({lengths.dtype(), {sequences.shape()[1]}}, 0));
+  const Value sources =
+      builder.map([](const Expr& length, const Expr& t) { return select(t < length, length - 1 - t, t); }, lengths,
+                  builder.iota({lengths.dtype(), {sequences.shape()[1]}}, 0));
   return builder.transpose(builder.gather(sequences, sources, 1, 1), invertPermutation(order));
 }
 
 /// `matrices` with `diagonal` on their diagonals.
 Value withDiagonal(GraphBuilder& builder, Value matrices, Value diagonal) {
   const int rank = matrices.rank();
-  if (rank < 2 || diagonal.rank() != rank - 1) invalid("a diagonal of {} does not suit {}", toString(diagonal.type()), toString(matrices.type()));
+  if (rank < 2 || diagonal.rank() != rank - 1)
+    invalid("a diagonal of {} does not suit {}", toString(diagonal.type()), toString(matrices.type()));
   const int64_t height = matrices.shape()[rank - 2];
   Dims after(rank - 1, 0);
   after.back() = height - diagonal.shape().back();
   const Value byRow = builder.pad(diagonal, Dims(rank - 1, 0), after, Scalar::ofInteger(diagonal.dtype(), 0));
-  return builder.map(
-      [](const Expr& row, const Expr& column, const Expr& on, const Expr& off) { return select(equal(row, column), on, off); },
-      builder.iota({DType::I32, {height, 1}}, 0), builder.iota({DType::I32, {matrices.shape().back()}}, 0),
-      builder.reshape(byRow, withAxis(byRow.shape(), rank - 1)), matrices);
+  return builder.map([](const Expr& row, const Expr& column, const Expr& on,
+                        const Expr& off) { return select(equal(row, column), on, off); },
+                     builder.iota({DType::I32, {height, 1}}, 0),
+                     builder.iota({DType::I32, {matrices.shape().back()}}, 0),
+                     builder.reshape(byRow, withAxis(byRow.shape(), rank - 1)), matrices);
 }
 
 Results setDiagonal(Operation& op) { return withDiagonal(op.builder, op.input(0), op.input(1)); }
@@ -126,11 +135,19 @@ Results diagonalMatrix(Operation& op) {
 
 OperatorFamily indexingOperators() {
   return {"Indexing",
-          {{"EMBEDDING_LOOKUP", embeddingLookup}, {"GATHER", gather}, {"GATHER_ND", gatherByCoordinates},
-           {"MATRIX_DIAG", diagonalMatrix}, {"MATRIX_SET_DIAG", setDiagonal}, {"ONE_HOT", oneHot},
-           {"REVERSE_SEQUENCE", reverseSequence}, {"SCATTER_ND", scatterByCoordinates}, {"SPARSE_TO_DENSE", sparseToDense},
-           {"UNSORTED_SEGMENT_MAX", reduceSegments<Combiner::Max>}, {"UNSORTED_SEGMENT_MIN", reduceSegments<Combiner::Min>},
-           {"UNSORTED_SEGMENT_PROD", reduceSegments<Combiner::Mul>}, {"UNSORTED_SEGMENT_SUM", reduceSegments<Combiner::Add>}}};
+          {{"EMBEDDING_LOOKUP", embeddingLookup},
+           {"GATHER", gather},
+           {"GATHER_ND", gatherByCoordinates},
+           {"MATRIX_DIAG", diagonalMatrix},
+           {"MATRIX_SET_DIAG", setDiagonal},
+           {"ONE_HOT", oneHot},
+           {"REVERSE_SEQUENCE", reverseSequence},
+           {"SCATTER_ND", scatterByCoordinates},
+           {"SPARSE_TO_DENSE", sparseToDense},
+           {"UNSORTED_SEGMENT_MAX", reduceSegments<Combiner::Max>},
+           {"UNSORTED_SEGMENT_MIN", reduceSegments<Combiner::Min>},
+           {"UNSORTED_SEGMENT_PROD", reduceSegments<Combiner::Mul>},
+           {"UNSORTED_SEGMENT_SUM", reduceSegments<Combiner::Add>}}};
 }
 
 }  // namespace ingot::tflite

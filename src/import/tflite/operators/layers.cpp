@@ -8,9 +8,9 @@
 
 #include "import/decompose/convolution.h"
 #include "import/tflite/fused_activation.h"
+#include "import/tflite/operator_table.h"
 #include "import/tflite/weights.h"
 #include "import/tflite/window.h"
-#include "import/tflite/operator_table.h"
 
 namespace ingot::tflite {
 namespace {
@@ -84,12 +84,15 @@ using WindowRule = std::function<WindowAxis(int axis, int64_t input, int64_t siz
 
 std::vector<WindowAxis> windowOf(const Shape& image, Value filter, const WindowRule& rule) {
   std::vector<WindowAxis> window;
-  for (int axis = 0; axis + 2 < filter.rank(); ++axis) window.push_back(rule(axis, image[axis + 1], filter.shape()[axis]));
+  for (int axis = 0; axis + 2 < filter.rank(); ++axis)
+    window.push_back(rule(axis, image[axis + 1], filter.shape()[axis]));
   return window;
 }
 
 WindowRule padded(schema::Padding padding, const Dims& strides, const Dims& dilations) {
-  return [=](int axis, int64_t input, int64_t size) { return slide(input, padding, size, strides[axis], dilations[axis]); };
+  return [=](int axis, int64_t input, int64_t size) {
+    return slide(input, padding, size, strides[axis], dilations[axis]);
+  };
 }
 
 /// `filter` is [spatial..., C / groups, O].
@@ -150,14 +153,16 @@ Value convolveBack(const Operation& op, const Layer& layer, Value filter, const 
   const Value x = op.inputOfRank(2, filter.rank());
   const Shape shape = op.integers(0, x.rank());
   if (shape.back() != filter.shape().back() || x.shape().back() != filter.shape()[x.rank() - 2]) {
-    invalid("a filter of {} cannot turn {} into {}", toString(layer.filter().type()), toString(x.type()), toString(shape));
+    invalid("a filter of {} cannot turn {} into {}", toString(layer.filter().type()), toString(x.type()),
+            toString(shape));
   }
   std::vector<WindowAxis> window = windowOf(shape, filter, rule);
-  for (int axis = 1; WindowAxis & w : window) {
+  for (int axis = 1; WindowAxis& w : window) {
     w.after = (x.shape()[axis] - 1) * w.stride + w.span() - w.before - shape[axis];
     ++axis;
   }
-  return convolveTransposed(op.builder, x, filter, window, 1, layer.product(), [&](Value sums) { return layer.finish(sums); });
+  return convolveTransposed(op.builder, x, filter, window, 1, layer.product(),
+                            [&](Value sums) { return layer.finish(sums); });
 }
 
 Results transposeConv(Operation& op) {
@@ -215,15 +220,20 @@ Results batchMatMul(Operation& op) {
 
 OperatorFamily layerOperators() {
   return {"Convolutions and matrix products",
-          {{"BATCH_MATMUL", batchMatMul}, {"CONV_2D", conv2d}, {"CONV_3D", conv3d}, {"CONV_3D_TRANSPOSE", conv3dTranspose},
-           {"DEPTHWISE_CONV_2D", depthwiseConv2d}, {"FULLY_CONNECTED", fullyConnected, "No shuffled weights."},
+          {{"BATCH_MATMUL", batchMatMul},
+           {"CONV_2D", conv2d},
+           {"CONV_3D", conv3d},
+           {"CONV_3D_TRANSPOSE", conv3dTranspose},
+           {"DEPTHWISE_CONV_2D", depthwiseConv2d},
+           {"FULLY_CONNECTED", fullyConnected, "No shuffled weights."},
            {"TRANSPOSE_CONV", transposeConv}}};
 }
 
 Value unwrapDilatedConvolution(const Operation& batchToSpace) {
   const std::optional<Operation> plain = batchToSpace.producer(0, "CONV_2D");
   const std::optional<Operation> conv = plain ? plain : batchToSpace.producer(0, "DEPTHWISE_CONV_2D");
-  if (!conv || !(plain ? isPlainWindow<schema::Conv2DOptions> : isPlainWindow<schema::DepthwiseConv2DOptions>)(*conv)) return {};
+  if (!conv || !(plain ? isPlainWindow<schema::Conv2DOptions> : isPlainWindow<schema::DepthwiseConv2DOptions>)(*conv))
+    return {};
   const std::optional<Operation> spaceToBatch = conv->producer(0, "SPACE_TO_BATCH_ND");
   const Dims block = batchToSpace.integers(1);
   if (!spaceToBatch || block.size() != 2 || spaceToBatch->integers(1) != block) return {};

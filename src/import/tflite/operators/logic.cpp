@@ -12,7 +12,9 @@ Expr comparable(const Expr& x, const Encoding& encoding) {
 
 Value compare(const Operation& op, const std::function<Expr(const Expr&, const Expr&)>& relation) {
   return op.builder.map(
-      [&](const Expr& a, const Expr& b) { return relation(comparable(a, op.encoding(0)), comparable(b, op.encoding(1))); },
+      [&](const Expr& a, const Expr& b) {
+        return relation(comparable(a, op.encoding(0)), comparable(b, op.encoding(1)));
+      },
       op.input(0), op.input(1));
 }
 
@@ -55,9 +57,17 @@ Results selectRows(Operation& op) {
 
 OperatorFamily logicOperators() {
   return {"Comparison and logic",
-          {{"EQUAL", isEqual}, {"GREATER", isGreater}, {"GREATER_EQUAL", isGreaterOrEqual}, {"LESS", isLess},
-           {"LESS_EQUAL", isLessOrEqual}, {"LOGICAL_AND", logicalAnd}, {"LOGICAL_NOT", logicalNot}, {"LOGICAL_OR", logicalOr},
-           {"NOT_EQUAL", isNotEqual}, {"SELECT", selectRows}, {"SELECT_V2", selectBroadcasting}}};
+          {{"EQUAL", isEqual},
+           {"GREATER", isGreater},
+           {"GREATER_EQUAL", isGreaterOrEqual},
+           {"LESS", isLess},
+           {"LESS_EQUAL", isLessOrEqual},
+           {"LOGICAL_AND", logicalAnd},
+           {"LOGICAL_NOT", logicalNot},
+           {"LOGICAL_OR", logicalOr},
+           {"NOT_EQUAL", isNotEqual},
+           {"SELECT", selectRows},
+           {"SELECT_V2", selectBroadcasting}}};
 }
 
 }  // namespace ingot::tflite

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "import/tflite/fixed_point.h"
-#include "import/tflite/tables.h"
 #include "import/tflite/operator_table.h"
+#include "import/tflite/tables.h"
 
 namespace ingot::tflite {
 namespace {
@@ -79,9 +79,19 @@ Results logarithm(Operation& op) {
 
 OperatorFamily mathOperators() {
   return {"Functions of one number",
-          {{"ABS", absolute}, {"CEIL", real<ScalarOp::Ceil>}, {"COS", real<ScalarOp::Cos>}, {"EXP", real<ScalarOp::Exp>},
-           {"FLOOR", real<ScalarOp::Floor>}, {"LOG", logarithm}, {"NEG", negate}, {"ROUND", real<ScalarOp::RoundEven>},
-           {"RSQRT", reciprocalRoot}, {"SIGN", sign}, {"SIN", real<ScalarOp::Sin>}, {"SQRT", squareRoot}, {"SQUARE", square}}};
+          {{"ABS", absolute},
+           {"CEIL", real<ScalarOp::Ceil>},
+           {"COS", real<ScalarOp::Cos>},
+           {"EXP", real<ScalarOp::Exp>},
+           {"FLOOR", real<ScalarOp::Floor>},
+           {"LOG", logarithm},
+           {"NEG", negate},
+           {"ROUND", real<ScalarOp::RoundEven>},
+           {"RSQRT", reciprocalRoot},
+           {"SIGN", sign},
+           {"SIN", real<ScalarOp::Sin>},
+           {"SQRT", squareRoot},
+           {"SQUARE", square}}};
 }
 
 }  // namespace ingot::tflite

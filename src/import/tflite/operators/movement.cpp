@@ -5,9 +5,9 @@
 
 #include "import/decompose/padding.h"
 #include "import/decompose/rearrange.h"
-#include "import/tflite/tables.h"
-#include "import/tflite/operators/layers.h"
 #include "import/tflite/operator_table.h"
+#include "import/tflite/operators/layers.h"
+#include "import/tflite/tables.h"
 
 namespace ingot::tflite {
 namespace {
@@ -34,7 +34,8 @@ Results repeat(Operation& op) { return tile(op.builder, op.input(0), op.integers
 Value onOutputScale(const Operation& op, int index) {
   const Encoding& input = op.encoding(index);
   const Encoding& output = op.outputEncoding();
-  if (!input.quantized() || !output.quantized() || (input.scales == output.scales && input.zeroPoints == output.zeroPoints)) {
+  if (!input.quantized() || !output.quantized() ||
+      (input.scales == output.scales && input.zeroPoints == output.zeroPoints)) {
     return op.input(index);
   }
   const float scale = input.scale() * (1 / output.scale());
@@ -112,7 +113,8 @@ struct Margins {
 Margins readMargins(const Operation& op, int input, int first, int count) {
   Margins margins{Dims(op.input(0).rank(), 0), Dims(op.input(0).rank(), 0)};
   const Dims pairs = op.integers(input, 2 * count);
-  if (std::ranges::any_of(pairs, [](int64_t amount) { return amount < 0; })) invalid("{} has a negative amount", toString(pairs));
+  if (std::ranges::any_of(pairs, [](int64_t amount) { return amount < 0; }))
+    invalid("{} has a negative amount", toString(pairs));
   for (int i = 0; i < count; ++i) {
     margins.before[first + i] = pairs[2 * i];
     margins.after[first + i] = pairs[2 * i + 1];
@@ -171,7 +173,9 @@ Dims blocksFirst(int blockAxes) {
   return permutation;
 }
 
-int64_t restAfter(const Shape& shape, int blockAxes) { return elementCount({shape.begin() + 1 + blockAxes, shape.end()}); }
+int64_t restAfter(const Shape& shape, int blockAxes) {
+  return elementCount({shape.begin() + 1 + blockAxes, shape.end()});
+}
 
 Results spaceToBatch(Operation& op) {
   const Dims block = readBlock(op);
@@ -181,7 +185,8 @@ Results spaceToBatch(Operation& op) {
   Shape shape = padded.shape();
   Shape split{shape[0]};
   for (int i = 0; i < count; ++i) {
-    if (shape[i + 1] % block[i] != 0) invalid("{} does not divide into blocks of {}", toString(padded.type()), toString(block));
+    if (shape[i + 1] % block[i] != 0)
+      invalid("{} does not divide into blocks of {}", toString(padded.type()), toString(block));
     shape[i + 1] /= block[i];
     split.insert(split.end(), {shape[i + 1], block[i]});
   }
@@ -197,12 +202,14 @@ Results batchToSpace(Operation& op) {
   if (const Value dilated = unwrapDilatedConvolution(op)) return dilated;
 
   Shape shape = op.input(0).shape();
-  if (shape[0] % elementCount(block) != 0) invalid("a batch of {} is not made of blocks of {}", shape[0], toString(block));
+  if (shape[0] % elementCount(block) != 0)
+    invalid("a batch of {} is not made of blocks of {}", shape[0], toString(block));
   shape[0] /= elementCount(block);
   Shape split = block;
   split.insert(split.end(), shape.begin(), shape.begin() + 1 + count);
   split.push_back(restAfter(shape, count));
-  const Value interleaved = op.builder.transpose(op.builder.reshape(op.input(0), split), invertPermutation(blocksFirst(count)));
+  const Value interleaved =
+      op.builder.transpose(op.builder.reshape(op.input(0), split), invertPermutation(blocksFirst(count)));
   for (int axis = 1; axis <= count; ++axis) {
     shape[axis] = elementCount({shape[axis], block[axis - 1]});
     before[axis] = -before[axis];
@@ -215,10 +222,21 @@ Results batchToSpace(Operation& op) {
 
 OperatorFamily movementOperators() {
   return {"Rearranging and padding",
-          {{"BATCH_TO_SPACE_ND", batchToSpace}, {"CONCATENATION", concatenate, "No fused activation."}, {"DEPTH_TO_SPACE", depthIntoSpace},
-           {"MIRROR_PAD", mirrorPad}, {"PACK", pack}, {"PAD", pad}, {"PADV2", pad}, {"REVERSE_V2", reverse},
-           {"SPACE_TO_BATCH_ND", spaceToBatch}, {"SPACE_TO_DEPTH", spaceIntoDepth}, {"SPLIT", splitEvenly},
-           {"SPLIT_V", splitBySizes}, {"TILE", repeat}, {"TRANSPOSE", transpose}, {"UNPACK", unpack}}};
+          {{"BATCH_TO_SPACE_ND", batchToSpace},
+           {"CONCATENATION", concatenate, "No fused activation."},
+           {"DEPTH_TO_SPACE", depthIntoSpace},
+           {"MIRROR_PAD", mirrorPad},
+           {"PACK", pack},
+           {"PAD", pad},
+           {"PADV2", pad},
+           {"REVERSE_V2", reverse},
+           {"SPACE_TO_BATCH_ND", spaceToBatch},
+           {"SPACE_TO_DEPTH", spaceIntoDepth},
+           {"SPLIT", splitEvenly},
+           {"SPLIT_V", splitBySizes},
+           {"TILE", repeat},
+           {"TRANSPOSE", transpose},
+           {"UNPACK", unpack}}};
 }
 
 }  // namespace ingot::tflite

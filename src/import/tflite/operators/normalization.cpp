@@ -5,8 +5,8 @@
 
 #include "graph/interpreter.h"
 #include "import/tflite/fixed_point.h"
-#include "import/tflite/tables.h"
 #include "import/tflite/operator_table.h"
+#include "import/tflite/tables.h"
 
 namespace ingot::tflite {
 namespace {
@@ -35,7 +35,8 @@ struct Exponentials {
     const Expr distance = Expr::argument(0, DType::I32);
     const Tensor gaps = Tensor::generate({DType::I32, {std::min<int64_t>(widestGap + 2, 256)}},
                                          [](int64_t i) { return Scalar::ofInteger(DType::I32, i); });
-    Dims values = evaluate(select(distance > widestGap, 0, expOfNegative(rescale(-distance, scale))), std::array{gaps}).integers();
+    Dims values = evaluate(select(distance > widestGap, 0, expOfNegative(rescale(-distance, scale))), std::array{gaps})
+                      .integers();
     // A lookup past the end gives the last entry, so one zero is enough.
     while (values.size() > 1 && values[values.size() - 2] == 0) values.pop_back();
     table = Tensor::ofIntegers({DType::I32, {std::ssize(values)}}, values);
@@ -70,13 +71,19 @@ Value softmax8(const Operation& op, float beta) {
 Value softmax16(const Operation& op, float beta) {
   GraphBuilder& builder = op.builder;
   const Quantization unit{2.0 / UINT16_MAX, 0};
-  const Tensor exponential = sampleInt16([](const Expr& x) { return exp(x); }, DType::F64, {10.0 / UINT16_MAX, INT16_MAX}, unit);
-  const Tensor inverse = sampleInt16([](const Expr& x) { return 1 / (1 + x); }, DType::F64, {1.0 / UINT16_MAX, INT16_MIN}, unit);
+  const Tensor exponential =
+      sampleInt16([](const Expr& x) { return exp(x); }, DType::F64, {10.0 / UINT16_MAX, INT16_MAX}, unit);
+  const Tensor inverse =
+      sampleInt16([](const Expr& x) { return 1 / (1 + x); }, DType::F64, {1.0 / UINT16_MAX, INT16_MIN}, unit);
   const FixedPointScale scale = toFixedPoint(op.encoding(0).scale() * beta / (10.0 / UINT16_MAX));
-  const auto read = [](const Tensor& samples, const Expr& x) { return interpolate(samples, clamp(x, INT16_MIN, INT16_MAX)); };
+  const auto read = [](const Tensor& samples, const Expr& x) {
+    return interpolate(samples, clamp(x, INT16_MIN, INT16_MAX));
+  };
 
   const Value terms = builder.map(
-      [&](const Expr& x, const Expr& top) { return cast(DType::I16, read(exponential, rescale(-gap(x, top), scale) + INT16_MAX)); },
+      [&](const Expr& x, const Expr& top) {
+        return cast(DType::I16, read(exponential, rescale(-gap(x, top), scale) + INT16_MAX));
+      },
       op.input(0), builder.reduce(op.input(0), Combiner::Max, {lastAxis(op)}));
   const Value sums = builder.reduce(terms, Combiner::Add, {lastAxis(op)}, DType::I32);
   const Value multipliers = builder.map(
@@ -123,7 +130,8 @@ Results logSoftmax(Operation& op) {
 /// A quantised output has the scale 1/128, and 0 in the middle of its type.
 Results l2Normalize(Operation& op) {
   GraphBuilder& builder = op.builder;
-  if (op.options<schema::L2NormOptions>().activation() != schema::Activation::None) invalid("it has a fused activation");
+  if (op.options<schema::L2NormOptions>().activation() != schema::Activation::None)
+    invalid("it has a fused activation");
   const Encoding& input = op.encoding(0);
   const bool quantized = sizeOf(input.dtype) == 1;
   const Value x = quantized ? op.input(0) : op.floatInput(0);
@@ -131,12 +139,14 @@ Results l2Normalize(Operation& op) {
   const Value squares = builder.map([&](const Expr& element) { return number(element) * number(element); }, x);
   const Value sums = builder.reduce(squares, Combiner::Add, {lastAxis(op)});
   if (!quantized) {
-    return builder.map(std::divides<Expr>(), x, builder.map([](const Expr& sum) { return max(sqrt(sum), 1e-6); }, sums));
+    return builder.map(std::divides<Expr>(), x,
+                       builder.map([](const Expr& sum) { return max(sqrt(sum), 1e-6); }, sums));
   }
   return builder.map(
       [&](const Expr& element, const Expr& sum, const Expr& multiplier) {
         const Expr shift = inverseSquareRoot(sum).shift;
-        if (input.dtype == DType::U8) return saturate(rescaleTwice(number(element) * 128, multiplier, shift), fullRange(DType::U8, 128));
+        if (input.dtype == DType::U8)
+          return saturate(rescaleTwice(number(element) * 128, multiplier, shift), fullRange(DType::U8, 128));
         return saturate(rescaleTwice(number(element), multiplier, shift + 7), fullRange(DType::I8, 0));
       },
       x, sums, builder.map([](const Expr& sum) { return inverseSquareRoot(sum).multiplier; }, sums));
@@ -152,7 +162,9 @@ Results localResponseNormalize(Operation& op) {
   window[axis] = {.size = 2 * radius + 1, .before = radius, .after = radius};
   const Value squares = op.builder.map([](const Expr& element) { return element * element; }, x);
   return op.builder.map(
-      [&](const Expr& element, const Expr& sum) { return element * pow(sum * options.alpha() + options.bias(), -options.beta()); },
+      [&](const Expr& element, const Expr& sum) {
+        return element * pow(sum * options.alpha() + options.bias(), -options.beta());
+      },
       x, op.builder.reduceWindow(squares, Combiner::Add, window));
 }
 
@@ -160,8 +172,10 @@ Results localResponseNormalize(Operation& op) {
 
 OperatorFamily normalizationOperators() {
   return {"Normalisations",
-          {{"L2_NORMALIZATION", l2Normalize, "Float and 8-bit."}, {"LOCAL_RESPONSE_NORMALIZATION", localResponseNormalize, "Float only."},
-           {"LOG_SOFTMAX", logSoftmax, "Float and 8-bit."}, {"SOFTMAX", softmax}}};
+          {{"L2_NORMALIZATION", l2Normalize, "Float and 8-bit."},
+           {"LOCAL_RESPONSE_NORMALIZATION", localResponseNormalize, "Float only."},
+           {"LOG_SOFTMAX", logSoftmax, "Float and 8-bit."},
+           {"SOFTMAX", softmax}}};
 }
 
 }  // namespace ingot::tflite

@@ -2,8 +2,8 @@
 #include <vector>
 
 #include "import/tflite/fused_activation.h"
-#include "import/tflite/window.h"
 #include "import/tflite/operator_table.h"
+#include "import/tflite/window.h"
 
 namespace ingot::tflite {
 namespace {
@@ -87,7 +87,8 @@ Results l2Pool(Operation& op) {
 }  // namespace
 
 OperatorFamily poolingOperators() {
-  return {"Pooling", {{"AVERAGE_POOL_2D", averagePool}, {"L2_POOL_2D", l2Pool, "Float only."}, {"MAX_POOL_2D", maxPool}}};
+  return {"Pooling",
+          {{"AVERAGE_POOL_2D", averagePool}, {"L2_POOL_2D", l2Pool, "Float only."}, {"MAX_POOL_2D", maxPool}}};
 }
 
 }  // namespace ingot::tflite

@@ -2,8 +2,8 @@
 #include <array>
 
 #include "import/tflite/lstm_cell.h"
-#include "import/tflite/weights.h"
 #include "import/tflite/operator_table.h"
+#include "import/tflite/weights.h"
 
 namespace ingot::tflite {
 namespace {
@@ -15,7 +15,8 @@ Sequence sequenceOf(bool timeMajor) { return timeMajor ? Sequence::TimeMajor : S
 
 /// Input 0 as [time, batch, features].
 Value stepsOf(const Operation& op, Sequence sequence) {
-  if (sequence == Sequence::SingleStep) return op.builder.reshape(op.input(0), withAxis(op.inputOfRank(0, 2).shape(), 0));
+  if (sequence == Sequence::SingleStep)
+    return op.builder.reshape(op.input(0), withAxis(op.inputOfRank(0, 2).shape(), 0));
   return op.builder.transpose(op.inputOfRank(0, 3), sequence == Sequence::TimeMajor ? Dims{0, 1, 2} : Dims{1, 0, 2});
 }
 
@@ -28,7 +29,8 @@ Value asOutput(GraphBuilder& builder, Value steps, Sequence sequence) {
 using Step = std::function<Values(GraphBuilder& body, Value projected, const Values& states)>;
 
 /// Projects all of x[time, batch, features] at once, then loops over time. Updates `states`, and gives the outputs.
-Value runSteps(GraphBuilder& builder, Value x, const std::function<Value(Value)>& project, Values& states, const Step& step) {
+Value runSteps(GraphBuilder& builder, Value x, const std::function<Value(Value)>& project, Values& states,
+               const Step& step) {
   const Shape& shape = x.shape();
   const Value rows = project(builder.reshape(x, {shape[0] * shape[1], shape[2]}));
   if (shape[0] == 1) {
@@ -51,7 +53,8 @@ Value runLstm(const Operation& op, const LstmLayout& layout, Value x) {
   const Shape& recurrent = op.input(layout.recurrentWeights(Gate::Output)).shape();
   Values states{op.state(layout.outputState, {x.shape()[1], recurrent.back()}),
                 op.state(layout.outputState + 1, {x.shape()[1], recurrent.front()})};
-  const Value outputs = runSteps(op.builder, x, [&](Value rows) { return cell->project(rows); }, states,
+  const Value outputs = runSteps(
+      op.builder, x, [&](Value rows) { return cell->project(rows); }, states,
       [&](GraphBuilder& body, Value projected, const Values& carried) {
         const LstmState next = cell->step(body, projected, {carried[0], carried[1]});
         return Values{next.output, next.cell};
@@ -95,7 +98,8 @@ Results bidirectionalLstm(Operation& op) {
     layout.mayNormalize = false;
     return runLstm(op, layout, steps);
   };
-  const Values outputs{asOutput(builder, run(1, 35, x), sequence), asOutput(builder, reversed(run(18, 37, reversed(x))), sequence)};
+  const Values outputs{asOutput(builder, run(1, 35, x), sequence),
+                       asOutput(builder, reversed(run(18, 37, reversed(x))), sequence)};
   return options.mergeOutputs() ? Values{builder.concat(outputs, 2)} : outputs;
 }
 
@@ -107,10 +111,11 @@ Value runRnn(const Operation& op, Sequence sequence, Activation activation) {
     return op.builder.map(std::plus<Expr>(), multiplyRows(op.builder, rows, floatWeights(op, 1, 0)), op.realInput(3));
   };
   Values states{op.state(4, {x.shape()[1], op.inputOfRank(2, 2).shape()[0]})};
-  const Value outputs = runSteps(op.builder, x, project, states, [&](GraphBuilder& body, Value projected, const Values& carried) {
-    return Values{body.map([&](const Expr& a, const Expr& b) { return activate(a + b, activation); },
-                           multiplyRows(body, carried[0], recurrent), projected)};
-  });
+  const Value outputs =
+      runSteps(op.builder, x, project, states, [&](GraphBuilder& body, Value projected, const Values& carried) {
+        return Values{body.map([&](const Expr& a, const Expr& b) { return activate(a + b, activation); },
+                               multiplyRows(body, carried[0], recurrent), projected)};
+      });
   op.updateState(4, states[0]);
   return asOutput(op.builder, outputs, sequence);
 }
@@ -136,7 +141,8 @@ Value rememberFeatures(const Operation& op, Value features) {
 }
 
 /// The sum of `term` over each unit's memories and weights, as [batch, units].
-Value filterOverTime(GraphBuilder& builder, Value memory, Value weights, const std::function<Expr(const Expr&, const Expr&)>& term) {
+Value filterOverTime(GraphBuilder& builder, Value memory, Value weights,
+                     const std::function<Expr(const Expr&, const Expr&)>& term) {
   const Value terms = builder.map(term, memory, builder.reshape(weights, withoutAxis(memory.shape(), 0)));
   return builder.reshape(builder.reduce(terms, Combiner::Add, {2}), withoutAxis(memory.shape(), 2));
 }
@@ -151,8 +157,9 @@ Value svdfInteger(const Operation& op) {
   const std::array<double, 1> toOutput{state.scale() * op.encoding(2).scale() / output.scale()};
   const Value products = multiplyRows(builder, op.inputOfRank(0, 2), op.input(1), {DType::I32, input.zeroPoint()});
   const Value memory = rememberFeatures(op, requantize(builder, products, {}, toState, state.range()));
-  const Value sums = filterOverTime(builder, memory, op.input(2),
-                                    [&](const Expr& x, const Expr& weight) { return state.centered(x) * cast(DType::I32, weight); });
+  const Value sums = filterOverTime(builder, memory, op.input(2), [&](const Expr& x, const Expr& weight) {
+    return state.centered(x) * cast(DType::I32, weight);
+  });
   return requantize(builder, sums, op.has(3) ? op.input(3) : Value(), toOutput, output.range());
 }
 
@@ -168,13 +175,15 @@ Results svdf(Operation& op) {
 }  // namespace
 
 OperatorFamily recurrentOperators() {
-  return {"Recurrent layers",
-          {{"BIDIRECTIONAL_SEQUENCE_LSTM", bidirectionalLstm, "No auxiliary input."},
-           {"LSTM", lstm, "As UNIDIRECTIONAL_SEQUENCE_LSTM; not the basic kernel, nor 8-bit gates."},
-           {"RNN", rnn, "Float activations only."}, {"SVDF", svdf},
-           {"UNIDIRECTIONAL_SEQUENCE_LSTM", sequenceLstm,
-            "Quantised gates use TFLite Micro's table for sigmoid and tanh, so results may differ a little from LiteRT's."},
-           {"UNIDIRECTIONAL_SEQUENCE_RNN", sequenceRnn, "Float activations only."}}};
+  return {
+      "Recurrent layers",
+      {{"BIDIRECTIONAL_SEQUENCE_LSTM", bidirectionalLstm, "No auxiliary input."},
+       {"LSTM", lstm, "As UNIDIRECTIONAL_SEQUENCE_LSTM; not the basic kernel, nor 8-bit gates."},
+       {"RNN", rnn, "Float activations only."},
+       {"SVDF", svdf},
+       {"UNIDIRECTIONAL_SEQUENCE_LSTM", sequenceLstm,
+        "Quantised gates use TFLite Micro's table for sigmoid and tanh, so results may differ a little from LiteRT's."},
+       {"UNIDIRECTIONAL_SEQUENCE_RNN", sequenceRnn, "Float activations only."}}};
 }
 
 }  // namespace ingot::tflite

@@ -21,8 +21,10 @@ class Reduction {
     axes_.assign(axes.begin(), axes.end());
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
       if (axes.contains(axis)) count_ *= shape[axis];
-      if (!axes.contains(axis)) shape_.push_back(shape[axis]);
-      else if (op.options<schema::ReducerOptions>().keepRank()) shape_.push_back(1);
+      if (!axes.contains(axis))
+        shape_.push_back(shape[axis]);
+      else if (op.options<schema::ReducerOptions>().keepRank())
+        shape_.push_back(1);
     }
   }
 
@@ -63,7 +65,9 @@ Value sumQuantized(const Operation& op, bool mean) {
   });
 }
 
-Results sum(Operation& op) { return op.encoding(0).quantized() ? sumQuantized(op, false) : reducePlain<Combiner::Add>(op); }
+Results sum(Operation& op) {
+  return op.encoding(0).quantized() ? sumQuantized(op, false) : reducePlain<Combiner::Add>(op);
+}
 
 Results mean(Operation& op) {
   if (op.encoding(0).quantized()) return sumQuantized(op, true);
@@ -83,7 +87,8 @@ template <bool Largest>
 Results findBest(Operation& op) {
   const Value x = op.input(0);
   const int axis = resolveAxis(op.integer(1), x.rank());
-  const Value indices = op.builder.topK(x.dtype() == DType::Bool ? op.builder.cast(x, DType::U8) : x, axis, 1, Largest).second;
+  const Value indices =
+      op.builder.topK(x.dtype() == DType::Bool ? op.builder.cast(x, DType::U8) : x, axis, 1, Largest).second;
   return op.builder.reshape(op.builder.cast(indices, op.outputEncoding().dtype), withoutAxis(x.shape(), axis));
 }
 
@@ -98,7 +103,9 @@ Value runningSum(const Operation& op, Value x) {
   const auto& options = op.options<schema::CumsumOptions>();
   const int axis = resolveAxis(op.integer(1), x.rank());
   const int64_t extent = x.shape()[axis];
-  const auto inOrder = [&](Value y) { return options.reverse() ? builder.sliceAxis(y, axis, extent - 1, extent, -1) : y; };
+  const auto inOrder = [&](Value y) {
+    return options.reverse() ? builder.sliceAxis(y, axis, extent - 1, extent, -1) : y;
+  };
   Dims before(x.rank(), 0);
   Dims after(x.rank(), 0);
   if (options.exclusive()) {
@@ -120,10 +127,17 @@ Results cumulativeSum(Operation& op) {
 
 OperatorFamily reductionOperators() {
   return {"Reductions",
-          {{"ARG_MAX", findBest<true>}, {"ARG_MIN", findBest<false>}, {"CUMSUM", cumulativeSum}, {"MEAN", mean},
-           {"REDUCE_ALL", reducePlain<Combiner::Min>}, {"REDUCE_ANY", reducePlain<Combiner::Max>},
-           {"REDUCE_MAX", reducePlain<Combiner::Max>}, {"REDUCE_MIN", reducePlain<Combiner::Min>},
-           {"REDUCE_PROD", product, "Not quantised."}, {"SUM", sum}, {"TOPK_V2", topK}}};
+          {{"ARG_MAX", findBest<true>},
+           {"ARG_MIN", findBest<false>},
+           {"CUMSUM", cumulativeSum},
+           {"MEAN", mean},
+           {"REDUCE_ALL", reducePlain<Combiner::Min>},
+           {"REDUCE_ANY", reducePlain<Combiner::Max>},
+           {"REDUCE_MAX", reducePlain<Combiner::Max>},
+           {"REDUCE_MIN", reducePlain<Combiner::Min>},
+           {"REDUCE_PROD", product, "Not quantised."},
+           {"SUM", sum},
+           {"TOPK_V2", topK}}};
 }
 
 }  // namespace ingot::tflite

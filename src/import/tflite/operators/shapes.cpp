@@ -45,7 +45,8 @@ Results reshape(Operation& op) {
 Results squeeze(Operation& op) {
   const Value x = op.input(0);
   std::set<int> axes;
-  for (const int64_t axis : toDims(op.options<schema::SqueezeOptions>().axes())) axes.insert(resolveAxis(axis, x.rank()));
+  for (const int64_t axis : toDims(op.options<schema::SqueezeOptions>().axes()))
+    axes.insert(resolveAxis(axis, x.rank()));
   Shape shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const int64_t extent = x.shape()[axis];
@@ -74,7 +75,8 @@ Results range(Operation& op) {
   const auto number = [&](int input) { return op.constant(input).at(0).real(); };
   const auto rounded = [&](double x) { return start.dtype() == DType::F32 ? static_cast<float>(x) : x; };
   const double count = std::ceil(rounded(rounded(number(1) - number(0)) / number(2)));
-  if (!(count >= 0 && count <= INT32_MAX)) invalid("there is no range from {} to {} by {}", number(0), number(1), number(2));
+  if (!(count >= 0 && count <= INT32_MAX))
+    invalid("there is no range from {} to {} by {}", number(0), number(1), number(2));
   return op.builder.map([](const Expr& i, const Expr& first, const Expr& delta) { return first + i * delta; },
                         op.builder.iota({start.dtype(), {static_cast<int64_t>(count)}}, 0), start, step);
 }
@@ -83,8 +85,15 @@ Results range(Operation& op) {
 
 OperatorFamily shapeOperators() {
   return {"Shapes",
-          {{"BROADCAST_ARGS", broadcastArguments}, {"BROADCAST_TO", broadcastTo}, {"EXPAND_DIMS", expandDims}, {"FILL", fill},
-           {"RANGE", range}, {"RANK", rankOf}, {"RESHAPE", reshape}, {"SHAPE", shapeOf}, {"SQUEEZE", squeeze},
+          {{"BROADCAST_ARGS", broadcastArguments},
+           {"BROADCAST_TO", broadcastTo},
+           {"EXPAND_DIMS", expandDims},
+           {"FILL", fill},
+           {"RANGE", range},
+           {"RANK", rankOf},
+           {"RESHAPE", reshape},
+           {"SHAPE", shapeOf},
+           {"SQUEEZE", squeeze},
            {"ZEROS_LIKE", zerosLike}}};
 }
 

@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "import/decompose/indexing.h"
-#include "support/arithmetic.h"
 #include "import/tflite/operator_table.h"
+#include "support/arithmetic.h"
 
 namespace ingot::tflite {
 namespace {
@@ -43,7 +43,8 @@ class StridedSlice {
  public:
   explicit StridedSlice(const Operation& op)
       : op_(op), options_(op.options<schema::StridedSliceOptions>()), x_(op.input(0)), strides_(op.integers(3)) {
-    if (strides_.size() > 31 || std::popcount(options_.ellipsisMask()) > 1) invalid("its masks or strides are malformed");
+    if (strides_.size() > 31 || std::popcount(options_.ellipsisMask()) > 1)
+      invalid("its masks or strides are malformed");
   }
 
   Value apply() && {
@@ -94,7 +95,8 @@ class StridedSlice {
       return std::clamp(index < 0 ? index + extent : index, std::min(first, beyond), std::max(first, beyond));
     };
     const int64_t begin = marked(options_.beginMask(), i) ? first : resolve(entry(1, i));
-    const int64_t end = marked(options_.endMask(), i) ? beyond : resolve(entry(2, i) + (options_.endIsOffset() ? begin : 0));
+    const int64_t end =
+        marked(options_.endMask(), i) ? beyond : resolve(entry(2, i) + (options_.endIsOffset() ? begin : 0));
     const int64_t taken = std::max<int64_t>(ceilDiv(stride > 0 ? end - begin : begin - end, std::abs(stride)), 0);
     x_ = op_.builder.sliceAxis(x_, axis_, begin, taken, stride);
     shape_.push_back(taken);
@@ -126,7 +128,8 @@ Results dynamicUpdateSlice(Operation& op) {
     const Value start = builder.map([&](const Expr& given) { return cast(DType::I32, clamp(given, 0, slack)); },
                                     positionAt(builder, op.inputOfRank(2, 1), axis));
     rows = builder.map([&](const Expr& outer, const Expr& inner) { return outer * x.shape()[axis] + inner; },
-                       builder.reshape(rows, withAxis(rows.shape(), axis)), positionsFrom(builder, start, update.shape()[axis]));
+                       builder.reshape(rows, withAxis(rows.shape(), axis)),
+                       positionsFrom(builder, start, update.shape()[axis]));
   }
   const int64_t width = elementCount({x.shape().begin() + partialAxes, x.shape().end()});
   const int64_t height = elementCount({x.shape().begin(), x.shape().begin() + partialAxes});
@@ -140,7 +143,8 @@ Results dynamicUpdateSlice(Operation& op) {
 
 OperatorFamily slicingOperators() {
   return {"Slices",
-          {{"DYNAMIC_UPDATE_SLICE", dynamicUpdateSlice}, {"SLICE", slice, "The start may vary at run time, but not the size."},
+          {{"DYNAMIC_UPDATE_SLICE", dynamicUpdateSlice},
+           {"SLICE", slice, "The start may vary at run time, but not the size."},
            {"STRIDED_SLICE", stridedSlice, "Single indices may vary at run time, but not ranges."}}};
 }
 
