@@ -83,6 +83,7 @@ struct Placeholder {
   TensorType type;
   int64_t offset = 0;
   std::optional<Quantization> quantization;
+  int buffer = 0;
 };
 
 struct RegionSizes {

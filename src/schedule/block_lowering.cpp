@@ -1,0 +1,169 @@
+#include "schedule/block_lowering.h"
+
+#include <algorithm>
+
+#include "schedule/node_order.h"
+#include "schedule/views.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+template <typename... Primitives>
+bool isOneOf(const Node& node) {
+  return (std::holds_alternative<Primitives>(node.op) || ...);
+}
+
+bool isEmpty(const Node& node) {
+  return std::ranges::all_of(node.results, [](const TensorType& type) { return type.elements() == 0; });
+}
+
+}  // namespace
+
+BlockLowering::BlockLowering(const Graph& graph, ProgramBuilder& builder, int depth)
+    : builder_(builder), depth_(depth), order_(orderNodes(graph)), kernels_(graph.nodes.size()) {}
+
+void BlockLowering::bind(Value input, View view) { views_.emplace(input, std::move(view)); }
+
+void BlockLowering::bindTrip(Value input, View counter, int64_t trips) {
+  bind(input, std::move(counter));
+  trip_ = input;
+  trips_ = trips;
+}
+
+void BlockLowering::deliver(Value value, View place) { delivered_.emplace_back(value, std::move(place)); }
+
+void BlockLowering::carry(Value value, View place) { carried_.emplace_back(value, std::move(place)); }
+
+Block BlockLowering::lower() && {
+  firstOwnBuffer_ = static_cast<int>(builder_.program().buffers.size());
+  selectKernels();
+  for (const auto& [value, place] : delivered_) {
+    if (suits(value, place.layout)) destinations_.emplace(value, place);
+  }
+  propagateDestinations(
+      order_, destinations_, [&](Value value, const Layout& layout) { return suits(value, layout); },
+      [&](const Node& node) { return builder_.activation(node.sources, node.results[0]); });
+
+  for (const Node* node : order_) lowerNode(*node);
+  for (const auto& [value, place] : delivered_) builder_.copy(block_, viewOf(value), place, value.node->sources);
+  finishCarried();
+  return std::move(block_);
+}
+
+void BlockLowering::selectKernels() {
+  const auto require = [&](Value value, LayoutNeed need) { needs_[value] = std::max(needs_[value], need); };
+  for (const Node* node : order_) {
+    if (isEmpty(*node) || isOneOf<op::Input, op::Constant, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
+                                  op::Pad, op::Concat, op::Loop, op::If>(*node)) {
+      continue;
+    }
+    const Kernel& kernel = *(kernels_[node->id] = selectKernel(*node, builder_.options()));
+    for (size_t i = 0; i < node->results.size(); ++i) require(node->result(static_cast<int>(i)), kernel.outputNeed());
+    for (const KernelInput& input : kernel.inputs()) {
+      if (const auto* value = std::get_if<Value>(&input.source)) require(*value, input.need);
+    }
+  }
+}
+
+bool BlockLowering::suits(Value value, const Layout& layout) const {
+  const auto need = needs_.find(value);
+  return need == needs_.end() || layout.meets(need->second);
+}
+
+void BlockLowering::lowerNode(const Node& node) {
+  if (isOneOf<op::Input, op::Constant>(node) || isEmpty(node)) return;
+  if (std::optional<View> view = asView(node)) {
+    views_.emplace(node.result(), std::move(*view));
+  } else if (const auto* loop = node.as<op::Loop>()) {
+    lowerLoop(node, *loop);
+  } else if (const auto* choice = node.as<op::If>()) {
+    lowerIf(node, *choice);
+  } else if (isOneOf<op::Concat, op::Pad>(node)) {
+    lowerAssembly(node);
+  } else {
+    lowerKernel(node, kernels_[node.id]);
+  }
+}
+
+std::optional<View> BlockLowering::asView(const Node& node) {
+  if (node.as<op::Gather>()) return rowOfTrip(node);
+  if (!isOneOf<op::Reshape, op::Transpose, op::Slice, op::Broadcast>(node)) return std::nullopt;
+
+  const Value x = node.operands[0];
+  const Shape& shape = node.results[0].shape;
+  View view = viewOf(x);
+  if (const auto* transpose = node.as<op::Transpose>()) return transposed(view, transpose->permutation);
+  if (const auto* slice = node.as<op::Slice>()) return sliced(view, slice->starts, slice->steps, shape);
+  if (node.as<op::Broadcast>()) {
+    view.layout = view.layout.broadcast(shape);
+    return view;
+  }
+  if (std::optional<View> direct = reshaped(view, shape)) return direct;
+  return reshaped(copyToNewBuffer(x), shape);
+}
+
+void BlockLowering::lowerKernel(const Node& node, std::shared_ptr<const Kernel> kernel) {
+  std::vector<View> inputs;
+  for (const KernelInput& input : kernel->inputs()) {
+    const auto* value = std::get_if<Value>(&input.source);
+    inputs.push_back(value ? viewOf(*value, input.need) : builder_.kernelConstant(std::get<Tensor>(input.source)));
+  }
+  std::vector<View> outputs;
+  for (size_t i = 0; i < node.results.size(); ++i) {
+    outputs.push_back(place(node.result(static_cast<int>(i)), kernel->outputNeed()));
+  }
+  block_.push_back({builder_.call(std::move(kernel), inputs, outputs, node.sources, countMacs(node))});
+}
+
+void BlockLowering::lowerAssembly(const Node& node) {
+  const View result = place(node.result(), LayoutNeed::Any);
+  const std::vector<View> parts = partsWithin(node, result);
+  for (size_t i = 0; i < parts.size(); ++i) builder_.copy(block_, viewOf(node.operands[i]), parts[i], node.sources);
+
+  const auto* pad = node.as<op::Pad>();
+  if (!pad) return;
+  // Peel the border off one axis after another, so that no element is written twice.
+  View rest = result;
+  for (int axis = 0; axis < result.layout.type.rank(); ++axis) {
+    const auto along = [&](int64_t start, int64_t extent) {
+      Dims starts(result.layout.type.rank(), 0);
+      Shape shape = rest.layout.type.shape;
+      starts[axis] = start;
+      shape[axis] = extent;
+      return window(rest, starts, shape);
+    };
+    const int64_t inner = node.operands[0].shape()[axis];
+    builder_.fill(block_, pad->value, along(0, pad->before[axis]), node.sources);
+    builder_.fill(block_, pad->value, along(pad->before[axis] + inner, pad->after[axis]), node.sources);
+    rest = along(pad->before[axis], inner);
+  }
+}
+
+const View& BlockLowering::viewOf(Value value) {
+  if (const auto found = views_.find(value); found != views_.end()) return found->second;
+  const Tensor* constant = value.constant();
+  ensure(constant != nullptr || value.type().elements() == 0, "a value is used before it is computed");
+  const Tensor contents = constant ? *constant : Tensor(value.type(), {});
+  return views_[value] = builder_.constant(contents, sizeOf(value.dtype()));
+}
+
+const View& BlockLowering::viewOf(Value value, LayoutNeed need) {
+  const View& view = viewOf(value);
+  return view.layout.meets(need) ? view : copyToNewBuffer(value);
+}
+
+const View& BlockLowering::copyToNewBuffer(Value value) {
+  const View from = viewOf(value);
+  const View to = place(value, LayoutNeed::Dense);
+  builder_.copy(block_, from, to, value.node->sources);
+  return views_.at(value);
+}
+
+View BlockLowering::place(Value result, LayoutNeed need) {
+  const auto found = destinations_.find(result);
+  const bool taken = found != destinations_.end() && found->second.layout.meets(need);
+  return views_[result] = taken ? found->second : builder_.activation(result.node->sources, result.type());
+}
+
+}  // namespace ingot

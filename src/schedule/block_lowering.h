@@ -1,0 +1,68 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "schedule/destinations.h"
+#include "schedule/program_builder.h"
+
+namespace ingot {
+
+/// Turns one graph, the model's or a body, into a block of steps.
+class BlockLowering {
+ public:
+  /// `depth` counts the enclosing loops.
+  BlockLowering(const Graph& graph, ProgramBuilder& builder, int depth);
+
+  /// Says where an input lies.
+  void bind(Value input, View view);
+  /// Says that an input counts the trips of the enclosing loop.
+  void bindTrip(Value input, View counter, int64_t trips);
+  /// Asks for a value to end up in a place that the block does not read.
+  void deliver(Value value, View place);
+  /// Asks for a value to end up in the place of an input, for the block's next run.
+  void carry(Value value, View place);
+
+  Block lower() &&;
+
+ private:
+  using Transfer = std::pair<Value, View>;
+
+  void selectKernels();
+  bool suits(Value value, const Layout& layout) const;
+
+  void lowerNode(const Node& node);
+  std::optional<View> asView(const Node& node);
+  std::optional<View> rowOfTrip(const Node& node);
+  void lowerKernel(const Node& node, std::shared_ptr<const Kernel> kernel);
+  void lowerAssembly(const Node& node);
+  void lowerLoop(const Node& node, const op::Loop& loop);
+  void lowerIf(const Node& node, const op::If& choice);
+  void finishCarried();
+  bool computeInPlace(const View& computed, const View& place);
+
+  const View& viewOf(Value value);
+  /// Copies the value if its layout falls short.
+  const View& viewOf(Value value, LayoutNeed need);
+  const View& copyToNewBuffer(Value value);
+  View place(Value result, LayoutNeed need);
+
+  ProgramBuilder& builder_;
+  int depth_;
+  Value trip_;
+  int64_t trips_ = 0;
+  std::vector<const Node*> order_;
+  std::vector<std::shared_ptr<const Kernel>> kernels_;
+  std::unordered_map<Value, LayoutNeed> needs_;
+  std::unordered_map<Value, View> views_;
+  Destinations destinations_;
+  std::vector<Transfer> delivered_;
+  std::vector<Transfer> carried_;
+  /// Buffers from here on belong to this block.
+  int firstOwnBuffer_ = 0;
+  Block block_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,59 @@
+#include "schedule/lifetimes.h"
+
+#include <algorithm>
+
+#include "schedule/views.h"
+
+namespace ingot {
+namespace {
+
+void include(Range& lifetime, Range moments) {
+  lifetime = lifetime.size() == 0 ? moments
+                                  : Range{std::min(lifetime.begin, moments.begin), std::max(lifetime.end, moments.end)};
+}
+
+void walk(const Block& block, int depth, Lifetimes& lifetimes) {
+  for (const Step& step : block) {
+    const auto now = static_cast<int64_t>(lifetimes.steps.size());
+    lifetimes.steps.push_back(&step);
+    const auto use = [&](const View& view, Access) { include(lifetimes.buffers[view.buffer], {now, now + 1}); };
+
+    if (const auto* branch = std::get_if<Branch>(&step.action)) {
+      use(branch->condition, Access::Read);
+      walk(branch->thenBlock, depth, lifetimes);
+      walk(branch->elseBlock, depth, lifetimes);
+    } else if (const auto* repeat = std::get_if<Repeat>(&step.action)) {
+      if (repeat->counter) use(*repeat->counter, Access::Write);
+      walk(repeat->body, depth + 1, lifetimes);
+      lifetimes.steps.push_back(nullptr);
+      const Range loop{now, static_cast<int64_t>(lifetimes.steps.size())};
+      forEachView(step, [&](const View& view, Access) {
+        Range& lifetime = lifetimes.buffers[view.buffer];
+        if (lifetime.begin <= now || view.advance.size() > depth) include(lifetime, loop);
+      });
+    } else {
+      forEachView(step, use);
+    }
+  }
+}
+
+}  // namespace
+
+Lifetimes findLifetimes(const Program& program) {
+  // The first and the last moment are the caller's.
+  Lifetimes lifetimes{std::vector<Range>(program.buffers.size()), {nullptr}};
+  for (const Placeholder& input : program.inputs) lifetimes.buffers[input.buffer] = {0, 1};
+  walk(program.inference, 0, lifetimes);
+  walk(program.reset, 0, lifetimes);
+  lifetimes.steps.push_back(nullptr);
+
+  const auto end = static_cast<int64_t>(lifetimes.steps.size());
+  for (const Placeholder& output : program.outputs) include(lifetimes.buffers[output.buffer], {end - 1, end});
+  for (const Placeholder& state : program.states) lifetimes.buffers[state.buffer] = {0, end};
+  if (program.inputsSurvive) {
+    for (const Placeholder& input : program.inputs) lifetimes.buffers[input.buffer] = {0, end};
+  }
+  return lifetimes;
+}
+
+}  // namespace ingot

@@ -1,0 +1,38 @@
+#include "schedule/lower.h"
+
+#include "schedule/block_lowering.h"
+#include "schedule/views.h"
+
+namespace ingot {
+namespace {
+
+View addPlaceholder(ProgramBuilder& builder, std::vector<Placeholder>& list, const Port& port) {
+  const TensorType& type = port.value.type();
+  View view = addBuffer(builder.program(), port.name, Region::Mutable, type, builder.options().target.alignment());
+  list.push_back({.name = port.name, .type = type, .quantization = port.quantization, .buffer = view.buffer});
+  return view;
+}
+
+}  // namespace
+
+void lowerGraph(const Graph& graph, ProgramBuilder& builder) {
+  Program& program = builder.program();
+  BlockLowering lowering(graph, builder, 0);
+
+  for (const Port& input : graph.inputs) lowering.bind(input.value, addPlaceholder(builder, program.inputs, input));
+  for (const State& state : graph.states) {
+    const View view = addPlaceholder(builder, program.states, {state.name, state.current});
+    lowering.bind(state.current, view);
+    lowering.carry(state.next, view);
+    if (const std::optional<Scalar> uniform = state.initial.uniformValue()) {
+      builder.fill(program.reset, *uniform, view, {state.name});
+    } else {
+      builder.copy(program.reset, builder.kernelConstant(state.initial), view, {state.name});
+    }
+  }
+  for (const Port& output : graph.outputs)
+    lowering.deliver(output.value, addPlaceholder(builder, program.outputs, output));
+  program.inference = std::move(lowering).lower();
+}
+
+}  // namespace ingot

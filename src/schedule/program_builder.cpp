@@ -1,0 +1,72 @@
+#include "schedule/program_builder.h"
+
+#include <algorithm>
+#include <bit>
+#include <string_view>
+
+#include "schedule/views.h"
+
+namespace ingot {
+namespace {
+
+std::string_view bytesOf(const Tensor& tensor) {
+  return {reinterpret_cast<const char*>(tensor.data().data()), tensor.data().size()};
+}
+
+}  // namespace
+
+View ProgramBuilder::activation(const std::vector<std::string>& sources, const TensorType& type) {
+  const auto wholeSize = static_cast<int64_t>(std::bit_ceil<uint64_t>(type.bytes()));
+  const int64_t alignment = std::max<int64_t>(std::min<int64_t>(options_.target.alignment(), wholeSize), 1);
+  return addBuffer(program_, sources.empty() ? "" : sources.back(), Region::Activations, type, alignment);
+}
+
+View ProgramBuilder::constant(const Tensor& contents, int64_t alignment) {
+  const size_t hash = std::hash<std::string_view>()(bytesOf(contents));
+  for (auto [entry, end] = constantsByHash_.equal_range(hash); entry != end; ++entry) {
+    Buffer& buffer = program_.buffers[entry->second];
+    // Byte order is changed by element, so equal bytes are not enough.
+    if (sizeOf(buffer.contents.dtype()) != sizeOf(contents.dtype())) continue;
+    if (bytesOf(buffer.contents) != bytesOf(contents)) continue;
+    buffer.alignment = std::max(buffer.alignment, alignment);
+    return {.buffer = entry->second, .layout = Layout::dense(contents.type())};
+  }
+  View view = addBuffer(program_, "", Region::Constants, contents.type(), alignment);
+  program_.buffers[view.buffer].contents = contents;
+  constantsByHash_.emplace(hash, view.buffer);
+  return view;
+}
+
+Call ProgramBuilder::call(std::shared_ptr<const Kernel> kernel, std::vector<View> inputs, std::vector<View> outputs,
+                          const std::vector<std::string>& sources, int64_t macs) {
+  const TensorType& result = outputs.front().layout.type;
+  program_.layers.push_back({sources, kernel->description(), result, macs});
+  const Range rows{0, kernel->rowAxis() ? result.shape[*kernel->rowAxis()] : 0};
+  Call call{.kernel = std::move(kernel),
+            .inputs = std::move(inputs),
+            .outputs = std::move(outputs),
+            .rows = rows,
+            .layer = static_cast<int>(program_.layers.size()) - 1};
+  giveScratch(call);
+  return call;
+}
+
+void ProgramBuilder::giveScratch(Call& call) {
+  call.scratch.reset();
+  if (const int64_t bytes = call.kernel->scratchBytes(call.rows.size())) {
+    call.scratch =
+        addBuffer(program_, "scratch", Region::Activations, {DType::U8, {bytes}}, options_.target.alignment());
+  }
+}
+
+void ProgramBuilder::copy(Block& block, const View& from, const View& to, const std::vector<std::string>& sources) {
+  if (to.layout.type.elements() == 0 || coincide(from, to)) return;
+  block.push_back({call(makeCopyKernel(to.layout.type, options_), {from}, {to}, sources)});
+}
+
+void ProgramBuilder::fill(Block& block, Scalar value, const View& to, const std::vector<std::string>& sources) {
+  if (to.layout.type.elements() == 0) return;
+  block.push_back({call(makeFillKernel(to.layout.type.shape, value, options_), {}, {to}, sources)});
+}
+
+}  // namespace ingot

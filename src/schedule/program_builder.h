@@ -1,0 +1,43 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "kernels/select.h"
+#include "schedule/program.h"
+
+namespace ingot {
+
+/// Adds buffers, layers and calls to a program whose memory is not planned yet.
+class ProgramBuilder {
+ public:
+  ProgramBuilder(Program& program, KernelOptions options) : program_(program), options_(options) {}
+
+  const KernelOptions& options() const { return options_; }
+  Program& program() { return program_; }
+
+  View activation(const std::vector<std::string>& sources, const TensorType& type);
+  /// Equal constants share a buffer.
+  View constant(const Tensor& contents, int64_t alignment);
+  /// The view of an input that a kernel made itself.
+  View kernelConstant(const Tensor& contents) { return constant(contents, options_.target.alignment()); }
+
+  /// Computes all rows, as a new layer.
+  Call call(std::shared_ptr<const Kernel> kernel, std::vector<View> inputs, std::vector<View> outputs,
+            const std::vector<std::string>& sources, int64_t macs = 0);
+  /// These append nothing where there is nothing to do.
+  void copy(Block& block, const View& from, const View& to, const std::vector<std::string>& sources);
+  void fill(Block& block, Scalar value, const View& to, const std::vector<std::string>& sources);
+
+  /// Sizes the call's scratch for its rows.
+  void giveScratch(Call& call);
+
+ private:
+  Program& program_;
+  KernelOptions options_;
+  std::unordered_multimap<size_t, int> constantsByHash_;
+};
+
+}  // namespace ingot
