@@ -31,8 +31,18 @@ struct RunArguments {
   std::string folder;
 };
 
+struct PlanArguments {
+  std::string path;
+  std::string output;
+  std::string svg;
+  std::optional<int64_t> capacity;
+  int64_t steps = 1'000'000'000;
+  bool online = false;
+};
+
 void compileCommand(const CompileArguments& arguments);
 void inspectCommand(const ModelArguments& arguments);
+void planCommand(const PlanArguments& arguments);
 void runCommand(const RunArguments& arguments);
 void targetsCommand();
 

@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "cli/byte_count.h"
 #include "cli/commands.h"
 #include "cli/model_flags.h"
 #include "cli/print.h"
@@ -42,6 +43,11 @@ void addRepeatable(CLI::App& command, const char* flag, const char* form, const 
   command.add_option_function<std::vector<std::string>>(flag, addAll, description)
       ->allow_extra_args(false)
       ->type_name(form);
+}
+
+void addByteCount(CLI::App& command, const char* flag, std::optional<int64_t>& field, const char* description) {
+  const auto set = [&field, flag](const std::string& text) { field = parseByteCount(flag, text); };
+  command.add_option_function<std::string>(flag, set, description)->type_name("BYTES");
 }
 
 void addModelFlags(CLI::App& command, ModelArguments& model) {
@@ -118,6 +124,21 @@ void addRun(CLI::App& app) {
   command.footer("Example: ingot run kws.tflite --input features.npy");
 }
 
+void addPlan(CLI::App& app) {
+  auto [command, arguments] = addCommand(app, "plan", "Give buffers with known lifetimes their offsets", planCommand);
+  command.add_option("BUFFERS", arguments.path, "A CSV file with the columns id, lower, upper and size")
+      ->required()
+      ->type_name("");
+  command.add_option("-o,--output", arguments.output, "Write the same columns, and offset")->type_name("FILE.csv");
+  command.add_option("--svg", arguments.svg, "Draw the placement")->type_name("FILE.svg");
+  addByteCount(command, "--capacity", arguments.capacity, "Fit into this much (default: as little as can be)");
+  CLI::Option* steps = command.add_option("--steps", arguments.steps, "Bound the search (default: 1000000000)")
+                           ->check(CLI::Range(int64_t{0}, int64_t{1} << 60).description(""))
+                           ->type_name("N");
+  command.add_flag("--online", arguments.online, "Allocate in order of time, and evict when full")->excludes(steps);
+  command.footer("Example: ingot plan buffers.csv --capacity 64K -o placed.csv");
+}
+
 int report(std::string_view message, int status) {
   std::fflush(stdout);
   std::fputs(fmt::format("ingot: error: {}\n", printable(message, /*keepNewlines=*/true)).c_str(), stderr);
@@ -131,6 +152,7 @@ int runCommandLine(int argc, char** argv) {
   addCompile(app);
   addInspect(app);
   addRun(app);
+  addPlan(app);
   app.add_subcommand("targets", "List the presets for --target")->callback(targetsCommand);
 
   try {

@@ -18,12 +18,15 @@ bool isKnown(std::string_view name) {
   return std::ranges::count(neededColumns, name) + std::ranges::count(otherKnownColumns, name) > 0;
 }
 
+std::string lowerCase(std::string text) {
+  for (char& c : text) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return text;
+}
+
 /// Those that Ingot knows are put in lower case.
 std::vector<std::string> columnNames(std::vector<std::string> cells) {
   for (std::string& cell : cells) {
-    std::string name = cell;
-    for (char& c : name) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    if (isKnown(name)) cell = name;
+    if (isKnown(lowerCase(cell))) cell = lowerCase(cell);
   }
   return cells;
 }
@@ -103,6 +106,18 @@ LiveBuffer readBuffer(const BufferTable& table, std::vector<std::string>& cells)
   return buffer;
 }
 
+/// A spreadsheet's last row may add up the others, and would pass for one more buffer.
+void rejectTotals(const BufferTable& table) {
+  if (table.buffers.size() < 3) return;
+  const std::string id = lowerCase(table.ids.back());
+  if (id.find("total") == std::string::npos && !id.starts_with("sum")) return;
+  int64_t rest = table.buffers.back().size;
+  for (size_t i = 0; i + 1 < table.buffers.size() && rest >= 0; ++i) rest -= table.buffers[i].size;
+  if (rest != 0) return;
+  invalid("line {}: '{}' looks like a row of totals; delete it, or give it another id if it is a buffer",
+          table.rows.back().line, table.ids.back());
+}
+
 }  // namespace
 
 BufferTable readBufferTable(std::string_view bytes) {
@@ -129,6 +144,7 @@ BufferTable readBufferTable(std::string_view bytes) {
     });
     table.rows.push_back(std::move(row));
   }
+  rejectTotals(table);
   return table;
 }
 

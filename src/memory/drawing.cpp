@@ -45,7 +45,7 @@ struct Axis {
   std::vector<double> ticks(int base) const {
     double step = 1;
     while (step * 10 < to - from) step *= base;
-    if (base == 10 && step > 1 && step * 5 >= to - from) step /= 2;
+    if (base == 10 && step > 1 && step * 5 >= to - from) step /= step * 2 >= to - from ? 5 : 2;
     std::vector<double> ticks;
     for (int i = 0; i <= 10; ++i) {
       if (const double tick = (std::ceil(from / step) + i) * step; tick <= to) ticks.push_back(tick);

@@ -52,6 +52,8 @@ TEST(BufferTable, NamesTheLineOfAnythingAmbiguous) {
       {header + "a,0,1,8\r\na,1,2,8\n", "line 3: the id 'a' is also on line 2"},
       {header + "\"a,0,1,8\nb,0,1,8\n", "line 2: a quote is never closed"},
       {header + "\"a\"b,0,1,8\n", "line 2: text follows a closing quote"},
+      {header + "a,0,1,8\nb,1,2,4\nTotal,1,3,12\n", "line 4: 'Total' looks like a row of totals"},
+      {header + "a,0,1,8\nb,1,2,4\ntotal,1,3,4\n", "no error"},
       {std::string("PK\3\4\0", 5), "this is not a text file"},
   };
   for (const auto& each : cases) {

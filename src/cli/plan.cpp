@@ -1,0 +1,116 @@
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+
+#include <fmt/format.h>
+
+#include "cli/commands.h"
+#include "cli/print.h"
+#include "ingot/online_allocator.h"
+#include "memory/buffer_table.h"
+#include "memory/drawing.h"
+#include "support/error.h"
+#include "support/mapped_file.h"
+#include "support/output_files.h"
+
+namespace ingot::cli {
+namespace {
+
+using memory::BufferTable;
+
+std::string bytes(int64_t count) { return grouped(count) + " bytes"; }
+
+/// Rounded down, so that only a perfect plan shows 100%.
+std::string efficiency(int64_t lowerBound, int64_t height) {
+  const int64_t tenths = lowerBound == height ? 1000 : std::min<int64_t>(999, 1000.0 * lowerBound / height);
+  return fmt::format("{}.{}%", tenths / 10, tenths % 10);
+}
+
+/// Writes through a link, and straight into a pipe or a device, rather than replacing it.
+void stage(std::optional<OutputFiles>& files, const std::filesystem::path& path, std::string_view text) {
+  std::error_code error;
+  if (std::filesystem::is_other(path, error)) {
+    if (!(std::ofstream(path) << text << std::flush)) systemError("cannot write {}", path.string());
+    return;
+  }
+  const std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
+  if (error) systemError("cannot write {}: {}", path.string(), error.message());
+  files.emplace(target.parent_path()).add(target.filename().string(), text);
+}
+
+/// Both files are complete before either appears.
+void save(const PlanArguments& arguments, BufferTable& table, memory::Drawing drawing) {
+  std::optional<OutputFiles> csv;
+  std::optional<OutputFiles> svg;
+  if (!arguments.output.empty()) {
+    std::vector<std::string> offsets;
+    for (int64_t offset : drawing.offsets) offsets.push_back(std::to_string(offset));
+    table.setColumn("offset", offsets);
+    stage(csv, arguments.output, table.toCsv());
+  }
+  if (!arguments.svg.empty()) {
+    drawing.title = fmt::format(
+        "{}: {} buffers in {}, efficiency {}", std::filesystem::path(arguments.path).filename().string(),
+        grouped(std::ssize(table.buffers)), bytes(drawing.height), efficiency(drawing.lowerBound, drawing.height));
+    stage(svg, arguments.svg, toSvg(drawing));
+  }
+  if (csv) csv->commit();
+  if (svg) svg->commit();
+}
+
+void placeOffline(const PlanArguments& arguments, BufferTable& table) {
+  const OffsetPlan plan = planOffsets({table.buffers}, {arguments.capacity, arguments.steps});
+  if (plan.fit == Fit::Impossible) {
+    invalid("the buffers cannot fit into {}: they need at least {}, and {} would do", bytes(*arguments.capacity),
+            grouped(plan.lowerBound), grouped(plan.height));
+  }
+  if (plan.fit == Fit::GaveUp) {
+    unsupported("gave up after {} steps: the buffers may still fit into {} (raise --steps), and {} would do",
+                grouped(arguments.steps), bytes(*arguments.capacity), grouped(plan.height));
+  }
+  save(arguments, table, {{}, table.buffers, plan.offsets, table.ids, plan.height, plan.lowerBound});
+  Table summary("ll");
+  summary.add({"buffers", grouped(std::ssize(table.buffers))});
+  summary.add({"height", bytes(plan.height)});
+  summary.add({"lower bound", bytes(plan.lowerBound)});
+  summary.add({"efficiency", efficiency(plan.lowerBound, plan.height)});
+  summary.add({"optimal", plan.optimal() ? "proved" : "not proved"});
+  summary.print();
+}
+
+void placeOnline(const PlanArguments& arguments, BufferTable& table) {
+  const OnlinePlan plan = planOnline(table.buffers, arguments.capacity);
+  if (const std::optional<size_t> i = plan.refused) {
+    invalid("line {}: '{}' finds no room in {} at time {}, even by evicting all that started earlier",
+            table.rows[*i].line, table.ids[*i], bytes(*arguments.capacity), table.buffers[*i].lower);
+  }
+  Table summary("ll");
+  std::vector<std::string> times(table.buffers.size());
+  for (const auto& [buffer, by] : plan.evictions) {
+    times[buffer] = std::to_string(table.buffers[by].lower);
+    summary.add(
+        {"time " + times[buffer], fmt::format("{} evicts {} ({} at {})", table.ids[by], table.ids[buffer],
+                                              bytes(table.buffers[buffer].size), grouped(plan.offsets[buffer]))});
+  }
+  table.setColumn("evicted", times);
+  save(arguments, table, {{}, plan.residencies, plan.offsets, table.ids, plan.peakHeight, plan.peakLiveBytes});
+  summary.add({"buffers", grouped(std::ssize(table.buffers))});
+  summary.add({"evictions", grouped(std::ssize(plan.evictions))});
+  summary.add({"height", bytes(plan.peakHeight)});
+  summary.add({"peak use", bytes(plan.peakLiveBytes)});
+  summary.add({"efficiency", efficiency(plan.peakLiveBytes, plan.peakHeight)});
+  summary.print();
+}
+
+}  // namespace
+
+void planCommand(const PlanArguments& arguments) {
+  if (!arguments.svg.empty() && arguments.svg == arguments.output) usageError("-o and --svg name the same file");
+  const SharedBytes file = mapFile(arguments.path);
+  BufferTable table = withContext(arguments.path, [&] {
+    return memory::readBufferTable({reinterpret_cast<const char*>(file.data()), file.size()});
+  });
+  arguments.online ? placeOnline(arguments, table) : placeOffline(arguments, table);
+}
+
+}  // namespace ingot::cli
