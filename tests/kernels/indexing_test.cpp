@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+
+#include "ingot/error.h"
+#include "kernels/harness.h"
+
+namespace ingot {
+namespace {
+
+using enum DType;
+using Indexing = OnEveryTarget;
+
+Value randomIndices(Problems& problems, const Shape& shape, int64_t extent) {
+  const Tensor indices =
+      problems.random().tensor({problems.oneOf({I32, I64}), shape}, 0, static_cast<double>(extent - 1));
+  return problems.chance(0.3) ? problems.graph().constant(indices) : problems.viewedInput(indices);
+}
+
+void addGather(Problems& problems) {
+  const TensorType type{problems.oneOf({Bool, I8, I16, F32, I64}),
+                        problems.awkwardShape(problems.oneOf({1, 2, 3, 4}), 400)};
+  const int axis = static_cast<int>(problems.random().integer(0, type.rank() - 1));
+  const int batchAxes = static_cast<int>(problems.random().integer(0, axis));
+  Shape shape = problems.awkwardShape(problems.oneOf({0, 1, 1, 2}), 12);
+  shape.insert(shape.begin(), type.shape.begin(), type.shape.begin() + batchAxes);
+  const Value data = problems.viewedInput(problems.ordinary(type));
+  const Value indices = randomIndices(problems, shape, type.shape[axis]);
+  problems.expectThroughView(fmt::format("gather from {} along {}", toString(type), axis),
+                             problems.graph().gather(data, indices, axis, batchAxes));
+}
+
+void addScatter(Problems& problems) {
+  TensorType type{problems.oneOf({I8, I32, F32}), problems.awkwardShape(problems.oneOf({1, 2, 2}), 400)};
+  Value data = problems.viewedInput(problems.ordinary(type));
+  // An intermediate result can be updated where it lies.
+  if (problems.chance(0.5)) data = problems.graph().map([](Expr x) { return -x; }, data);
+  const int64_t rows = std::exchange(type.shape[0], problems.oneOf({0, 1, 3, 9, 9}));
+  const Value indices = randomIndices(problems, {type.shape[0]}, rows);
+  const Value updates = problems.viewedInput(problems.ordinary(type));
+  const auto combiner = problems.oneOf<std::optional<Combiner>>({{}, {}, Combiner::Add, Combiner::Max});
+  problems.expectThroughView("scatter into " + toString(data.type()),
+                             problems.graph().scatter(data, indices, updates, combiner));
+}
+
+TEST_P(Indexing, MatchesTheInterpreter) {
+  Problems all = problems();
+  for (int i = 0; i < scaled(8); ++i) {
+    addGather(all);
+    addScatter(all);
+  }
+  std::move(all).check();
+}
+
+TEST_P(Indexing, AnIndexOutOfRangeFailsTheInference) {
+  GraphBuilder graph;
+  const TensorType type{I32, {5, 3}};
+  const Value data = graph.addInput("data", type);
+  const Value rows = graph.gather(data, graph.addInput("from", {I64, {1}}), 0);
+  graph.addOutput("moved", graph.scatter(data, graph.addInput("to", {I32, {1}}), rows));
+  const auto runner = makeRunner(schedule(std::move(graph).finish(), target()), target());
+
+  const auto fails = [&](int64_t from, int64_t to) {
+    try {
+      runner->run(std::vector{Random(1).tensor(type, 0, 9), Tensor::filled({1}, Scalar::ofInteger(I64, from)),
+                              Tensor::filled({1}, Scalar::ofInteger(I32, to))});
+    } catch (const Error& error) {
+      EXPECT_EQ(error.kind(), Error::Kind::Invalid) << error.what();
+      return true;
+    }
+    return false;
+  };
+  EXPECT_FALSE(fails(4, 0));
+  EXPECT_TRUE(fails(5, 0));
+  EXPECT_TRUE(fails(int64_t{1} << 32, 0));
+  EXPECT_TRUE(fails(0, -1));
+  EXPECT_TRUE(fails(0, INT32_MAX));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Indexing, everyTarget(), targetLabel);
+
+}  // namespace
+}  // namespace ingot
