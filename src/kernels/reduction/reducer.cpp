@@ -1,5 +1,7 @@
 #include "kernels/reduction/reducer.h"
 
+#include "kernels/scalar/integer_ops.h"
+
 namespace ingot {
 namespace {
 
@@ -31,7 +33,11 @@ Reducer::Reducer(const Node& node, Spec spec, Kernel& kernel, const KernelOption
     : spec_(spec),
       working_(workingType(node.operands[0].dtype(), spec, options.target)),
       effort_(effortOf(working_, 2, options)),
-      epilogue_(bindOperands(node, spec, kernel, options)) {}
+      epilogue_(bindOperands(node, spec, kernel, options)) {
+  if (spec.combiner == Combiner::Min || spec.combiner == Combiner::Max) {
+    effort_.lanes *= packedComparisonLanes(options.target, working_);
+  }
+}
 
 std::vector<Operand> Reducer::tensors(const KernelArguments& arguments) const {
   return epilogue_.withOperands({arguments.inputs[0], arguments.outputs[0]}, arguments);

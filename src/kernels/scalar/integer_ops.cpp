@@ -1,5 +1,7 @@
 #include "kernels/scalar/integer_ops.h"
 
+#include <fmt/core.h>
+
 #include "kernels/lanes.h"
 
 namespace ingot {
@@ -12,6 +14,21 @@ Val no(Val beside) { return constant(*beside.builder, Scalar::ofInteger(DType::B
 /// 1 in the place of the divisors that could trap.
 Val safeDivisor(Val b) {
   return select(isSignedInteger(b.dtype()) ? equal(b, 0) | equal(b, -1) : equal(b, 0), like(b, 1), b);
+}
+
+bool comparesPacked(Val x) {
+  const int lanes = packedComparisonLanes(x.builder->target(), x.dtype());
+  return lanes > 1 && x.lanes() % lanes == 0;
+}
+
+/// A packed subtraction leaves a flag for each lane, by which SEL picks.
+Val packedExtreme(Val a, Val b, bool largest) {
+  const std::string subtraction = fmt::format("llvm.arm.{}sub{}", isSignedInteger(a.dtype()) ? 's' : 'u', bitsOf(a));
+  const Val words = inPiecesOf(1, {reinterpret(a, DType::I32), reinterpret(b, DType::I32)}, [&](const Vals& x) {
+    intrinsic(subtraction, x[0].type, x);
+    return intrinsic("llvm.arm.sel", x[0].type, largest ? x : Vals{x[1], x[0]});
+  });
+  return reinterpret(words, a.dtype());
 }
 
 /// PMULDQ multiplies the lower halves of 64-bit lanes, so even and odd lanes take one each and a blend joins them.
@@ -72,13 +89,21 @@ Val integerDiv(Val a, Val b) {
 
 Val integerRem(Val a, Val b) { return a % safeDivisor(b); }
 
+int packedComparisonLanes(const Target& target, DType dtype) {
+  const bool packs = target.architecture == Architecture::Arm && target.has("dsp") && target.allowsUnalignedAccess() &&
+                     isInteger(dtype) && sizeOf(dtype) < 4 && target.lanes(dtype) == 1;
+  return packs ? 4 / sizeOf(dtype) : 1;
+}
+
 Val integerMin(Val a, Val b) {
   if (a.dtype() == DType::Bool) return a & b;
+  if (comparesPacked(a)) return packedExtreme(a, b, /*largest=*/false);
   return intrinsic(isSignedInteger(a.dtype()) ? "llvm.smin" : "llvm.umin", a.type, {a, b});
 }
 
 Val integerMax(Val a, Val b) {
   if (a.dtype() == DType::Bool) return a | b;
+  if (comparesPacked(a)) return packedExtreme(a, b, /*largest=*/true);
   return intrinsic(isSignedInteger(a.dtype()) ? "llvm.smax" : "llvm.umax", a.type, {a, b});
 }
 

@@ -10,6 +10,8 @@ Val integerRem(Val a, Val b);
 /// These two take bool as well.
 Val integerMin(Val a, Val b);
 Val integerMax(Val a, Val b);
+/// How many lanes these two handle at once in an ordinary register, as Arm's DSP extension can; elsewhere 1.
+int packedComparisonLanes(const Target& target, DType dtype);
 Val integerAbs(Val x);
 Val shiftLeft(Val x, Val amount);
 Val shiftRight(Val x, Val amount);
