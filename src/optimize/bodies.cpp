@@ -1,0 +1,47 @@
+#include "optimize/bodies.h"
+
+#include <algorithm>
+
+#include "optimize/rewriter.h"
+
+namespace ingot::passes {
+namespace {
+
+bool hasBody(const Node& node) { return node.as<op::Loop>() || node.as<op::If>(); }
+
+std::vector<std::shared_ptr<const Graph>*> bodiesOf(Op& op) {
+  if (auto* loop = std::get_if<op::Loop>(&op)) return {&loop->body};
+  auto& choice = std::get<op::If>(op);
+  return {&choice.thenBranch, &choice.elseBranch};
+}
+
+void appendOutline(const Graph& graph, std::vector<int>& outline) {
+  outline.push_back(static_cast<int>(graph.nodes.size()));
+  for (const auto& node : graph.nodes) {
+    outline.push_back(static_cast<int>(node->op.index()));
+    for (Value operand : node->operands) outline.push_back(operand.node->id);
+    if (!hasBody(*node)) continue;
+    Op op = node->op;
+    for (const auto* body : bodiesOf(op)) appendOutline(**body, outline);
+  }
+}
+
+}  // namespace
+
+Graph runEverywhere(Pass pass, const Graph& graph) {
+  if (std::ranges::none_of(graph.nodes, [](const auto& node) { return hasBody(*node); })) return pass(graph);
+  return pass(rewrite(graph, [&](Rewriter& rewriter, const Node& node) -> Replacement {
+    if (!hasBody(node)) return {};
+    Op op = node.op;
+    for (auto* body : bodiesOf(op)) *body = std::make_shared<const Graph>(runEverywhere(pass, **body));
+    return rewriter.add(std::move(op), node.operands).allResults();
+  }));
+}
+
+std::vector<int> outlineOf(const Graph& graph) {
+  std::vector<int> outline;
+  appendOutline(graph, outline);
+  return outline;
+}
+
+}  // namespace ingot::passes

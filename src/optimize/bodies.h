@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace ingot::passes {
+
+using Pass = Graph (*)(const Graph&);
+
+/// Runs the pass on every body, innermost first, and then on the graph itself.
+Graph runEverywhere(Pass pass, const Graph& graph);
+
+/// The kinds of the nodes and how they are joined, in bodies too: a cheap way to see that passes have settled.
+std::vector<int> outlineOf(const Graph& graph);
+
+}  // namespace ingot::passes

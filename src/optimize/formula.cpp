@@ -1,0 +1,133 @@
+#include "optimize/formula.h"
+
+#include <algorithm>
+
+namespace ingot::passes {
+namespace {
+
+/// With just the arguments that are used, each once, in the order of their first use.
+Formula compacted(const Formula& formula, Values first) {
+  Formula result{formula.expr, std::move(first)};
+  result.expr = result.include(formula);
+  return result;
+}
+
+}  // namespace
+
+Formula Formula::of(const Node& node) {
+  Formula formula{*expressionOf(node.op), Values(epilogueOf(node.op) ? 1 : 0)};
+  formula.arguments.insert(formula.arguments.end(), node.operands.begin() + ownOperandCount(node.op),
+                           node.operands.end());
+  return formula;
+}
+
+Expr Formula::argumentFor(Value value) {
+  const auto index = std::ranges::find(arguments, value) - arguments.begin();
+  if (index == std::ssize(arguments)) arguments.push_back(value);
+  return Expr::argument(static_cast<int>(index), value.dtype());
+}
+
+Expr Formula::include(const Formula& other) {
+  return transform(other.expr, [&](const Expr& part) {
+    if (part.op() != ScalarOp::Argument) return part;
+    const Value value = other.arguments[part.argumentIndex()];
+    return value ? argumentFor(value) : part;
+  });
+}
+
+void Formula::replaceArguments(const std::function<Expr(Value)>& replacement) {
+  expr = transform(expr, [&](const Expr& part) {
+    const Value value = part.op() == ScalarOp::Argument ? arguments[part.argumentIndex()] : Value();
+    return value ? replacement(value) : part;
+  });
+}
+
+const Tensor* Formula::constantAt(const Expr& part) const {
+  if (part.op() != ScalarOp::Argument) return nullptr;
+  const Value value = arguments[part.argumentIndex()];
+  return value ? value.constant() : nullptr;
+}
+
+bool Formula::isConstant(const Expr& part) const {
+  return std::ranges::all_of(partsOf(part),
+                             [&](const Expr& leaf) { return leaf.op() != ScalarOp::Argument || constantAt(leaf); });
+}
+
+Values ownOperands(const Node& node) {
+  return {node.operands.begin(), node.operands.begin() + ownOperandCount(node.op)};
+}
+
+bool hasPlainEpilogue(const Node& node) {
+  const Expr* epilogue = epilogueOf(node.op);
+  return epilogue && epilogue->op() == ScalarOp::Argument && epilogue->argumentIndex() == 0 &&
+         std::ssize(node.operands) == ownOperandCount(node.op);
+}
+
+DType computedType(const Node& node) {
+  return std::visit(
+      [&](const auto& op) {
+        if constexpr (requires { op.accumulator; }) return op.accumulator;
+        if constexpr (requires { op.product; }) return op.product.accumulator;
+        return node.operands[0].dtype();
+      },
+      node.op);
+}
+
+Value addMap(GraphBuilder& builder, const Formula& body, const Shape& shape) {
+  const Formula used = compacted(body, {});
+  if (used.expr.op() == ScalarOp::Literal) return builder.broadcast(builder.constant(used.expr.literal()), shape);
+  return builder.broadcast(builder.mapAll(used.arguments, [&](auto) { return used.expr; }), shape);
+}
+
+Value addWithEpilogue(GraphBuilder& builder, Op op, Values ownOperands, const Formula& epilogue) {
+  const Formula used = compacted(epilogue, Values(1));
+  *epilogueOf(op) = used.expr;
+  ownOperands.insert(ownOperands.end(), used.arguments.begin() + 1, used.arguments.end());
+  return builder.add(std::move(op), std::move(ownOperands)).result();
+}
+
+Value withFormula(GraphBuilder& builder, const Node& node, const Formula& formula) {
+  if (node.as<op::Map>()) return addMap(builder, formula, node.results[0].shape);
+  return addWithEpilogue(builder, node.op, ownOperands(node), formula);
+}
+
+Value applyEpilogue(GraphBuilder& builder, const Node& node, Value computed) {
+  Formula body = Formula::of(node);
+  body.arguments[0] = builder.cast(computed, computedType(node));
+  return addMap(builder, body, node.results[0].shape);
+}
+
+Expr replacePart(const Expr& root, const Expr& part, const Expr& replacement) {
+  return transform(root, [&](const Expr& other) { return other.identity() == part.identity() ? replacement : other; });
+}
+
+int countOperations(const Expr& expr) {
+  return static_cast<int>(
+      std::ranges::count_if(partsOf(expr), [](const Expr& part) { return !part.operands().empty(); }));
+}
+
+int costOf(const Expr& part) {
+  using enum ScalarOp;
+  switch (part.op()) {
+    case Argument:
+    case Literal:
+    case Bitcast: return 0;
+    case Cast: return isFloat(part.dtype()) || isFloat(part.operands()[0].dtype()) ? 1 : 0;
+    case MulHigh:
+    case RescaleOnce:
+    case RescaleTwice: return 3;
+    case Lookup: return 5;
+    case Div:
+    case Rem:
+    case Sqrt: return 10;
+    default: return part.op() >= Exp ? 20 : 1;
+  }
+}
+
+int totalCostOf(const Expr& expr) {
+  int cost = 0;
+  for (const Expr& part : partsOf(expr)) cost += costOf(part);
+  return cost;
+}
+
+}  // namespace ingot::passes

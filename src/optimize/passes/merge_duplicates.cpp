@@ -1,0 +1,51 @@
+#include "optimize/passes/merge_duplicates.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "graph/text/printing.h"
+#include "optimize/rewriter.h"
+
+namespace ingot::passes {
+namespace {
+
+/// Of the ends only: weights that differ nearly always differ there.
+size_t hashOfEnds(const Tensor& tensor) {
+  const std::string_view bytes(reinterpret_cast<const char*>(tensor.data().data()), tensor.data().size());
+  const size_t length = std::min<size_t>(bytes.size(), 4096);
+  const std::hash<std::string_view> hash;
+  return hash(bytes.substr(0, length)) * 3 + hash(bytes.substr(bytes.size() - length));
+}
+
+/// All that tells nodes apart, but for the details of expressions and contents.
+std::string keyOf(const Node& node) {
+  std::string key = std::string(nameOf(node.op)) + text::join(text::printAttributes(node.op, node.operands));
+  for (Value operand : node.operands)
+    key += ' ' + std::to_string(operand.node->id) + '.' + std::to_string(operand.index);
+  if (const auto* constant = node.as<op::Constant>())
+    key += ' ' + toString(constant->value.type()) + std::to_string(hashOfEnds(constant->value));
+  return key;
+}
+
+bool sameDetails(const Node& a, const Node& b) {
+  if (const auto* constant = a.as<op::Constant>()) return constant->value == b.as<op::Constant>()->value;
+  const Expr* expr = expressionOf(a.op);
+  return !expr || sameStructure(*expr, *expressionOf(b.op));
+}
+
+}  // namespace
+
+Graph mergeDuplicates(const Graph& graph) {
+  std::unordered_map<std::string, std::vector<const Node*>> seen;
+  return rewrite(graph, [&](Rewriter&, const Node& node) -> Replacement {
+    if (node.as<op::Loop>() || node.as<op::If>()) return {};
+    std::vector<const Node*>& similar = seen[keyOf(node)];
+    for (const Node* earlier : similar) {
+      if (sameDetails(*earlier, node)) return earlier->allResults();
+    }
+    similar.push_back(&node);
+    return {};
+  });
+}
+
+}  // namespace ingot::passes

@@ -1,0 +1,90 @@
+#include "optimize/pipeline.h"
+
+#include "graph/verifier.h"
+#include "optimize/bodies.h"
+#include "optimize/passes/fold_constants.h"
+#include "optimize/passes/fold_padding.h"
+#include "optimize/passes/fold_scales.h"
+#include "optimize/passes/fuse_epilogues.h"
+#include "optimize/passes/fuse_maps.h"
+#include "optimize/passes/merge_duplicates.h"
+#include "optimize/passes/move_transposes.h"
+#include "optimize/passes/permute_weights.h"
+#include "optimize/passes/remove_empty.h"
+#include "optimize/passes/replace_division.h"
+#include "optimize/passes/simplify_control_flow.h"
+#include "optimize/passes/simplify_formulas.h"
+#include "optimize/passes/simplify_indexing.h"
+#include "optimize/passes/simplify_movement.h"
+#include "optimize/passes/simplify_windows.h"
+#include "optimize/passes/sink_reshapes.h"
+#include "optimize/passes/tabulate.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+using namespace passes;
+
+class Pipeline {
+ public:
+  Pipeline(Graph graph, const OptimizeOptions& options) : graph_(std::move(graph)), options_(options) {}
+
+  Graph runAll() && {
+    cleanUp();
+
+    run("move-transposes", moveTransposes);
+    cleanUp();
+    run("fold-padding", foldPadding);
+    run("simplify-windows", simplifyWindows);
+    run("sink-reshapes", sinkReshapes);
+    cleanUp();
+
+    run("fuse-narrowing-epilogues", fuseNarrowingEpilogues);
+    run("fuse-maps", fuseMaps);
+    run("tabulate", tabulate);
+    run("fuse-epilogues", fuseEpilogues);
+    run("permute-weights", permuteWeights);
+    cleanUp();
+
+    run("fold-scales", foldScales);
+    run("tabulate", tabulate);
+    run("replace-division", replaceDivision);
+    cleanUp();
+    return std::move(graph_);
+  }
+
+ private:
+  /// Each of these may uncover work for the others.
+  void cleanUp() {
+    constexpr int maxRounds = 16;
+    std::vector<int> outline;
+    for (int round = 0; round < maxRounds && outline != outlineOf(graph_); ++round) {
+      outline = outlineOf(graph_);
+      run("remove-empty-tensors", removeEmptyTensors);
+      run("simplify-control-flow", simplifyControlFlow);
+      run("fold-constants", foldConstants);
+      run("simplify-indexing", simplifyIndexing);
+      run("simplify-movement", simplifyMovement);
+      run("simplify-formulas", simplifyFormulas);
+      run("merge-duplicates", mergeDuplicates);
+    }
+  }
+
+  void run(std::string_view name, Pass pass) {
+    withContext(name, [&] {
+      graph_ = runEverywhere(pass, graph_);
+      verify(graph_);
+    });
+    if (options_.afterPass) options_.afterPass(name, graph_);
+  }
+
+  Graph graph_;
+  const OptimizeOptions& options_;
+};
+
+}  // namespace
+
+Graph optimize(Graph graph, const OptimizeOptions& options) { return Pipeline(std::move(graph), options).runAll(); }
+
+}  // namespace ingot

@@ -1,0 +1,91 @@
+// A pass is a function from graph to graph that treats bodies as opaque; the pipeline applies it to them as well.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/builder.h"
+
+namespace ingot::passes {
+
+using Values = std::vector<Value>;
+
+/// The primitive that gives `value`, if it is of that kind.
+template <typename Primitive>
+const Primitive* madeBy(Value value) {
+  return value.node->as<Primitive>();
+}
+
+/// The first operand of the node that gives `value`.
+inline Value sourceOf(Value value) { return value.node->operands[0]; }
+
+/// Who reads each value, dead nodes aside.
+class Uses {
+ public:
+  explicit Uses(const Graph& graph);
+
+  /// An output or a state's next value counts as a use.
+  int count(Value value) const { return counts_[value.node->id][value.index]; }
+  bool isLive(const Node& node) const;
+  /// Whether a result is an output or a state's next value.
+  bool escapes(const Node& node) const { return escapes_[node.id]; }
+  const std::vector<const Node*>& users(const Node& node) const { return users_[node.id]; }
+
+ private:
+  std::vector<std::vector<int>> counts_;
+  std::vector<std::vector<const Node*>> users_;
+  std::vector<bool> escapes_;
+};
+
+/// What stands for a node's results. With no values, the node stays.
+struct Replacement {
+  Replacement() = default;
+  Replacement(Value value) : values(value ? 1 : 0, value) {}
+  Replacement(Values values) : values(std::move(values)) {}
+
+  Values values;
+};
+
+class Rewriter;
+using Rule = std::function<Replacement(Rewriter&, const Node&)>;
+
+/// Copies the live nodes in order, and shows each copy, whose operands are thus rewritten already, to `rule`.
+/// The result has no dead nodes.
+Graph rewrite(const Graph& graph, const Rule& rule);
+
+/// The builder of the new graph. Added nodes get the sources of the node in hand.
+class Rewriter : public GraphBuilder {
+ public:
+  /// The node in hand as it is in the old graph, to which analyses refer.
+  const Node& original() const { return *original_; }
+  const Uses& originalUses() const { return uses_; }
+  /// Whether more than one use of this value of the new graph is to be expected.
+  bool isShared(Value value) const;
+  /// Nodes added from here on stand for `producer` too.
+  void absorb(const Node& producer);
+
+ private:
+  friend Graph rewrite(const Graph& graph, const Rule& rule);
+
+  explicit Rewriter(const Graph& graph) : from_(graph), uses_(graph), results_(graph.nodes.size()) {}
+  Graph run(const Rule& rule);
+  void copy(const Node& node, const Rule& rule);
+  void bind(const Node& node, Values results);
+  Value translate(Value old) const { return results_[old.node->id][old.index]; }
+
+  const Graph& from_;
+  Uses uses_;
+  std::vector<Values> results_;
+  std::unordered_map<Value, int> expectedUses_;
+  const Node* original_ = nullptr;
+  std::vector<std::string> sources_;
+  size_t copied_ = 0;
+  bool changed_ = false;
+};
+
+/// Copies a body's nodes into `builder`, and gives its outputs.
+Values inlineBody(GraphBuilder& builder, const Graph& body, std::span<const Value> arguments);
+
+}  // namespace ingot::passes
