@@ -16,6 +16,7 @@ ingot_layer(codegen ingot_schedule LLVM)
 target_include_directories(ingot_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 ingot_layer(bundle ingot_codegen nlohmann_json::nlohmann_json)
 ingot_layer(run ingot_bundle)
+ingot_embed(ingot_run driver_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/run/driver)
 ingot_layer(api ingot_import ingot_optimize ingot_run)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)

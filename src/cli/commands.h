@@ -31,6 +31,19 @@ struct RunArguments {
   std::string folder;
 };
 
+struct ProfileArguments {
+  ModelArguments model;
+  std::vector<std::string> inputs;
+};
+
+struct VerifyArguments {
+  ModelArguments model;
+  std::vector<std::string> inputs;
+  std::optional<int64_t> steps;
+  uint64_t seed = 0;
+  double tolerance = 1e-4;
+};
+
 struct PlanArguments {
   std::string path;
   std::string output;
@@ -44,6 +57,8 @@ void compileCommand(const CompileArguments& arguments);
 void inspectCommand(const ModelArguments& arguments);
 void planCommand(const PlanArguments& arguments);
 void runCommand(const RunArguments& arguments);
+void profileCommand(const ProfileArguments& arguments);
+void verifyCommand(const VerifyArguments& arguments);
 void targetsCommand();
 
 }  // namespace ingot::cli

@@ -90,6 +90,12 @@ void addInputFlag(CLI::App& command, std::vector<std::string>& inputs) {
                 [&inputs](const std::string& input) { inputs.push_back(input); });
 }
 
+void addStepsFlag(CLI::App& command, std::optional<int64_t>& steps) {
+  command.add_option("--steps", steps, "Run N inferences, keeping the state; files have a leading axis of N")
+      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->type_name("N");
+}
+
 void addCompile(CLI::App& app) {
   auto [command, arguments] = addCommand(app, "compile", "Compile a model into a bundle", compileCommand);
   command.add_option("-o,--output", arguments.folder, "The bundle's folder")->type_name("DIR");
@@ -117,11 +123,29 @@ void addRun(CLI::App& app) {
   addInputFlag(command, arguments.inputs);
   command.add_option("-o,--output", arguments.folder, "Save output0.npy, output1.npy, ... there instead of printing")
       ->type_name("DIR");
-  command.add_option("--steps", arguments.steps, "Run N inferences; the files get a leading axis of N")
-      ->check(CLI::Range(1, 1 << 20).description(""))
-      ->type_name("N");
+  addStepsFlag(command, arguments.steps);
   addCompileFlags(command, arguments.model);
   command.footer("Example: ingot run kws.tflite --input features.npy");
+}
+
+void addProfile(CLI::App& app) {
+  auto [command, arguments] = addCommand(app, "profile", "Show each layer's time or instructions", profileCommand);
+  addInputFlag(command, arguments.inputs);
+  addCompileFlags(command, arguments.model);
+  command.footer("Example: ingot profile kws.tflite --target cortex-m4");
+}
+
+void addVerify(CLI::App& app) {
+  auto [command, arguments] = addCommand(app, "verify", "Check compiled code against the interpreter", verifyCommand);
+  addInputFlag(command, arguments.inputs);
+  addStepsFlag(command, arguments.steps);
+  command.add_option("--seed", arguments.seed, "For the inputs, if none are given")->type_name("N");
+  command.add_option("--tolerance", arguments.tolerance, "For floats, as a share of a tensor's largest magnitude")
+      ->check(CLI::Range(0.0, 1.0).description(""))
+      ->capture_default_str()
+      ->type_name("X");
+  addCompileFlags(command, arguments.model);
+  command.footer("Example: ingot verify kws.tflite --target cortex-m55");
 }
 
 void addPlan(CLI::App& app) {
@@ -152,6 +176,8 @@ int runCommandLine(int argc, char** argv) {
   addCompile(app);
   addInspect(app);
   addRun(app);
+  addProfile(app);
+  addVerify(app);
   addPlan(app);
   app.add_subcommand("targets", "List the presets for --target")->callback(targetsCommand);
 

@@ -3,32 +3,41 @@
 #include <algorithm>
 #include <utility>
 
+#include "run/emulated.h"
 #include "run/in_process.h"
 #include "support/error.h"
 
 namespace ingot {
 
-Runner::Runner(const Program& program, const Target& target, const RunOptions& options)
+Runner::Runner(const Program& program, const Target& target, const RunOptions& options, int64_t headerBytes)
     : code_(generateObject(program, target, {.layerHooks = options.profile})),
+      memory_(program, target, headerBytes),
       inputs_(program.inputs),
       outputs_(program.outputs),
-      checksInputsSurvive_(options.checked && program.inputsSurvive),
+      checked_(options.checked),
+      inputsSurvive_(program.inputsSurvive),
       hasState_(!program.states.empty()),
-      needsReset_(hasState_) {}
+      needsReset_(hasState_),
+      measurements_{.layerCosts = std::vector<int64_t>(options.profile ? program.layers.size() : 0)} {}
 
 std::vector<Tensor> Runner::run(std::span<const Tensor> inputs) {
   checkInputs(inputs);
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    std::ranges::copy(inputs[i].data().span(), mutableRegion().begin() + inputs_[i].offset);
-  }
-  if (const int status = invoke(std::exchange(needsReset_, false), measurements_)) {
-    invalid("the inference stopped with status {}: an index is out of range", status);
-  }
-  for (size_t i = 0; checksInputsSurvive_ && i < inputs.size(); ++i) {
-    ensure(read(inputs_[i]) == inputs[i], "the generated code overwrote an input");
+  if (checked_) memory_.scrambleActivations();
+  for (size_t i = 0; i < inputs.size(); ++i) std::ranges::copy(inputs[i].data().span(), bytesOf(inputs_[i]).begin());
+  std::ranges::fill(measurements_.layerCosts, 0);
+
+  const int status = invoke(memory_, std::exchange(needsReset_, false), measurements_);
+
+  if (checked_) memory_.checkGuards();
+  if (status != 0) invalid("the inference stopped with status {}: an index is out of range", status);
+  for (size_t i = 0; checked_ && inputsSurvive_ && i < inputs.size(); ++i) {
+    ensure(std::ranges::equal(bytesOf(inputs_[i]), inputs[i].data().span()), "the generated code overwrote an input");
   }
   std::vector<Tensor> outputs;
-  for (const Placeholder& output : outputs_) outputs.push_back(read(output));
+  for (const Placeholder& output : outputs_) {
+    const std::span<std::byte> bytes = bytesOf(output);
+    outputs.emplace_back(output.type, SharedBytes({bytes.begin(), bytes.end()}));
+  }
   return outputs;
 }
 
@@ -41,14 +50,12 @@ void Runner::checkInputs(std::span<const Tensor> inputs) const {
   }
 }
 
-Tensor Runner::read(const Placeholder& placeholder) {
-  const auto bytes = mutableRegion().subspan(placeholder.offset, placeholder.type.bytes());
-  return {placeholder.type, SharedBytes({bytes.begin(), bytes.end()})};
+std::span<std::byte> Runner::bytesOf(const Placeholder& placeholder) const {
+  return memory_.region(Region::Mutable).subspan(placeholder.offset, placeholder.type.bytes());
 }
 
 std::unique_ptr<Runner> makeRunner(const Program& program, const Target& target, const RunOptions& options) {
-  if (!runsOnHost(target)) unsupported("code for {} cannot run on this machine", target.spec.name);
-  return makeInProcessRunner(program, target, options);
+  return (runsOnHost(target) ? makeInProcessRunner : makeEmulatedRunner)(program, target, options);
 }
 
 }  // namespace ingot

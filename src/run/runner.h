@@ -8,12 +8,13 @@
 #include <vector>
 
 #include "codegen/codegen.h"
+#include "run/memory_image.h"
 
 namespace ingot {
 
 struct RunOptions {
   /// Fills the activations with garbage before each inference, and afterwards checks the bytes around the regions and
-  /// that the inputs survived. An emulator always does the first two.
+  /// that the inputs survived.
   bool checked = true;
   /// Measures `Measurements::layerCosts`.
   bool profile = false;
@@ -41,21 +42,22 @@ class Runner {
   const Measurements& measurements() const { return measurements_; }
 
  protected:
-  Runner(const Program& program, const Target& target, const RunOptions& options);
+  Runner(const Program& program, const Target& target, const RunOptions& options, int64_t headerBytes);
 
-  /// Keeps its contents from one inference to the next.
-  virtual std::span<std::byte> mutableRegion() = 0;
-  /// Calls the reset entry if asked, and then the inference; gives the first status that is not 0.
-  virtual int invoke(bool resetFirst, Measurements& measurements) = 0;
+  /// Calls the reset entry if asked, and then the inference; gives the first status that is not 0. The layers' costs
+  /// arrive as zeros.
+  virtual int invoke(MemoryImage& memory, bool resetFirst, Measurements& measurements) = 0;
 
  private:
   void checkInputs(std::span<const Tensor> inputs) const;
-  Tensor read(const Placeholder& placeholder);
+  std::span<std::byte> bytesOf(const Placeholder& placeholder) const;
 
   ObjectCode code_;
+  MemoryImage memory_;
   std::vector<Placeholder> inputs_;
   std::vector<Placeholder> outputs_;
-  bool checksInputsSurvive_;
+  bool checked_;
+  bool inputsSurvive_;
   bool hasState_;
   bool needsReset_;
   Measurements measurements_;

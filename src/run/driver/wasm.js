@@ -1,0 +1,25 @@
+// driver.c for WebAssembly under Node.js. The offsets are those of job.h.
+"use strict";
+const fs = require("fs");
+
+const paint = 0xc5;
+const page = 65536;
+
+// What the module imports of the C maths library, JavaScript's has under much the same names.
+const fmod = (a, b) => a % b;
+const env = new Proxy({ fmod, fmodf: fmod }, { get: (own, name) => own[name] ?? Math[name] ?? Math[name.slice(0, -1)] });
+const bundle = new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync("program")), { env }).exports;
+
+const contents = fs.readFileSync("image.bin");
+const start = bundle.memory.grow(Math.ceil(contents.length / page)) * page;
+const image = new Uint8Array(bundle.memory.buffer, start, contents.length);
+image.set(contents);
+const job = new Uint32Array(bundle.memory.buffer, start, 8);
+const regions = Array.from(job.subarray(1, 4), (offset) => start + offset);
+
+// The linker put the stack in the first page.
+const stack = new Uint8Array(bundle.memory.buffer, 0, page).fill(paint);
+job[5] = (job[4] && bundle.model_reset(...regions)) || bundle.model(...regions);
+const deepest = stack.findIndex((byte) => byte !== paint);
+job[6] = deepest < 0 ? 0 : page - deepest;
+fs.writeFileSync("image.bin", image);

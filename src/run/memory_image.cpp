@@ -1,0 +1,53 @@
+#include "run/memory_image.h"
+
+#include <algorithm>
+
+#include "bundle/weights.h"
+#include "support/arithmetic.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+constexpr int64_t pageBytes = 4096;
+constexpr int64_t guardBytes = 256;
+constexpr std::byte guard{0xE3};
+/// The first reads as NaN, and the second as a large number of any type.
+constexpr std::byte garbage[] = {std::byte{0xFF}, std::byte{0x5B}};
+
+}  // namespace
+
+MemoryImage::MemoryImage(const Program& program, const Target& target, int64_t headerBytes) {
+  const RegionSizes& sizes = program.sizes;
+  const int64_t lengths[] = {sizes.constants, sizes.mutables, sizes.activations};
+  int64_t offsets[3];
+  int64_t end = headerBytes;
+  for (size_t i = 0; i < 3; ++i) {
+    offsets[i] = roundUp(end + guardBytes, 2 * sizes.alignment) + sizes.alignment;
+    end = offsets[i] + lengths[i] + guardBytes;
+  }
+
+  storage_ = std::make_unique_for_overwrite<std::byte[]>(end + pageBytes);
+  void* start = storage_.get();
+  size_t room = end + pageBytes;
+  bytes_ = {static_cast<std::byte*>(std::align(pageBytes, end, start, room)), static_cast<size_t>(end)};
+  for (size_t i = 0; i < 3; ++i) regions_[i] = bytes_.subspan(offsets[i], lengths[i]);
+
+  std::ranges::fill(bytes_.first(headerBytes), std::byte{0});
+  std::ranges::fill(bytes_.subspan(headerBytes), guard);
+  std::ranges::fill(region(Region::Mutable), garbage[0]);
+  auto next = region(Region::Constants).begin();
+  writeConstants(program, target, [&](std::span<const std::byte> piece) { next = std::ranges::copy(piece, next).out; });
+}
+
+void MemoryImage::scrambleActivations() { std::ranges::fill(region(Region::Activations), garbage[scrambles_++ % 2]); }
+
+void MemoryImage::checkGuards() const {
+  const auto intact = [](const std::byte* start) { return std::count(start, start + guardBytes, guard) == guardBytes; };
+  for (const std::span<std::byte> region : regions_) {
+    ensure(intact(region.data() - guardBytes) && intact(region.data() + region.size()),
+           "the generated code wrote outside its regions");
+  }
+}
+
+}  // namespace ingot

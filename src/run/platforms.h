@@ -1,0 +1,18 @@
+#pragma once
+
+#include "codegen/codegen.h"
+#include "run/tool.h"
+
+namespace ingot {
+
+/// How to run an object for another processor, in a folder that holds it as model.o and the files of driver/.
+struct Platform {
+  /// The platform's usual toolchain. It treats a warning as an error.
+  Tool link;
+  Tool run;
+};
+
+/// Refuses a target that has no emulator, and a profile where instructions cannot be counted.
+Platform platformFor(const Target& target, const ObjectCode& code, bool profile);
+
+}  // namespace ingot
