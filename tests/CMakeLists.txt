@@ -10,8 +10,10 @@ ingot_test(optimize ingot_optimize)
 
 ingot_test(schedule ingot_schedule)
 
-ingot_test(codegen ingot_codegen)
+ingot_test(codegen ingot_run)
 
 ingot_test(kernels ingot_run)
 
 ingot_test(bundle ingot_bundle)
+
+ingot_test(run ingot_run)

@@ -15,12 +15,18 @@ T checked(llvm::Expected<T> value) {
   return std::move(*value);
 }
 
+/// The hooks, and what the linker itself defines.
+bool isNoImport(llvm::StringRef name) {
+  return name == beforeLayerSymbol || name == afterLayerSymbol || name == "__stack_pointer" ||
+         name == "__indirect_function_table" || name == "_GLOBAL_OFFSET_TABLE_";
+}
+
 void addImports(const llvm::object::ObjectFile& object, ObjectCode& code) {
   for (const llvm::object::SymbolRef& symbol : object.symbols()) {
     if (!(checked(symbol.getFlags()) & llvm::object::SymbolRef::SF_Undefined)) continue;
     llvm::StringRef name = checked(symbol.getName());
     if (object.isMachO()) name.consume_front("_");
-    if (name.empty() || name == beforeLayerSymbol || name == afterLayerSymbol) continue;
+    if (name.empty() || isNoImport(name)) continue;
     // C reserves such names for its implementation.
     const bool isHelper = name.starts_with("_") || name.starts_with(".");
     (isHelper ? code.helpers : code.libmFunctions).push_back(name.str());
