@@ -70,6 +70,8 @@ class Compilation {
     optimize();
   }
 
+  const llvm::Triple& triple() const { return module_.getTargetTriple(); }
+
   std::string text() const {
     std::string text;
     llvm::raw_string_ostream stream(text);
@@ -158,7 +160,7 @@ ObjectCode generateObject(const Program& program, const Target& target, const Co
   Compilation compilation(program, target, options);
   const auto file = compilation.emit(llvm::CodeGenFileType::ObjectFile);
   const auto bytes = std::as_bytes(std::span(file));
-  ObjectCode code = readObject({bytes.begin(), bytes.end()});
+  ObjectCode code = finishObject({bytes.begin(), bytes.end()}, compilation.triple());
   code.stackBytes = compilation.ownStackBytes();
   if (!code.helpers.empty()) code.stackBytes += helperStackWords * sizeOf(target.indexType);
   if (!code.libmFunctions.empty()) code.stackBytes += libmStackBytes;

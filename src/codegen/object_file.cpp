@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <llvm/BinaryFormat/ELF.h>
 #include <llvm/Object/ObjectFile.h>
+#include <llvm/TargetParser/Triple.h>
 
 #include "support/error.h"
 
@@ -35,9 +37,19 @@ void addImports(const llvm::object::ObjectFile& object, ObjectCode& code) {
   std::ranges::sort(code.libmFunctions);
 }
 
+/// GNU ld warns if only some of its inputs say that the stack need not be executable. Those of GCC for bare Arm do not,
+/// and LLVM always does.
+void removeStackNote(const llvm::object::ObjectFile& object) {
+  for (const llvm::object::SectionRef& section : object.sections()) {
+    if (checked(section.getName()) != ".note.GNU-stack") continue;
+    // ELF ignores a section whose header is all zeros.
+    *reinterpret_cast<llvm::ELF::Elf32_Shdr*>(section.getRawDataRefImpl().p) = {};
+  }
+}
+
 }  // namespace
 
-ObjectCode readObject(std::vector<std::byte> file) {
+ObjectCode finishObject(std::vector<std::byte> file, const llvm::Triple& triple) {
   const llvm::StringRef contents(reinterpret_cast<const char*>(file.data()), file.size());
   const auto object = checked(llvm::object::ObjectFile::createObjectFile({contents, "bundle"}));
   ObjectCode code;
@@ -45,6 +57,7 @@ ObjectCode readObject(std::vector<std::byte> file) {
     if (section.isBerkeleyText() || section.isBerkeleyData()) code.codeBytes += section.getSize();
   }
   addImports(*object, code);
+  if ((triple.isARM() || triple.isThumb()) && triple.isOSUnknown() && object->isELF()) removeStackNote(*object);
   code.file = SharedBytes(std::move(file));
   return code;
 }

@@ -4,7 +4,8 @@ SECTIONS {
   .boot bootAddress : { KEEP(*(.boot)) }
   .text (memoryStart + 4K) : { *(.text .text.* .rodata .rodata.* .srodata .srodata.*) }
   .ARM.exidx : { *(.ARM.exidx*) }
-  .data ALIGN(64K) : { *(.data .data.* .sdata .sdata.*) }
+  . = ALIGN(64K) + 64K;
+  .data : { *(.data .data.* .sdata .sdata.*) }
   .bss : { bssStart = .; *(.sbss .sbss.* .bss .bss.* COMMON) bssEnd = .; }
   stackTop = ALIGN(4K) + 128K;
   poolStart = stackTop;
