@@ -43,6 +43,8 @@ endfunction()
 # ingot_flatbuffers_schema(TARGET DIR/NAME.fbs): the target's sources may include "DIR/NAME_generated.h".
 function(ingot_flatbuffers_schema target schema)
   find_program(FLATC flatc REQUIRED)
+  find_library(FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
+  target_link_libraries(${target} PRIVATE ${FLATBUFFERS_LIBRARY})
   string(REPLACE ".fbs" "_generated.h" header ${PROJECT_BINARY_DIR}/generated/${schema})
   cmake_path(GET header PARENT_PATH folder)
   add_custom_command(OUTPUT ${header} DEPENDS ${PROJECT_SOURCE_DIR}/src/${schema} VERBATIM
