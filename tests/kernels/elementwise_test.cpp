@@ -90,6 +90,15 @@ TEST_P(Elementwise, CopiesAndFillsMatchTheInterpreter) {
   std::move(all).check();
 }
 
+TEST_P(Elementwise, ShortRowsWithSmallStridesReadTheRightElements) {
+  Problems all = problems();
+  const Value x = all.input(all.ordinary({F32, {40}}));
+  for (const int64_t step : {-4, -1, 2, 3, 4}) {
+    for (const int64_t count : {2, 3}) all.expect("slice", all.graph().sliceAxis(x, 0, 20, count, step));
+  }
+  std::move(all).check();
+}
+
 TEST_P(Elementwise, SmallCodeGivesTheSameResults) {
   Problems all = problems();
   for (int i = 0; i < scaled(4); ++i) {

@@ -33,10 +33,10 @@ Val loadRow(Val pointer, Spacing row) {
   const int64_t lowest = row.stride < 0 ? 1 - span : 0;
   const int64_t lastStart = span - row.count;
   Vals parts;
-  for (int64_t part = 0; part < distance; ++part) {
-    parts.push_back(load(pointer + (lowest + std::min(part * row.count, lastStart)), row.count));
+  for (int64_t start = 0; start < span; start += row.count) {
+    parts.push_back(load(pointer + (lowest + std::min(start, lastStart)), row.count));
   }
-  const int64_t lastPart = (distance - 1) * row.count;
+  const int64_t lastPart = (std::ssize(parts) - 1) * row.count;
   return pickLanes(joinLanes(parts), row.count, [&](int lane) {
     const int64_t offset = lane * row.stride - lowest;
     return offset < lastPart ? offset : offset - lastStart + lastPart;
