@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "codegen/llvm_builder.h"
+#include "kernels/lanes.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -52,6 +53,15 @@ Predicate predicateOf(Comparison op, ValType type) {
   if (type.pointer) return unsigneds[position];
   if (isFloat(type.element)) return floats[position];
   return isSignedInteger(type.element) ? signeds[position] : unsigneds[position];
+}
+
+/// Helium's "less" holds for NaN, yet LLVM 22 swaps "greater" for it. Its intrinsics are left as they are.
+Val compareOnHelium(Comparison op, Val a, Val b) {
+  // In the order of `Comparison`, for swapped operands.
+  constexpr const char* names[] = {"llvm.arm.mve.cmp.eq", "llvm.arm.mve.cmp.ne", "llvm.arm.mve.cmp.gt",
+                                   "llvm.arm.mve.cmp.ge"};
+  return inPiecesOf(4, {b, a},
+                    [&](const Vals& x) { return intrinsic(names[static_cast<size_t>(op)], {DType::Bool, 4}, x); });
 }
 
 std::string toString(ValType type) {
@@ -128,6 +138,8 @@ Val LlvmBuilder::binary(Binary op, Val a, Val b) {
 
 Val LlvmBuilder::compare(Comparison op, Val a, Val b) {
   ensureSameType(a, b);
+  const bool folds = llvm::isa<llvm::Constant>(unwrap(a)) && llvm::isa<llvm::Constant>(unwrap(b));
+  if (a.dtype() == DType::F32 && a.lanes() > 1 && target_.has("mve.fp") && !folds) return compareOnHelium(op, a, b);
   return wrap(ir_.CreateCmp(predicateOf(op, a.type), unwrap(a), unwrap(b)), {DType::Bool, a.lanes()});
 }
 
