@@ -1,0 +1,34 @@
+#include "import/onnx/activation.h"
+
+#include <algorithm>
+
+#include "support/error.h"
+
+namespace ingot::onnx {
+namespace {
+
+constexpr Activation activations[] = {
+    {"Affine", [](const Expr& x, double alpha, double beta) { return x * alpha + beta; }, 1, 0},
+    {"Elu", [](const Expr& x, double alpha, double) { return select(x < 0, (exp(x) - 1) * alpha, x); }, 1},
+    {"HardSigmoid", [](const Expr& x, double alpha, double beta) { return clamp(x * alpha + beta, 0, 1); }, 0.2, 0.5},
+    {"LeakyRelu", [](const Expr& x, double alpha, double) { return select(x < 0, x * alpha, x); }, 0.01},
+    {"Relu", [](const Expr& x, double, double) { return max(x, 0); }},
+    {"ScaledTanh", [](const Expr& x, double alpha, double beta) { return tanh(x * beta) * alpha; }, 1, 1},
+    {"Sigmoid", [](const Expr& x, double, double) { return sigmoid(x); }},
+    {"Softplus", [](const Expr& x, double, double) { return max(x, 0) + log(1 + exp(-abs(x))); }},
+    {"Softsign", [](const Expr& x, double, double) { return x / (1 + abs(x)); }},
+    {"Tanh", [](const Expr& x, double, double) { return tanh(x); }},
+    {"ThresholdedRelu", [](const Expr& x, double alpha, double) { return select(x > alpha, x, 0); }, 1},
+};
+
+}  // namespace
+
+Activation activationNamed(std::string_view name) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  for (const Activation& activation : activations) {
+    if (std::ranges::equal(activation.name, name, {}, lower, lower)) return activation;
+  }
+  invalid("there is no activation function '{}'", name);
+}
+
+}  // namespace ingot::onnx

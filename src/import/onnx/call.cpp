@@ -1,0 +1,134 @@
+#include "import/onnx/call.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "import/onnx/axes.h"
+#include "import/onnx/operator_table.h"
+
+namespace ingot::onnx {
+namespace {
+
+template <typename Element>
+Element single(const std::vector<Element>& list, std::string_view name, std::string_view kind) {
+  if (list.size() != 1) invalid("attribute '{}' is not {}", name, kind);
+  return list[0];
+}
+
+}  // namespace
+
+const Operand& Call::operand(int index) const {
+  if (!hasInput(index)) invalid("input {} is missing", index);
+  if (!inputs_[index].value) invalid("input {} is a sequence, not a tensor", index);
+  return inputs_[index];
+}
+
+Value Call::inputOfRank(int index, int rank) const {
+  const Value x = input(index);
+  if (x.rank() != rank) invalid("input {} is {}, but must have rank {}", index, toString(x.type()), rank);
+  return x;
+}
+
+Value Call::inputOfMinimumRank(int index, int rank) const {
+  const Value x = input(index);
+  if (x.rank() < rank) invalid("input {} is {}, but must have rank {} or more", index, toString(x.type()), rank);
+  return x;
+}
+
+Values Call::inputs() const {
+  Values values = {input(0)};
+  for (int i = 1; i < inputCount(); ++i) values.push_back(input(i));
+  return values;
+}
+
+const Values& Call::sequence(int index) const {
+  if (!hasInput(index) || !inputs_[index].sequence) invalid("input {} is not a sequence", index);
+  return *inputs_[index].sequence;
+}
+
+Tensor Call::known(int index) const {
+  const Value x = input(index);
+  checkTableSize(x.shape());
+  if (auto contents = builder().evaluate(x)) return *std::move(contents);
+  unsupported("its input '{}' must be known when compiling, but depends on the model's inputs (see --input-value)",
+              node_.inputs[index]);
+}
+
+Dims Call::knownIntegers(int index) const { return known(index).converted(DType::I64).integers(); }
+
+Scalar Call::knownScalar(int index) const {
+  const Tensor tensor = known(index);
+  if (tensor.elements() != 1) invalid("input {} is {}, but must have one element", index, toString(tensor.type()));
+  return tensor.at(0);
+}
+
+std::optional<Dims> Call::integersFrom(std::string_view attribute, int index) const {
+  if (hasInput(index)) return knownIntegers(index);
+  if (has(attribute)) return integers(attribute);
+  return std::nullopt;
+}
+
+const AttributeProto& Call::attribute(std::string_view name) const {
+  if (!has(name)) invalid("attribute '{}' is missing", name);
+  return *attributes_.at(name);
+}
+
+int64_t Call::integer(std::string_view name, std::optional<int64_t> fallback) const {
+  return fallback && !has(name) ? *fallback : single(attribute(name).integers, name, "an integer");
+}
+
+int64_t Call::count(std::string_view name, std::optional<int64_t> fallback) const {
+  const int64_t value = integer(name, fallback);
+  if (value < 1 || value > INT32_MAX) invalid("attribute '{}' cannot be {}", name, value);
+  return value;
+}
+
+double Call::real(std::string_view name, std::optional<double> fallback) const {
+  return fallback && !has(name) ? *fallback : single(attribute(name).reals, name, "a float");
+}
+
+std::string_view Call::text(std::string_view name, std::optional<std::string_view> fallback) const {
+  return fallback && !has(name) ? *fallback : single(attribute(name).texts, name, "a string");
+}
+
+std::string_view Call::choice(std::string_view name, std::initializer_list<std::string_view> options) const {
+  const std::string_view chosen = text(name, "");
+  if (chosen.empty()) return *options.begin();
+  if (std::ranges::find(options, chosen) == options.end()) {
+    invalid("attribute '{}' is '{}', but must be one of: {}", name, chosen, fmt::join(options, ", "));
+  }
+  return chosen;
+}
+
+Dims Call::integers(std::string_view name) const { return has(name) ? attribute(name).integers : Dims(); }
+
+std::vector<double> Call::reals(std::string_view name) const {
+  return has(name) ? attribute(name).reals : std::vector<double>();
+}
+
+std::vector<std::string_view> Call::texts(std::string_view name) const {
+  return has(name) ? attribute(name).texts : std::vector<std::string_view>();
+}
+
+Tensor Call::tensor(std::string_view name) const {
+  if (!attribute(name).tensor) invalid("attribute '{}' is not a tensor", name);
+  const auto [tensor, bits] = scope_.model().tensors.read(*attribute(name).tensor);
+  if (bits < 8) unsupported("{}-bit integers are supported only as initializers", bits);
+  return tensor;
+}
+
+const GraphProto& Call::graph(std::string_view name) const {
+  if (!attribute(name).graph) invalid("attribute '{}' is not a graph", name);
+  return *attribute(name).graph;
+}
+
+int Call::axis(int rank, std::optional<int64_t> fallback) const { return wrapAxis(integer("axis", fallback), rank); }
+
+Operand Call::delegate(std::string_view type, Operands inputs) const {
+  Call other(scope_, node_, attributes_, std::move(inputs));
+  other.type_ = type;
+  return findOperator("", type)->import(other).operands[0];
+}
+
+}  // namespace ingot::onnx

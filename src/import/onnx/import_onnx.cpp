@@ -1,0 +1,215 @@
+#include "import/onnx/import_onnx.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_set>
+
+#include "import/input_options.h"
+#include "import/onnx/node_order.h"
+#include "import/onnx/operator_table.h"
+#include "import/onnx/scope.h"
+#include "import/unsupported_operators.h"
+
+namespace ingot {
+namespace onnx {
+namespace {
+
+constexpr int64_t oldestOpset = 6;
+constexpr int64_t newestOpset = 26;
+
+using Visitor = std::function<void(const NodeProto&)>;
+
+/// Visits a node and those in its subgraphs.
+void visitNodes(const NodeProto& node, const Visitor& visit) {
+  visit(node);
+  for (const AttributeProto& attribute : node.attributes) {
+    if (!attribute.graph) continue;
+    for (const NodeProto& inner : attribute.graph->nodes) visitNodes(inner, visit);
+  }
+}
+
+DeclaredInput declare(const PortProto& port) {
+  if (!port.isTensor) unsupported("it is not a tensor");
+  DeclaredInput input{std::string(port.name), dtypeOfCode(port.elementType)};
+  if (!port.shape) return input;
+  input.dimensions.emplace();
+  for (const DimensionProto& dimension : *port.shape) {
+    // Some exporters write -1 or "?" for an open dimension.
+    const bool open = !dimension.extent || *dimension.extent == -1;
+    input.dimensions->push_back(
+        {open ? std::nullopt : dimension.extent, std::string(dimension.symbol == "?" ? "" : dimension.symbol)});
+  }
+  return input;
+}
+
+/// Imports the main graph. It carries on past an unsupported node, so that one run reports them all.
+class ModelImporter {
+ public:
+  ModelImporter(const ModelProto& model, TensorReader tensors)
+      : graph_(model.graph), context_(model, std::move(tensors)), scope_(context_, builder_, model.opsets) {}
+
+  ImportedModel run(const ImportOptions& options) && {
+    scope_.defineInitializers(graph_);
+    const std::vector<const PortProto*> ports = inputPorts(options);
+    InputOptions inputOptions(options, declareInputs(ports), outputNames());
+    const Values inputs = inputOptions.addInputs(builder_, context_.notes);
+    for (size_t i = 0; i < ports.size(); ++i) scope_.define(ports[i]->name, inputs[i]);
+
+    for (const NodeProto& node : graph_.nodes) importNode(node);
+    unsupported_.throwIfAny();
+
+    for (const PortProto& port : graph_.outputs) {
+      const Value value = withContext(fmt::format("output '{}'", port.name), [&] { return outputValue(port); });
+      inputOptions.addOutput(builder_, std::string(port.name), value, quantizationOf(port.name));
+    }
+    return {.graph = std::move(builder_).finish(), .notes = std::move(context_.notes)};
+  }
+
+ private:
+  /// An input that has an initializer is a constant, unless an option gives it another value or makes it a state.
+  std::vector<const PortProto*> inputPorts(const ImportOptions& options) const {
+    std::unordered_set<std::string_view> constants;
+    for (const TensorProto& initializer : graph_.initializers) constants.insert(initializer.name);
+    for (const auto& [name, values] : options.inputValues) constants.erase(name);
+    for (const auto& [input, output] : options.states) constants.erase(input);
+    std::vector<const PortProto*> ports;
+    for (const PortProto& port : graph_.inputs) {
+      if (!constants.contains(port.name)) ports.push_back(&port);
+    }
+    return ports;
+  }
+
+  std::vector<DeclaredInput> declareInputs(const std::vector<const PortProto*>& ports) {
+    findQuantizations();
+    std::vector<DeclaredInput> inputs;
+    for (const PortProto* port : ports) {
+      inputs.push_back(withContext(fmt::format("input '{}'", port->name), [&] { return declare(*port); }));
+      inputs.back().quantization = quantizationOf(port->name);
+    }
+    return inputs;
+  }
+
+  std::vector<std::string> outputNames() const {
+    if (graph_.outputs.empty()) invalid("the graph has no outputs");
+    std::vector<std::string> names;
+    for (const PortProto& port : graph_.outputs) names.emplace_back(port.name);
+    return names;
+  }
+
+  Value outputValue(const PortProto& port) const {
+    const Operand& operand = scope_.find(port.name);
+    if (!operand.value) unsupported("it is not a tensor");
+    if (operand.narrowBits) unsupported("{}-bit integers are supported only for weights", *operand.narrowBits);
+    return operand.value;
+  }
+
+  /// Notes the scale and zero point of each tensor that QuantizeLinear makes or DequantizeLinear reads.
+  void findQuantizations() {
+    std::unordered_map<std::string_view, double> scalars;
+    for (const TensorProto& initializer : graph_.initializers) {
+      const Tensor* tensor =
+          scope_.defines(initializer.name) ? scope_.find(initializer.name).value.constant() : nullptr;
+      if (tensor && tensor->elements() == 1) scalars[initializer.name] = tensor->at(0).to(DType::F64).real();
+    }
+    scalars[""] = 0;
+    for (const NodeProto& node : graph_.nodes) {
+      if ((node.type != "QuantizeLinear" && node.type != "DequantizeLinear") || node.inputs.size() < 2) continue;
+      const std::string_view zero = node.inputs.size() > 2 ? node.inputs[2] : "";
+      if (!scalars.contains(node.inputs[1]) || !scalars.contains(zero)) continue;
+      quantizations_.emplace(
+          node.type == "QuantizeLinear" ? node.outputs[0] : node.inputs[0],
+          Quantization{scalars[node.inputs[1]], Scalar::ofReal(DType::I64, scalars[zero]).integer()});
+    }
+  }
+
+  std::optional<Quantization> quantizationOf(std::string_view name) const {
+    const auto found = quantizations_.find(name);
+    return found == quantizations_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void importNode(const NodeProto& node) {
+    if (usesFailedTensor(node)) {
+      reportUnknownOperators(node);
+    } else if (const std::optional<std::string> reason = tryImport(node); !reason) {
+      return;
+    } else if (!reportUnknownOperators(node)) {
+      unsupported_.add(operatorNameOf(node), nameOf(node), *reason);
+    }
+    failed_.insert(node.outputs.begin(), node.outputs.end());
+    failed_.erase("");
+  }
+
+  /// Gives the reason if the node is unsupported.
+  std::optional<std::string> tryImport(const NodeProto& node) {
+    try {
+      scope_.importNode(node);
+      return std::nullopt;
+    } catch (const Error& error) {
+      if (error.kind() == Error::Kind::Unsupported) return error.what();
+      throw Error(error.kind(), fmt::format("{}: {}", describe(node), error.what()));
+    }
+  }
+
+  bool usesFailedTensor(const NodeProto& node) const {
+    return std::ranges::any_of(namesUsedBy(node), [&](std::string_view name) { return failed_.contains(name); });
+  }
+
+  /// Looks into subgraphs, and into the functions that have not been looked into yet. Tells whether it found any.
+  bool reportUnknownOperators(const NodeProto& root) {
+    bool found = false;
+    std::vector<const NodeProto*> pending = {&root};
+    for (size_t next = 0; next < pending.size(); ++next) {
+      visitNodes(*pending[next], [&](const NodeProto& node) {
+        if (const FunctionProto* function = context_.functionFor(node)) {
+          if (!searched_.insert(function).second) return;
+          for (const NodeProto& inner : function->body.nodes) pending.push_back(&inner);
+        } else if (!findOperator(node.domain, node.type)) {
+          unsupported_.add(operatorNameOf(node), nameOf(node), whyUnknown(node.domain, node.type));
+          found = true;
+        }
+      });
+    }
+    return found;
+  }
+
+  const GraphProto& graph_;
+  ModelContext context_;
+  GraphBuilder builder_;
+  Scope scope_;
+  std::unordered_map<std::string_view, Quantization> quantizations_;
+  UnsupportedOperators unsupported_;
+  std::unordered_set<std::string_view> failed_;
+  std::set<const FunctionProto*> searched_;
+};
+
+/// Zero for a model that uses only other domains.
+int64_t checkedOpset(const ModelProto& model) {
+  if (model.opsets.empty()) invalid("the ONNX model names no opset");
+  if (!model.opsets.contains("")) return 0;
+  const int64_t opset = model.opsets.at("");
+  if (opset < oldestOpset) {
+    unsupported("ONNX opset {} is too old; convert the model to {} or later with onnx.version_converter", opset,
+                oldestOpset);
+  }
+  return opset;
+}
+
+}  // namespace
+}  // namespace onnx
+
+ImportedModel importOnnx(const SharedBytes& contents, const std::filesystem::path& folder,
+                         const ImportOptions& options) {
+  const onnx::ModelProto proto = onnx::readModel(contents);
+  const int64_t opset = onnx::checkedOpset(proto);
+  ImportedModel model = onnx::ModelImporter(proto, onnx::TensorReader(contents, folder)).run(options);
+  model.format = opset == 0 ? "ONNX" : fmt::format("ONNX, opset {}", opset);
+  if (opset > onnx::newestOpset) {
+    model.notes.push_back(fmt::format("opset {} is read as {}, the newest that Ingot knows", opset, onnx::newestOpset));
+  }
+  for (const onnx::NodeProto& root : proto.graph.nodes) {
+    onnx::visitNodes(root, [&](const onnx::NodeProto& node) { ++model.operatorCounts[operatorNameOf(node)]; });
+  }
+  return model;
+}
+
+}  // namespace ingot

@@ -1,0 +1,96 @@
+// The parts of an ONNX file that decide what it computes. Text and tensors are views of the file.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "graph/types.h"
+#include "support/bytes.h"
+
+namespace ingot::onnx {
+
+/// Of subgraphs and function calls together.
+constexpr int maxNesting = 64;
+/// Counted in the file, and again as functions are inlined and loops unrolled.
+constexpr int64_t maxNodes = 1'000'000;
+
+struct GraphProto;
+
+/// An encoded tensor, for a `TensorReader`.
+struct TensorProto {
+  std::string_view name;
+  std::string_view message;
+  bool sparse = false;
+};
+
+struct AttributeProto {
+  std::string_view name;
+  /// In a function: the attribute of the call that this one stands for.
+  std::string_view reference;
+  /// A single value is a list of one.
+  Dims integers;
+  std::vector<double> reals;
+  std::vector<std::string_view> texts;
+  std::optional<TensorProto> tensor;
+  std::shared_ptr<const GraphProto> graph;
+};
+
+struct NodeProto {
+  std::string_view name;
+  std::string_view type;
+  std::string_view domain;  ///< Empty for ONNX's own.
+  std::string_view overload;
+  /// An empty name marks one that is left out.
+  std::vector<std::string_view> inputs;
+  std::vector<std::string_view> outputs;
+  std::vector<AttributeProto> attributes;
+};
+
+struct DimensionProto {
+  std::optional<int64_t> extent;
+  std::string_view symbol;
+};
+
+struct PortProto {
+  std::string_view name;
+  bool isTensor = false;
+  int64_t elementType = 0;
+  std::optional<std::vector<DimensionProto>> shape;
+};
+
+struct GraphProto {
+  std::vector<PortProto> inputs;
+  std::vector<PortProto> outputs;
+  std::vector<TensorProto> initializers;
+  /// Those that the outputs need, each after the ones that it uses.
+  std::vector<NodeProto> nodes;
+  /// The names that it takes from enclosing graphs.
+  std::vector<std::string_view> captures;
+};
+
+/// Versions by domain.
+using Opsets = std::map<std::string_view, int64_t>;
+
+struct FunctionProto {
+  std::string_view name;
+  std::string_view domain;
+  std::string_view overload;
+  Opsets opsets;
+  std::vector<AttributeProto> defaults;
+  GraphProto body;
+};
+
+struct ModelProto {
+  Opsets opsets;
+  GraphProto graph;
+  std::vector<FunctionProto> functions;
+};
+
+/// `contents` must outlive the result.
+ModelProto readModel(const SharedBytes& contents);
+
+}  // namespace ingot::onnx

@@ -1,0 +1,107 @@
+#include "import/onnx/node_order.h"
+
+#include <set>
+#include <unordered_map>
+
+#include "support/error.h"
+
+namespace ingot::onnx {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+/// The position of the node that computes each name.
+using Producers = std::unordered_map<std::string_view, int>;
+constexpr int given = -1;
+
+Producers findProducers(const GraphProto& graph) {
+  Producers producers;
+  const auto define = [&](std::string_view name, int producer) {
+    if (!name.empty() && !producers.emplace(name, producer).second) invalid("tensor '{}' is defined twice", name);
+  };
+  for (const PortProto& input : graph.inputs) define(input.name, given);
+  for (const TensorProto& initializer : graph.initializers) producers.emplace(initializer.name, given);
+  for (int position = 0; position < graph.nodes.size(); ++position) {
+    for (const std::string_view output : graph.nodes[position].outputs) define(output, position);
+  }
+  return producers;
+}
+
+/// A depth-first walk that keeps its own stack, since a graph may be a very long chain.
+class Walk {
+ public:
+  Walk(const GraphProto& graph, const Producers& producers)
+      : graph_(graph), producers_(producers), marks_(graph.nodes.size()) {}
+
+  void visit(Names names) {
+    std::vector<std::pair<int, Names>> stack = {{given, std::move(names)}};
+    while (!stack.empty()) {
+      auto& [position, pending] = stack.back();
+      if (pending.empty()) {
+        finish(position);
+        stack.pop_back();
+        continue;
+      }
+      const std::string_view name = pending.back();
+      pending.pop_back();
+      if (const int next = enter(name); next != given) stack.emplace_back(next, namesUsedBy(graph_.nodes[next]));
+    }
+  }
+
+  bool reached(int position) const { return marks_[position] == Mark::Done; }
+  const std::vector<int>& order() const { return order_; }
+  Names captures() const { return {captures_.begin(), captures_.end()}; }
+
+ private:
+  enum class Mark : uint8_t { New, Open, Done };
+
+  int enter(std::string_view name) {
+    if (name.empty()) return given;
+    const auto found = producers_.find(name);
+    if (found == producers_.end()) captures_.insert(name);
+    if (found == producers_.end() || found->second == given || reached(found->second)) return given;
+    if (marks_[found->second] == Mark::Open) invalid("the graph has a cycle through tensor '{}'", name);
+    marks_[found->second] = Mark::Open;
+    return found->second;
+  }
+
+  void finish(int position) {
+    if (position == given) return;
+    marks_[position] = Mark::Done;
+    order_.push_back(position);
+  }
+
+  const GraphProto& graph_;
+  const Producers& producers_;
+  std::vector<Mark> marks_;
+  std::vector<int> order_;
+  std::set<std::string_view> captures_;
+};
+
+}  // namespace
+
+Names namesUsedBy(const NodeProto& node) {
+  Names names = node.inputs;
+  for (const AttributeProto& attribute : node.attributes) {
+    if (attribute.graph) names.insert(names.end(), attribute.graph->captures.begin(), attribute.graph->captures.end());
+  }
+  return names;
+}
+
+void orderNodes(GraphProto& graph) {
+  const Producers producers = findProducers(graph);
+  Walk needed(graph, producers);
+  for (const PortProto& output : graph.outputs) needed.visit({output.name});
+
+  Walk inFileOrder(graph, producers);
+  for (int position = 0; position < graph.nodes.size(); ++position) {
+    if (needed.reached(position)) inFileOrder.visit(graph.nodes[position].outputs);
+  }
+
+  std::vector<NodeProto> nodes;
+  for (const int position : inFileOrder.order()) nodes.push_back(std::move(graph.nodes[position]));
+  graph.nodes = std::move(nodes);
+  graph.captures = needed.captures();
+}
+
+}  // namespace ingot::onnx

@@ -1,0 +1,93 @@
+#include "import/onnx/operator_table.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "import/onnx/import_onnx.h"
+
+namespace ingot {
+namespace onnx {
+namespace {
+
+struct Family {
+  std::string_view name;
+  OperatorTable (*operators)();
+};
+
+constexpr Family families[] = {
+    {"Elementwise", elementwiseOperators},
+    {"Activations", activationOperators},
+    {"Constants", constantOperators},
+    {"Shapes", shapeOperators},
+    {"Data movement", movementOperators},
+    {"Indexing", indexingOperators},
+    {"Reductions", reductionOperators},
+    {"Normalisation", normalizationOperators},
+    {"Convolution", convolutionOperators},
+    {"Pooling", poolingOperators},
+    {"Matrices", matrixOperators},
+    {"Matrices", einsumOperators},
+    {"Quantisation", quantizedOperators},
+    {"Recurrent networks", recurrentOperators},
+    {"Attention", attentionOperators},
+    {"Resampling", resizeOperators},
+    {"Resampling", samplingOperators},
+    {"Signals", signalOperators},
+    {"Losses", lossOperators},
+    {"Control flow", controlFlowOperators},
+    {"Sequences", sequenceOperators},
+    {"Classical machine learning", classicalOperators},
+};
+
+using DomainAndType = std::pair<std::string_view, std::string_view>;
+
+DomainAndType split(std::string_view name) {
+  const size_t dot = name.rfind('.');
+  if (dot == std::string_view::npos) return {"", name};
+  return {name.substr(0, dot), name.substr(dot + 1)};
+}
+
+std::map<DomainAndType, const Operator*> indexOperators() {
+  std::map<DomainAndType, const Operator*> index;
+  for (const Family& family : families) {
+    for (const Operator& entry : family.operators()) index.emplace(split(entry.name), &entry);
+  }
+  return index;
+}
+
+}  // namespace
+
+const Operator* findOperator(std::string_view domain, std::string_view type) {
+  static const auto index = indexOperators();
+  const auto found = index.find({domain, type});
+  return found == index.end() ? nullptr : found->second;
+}
+
+std::string_view whyUnknown(std::string_view domain, std::string_view type) {
+  const auto isOneOf = [&](std::initializer_list<std::string_view> types) {
+    return domain.empty() && std::ranges::find(types, type) != types.end();
+  };
+  if (isOneOf({"Compress", "ImageDecoder", "NonMaxSuppression", "NonZero", "Unique"})) {
+    return "the size of its output depends on the data, and a bundle's shapes are fixed";
+  }
+  if (isOneOf({"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"})) {
+    return "its output is random";
+  }
+  return "Ingot does not implement this operator";
+}
+
+}  // namespace onnx
+
+std::vector<OnnxOperatorInfo> supportedOnnxOperators() {
+  std::vector<OnnxOperatorInfo> list;
+  for (const onnx::Family& family : onnx::families) {
+    for (const onnx::Operator& entry : family.operators()) {
+      const auto [domain, type] = onnx::split(entry.name);
+      list.push_back({type, domain, family.name, entry.limits});
+    }
+  }
+  return list;
+}
+
+}  // namespace ingot

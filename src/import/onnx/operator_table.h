@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "import/onnx/call.h"
+
+namespace ingot::onnx {
+
+struct Operator {
+  /// Outside ONNX's own domain, "DOMAIN.NAME".
+  std::string_view name;
+  Results (*import)(const Call&);
+  /// A sentence for the manual.
+  std::string_view limits;
+};
+
+using OperatorTable = std::span<const Operator>;
+
+// Each of these is a file in operators/.
+OperatorTable activationOperators();
+OperatorTable attentionOperators();
+OperatorTable classicalOperators();
+OperatorTable constantOperators();
+OperatorTable controlFlowOperators();
+OperatorTable convolutionOperators();
+OperatorTable einsumOperators();
+OperatorTable elementwiseOperators();
+OperatorTable indexingOperators();
+OperatorTable lossOperators();
+OperatorTable matrixOperators();
+OperatorTable movementOperators();
+OperatorTable normalizationOperators();
+OperatorTable poolingOperators();
+OperatorTable quantizedOperators();
+OperatorTable recurrentOperators();
+OperatorTable reductionOperators();
+OperatorTable resizeOperators();
+OperatorTable samplingOperators();
+OperatorTable sequenceOperators();
+OperatorTable shapeOperators();
+OperatorTable signalOperators();
+
+/// Null if there is none.
+const Operator* findOperator(std::string_view domain, std::string_view type);
+/// For an operator that `findOperator` lacks.
+std::string_view whyUnknown(std::string_view domain, std::string_view type);
+
+}  // namespace ingot::onnx

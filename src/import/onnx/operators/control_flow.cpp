@@ -1,0 +1,251 @@
+#include <algorithm>
+
+#include "import/onnx/axes.h"
+#include "import/onnx/operator_table.h"
+#include "import/onnx/quantized.h"
+
+namespace ingot::onnx {
+namespace {
+
+/// A loop that cannot be a real one is unrolled, up to this many trips.
+constexpr int64_t maxUnrolledTrips = 1024;
+
+Values tensorsOf(const Operands& operands) {
+  Values values;
+  for (const Operand& operand : operands) {
+    if (operand.sequence)
+      unsupported("a sequence cannot pass through control flow that is decided when the bundle runs");
+    if (!operand.value) invalid("a value is missing");
+    values.push_back(operand.value);
+  }
+  return values;
+}
+
+Operands partOf(const Operands& operands, size_t first, size_t end) {
+  return {operands.begin() + first, operands.begin() + end};
+}
+
+Value asCondition(GraphBuilder& builder, Value x) { return builder.cast(builder.reshape(x, {}), DType::Bool); }
+
+std::optional<bool> knownCondition(GraphBuilder& builder, Value x) {
+  const std::optional<Scalar> value = knownUniform(builder, asCondition(builder, x));
+  return value ? std::optional(value->bits() != 0) : std::nullopt;
+}
+
+void requireSameTypes(const Values& a, const Values& b, std::string_view what) {
+  for (size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
+    if (a[i].type() != b[i].type()) {
+      unsupported("{}, {} and {}, but a bundle's shapes are fixed", what, toString(a[i].type()), toString(b[i].type()));
+    }
+  }
+}
+
+Results branch(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const auto import = [&](GraphBuilder& into, bool condition) {
+    return call.scope().importSubgraph(call.graph(condition ? "then_branch" : "else_branch"), into, {});
+  };
+  if (const std::optional<bool> known = knownCondition(builder, call.input(0))) return import(builder, *known);
+
+  Values first;
+  return builder.branch(
+      asCondition(builder, call.input(0)), [&](GraphBuilder& inner) { return first = tensorsOf(import(inner, true)); },
+      [&](GraphBuilder& inner) {
+        Values second = tensorsOf(import(inner, false));
+        requireSameTypes(first, second, "its branches give two types");
+        return second;
+      });
+}
+
+/// The inputs of Loop are the most trips, a condition, and the carried values. Its body takes the trip's number, the
+/// condition and the carried values, and gives the condition, the carried values and the scan outputs.
+class LoopImporter {
+ public:
+  explicit LoopImporter(const Call& call)
+      : call_(call),
+        builder_(call.builder()),
+        body_(call.graph("body")),
+        initial_(partOf(call.operands(), std::min(call.inputCount(), 2), call.inputCount())) {
+    if (body_.outputs.size() < 1 + initial_.size()) invalid("its body has too few outputs");
+    if (call.hasInput(0)) {
+      limit_ = builder_.cast(builder_.reshape(call.input(0), {}), DType::I64);
+      if (const std::optional<Scalar> known = knownUniform(builder_, limit_)) {
+        if (known->integer() < INT32_MAX) trips_ = std::max<int64_t>(known->integer(), 0);
+        limit_ = {};
+      }
+    }
+    condition_ = call.hasInput(1) ? asCondition(builder_, call.input(1)) : yes(builder_);
+  }
+
+  /// Prefers the forms that give the least code.
+  Operands import() const {
+    try {
+      return rolled();
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::Unsupported) throw;
+      if (std::optional<Operands> results = unrolled()) return *std::move(results);
+      throw;
+    }
+  }
+
+ private:
+  struct MayStopEarly {};
+
+  static Value yes(GraphBuilder& builder) { return builder.constant(Scalar::ofInteger(DType::Bool, 1)); }
+  bool hasScanOutputs() const { return body_.outputs.size() > 1 + initial_.size(); }
+
+  /// The body runs only while the condition holds. Without a condition among the inputs, the body's is ignored.
+  Operands trip(GraphBuilder& builder, Value number, Operands carried) const {
+    const Shape conditionShape = call_.hasInput(1) ? call_.input(1).shape() : Shape();
+    carried.insert(carried.begin(), {builder.cast(number, DType::I64), builder.reshape(yes(builder), conditionShape)});
+    Operands outputs = call_.scope().importSubgraph(body_, builder, carried);
+    outputs[0] = call_.hasInput(1) ? asCondition(builder, tensorsOf({outputs[0]})[0]) : yes(builder);
+    return outputs;
+  }
+
+  Values rolledTrip(GraphBuilder& builder, Value number, const Values& carried) const {
+    Values outputs = tensorsOf(trip(builder, number, {carried.begin(), carried.end()}));
+    requireSameTypes(carried, {outputs.begin() + 1, outputs.end()}, "a carried value has two types");
+    return outputs;
+  }
+
+  Operands rolled() const {
+    if (trips_ && knownCondition(builder_, condition_) == true) {
+      try {
+        return Results(counted()).operands;
+      } catch (const MayStopEarly&) {
+        return Results(conditional()).operands;
+      }
+    }
+    return Results(conditional()).operands;
+  }
+
+  Values counted() const {
+    return builder_.loop(*trips_, false, tensorsOf(initial_),
+                         [&](GraphBuilder& body, Value number, const Values& carried) {
+                           const Values outputs = rolledTrip(body, number, carried);
+                           if (knownCondition(body, outputs[0]) != true) throw MayStopEarly();
+                           return Values(outputs.begin() + 1, outputs.end());
+                         });
+  }
+
+  Values conditional() const {
+    if (hasScanOutputs()) admitOpenScanOutputs();
+    const auto goOn = [&](GraphBuilder& builder, Value condition, Value done) {
+      if (!limit_) return condition;
+      return builder.map([](Expr holds, Expr last, Expr limit) { return holds & (cast(DType::I64, last) + 1 < limit); },
+                         condition, done, limit_);
+    };
+    Values carried = tensorsOf(initial_);
+    carried.insert(carried.begin(), goOn(builder_, condition_, builder_.constant(Scalar::ofInteger(DType::I32, -1))));
+    const Values results = builder_.loop(trips_.value_or(INT32_MAX), true, carried,
+                                         [&](GraphBuilder& body, Value number, const Values& state) {
+                                           Values outputs = rolledTrip(body, number, {state.begin() + 1, state.end()});
+                                           outputs[0] = goOn(body, outputs[0], number);
+                                           return outputs;
+                                         });
+    return {results.begin() + 1, results.end()};
+  }
+
+  /// Rows of zeros stand for the trips that did not run. That is harmless only if no other node sees them.
+  void admitOpenScanOutputs() const {
+    const auto& outputs = call_.node().outputs;
+    const bool consumed = std::any_of(outputs.begin() + std::min(initial_.size(), outputs.size()), outputs.end(),
+                                      [&](std::string_view name) { return call_.scope().feedsOtherNodes(name); });
+    if (!trips_ || consumed) {
+      unsupported("the length of its scan outputs depends on the data, and a bundle's shapes are fixed");
+    }
+    call_.scope().model().addNote(
+        fmt::format("loop '{}' may stop early; its scan outputs then still have {} rows, of which the last are zero",
+                    nameOf(call_.node()), *trips_));
+  }
+
+  /// Nothing unless the number of trips is known and small.
+  std::optional<Operands> unrolled() const {
+    if (limit_ || trips_.value_or(0) > maxUnrolledTrips) return std::nullopt;
+    Operands carried = initial_;
+    std::vector<Values> scanned(body_.outputs.size() - 1 - carried.size());
+    // Unrolled trips cannot be skipped, so a condition that is known only at run time must stay out of the way.
+    std::optional<bool> running = knownCondition(builder_, condition_);
+    for (int64_t number = 0; number < trips_.value_or(INT32_MAX) && running != false; ++number) {
+      if (!running || number == maxUnrolledTrips) return std::nullopt;
+      const Operands outputs = trip(builder_, builder_.constant(Scalar::ofInteger(DType::I64, number)), carried);
+      running = knownCondition(builder_, outputs[0].value);
+      carried = partOf(outputs, 1, 1 + carried.size());
+      const Values rows = tensorsOf(partOf(outputs, 1 + carried.size(), outputs.size()));
+      for (size_t i = 0; i < rows.size(); ++i) scanned[i].push_back(insertAxis(builder_, rows[i], 0));
+    }
+    for (const Values& rows : scanned) {
+      if (rows.empty()) return std::nullopt;
+      carried.emplace_back(builder_.concat(rows, 0));
+    }
+    return carried;
+  }
+
+  const Call& call_;
+  GraphBuilder& builder_;
+  const GraphProto& body_;
+  Operands initial_;
+  std::optional<int64_t> trips_;
+  Value limit_;  ///< The most trips, if that is known only when the bundle runs.
+  Value condition_;
+};
+
+Results loop(const Call& call) { return LoopImporter(call).import(); }
+
+int64_t entryOf(const Call& call, std::string_view attribute, size_t index) {
+  const Dims list = call.integers(attribute);
+  if (!list.empty() && index >= list.size()) invalid("attribute '{}' is too short", attribute);
+  return list.empty() ? 0 : list[index];
+}
+
+/// `inputs` are the states, then the tensors to scan.
+Values scanOnce(const Call& call, GraphBuilder& builder, const Values& inputs) {
+  const int64_t states = std::ssize(inputs) - call.count("num_scan_inputs");
+  if (states < 0 || call.graph("body").outputs.size() < states) invalid("it has too few inputs or outputs");
+  Values sequences;
+  for (size_t i = 0; i < inputs.size() - states; ++i) {
+    const Value x = inputs[states + i];
+    const Value steps = moveAxis(builder, x, wrapAxis(entryOf(call, "scan_input_axes", i), x.rank()), 0);
+    const bool backwards = entryOf(call, call.opset() < 9 ? "directions" : "scan_input_directions", i) != 0;
+    sequences.push_back(backwards ? reverseAxis(builder, steps, 0) : steps);
+    if (steps.shape()[0] != sequences[0].shape()[0]) invalid("its scan inputs differ in length");
+  }
+
+  const auto step = [&](GraphBuilder& body, Value trip, const Values& carried) {
+    Operands arguments(carried.begin(), carried.end());
+    for (const Value sequence : sequences) arguments.emplace_back(body.gather(sequence, trip, 0));
+    return tensorsOf(call.scope().importSubgraph(call.graph("body"), body, arguments));
+  };
+  Values results = builder.loop(sequences[0].shape()[0], false, {inputs.begin(), inputs.begin() + states}, step);
+  for (size_t i = 0; i < results.size() - states; ++i) {
+    Value& x = results[states + i];
+    if (entryOf(call, "scan_output_directions", i) != 0) x = reverseAxis(builder, x, 0);
+    x = moveAxis(builder, x, 0, wrapAxis(entryOf(call, "scan_output_axes", i), x.rank()));
+  }
+  return results;
+}
+
+Results scan(const Call& call) {
+  if (call.opset() >= 9) return scanOnce(call, call.builder(), call.inputs());
+  // In opset 8, the first input holds lengths, and all the others have a batch axis.
+  if (call.hasInput(0)) unsupported("sequence lengths are not supported");
+  const int64_t batch = call.inputOfMinimumRank(1, 1).shape()[0];
+  return call.builder().loop(batch, false, {}, [&](GraphBuilder& body, Value trip, const Values&) {
+    Values inputs;
+    for (int i = 1; i < call.inputCount(); ++i) inputs.push_back(body.gather(call.input(i), trip, 0));
+    return scanOnce(call, body, inputs);
+  });
+}
+
+constexpr Operator table[] = {
+    {"If", branch, "Unless the condition is known when compiling, both branches must give the same shapes."},
+    {"Loop", loop, "One whose shapes or slices change from trip to trip is unrolled, up to 1024 trips."},
+    {"Scan", scan, "No `sequence_lens` in opset 8."},
+};
+
+}  // namespace
+
+OperatorTable controlFlowOperators() { return table; }
+
+}  // namespace ingot::onnx

@@ -1,0 +1,102 @@
+#include "import/onnx/axes.h"
+#include "import/onnx/operator_table.h"
+#include "import/onnx/precision.h"
+#include "import/onnx/quantized.h"
+
+namespace ingot::onnx {
+namespace {
+
+/// By NumPy's rule: a vector gains an axis for the product, and loses it afterwards.
+Value multiply(GraphBuilder& builder, Value a, Value b, const Product& product) {
+  const Value left = a.rank() == 1 ? insertAxis(builder, a, 0) : a;
+  const Value right = b.rank() == 1 ? insertAxis(builder, b, 1) : b;
+  const Value result = builder.matmul(left, right, product);
+  Shape shape = result.shape();
+  if (a.rank() == 1) shape = without(shape, result.rank() - 2);
+  if (b.rank() == 1) shape.pop_back();
+  return builder.reshape(result, shape);
+}
+
+Results matMul(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  call.inputOfMinimumRank(0, 1);
+  const int rank = call.inputOfMinimumRank(1, 1).rank();
+  const auto apply = [&](Value a, Value b, const Product& product) { return multiply(builder, a, b, product); };
+  return contract(builder, call.operand(0), call.operand(1),
+                  {apply, rank > 1 ? std::optional(rank - 1) : std::nullopt});
+}
+
+Value times(GraphBuilder& builder, Value x, double factor) {
+  if (factor == 1) return x;
+  const DType working = isFloat(x.dtype()) ? x.dtype() : DType::F64;
+  return builder.map([&](Expr value) { return cast(x.dtype(), cast(working, value) * factor); }, x);
+}
+
+Results gemm(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  call.inputOfRank(0, 2);
+  call.inputOfRank(1, 2);
+  const auto apply = [&](Value a, Value b, const Product& product) {
+    return builder.matmul(call.flag("transA") ? builder.transpose(a, {1, 0}) : a,
+                          call.flag("transB") ? builder.transpose(b, {1, 0}) : b, product);
+  };
+  Operand result = contract(builder, call.operand(0), call.operand(1), {apply, call.flag("transB") ? 0 : 1});
+  if (const double alpha = call.real("alpha", 1); alpha != 1) result = times(builder, result.value, alpha);
+
+  const double beta = call.real("beta", 1);
+  if (!call.hasInput(2) || beta == 0) return result;
+  const Value bias = call.input(2);
+  if (broadcastShapes(bias.shape(), result.value.shape()) != result.value.shape()) {
+    invalid("a bias of {} does not suit a product of {}", toString(bias.type()), toString(result.value.type()));
+  }
+  return addBias(builder, result, times(builder, bias, beta));
+}
+
+/// One step of Gaussian elimination with partial pivoting on matrices[B, N, N]. It clears the column below the
+/// diagonal, and multiplies the determinants[B, 1, 1] by the pivot, negated if rows were swapped.
+Values eliminate(GraphBuilder& builder, Value column, Value matrices, Value determinants) {
+  const int64_t batch = matrices.shape()[0];
+  const int64_t size = matrices.shape()[1];
+  const Value rows = positions(builder, DType::I32, size, 1, 3);
+  const Value at = builder.reshape(column, {1});
+  const Value candidates = builder.map([](Expr x, Expr row, Expr k) { return select(row < k, -1, abs(x)); },
+                                       builder.gather(matrices, at, 2), rows, column);
+  const Value best = builder.topK(candidates, 1, 1, true).second;
+  const Value order = builder.map(
+      [](Expr row, Expr k, Expr chosen) { return select(equal(row, k), chosen, select(equal(row, chosen), k, row)); },
+      rows, column, best);
+  const Value swapped = builder.gather(matrices, builder.reshape(order, {batch, size}), 1, 1);
+  const Value pivotRow = builder.gather(swapped, at, 1);
+  const Value pivot = builder.gather(pivotRow, at, 2);
+  const auto subtract = [](Expr x, Expr left, Expr above, Expr p) {
+    return select(equal(p, 0), x, x - left / p * above);
+  };
+  const auto accumulate = [](Expr d, Expr p, Expr k, Expr chosen) { return d * select(equal(k, chosen), p, -p); };
+  return {builder.map(subtract, swapped, builder.gather(swapped, at, 2), pivotRow, pivot),
+          builder.map(accumulate, determinants, pivot, column, best)};
+}
+
+Results determinant(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value x = call.inputOfMinimumRank(0, 2);
+  const int64_t size = x.shape().back();
+  if (x.shape()[x.rank() - 2] != size) invalid("the matrices of {} are not square", toString(x.type()));
+  const Value matrices = mergeAxes(builder, widen(builder, x), 0, x.rank() - 2);
+  const Value ones = filled(builder, {matrices.shape()[0], 1, 1}, Scalar::ofInteger(matrices.dtype(), 1));
+  const Values results = builder.loop(
+      size, false, {matrices, ones},
+      [](GraphBuilder& body, Value k, const Values& state) { return eliminate(body, k, state[0], state[1]); });
+  return builder.cast(builder.reshape(results[1], part(x.shape(), 0, x.rank() - 2)), x.dtype());
+}
+
+constexpr Operator table[] = {
+    {"Det", determinant},
+    {"Gemm", gemm},
+    {"MatMul", matMul},
+};
+
+}  // namespace
+
+OperatorTable matrixOperators() { return table; }
+
+}  // namespace ingot::onnx

@@ -1,0 +1,193 @@
+// Operators that move elements in a way that is known when compiling.
+#include <algorithm>
+#include <numeric>
+
+#include "import/decompose/padding.h"
+#include "import/decompose/rearrange.h"
+#include "import/onnx/axes.h"
+#include "import/onnx/operator_table.h"
+#include "import/onnx/quantized.h"
+#include "support/arithmetic.h"
+
+namespace ingot::onnx {
+namespace {
+
+Operand moved(const Call& call, const std::function<Value(Value)>& move) {
+  return rearrange(call.builder(), call.operand(0), move);
+}
+
+Results transpose(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Operand& x = call.operand(0);
+  Dims permutation = wrapAxes(call.integers("perm"), x.value.rank());
+  if (permutation.empty()) {
+    permutation = axisRange(0, x.value.rank());
+    std::ranges::reverse(permutation);
+  }
+  if (!x.dequantized) return builder.transpose(x.value, permutation);
+  const auto apply = [&](Value part) { return part.rank() == 0 ? part : builder.transpose(part, permutation); };
+  return dequantize(builder, {apply(x.dequantized->stored), apply(x.dequantized->scale), apply(x.dequantized->zero)});
+}
+
+Results concat(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  Values parts = call.inputs();
+  const auto matches = [&](const Operand& other) { return sameQuantization(builder, call.operand(0), other); };
+  if (!std::ranges::all_of(call.operands(), matches)) {
+    // PyTorch lets an empty list join a tensor of any rank.
+    const auto isEmptyList = [](Value part) { return part.shape() == Shape{0}; };
+    if (!std::ranges::all_of(parts, isEmptyList)) std::erase_if(parts, isEmptyList);
+    return builder.concat(parts, call.axis(parts[0].rank()));
+  }
+  for (int i = 0; i < parts.size(); ++i) parts[i] = call.operand(i).dequantized->stored;
+  return moved(call, [&](Value) { return builder.concat(parts, call.axis(parts[0].rank())); });
+}
+
+Dims splitExtents(const Call& call, int64_t extent) {
+  Dims extents = call.integersFrom("split", 1).value_or(Dims());
+  if (extents.empty()) {
+    const int64_t chunk = ceilDiv(extent, call.outputCount());
+    for (int i = 0; i < call.outputCount(); ++i) extents.push_back(std::clamp<int64_t>(extent - i * chunk, 0, chunk));
+  }
+  checkMagnitudes(extents, "the parts' extents", 0);
+  if (extents.size() != call.outputCount() || std::reduce(extents.begin(), extents.end()) != extent) {
+    invalid("cannot split an extent of {} into {} outputs as {}", extent, call.outputCount(), toString(extents));
+  }
+  return extents;
+}
+
+Results split(const Call& call) {
+  const int axis = call.axis(call.input(0).rank(), 0);
+  Operands parts;
+  int64_t start = 0;
+  for (const int64_t extent : splitExtents(call, call.input(0).shape()[axis])) {
+    parts.push_back(moved(call, [&](Value x) { return call.builder().sliceAxis(x, axis, start, extent); }));
+    start += extent;
+  }
+  return parts;
+}
+
+Results slice(const Call& call) {
+  const Shape& input = call.input(0).shape();
+  const int rank = call.input(0).rank();
+  const Dims begins = call.integersFrom("starts", 1).value_or(Dims());
+  const Dims ends = call.integersFrom("ends", 2).value_or(Dims());
+  const Dims axes = wrapAxes(call.integersFrom("axes", 3).value_or(axisRange(0, begins.size())), rank);
+  const Dims strides = call.hasInput(4) ? call.knownIntegers(4) : Dims(begins.size(), 1);
+  if (ends.size() != begins.size() || axes.size() != begins.size() || strides.size() != begins.size()) {
+    invalid("its starts, ends, axes and steps differ in number");
+  }
+
+  Dims starts(rank, 0);
+  Dims steps(rank, 1);
+  Shape shape = input;
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t d = axes[i];
+    const int64_t extent = input[d];
+    if (strides[i] == 0) invalid("a step is 0");
+    if (extent == 0) continue;
+    const auto wrap = [&](int64_t position) { return position < 0 ? position + extent : position; };
+    const int64_t backwards = strides[i] < 0 ? 1 : 0;
+    const int64_t end = std::clamp(wrap(ends[i]), -backwards, extent - backwards);
+    starts[d] = std::clamp<int64_t>(wrap(begins[i]), 0, extent - backwards);
+    steps[d] = std::clamp(strides[i], -extent, extent);
+    shape[d] = std::max<int64_t>(ceilDiv(backwards ? starts[d] - end : end - starts[d], std::abs(steps[d])), 0);
+  }
+  return moved(call, [&](Value x) { return call.builder().slice(x, starts, steps, shape); });
+}
+
+/// For a value that is known only when the bundle runs.
+Value padWithValue(GraphBuilder& builder, Value x, const Dims& before, const Dims& after, Value value) {
+  const Value everywhere = filled(builder, x.shape(), Scalar::ofInteger(DType::Bool, 1));
+  const Value inside = builder.pad(everywhere, before, after, Scalar::ofInteger(DType::Bool, 0));
+  const Value padded = builder.pad(x, before, after, Scalar::ofInteger(x.dtype(), 0));
+  return builder.map(ingot::select, inside, padded, builder.reshape(value, {}));
+}
+
+Operand padConstant(const Call& call, const Dims& before, const Dims& after) {
+  GraphBuilder& builder = call.builder();
+  const Operand& x = call.operand(0);
+  const bool given = call.hasInput(2) && call.input(2).type().elements() > 0;
+  const std::optional<Scalar> value =
+      given ? knownUniform(builder, call.input(2)) : Scalar::ofReal(x.value.dtype(), call.real("value", 0));
+  if (!value) return padWithValue(builder, x.value, before, after, call.input(2));
+
+  const bool padsWithZeroPoint = value->bits() == 0 && x.dequantized && x.dequantized->isPerTensor();
+  if (const auto zero = padsWithZeroPoint ? knownUniform(builder, x.dequantized->zero) : std::nullopt) {
+    return moved(call, [&](Value stored) { return builder.pad(stored, before, after, *zero); });
+  }
+  return builder.pad(x.value, before, after, *value);
+}
+
+Results pad(const Call& call) {
+  const int rank = call.input(0).rank();
+  const Dims pads = call.integersFrom("pads", 1).value_or(Dims());
+  const Dims axes = call.hasInput(3) ? wrapAxes(call.knownIntegers(3), rank) : axisRange(0, rank);
+  if (pads.size() != 2 * axes.size()) invalid("the pads {} do not suit {} axes", toString(pads), axes.size());
+  checkMagnitudes(pads, "the pads", -INT32_MAX);
+  Dims before(rank, 0);
+  Dims after(rank, 0);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    before[axes[i]] = pads[i];
+    after[axes[i]] = pads[axes.size() + i];
+  }
+
+  const std::string_view mode = call.choice("mode", {"constant", "reflect", "edge", "wrap"});
+  if (mode == "constant") return padConstant(call, before, after);
+  const Border border = mode == "reflect" ? Border::Reflect : mode == "edge" ? Border::Edge : Border::Wrap;
+  return moved(call, [&](Value x) { return padWithBorder(call.builder(), x, before, after, border); });
+}
+
+Results centerCropPad(const Call& call) {
+  const Value x = call.input(0);
+  const Shape target = call.knownIntegers(1);
+  const Dims axes = call.has("axes") ? wrapAxes(call.integers("axes"), x.rank()) : axisRange(0, x.rank());
+  if (target.size() != axes.size()) invalid("the shape {} does not suit {} axes", toString(target), axes.size());
+  checkMagnitudes(target, "the shape", 0);
+  Dims before(x.rank(), 0);
+  Dims after(x.rank(), 0);
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t growth = target[i] - x.shape()[axes[i]];
+    before[axes[i]] = growth / 2;
+    after[axes[i]] = growth - growth / 2;
+  }
+  return call.builder().pad(x, before, after, Scalar::ofInteger(x.dtype(), 0));
+}
+
+Results expand(const Call& call) {
+  const Shape shape = broadcastShapes(call.input(0).shape(), call.knownIntegers(1));
+  return moved(call, [&](Value x) { return call.builder().broadcast(x, shape); });
+}
+
+Results tileAxes(const Call& call) {
+  return moved(call, [&](Value x) { return tile(call.builder(), x, call.knownIntegers(1)); });
+}
+
+template <auto Rearrangement>
+Results blocks(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  call.inputOfRank(0, 4);
+  const auto order = call.choice("mode", {"DCR", "CRD"}) == "DCR" ? BlockOrder::PixelMajor : BlockOrder::ChannelMajor;
+  return moved(call, [&](Value x) {
+    return channelsFirst(builder, Rearrangement(builder, channelsLast(builder, x), call.count("blocksize"), order));
+  });
+}
+
+constexpr Operator table[] = {
+    {"CenterCropPad", centerCropPad},
+    {"Concat", concat},
+    {"DepthToSpace", blocks<depthToSpace>},
+    {"Expand", expand},
+    {"Pad", pad},
+    {"Slice", slice, "The bounds must be known when compiling."},
+    {"SpaceToDepth", blocks<spaceToDepth>},
+    {"Split", split},
+    {"Tile", tileAxes},
+    {"Transpose", transpose},
+};
+
+}  // namespace
+
+OperatorTable movementOperators() { return table; }
+
+}  // namespace ingot::onnx

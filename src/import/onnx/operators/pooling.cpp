@@ -1,0 +1,199 @@
+#include <algorithm>
+
+#include "import/onnx/axes.h"
+#include "import/onnx/operator_table.h"
+#include "import/onnx/precision.h"
+#include "import/onnx/quantized.h"
+#include "import/onnx/windows.h"
+#include "support/arithmetic.h"
+
+namespace ingot::onnx {
+namespace {
+
+struct Pool {
+  Shape input;  ///< The spatial extents.
+  Window declared;
+  Window window;  ///< With the padding that "ceil_mode" adds.
+
+  Window overAllAxes() const {
+    Window all = window;
+    all.insert(all.begin(), 2, WindowAxis());
+    return all;
+  }
+};
+
+Pool poolOf(const Call& call) {
+  const Shape input = partFrom(call.inputOfMinimumRank(0, 3).shape(), 2);
+  const Window declared = slidingWindow(call, call.integers("kernel_shape"), input);
+  Window window = declared;
+  for (size_t d = 0; call.flag("ceil_mode") && d < window.size(); ++d) {
+    WindowAxis& axis = window[d];
+    // The last window must start before the padding at the end.
+    const int64_t lastStart = roundUp(input[d] + axis.before + axis.after - axis.span(), axis.stride);
+    const int64_t start = lastStart < input[d] + axis.before ? lastStart : lastStart - axis.stride;
+    axis.after = std::max<int64_t>(start + axis.span() - input[d] - axis.before, 0);
+  }
+  return {input, declared, window};
+}
+
+Dims spatialAxes(const Call& call) { return axisRange(2, call.inputOfMinimumRank(0, 2).rank()); }
+
+/// Taking the largest commutes with dequantising by a positive scale.
+Operand largest(const Call& call, const std::function<Value(Value)>& pool) {
+  const Operand& x = call.operand(0);
+  const std::optional<Scalar> scale = x.dequantized ? knownUniform(call.builder(), x.dequantized->scale) : std::nullopt;
+  return scale && scale->real() > 0 ? rearrange(call.builder(), x, pool) : pool(x.value);
+}
+
+/// Where in the whole input each window's largest element lies.
+Value maxPoolIndices(const Call& call, const Pool& pool, const Shape& result) {
+  GraphBuilder& builder = call.builder();
+  const Value x = call.input(0);
+  const Dims rowMajor = denseStrides(pool.input);
+  Dims columnMajor = denseStrides({pool.input.rbegin(), pool.input.rend()});
+  std::ranges::reverse(columnMajor);
+  const int64_t taps = elementCount(call.integers("kernel_shape"));
+
+  // A tap in the padding reads the window's first element instead.
+  const auto table = [&](const Dims& strides) {
+    Dims at = tapPositions(pool.window, pool.input, strides);
+    for (auto row = at.begin(); row != at.end(); row += taps) {
+      const auto first = std::find_if(row, row + taps, [](int64_t position) { return position >= 0; });
+      std::replace(row, row + taps, int64_t{-1}, first == row + taps ? 0 : int64_t{*first});
+    }
+    return builder.reshape(constantIntegers(builder, DType::I32, at), {std::ssize(at) / taps, taps});
+  };
+  const Value planes = mergeAxes(builder, mergeAxes(builder, x, 2, x.rank()), 0, 2);
+  const Value best = builder.topK(builder.gather(planes, table(rowMajor), 1), 2, 1, true).second;
+  const Value reported = table(call.flag("storage_order") ? columnMajor : rowMajor);
+  const Value inPlane = moveAxis(builder, builder.gather(reported, moveAxis(builder, best, 1, 0), 1, 1), 0, 1);
+  const auto offset = [&](Expr position, Expr plane) { return cast(DType::I64, position) + plane * planes.shape()[1]; };
+  return builder.reshape(builder.map(offset, inPlane, positions(builder, DType::I64, planes.shape()[0], 0, 3)), result);
+}
+
+Results maxPool(const Call& call) {
+  const Pool pool = poolOf(call);
+  const Operand result =
+      largest(call, [&](Value x) { return call.builder().reduceWindow(x, Combiner::Max, pool.overAllAxes()); });
+  if (!call.wantsOutput(1)) return result;
+  return Operands{result, maxPoolIndices(call, pool, result.value.shape())};
+}
+
+Results globalMaxPool(const Call& call) {
+  return largest(call, [&](Value x) { return call.builder().reduce(x, Combiner::Max, spatialAxes(call)); });
+}
+
+/// Sums the first input with `sum`, in integers if it was dequantised from bytes.
+Value sumOfInput(const Call& call, const std::function<Value(Value, DType accumulator)>& sum, Value count) {
+  GraphBuilder& builder = call.builder();
+  const Operand& x = call.operand(0);
+  const DType working = workingType(x.value.dtype());
+  if (!x.dequantized || !x.dequantized->isPerTensor() || sizeOf(x.dequantized->stored.dtype()) > 1) {
+    return sum(x.value, working);
+  }
+  return builder.map(
+      [&](Expr total, Expr terms, Expr zero, Expr scale) {
+        return cast(working, total - terms * cast(DType::I32, zero)) * cast(working, scale);
+      },
+      sum(x.dequantized->stored, DType::I32), count, x.dequantized->zero, x.dequantized->scale);
+}
+
+Value divideByCount(const Call& call, Value sum, Value count) {
+  const auto weight = [&](Expr terms) { return 1 / cast(sum.dtype(), terms); };
+  const Value mean = call.builder().map(std::multiplies(), sum, call.builder().map(weight, count));
+  return call.builder().cast(mean, call.input(0).dtype());
+}
+
+/// For each place of the window, how many taps fall in the input, or in the input and its declared padding.
+Value countTaps(GraphBuilder& builder, const Pool& pool, bool withPadding) {
+  const int rank = static_cast<int>(pool.input.size());
+  Value product = builder.constant(Scalar::ofInteger(DType::I32, 1));
+  for (int d = 0; d < rank; ++d) {
+    const WindowAxis& axis = pool.window[d];
+    const int64_t low = withPadding ? -axis.before : 0;
+    const int64_t end = pool.input[d] + (withPadding ? pool.declared[d].after : 0);
+    const Shape places = {axis.outputExtent(pool.input[d])};
+    checkTableSize(places);
+    const Tensor counts = Tensor::generate({DType::I32, places}, [&](int64_t place) {
+      const auto tapsBelow = [&](int64_t bound) {
+        return std::clamp<int64_t>(ceilDiv(bound + axis.before - place * axis.stride, axis.dilation), 0, axis.size);
+      };
+      return Scalar::ofInteger(DType::I32, tapsBelow(end) - tapsBelow(low));
+    });
+    const std::optional<Scalar> same = counts.uniformValue();
+    const Value factor = same ? builder.constant(*same) : alongAxis(builder, builder.constant(counts), d, rank);
+    product = builder.map(std::multiplies(), product, factor);
+  }
+  return product;
+}
+
+Results averagePool(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Pool pool = poolOf(call);
+  const auto sum = [&](Value x, DType accumulator) {
+    return builder.reduceWindow(x, Combiner::Add, pool.overAllAxes(), accumulator);
+  };
+  return divideByCount(call, sumOfInput(call, sum, countTaps(builder, pool, false)),
+                       countTaps(builder, pool, call.flag("count_include_pad")));
+}
+
+Results globalAveragePool(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Dims axes = spatialAxes(call);
+  const Value count = builder.constant(Scalar::ofInteger(DType::I32, elementCount(partFrom(call.input(0).shape(), 2))));
+  const auto sum = [&](Value x, DType accumulator) { return builder.reduce(x, Combiner::Add, axes, accumulator); };
+  return divideByCount(call, sumOfInput(call, sum, count), count);
+}
+
+Value lpNorm(const Call& call, const std::function<Value(Value)>& sum) {
+  GraphBuilder& builder = call.builder();
+  const auto p = static_cast<double>(call.count("p", 2));
+  const auto raise = [&](Expr x) { return p == 1 ? abs(x) : p == 2 ? x * x : pow(abs(x), p); };
+  const auto root = [&](Expr x) { return p == 1 ? x : p == 2 ? sqrt(x) : pow(x, 1 / p); };
+  const Value sums = sum(builder.map(raise, widen(builder, call.input(0))));
+  return builder.cast(builder.map(root, sums), call.input(0).dtype());
+}
+
+Results lpPool(const Call& call) {
+  const Pool pool = poolOf(call);
+  return lpNorm(call, [&](Value x) { return call.builder().reduceWindow(x, Combiner::Add, pool.overAllAxes()); });
+}
+
+Results globalLpPool(const Call& call) {
+  return lpNorm(call, [&](Value x) { return call.builder().reduce(x, Combiner::Add, spatialAxes(call)); });
+}
+
+Results maxUnpool(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value x = call.input(0);
+  const Pool pool = poolOf(call);
+  checkMagnitudes(pool.input, "the input's extents", 0);
+  Shape shape = part(x.shape(), 0, 2);
+  for (size_t d = 0; d < pool.input.size(); ++d) {
+    const WindowAxis& axis = pool.window[d];
+    shape.push_back((pool.input[d] - 1) * axis.stride + axis.size - axis.before - axis.after);
+  }
+  if (call.hasInput(2) && call.knownIntegers(2) != shape) {
+    unsupported("runtimes disagree on the meaning of an output_shape other than {}", toString(shape));
+  }
+  const int64_t count = x.type().elements();
+  const Value blank = filled(builder, {elementCount(shape), 1}, Scalar::ofInteger(x.dtype(), 0));
+  const Value indices = builder.reshape(call.input(1), {count});
+  return builder.reshape(builder.scatter(blank, indices, builder.reshape(x, {count, 1})), shape);
+}
+
+constexpr Operator table[] = {
+    {"AveragePool", averagePool},
+    {"GlobalAveragePool", globalAveragePool},
+    {"GlobalLpPool", globalLpPool},
+    {"GlobalMaxPool", globalMaxPool},
+    {"LpPool", lpPool},
+    {"MaxPool", maxPool},
+    {"MaxUnpool", maxUnpool, "`output_shape` must be the shape that the attributes imply."},
+};
+
+}  // namespace
+
+OperatorTable poolingOperators() { return table; }
+
+}  // namespace ingot::onnx

@@ -1,0 +1,128 @@
+#include <algorithm>
+#include <limits>
+
+#include "import/onnx/axes.h"
+#include "import/onnx/operator_table.h"
+#include "import/onnx/precision.h"
+
+namespace ingot::onnx {
+namespace {
+
+/// Gives a result that still has the reduced axes.
+using Reduction = Value (*)(GraphBuilder&, Value x, const Dims& axes);
+
+Value dropAxes(const Call& call, Value x, const Dims& axes) {
+  if (call.flag("keepdims", true)) return x;
+  Shape shape;
+  for (int d = 0; d < x.rank(); ++d) {
+    if (std::ranges::count(axes, d) == 0) shape.push_back(x.shape()[d]);
+  }
+  return call.builder().reshape(x, shape);
+}
+
+Dims reducedAxes(const Call& call) {
+  const int rank = call.input(0).rank();
+  const Dims axes = wrapAxes(call.integersFrom("axes", 1).value_or(Dims()), rank);
+  return axes.empty() && !call.flag("noop_with_empty_axes") ? axisRange(0, rank) : axes;
+}
+
+template <Reduction Reduce>
+Results reduction(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value x = call.input(0);
+  const Dims axes = reducedAxes(call);
+  return dropAxes(call, builder.cast(Reduce(builder, widen(builder, x), axes), x.dtype()), axes);
+}
+
+Value asReal(GraphBuilder& builder, Value x) { return isFloat(x.dtype()) ? x : builder.cast(x, DType::F64); }
+
+template <Combiner How>
+Value combine(GraphBuilder& builder, Value x, const Dims& axes) {
+  return builder.reduce(x, How, axes);
+}
+
+constexpr Reduction sum = combine<Combiner::Add>;
+
+Value mean(GraphBuilder& builder, Value x, const Dims& axes) {
+  const int64_t count = elementCount(permute(x.shape(), axes));
+  return builder.map([&](Expr total) { return total / count; }, sum(builder, x, axes));
+}
+
+Value sumOfSquares(GraphBuilder& builder, Value x, const Dims& axes) {
+  return sum(builder, builder.map([](Expr value) { return value * value; }, x), axes);
+}
+
+Value l1Norm(GraphBuilder& builder, Value x, const Dims& axes) {
+  return sum(builder, builder.map(ingot::abs, x), axes);
+}
+
+Value l2Norm(GraphBuilder& builder, Value x, const Dims& axes) {
+  return builder.map(ingot::sqrt, sumOfSquares(builder, asReal(builder, x), axes));
+}
+
+Value logSum(GraphBuilder& builder, Value x, const Dims& axes) {
+  return builder.map(ingot::log, sum(builder, asReal(builder, x), axes));
+}
+
+Value logSumExp(GraphBuilder& builder, Value x, const Dims& axes) {
+  x = asReal(builder, x);
+  const auto ifFinite = [](Expr value) {
+    return select(abs(value) < std::numeric_limits<double>::infinity(), value, 0);
+  };
+  const Value peak = builder.map(ifFinite, builder.reduce(x, Combiner::Max, axes));
+  const Value terms = builder.map([](Expr value, Expr shift) { return exp(value - shift); }, x, peak);
+  return builder.map(std::plus(), logSum(builder, terms, axes), peak);
+}
+
+template <bool Largest>
+Results argExtreme(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value x = call.input(0);
+  const int axis = call.axis(x.rank(), 0);
+  const bool last = call.flag("select_last_index");
+  const Value found = builder.topK(last ? reverseAxis(builder, x, axis) : x, axis, 1, Largest).second;
+  const auto index = [&](Expr i) { return cast(DType::I64, last ? x.shape()[axis] - 1 - i : i); };
+  return dropAxes(call, builder.map(index, found), {axis});
+}
+
+Results topK(const Call& call) {
+  const Value x = call.input(0);
+  const int64_t k = call.hasInput(1) ? call.knownScalar(1).to(DType::I64).integer() : call.integer("k");
+  const auto [values, indices] = call.builder().topK(x, call.axis(x.rank(), -1), k, call.flag("largest", true));
+  return Values{values, call.builder().cast(indices, DType::I64)};
+}
+
+template <Combiner How>
+Results cumulative(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  Value x = widen(builder, call.input(0));
+  const int axis = wrapAxis(call.knownScalar(1).to(DType::I64).integer(), x.rank());
+  const auto oriented = [&](Value value) { return call.flag("reverse") ? reverseAxis(builder, value, axis) : value; };
+  x = oriented(x);
+  if (call.flag("exclusive")) x = padAxis(builder, x, axis, 1, -1, identityOf(How, x.dtype()));
+  return builder.cast(oriented(builder.cumulate(x, How, axis)), call.input(0).dtype());
+}
+
+constexpr Operator table[] = {
+    {"ArgMax", argExtreme<true>},
+    {"ArgMin", argExtreme<false>},
+    {"CumProd", cumulative<Combiner::Mul>},
+    {"CumSum", cumulative<Combiner::Add>},
+    {"ReduceL1", reduction<l1Norm>},
+    {"ReduceL2", reduction<l2Norm>},
+    {"ReduceLogSum", reduction<logSum>},
+    {"ReduceLogSumExp", reduction<logSumExp>},
+    {"ReduceMax", reduction<combine<Combiner::Max>>},
+    {"ReduceMean", reduction<mean>},
+    {"ReduceMin", reduction<combine<Combiner::Min>>},
+    {"ReduceProd", reduction<combine<Combiner::Mul>>},
+    {"ReduceSum", reduction<sum>},
+    {"ReduceSumSquare", reduction<sumOfSquares>},
+    {"TopK", topK},
+};
+
+}  // namespace
+
+OperatorTable reductionOperators() { return table; }
+
+}  // namespace ingot::onnx

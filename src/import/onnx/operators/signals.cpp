@@ -1,0 +1,195 @@
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "import/onnx/axes.h"
+#include "import/onnx/operator_table.h"
+#include "import/onnx/precision.h"
+
+namespace ingot::onnx {
+namespace {
+
+constexpr double turn = 2 * std::numbers::pi;
+/// Up to this length, one matrix product is the cheapest transform.
+constexpr int64_t maxDirectLength = 32;
+
+/// The real (0) or imaginary (1) part of exp(sign * 2 pi i * numerator / denominator).
+Scalar rootOfUnity(int64_t numerator, int64_t denominator, int sign, int64_t component) {
+  const double angle = sign * turn * static_cast<double>(numerator % denominator) / static_cast<double>(denominator);
+  return Scalar::ofReal(DType::F64, component == 0 ? std::cos(angle) : std::sin(angle));
+}
+
+/// x[rows, length, 1 or 2] gives [rows, length, 2].
+Value transformDirectly(GraphBuilder& builder, Value x, int sign) {
+  const int64_t length = x.shape()[1];
+  const int64_t parts = x.shape()[2];
+  const Shape shape = {length * parts, length * 2};
+  checkTableSize(shape);
+  const Tensor table = Tensor::generate({x.dtype(), shape}, [&](int64_t i) {
+    const int64_t row = i / shape[1];
+    const int64_t column = i % shape[1];
+    // An imaginary input is a quarter of a turn ahead.
+    return rootOfUnity(4 * (row / parts) * (column / 2) + row % parts * sign * length, 4 * length, sign, column % 2);
+  });
+  const Value product = builder.matmul(mergeAxes(builder, x, 1, 3), builder.constant(table), {x.dtype()});
+  return builder.reshape(product, {x.shape()[0], length, 2});
+}
+
+/// Multiplies x[rows, a, b, 2] by the root of unity of order A * B to the power a * b.
+Value twiddle(GraphBuilder& builder, Value x, int sign) {
+  const Shape shape = part(x.shape(), 1, 4);
+  checkTableSize(shape);
+  const auto table = [&](int64_t quarterTurns) {
+    const int64_t order = shape[0] * shape[1];
+    return builder.constant(Tensor::generate({x.dtype(), shape}, [&](int64_t i) {
+      return rootOfUnity(4 * (i / 2 / shape[1]) * (i / 2 % shape[1]) + quarterTurns * sign * order, 4 * order, sign,
+                         i % 2);
+    }));
+  };
+  return builder.map([](Expr real, Expr imaginary, Expr a, Expr b) { return real * a + imaginary * b; },
+                     builder.sliceAxis(x, 3, 0, 1), builder.sliceAxis(x, 3, 1, 1), table(0), table(1));
+}
+
+/// Like `transformDirectly`, but splits a long transform into two of about the square root's length (Cooley-Tukey).
+Value transform(GraphBuilder& builder, Value x, int sign) {
+  const int64_t rows = x.shape()[0];
+  const int64_t length = x.shape()[1];
+  auto inner = static_cast<int64_t>(std::sqrt(static_cast<double>(length)));
+  while (inner > 1 && length % inner != 0) --inner;
+  if (length <= maxDirectLength || inner == 1) return transformDirectly(builder, x, sign);
+
+  const int64_t outer = length / inner;
+  const auto alongAxis1 = [&](Value grid) {
+    const Value lines = moveAxis(builder, grid, 1, 2);
+    return builder.reshape(transform(builder, mergeAxes(builder, lines, 0, 2), sign), replaced(lines.shape(), 3, 2));
+  };
+  const Value half = twiddle(builder, alongAxis1(builder.reshape(x, {rows, outer, inner, x.shape()[2]})), sign);
+  return mergeAxes(builder, moveAxis(builder, alongAxis1(half), 1, 2), 1, 3);
+}
+
+Value signalOf(const Call& call, int minimumRank) {
+  const Value x = call.inputOfMinimumRank(0, minimumRank);
+  if (!isFloat(x.dtype()) || (x.shape().back() != 1 && x.shape().back() != 2)) {
+    invalid("{} is neither a real nor a complex signal", toString(x.type()));
+  }
+  return widen(call.builder(), x);
+}
+
+int64_t knownLength(const Call& call, int index) {
+  const int64_t length = call.knownScalar(index).to(DType::I64).integer();
+  if (length < 1) invalid("input {} is {}, but must be positive", index, length);
+  checkTableSize({length});
+  return length;
+}
+
+Value withLength(GraphBuilder& builder, Value x, int64_t length) {
+  return padAxis(builder, x, 1, 0, length - x.shape()[1], Scalar());
+}
+
+/// The real signal with a given first half of a spectrum: each bin that has a mirror image counts twice.
+Value invertHalfSpectrum(GraphBuilder& builder, Value x, int64_t length) {
+  const int64_t bins = length / 2 + 1;
+  const auto weigh = [&](Expr value, Expr bin) {
+    return select(equal(bin, 0) | equal(bin * 2, length), value, value * 2);
+  };
+  const Value weighted = builder.map(weigh, withLength(builder, x, bins), positions(builder, DType::I32, bins, 1, 3));
+  return builder.sliceAxis(transform(builder, withLength(builder, weighted, length), 1), 2, 0, 1);
+}
+
+Results dft(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value x = signalOf(call, 2);
+  const int64_t given = call.hasInput(2) ? call.knownScalar(2).to(DType::I64).integer()
+                                         : call.integer("axis", call.opset() < 20 ? 1 : -2);
+  const int axis = wrapAxis(given, x.rank());
+  const int last = x.rank() - 2;
+  if (axis > last) invalid("its axis cannot be the last");
+  const bool inverse = call.flag("inverse");
+  const bool onesided = call.flag("onesided");
+  const int64_t extent = x.shape()[axis];
+  const int64_t length = call.hasInput(1) ? knownLength(call, 1) : inverse && onesided ? 2 * (extent - 1) : extent;
+  checkMagnitudes({length}, "the transform's length", 1);
+
+  const Value lines = moveAxis(builder, x, axis, last);
+  Value rows = mergeAxes(builder, lines, 0, last);
+  rows = inverse && onesided ? invertHalfSpectrum(builder, rows, length)
+                             : transform(builder, withLength(builder, rows, length), inverse ? 1 : -1);
+  if (inverse) rows = builder.map([&](Expr value) { return value / length; }, rows);
+  if (onesided && !inverse) rows = withLength(builder, rows, length / 2 + 1);
+  const Value result = builder.reshape(rows, joined(part(lines.shape(), 0, last), partFrom(rows.shape(), 1)));
+  return builder.cast(moveAxis(builder, result, last, axis), call.input(0).dtype());
+}
+
+Results stft(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value x = call.input(0).rank() == 2 ? insertAxis(builder, widen(builder, call.input(0)), 2) : signalOf(call, 3);
+  if (x.rank() != 3) invalid("its signal is {}, but must have rank 3", toString(x.type()));
+  if (!call.hasInput(2) && !call.hasInput(3)) invalid("it has neither a window nor a frame length");
+  const int64_t step = knownLength(call, 1);
+  const int64_t length = call.hasInput(3) ? knownLength(call, 3) : call.inputOfRank(2, 1).shape()[0];
+  checkMagnitudes({length}, "the frame's length", 1);
+  const int64_t count = WindowAxis{.size = length, .stride = step}.outputExtent(x.shape()[1]);
+
+  const Value samples =
+      builder.map([&](Expr frame, Expr i) { return frame * step + i; }, positions(builder, DType::I32, count, 0, 2),
+                  positions(builder, DType::I32, length, 1, 2));
+  Value frames = builder.gather(x, samples, 1);
+  if (call.hasInput(2)) {
+    frames = builder.map(std::multiplies(), frames, builder.reshape(widen(builder, call.input(2)), {length, 1}));
+  }
+  const int64_t bins = call.flag("onesided", true) ? length / 2 + 1 : length;
+  const Value spectra = withLength(builder, transform(builder, mergeAxes(builder, frames, 0, 2), -1), bins);
+  return builder.cast(builder.reshape(spectra, {x.shape()[0], count, bins, 2}), call.input(0).dtype());
+}
+
+DType outputType(const Call& call) { return dtypeOfCode(call.integer("output_datatype", 1)); }
+
+Value cosineWindow(const Call& call, double a0, double a1, double a2) {
+  const int64_t size = knownLength(call, 0);
+  const auto period = static_cast<double>(call.flag("periodic", true) ? size : size - 1);
+  return call.builder().constant(Tensor::generate({outputType(call), {size}}, [&](int64_t i) {
+    const double angle = turn * static_cast<double>(i) / period;
+    return Scalar::ofReal(DType::F64, a0 - a1 * std::cos(angle) + a2 * std::cos(2 * angle));
+  }));
+}
+
+Results hannWindow(const Call& call) { return cosineWindow(call, 0.5, 0.5, 0); }
+Results hammingWindow(const Call& call) { return cosineWindow(call, 25.0 / 46, 21.0 / 46, 0); }
+Results blackmanWindow(const Call& call) { return cosineWindow(call, 0.42, 0.5, 0.08); }
+
+Results melWeightMatrix(const Call& call) {
+  const int64_t bands = knownLength(call, 0);
+  const int64_t length = knownLength(call, 1);
+  const auto real = [&](int index) { return call.knownScalar(index).to(DType::F64).real(); };
+  const auto toMel = [](double hertz) { return 2595 * std::log10(1 + hertz / 700); };
+  const double rate = real(2);
+  const double lowest = toMel(real(3));
+  const double step = (toMel(real(4)) - lowest) / static_cast<double>(bands + 2);
+  std::vector<double> edges;
+  for (int64_t i = 0; i < bands + 2; ++i) {
+    const double hertz = 700 * (std::pow(10, (lowest + static_cast<double>(i) * step) / 2595) - 1);
+    edges.push_back(std::floor(static_cast<double>(length + 1) * hertz / rate));
+  }
+  const Shape shape = {length / 2 + 1, bands};
+  checkTableSize(shape);
+  return call.builder().constant(Tensor::generate({outputType(call), shape}, [&](int64_t i) {
+    const int64_t row = i / bands;
+    const auto bin = static_cast<double>(row);
+    const double peak = edges[i % bands + 1];
+    const double foot = edges[i % bands + (bin < peak ? 0 : 2)];
+    const double weight = bin == peak ? 1 : foot == peak ? 0 : std::max((bin - foot) / (peak - foot), 0.0);
+    return Scalar::ofReal(DType::F64, weight);
+  }));
+}
+
+constexpr Operator table[] = {
+    {"BlackmanWindow", blackmanWindow},   {"DFT", dft, "The length's prime factors must be at most 2048."},
+    {"HammingWindow", hammingWindow},     {"HannWindow", hannWindow},
+    {"MelWeightMatrix", melWeightMatrix}, {"STFT", stft, "As DFT."},
+};
+
+}  // namespace
+
+OperatorTable signalOperators() { return table; }
+
+}  // namespace ingot::onnx

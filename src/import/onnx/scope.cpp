@@ -1,0 +1,155 @@
+#include "import/onnx/scope.h"
+
+#include <algorithm>
+
+#include "import/onnx/call.h"
+#include "import/onnx/node_order.h"
+#include "import/onnx/operator_table.h"
+
+namespace ingot::onnx {
+
+ModelContext::ModelContext(const ModelProto& model, TensorReader tensorReader)
+    : mainGraph(model.graph), tensors(std::move(tensorReader)) {
+  for (const FunctionProto& function : model.functions) {
+    if (!functions_.emplace(std::tuple(function.domain, function.name, function.overload), &function).second) {
+      invalid("function '{}' is defined twice", function.name);
+    }
+  }
+}
+
+const FunctionProto* ModelContext::functionFor(const NodeProto& node) const {
+  const auto found = functions_.find({node.domain, node.type, node.overload});
+  return found == functions_.end() ? nullptr : found->second;
+}
+
+void ModelContext::countNode() {
+  if (++nodes_ > maxNodes) unsupported("the model has more than {} nodes once its functions are inlined", maxNodes);
+}
+
+void ModelContext::addNote(std::string note) {
+  if (std::ranges::find(notes, note) == notes.end()) notes.push_back(std::move(note));
+}
+
+std::string_view nameOf(const NodeProto& node) {
+  if (!node.name.empty()) return node.name;
+  const auto named = std::ranges::find_if(node.outputs, [](std::string_view name) { return !name.empty(); });
+  return named == node.outputs.end() ? node.type : *named;
+}
+
+std::string operatorNameOf(const NodeProto& node) {
+  return node.domain.empty() ? std::string(node.type) : fmt::format("{}.{}", node.domain, node.type);
+}
+
+std::string describe(const NodeProto& node) {
+  return fmt::format("node '{}' ({})", nameOf(node), operatorNameOf(node));
+}
+
+int64_t Scope::opset(std::string_view domain) const {
+  const auto found = opsets_->find(domain);
+  return found == opsets_->end() ? 1 : found->second;
+}
+
+void Scope::define(std::string_view name, Operand operand) { operands_[name] = std::move(operand); }
+
+void Scope::defineInitializers(const GraphProto& graph) {
+  for (const TensorProto& initializer : graph.initializers) {
+    try {
+      const auto [tensor, bits] = model_.tensors.read(initializer);
+      builder_.setSources({});
+      Operand operand = builder_.constant(tensor);
+      if (bits < 8) operand.narrowBits = bits;
+      define(initializer.name, std::move(operand));
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::Unsupported) throw;
+      refusals_.emplace(initializer.name, error);
+    }
+  }
+}
+
+const Operand& Scope::find(std::string_view name) const {
+  if (const auto found = operands_.find(name); found != operands_.end()) return found->second;
+  if (const auto found = refusals_.find(name); found != refusals_.end()) throw Error(found->second);
+  if (!enclosing_) invalid("tensor '{}' is not defined", name);
+  return enclosing_->find(name);
+}
+
+bool Scope::feedsOtherNodes(std::string_view name) const {
+  const auto uses = [&](const NodeProto& node) { return std::ranges::count(namesUsedBy(node), name) > 0; };
+  return !name.empty() && (depth_ > 0 || std::ranges::any_of(model_.mainGraph.nodes, uses));
+}
+
+void Scope::importNode(const NodeProto& node) {
+  model_.countNode();
+  const FunctionProto* function = model_.functionFor(node);
+  const Operator* known = findOperator(node.domain, node.type);
+  if (!function && !known) unsupported("{}", whyUnknown(node.domain, node.type));
+
+  Operands inputs;
+  for (const std::string_view name : node.inputs) inputs.push_back(name.empty() ? Operand() : find(name));
+  builder_.setSources({std::string(nameOf(node))});
+  const Operands outputs = function ? callFunction(*function, attributesOf(node), std::move(inputs))
+                                    : known->import(Call(*this, node, attributesOf(node), std::move(inputs))).operands;
+
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (node.outputs[i].empty()) continue;
+    if (i >= outputs.size() || !outputs[i]) invalid("it has no output {}", i);
+    define(node.outputs[i], outputs[i]);
+  }
+}
+
+Operands Scope::importSubgraph(const GraphProto& graph, GraphBuilder& builder, const Operands& inputs) const {
+  if (inputs.size() != graph.inputs.size()) {
+    invalid("its subgraph has {} inputs, but is given {}", graph.inputs.size(), inputs.size());
+  }
+  Scope inner = enter(builder);
+  inner.enclosing_ = this;
+  return inner.importBody(graph, inputs);
+}
+
+Operands Scope::callFunction(const FunctionProto& function, Attributes attributes, Operands inputs) const {
+  if (std::ranges::find(calls_, &function) != calls_.end()) invalid("function '{}' calls itself", function.name);
+  if (inputs.size() > function.body.inputs.size()) {
+    invalid("the function has {} inputs, but is given {}", function.body.inputs.size(), inputs.size());
+  }
+  inputs.resize(function.body.inputs.size());
+  for (const AttributeProto& fallback : function.defaults) attributes.emplace(fallback.name, &fallback);
+
+  Scope inner = enter(builder_);
+  if (function.opsets.contains("")) inner.opsets_ = &function.opsets;
+  inner.calls_.push_back(&function);
+  inner.callAttributes_ = std::move(attributes);
+  return inner.importBody(function.body, inputs);
+}
+
+Scope Scope::enter(GraphBuilder& builder) const {
+  if (depth_ == maxNesting) unsupported("graphs and functions are nested more than {} deep", maxNesting);
+  Scope inner(model_, builder, *opsets_);
+  inner.depth_ = depth_ + 1;
+  inner.calls_ = calls_;
+  inner.callAttributes_ = callAttributes_;
+  return inner;
+}
+
+Operands Scope::importBody(const GraphProto& graph, const Operands& inputs) {
+  model_.countNode();
+  defineInitializers(graph);
+  for (size_t i = 0; i < inputs.size(); ++i) define(graph.inputs[i].name, inputs[i]);
+  for (const NodeProto& node : graph.nodes) withContext(describe(node), [&] { importNode(node); });
+  Operands outputs;
+  for (const PortProto& output : graph.outputs) outputs.push_back(find(output.name));
+  return outputs;
+}
+
+Attributes Scope::attributesOf(const NodeProto& node) const {
+  Attributes attributes;
+  for (const AttributeProto& attribute : node.attributes) {
+    if (attribute.reference.empty()) {
+      attributes[attribute.name] = &attribute;
+    } else if (callAttributes_.contains(attribute.reference)) {
+      attributes[attribute.name] = callAttributes_.at(attribute.reference);
+    }
+  }
+  return attributes;
+}
+
+}  // namespace ingot::onnx
