@@ -48,11 +48,6 @@ const Tensor* Formula::constantAt(const Expr& part) const {
   return value ? value.constant() : nullptr;
 }
 
-bool Formula::isConstant(const Expr& part) const {
-  return std::ranges::all_of(partsOf(part),
-                             [&](const Expr& leaf) { return leaf.op() != ScalarOp::Argument || constantAt(leaf); });
-}
-
 Values ownOperands(const Node& node) {
   return {node.operands.begin(), node.operands.begin() + ownOperandCount(node.op)};
 }
@@ -61,6 +56,11 @@ bool hasPlainEpilogue(const Node& node) {
   const Expr* epilogue = epilogueOf(node.op);
   return epilogue && epilogue->op() == ScalarOp::Argument && epilogue->argumentIndex() == 0 &&
          std::ssize(node.operands) == ownOperandCount(node.op);
+}
+
+const Product& productOf(const Node& node) {
+  const auto* conv = node.as<op::Conv>();
+  return conv ? conv->product : node.as<op::MatMul>()->product;
 }
 
 DType computedType(const Node& node) {

@@ -22,13 +22,13 @@ struct Formula {
   void replaceArguments(const std::function<Expr(Value)>& replacement);
   /// Null unless `part` is an argument that is a constant.
   const Tensor* constantAt(const Expr& part) const;
-  /// Whether `part` depends on literals and constants alone.
-  bool isConstant(const Expr& part) const;
 };
 
 /// The operands that are not the expression's.
 Values ownOperands(const Node& node);
 bool hasPlainEpilogue(const Node& node);
+/// For a convolution or a matrix product.
+const Product& productOf(const Node& node);
 /// The type of what the epilogue is applied to.
 DType computedType(const Node& node);
 

@@ -10,6 +10,7 @@
 #include "optimize/passes/merge_duplicates.h"
 #include "optimize/passes/move_transposes.h"
 #include "optimize/passes/permute_weights.h"
+#include "optimize/passes/remove_dead_channels.h"
 #include "optimize/passes/remove_empty.h"
 #include "optimize/passes/replace_division.h"
 #include "optimize/passes/simplify_control_flow.h"
@@ -46,6 +47,11 @@ class Pipeline {
     run("fuse-epilogues", fuseEpilogues);
     run("permute-weights", permuteWeights);
     cleanUp();
+
+    if (options_.removeDeadChannels) {
+      run("remove-dead-channels", removeDeadChannels);
+      cleanUp();
+    }
 
     run("fold-scales", foldScales);
     run("tabulate", tabulate);

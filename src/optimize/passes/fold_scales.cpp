@@ -96,7 +96,7 @@ bool allEqual(const Channels& values, double value) { return std::ranges::count(
 
 Replacement foldScale(Rewriter& rewriter, const Node& node) {
   if (!node.as<op::Conv>() && !node.as<op::MatMul>()) return {};
-  const Product& product = node.as<op::Conv>() ? node.as<op::Conv>()->product : node.as<op::MatMul>()->product;
+  const Product& product = productOf(node);
   const DType dtype = product.accumulator;
   if (dtype != DType::F32 && dtype != DType::F64) return {};
   Formula formula = Formula::of(node);
