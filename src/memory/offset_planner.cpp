@@ -18,6 +18,8 @@ using namespace memory;
 /// Work and memory that grow with the pairs of buffers that meet are only spent on up to this many.
 constexpr int64_t heuristicMeetings = 10'000'000;
 constexpr int64_t exactMeetings = 2'000'000;
+/// On a large instance that is denser than this, the sweep does not beat the heuristics.
+constexpr int64_t sweepMeetingsPerItem = 8;
 
 Instance withoutOverlaps(Instance instance) {
   for (Item& item : instance.items) item.leaders.clear();
@@ -27,10 +29,12 @@ Instance withoutOverlaps(Instance instance) {
 Attempt fit(const Instance& instance, int64_t capacity, Budget& budget) {
   const uint64_t seed = budget.left();
   const int64_t count = instance.count();
-  budget.spend(20 * count);
+  budget.spend(50 * count);
   // One descent of an exact search takes a number of steps that is quadratic in the count.
-  if (count * count > budget.left() || countMeetings(instance) > exactMeetings) {
-    return fitBySweep(instance, capacity, budget);
+  if (const int64_t meetings = countMeetings(instance); count * count > budget.left() || meetings > exactMeetings) {
+    if (meetings <= sweepMeetingsPerItem * count) return fitBySweep(instance, capacity, budget);
+    budget.spend(budget.left());
+    return {};
   }
   const auto sweep = [&](Budget& part) { return fitBySweep(instance, capacity, part); };
   const auto order = [&](Budget& part) { return fitByOrdering(instance, capacity, part); };

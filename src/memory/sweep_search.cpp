@@ -51,8 +51,8 @@ class Sweep {
   }
 
  private:
-  static constexpr int64_t stepsPerState = 80;
-  static constexpr int64_t stepsPerLiveItem = 10;
+  static constexpr int64_t stepsPerState = 150;
+  static constexpr int64_t stepsPerLiveItem = 15;
 
   struct Level {
     std::vector<int> live;         ///< The placed items that this level's item meets.
