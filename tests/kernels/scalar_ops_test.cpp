@@ -85,6 +85,11 @@ TEST_P(ScalarOps, LiteralOperandsKeepTheMeaning) {
   add("min with NaN", F32, [](Expr x) { return min(x, NAN); });
   add("cube", F32, [](Expr x) { return pow(x, 3); }, {2e-7, 2e-45});
   add("saturate", I32, [](Expr x) { return cast(I8, clamp(x, -128, 127)); });
+  add("saturate a sum", I16, [](Expr x) { return cast(U8, clamp(cast(I32, x) + 3, 0, 255)); });
+  add("saturate to 12 bits", I32, [](Expr x) { return clamp(x, -2048, 2047); });
+  add("quantize", F32, [](Expr x) { return cast(I8, clamp(roundEven(x) + 3, -128, 127)); });
+  add("quantize narrowly", F32, [](Expr x) { return cast(I16, clamp(roundEven(x) + -7, -5.5, 200)); });
+  add("quantize above 0", F32, [](Expr x) { return cast(U8, clamp(roundEven(x) + 128, 128, 255)); });
   add("divide by zero", I32, [](Expr x) { return x / 0 + x % 0; });
   add("divide by -1", I32, [](Expr x) { return x / -1 + x % -1; });
   add("shift out", I16, [](Expr x) { return (x << 16) + (x >> 40); });

@@ -4,6 +4,7 @@
 
 #include "kernels/lanes.h"
 #include "kernels/loops/access.h"
+#include "support/arithmetic.h"
 
 namespace ingot {
 namespace {
@@ -128,11 +129,17 @@ void forEachLines(const Shape& shape, std::span<const Operand> tensors, const Di
     });
   }
   const LoopAxis across = takeAxis(kept, kept.size() - 1);
-  const int lanes = effort.lanes * (across.strides[0] == 1 ? effort.unroll() : 1);
+  const int block = effort.lanes * (across.strides[0] == 1 ? effort.unroll() : 1);
+  const int64_t inBlocks = roundDown(across.extent, block);
   forEachPosition(basesOf(tensors), kept, [&](const Vals& pointers) {
-    forEachVector(*pointers.front().builder, across.extent, lanes, 1, [&](Val first, int count) {
-      body(Lines(advanced(pointers, across, first), line, {count, across.strides}, 1, effort));
-    });
+    const auto cover = [&](Range range, int lanes) {
+      forEachVector(*pointers.front().builder, range.size(), lanes, 1, [&](Val first, int count) {
+        body(Lines(advanced(pointers, across, first + range.begin), line, {count, across.strides}, 1, effort));
+      });
+    };
+    // LLVM takes apart a vector that lives through a loop, unless it fits one register or a power of 2 of them.
+    cover({0, inBlocks}, block);
+    cover({inBlocks, across.extent}, effort.lanes);
   });
 }
 

@@ -77,16 +77,25 @@ class WindowLoops {
     });
   }
 
-  void emitVectorAxis(int axis, Place place) const {
-    const Range inside = interior(axis);
+  /// A power of 2 that covers `count` results with little overlap. Tap loops are worth opening for several registers.
+  int chooseLanes(int axis, int64_t count, const Place& place) const {
     const Effort& effort = reducer_.effort();
     const bool isDense = std::abs(inputStep(axis)) == 1;
-    const bool isVector = isDense || !code_.target().isMicrocontroller();
-    // Tap loops are worth opening for several registers at once.
-    const int registers = isDense && !effort.preferSmallCode ? (unrollsTaps(0, place) ? 2 : 4) : 1;
-    forEachVector(code_, inside.size(), isVector ? effort.lanes * registers : 1, 1, [&](Val start, int lanes) {
-      place.indices[axis] = start + inside.begin;
-      place.lanes = lanes;
+    if (!isDense && code_.target().isMicrocontroller()) return 1;
+    if (count < std::min(effort.lanes, 4)) return static_cast<int>(std::max<int64_t>(count, 1));
+    int lanes = effort.lanes * (isDense && !effort.preferSmallCode ? (unrollsTaps(0, place) ? 2 : 4) : 1);
+    while (lanes > count || (lanes > effort.lanes && roundUp(count, lanes) * 7 > roundUp(count, effort.lanes) * 8))
+      lanes /= 2;
+    return lanes;
+  }
+
+  void emitVectorAxis(int axis, Place place) const {
+    const Range inside = interior(axis);
+    const int lanes = place.lanes = chooseLanes(axis, inside.size(), place);
+    // The last vector overlaps the one before, which saves the code for a shorter one.
+    repeat(code_, ceilDiv(inside.size(), lanes), [&](Val i) {
+      place.indices[axis] =
+          (inside.size() % lanes == 0 ? i * lanes : min(i * lanes, inside.size() - lanes)) + inside.begin;
       emitResult(place);
     });
     repeat(code_, axes_[axis].extent - inside.size(), [&](Val i) {

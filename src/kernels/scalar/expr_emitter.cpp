@@ -8,6 +8,7 @@
 #include "kernels/scalar/functions.h"
 #include "kernels/scalar/integer_ops.h"
 #include "kernels/scalar/lookup.h"
+#include "kernels/scalar/saturation.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -127,31 +128,34 @@ ExprEmitter::ExprEmitter(const Formula& formula, Kernel& kernel) : ExprEmitter(f
 
 Val ExprEmitter::emit(CodeBuilder& code, const KernelArguments& arguments, std::span<const Val> values,
                       int lanes) const {
+  const Expr root = cheapenQuantization(expr_, code.target());
   std::unordered_map<const void*, Val> emitted;
-  const auto emitShift = [&](const Expr& part) -> Val {
-    const Expr& amount = part.operands()[1];
-    const Interval places{0, 8 * sizeOf(part.dtype()) - 1};
-    if (amount.op() != ScalarOp::And || amount.operands()[1].op() != ScalarOp::Literal ||
-        amount.operands()[1].literal().integer() != places.high || !isWithin(amount.operands()[0], places)) {
-      return {};
-    }
-    const Val x = emitted[part.operands()[0].identity()];
-    const Val unmasked = emitted[amount.operands()[0].identity()];
-    return part.op() == ScalarOp::ShiftLeft ? x << unmasked : x >> unmasked;
-  };
-  for (const Expr& part : partsOf(expr_)) {
-    Val result;
+  const auto valueOf = [&](const Expr& part) { return emitted.at(part.identity()); };
+  for (const Expr& part : partsOf(root)) {
+    Val result = emitPattern(part, valueOf);
     if (part.op() == ScalarOp::Argument) result = values[part.argumentIndex()];
     if (part.op() == ScalarOp::Literal) result = constant(code, part.literal());
-    if (part.op() == ScalarOp::ShiftLeft || part.op() == ScalarOp::ShiftRight) result = emitShift(part);
     if (!result) {
       Vals operands;
-      for (const Expr& operand : part.operands()) operands.push_back(emitted[operand.identity()]);
+      for (const Expr& operand : part.operands()) operands.push_back(valueOf(operand));
       result = emitPart(part, arguments, std::move(operands));
     }
     emitted[part.identity()] = result;
   }
-  return splat(emitted[expr_.identity()], lanes);
+  return splat(valueOf(root), lanes);
+}
+
+Val ExprEmitter::emitPattern(const Expr& part, const std::function<Val(const Expr&)>& valueOf) const {
+  if (const std::optional<Clamp> clamp = matchClamp(part)) return emitSaturation(valueOf(clamp->x), *clamp);
+  if (part.op() != ScalarOp::ShiftLeft && part.op() != ScalarOp::ShiftRight) return {};
+
+  const Expr& amount = part.operands()[1];
+  const Interval places{0, 8 * sizeOf(part.dtype()) - 1};
+  const bool isMasked = amount.op() == ScalarOp::And && isWithin(amount.operands()[1], {places.high, places.high});
+  if (!isMasked || !isWithin(amount.operands()[0], places)) return {};
+  const Val x = valueOf(part.operands()[0]);
+  const Val unmasked = valueOf(amount.operands()[0]);
+  return part.op() == ScalarOp::ShiftLeft ? x << unmasked : x >> unmasked;
 }
 
 Val ExprEmitter::emitPart(const Expr& part, const KernelArguments& arguments, Vals operands) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,8 @@ class ExprEmitter {
   Val emit(CodeBuilder& code, const KernelArguments& arguments, std::span<const Val> values, int lanes) const;
 
  private:
+  /// Null unless the part and its operands have a cheaper form together.
+  Val emitPattern(const Expr& part, const std::function<Val(const Expr&)>& valueOf) const;
   Val emitPart(const Expr& part, const KernelArguments& arguments, Vals operands) const;
   bool isWithin(const Expr& x, Interval limits) const;
 

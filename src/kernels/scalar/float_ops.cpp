@@ -15,17 +15,6 @@ bool hasMinimumThatKeepsNan(const Target& target) {
   return target.architecture == Architecture::AArch64 || target.architecture == Architecture::WebAssembly;
 }
 
-bool hasRoundingInstructions(const Target& target, DType dtype) {
-  if (!target.hasFloatUnit(dtype)) return false;
-  switch (target.architecture) {
-    case Architecture::X86: return target.has("sse4.1");
-    case Architecture::Arm: return target.has("fp-armv8d16sp");
-    case Architecture::AArch64:
-    case Architecture::WebAssembly: return true;
-    default: return false;
-  }
-}
-
 /// From here on, the type has only whole numbers.
 double firstWithoutFraction(Val x) { return x.dtype() == DType::F32 ? 0x1p23 : 0x1p52; }
 
@@ -68,6 +57,17 @@ Val floatMax(Val a, Val b) {
 }
 
 Val floatClamp(Val x, double low, double high) { return floatMin(floatMax(x, like(x, low)), like(x, high)); }
+
+bool hasRoundingInstructions(const Target& target, DType dtype) {
+  if (!target.hasFloatUnit(dtype)) return false;
+  switch (target.architecture) {
+    case Architecture::X86: return target.has("sse4.1");
+    case Architecture::Arm: return target.has("fp-armv8d16sp");
+    case Architecture::AArch64:
+    case Architecture::WebAssembly: return true;
+    default: return false;
+  }
+}
 
 Val floatRoundEven(Val x) {
   if (hasRoundingInstructions(x.builder->target(), x.dtype())) return intrinsic("llvm.roundeven", x.type, {x});

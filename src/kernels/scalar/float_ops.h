@@ -18,6 +18,7 @@ Val floatMax(Val a, Val b);
 /// NaN stays.
 Val floatClamp(Val x, double low, double high);
 
+bool hasRoundingInstructions(const Target& target, DType dtype);
 Val floatFloor(Val x);
 Val floatCeil(Val x);
 Val floatRoundEven(Val x);

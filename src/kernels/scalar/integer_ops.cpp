@@ -42,7 +42,8 @@ Val mulHighEvenOdd(const Vals& factors) {
     return asUnsigned(widened(factors[0]) * widened(factors[1]) + (1 << 30));
   };
   const Val even = reinterpret(roundedProducts(0) >> 31, DType::I32);
-  const Val odd = reinterpret(roundedProducts(1) << 1, DType::I32);
+  // LLVM would move the shift into a constant factor, which then no longer fits PMULDQ.
+  const Val odd = reinterpret(even.builder->opaque(roundedProducts(1)) << 1, DType::I32);
   std::vector<int> picks(lanes);
   for (int lane = 0; lane < lanes; ++lane) picks[lane] = lane + lane % 2 * lanes;
   return even.builder->shuffle(even, odd, picks);

@@ -1,0 +1,29 @@
+// The last steps of a quantised result, which every element pays for.
+#pragma once
+
+#include <optional>
+
+#include "graph/expr.h"
+#include "kernels/val.h"
+
+namespace ingot {
+
+/// min(max(x, low), high) with literal bounds.
+struct Clamp {
+  Expr x;
+  Scalar low;
+  Scalar high;
+};
+
+std::optional<Clamp> matchClamp(const Expr& expr);
+
+/// The clamp of an int32 as one saturating instruction, or null if the target has none for these bounds.
+Val emitSaturation(Val x, const Clamp& clamp);
+
+/// An equal expression in which floats that become small integers are clamped by the cast alone, and rounded by two
+/// additions on targets without a rounding instruction.
+///
+///   int8(clamp(round_even(x) + 3, -128, 127))   becomes   int8((x + 12582912) - 12582909)
+Expr cheapenQuantization(const Expr& root, const Target& target);
+
+}  // namespace ingot
