@@ -14,7 +14,6 @@ namespace ingot {
 namespace onnx {
 namespace {
 
-constexpr int64_t oldestOpset = 6;
 constexpr int64_t newestOpset = 26;
 
 using Visitor = std::function<void(const NodeProto&)>;
@@ -185,13 +184,7 @@ class ModelImporter {
 /// Zero for a model that uses only other domains.
 int64_t checkedOpset(const ModelProto& model) {
   if (model.opsets.empty()) invalid("the ONNX model names no opset");
-  if (!model.opsets.contains("")) return 0;
-  const int64_t opset = model.opsets.at("");
-  if (opset < oldestOpset) {
-    unsupported("ONNX opset {} is too old; convert the model to {} or later with onnx.version_converter", opset,
-                oldestOpset);
-  }
-  return opset;
+  return model.opsets.contains("") ? model.opsets.at("") : 0;
 }
 
 }  // namespace

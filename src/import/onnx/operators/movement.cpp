@@ -5,6 +5,7 @@
 #include "import/decompose/padding.h"
 #include "import/decompose/rearrange.h"
 #include "import/onnx/axes.h"
+#include "import/onnx/moving_slice.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/quantized.h"
 #include "support/arithmetic.h"
@@ -67,33 +68,48 @@ Results split(const Call& call) {
   return parts;
 }
 
+std::vector<Bound> sliceBounds(const Call& call, std::string_view attribute, int index) {
+  std::vector<Bound> bounds;
+  if (call.hasInput(index) && call.input(index).type().elements() <= call.input(0).rank()) {
+    for (int64_t i = 0; i < call.input(index).type().elements(); ++i) {
+      const std::optional<Bound> bound = traceBound(call.builder(), call.input(index), i);
+      bounds.push_back(bound ? *bound : Bound{{}, call.knownIntegers(index)[i]});
+    }
+    return bounds;
+  }
+  for (const int64_t value : call.integersFrom(attribute, index).value_or(Dims())) bounds.push_back({{}, value});
+  return bounds;
+}
+
+Value fixedSlice(GraphBuilder& builder, Value x, int axis, int64_t start, int64_t end, int64_t step) {
+  const int64_t extent = x.shape()[axis];
+  if (extent == 0) return x;
+  const auto wrap = [&](int64_t position) { return position < 0 ? position + extent : position; };
+  const int64_t backwards = step < 0 ? 1 : 0;
+  start = std::clamp<int64_t>(wrap(start), 0, extent - backwards);
+  end = std::clamp(wrap(end), -backwards, extent - backwards);
+  step = std::clamp(step, -extent, extent);
+  const int64_t count = ceilDiv(backwards ? start - end : end - start, std::abs(step));
+  return builder.sliceAxis(x, axis, start, std::max<int64_t>(count, 0), step);
+}
+
 Results slice(const Call& call) {
-  const Shape& input = call.input(0).shape();
-  const int rank = call.input(0).rank();
-  const Dims begins = call.integersFrom("starts", 1).value_or(Dims());
-  const Dims ends = call.integersFrom("ends", 2).value_or(Dims());
-  const Dims axes = wrapAxes(call.integersFrom("axes", 3).value_or(axisRange(0, begins.size())), rank);
-  const Dims strides = call.hasInput(4) ? call.knownIntegers(4) : Dims(begins.size(), 1);
-  if (ends.size() != begins.size() || axes.size() != begins.size() || strides.size() != begins.size()) {
+  const std::vector<Bound> starts = sliceBounds(call, "starts", 1);
+  const std::vector<Bound> ends = sliceBounds(call, "ends", 2);
+  const Dims axes = wrapAxes(call.integersFrom("axes", 3).value_or(axisRange(0, starts.size())), call.input(0).rank());
+  const Dims steps = call.hasInput(4) ? call.knownIntegers(4) : Dims(starts.size(), 1);
+  if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
     invalid("its starts, ends, axes and steps differ in number");
   }
-
-  Dims starts(rank, 0);
-  Dims steps(rank, 1);
-  Shape shape = input;
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t d = axes[i];
-    const int64_t extent = input[d];
-    if (strides[i] == 0) invalid("a step is 0");
-    if (extent == 0) continue;
-    const auto wrap = [&](int64_t position) { return position < 0 ? position + extent : position; };
-    const int64_t backwards = strides[i] < 0 ? 1 : 0;
-    const int64_t end = std::clamp(wrap(ends[i]), -backwards, extent - backwards);
-    starts[d] = std::clamp<int64_t>(wrap(begins[i]), 0, extent - backwards);
-    steps[d] = std::clamp(strides[i], -extent, extent);
-    shape[d] = std::max<int64_t>(ceilDiv(backwards ? starts[d] - end : end - starts[d], std::abs(steps[d])), 0);
-  }
-  return moved(call, [&](Value x) { return call.builder().slice(x, starts, steps, shape); });
+  return moved(call, [&](Value x) {
+    for (size_t i = 0; i < axes.size(); ++i) {
+      if (steps[i] == 0) invalid("a step is 0");
+      if (starts[i].base != ends[i].base) unsupported("the extent of axis {} depends on the data", axes[i]);
+      x = starts[i].base ? movingSlice(call.builder(), x, axes[i], starts[i], ends[i], steps[i])
+                         : fixedSlice(call.builder(), x, axes[i], starts[i].offset, ends[i].offset, steps[i]);
+    }
+    return x;
+  });
 }
 
 /// For a value that is known only when the bundle runs.
@@ -179,7 +195,7 @@ constexpr Operator table[] = {
     {"DepthToSpace", blocks<depthToSpace>},
     {"Expand", expand},
     {"Pad", pad},
-    {"Slice", slice, "The bounds must be known when compiling."},
+    {"Slice", slice, "A start that is known only at run time needs an end a constant away, within the axis."},
     {"SpaceToDepth", blocks<spaceToDepth>},
     {"Split", split},
     {"Tile", tileAxes},

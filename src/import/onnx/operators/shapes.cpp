@@ -28,7 +28,7 @@ Results dropout(const Call& call) {
 
 Results reshape(const Call& call) {
   const TensorType& type = call.input(0).type();
-  const Shape requested = call.knownIntegers(1);
+  const Shape requested = call.has("shape") ? call.integers("shape") : call.knownIntegers(1);
   const auto refuse = [&] { invalid("cannot reshape {} to {}", toString(type), toString(requested)); };
   Shape shape = requested;
   for (int d = 0; d < shape.size(); ++d) {

@@ -1,0 +1,132 @@
+"""A bad or unsupported ONNX model gets a message that names the cause."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper
+from onnx_models import Graph
+
+IMAGE = (1, 2, 4, 4)
+FILTER = np.ones((2, 2, 3, 3), np.float32)
+HUGE = 2**62
+
+BAD_NODES = [
+    ("Add", [np.float32([1, 2, 3])], {}, "[3]"),
+    ("Add", [1], {}, "int64"),
+    ("Add", [], {}, "input 1 is missing"),
+    ("Add", ["nowhere"], {}, "'nowhere' is not defined"),
+    ("Relu", [], {"results": 2}, "no output 1"),
+    ("Softmax", [], {"axis": 4}, "axis 4 is out of range"),
+    ("Softmax", [], {"axis": 1.5}, "'axis' is not an integer"),
+    ("Transpose", [], {"perm": [0, 1, 1, 2]}, "axis 1 is given twice"),
+    ("Reshape", [[5, -1]], {}, "cannot reshape float32[1, 2, 4, 4] to [5, -1]"),
+    ("Reshape", [[32] + [1] * 99], {}, "rank"),
+    ("Expand", [[HUGE, 2, 4, 4]], {}, str(HUGE)),
+    ("Slice", [[0], [1], [0], [0]], {}, "a step is 0"),
+    ("Split", [[1, 2]], {"axis": 2, "results": 2}, "cannot split an extent of 4"),
+    ("Pad", [[HUGE] * 8], {}, "the pads cannot be"),
+    ("Pad", [[0] * 8], {"mode": "mirror"}, "must be one of: constant, reflect"),
+    ("Conv", [FILTER], {"strides": [0, 1]}, "strides cannot be [0, 1]"),
+    ("Conv", [FILTER], {"dilations": [HUGE, 1]}, "dilations cannot be"),
+    ("Conv", [FILTER], {"group": 0}, "'group' cannot be 0"),
+    ("Conv", [FILTER], {"group": 2}, "does not suit a filter"),
+    ("Conv", [FILTER[0]], {}, "must have rank 4"),
+    ("MaxPool", [], {"kernel_shape": [2]}, "does not suit the spatial extents"),
+    ("Resize", [None, [1, 1, 0.0, 1]], {}, "a scale is 0"),
+    ("Resize", [None, [1, 1, 1e8, 1]], {}, "needs a table"),
+    ("QuantizeLinear", [0.0], {}, "a scale is 0"),
+    ("QuantizeLinear", [float("nan")], {}, "a scale is nan"),
+    ("Einsum", [], {"equation": "ab->a"}, "'ab' does not suit"),
+    ("Cast", [], {"to": TensorProto.STRING}, "string is not supported"),
+]
+
+
+@pytest.mark.parametrize(("kind", "operands", "attributes", "cause"), BAD_NODES)
+def test_a_bad_node_is_named(ingot, kind, operands, attributes, cause):
+    g = Graph()
+    g.case(kind, g.floats(*IMAGE), *operands, name="culprit", **attributes)
+    message = ingot.refusal(g.model())
+    assert "'culprit'" in message and kind in message and cause in message
+
+
+def test_one_run_lists_every_unsupported_operator(ingot):
+    g = Graph()
+    x = g.floats(4)
+    g.case("Cast", x, to=TensorProto.BFLOAT16)
+    found = g.op("NonZero", g.op("Relu", g.op("NonZero", x, name="first")))
+    inner = Graph()
+    inner.case("RandomNormalLike", found)
+    g.case("own.Magic", g.op("If", g.input(True), then_branch=inner.graph(), else_branch=inner.graph()))
+    message = ingot.refusal(g.model())
+    assert "4 unsupported operators" in message and "Relu" not in message
+    assert "NonZero (2 nodes, such as 'first'): the size of its output depends on the data" in message
+    assert all(word in message for word in ("bfloat16", "RandomNormalLike", "own.Magic"))
+
+
+def test_cycles_and_double_definitions(ingot):
+    g = Graph()
+    g.op("Add", g.floats(1), "b", results=["a"])
+    g.case("Relu", "a", results=["b"])
+    assert "cycle" in ingot.refusal(g.model())
+    g.op("Neg", "b", results=["a"])
+    assert "'a' is defined twice" in ingot.refusal(g.model())
+
+
+def chain_of_functions(callees):
+    """Function i calls function callees[i] in turn; None stands for Identity."""
+    g = Graph()
+    for i, called in enumerate(callees):
+        body = Graph()
+        x = "x"
+        for callee in called:
+            x = body.op("Identity" if callee is None else f"own.F{callee}", x)
+        g.functions.append(helper.make_function("own", f"F{i}", ["x"], [x], body.nodes, []))
+    g.case("own.F0", g.floats(1))
+    return g.model()
+
+
+def test_functions_cannot_expand_without_bound(ingot):
+    assert "'F0' calls itself" in ingot.refusal(chain_of_functions([[1], [0]]))
+    assert "nested more than 64 deep" in ingot.refusal(chain_of_functions([[i + 1] for i in range(99)] + [[None]]))
+    assert "more than 1000000 nodes" in ingot.refusal(chain_of_functions([[i + 1] * 2 for i in range(40)] + [[None]]))
+
+
+def model_with(weights):
+    g = Graph()
+    g.initializers.append(weights)
+    g.case("Add", g.floats(1), "w")
+    return g.model()
+
+
+@pytest.mark.parametrize(
+    ("dims", "cause"), [([3], "takes 12 bytes, but its data has 8"), ([-2], "negative"), ([HUGE, HUGE], str(HUGE))]
+)
+def test_data_must_suit_its_shape(ingot, dims, cause):
+    message = ingot.refusal(model_with(TensorProto(name="w", data_type=1, dims=dims, raw_data=bytes(8))))
+    assert "tensor 'w'" in message and cause in message
+
+
+def test_external_data_stays_in_the_folder(ingot, tmp_path):
+    folder = tmp_path / "model"
+    folder.mkdir()
+    for file in (tmp_path / "outside.bin", folder / "inside.bin"):
+        file.write_bytes(bytes(8))
+    (folder / "link.bin").symlink_to(tmp_path / "outside.bin")
+
+    def refusal(**properties):
+        weights = TensorProto(name="w", data_type=1, dims=[2], data_location=TensorProto.EXTERNAL)
+        for key, value in properties.items():
+            weights.external_data.add(key=key, value=str(value))
+        (folder / "model.onnx").write_bytes(model_with(weights).SerializeToString())
+        return ingot.refusal(folder / "model.onnx")
+
+    for location in ("../outside.bin", tmp_path / "outside.bin", "link.bin"):
+        assert "not inside the model's folder" in refusal(location=location)
+    assert "missing.bin" in refusal(location="missing.bin")
+    assert "lie outside 'inside.bin'" in refusal(location="inside.bin", offset=4)
+    assert "offset is '-1'" in refusal(location="inside.bin", offset=-1)
+
+
+def test_a_truncated_file(ingot):
+    g = Graph()
+    g.case("Conv", g.floats(*IMAGE), FILTER)
+    assert "truncated" in ingot.refusal(g.model().SerializeToString()[:100])
