@@ -37,9 +37,12 @@ Layout Layout::dense(TensorType type) {
 
 bool Layout::meets(LayoutNeed need) const {
   if (need == LayoutNeed::Any || type.elements() <= 1) return true;
-  if (need == LayoutNeed::DenseLastAxis) return type.shape.back() == 1 || strides.back() == 1;
-  const std::vector<Run> runs = runsOf(*this);
-  return !ring && runs.size() == 1 && runs.front().stride == 1;
+  const int axes = need == LayoutNeed::Dense ? type.rank() : need == LayoutNeed::DenseLastAxis ? 1 : 2;
+  int64_t dense = 1;
+  for (int axis = type.rank() - 1; axis >= std::max(type.rank() - axes, 0); dense *= type.shape[axis--]) {
+    if (type.shape[axis] > 1 && (strides[axis] != dense || (ring && ring->axis == axis))) return false;
+  }
+  return true;
 }
 
 std::optional<Layout> Layout::reshaped(const Shape& shape) const {

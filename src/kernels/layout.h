@@ -16,7 +16,7 @@ struct Ring {
 };
 
 /// What a kernel asks of a tensor's layout, from the least to the most.
-enum class LayoutNeed : uint8_t { Any, DenseLastAxis, Dense };
+enum class LayoutNeed : uint8_t { Any, DenseLastAxis, DenseLastTwoAxes, Dense };
 
 /// Where a tensor's elements lie: element i is sum(i * strides) elements from the first. A stride may be 0 or negative,
 /// and means nothing along an axis of extent 1.

@@ -1,0 +1,255 @@
+#include "kernels/conv/depthwise.h"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "kernels/conv/product_base.h"
+#include "support/arithmetic.h"
+
+namespace ingot {
+namespace {
+
+/// The outputs along an axis whose windows lie wholly inside the input.
+Range interiorOf(const WindowAxis& axis, int64_t inputs, int64_t outputs) {
+  const int64_t begin = std::min(ceilDiv(axis.before, axis.stride), outputs);
+  return {begin, std::clamp(floorDiv(inputs + axis.before - axis.span(), axis.stride) + 1, begin, outputs)};
+}
+
+/// x86 multiplies floats twice as fast as 32-bit integers, and sums below 2^24 are exact in either.
+DType arithmeticType(const ProductProblem& problem, const Target& target) {
+  const bool exactInFloat = problem.sumBounds && problem.sumBounds->magnitude() < 1 << 24;
+  return exactInFloat && target.architecture == Architecture::X86 ? DType::F32 : problem.accumulator;
+}
+
+DType storedType(const ProductProblem& problem, DType arithmetic, const Target& target) {
+  if (!target.isMicrocontroller())
+    return isInteger(arithmetic) && problem.weightsFit(DType::I16) ? DType::I16 : arithmetic;
+  if (problem.filterZero == 0) return problem.filter;
+  return problem.weightsFit(DType::I16) ? DType::I16 : arithmetic;
+}
+
+/// for each row, span of pixels and block of channels: for each row of the window: slide it along the span
+///
+/// Nothing is copied. Rows of the window that lie in the padding are skipped, and spans at the left and right borders
+/// get code of their own. The stream holds, for each block, the biases, the weights and the epilogue's constants.
+class DepthwiseKernel : public ProductKernel {
+ public:
+  DepthwiseKernel(const Node& node, ProductProblem original, const KernelOptions& options)
+      : ProductKernel(node, std::move(original), LayoutNeed::DenseLastAxis, options),
+        vertical_(problem().window[0]),
+        horizontal_(problem().window[1]),
+        arithmetic_(arithmeticType(problem(), options.target)),
+        stored_(storedType(problem(), arithmetic_, options.target)),
+        innerRows_(interiorOf(vertical_, problem().height, problem().outputHeight)) {
+    chooseSpan(options.target);
+    streamInput_ = addInput(packStream(options.target));
+  }
+
+  std::string description() const override {
+    return fmt::format("{}, {}x{}", problem().describe("depthwise"), spanPixels_, lanes_);
+  }
+
+  void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
+    problem().forEachImage(code, [&](const Vals& outer) {
+      Row row{arguments, problem().image(arguments.inputs[imageInput], outer),
+              epilogue().images(problem(), arguments, outer)};
+      repeat(code, arguments.rowCount, [&](Val i) {
+        locate(row, arguments.firstRow + i);
+        forEachSpan(code, [&](const Span& span) { emitSpan(row, span); });
+      });
+    });
+  }
+
+ private:
+  struct Row {
+    const KernelArguments& arguments;
+    Operand image;
+    std::vector<Operand> images;
+    Val index;
+    /// The input row of the window's first row, which may be padding; and the window's rows that are not.
+    Val top;
+    Val firstTap;
+    Val endTap;
+    Val biasIndex;
+  };
+
+  struct Span {
+    Val column;
+    int count = 0;
+    /// Set at a border.
+    std::optional<int64_t> knownColumn;
+  };
+
+  void chooseSpan(const Target& target) {
+    const int native = target.lanes(arithmetic_);
+    const bool sharesRegisters = native == 1 && !target.hasFloatUnit(arithmetic_);
+    const int64_t heldWeights = std::min<int64_t>(horizontal_.size, 3);
+    const int64_t free = target.registers(arithmetic_) - heldWeights - (sharesRegisters ? 5 : 1);
+    const int64_t most = std::clamp<int64_t>(free, 2, goal() == Goal::Size ? 2 : 8);
+    const int64_t width = problem().outputWidth;
+    spanPixels_ = static_cast<int>(ceilDiv(width, ceilDiv(width, most)));
+    // A short span takes more channels, so that enough sums are in flight.
+    const int vectors = target.isMicrocontroller() ? 1 : static_cast<int>(std::bit_floor<uint64_t>(most / spanPixels_));
+    lanes_ = static_cast<int>(std::min<int64_t>(native * std::min(vectors, 4), problem().channels));
+  }
+
+  /// The input's zero point is in the bias, which so depends on the window's rows that are skipped.
+  bool biasVariesByRow() const {
+    return problem().foldsInputZero() && problem().inputZero != 0 && innerRows_.size() < problem().outputHeight;
+  }
+
+  /// The first row of each bias: the top border's rows, the interior, the bottom border's rows.
+  std::vector<int64_t> biasRows() const {
+    std::vector<int64_t> rows;
+    for (int64_t row = 0; row < (biasVariesByRow() ? problem().outputHeight : 1); ++row) {
+      if (row <= innerRows_.begin || row >= innerRows_.end) rows.push_back(row);
+    }
+    return rows;
+  }
+
+  Tensor biasOfRow(int64_t row) const {
+    if (!problem().foldsInputZero()) return epilogue().bias({});
+    const int64_t top = row * vertical_.stride - vertical_.before;
+    const int64_t first = std::clamp<int64_t>(ceilDiv(-top, vertical_.dilation), 0, vertical_.size);
+    const int64_t end = std::clamp(ceilDiv(problem().height - top, vertical_.dilation), first, vertical_.size);
+    std::vector<int64_t> correction = problem().weightSums(first * horizontal_.size, (end - first) * horizontal_.size);
+    for (int64_t& sum : correction) sum *= -problem().inputZero;
+    return epilogue().bias(correction);
+  }
+
+  Tensor packStream(const Target& target) const {
+    std::vector<Tensor> biases;
+    for (const int64_t row : biasRows()) biases.push_back(biasOfRow(row));
+    const Tensor weights = problem().centredWeights(stored_);
+    StreamWriter stream(target);
+    for (int64_t first = 0; first < problem().channels; first += lanes_) {
+      const int64_t count = std::min<int64_t>(lanes_, problem().channels - first);
+      for (const Tensor& bias : biases) stream.append(bias, first, count);
+      stream.endSection();
+      for (int64_t tap = 0; tap < weights.shape()[0]; ++tap)
+        stream.append(weights, tap * problem().channels + first, count);
+      stream.endSection();
+      epilogue().pack(stream, first, count);
+    }
+    return std::move(stream).finish();
+  }
+
+  void locate(Row& row, Val index) const {
+    const Val zero = indexConstant(*index.builder, 0);
+    const auto tapsBefore = [&](Val distance) {
+      return min(quotient(max(distance, 0) + (vertical_.dilation - 1), vertical_.dilation), vertical_.size);
+    };
+    row.index = index;
+    row.top = index * vertical_.stride - vertical_.before;
+    row.firstTap = innerRows_.begin > 0 ? tapsBefore(zero - row.top) : zero;
+    row.endTap = innerRows_.end < problem().outputHeight || innerRows_.size() == 0
+                     ? tapsBefore(zero - row.top + problem().height)
+                     : zero + vertical_.size;
+    const int64_t skipped = std::max<int64_t>(innerRows_.size() - 1, 0);
+    row.biasIndex = biasVariesByRow() ? max(index - skipped, min(index, innerRows_.begin)) : zero;
+  }
+
+  void forEachSpan(CodeBuilder& code, const std::function<void(const Span&)>& body) const {
+    const int64_t width = problem().outputWidth;
+    const Range inner = interiorOf(horizontal_, problem().width, width);
+    for (int64_t column = 0; column < width;) {
+      const int64_t spans = column >= inner.begin ? std::max<int64_t>(inner.end - column, 0) / spanPixels_ : 0;
+      repeat(code, spans, [&](Val i) { body({i * spanPixels_ + column, spanPixels_}); });
+      column += spans * spanPixels_;
+      const int count = static_cast<int>(std::min<int64_t>(spanPixels_, width - column));
+      if (count > 0) body({indexConstant(code, column), count, column});
+      column += count;
+    }
+  }
+
+  void emitSpan(const Row& row, const Span& span) const {
+    CodeBuilder& code = *span.column.builder;
+    const int64_t whole = roundDown(problem().channels, lanes_);
+    const Vals after =
+        code.loop(indexConstant(code, 0), indexConstant(code, whole), lanes_, {row.arguments.inputs[streamInput_].base},
+                  [&](Val first, const Vals& stream) { return Vals{emitBlock(row, span, first, lanes_, stream[0])}; });
+    if (whole < problem().channels) {
+      emitBlock(row, span, indexConstant(code, whole), static_cast<int>(problem().channels - whole), after[0]);
+    }
+  }
+
+  /// Gives the next block's place in the stream.
+  Val emitBlock(const Row& row, const Span& span, Val firstChannel, int lanes, Val stream) const {
+    CodeBuilder& code = *stream.builder;
+    const DType accumulator = problem().accumulator;
+    const Val biases = takeSection(stream, accumulator, static_cast<int64_t>(biasRows().size()) * lanes);
+    const Val bias = load(biases + row.biasIndex * lanes, lanes);
+    const Val weights = takeSection(stream, stored_, vertical_.size * horizontal_.size * lanes);
+
+    const Val initial = arithmetic_ == accumulator ? bias : constant(code, Scalar::ofInteger(arithmetic_, 0), lanes);
+    const Vals totals =
+        code.loop(row.firstTap, row.endTap, 1, Vals(span.count, initial), [&](Val tap, const Vals& sums) {
+          const Val inputs = row.image.at({row.top + tap * vertical_.dilation}) + firstChannel;
+          return slide(span, inputs, row.image.layout.strides[1], weights + tap * (horizontal_.size * lanes), sums);
+        });
+
+    Sums sums;
+    for (const Val total : totals)
+      sums.push_back({arithmetic_ == accumulator ? total : convert(total, accumulator) + bias});
+    epilogue().store(row.arguments, {row.images, {row.index, span.column, span.count}, firstChannel, lanes}, sums,
+                     stream);
+    return stream;
+  }
+
+  /// Adds one row of the window to the span's sums. Each input is loaded once, and used for all that it touches.
+  Vals slide(const Span& span, Val inputRow, int64_t pixelStride, Val weights, Vals sums) const {
+    const int lanes = sums[0].lanes();
+    std::map<int64_t, std::vector<std::pair<int, int64_t>>> usesByInput;
+    for (int pixel = 0; pixel < span.count; ++pixel) {
+      for (int64_t tap = 0; tap < horizontal_.size; ++tap) {
+        usesByInput[pixel * horizontal_.stride + tap * horizontal_.dilation - horizontal_.before].emplace_back(pixel,
+                                                                                                               tap);
+      }
+    }
+    const Val origin = inputRow + span.column * (horizontal_.stride * pixelStride);
+    const bool keepsZero = problem().foldsInputZero() && problem().inputZero != 0;
+    Vals factors(horizontal_.size);
+    for (const auto& [offset, uses] : usesByInput) {
+      const int64_t column = span.knownColumn.value_or(0) * horizontal_.stride + offset;
+      const bool isPadding = span.knownColumn && (column < 0 || column >= problem().width);
+      if (isPadding && !keepsZero) continue;
+      Val x = isPadding ? constant(*origin.builder, Scalar::ofInteger(arithmetic_, problem().inputZero), lanes)
+                        : convert(load(origin + offset * pixelStride, lanes), arithmetic_);
+      if (!keepsZero && problem().inputZero != 0) x = x - problem().inputZero;
+      for (const auto& [pixel, tap] : uses) {
+        if (!factors[tap]) factors[tap] = convert(load(weights + tap * lanes, lanes), arithmetic_);
+        sums[pixel] = sums[pixel] + x * factors[tap];
+      }
+    }
+    return sums;
+  }
+
+  WindowAxis vertical_;
+  WindowAxis horizontal_;
+  DType arithmetic_;
+  DType stored_;
+  Range innerRows_;
+  int spanPixels_ = 1;
+  int lanes_ = 1;
+  size_t streamInput_ = 0;
+};
+
+}  // namespace
+
+bool isDepthwise(const ProductProblem& problem) {
+  // Each tap of a row is generated, in each span that touches a border.
+  constexpr int64_t widestWindow = 32;
+  const WindowAxis& horizontal = problem.window[1];
+  return problem.weights && problem.groups > 1 && problem.groups == problem.channels &&
+         problem.groups == problem.outputChannels && horizontal.size <= widestWindow &&
+         std::max(horizontal.before, horizontal.after) <= widestWindow;
+}
+
+std::unique_ptr<Kernel> makeDepthwiseKernel(const Node& node, ProductProblem problem, const KernelOptions& options) {
+  return std::make_unique<DepthwiseKernel>(node, std::move(problem), options);
+}
+
+}  // namespace ingot

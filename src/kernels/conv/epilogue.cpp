@@ -1,0 +1,142 @@
+#include "kernels/conv/epilogue.h"
+
+#include <algorithm>
+
+#include "kernels/scalar/formula.h"
+
+namespace ingot {
+namespace {
+
+bool isSum(const Expr& x) { return x.op() == ScalarOp::Argument && x.argumentIndex() == 0; }
+
+/// The operand as one value for each channel, if it is a constant that varies by no other axis.
+std::optional<Tensor> perChannel(const Source& operand, int64_t channels) {
+  const Tensor* constant = constantOf(operand);
+  if (!constant || constant->elements() != constant->shape().back()) return std::nullopt;
+  return constant->elements() == 1 ? Tensor::filled({channels}, constant->at(0)) : constant->reshaped({channels});
+}
+
+/// The addition that is the only use of the sum, if there is one.
+std::optional<Expr> onlyAddition(const Expr& epilogue) {
+  std::optional<Expr> user;
+  for (const Expr& part : partsOf(epilogue)) {
+    const auto uses = std::ranges::count_if(part.operands(), isSum);
+    if (uses == 0) continue;
+    if (user || uses > 1 || part.op() != ScalarOp::Add) return std::nullopt;
+    user = part;
+  }
+  return user;
+}
+
+std::optional<Interval> biasedBounds(const ProductProblem& problem, const Tensor& bias) {
+  const std::optional<Interval> biases = boundsOf(bias);
+  if (!problem.sumBounds || !biases) return std::nullopt;
+  const Interval sum{problem.sumBounds->low + biases->low, problem.sumBounds->high + biases->high};
+  return sum.within(*boundsOf(problem.accumulator)) ? sum : boundsOf(problem.accumulator);
+}
+
+}  // namespace
+
+ProductEpilogue::ProductEpilogue(const Node& node, const ProductProblem& problem, Kernel& kernel,
+                                 const Target& target) {
+  const Formula rest = takeBias(node, problem);
+  const Formula formula = lowerEpilogue(rest.expr, rest.operands, biasedBounds(problem, bias_), target);
+  for (const Source& operand : formula.operands) {
+    std::optional<Tensor> values = perChannel(operand, problem.outputChannels);
+    arguments_.push_back(values ? Argument{std::move(values)} : Argument{.input = kernel.addInput(operand)});
+  }
+  emitter_.emplace(formula, kernel);
+}
+
+Formula ProductEpilogue::takeBias(const Node& node, const ProductProblem& problem) {
+  Formula formula{*epilogueOf(node.op), formulaOperands(node)};
+  bias_ = Tensor::filled({problem.outputChannels}, Scalar::ofInteger(problem.accumulator, 0));
+  formula.expr = transform(formula.expr, [&](const Expr& part) {
+    return isSum(part) ? cast(part.dtype(), Expr::argument(0, problem.accumulator)) : part;
+  });
+  const std::optional<Expr> addition = onlyAddition(formula.expr);
+  if (!addition) return formula;
+
+  const Expr& sum = addition->operands()[isSum(addition->operands()[0]) ? 0 : 1];
+  const Expr& addend = addition->operands()[isSum(addition->operands()[0]) ? 1 : 0];
+  if (addend.op() != ScalarOp::Argument) return formula;
+  std::optional<Tensor> bias = perChannel(formula.operands[addend.argumentIndex() - 1], problem.outputChannels);
+  if (!bias) return formula;
+  bias_ = std::move(*bias);
+  formula.expr = transform(formula.expr, [&](const Expr& part) {
+    return std::ranges::any_of(part.operands(), isSum) && sameStructure(part, *addition) ? sum : part;
+  });
+  return formula;
+}
+
+Tensor ProductEpilogue::bias(const std::vector<int64_t>& correction) const {
+  if (correction.empty()) return bias_;
+  return Tensor::generate(bias_.type(), [&](int64_t channel) {
+    return Scalar::ofInteger(bias_.dtype(), static_cast<int64_t>(bias_.at(channel).bits() + correction[channel]));
+  });
+}
+
+void ProductEpilogue::pack(StreamWriter& stream, int64_t first, int64_t count) const {
+  for (const Argument& argument : arguments_) {
+    if (!argument.perChannel) continue;
+    stream.append(*argument.perChannel, first, count);
+    stream.endSection();
+  }
+}
+
+bool ProductEpilogue::isOperand(size_t input) const {
+  return std::ranges::any_of(arguments_, [&](const Argument& x) { return !x.perChannel && x.input == input; });
+}
+
+std::vector<Operand> ProductEpilogue::images(const ProductProblem& problem, const KernelArguments& arguments,
+                                             const Vals& outer) const {
+  std::vector<Operand> images{problem.image(arguments.outputs[0], outer)};
+  for (const Argument& argument : arguments_) {
+    if (!argument.perChannel) images.push_back(problem.image(arguments.inputs[argument.input], outer));
+  }
+  return images;
+}
+
+void ProductEpilogue::loadConstants(const Vals& sections, int first, int lanes, Vals& values) const {
+  for (size_t i = 0; i < arguments_.size(); ++i) {
+    if (sections[i]) values[i + 1] = load(sections[i] + first, lanes);
+  }
+}
+
+void ProductEpilogue::store(const KernelArguments& arguments, const Block& block, const Sums& sums, Val& stream) const {
+  CodeBuilder& code = *stream.builder;
+  Vals sections;
+  for (const Argument& argument : arguments_) {
+    sections.push_back(argument.perChannel ? takeSection(stream, argument.perChannel->dtype(), block.channels) : Val{});
+  }
+  std::vector<Vals> addresses;
+  for (const Operand& image : block.images) {
+    addresses.push_back(
+        block.pixels.addressesIn({image.layout, image.base + block.firstChannel * image.layout.strides[2]}));
+  }
+
+  // Narrowing two vectors at once takes no more instructions than narrowing one.
+  const int sumLanes = sums[0][0].lanes();
+  const bool narrows = sizeOf(block.images[0].layout.type.dtype) < 4;
+  const bool pairs =
+      narrows && sumLanes > 1 && sumLanes <= code.target().lanes(DType::I32) && !code.target().has("mve");
+  const int step = pairs ? 2 * sumLanes : sumLanes;
+
+  Vals values(arguments_.size() + 1);
+  for (int first = 0; first < block.channels; first += step) {
+    const int lanes = std::min(step, block.channels - first);
+    loadConstants(sections, first, lanes, values);
+    for (int pixel = 0; pixel < block.pixels.count; ++pixel) {
+      const auto parts = std::span(sums[pixel]).subspan(first / sumLanes, (lanes + sumLanes - 1) / sumLanes);
+      values[0] = takeLanes(joinLanes(parts), 0, lanes);
+      for (size_t i = 0, image = 1; i < arguments_.size(); ++i) {
+        if (sections[i]) continue;
+        const int64_t stride = block.images[image].layout.strides[2];
+        values[i + 1] = loadStrided(addresses[image++][pixel] + first * stride, lanes, stride);
+      }
+      ingot::store(addresses[0][pixel] + first, emitter_->emit(code, arguments, values, lanes));
+    }
+  }
+}
+
+}  // namespace ingot

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "kernels/kernel.h"
+#include "kernels/scalar/interval.h"
+
+namespace ingot {
+
+/// The elements that one output pixel reads in one group, in the filter's order: `rows` times `columns` runs of
+/// `length` neighbours in memory.
+struct PatchShape {
+  int64_t rows = 1;
+  int64_t columns = 1;
+  int64_t length = 0;
+
+  int64_t runs() const { return rows * columns; }
+  int64_t depth() const { return runs() * length; }
+};
+
+/// A `Conv` or a `MatMul` as convolutions of images. A matrix product's image is its rows, under a 1x1 window.
+///
+/// Every operand has the result's rank. Its leading axes, of `outerShape`, count the images, and its last is the
+/// channels.
+struct ProductProblem {
+  explicit ProductProblem(const Node& node);
+
+  Shape outerShape;
+  int rowAxis = 0;
+  /// Without one, the image is one pixel wide.
+  std::optional<int> columnAxis;
+
+  int64_t height = 1;
+  int64_t width = 1;
+  int64_t channels = 0;
+  int64_t outputHeight = 1;
+  int64_t outputWidth = 1;
+  int64_t outputChannels = 0;
+  std::array<WindowAxis, 2> window;
+  int64_t groups = 1;
+
+  DType input;
+  DType filter;
+  /// Narrower than the node's where no sum can tell.
+  DType accumulator;
+  int64_t inputZero = 0;
+  int64_t filterZero = 0;
+  /// [depth, outputChannels], if the filter is one constant for all images.
+  std::optional<Tensor> weights;
+  /// Of any partial sum, with or without the input's zero point.
+  std::optional<Interval> sumBounds;
+
+  int64_t groupChannels() const { return channels / groups; }
+  int64_t groupOutputChannels() const { return outputChannels / groups; }
+  int64_t pixels() const { return outputHeight * outputWidth; }
+  PatchShape patch() const;
+  /// Whether a window reaches into the padding.
+  bool isPadded() const;
+  /// Whether the input's zero point, times the sum of the weights, can go into the bias.
+  bool foldsInputZero() const { return weights && isInteger(accumulator); }
+  /// Whether the weights, less their zero point, are all values of an integer type.
+  bool weightsFit(DType dtype) const;
+  /// The weights less their zero point.
+  Tensor centredWeights(DType dtype) const;
+  /// For each output channel, the sum of the centred integer weights in [first, first + count) of the depth.
+  std::vector<int64_t> weightSums(int64_t first, int64_t count) const;
+
+  /// The input rows that a range of output rows reads.
+  Range inputRows(Range outputRows) const;
+  /// One image of an operand, as [rows, columns, channels].
+  Operand image(const Operand& operand, const Vals& outerIndices) const;
+  /// Generates `body` for the indices of each image.
+  void forEachImage(CodeBuilder& code, const std::function<void(const Vals&)>& body) const;
+  /// For people, such as "conv 3x3/2".
+  std::string describe(std::string_view kind) const;
+
+ private:
+  void readConv(const op::Conv& conv);
+  void readMatMul(const Node& node);
+  void boundSums();
+
+  std::optional<Interval> weightBounds_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,14 @@
+#include "kernels/conv/product_kernel.h"
+
+#include "kernels/conv/depthwise.h"
+#include "kernels/conv/tiled.h"
+
+namespace ingot {
+
+std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions& options) {
+  ProductProblem problem(node);
+  if (isDepthwise(problem)) return makeDepthwiseKernel(node, std::move(problem), options);
+  return makeTiledKernel(node, problem, options);
+}
+
+}  // namespace ingot

@@ -1,0 +1,242 @@
+#include "kernels/conv/tiled.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "kernels/conv/band.h"
+#include "kernels/conv/product_base.h"
+#include "kernels/tiles/tile.h"
+#include "support/arithmetic.h"
+
+namespace ingot {
+namespace {
+
+// Sizes that stay in the first and second cache levels of current cores, with room to spare.
+constexpr int64_t firstLevelBytes = 24 << 10;
+constexpr int64_t secondLevelBytes = 192 << 10;
+constexpr int64_t microcontrollerBandBytes = 1 << 10;
+
+LayoutNeed imageNeed(const ProductProblem& problem) {
+  const bool runsCrossPixels = problem.patch().length > problem.channels;
+  return runsCrossPixels && !problem.isPadded() ? LayoutNeed::DenseLastTwoAxes : LayoutNeed::DenseLastAxis;
+}
+
+/// for each image, chunk of rows, group, tile of pixels and block of channels: sum, finish, store
+///
+/// The stream holds, for each group and block, the bias, the weights and the epilogue's constants.
+class TiledKernel : public ProductKernel {
+ public:
+  TiledKernel(const Node& node, const ProductProblem& original, const KernelOptions& options)
+      : ProductKernel(node, original, imageNeed(original), options),
+        isConv_(node.as<op::Conv>() != nullptr),
+        isMicrocontroller_(options.target.isMicrocontroller()),
+        tile_(chooseTile(problem(), options)) {
+    const TileInput& input = tile_->input();
+    if (problem().isPadded() || input.dtype != problem().input || input.offset != 0 ||
+        problem().patch().length % input.granule != 0) {
+      band_.emplace(problem(), input.dtype, input.offset);
+    }
+    streamInput_ = addInput(packStream(options.target));
+    if (!problem().weights)
+      filterInput_ = addInput(node.operands[1], isConv_ ? LayoutNeed::Dense : LayoutNeed::DenseLastAxis);
+  }
+
+  std::string description() const override {
+    return fmt::format("{}, {}", isConv_ ? problem().describe("conv") : "matmul", tile_->name());
+  }
+
+  int64_t scratchBytes(int64_t rowCount) const override { return bandBytes(rowCount) + tile_->scratchBytes(); }
+
+  void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
+    problem().forEachImage(code, [&](const Vals& outer) {
+      const Operand image = problem().image(arguments.inputs[imageInput], outer);
+      Chunk chunk{.arguments = arguments, .images = epilogue().images(problem(), arguments, outer)};
+      if (!problem().weights) chunk.filter = unpackedFilter(arguments.inputs[filterInput_], outer);
+      if (tile_->scratchBytes() > 0) chunk.tileScratch = arguments.scratch + bandBytes(arguments.rowCount);
+
+      const bool readsRing = image.layout.ring && !band_;
+      forEachBlock(code, arguments.rowCount, readsRing ? 1 : chunkRows(arguments.rowCount),
+                   [&](Val first, int64_t rows) {
+                     chunk.firstRow = arguments.firstRow + first;
+                     chunk.rows = rows;
+                     findPatches(chunk, image);
+                     repeat(code, problem().groups, [&](Val group) { emitGroup(chunk, group); });
+                   });
+    });
+  }
+
+ private:
+  /// A few output rows of one image.
+  struct Chunk {
+    const KernelArguments& arguments;
+    std::vector<Operand> images;
+    UnpackedFilter filter;
+    Val tileScratch;
+    Val firstRow;
+    int64_t rows = 0;
+    /// For each output pixel, counted from the chunk's first, the start of its patch.
+    Operand origins;
+    Patches patches;
+  };
+
+  int64_t blockChannels() const { return tile_->shape().channels; }
+  int64_t paddedChannels(int64_t count) const { return roundUp(count, tile_->shape().lanes); }
+
+  Tensor packStream(const Target& target) {
+    std::vector<int64_t> correction;
+    if (problem().foldsInputZero()) {
+      correction = problem().weightSums(0, problem().patch().depth());
+      for (int64_t& sum : correction) sum *= -(problem().inputZero + tile_->input().offset);
+    }
+    const Tensor bias = epilogue().bias(correction);
+    const Tensor weights = problem().weights ? tile_->storedWeights() : Tensor();
+    StreamWriter stream(target);
+    for (int64_t group = 0, first = 0; group < problem().groups; ++group) {
+      for (const int64_t end = first + problem().groupOutputChannels(); first < end;) {
+        const int count = static_cast<int>(std::min(blockChannels(), end - first));
+        stream.append(bias, first, count, paddedChannels(count));
+        stream.endSection();
+        if (problem().weights) tile_->pack(stream, weights, first, count);
+        stream.endSection();
+        epilogue().pack(stream, first, count);
+        first += count;
+      }
+    }
+    groupBytes_ = stream.size() / problem().groups;
+    return std::move(stream).finish();
+  }
+
+  /// Otherwise a block's weights serve all of a chunk's pixels before the next block's are fetched.
+  bool visitsAllChannelsPerTile() const {
+    const int64_t weightBytes = problem().patch().depth() * problem().groupOutputChannels() * sizeOf(problem().filter);
+    return isMicrocontroller_ || tile_->scratchBytes() > 0 || weightBytes <= secondLevelBytes / 2;
+  }
+
+  int64_t chunkRows(int64_t rowCount) const {
+    if (!band_ && visitsAllChannelsPerTile()) return rowCount;
+    const Band band = band_.value_or(Band(problem(), problem().input, 0));
+    const int64_t cached = visitsAllChannelsPerTile() ? firstLevelBytes : secondLevelBytes;
+    const int64_t budget = !isMicrocontroller_ ? std::max(cached, 2 * band.bytes(1))
+                                               : (goal() == Goal::Ram ? 0 : microcontrollerBandBytes);
+    int64_t most = std::min(ceilDiv(tile_->shape().pixels, problem().outputWidth), rowCount);
+    while (most < rowCount && band.bytes(most + 1) <= budget) ++most;
+    // A last chunk of another size would be another copy of the code.
+    for (int64_t rows = most; 2 * rows >= most; --rows) {
+      const int64_t pixels = rows * problem().outputWidth;
+      const bool fillsTiles = pixels % tile_->shape().pixels == 0 || pixels >= 4 * tile_->shape().pixels;
+      if (rowCount % rows == 0 && (fillsTiles || rows == most)) return rows;
+    }
+    return most;
+  }
+
+  int64_t bandBytes(int64_t rowCount) const {
+    if (!band_) return 0;
+    const TileInput& input = tile_->input();
+    return roundUp(band_->bytes(chunkRows(rowCount)) + (input.granule - 1) * sizeOf(input.dtype), 16);
+  }
+
+  UnpackedFilter unpackedFilter(const Operand& filter, const Vals& outer) const {
+    if (isConv_) return {filter.base, problem().outputChannels};
+    return {filter.at(outer), filter.layout.strides[filter.layout.type.rank() - 2]};
+  }
+
+  void findPatches(Chunk& chunk, const Operand& image) const {
+    const WindowAxis vertical = problem().window[0];
+    const WindowAxis horizontal = problem().window[1];
+    const Operand source =
+        band_ ? band_->stage(image, chunk.firstRow, chunk.rows, chunk.arguments.scratch, goal()) : image;
+    const Val top = chunk.firstRow * (band_ ? 0 : vertical.stride);
+    const Dims& strides = source.layout.strides;
+    const TensorType type{source.layout.type.dtype, {chunk.rows, problem().outputWidth, 1}};
+    chunk.origins = {{type, {strides[0] * vertical.stride, strides[1] * horizontal.stride, 1}}, source.at({top})};
+
+    const auto rowOffset = [=, ring = source.layout.ring, stride = strides[0]](Val row) {
+      const Val distance = row * vertical.dilation;
+      return (ring ? remainder(top + distance, ring->rows) - remainder(top, ring->rows) : distance) * stride;
+    };
+    chunk.patches = {problem().patch(), {}, rowOffset, strides[1] * horizontal.dilation};
+  }
+
+  /// Rows count from the chunk's first.
+  void forEachTile(const Chunk& chunk, const std::function<void(const PixelSpan&)>& body) const {
+    CodeBuilder& code = *chunk.firstRow.builder;
+    const int64_t width = problem().outputWidth;
+    const int pixels = tile_->shape().pixels;
+    const auto isEven = [&](const Operand& image) { return isEvenlySpaced(image.layout, width); };
+    const bool allEven = isEven(chunk.origins) && std::ranges::all_of(chunk.images, isEven);
+    // Tiles that cross rows waste no lanes, but each of their pixels needs an address of its own.
+    const bool crossesRows = chunk.rows > 1 && (allEven || (width % pixels != 0 && width < 4 * pixels));
+    repeat(code, crossesRows ? 1 : chunk.rows, [&](Val row) {
+      forEachBlock(code, crossesRows ? chunk.rows * width : width, pixels, [&](Val column, int64_t count) {
+        body({row, column, static_cast<int>(count), crossesRows ? width : 0});
+      });
+    });
+  }
+
+  /// `body` takes a block's first channel within the group, its size and its place in the stream, and gives the next's.
+  void forEachChannelBlock(Val stream, const std::function<Val(Val, int, Val)>& body) const {
+    CodeBuilder& code = *stream.builder;
+    const int64_t channels = problem().groupOutputChannels();
+    const Vals after = code.loop(
+        indexConstant(code, 0), indexConstant(code, roundDown(channels, blockChannels())), blockChannels(), {stream},
+        [&](Val first, const Vals& place) { return Vals{body(first, static_cast<int>(blockChannels()), place[0])}; });
+    if (const int rest = static_cast<int>(channels % blockChannels()))
+      body(indexConstant(code, channels - rest), rest, after[0]);
+  }
+
+  void emitGroup(const Chunk& chunk, Val group) const {
+    const Val groupStream = chunk.arguments.inputs[streamInput_].base + group * groupBytes_;
+    const Val firstChannel = group * problem().groupOutputChannels();
+    const auto patchesOf = [&](const PixelSpan& pixels) {
+      Patches patches = chunk.patches;
+      patches.pixels =
+          pixels.addressesIn({chunk.origins.layout, chunk.origins.base + group * problem().groupChannels()});
+      return tile_->prepare(patches, chunk.tileScratch);
+    };
+    if (visitsAllChannelsPerTile()) {
+      return forEachTile(chunk, [&](const PixelSpan& pixels) {
+        const Patches patches = patchesOf(pixels);
+        forEachChannelBlock(groupStream, [&](Val first, int count, Val stream) {
+          return emitBlock(chunk, patches, {chunk.images, pixels, firstChannel + first, count}, stream);
+        });
+      });
+    }
+    forEachChannelBlock(groupStream, [&](Val first, int count, Val stream) {
+      Val next;
+      forEachTile(chunk, [&](const PixelSpan& pixels) {
+        next = emitBlock(chunk, patchesOf(pixels), {chunk.images, pixels, firstChannel + first, count}, stream);
+      });
+      return next;
+    });
+  }
+
+  Val emitBlock(const Chunk& chunk, const Patches& patches, ProductEpilogue::Block block, Val stream) const {
+    Tile::Block products{patches, block.channels};
+    const int lanes = tile_->shape().lanes;
+    const Val bias = takeSection(stream, problem().accumulator, paddedChannels(block.channels));
+    for (int first = 0; first < block.channels; first += lanes) products.initial.push_back(load(bias + first, lanes));
+    if (!problem().weights) products.unpacked = {chunk.filter.first + block.firstChannel, chunk.filter.depthStride};
+
+    const Sums sums = tile_->accumulate(products, stream);
+    block.pixels.row = block.pixels.row + chunk.firstRow;
+    epilogue().store(chunk.arguments, block, sums, stream);
+    return stream;
+  }
+
+  bool isConv_;
+  bool isMicrocontroller_;
+  std::unique_ptr<Tile> tile_;
+  std::optional<Band> band_;
+  int64_t groupBytes_ = 0;
+  size_t streamInput_ = 0;
+  size_t filterInput_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Kernel> makeTiledKernel(const Node& node, const ProductProblem& problem, const KernelOptions& options) {
+  return std::make_unique<TiledKernel>(node, problem, options);
+}
+
+}  // namespace ingot

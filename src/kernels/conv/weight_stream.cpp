@@ -1,0 +1,43 @@
+#include "kernels/conv/weight_stream.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "support/arithmetic.h"
+
+namespace ingot {
+
+int64_t sectionBytes(const Target& target, int64_t contentBytes) {
+  const int vectorBytes = target.lanes(DType::I32) * sizeOf(DType::I32);
+  return roundUp(contentBytes, target.isMicrocontroller() ? 4 : std::max(vectorBytes, 8));
+}
+
+void StreamWriter::append(const Tensor& values, int64_t first, int64_t count, int64_t padded) {
+  const int size = sizeOf(values.dtype());
+  const std::byte* source = values.data().data() + first * size;
+  bytes_.insert(bytes_.end(), source, source + count * size);
+  if (target_.bigEndian != (std::endian::native == std::endian::big)) {
+    for (auto element = bytes_.end() - count * size; element != bytes_.end(); element += size) {
+      std::reverse(element, element + size);
+    }
+  }
+  if (padded > count) appendZeros(values.dtype(), padded - count);
+}
+
+void StreamWriter::appendZeros(DType dtype, int64_t count) { bytes_.resize(bytes_.size() + count * sizeOf(dtype)); }
+
+void StreamWriter::endSection() { bytes_.resize(sectionBytes(target_, size())); }
+
+Tensor StreamWriter::finish() && {
+  bytes_.shrink_to_fit();
+  const TensorType type{DType::U8, {size()}};
+  return {type, SharedBytes(std::move(bytes_))};
+}
+
+Val takeSection(Val& stream, DType dtype, int64_t elements) {
+  const Val section = reinterpret(stream, dtype);
+  stream = stream + sectionBytes(stream.builder->target(), elements * sizeOf(dtype));
+  return section;
+}
+
+}  // namespace ingot

@@ -1,0 +1,36 @@
+// A kernel's constants in the order in which it reads them, so that one pointer walks through them all.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "graph/tensor.h"
+#include "kernels/val.h"
+
+namespace ingot {
+
+/// A stream is made of sections, each padded so that the next one starts aligned. These are the bytes of one.
+int64_t sectionBytes(const Target& target, int64_t contentBytes);
+
+/// Writes in the target's byte order.
+class StreamWriter {
+ public:
+  explicit StreamWriter(const Target& target) : target_(target) {}
+
+  /// Appends `count` neighbouring elements, then zeros up to `padded` elements.
+  void append(const Tensor& values, int64_t first, int64_t count = 1, int64_t padded = 0);
+  void appendZeros(DType dtype, int64_t count);
+  void endSection();
+
+  int64_t size() const { return static_cast<int64_t>(bytes_.size()); }
+  Tensor finish() &&;
+
+ private:
+  const Target& target_;
+  std::vector<std::byte> bytes_;
+};
+
+/// Gives the address of a section of `elements`, and moves `stream`, a pointer to bytes, past it.
+Val takeSection(Val& stream, DType dtype, int64_t elements);
+
+}  // namespace ingot

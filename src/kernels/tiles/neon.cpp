@@ -1,0 +1,38 @@
+// Integer tiles for NEON, on AArch64 and 32-bit Arm.
+#include "kernels/tiles/outer_product.h"
+
+namespace ingot {
+namespace {
+
+/// SMLAL and SMLAL2, which the back end makes of 16-bit factors.
+MultiplyAdd wideningWords(const ProductProblem& problem) {
+  return {.name = "smlal",
+          .input = {DType::I16},
+          .stored = problem.weightsFit(DType::I8) ? DType::I8 : DType::I16,
+          .factor = DType::I16,
+          .lanes = 4};
+}
+
+/// SDOT: fours of signed bytes.
+MultiplyAdd byteQuads(const ProductProblem& problem, const Target& target) {
+  const char* name = target.architecture == Architecture::AArch64 ? "llvm.aarch64.neon.sdot" : "llvm.arm.neon.sdot";
+  return {.name = "sdot",
+          .input = {DType::I8, problem.input == DType::U8 ? -128 : 0, 4},
+          .stored = DType::I8,
+          .factor = DType::I8,
+          .lanes = 4,
+          .emit = [name](Val sums, Val x, Val weights) { return intrinsic(name, sums.type, {sums, x, weights}); }};
+}
+
+}  // namespace
+
+void addNeonTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
+  const Target& target = options.target;
+  if (!target.has("neon")) return;
+  if (isByteProduct(problem, DType::I16)) addOuterProductTiles(problem, wideningWords(problem), options, tiles);
+  if (isByteProduct(problem, DType::I8) && target.has("dotprod") && !target.bigEndian) {
+    addOuterProductTiles(problem, byteQuads(problem, target), options, tiles);
+  }
+}
+
+}  // namespace ingot

@@ -1,0 +1,170 @@
+#include "kernels/tiles/outer_product.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "support/arithmetic.h"
+
+namespace ingot {
+namespace {
+
+class OuterProductTile : public Tile {
+ public:
+  OuterProductTile(const ProductProblem& problem, TileShape shape, MultiplyAdd step, const KernelOptions& options)
+      : Tile(problem, shape, step.input),
+        step_(std::move(step)),
+        inOrder_(options.target.isMicrocontroller()),
+        small_(options.goal == Goal::Size) {}
+
+  std::string name() const override { return fmt::format("{} {}x{}", step_.name, shape().pixels, shape().channels); }
+
+  double cost(int pixels, int channels) const override {
+    const auto vectors = static_cast<double>(ceilDiv(channels, step_.lanes));
+    const double products = pixels * vectors * step_.cost + (step_.stored == step_.factor ? 0 : vectors / 2);
+    const double loads = pixels + vectors;
+    // A large core has two units for each, and waits four cycles for a sum.
+    const double perStep = inOrder_ ? products + loads : std::max({products / 2, loads / 2, 4.0}) + loads / 16;
+    const auto steps = static_cast<double>(problem().patch().runs() * stepsPerRun());
+    return steps * perStep + 8 + 2 * vectors;
+  }
+
+  Tensor storedWeights() const override {
+    return centresWhenPacking() ? problem().centredWeights(step_.stored) : *problem().weights;
+  }
+
+  void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const override {
+    packInGroups(stream, problem(), weights, {first, first + count}, step_.depth(), roundUp(count, step_.lanes));
+  }
+
+  Sums accumulate(const Block& block, Val& stream) const override {
+    const Patches& patches = block.patches;
+    const int64_t stepElements = roundUp(block.channels, step_.lanes) * step_.depth();
+    const int64_t stride = problem().weights ? stepElements : block.unpacked.depthStride;
+    Vals state;
+    for (size_t pixel = 0; pixel < patches.pixels.size(); ++pixel) {
+      state.insert(state.end(), block.initial.begin(), block.initial.end());
+    }
+    const int64_t unroll = unrolling(static_cast<int64_t>(state.size()));
+    state.push_back(problem().weights
+                        ? takeSection(stream, step_.stored, patches.shape.runs() * stepsPerRun() * stepElements)
+                        : block.unpacked.first);
+
+    state = patches.forEachRun(state, [&](const Vals& starts, const Vals& beforeRun) {
+      const auto emitSteps = [&](Val firstStep, int64_t count, Vals sums) {
+        const Val weights = sums.back();
+        for (int64_t i = 0; i < count; ++i) {
+          emitStep(starts, (firstStep + i) * step_.depth(), weights + i * stride, block.channels, sums);
+        }
+        sums.back() = weights + count * stride;
+        return sums;
+      };
+      CodeBuilder& code = *stream.builder;
+      const Vals whole = repeat(code, stepsPerRun() / unroll, beforeRun,
+                                [&](Val trip, const Vals& sums) { return emitSteps(trip * unroll, unroll, sums); });
+      return emitSteps(indexConstant(code, roundDown(stepsPerRun(), unroll)), stepsPerRun() % unroll, whole);
+    });
+
+    Sums sums;
+    const auto vectors = static_cast<ptrdiff_t>(block.initial.size());
+    for (auto first = state.begin(); first + 1 != state.end(); first += vectors)
+      sums.emplace_back(first, first + vectors);
+    return sums;
+  }
+
+ private:
+  int64_t stepsPerRun() const { return ceilDiv(problem().patch().length, step_.depth()); }
+
+  /// Weights that stay as narrow as the model has them may not hold their centred values.
+  bool centresWhenPacking() const {
+    return problem().weights && (step_.stored != problem().filter || problem().filterZero == 0);
+  }
+
+  /// The steps in one trip of the innermost loop: a divisor of their number, if there is one.
+  int64_t unrolling(int64_t sums) const {
+    if (small_) return 1;
+    const int64_t most = std::clamp<int64_t>((inOrder_ ? 96 : 24) / sums, 1, 8);
+    for (int64_t steps = most; 2 * steps > most; --steps) {
+      if (stepsPerRun() % steps == 0) return steps;
+    }
+    return inOrder_ ? most : 1;
+  }
+
+  void emitStep(const Vals& starts, Val k, Val weights, int channels, Vals& sums) const {
+    const auto vectors = static_cast<size_t>(ceilDiv(channels, step_.lanes));
+    Vals inputs(starts.size());
+    Vals factors(vectors);
+    const auto multiplyAddAt = [&](size_t pixel, size_t vector) {
+      if (!factors[vector]) factors[vector] = loadWeights(weights, static_cast<int>(vector) * step_.lanes, channels);
+      if (!inputs[pixel]) inputs[pixel] = loadInput(starts[pixel] + k);
+      Val& sum = sums[pixel * vectors + vector];
+      sum = multiplyAdd(sum, inputs[pixel], factors[vector]);
+    };
+    // The fewer of the two stay in registers while the others pass through.
+    for (size_t i = 0; i < starts.size() * vectors; ++i) {
+      vectors <= starts.size() ? multiplyAddAt(i / vectors, i % vectors)
+                               : multiplyAddAt(i % starts.size(), i / starts.size());
+    }
+  }
+
+  Val loadWeights(Val weights, int first, int channels) const {
+    const int lanes = step_.lanes * step_.depth();
+    const int present = problem().weights ? lanes : std::min(lanes, channels - first);
+    Val loaded = load(weights + first * step_.depth(), present);
+    if (present < lanes) {
+      // Unused lanes hold zeros, since arithmetic on stray denormals is slow.
+      const Val zeros = constant(*weights.builder, Scalar::ofInteger(loaded.dtype(), 0), lanes - present);
+      loaded = joinLanes(Vals{loaded, zeros});
+    }
+    loaded = convert(loaded, step_.factor);
+    return centresWhenPacking() || problem().filterZero == 0 ? loaded : loaded - problem().filterZero;
+  }
+
+  Val loadInput(Val pointer) const {
+    if (step_.depth() > 1) {
+      const Val group = load(reinterpret(pointer, signedIntegerOfSize(step_.depth() * sizeOf(pointer.dtype()))), 1,
+                             sizeOf(pointer.dtype()));
+      return reinterpret(splat(group, step_.lanes), pointer.dtype());
+    }
+    const Val x = convert(splat(load(pointer), step_.lanes), problem().accumulator);
+    return problem().foldsInputZero() || problem().inputZero == 0 ? x : x - problem().inputZero;
+  }
+
+  Val multiplyAdd(Val sums, Val x, Val weights) const {
+    if (step_.emit) return step_.emit(sums, x, weights);
+    const Val products = convert(x, sums.dtype()) * convert(weights, sums.dtype());
+    for (int k = 0; k < step_.depth(); ++k) sums = sums + takeLanes(products, k, step_.lanes, step_.depth());
+    return sums;
+  }
+
+  MultiplyAdd step_;
+  bool inOrder_;
+  bool small_;
+};
+
+}  // namespace
+
+bool isByteProduct(const ProductProblem& problem, DType weights) {
+  return isInteger(problem.input) && sizeOf(problem.input) == 1 && problem.accumulator == DType::I32 &&
+         problem.weightsFit(weights);
+}
+
+void addOuterProductTiles(const ProductProblem& problem, MultiplyAdd step, const KernelOptions& options, Tiles& tiles) {
+  const Target& target = options.target;
+  if (target.has(expandTilesFeature)) step.emit = {};
+  // Integer sums share their registers with the pointers and the counter.
+  const bool sharesRegisters = step.lanes == 1 && !target.hasFloatUnit(problem.accumulator);
+  const int registers = target.registers(problem.accumulator) - step.temporaries - (sharesRegisters ? 3 : 0);
+  const int mostPixels = static_cast<int>(std::min<int64_t>(problem.pixels(), options.goal == Goal::Size ? 2 : 8));
+  const auto mostVectors = std::min<int64_t>(ceilDiv(problem.groupOutputChannels(), step.lanes), 8);
+
+  for (int pixels = 1; pixels <= mostPixels; ++pixels) {
+    for (int vectors = 1; vectors <= mostVectors; ++vectors) {
+      if (pixels * vectors > 1 && pixels * vectors + std::min(pixels, vectors) + 1 > registers) break;
+      const TileShape shape{pixels, vectors * step.lanes, step.lanes};
+      tiles.push_back(std::make_unique<OuterProductTile>(problem, shape, step, options));
+    }
+  }
+}
+
+}  // namespace ingot

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "kernels/tiles/tile.h"
+
+namespace ingot {
+
+/// A multiply-add that serves one vector of channels: sums[c] += sum over k < depth of x[k] * weights[c * depth + k].
+struct MultiplyAdd {
+  std::string name;
+  TileInput input;
+  /// The weights' type in memory, and in a register.
+  DType stored;
+  DType factor;
+  int lanes = 1;
+  /// Issue slots, where a float multiply-add takes 1.
+  double cost = 1;
+  /// Registers that it needs besides its operands'.
+  int temporaries = 0;
+  /// `x` has its `depth` elements repeated for each lane. If empty, plain arithmetic does the same.
+  std::function<Val(Val sums, Val x, Val weights)> emit;
+
+  int depth() const { return input.granule; }
+};
+
+/// A target with this feature gets plain arithmetic in the place of every `MultiplyAdd::emit`. So an instruction set's
+/// packing and loops can be tested on a processor that lacks it.
+inline constexpr std::string_view expandTilesFeature = "expand-tiles";
+
+/// Adds, in every shape that the registers hold, the tile that repeats an input element across a vector and multiplies
+/// it with vectors of channels.
+void addOuterProductTiles(const ProductProblem& problem, MultiplyAdd step, const KernelOptions& options, Tiles& tiles);
+
+/// Whether the problem is of 8-bit inputs and constant weights that fit `weights`, summed in int32.
+bool isByteProduct(const ProductProblem& problem, DType weights);
+
+}  // namespace ingot

@@ -1,0 +1,67 @@
+#include "kernels/tiles/tile.h"
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+/// Sums `cost` over whole blocks and the shorter one that remains.
+double overBlocks(int64_t count, int block, const std::function<double(int)>& cost) {
+  const int64_t whole = count / block;
+  const int rest = static_cast<int>(count % block);
+  return static_cast<double>(whole) * cost(block) + (rest > 0 ? cost(rest) : 0);
+}
+
+double totalCost(const Tile& tile, const ProductProblem& problem) {
+  const TileShape& shape = tile.shape();
+  const int64_t channels = problem.groupOutputChannels();
+  const double cycles = overBlocks(problem.pixels(), shape.pixels, [&](int pixels) {
+    return tile.preparationCost(pixels) +
+           overBlocks(channels, shape.channels, [&](int count) { return tile.cost(pixels, count); });
+  });
+  // Each shorter block is another copy of the code, which should have to earn its place.
+  const int shorterBlocks = (problem.pixels() % shape.pixels != 0) + (channels % shape.channels != 0);
+  return cycles * (1 + 0.01 * shorterBlocks);
+}
+
+}  // namespace
+
+Vals Patches::forEachRun(const Vals& carried, const std::function<Vals(const Vals&, const Vals&)>& body) const {
+  CodeBuilder& code = *pixels.front().builder;
+  return repeat(code, shape.rows, carried, [&](Val row, const Vals& beforeRow) {
+    return repeat(code, shape.columns, beforeRow, [&](Val column, const Vals& beforeRun) {
+      const Val offset = shape.rows > 1 ? rowOffset(row) + column * columnStride : column * columnStride;
+      Vals starts;
+      for (const Val pixel : pixels) starts.push_back(pixel + offset);
+      return body(starts, beforeRun);
+    });
+  });
+}
+
+void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Tensor& weights, Range channels,
+                  int groupDepth, int64_t paddedChannels) {
+  const PatchShape patch = problem.patch();
+  for (int64_t run = 0; run < patch.runs(); ++run) {
+    for (int64_t k = 0; k < patch.length; k += groupDepth) {
+      const int64_t row = (run * patch.length + k) * problem.outputChannels;
+      if (groupDepth == 1) {
+        stream.append(weights, row + channels.begin, channels.size(), paddedChannels);
+        continue;
+      }
+      const int64_t present = std::min<int64_t>(groupDepth, patch.length - k);
+      for (int64_t channel = channels.begin; channel < channels.end; ++channel) {
+        for (int64_t i = 0; i < present; ++i) stream.append(weights, row + i * problem.outputChannels + channel);
+        stream.appendZeros(weights.dtype(), groupDepth - present);
+      }
+      stream.appendZeros(weights.dtype(), (paddedChannels - channels.size()) * groupDepth);
+    }
+  }
+}
+
+std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOptions& options) {
+  Tiles tiles;
+  for (const auto add : {addX86Tiles, addNeonTiles, addArmDspTiles, addPortableTiles}) add(problem, options, tiles);
+  return std::move(*std::ranges::min_element(tiles, {}, [&](const auto& tile) { return totalCost(*tile, problem); }));
+}
+
+}  // namespace ingot

@@ -1,0 +1,112 @@
+// The target interface of convolutions and matrix products.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernels/conv/epilogue.h"
+#include "kernels/conv/problem.h"
+#include "kernels/conv/weight_stream.h"
+#include "kernels/select.h"
+
+namespace ingot {
+
+/// The patches of a few output pixels. Run (r, c) of pixel p starts at pixels[p] + rowOffset(r) + c * columnStride.
+struct Patches {
+  PatchShape shape;
+  Vals pixels;
+  std::function<Val(Val)> rowOffset;
+  int64_t columnStride = 0;
+
+  /// Generates `body` for the start of each run, in every pixel.
+  Vals forEachRun(const Vals& carried, const std::function<Vals(const Vals& starts, const Vals&)>& body) const;
+};
+
+/// The filter's columns for a block of channels, when it is computed at run time and so cannot be packed.
+struct UnpackedFilter {
+  Val first;
+  int64_t depthStride = 0;
+};
+
+struct TileShape {
+  /// The most that one tile computes.
+  int pixels = 1;
+  int channels = 1;
+  /// The channels in one of its sums. It computes a multiple of this.
+  int lanes = 1;
+};
+
+/// How a tile wants its input.
+struct TileInput {
+  DType dtype;
+  /// Added to each element.
+  int64_t offset = 0;
+  /// It reads whole multiples of this many elements, whatever the length of a run.
+  int granule = 1;
+};
+
+/// Sums the products of a few pixels' patches with a few channels' weights, in registers:
+///
+///   sums[p][c] = initial[c] + sum over k of patch[p][k] * (weights[k][c] - filterZero)
+///
+/// Where the problem folds the input's zero point, it is in `initial` already. A tile is made for one problem.
+class Tile {
+ public:
+  Tile(const ProductProblem& problem, TileShape shape, TileInput input)
+      : problem_(problem), shape_(shape), input_(input) {}
+  virtual ~Tile() = default;
+
+  const TileShape& shape() const { return shape_; }
+  const TileInput& input() const { return input_; }
+  virtual std::string name() const = 0;
+
+  /// Roughly, the cycles of `accumulate` and of `prepare`.
+  virtual double cost(int pixels, int channels) const = 0;
+  virtual double preparationCost(int /*pixels*/) const { return 0; }
+
+  /// The weights in the form that `pack` takes them.
+  virtual Tensor storedWeights() const = 0;
+  /// Appends those of channels [first, first + count) to the stream.
+  virtual void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const = 0;
+
+  /// A tile with scratch rearranges the patches there, once for all channels.
+  virtual int64_t scratchBytes() const { return 0; }
+  virtual Patches prepare(const Patches& patches, Val /*scratch*/) const { return patches; }
+
+  struct Block {
+    const Patches& patches;
+    int channels;
+    /// One for each sum of a pixel.
+    Vals initial;
+    UnpackedFilter unpacked;
+  };
+  /// Moves `stream` past what `pack` wrote, to the end of its section.
+  virtual Sums accumulate(const Block& block, Val& stream) const = 0;
+
+ protected:
+  const ProductProblem& problem() const { return problem_; }
+
+ private:
+  const ProductProblem& problem_;
+  TileShape shape_;
+  TileInput input_;
+};
+
+/// Appends weights as [run][group][channel][groupDepth], with zeros up to whole groups and `paddedChannels`.
+void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Tensor& weights, Range channels,
+                  int groupDepth, int64_t paddedChannels);
+
+using Tiles = std::vector<std::unique_ptr<Tile>>;
+
+/// The cheapest tile that the target has for the problem, which must outlive it.
+std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOptions& options);
+
+// One for each instruction set: adds the tiles that suit the problem and the target, if any.
+void addPortableTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+void addX86Tiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+void addNeonTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+void addArmDspTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+
+}  // namespace ingot
