@@ -9,6 +9,8 @@
 namespace ingot {
 namespace {
 
+constexpr int maxRank = 32;
+
 using Types = std::vector<TensorType>;
 
 constexpr int64_t int32Max = std::numeric_limits<int32_t>::max();
@@ -357,7 +359,10 @@ Types inferTypes(const Op& op, std::span<const Value> operands) {
   for (Value operand : operands) types.push_back(operand.type());
   try {
     Types results = std::visit(Rules(types), op);
-    for (const TensorType& result : results) elementCount(result.shape);
+    for (const TensorType& result : results) {
+      if (result.rank() > maxRank) unsupported("a rank of {} is over the limit of {}", result.rank(), maxRank);
+      elementCount(result.shape);
+    }
     return results;
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("{}{}: {}", nameOf(op), listOf(types), error.what()));
