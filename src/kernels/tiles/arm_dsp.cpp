@@ -12,8 +12,6 @@ namespace {
 
 using Register = Assembly::Register;
 
-constexpr int freeRegisters = 14;
-
 /// How a run of equal steps is laid out: `head` of them, then `trips` times `body`.
 struct Unrolling {
   int64_t head = 0;
@@ -78,9 +76,9 @@ class PairTile : public Tile {
     Assembly a;
     Registers r{.inputs = a.holding(block.patches.pixels[0]), .weights = a.holding(stream)};
     r.sums.push_back({a.holding(block.initial.front()), a.holding(block.initial.back())});
-    while (r.sums.size() < pixels) r.sums.push_back({a.scratch(), a.scratch()});
-    r.w = {a.scratch(), a.scratch()};
-    r.x = {a.scratch(), a.scratch()};
+    while (r.sums.size() < pixels) r.sums.push_back({a.result(), a.result()});
+    r.w = {a.temporary(), a.temporary()};
+    r.x = {a.temporary(), a.temporary()};
 
     const Unrolling plan = unroll(steps(), small_ ? 2 : 18);
     for (int64_t step = 0; step < plan.head; ++step) writeStep(a, r, step == 0);
@@ -159,8 +157,8 @@ class PairTile : public Tile {
 
   /// Gives the bytes that it pushes: with no register left for a counter, the loop's end waits on the stack.
   static int writeLoop(Assembly& a, const Registers& r, const Unrolling& plan) {
-    const bool hasCounter = 2 * r.sums.size() + 6 < freeRegisters;
-    const Register counter = hasCounter ? a.scratch() : r.x[0];
+    const bool hasCounter = a.hasFree();
+    const Register counter = hasCounter ? a.temporary() : r.x[0];
     a("movw {}, #{}", counter, hasCounter ? plan.trips : plan.trips * plan.body * 4);
     if (!hasCounter) a("add {0}, {1}\npush {{{0}}}", counter, r.weights);
     a("1:");
@@ -210,12 +208,13 @@ class VectorTile : public Tile {
     std::vector<Register> held;
     for (const Val x : state) held.push_back(a.holding(x));
     const Register inputs = a.holding(start);
-    const std::array<Register, 5> temporaries{a.scratch(), a.scratch(), a.scratch(), a.scratch(), a.scratch()};
+    const std::array<Register, 5> temporaries{a.temporary(), a.temporary(), a.temporary(), a.temporary(),
+                                              a.temporary()};
 
     const Unrolling plan = unroll(quads(), small_ ? 1 : 8);
     for (int64_t quad = 0; quad < plan.head; ++quad) writeQuad(a, held, inputs, temporaries);
     if (plan.trips > 0) {
-      const Register counter = a.scratch();
+      const Register counter = a.temporary();
       a("movw {}, #{}\n1:", counter, plan.trips);
       for (int64_t quad = 0; quad < plan.body; ++quad) writeQuad(a, held, inputs, temporaries);
       a("subs {}, #1\nbne 1b", counter);
