@@ -2,6 +2,7 @@
 
 #include "ingot/error.h"
 #include "kernels/harness.h"
+#include "kernels/indexing/index_pattern.h"
 
 namespace ingot {
 namespace {
@@ -9,7 +10,19 @@ namespace {
 using enum DType;
 using Indexing = OnEveryTarget;
 
+/// What a few nested loops would count, wrapped into range.
+Tensor patternedIndices(Problems& problems, const Shape& shape, int64_t extent) {
+  const int64_t first = problems.random().integer(0, extent - 1);
+  const int64_t inner = problems.oneOf<int64_t>({1, 2, 3, shape.empty() ? 1 : std::max<int64_t>(shape.back(), 1)});
+  const int64_t innerStep = problems.oneOf({0, 1, 1, -1, 3});
+  const int64_t outerStep = problems.oneOf({0, 1, 4});
+  return Tensor::generate({I32, shape}, [&](int64_t i) {
+    return Scalar::ofInteger(I32, std::abs(first + i % inner * innerStep + i / inner * outerStep) % extent);
+  });
+}
+
 Value randomIndices(Problems& problems, const Shape& shape, int64_t extent) {
+  if (problems.chance(0.4)) return problems.graph().constant(patternedIndices(problems, shape, extent));
   const Tensor indices =
       problems.random().tensor({problems.oneOf({I32, I64}), shape}, 0, static_cast<double>(extent - 1));
   return problems.chance(0.3) ? problems.graph().constant(indices) : problems.viewedInput(indices);
@@ -73,6 +86,17 @@ TEST_P(Indexing, AnIndexOutOfRangeFailsTheInference) {
   EXPECT_TRUE(fails(int64_t{1} << 32, 0));
   EXPECT_TRUE(fails(0, -1));
   EXPECT_TRUE(fails(0, INT32_MAX));
+}
+
+TEST(IndexPattern, FindsTheLoopsOfAnUpsamplingAndNoneInAShuffle) {
+  const auto patternOf = [](const Dims& values) { return findIndexPattern(Tensor::ofIntegers({I32, {6}}, values)); };
+  const std::optional<IndexPattern> pattern = patternOf({7, 7, 5, 5, 3, 3});
+  ASSERT_TRUE(pattern);
+  EXPECT_EQ(pattern->first, 7);
+  std::vector<Dims> loops;
+  for (const auto& loop : pattern->loops) loops.push_back({loop.trips, loop.indexStep, loop.positionStep});
+  EXPECT_EQ(loops, (std::vector<Dims>{{2, 0, 1}, {3, -2, 2}}));
+  EXPECT_FALSE(patternOf({7, 7, 5, 5, 3, 4}));
 }
 
 INSTANTIATE_TEST_SUITE_P(, Indexing, everyTarget(), targetLabel);

@@ -112,6 +112,17 @@ TEST_P(ScalarOps, LookupsClampTheirIndex) {
   std::move(all).check();
 }
 
+TEST_P(ScalarOps, InterpolationGetsTheSlopeAtAndBeyondTheEnds) {
+  Problems all = problems();
+  for (const Tensor& table : {all.ordinary({I8, {50}}), all.ordinary({U16, {50}})}) {
+    const auto slope = [&](const Expr& i) { return cast(I32, lookup(table, i + 1)) - cast(I32, lookup(table, i)); };
+    const Value x = all.input(Tensor::generate({I8, {256}}, [](int64_t i) { return Scalar::ofInteger(I8, i); }));
+    all.expect("from 0", all.graph().map([&](Expr i) { return slope(abs(cast(I32, i))); }, x));
+    all.expect("from below 0", all.graph().map([&](Expr i) { return slope(cast(I32, i)); }, x));
+  }
+  std::move(all).check();
+}
+
 TEST(RareFunctions, CallTheMathsLibrary) {
   Problems all(targetNamed("host"), 1);
   for (const ScalarOp op : operations(ScalarOp::Exp, ScalarOp::Atanh)) {

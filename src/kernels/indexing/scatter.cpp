@@ -14,7 +14,7 @@ class ScatterKernel final : public Kernel {
         goal_(options.goal),
         effort_(effortOf(node.results[0].dtype, 2, options)),
         data_(addInput(node.operands[0])),
-        indices_(node.operands[1], node.operands[0].shape()[0], *this),
+        indices_(node.operands[1], node.operands[0].shape()[0], Indices::Repeats::KeepTheirOrder, *this),
         updates_(addInput(node.operands[2])),
         dataIsReadOnce_(node.operands[0] != node.operands[1] && node.operands[0] != node.operands[2]) {}
 
@@ -24,23 +24,32 @@ class ScatterKernel final : public Kernel {
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
     const Operand& result = arguments.outputs[0];
     const Operand& data = arguments.inputs[data_];
-    const Operand& indices = indices_.operand(arguments);
     const Operand& updates = arguments.inputs[updates_];
     const Shape& shape = result.layout.type.shape;
     when(notEqual(result.base, data.base),
          [&] { emitCopy(result.base, data.base, axesOf(shape, std::vector{result, data}), goal_); });
 
-    LoopAxes row = axesOf(shape, combiner_ ? std::vector{result, updates, result} : std::vector{result, updates});
-    takeAxis(row, 0);
-    repeat(code, indices.layout.type.shape[0], [&](Val m) {
-      const Val target = result.at({indices_.loadChecked(indices.at({m}))});
-      if (!combiner_) return emitCopy(target, updates.at({m}), row, goal_);
-      emitElementwise({target, updates.at({m}), target}, row, effort_,
-                      [&](const Vals& values) { return emitScalarOp(scalarOpOf(*combiner_), values); });
+    LoopAxes axes = axesOf(shape, std::vector{result, updates});
+    const Dims rowStrides = takeAxis(axes, 0).strides;
+    if (const std::optional<IndexPattern>& pattern = indices_.pattern()) {
+      for (const IndexPattern::Loop& loop : pattern->loops) {
+        axes.push_back({loop.trips, {loop.indexStep * rowStrides[0], loop.positionStep * rowStrides[1]}});
+      }
+      return update(result.base + pattern->first * rowStrides[0], updates.base, axes);
+    }
+    repeat(code, indices_.shape()[0], [&](Val m) {
+      update(result.at({indices_.loadChecked(indices_.operand(arguments).at({m}))}), updates.at({m}), axes);
     });
   }
 
  private:
+  void update(Val target, Val source, LoopAxes axes) const {
+    if (!combiner_) return emitCopy(target, source, std::move(axes), goal_);
+    for (LoopAxis& axis : axes) axis.strides.push_back(axis.strides[0]);
+    emitElementwise({target, source, target}, std::move(axes), effort_,
+                    [&](const Vals& values) { return emitScalarOp(scalarOpOf(*combiner_), values); });
+  }
+
   std::optional<Combiner> combiner_;
   Goal goal_;
   Effort effort_;

@@ -11,13 +11,15 @@ bool continues(const LoopAxis& outer, const LoopAxis& inner) {
 
 }  // namespace
 
+int64_t strideOf(const Operand& tensor, size_t axis) {
+  return tensor.layout.type.shape[axis] == 1 ? 0 : tensor.layout.strides[axis];
+}
+
 LoopAxes axesOf(const Shape& shape, std::span<const Operand> tensors) {
   LoopAxes axes;
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     Dims strides;
-    for (const Operand& tensor : tensors) {
-      strides.push_back(tensor.layout.type.shape[axis] == 1 ? 0 : tensor.layout.strides[axis]);
-    }
+    for (const Operand& tensor : tensors) strides.push_back(strideOf(tensor, axis));
     axes.push_back({shape[axis], std::move(strides)});
   }
   return axes;

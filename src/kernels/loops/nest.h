@@ -19,7 +19,9 @@ struct LoopAxis {
 /// Outermost first.
 using LoopAxes = std::vector<LoopAxis>;
 
-/// An axis for each of the shape's. A tensor that has extent 1 there gets stride 0.
+/// 0 where the tensor has extent 1, so that it broadcasts.
+int64_t strideOf(const Operand& tensor, size_t axis);
+/// An axis for each of the shape's.
 LoopAxes axesOf(const Shape& shape, std::span<const Operand> tensors);
 Vals basesOf(std::span<const Operand> tensors);
 /// The fewest axes that visit the same elements, ordered as the first tensor lies in memory. One always remains.

@@ -110,6 +110,9 @@ ExprEmitter::ExprEmitter(Expr expr, Kernel& kernel) : expr_(std::move(expr)) {
     if (part.op() == ScalarOp::Argument) {
       argumentBounds_.resize(std::max<size_t>(argumentBounds_.size(), part.argumentIndex() + 1));
     }
+  }
+  expr_ = withSlopeTables(expr_, argumentBounds_);
+  for (const Expr& part : partsOf(expr_)) {
     if (part.op() != ScalarOp::Lookup) continue;
     if (std::ranges::none_of(tableInputs_, [&](const auto& entry) { return entry.first == part.table(); })) {
       tableInputs_.emplace_back(part.table(), kernel.addInput(part.table(), LayoutNeed::Dense));
@@ -132,20 +135,26 @@ Val ExprEmitter::emit(CodeBuilder& code, const KernelArguments& arguments, std::
   std::unordered_map<const void*, Val> emitted;
   const auto valueOf = [&](const Expr& part) { return emitted.at(part.identity()); };
   for (const Expr& part : partsOf(root)) {
-    Val result = emitPattern(part, valueOf);
+    Val result = emitPattern(part, arguments, valueOf);
     if (part.op() == ScalarOp::Argument) result = values[part.argumentIndex()];
     if (part.op() == ScalarOp::Literal) result = constant(code, part.literal());
     if (!result) {
       Vals operands;
       for (const Expr& operand : part.operands()) operands.push_back(valueOf(operand));
-      result = emitPart(part, arguments, std::move(operands));
+      result = emitPart(part, std::move(operands));
     }
     emitted[part.identity()] = result;
   }
   return splat(valueOf(root), lanes);
 }
 
-Val ExprEmitter::emitPattern(const Expr& part, const std::function<Val(const Expr&)>& valueOf) const {
+Val ExprEmitter::emitPattern(const Expr& part, const KernelArguments& arguments,
+                             const std::function<Val(const Expr&)>& valueOf) const {
+  if (const Expr& read = part.op() == ScalarOp::Cast ? part.operands()[0] : part; read.op() == ScalarOp::Lookup) {
+    const auto entry = std::ranges::find(tableInputs_, read.table(), &std::pair<Tensor, size_t>::first);
+    return emitLookup(arguments.inputs[entry->second].base, read.table().elements(), valueOf(read.operands()[0]),
+                      part.dtype());
+  }
   if (const std::optional<Clamp> clamp = matchClamp(part)) return emitSaturation(valueOf(clamp->x), *clamp);
   if (part.op() != ScalarOp::ShiftLeft && part.op() != ScalarOp::ShiftRight) return {};
 
@@ -158,23 +167,19 @@ Val ExprEmitter::emitPattern(const Expr& part, const std::function<Val(const Exp
   return part.op() == ScalarOp::ShiftLeft ? x << unmasked : x >> unmasked;
 }
 
-Val ExprEmitter::emitPart(const Expr& part, const KernelArguments& arguments, Vals operands) const {
+Val ExprEmitter::emitPart(const Expr& part, Vals operands) const {
   switch (part.op()) {
     case ScalarOp::Cast: return emitCast(operands[0], part.dtype());
     case ScalarOp::Bitcast: return reinterpret(operands[0], part.dtype());
-    case ScalarOp::Lookup: {
-      const auto entry = std::ranges::find(tableInputs_, part.table(), &std::pair<Tensor, size_t>::first);
-      return emitLookup(arguments.inputs[entry->second].base, part.table().elements(), operands[0]);
-    }
     case ScalarOp::Min:
     case ScalarOp::Max:
       if (part.operands()[0].op() == ScalarOp::Literal) std::swap(operands[0], operands[1]);
       break;
-    case ScalarOp::MulHigh: {
-      const auto isAboveLowest = [&](const Expr& x) { return isWithin(x, {INT32_MIN + 1, INT32_MAX}); };
-      operands = splatAll(std::move(operands));
-      return mulHigh(operands[0], operands[1],
-                     !isAboveLowest(part.operands()[1]) && !isAboveLowest(part.operands()[0]));
+    case ScalarOp::MulHigh:
+    case ScalarOp::RescaleTwice: {
+      const bool maySaturate = !isWithin(part.operands()[1], {INT32_MIN + 1, INT32_MAX});
+      const Vals x = splatAll(std::move(operands));
+      return x.size() == 2 ? mulHigh(x[0], x[1], maySaturate) : rescaleTwice(x[0], x[1], x[2], maySaturate);
     }
     case ScalarOp::Pow:
       if (const Val power = smallPower(operands[0], part.operands()[1])) return power;

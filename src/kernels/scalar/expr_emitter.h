@@ -26,9 +26,10 @@ class ExprEmitter {
   Val emit(CodeBuilder& code, const KernelArguments& arguments, std::span<const Val> values, int lanes) const;
 
  private:
-  /// Null unless the part and its operands have a cheaper form together.
-  Val emitPattern(const Expr& part, const std::function<Val(const Expr&)>& valueOf) const;
-  Val emitPart(const Expr& part, const KernelArguments& arguments, Vals operands) const;
+  /// For the parts that are generated together with their operands; null for the others.
+  Val emitPattern(const Expr& part, const KernelArguments& arguments,
+                  const std::function<Val(const Expr&)>& valueOf) const;
+  Val emitPart(const Expr& part, Vals operands) const;
   bool isWithin(const Expr& x, Interval limits) const;
 
   Expr expr_;

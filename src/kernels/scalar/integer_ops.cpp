@@ -132,12 +132,11 @@ Val mulHigh(Val a, Val b, bool maySaturate) {
   return maySaturate ? wrapped - convert(equal(wrapped, INT32_MIN), DType::I32) : wrapped;
 }
 
-Val rescaleTwice(Val x, Val multiplier, Val shift) {
-  const Val right = like(x, 0) - integerClamp(shift, -31, 0);
-  const Val high = mulHigh(x << integerClamp(shift, 0, 30), multiplier);
-  const Val mask = (like(x, 1) << right) - 1;
-  const Val threshold = (mask >> 1) - (high >> 31);
-  return (high >> right) + convert((high & mask) > threshold, DType::I32);
+Val rescaleTwice(Val x, Val multiplier, Val shift, bool maySaturate) {
+  const Val high = mulHigh(x << integerClamp(shift, 0, 30), multiplier, maySaturate);
+  // Halves, rounded up after negative values have lost 1. Nothing overflows, since `high` is above the lowest int32.
+  const Val halves = (high + (high >> 31)) >> (integerClamp(shift, -31, -1) ^ -1);
+  return select(shift < 0, halves - (halves >> 1), high);
 }
 
 Val rescaleOnce(Val x, Val multiplier, Val shift) {

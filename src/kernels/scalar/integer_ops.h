@@ -19,7 +19,7 @@ Val countLeadingZeros(Val x);
 
 /// The product saturates only if both factors are the lowest int32; `maySaturate` is false where they cannot be.
 Val mulHigh(Val a, Val b, bool maySaturate = true);
-Val rescaleTwice(Val x, Val multiplier, Val shift);
+Val rescaleTwice(Val x, Val multiplier, Val shift, bool maySaturate = true);
 Val rescaleOnce(Val x, Val multiplier, Val shift);
 
 /// min(max(x, low), high) in the form that becomes a saturating instruction.

@@ -36,6 +36,7 @@ std::optional<Interval> unwrapped(ScalarOp op, std::span<const Interval> operand
   switch (op) {
     case ScalarOp::Cast: return a;
     case ScalarOp::Neg: return Interval{-a.high, -a.low};
+    case ScalarOp::Abs: return Interval{0, a.magnitude()};
     case ScalarOp::Add: return overCorners(a, b, std::plus());
     case ScalarOp::Sub: return overCorners(a, b, std::minus());
     case ScalarOp::Mul: return product(a, b);
