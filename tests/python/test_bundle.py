@@ -1,0 +1,165 @@
+"""Bundles as firmware sees them: the header, the manifest and the object."""
+
+import os
+import resource
+import signal
+import subprocess
+
+import numpy as np
+import pytest
+from small_models import dense_model, model_from_text
+
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wundef", "-Werror"]
+
+
+def tool(*command, cwd=None):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout
+
+
+def contents(folder):
+    return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
+
+
+def test_two_bundles_share_a_program_written_with_glows_names(ingot, tmp_path):
+    counter = model_from_text(
+        "(float[2] x, float[2] sum) => (float[2] y, float[2] next) { next = Add(x, sum) y = Neg(next) }"
+    )
+    model, weights = dense_model()
+    ingot.call("compile", ingot.file(model), "-o", tmp_path, "--name", "dense")
+    ingot.call("compile", ingot.file(counter), "-o", tmp_path, "--name", "counter", "--state", "sum=next")
+    (tmp_path / "main.c").write_text(r"""
+        #include <stdio.h>
+        #include "counter.h"
+        #include "dense.h"
+        #include "dense.h"
+
+        GLOW_MEM_ALIGN(DENSE_MEM_ALIGN) static const uint8_t weights[DENSE_CONSTANT_MEM_SIZE] = {
+        #include "dense.weights.txt"
+        };
+        GLOW_MEM_ALIGN(DENSE_MEM_ALIGN) static uint8_t denseIo[DENSE_MUTABLE_MEM_SIZE];
+        GLOW_MEM_ALIGN(COUNTER_MEM_ALIGN) static uint8_t counterIo[COUNTER_MUTABLE_MEM_SIZE];
+        GLOW_MEM_ALIGN(COUNTER_MEM_ALIGN) static const uint8_t counterWeights[COUNTER_CONSTANT_MEM_SIZE + 1] = {
+        #include "counter.weights.txt"
+        0};
+        GLOW_MEM_ALIGN(64) static uint8_t shared[DENSE_ACTIVATIONS_MEM_SIZE + COUNTER_ACTIVATIONS_MEM_SIZE + 1];
+        static uint8_t* input = GLOW_GET_ADDR(denseIo, DENSE_x);
+
+        int main(void) {
+          int i;
+          for (i = 0; i < DENSE_x_ELEMENTS; ++i) ((DENSE_x_TYPE*)input)[i] = i;
+          if (dense(weights, denseIo, shared) != GLOW_SUCCESS) return 1;
+          for (i = 0; i < DENSE_y_ELEMENTS; ++i) printf("%g ", ((float*)(denseIo + DENSE_y))[i]);
+
+          counter_reset(counterWeights, counterIo, shared);
+          *(float*)(counterIo + COUNTER_x) = 7;
+          for (i = 0; i < 3; ++i) counter(counterWeights, counterIo, shared);
+          printf("%g", *(float*)(counterIo + COUNTER_y));
+          return 0;
+        }
+    """)
+    expected = [*np.maximum(np.arange(8) @ weights, 0), -21]
+    for language in (["gcc", "-std=c99"], ["g++", "-std=c++11"]):
+        tool(*language, *STRICT, "main.c", "dense.o", "counter.o", "-Wl,--fatal-warnings", "-o", "main", cwd=tmp_path)
+        assert list(map(float, tool(tmp_path / "main").split())) == expected
+
+
+def test_awkward_names_give_a_valid_header(ingot):
+    names = [
+        "MEM_ALIGN",
+        "reset",
+        "a.b",
+        "a/b",
+        "a_b__1",
+        "a_b_BYTES",
+        "123",
+        "é",
+        "*/ int x; /*",
+        "a\n#error",
+        "??/",
+        "{0}\\",
+    ]
+    inputs = ", ".join(f"float[{i + 1}] x{i}" for i in range(len(names)))
+    model = model_from_text(f"({inputs}) => (float[1] y) {{ y = Neg(x0) }}")
+    for value, name in zip(model.graph.input, names, strict=True):
+        value.name = name
+    model.graph.node[0].input[0] = names[0]
+    folder, manifest = ingot.compile(model, name="NET")
+    assert [tensor["name"] for tensor in manifest["inputs"]] == names
+
+    macros = ["MEM_ALIGN__1", "reset__1", "a_b", "a_b__1", "a_b__2", "a_b_BYTES", "A123", "__"]
+    checks = [f"NET_{macro} == {tensor['offset']}" for macro, tensor in zip(macros, manifest["inputs"], strict=False)]
+    checks.append(f"NET_MEM_ALIGN == {manifest['memory']['alignment']}")
+    (folder / "use.c").write_text(f'#include "NET.h"\nchar x[{" && ".join(checks)} ? 1 : -1];\n')
+    tool("gcc", "-std=c99", *STRICT, "-fsyntax-only", folder / "use.c")
+    tool("g++", "-std=c++11", *STRICT, "-fsyntax-only", folder / "use.c")
+
+
+def test_the_manifest_describes_the_files(ingot):
+    folder, manifest = ingot.compile(dense_model()[0], name="net", target="cortex-m4")
+    assert sorted(contents(folder)) == ["net.h", "net.json", "net.o", "net.weights.bin", "net.weights.txt"]
+    assert (manifest["format"], manifest["name"], manifest["target"]) == (1, "net", "cortex-m4")
+    (x,), (y,) = manifest["inputs"], manifest["outputs"]
+    assert (x["name"], x["dtype"], x["shape"], x["bytes"]) == ("x", "float32", [1, 8], 32)
+    assert (y["name"], y["dtype"], y["shape"], y["bytes"]) == ("y", "float32", [1, 5], 20)
+    assert manifest["macs"] == 40
+
+    memory = manifest["memory"]
+    weights = (folder / "net.weights.bin").read_bytes()
+    assert len(weights) == memory["constants"]
+    assert bytes(int(byte, 16) for byte in (folder / "net.weights.txt").read_text().split(",")[:-1]) == weights
+    assert f"#define NET_STACK_SIZE {memory['stack']}\n" in (folder / "net.h").read_text()
+    assert tool("arm-none-eabi-size", folder / "net.o").split()[6:9] == [str(memory["code"]), "0", "0"]
+    assert tool("arm-none-eabi-nm", "--extern-only", folder / "net.o").split()[1:] == ["T", "net"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "survive"), [([], True), (["--overwrite-inputs"], False), (["--optimize", "ram"], False)]
+)
+def test_the_bundle_says_whether_inputs_survive(ingot, flags, survive):
+    folder, manifest = ingot.compile(dense_model()[0], flags=flags)
+    assert manifest["inputs_survive"] == survive
+    assert f"#define MODEL_INPUTS_SURVIVE {int(survive)}\n" in (folder / "model.h").read_text()
+
+
+def test_a_libm_function_is_announced(ingot):
+    folder, manifest = ingot.compile(model_from_text("(double[3] x) => (double[3] y) { y = Tan(x) }"))
+    assert manifest["libm"]
+    assert f"(-lm), for: {', '.join(manifest['libm'])}" in (folder / "model.h").read_text()
+
+
+@pytest.mark.parametrize("target", ["host", "cortex-m55"])
+def test_the_same_input_gives_the_same_bytes(ingot, target):
+    first, second = (contents(ingot.compile(dense_model()[0], target=target)[0]) for _ in range(2))
+    assert first == second
+
+
+def test_names_are_made_legal(ingot, tmp_path):
+    model = tmp_path / "9my-net.v2.onnx"
+    model.write_bytes(dense_model()[0].SerializeToString())
+    ingot.call("compile", model, "-o", tmp_path / "new" / "folder")
+    assert (tmp_path / "new" / "folder" / "A9my_net_v2.o").exists()
+    assert "___up" in ingot.call("compile", model, "-o", tmp_path, "--name", "../up").stderr
+    assert (tmp_path / "___up.o").exists()
+
+
+def limit_file_size():
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1200, 1200))
+
+
+def test_a_failed_write_leaves_the_folder_as_it_was(ingot, tmp_path):
+    folder, _ = ingot.compile(model_from_text("(float[1] x) => (float[1] y) { y = Neg(x) }"))
+    before = contents(folder)
+    arguments = ["compile", ingot.file(dense_model()[0]), "--name", "model", "-o"]
+    assert "cannot write" in ingot.call(*arguments, folder, status=1, preexec_fn=limit_file_size).stderr
+    assert contents(folder) == before
+
+    ingot.call(*arguments, tmp_path / "a" / "b", status=1, preexec_fn=limit_file_size)
+    assert os.listdir(tmp_path) == []
+
+    (folder / "model.h").unlink()
+    (folder / "model.h").mkdir()
+    assert "model.h" in ingot.call(*arguments, folder, status=1).stderr
+    assert contents(folder) == {**before, "model.h": False}

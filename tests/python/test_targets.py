@@ -1,0 +1,125 @@
+"""Whole models on every preset, and on triples that have none."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from small_models import dense_model, model_from_text
+
+DIGITS = Path(__file__).resolve().parents[2] / "examples" / "digits"
+CORTEX = ["m0", "m0plus", "m3", *(core + abi for core in ("m4", "m7", "m33", "m55", "m85") for abi in ("", "-soft"))]
+PRESETS = ["host", "x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64", "armv7-a", "rv32imc", "rv32imafc", "wasm32"]
+PRESETS += [f"cortex-{core}" for core in CORTEX]
+# One of each instruction set and float ABI.
+FAMILIES = [
+    "x86-64-v2",
+    "aarch64",
+    "armv7-a",
+    "cortex-m0plus",
+    "cortex-m4",
+    "cortex-m55",
+    "rv32imc",
+    "rv32imafc",
+    "wasm32",
+]
+
+# The types and operations for which LLVM is likeliest to call a library.
+AWKWARD = """
+(float[19] x, float16[19] h, double[19] d, int64[19] n) => (float[19] a, float16[19] b, float16[19] c, int64[19] e,
+                                                            float[19] f, float[3, 40] g) {
+    rounded = Round(x)  floored = Floor(x)  larger = Max(rounded, floored)  size = Abs(x)  root = Sqrt(size)
+    a = Add(larger, root)
+    b = Mul(h, h)
+    c = Cast<to = 10>(d)
+    seven = Constant<value = int64 {7}>()  big = Constant<value = int64 {100000000000}>()
+    scaled = Mul(n, big)  divisor = Add(n, seven)  e = Div(scaled, divisor)
+    f = Cast<to = 1>(e)
+    shape = Constant<value = int64[2] {3, 40}>()  g = ConstantOfShape(shape)
+}
+"""
+
+
+def verify(ingot, model, *flags):
+    """The emulators also check the link for warnings, the regions' guards and the stack bound."""
+    report = ingot.call("verify", ingot.file(model), *flags).stdout
+    assert "agrees" in report
+
+
+def test_targets_lists_the_presets(ingot):
+    assert sorted(line.split()[0] for line in ingot.call("targets").stdout.splitlines()) == sorted(PRESETS)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_an_int8_model_is_exact(ingot, preset):
+    if preset == "x86-64-v4" and "avx512vl" not in Path("/proc/cpuinfo").read_text():
+        pytest.skip("neither this processor nor QEMU has AVX-512")
+    verify(ingot, DIGITS / "digits_int8.tflite", "--target", preset)
+
+
+@pytest.mark.parametrize("preset", FAMILIES)
+def test_a_float_model_agrees(ingot, preset):
+    verify(ingot, DIGITS / "digits.onnx", "--target", preset)
+
+
+@pytest.mark.parametrize("preset", FAMILIES)
+def test_awkward_types_agree(ingot, preset):
+    verify(ingot, model_from_text(AWKWARD), "--target", preset)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--target aarch64 --features +dotprod",
+        "--target cortex-m4 --float-abi softfp",
+        "--target cortex-m55 --float-abi softfp",
+        "--triple thumbv7em-none-eabi --cpu cortex-m7 --float-abi hard",
+    ],
+)
+def test_an_adjusted_target_agrees(ingot, flags):
+    verify(ingot, DIGITS / "digits_int8.tflite", *flags.split())
+
+
+@pytest.mark.parametrize("preset", [*FAMILIES, "x86-64-v4"])
+def test_an_object_has_no_variables_and_imports_only_helpers(ingot, preset):
+    folder, manifest = ingot.compile(model_from_text(AWKWARD), target=preset)
+    assert manifest["libm"] == []
+    assert not [name for name in manifest["helpers"] if re.search("mem|unwind|stack_chk", name, re.IGNORECASE)]
+    if preset != "wasm32":
+        symbols = subprocess.check_output(["nm", "--undefined-only", "--just-symbols", folder / "model.o"], text=True)
+        assert sorted(symbols.split()) == manifest["helpers"]
+        sections = subprocess.check_output(["readelf", "--sections", "--wide", folder / "model.o"], text=True)
+        assert not re.search(r"\.s?data|\.s?bss|\.eh_frame|\.ARM\.ex", sections)
+
+
+@pytest.mark.parametrize(
+    ("flags", "machine"),
+    [
+        ("--triple msp430", "msp430"),
+        ("--triple avr --cpu atmega328p", "AVR"),
+        ("--triple i686-linux-gnu --cpu pentium4", "80386"),
+        ("--triple riscv64-linux-gnu --features +m,+a,+f,+d,+c", "RISC-V"),
+        ("--triple powerpc64-linux-gnu", "PowerPC64"),
+        ("--triple mips-linux-gnu", "MIPS"),
+    ],
+)
+@pytest.mark.parametrize("model", ["digits_int8.tflite", "digits.onnx"])
+def test_other_triples_compile(ingot, tmp_path, flags, machine, model):
+    ingot.call("compile", DIGITS / model, "-o", tmp_path, "--name", "model", *flags.split())
+    assert machine in subprocess.check_output(["readelf", "--file-header", tmp_path / "model.o"], text=True)
+    assert json.loads((tmp_path / "model.json").read_text())["libm"] == []
+
+
+def test_a_big_endian_target_gets_big_endian_weights(ingot, tmp_path):
+    model, weights = dense_model()
+    ingot.call("compile", ingot.file(model), "-o", tmp_path, "--name", "model", "--triple", "mips-linux-gnu")
+    stored = np.fromfile(tmp_path / "model.weights.bin", ">f4")
+    assert sorted(stored[stored != 0]) == sorted(weights[weights != 0])
+
+
+@pytest.mark.parametrize(("flags", "elements"), [("--triple msp430", 20_000), ("--target cortex-m4", 600_000_000)])
+def test_a_model_beyond_the_address_space_is_refused(ingot, flags, elements):
+    model = model_from_text(f"(float[{elements}] x) => (float[{elements}] y) {{ y = Neg(x) }}")
+    assert "address space" in ingot.refusal(model, flags=flags.split())
