@@ -20,7 +20,7 @@ ingot_embed(ingot_run driver_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/run/d
 ingot_layer(api ingot_import ingot_optimize ingot_run)
 
 file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(ingot EXCLUDE_FROM_ALL ${commands})
+add_executable(ingot ${commands})
 target_link_libraries(ingot PRIVATE ingot_api CLI11::CLI11)
 set_target_properties(ingot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Optimising CLI11 would take longer than all the parsing that it will ever do.
