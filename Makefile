@@ -10,11 +10,11 @@ ingot: configure
 
 test: configure python
 	@scripts/install-packages emulation cross
-	cmake --build --preset default
+	cmake --build --preset default --target all ingot
 	ctest --preset default --parallel 2
 	$(VENV)/pytest -q -n 2 tests/python
 
-lint: configure python
+lint: ingot python
 	@scripts/install-packages lint
 	@echo clang-format; clang-format-22 --dry-run --Werror $(SOURCES)
 	$(VENV)/ruff check

@@ -1,35 +1,73 @@
-"""Runs clang-tidy on the given C++ files, or on all that the build compiles."""
+"""Runs clang-tidy on all that the build compiles, or on the files and folders given.
 
+Most of clang-tidy's time goes to the headers, so the files of a folder are joined and checked as one. A batch that
+fails is halved until the files at fault are checked alone. So two files that cannot be joined only cost time.
+"""
+
+import itertools
 import json
 import os
+import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
 
-
-def compiled_files() -> list[Path]:
-    commands = json.loads((BUILD / "compile_commands.json").read_text())
-    files = {Path(command["file"]) for command in commands}
-    return sorted(file for file in files if BUILD not in file.parents)
+Flags = tuple[str, ...]
 
 
-def passes(file: Path) -> bool:
-    done = subprocess.run(["clang-tidy-22", "--quiet", "-p", BUILD, file], capture_output=True, text=True)
-    if done.returncode != 0:
-        print(done.stdout + done.stderr, end="", flush=True)
-    return done.returncode == 0
+def parsing_flags(command: str) -> Flags:
+    flags = []
+    for previous, word in itertools.pairwise(shlex.split(command)):
+        if previous == "-isystem":
+            flags.append(previous + word)
+        elif word.startswith(("-I", "-D", "-std=")):
+            flags.append(word)
+    return tuple(flags)
+
+
+def batches(wanted: list[Path]) -> list[tuple[list[Path], Flags]]:
+    """The largest come first, so that no core is left with one at the end."""
+    groups: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        file = Path(entry["file"]).resolve()
+        if not file.is_relative_to(BUILD.resolve()) and any(file.is_relative_to(path) for path in wanted):
+            groups[file.parent, parsing_flags(entry["command"])].append(file)
+    return sorted(((sorted(files), flags) for (_, flags), files in groups.items()), key=lambda batch: -len(batch[0]))
+
+
+def tidy(file: Path | str, flags: Flags) -> subprocess.CompletedProcess[str]:
+    command = ["clang-tidy-22", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(file), "--", *flags]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace")
+
+
+def count_failures(files: list[Path], flags: Flags) -> int:
+    if len(files) == 1:
+        done = tidy(files[0], flags)
+        if done.returncode != 0:
+            print(done.stdout or done.stderr, end="", flush=True)
+        return int(done.returncode != 0)
+    with tempfile.NamedTemporaryFile(suffix=".cpp") as joined:
+        joined.write(b"\n".join(file.read_bytes() for file in files))
+        joined.flush()
+        if tidy(joined.name, flags).returncode == 0:
+            return 0
+    half = len(files) // 2
+    return count_failures(files[:half], flags) + count_failures(files[half:], flags)
 
 
 def main() -> int:
-    files = [Path(name) for name in sys.argv[1:]] or compiled_files()
+    work = batches([Path(name).resolve() for name in sys.argv[1:]] or [ROOT])
+    total = sum(len(files) for files, _ in work)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        passed = sum(pool.map(passes, files))
-    print(f"clang-tidy: {passed} of {len(files)} files pass")
-    return int(passed < len(files))
+        failures = sum(pool.map(lambda batch: count_failures(*batch), work))
+    print(f"clang-tidy: {total - failures} of {total} files pass")
+    return int(failures > 0 or total == 0)
 
 
 if __name__ == "__main__":

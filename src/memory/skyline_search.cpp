@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <vector>
 
 #include "memory/hash.h"
@@ -86,11 +87,11 @@ class SkylineSearch {
   /// Time falls apart wherever no piece that is still to come crosses. A part is finished before another is begun.
   std::optional<Span> nextPart() {
     Span finished;
-    for (auto level = path_.rbegin(); level != path_.rend(); ++level) {
+    for (const Level& level : std::views::reverse(path_)) {
       budget_.spend(1);
-      if (level->part == finished) continue;
-      if (const std::optional<Span> part = heaviestPartIn(level->part)) return part;
-      finished = level->part;
+      if (level.part == finished) continue;
+      if (const std::optional<Span> part = heaviestPartIn(level.part)) return part;
+      finished = level.part;
     }
     return heaviestPartIn({0, static_cast<int>(weights_.size())});
   }
