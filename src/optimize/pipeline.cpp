@@ -2,22 +2,26 @@
 
 #include "graph/verifier.h"
 #include "optimize/bodies.h"
+#include "optimize/passes/find_normalizations.h"
 #include "optimize/passes/fold_constants.h"
 #include "optimize/passes/fold_padding.h"
 #include "optimize/passes/fold_scales.h"
 #include "optimize/passes/fuse_epilogues.h"
 #include "optimize/passes/fuse_maps.h"
+#include "optimize/passes/hoist_slices.h"
 #include "optimize/passes/merge_duplicates.h"
 #include "optimize/passes/move_transposes.h"
 #include "optimize/passes/permute_weights.h"
 #include "optimize/passes/remove_dead_channels.h"
 #include "optimize/passes/remove_empty.h"
 #include "optimize/passes/replace_division.h"
+#include "optimize/passes/simplify_concats.h"
 #include "optimize/passes/simplify_control_flow.h"
 #include "optimize/passes/simplify_formulas.h"
 #include "optimize/passes/simplify_indexing.h"
 #include "optimize/passes/simplify_movement.h"
 #include "optimize/passes/simplify_windows.h"
+#include "optimize/passes/sink_concats.h"
 #include "optimize/passes/sink_reshapes.h"
 #include "optimize/passes/tabulate.h"
 #include "support/error.h"
@@ -34,25 +38,33 @@ class Pipeline {
   Graph runAll() && {
     cleanUp();
 
+    // Shapes and layouts, while every node is still simple.
     run("move-transposes", moveTransposes);
+    cleanUp();
+    run("hoist-slices", hoistSlices);
     cleanUp();
     run("fold-padding", foldPadding);
     run("simplify-windows", simplifyWindows);
     run("sink-reshapes", sinkReshapes);
+    run("sink-concats", sinkConcats);
     cleanUp();
 
+    // Fusion. Requantising goes to its producer first, so that no wide tensor is left between two nodes.
     run("fuse-narrowing-epilogues", fuseNarrowingEpilogues);
+    run("find-normalizations", findNormalizations);
+    run("sink-reshapes", sinkReshapes);
     run("fuse-maps", fuseMaps);
     run("tabulate", tabulate);
     run("fuse-epilogues", fuseEpilogues);
+    run("sink-reshapes-of-broadcasts", sinkReshapesOfBroadcasts);
     run("permute-weights", permuteWeights);
     cleanUp();
 
+    // Arithmetic, now that each layer is one node.
     if (options_.removeDeadChannels) {
       run("remove-dead-channels", removeDeadChannels);
       cleanUp();
     }
-
     run("fold-scales", foldScales);
     run("tabulate", tabulate);
     run("replace-division", replaceDivision);
@@ -72,6 +84,7 @@ class Pipeline {
       run("fold-constants", foldConstants);
       run("simplify-indexing", simplifyIndexing);
       run("simplify-movement", simplifyMovement);
+      run("simplify-concats", simplifyConcats);
       run("simplify-formulas", simplifyFormulas);
       run("merge-duplicates", mergeDuplicates);
     }

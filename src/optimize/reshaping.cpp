@@ -77,6 +77,11 @@ std::optional<Shape> carryOperand(const Shape& operand, const Shape& from, const
   return carried;
 }
 
+bool liesWithin(const op::Slice& slice, int axis, int64_t extent) {
+  const int64_t last = slice.starts[axis] + (slice.shape[axis] - 1) * slice.steps[axis];
+  return std::min(slice.starts[axis], last) >= 0 && std::max(slice.starts[axis], last) < extent;
+}
+
 Value reshapeOnce(GraphBuilder& builder, Value x, const Shape& shape) {
   while (x.shape() != shape && madeBy<op::Reshape>(x)) x = sourceOf(x);
   return builder.reshape(x, shape);

@@ -1,4 +1,4 @@
-// What survives a reshape. No shape here is empty.
+// Reasoning about reshapes and other views. No shape here is empty.
 #pragma once
 
 #include <optional>
@@ -26,6 +26,10 @@ std::optional<Dims> carryOrder(const Shape& from, const Dims& order, const Shape
 /// For an operand that broadcasts to `from`: the shape in which it broadcasts to `to` with the same effect.
 std::optional<Shape> carryOperand(const Shape& operand, const Shape& from, const Shape& to);
 
+/// Whether all that the slice takes along the axis lies in [0, extent).
+bool liesWithin(const op::Slice& slice, int axis, int64_t extent);
+
+inline Value skipReshape(Value value) { return madeBy<op::Reshape>(value) ? sourceOf(value) : value; }
 /// Skips any reshape that `x` is itself.
 Value reshapeOnce(GraphBuilder& builder, Value x, const Shape& shape);
 

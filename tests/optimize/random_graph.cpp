@@ -19,14 +19,14 @@ class Generator {
   /// Gives all the values made so far, the last one last.
   Values grow(int64_t steps) && {
     using Step = Value (Generator::*)(Value);
-    constexpr auto kinds =
-        std::to_array<Step>({&Generator::unary,     &Generator::unary,     &Generator::binary,  &Generator::binary,
-                             &Generator::transpose, &Generator::transpose, &Generator::reshape, &Generator::reshape,
-                             &Generator::slice,     &Generator::pad,       &Generator::concat,  &Generator::broadcast,
-                             &Generator::gather,    &Generator::scatter,   &Generator::reduce,  &Generator::pool,
-                             &Generator::pool,      &Generator::alongAxis, &Generator::conv,    &Generator::conv,
-                             &Generator::conv,      &Generator::matmul,    &Generator::matmul,  &Generator::loop,
-                             &Generator::branch});
+    constexpr auto kinds = std::to_array<Step>(
+        {&Generator::unary,       &Generator::unary,     &Generator::binary,       &Generator::binary,
+         &Generator::transpose,   &Generator::transpose, &Generator::reshape,      &Generator::reshape,
+         &Generator::slice,       &Generator::pad,       &Generator::concat,       &Generator::broadcast,
+         &Generator::gather,      &Generator::scatter,   &Generator::reduce,       &Generator::pool,
+         &Generator::pool,        &Generator::alongAxis, &Generator::conv,         &Generator::conv,
+         &Generator::conv,        &Generator::matmul,    &Generator::matmul,       &Generator::loop,
+         &Generator::standardize, &Generator::upsample,  &Generator::scatterBlock, &Generator::branch});
     // Each graph favours a few kinds, so that long runs of them occur.
     const std::array favourites{pick(kinds), pick(kinds), pick(kinds)};
     for (; steps > 0; --steps) {
@@ -163,8 +163,8 @@ class Generator {
   Value gather(Value x) {
     const int axis = anyAxis(x);
     if (x.shape()[axis] == 0) return x;
-    return builder_.gather(x, indices(pick(std::array{Shape{}, Shape{3}, Shape{2}, Shape{2, 2}}), x.shape()[axis]),
-                           axis);
+    return builder_.gather(
+        x, indices(pick(std::array{Shape{}, Shape{3}, Shape{2}, Shape{2, 2}, Shape{16}}), x.shape()[axis]), axis);
   }
 
   Value scatter(Value x) {
@@ -204,6 +204,43 @@ class Generator {
     if (oneIn(3)) return builder_.cumulate(x, Combiner::Max, axis);
     if (quantized() || oneIn(3)) return builder_.topK(x, axis, (x.shape()[axis] + 1) / 2, oneIn(2)).first;
     return oneIn(2) ? builder_.softmax(x, axis) : builder_.normalize(x, axis, 0.5, oneIn(2));
+  }
+
+  /// A normalisation, spelt out; now and then a near miss.
+  Value standardize(Value x) {
+    if (quantized()) return x;
+    const Dims axes = oneIn(2) || x.rank() < 3 ? Dims{anyAxis(x)} : Dims{between(0, 1), 2};
+    const auto mean = [&](Value terms) {
+      const Value sum = builder_.reduce(terms, Combiner::Add, oneIn(8) ? Dims{0} : axes);
+      const int64_t count = terms.type().elements() / std::max<int64_t>(sum.type().elements(), 1) + (oneIn(8) ? 1 : 0);
+      return builder_.map([&](const Expr& v) { return v / std::max<int64_t>(count, 1); }, sum);
+    };
+    if (oneIn(2)) x = builder_.map([](const Expr& a, const Expr& b) { return a - b; }, x, mean(x));
+    const Value variance = mean(builder_.map([](const Expr& v) { return pow(v, 2); }, x));
+    const Value deviation = builder_.map([](const Expr& v) { return sqrt(v + 0.5); }, variance);
+    return builder_.map([](const Expr& a, const Expr& b) { return a / b; }, x, deviation);
+  }
+
+  Value upsample(Value x) {
+    const int axis = anyAxis(x);
+    Shape split = x.shape();
+    Shape merged = x.shape();
+    split.insert(split.begin() + axis + 1, 1);
+    x = builder_.reshape(x, split);
+    split[axis + 1] = 2;
+    merged[axis] *= 2;
+    return builder_.reshape(builder_.broadcast(x, split), merged);
+  }
+
+  /// Writes a slice back, element by element.
+  Value scatterBlock(Value x) {
+    const int64_t count = x.type().elements();
+    const Value places = slice(slice(builder_.reshape(builder_.iota({DType::I32, {count}}, 0), x.shape())));
+    const Value rows = builder_.reshape(places, {places.type().elements()});
+    const Value updates = constant(rows.shape());
+    const Value data = builder_.reshape(x, {count});
+    return builder_.reshape(
+        builder_.scatter(data, rows, updates, oneIn(2) ? std::optional(Combiner::Max) : std::nullopt), x.shape());
   }
 
   /// Some of its rows and columns are zero.

@@ -17,7 +17,7 @@ struct Padded {
 /// Sees through a reshape that leaves the padded axes whole.
 std::optional<Padded> asPadded(Rewriter& rewriter, Value value) {
   if (const auto* pad = madeBy<op::Pad>(value)) return Padded{sourceOf(value), *pad};
-  const Value inner = madeBy<op::Reshape>(value) ? sourceOf(value) : value;
+  const Value inner = skipReshape(value);
   const auto* pad = madeBy<op::Pad>(inner);
   if (!pad) return std::nullopt;
   op::Pad carried{Dims(value.rank(), 0), Dims(value.rank(), 0), pad->value};

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/tensor_buffer.h"
+#include "optimize/delicate.h"
 #include "optimize/formula.h"
 
 namespace ingot::passes {
@@ -11,7 +12,7 @@ namespace {
 
 using Channels = std::vector<double>;
 
-/// `expr` is acc * scale + bias, and the epilogue uses acc only through it.
+/// `expr` is x * scale + bias for an argument x, which the formula uses only through it.
 struct Affine {
   Expr expr;
   Channels scale;
@@ -38,7 +39,8 @@ std::optional<Expr> soleUser(const std::vector<Expr>& parts, const Expr& used) {
   return user;
 }
 
-std::optional<Affine> extended(Affine affine, const Formula& formula, const Expr& step) {
+std::optional<Affine> extended(Affine affine, const Formula& formula, const Expr& part) {
+  const Expr step = part.op() == ScalarOp::Neg ? part.operands()[0] * -1 : part;
   if (step.operands().size() != 2) return std::nullopt;
   const bool onLeft = sameStructure(step.operands()[0], affine.expr);
   const std::optional<Channels> other = perChannel(formula, step.operands()[onLeft ? 1 : 0], affine.scale.size());
@@ -63,14 +65,17 @@ std::optional<Affine> extended(Affine affine, const Formula& formula, const Expr
       if (!std::isfinite(Scalar::ofReal(step.dtype(), value).real())) return std::nullopt;
     }
   }
-  affine.expr = step;
+  affine.expr = part;
   ++affine.steps;
   return affine;
 }
 
-Affine affineStart(const Formula& formula, DType accumulator, int64_t channels) {
+Affine affineIn(const Formula& formula, const Expr& x, const Shape& shape) {
   const std::vector<Expr> parts = partsOf(formula.expr);
-  Affine affine{Expr::argument(0, accumulator), Channels(channels, 1), Channels(channels, 0)};
+  // Long lines, as of sound, are not channels; they may still share one scale.
+  constexpr int64_t mostChannels = 1 << 16;
+  const int64_t channels = shape.empty() || shape.back() > mostChannels ? 1 : shape.back();
+  Affine affine{x, Channels(channels, 1), Channels(channels, 0)};
   while (const std::optional<Expr> user = soleUser(parts, affine.expr)) {
     std::optional<Affine> longer = extended(affine, formula, *user);
     if (!longer) break;
@@ -94,39 +99,64 @@ std::optional<Tensor> scaledFilter(const Tensor& filter, const Channels& scale) 
 
 bool allEqual(const Channels& values, double value) { return std::ranges::count(values, value) == std::ssize(values); }
 
-Replacement foldScale(Rewriter& rewriter, const Node& node) {
-  if (!node.as<op::Conv>() && !node.as<op::MatMul>()) return {};
+bool isWideFloat(DType dtype) { return dtype == DType::F32 || dtype == DType::F64; }
+
+/// Puts the shortest form of the affine function of `x` in the place of its expression.
+void shorten(Rewriter& rewriter, Formula& formula, const Affine& affine, Expr x, int rank) {
+  const auto argumentFor = [&](const Channels& values) {
+    Shape shape(rank, 1);
+    if (rank > 0) shape.back() = std::ssize(values);
+    return formula.argumentFor(rewriter.constant(Tensor::ofReals({x.dtype(), shape}, values)));
+  };
+  if (!allEqual(affine.scale, 1)) x = x * argumentFor(affine.scale);
+  if (!allEqual(affine.bias, 0)) x = x + argumentFor(affine.bias);
+  formula.expr = replacePart(formula.expr, affine.expr, x);
+}
+
+Value foldIntoFilter(Rewriter& rewriter, const Node& node) {
   const Product& product = productOf(node);
-  const DType dtype = product.accumulator;
-  if (dtype != DType::F32 && dtype != DType::F64) return {};
+  if (!isWideFloat(product.accumulator)) return {};
   Formula formula = Formula::of(node);
-  Shape shape(node.results[0].rank(), 1);
-  shape.back() = node.results[0].shape.back();
-  const Affine affine = affineStart(formula, dtype, shape.back());
+  const Expr sum = Expr::argument(0, product.accumulator);
+  Affine affine = affineIn(formula, sum, node.results[0].shape);
   if (affine.steps == 0) return {};
 
-  const auto argumentFor = [&](const Channels& values) {
-    return formula.argumentFor(rewriter.constant(Tensor::ofReals({dtype, shape}, values)));
-  };
   Values factors = ownOperands(node);
-  Expr start = Expr::argument(0, dtype);
-  if (!allEqual(affine.scale, 1)) {
-    const bool mayChange = factors[1].constant() && factors[1].dtype() == dtype && product.filterZero == 0 &&
-                           !rewriter.isShared(factors[1]);
-    if (const std::optional<Tensor> filter =
-            mayChange ? scaledFilter(*factors[1].constant(), affine.scale) : std::nullopt) {
+  const bool mayChange = factors[1].constant() && factors[1].dtype() == sum.dtype() && product.filterZero == 0 &&
+                         !rewriter.isShared(factors[1]);
+  if (mayChange && !allEqual(affine.scale, 1)) {
+    if (const std::optional<Tensor> filter = scaledFilter(*factors[1].constant(), affine.scale)) {
       factors[1] = rewriter.constant(*filter);
-    } else {
-      start = start * argumentFor(affine.scale);
+      std::ranges::fill(affine.scale, 1);
     }
   }
-  if (!allEqual(affine.bias, 0)) start = start + argumentFor(affine.bias);
-  formula.expr = replacePart(formula.expr, affine.expr, start);
+  shorten(rewriter, formula, affine, sum, node.results[0].rank());
   return addWithEpilogue(rewriter, node.op, factors, formula);
+}
+
+/// For the other nodes, whose arguments have no filter to take the scale.
+Value foldInFormula(Rewriter& rewriter, const Node& node, bool delicateResult) {
+  Formula formula = Formula::of(node);
+  const Expr before = formula.expr;
+  for (const Expr& x : partsOf(before)) {
+    if (x.op() != ScalarOp::Argument || !isWideFloat(x.dtype()) || formula.constantAt(x)) continue;
+    const Affine affine = affineIn(formula, x, node.results[0].shape);
+    const int needed = (allEqual(affine.scale, 1) ? 0 : 1) + (allEqual(affine.bias, 0) ? 0 : 1);
+    if (needed >= affine.steps || delicateParts(formula.expr, delicateResult).contains(affine.expr.identity()))
+      continue;
+    shorten(rewriter, formula, affine, x, node.results[0].rank());
+  }
+  return formula.expr.identity() == before.identity() ? Value() : withFormula(rewriter, node, formula);
 }
 
 }  // namespace
 
-Graph foldScales(const Graph& graph) { return rewrite(graph, foldScale); }
+Graph foldScales(const Graph& graph) {
+  const std::vector<bool> delicate = delicateNodes(graph);
+  return rewrite(graph, [&](Rewriter& rewriter, const Node& node) -> Replacement {
+    if (node.as<op::Conv>() || node.as<op::MatMul>()) return foldIntoFilter(rewriter, node);
+    return expressionOf(node.op) ? foldInFormula(rewriter, node, delicate[rewriter.original().id]) : Value();
+  });
+}
 
 }  // namespace ingot::passes

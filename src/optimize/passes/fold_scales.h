@@ -2,7 +2,8 @@
 //
 //   y = conv(x, w) { max((acc + b - mean) * scale + shift, 0) }    ->    y = conv(x, w') { max(acc + b', 0) }
 //
-// A filter that is compressed or shared stays as it is, and the epilogue starts with one scale and one bias.
+// A filter that is compressed or shared stays as it is, and the epilogue starts with one scale and one bias. In other
+// formulas too, a longer chain of scales and shifts becomes one of each.
 #pragma once
 
 #include "graph/graph.h"

@@ -22,8 +22,6 @@ Value sourcesWithinRuns(Rewriter& rewriter, const Shape& shape, const Dims& perm
       rewriter.transpose(rewriter.reshape(rewriter.iota({DType::I64, {length}}, 0), run), permutation), {length});
 }
 
-Value skipReshape(Value value) { return madeBy<op::Reshape>(value) ? sourceOf(value) : value; }
-
 Value permuteRows(Rewriter& rewriter, const Node& node) {
   const Value a = node.operands[0];
   const Value filter = node.operands[1];

@@ -60,21 +60,6 @@ Value sliceOfBroadcast(Rewriter& rewriter, const op::Slice& slice, Value x) {
   return rewriter.broadcast(rewriter.slice(x, smaller.starts, smaller.steps, smaller.shape), slice.shape);
 }
 
-/// Whether all that the slice takes along the axis lies in [0, extent).
-bool liesWithin(const op::Slice& slice, int axis, int64_t extent) {
-  const int64_t last = slice.starts[axis] + (slice.shape[axis] - 1) * slice.steps[axis];
-  return std::min(slice.starts[axis], last) >= 0 && std::max(slice.starts[axis], last) < extent;
-}
-
-Value sliceOfConcat(Rewriter& rewriter, op::Slice slice, int axis, const Values& parts) {
-  for (Value part : parts) {
-    if (liesWithin(slice, axis, part.shape()[axis]))
-      return rewriter.slice(part, slice.starts, slice.steps, slice.shape);
-    slice.starts[axis] -= part.shape()[axis];
-  }
-  return {};
-}
-
 /// Crops first, then pads by what is left of the padding.
 Value sliceOfPad(Rewriter& rewriter, op::Slice slice, op::Pad pad, Value padded) {
   const Value x = sourceOf(padded);
@@ -97,13 +82,39 @@ Value sliceOfPad(Rewriter& rewriter, op::Slice slice, op::Pad pad, Value padded)
 Value simplify(Rewriter& rewriter, const op::Slice& slice, Value x) {
   if (slice.shape == x.shape() && slice.steps == Dims(x.rank(), 1)) return x;
   if (const auto* inner = madeBy<op::Slice>(x)) return sliceOfSlice(rewriter, slice, *inner, sourceOf(x));
-  if (const auto* concat = madeBy<op::Concat>(x)) return sliceOfConcat(rewriter, slice, concat->axis, x.node->operands);
   if (const auto* pad = madeBy<op::Pad>(x)) return sliceOfPad(rewriter, slice, *pad, x);
   return madeBy<op::Broadcast>(x) ? sliceOfBroadcast(rewriter, slice, sourceOf(x)) : Value();
 }
 
+/// One broadcast for two with a reshape between them, as when an image is upsampled along each axis in turn.
+Value mergeBroadcasts(Rewriter& rewriter, Value reshaped, const Shape& shape) {
+  const Value inner = sourceOf(reshaped);
+  Shape from;
+  Shape to;
+  int next = 0;
+  int64_t passed = 1;
+  const auto copyAxesUpTo = [&](int64_t elements) {
+    for (; passed < elements; passed *= inner.shape()[next++]) {
+      from.push_back(sourceOf(inner).shape()[next]);
+      to.push_back(inner.shape()[next]);
+    }
+    return passed == elements;
+  };
+  int64_t outer = 1;
+  for (int axis = 0; axis < reshaped.rank(); outer *= reshaped.shape()[axis++]) {
+    if (shape[axis] == reshaped.shape()[axis]) continue;
+    if (!copyAxesUpTo(outer)) return {};
+    from.push_back(1);
+    to.push_back(shape[axis]);
+  }
+  copyAxesUpTo(outer);
+  return rewriter.reshape(rewriter.broadcast(reshapeOnce(rewriter, sourceOf(inner), from), to), shape);
+}
+
 Value simplify(Rewriter& rewriter, const op::Broadcast& broadcast, Value x) {
   if (x.shape() == broadcast.shape) return x;
+  if (madeBy<op::Reshape>(x) && madeBy<op::Broadcast>(sourceOf(x)))
+    return mergeBroadcasts(rewriter, x, broadcast.shape);
   return madeBy<op::Broadcast>(x) ? rewriter.broadcast(sourceOf(x), broadcast.shape) : Value();
 }
 
@@ -118,62 +129,11 @@ Value simplify(Rewriter& rewriter, op::Pad pad, Value x) {
   return rewriter.pad(sourceOf(x), pad.before, pad.after, pad.value);
 }
 
-/// One slice for two that follow each other along the axis.
-Value joinSlices(Rewriter& rewriter, Value a, Value b, int axis) {
-  const auto* first = madeBy<op::Slice>(a);
-  const auto* second = madeBy<op::Slice>(b);
-  if (!first || !second || sourceOf(a) != sourceOf(b) || first->steps != second->steps) return {};
-  Dims following = first->starts;
-  following[axis] += first->shape[axis] * first->steps[axis];
-  if (following != second->starts) return {};
-  Shape shape = first->shape;
-  shape[axis] += second->shape[axis];
-  return rewriter.slice(sourceOf(a), first->starts, first->steps, shape);
-}
-
-std::optional<Scalar> uniformValue(Value value) {
-  if (madeBy<op::Broadcast>(value)) value = sourceOf(value);
-  return value.constant() ? value.constant()->uniformValue() : std::nullopt;
-}
-
-/// One tensor with the same uniform value on either side is padding, which a window may absorb.
-Value concatAsPad(Rewriter& rewriter, const Values& parts, int axis) {
-  const auto varies = [](Value part) { return !uniformValue(part); };
-  if (std::ranges::count_if(parts, varies) != 1) return {};
-  const auto middle = std::ranges::find_if(parts, varies);
-  const Scalar value = *uniformValue(middle == parts.begin() ? parts.back() : parts.front());
-  Dims before(middle->rank(), 0);
-  Dims after = before;
-  for (auto part = parts.begin(); part != parts.end(); ++part) {
-    if (part == middle) continue;
-    if (uniformValue(*part) != value) return {};
-    (part < middle ? before : after)[axis] += part->shape()[axis];
-  }
-  return rewriter.pad(*middle, before, after, value);
-}
-
-Value simplifyConcat(Rewriter& rewriter, const Values& operands, int axis) {
-  Values parts;
-  for (Value operand : operands) {
-    const auto* inner = madeBy<op::Concat>(operand);
-    const bool nested = inner && inner->axis == axis && !rewriter.isShared(operand);
-    for (Value part : nested ? operand.node->operands : Values{operand}) {
-      if (const Value joined = parts.empty() ? Value() : joinSlices(rewriter, parts.back(), part, axis)) {
-        parts.back() = joined;
-      } else {
-        parts.push_back(part);
-      }
-    }
-  }
-  return parts != operands || parts.size() == 1 ? rewriter.concat(parts, axis) : concatAsPad(rewriter, parts, axis);
-}
-
 }  // namespace
 
 Graph simplifyMovement(const Graph& graph) {
   return rewrite(graph, [](Rewriter& rewriter, const Node& node) -> Replacement {
     if (node.results[0].elements() == 0) return {};
-    if (const auto* concat = node.as<op::Concat>()) return simplifyConcat(rewriter, node.operands, concat->axis);
     return std::visit(
         [&](const auto& op) {
           if constexpr (requires { simplify(rewriter, op, Value()); }) return simplify(rewriter, op, node.operands[0]);

@@ -1,8 +1,8 @@
-// Merges and cancels reshapes, transposes, slices, broadcasts, pads and concatenations.
+// Merges and cancels reshapes, transposes, slices, broadcasts and pads.
 //
-//   c = concat(a, b, axis=0)                          # Of 4 and 4 elements.
-//   d = slice(c, starts=[5], shape=[3])
-//   y = slice(d, steps=[2], shape=[2])        ->    y = slice(b, starts=[1], steps=[2], shape=[2])
+//   p = pad(x, before=[4])
+//   s = slice(p, starts=[5], shape=[3])       ->    y = slice(x, starts=[1], steps=[2], shape=[2])
+//   y = slice(s, steps=[2], shape=[2])
 #pragma once
 
 #include "graph/graph.h"

@@ -10,7 +10,7 @@ Value lastProducer(const Node& map) {
   Value last;
   for (Value operand : map.operands) {
     if (operand.shape() != map.results[0].shape) continue;
-    if (madeBy<op::Reshape>(operand)) operand = sourceOf(operand);
+    operand = skipReshape(operand);
     if (expressionOf(operand.node->op) && (!last || operand.node->id > last.node->id)) last = operand;
   }
   return last;
@@ -40,8 +40,21 @@ Replacement sinkReshape(Rewriter& rewriter, const Node& node) {
   return moved ? rewriter.reshape(moved, shape) : Value();
 }
 
+Replacement sinkReshapeOfBroadcast(Rewriter& rewriter, const Node& node) {
+  if (!node.as<op::Map>()) return {};
+  const Shape& shape = node.results[0].shape;
+  for (Value operand : node.operands) {
+    if (operand.shape() != shape || !madeBy<op::Reshape>(operand) || !madeBy<op::Broadcast>(sourceOf(operand)))
+      continue;
+    if (const Value moved = inShape(rewriter, node, sourceOf(operand).shape(), 0))
+      return rewriter.reshape(moved, shape);
+  }
+  return {};
+}
+
 }  // namespace
 
 Graph sinkReshapes(const Graph& graph) { return rewrite(graph, sinkReshape); }
+Graph sinkReshapesOfBroadcasts(const Graph& graph) { return rewrite(graph, sinkReshapeOfBroadcast); }
 
 }  // namespace ingot::passes

@@ -10,5 +10,7 @@
 namespace ingot::passes {
 
 Graph sinkReshapes(const Graph& graph);
+/// The same for a map to meet a broadcast, which it can then read through. For the maps that fusion has left.
+Graph sinkReshapesOfBroadcasts(const Graph& graph);
 
 }  // namespace ingot::passes
