@@ -191,6 +191,7 @@ Problems OnEveryTarget::problems() const {
 int OnEveryTarget::scaled(int usual) { return usual * static_cast<int>(numberFromEnvironment("INGOT_TEST_SCALE", 1)); }
 
 testing::internal::ParamGenerator<std::string> everyTarget() {
+  if (const char* chosen = std::getenv("INGOT_TEST_TARGET")) return testing::Values(chosen);
   return testing::Values("host", "x86-64-v2", "no-vectors", "aarch64", "cortex-m0plus", "cortex-m4", "cortex-m55",
                          "rv32imc");
 }

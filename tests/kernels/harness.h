@@ -81,6 +81,7 @@ class OnEveryTarget : public testing::TestWithParam<std::string> {
   static int scaled(int usual);
 };
 
+/// One of each kind, or just the preset that INGOT_TEST_TARGET names.
 testing::internal::ParamGenerator<std::string> everyTarget();
 std::string targetLabel(const testing::TestParamInfo<std::string>& info);
 
