@@ -12,21 +12,6 @@ namespace {
 
 using Register = Assembly::Register;
 
-/// How a run of equal steps is laid out: `head` of them, then `trips` times `body`.
-struct Unrolling {
-  int64_t head = 0;
-  int64_t body = 0;
-  int64_t trips = 0;
-};
-
-Unrolling unroll(int64_t steps, int64_t most) {
-  if (steps <= most) return {steps};
-  for (int64_t body = most; 2 * body >= most; --body) {
-    if (steps % body == 0) return {0, body, steps / body};
-  }
-  return {steps % most, most, steps / most};
-}
-
 /// Two channels of up to four pixels. The patches are widened once, and interleaved so that one pointer reads them:
 /// for each pair of inputs, 13 instructions do 16 multiply-adds.
 class PairTile : public Tile {
@@ -190,13 +175,7 @@ class VectorTile : public Tile {
   }
 
   Sums accumulate(const Block& block, Val& stream) const override {
-    Vals state = block.initial;
-    state.push_back(stream);
-    state = block.patches.forEachRun(state,
-                                     [&](const Vals& starts, const Vals& before) { return sumRun(starts[0], before); });
-    stream = state.back();
-    state.pop_back();
-    return {state};
+    return sumRuns(block, stream, [&](const Vals& starts, const Vals& state) { return sumRun(starts[0], state); });
   }
 
  private:
@@ -205,29 +184,19 @@ class VectorTile : public Tile {
   /// `state` is the sums, then the stream.
   Vals sumRun(Val start, const Vals& state) const {
     Assembly a;
-    std::vector<Register> held;
-    for (const Val x : state) held.push_back(a.holding(x));
+    const std::vector<Register> held = a.holdingAll(state);
     const Register inputs = a.holding(start);
     const std::array<Register, 5> temporaries{a.temporary(), a.temporary(), a.temporary(), a.temporary(),
                                               a.temporary()};
 
-    const Unrolling plan = unroll(quads(), small_ ? 1 : 8);
-    for (int64_t quad = 0; quad < plan.head; ++quad) writeQuad(a, held, inputs, temporaries);
-    if (plan.trips > 0) {
-      const Register counter = a.temporary();
-      a("movw {}, #{}\n1:", counter, plan.trips);
-      for (int64_t quad = 0; quad < plan.body; ++quad) writeQuad(a, held, inputs, temporaries);
-      a("subs {}, #1\nbne 1b", counter);
-    }
+    a.repeat(unroll(quads(), small_ ? 1 : 8), [&] { writeQuad(a, held, inputs, temporaries); });
     a.emit(*start.builder);
-    Vals after;
-    for (const Register name : held) after.push_back(a[name]);
-    return after;
+    return a[held];
   }
 
-  void writeQuad(Assembly& a, const std::vector<Register>& held, Register inputs,
+  void writeQuad(Assembly& a, const std::vector<Register>& held, const Register& inputs,
                  const std::array<Register, 5>& temporaries) const {
-    const auto [even, odd, wide, w0, w1] = temporaries;
+    const auto& [even, odd, wide, w0, w1] = temporaries;
     const char* widen = problem().input == DType::I8 ? "sxtb16" : "uxtb16";
     a("ldr {}, [{}], #4", odd, inputs);
     a("{0} {1}, {2}\n{0} {2}, {2}, ror #8", widen, even, odd);

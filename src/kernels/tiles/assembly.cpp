@@ -7,21 +7,39 @@
 namespace ingot {
 namespace {
 
-std::vector<std::string_view> registersOf(Assembly::Kind kind) {
+std::vector<std::string> numbered(char prefix, int first, int last, int step = 1) {
+  std::vector<std::string> names;
+  for (int number = first; number <= last; number += step) {
+    names.push_back(prefix == 'r' && number == 13 ? "lr" : fmt::format("{}{}", prefix, number));
+  }
+  return names;
+}
+
+std::vector<std::string> registersOf(Assembly::Kind kind) {
   switch (kind) {
-    case Assembly::Kind::Low: return {"r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7"};
-    case Assembly::Kind::High: return {"r8", "r9", "r10", "r11", "r12", "lr"};
-    case Assembly::Kind::Even: return {"r0", "r2", "r4", "r6", "r8", "r10", "r12"};
-    case Assembly::Kind::Odd: return {"r1", "r3", "r5", "r7", "r9", "r11"};
-    case Assembly::Kind::Vector: return {"q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7"};
-    default: return {"r0", "r1", "r2", "r3", "r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11", "r12", "lr"};
+    case Assembly::Kind::Low: return numbered('r', 0, 7);
+    case Assembly::Kind::High: return numbered('r', 8, 13);
+    case Assembly::Kind::Even: return numbered('r', 0, 12, 2);
+    case Assembly::Kind::Odd: return numbered('r', 1, 11, 2);
+    case Assembly::Kind::Link: return {"lr"};
+    case Assembly::Kind::Float: return numbered('s', 0, 31);
+    case Assembly::Kind::Vector: return numbered('q', 0, 7);
+    default: return numbered('r', 0, 13);
   }
 }
 
 }  // namespace
 
-std::string_view Assembly::findFree(Kind kind) const {
-  for (const std::string_view name : registersOf(kind)) {
+Unrolling unroll(int64_t steps, int64_t most) {
+  if (steps <= most) return {steps};
+  for (int64_t body = most; 2 * body >= most; --body) {
+    if (steps % body == 0) return {0, body, steps / body};
+  }
+  return {steps % most, most, steps / most};
+}
+
+std::string Assembly::findFree(Kind kind) const {
+  for (const std::string& name : registersOf(kind)) {
     if (std::ranges::find(taken_, name) == taken_.end()) return name;
   }
   return {};
@@ -33,7 +51,7 @@ Assembly::Register Assembly::take(Kind kind) {
 }
 
 Assembly::Register Assembly::temporary(Kind kind) {
-  const Register taken = take(kind);
+  Register taken = take(kind);
   clobbers_ += fmt::format("~{{{}}},", taken);
   return taken;
 }
@@ -44,28 +62,49 @@ Assembly::Register Assembly::result(ValType type, Kind kind) {
 }
 
 Assembly::Register Assembly::holding(Val x, Kind kind) {
-  const Register taken = result(x.type, kind);
+  Register taken = result(x.type, kind);
   inputConstraints_ += fmt::format("{{{}}},", taken);
   inputs_.push_back(x);
   return taken;
 }
 
+std::vector<Assembly::Register> Assembly::holdingAll(std::span<const Val> values, Kind kind) {
+  std::vector<Register> names;
+  for (const Val x : values) names.push_back(holding(x, kind));
+  return names;
+}
+
 Assembly::Register Assembly::reading(Val x, Kind kind) {
-  const Register taken = take(kind);
+  Register taken = take(kind);
   inputConstraints_ += fmt::format("{{{}}},", taken);
   inputs_.push_back(x);
   return taken;
+}
+
+void Assembly::repeat(const Unrolling& plan, const std::function<void()>& writeStep) {
+  for (int64_t step = 0; step < plan.head; ++step) writeStep();
+  if (plan.trips == 0) return;
+  const Register counter = temporary();
+  (*this)("movw {}, #{}\n1:", counter, plan.trips);
+  for (int64_t step = 0; step < plan.body; ++step) writeStep();
+  (*this)("subs {}, #1\nbne 1b", counter);
 }
 
 void Assembly::emit(CodeBuilder& code, int stackBytes, bool writesMemory) {
   std::string constraints;
-  for (const std::string_view name : resultNames_) constraints += fmt::format("={{{}}},", name);
+  for (const std::string& name : resultNames_) constraints += fmt::format("={{{}}},", name);
   constraints += inputConstraints_ + clobbers_ + (writesMemory ? "~{memory},~{cc}" : "~{cc}");
   results_ = code.assembly(text_, constraints, resultTypes_, inputs_, stackBytes);
 }
 
-Val Assembly::operator[](Register name) const {
+Val Assembly::operator[](const Register& name) const {
   return results_.at(std::ranges::find(resultNames_, name.name) - resultNames_.begin());
+}
+
+Vals Assembly::operator[](std::span<const Register> names) const {
+  Vals values;
+  for (const Register& name : names) values.push_back((*this)[name]);
+  return values;
 }
 
 }  // namespace ingot

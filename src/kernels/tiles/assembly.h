@@ -9,23 +9,34 @@
 
 namespace ingot {
 
+/// How a run of equal steps is laid out: `head` of them, then `trips` times `body`.
+struct Unrolling {
+  int64_t head = 0;
+  int64_t body = 0;
+  int64_t trips = 0;
+};
+
+/// With at most `most` steps in a body, and no head if a nearly as long body divides them.
+Unrolling unroll(int64_t steps, int64_t most);
+
 /// One block of inline assembly for 32-bit Arm. It serves where a tile needs every register, and LLVM would spill some.
 /// Registers are handed out by name, since LLVM's allocator gives up on a block that leaves it none to spare.
 class Assembly {
  public:
   /// Formats as the register's name.
   struct Register {
-    std::string_view name;
+    std::string name;
   };
 
   /// Many instructions of Armv6-M reach only r0 to r7, and Helium sums only into even registers.
-  enum class Kind : uint8_t { Any, Low, High, Even, Odd, Vector };
+  enum class Kind : uint8_t { Any, Low, High, Even, Odd, Link, Float, Vector };
 
   /// Its contents are lost after the block.
   Register temporary(Kind kind = Kind::Any);
   Register result(ValType type = {}, Kind kind = Kind::Any);
   /// A result that starts out as `x`.
   Register holding(Val x, Kind kind = Kind::Any);
+  std::vector<Register> holdingAll(std::span<const Val> values, Kind kind = Kind::Any);
   /// Starts out as `x`, and must stay so.
   Register reading(Val x, Kind kind = Kind::Any);
   bool hasFree(Kind kind = Kind::Any) const { return !findFree(kind).empty(); }
@@ -35,17 +46,21 @@ class Assembly {
     text_ += fmt::vformat(line, fmt::make_format_args(arguments...)) + "\n";
   }
 
+  /// Takes a register to count in, if there is a loop. Needs Thumb-2.
+  void repeat(const Unrolling& plan, const std::function<void()>& writeStep);
+
   void emit(CodeBuilder& code, int stackBytes = 0, bool writesMemory = false);
   /// What a result holds after `emit`.
-  Val operator[](Register name) const;
+  Val operator[](const Register& name) const;
+  Vals operator[](std::span<const Register> names) const;
 
  private:
-  std::string_view findFree(Kind kind) const;
+  std::string findFree(Kind kind) const;
   Register take(Kind kind);
 
   std::string text_;
-  std::vector<std::string_view> taken_;
-  std::vector<std::string_view> resultNames_;
+  std::vector<std::string> taken_;
+  std::vector<std::string> resultNames_;
   std::vector<ValType> resultTypes_;
   std::string inputConstraints_;
   std::string clobbers_;
@@ -58,7 +73,7 @@ class Assembly {
 template <>
 struct fmt::formatter<ingot::Assembly::Register> {
   constexpr auto parse(format_parse_context& context) { return context.begin(); }
-  auto format(ingot::Assembly::Register name, format_context& context) const {
+  auto format(const ingot::Assembly::Register& name, format_context& context) const {
     return fmt::format_to(context.out(), "{}", name.name);
   }
 };

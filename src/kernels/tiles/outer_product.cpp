@@ -41,16 +41,12 @@ class OuterProductTile : public Tile {
     const Patches& patches = block.patches;
     const int64_t stepElements = roundUp(block.channels, step_.lanes) * step_.depth();
     const int64_t stride = problem().weights ? stepElements : block.unpacked.depthStride;
-    Vals state;
-    for (size_t pixel = 0; pixel < patches.pixels.size(); ++pixel) {
-      state.insert(state.end(), block.initial.begin(), block.initial.end());
-    }
-    const int64_t unroll = unrolling(static_cast<int64_t>(state.size()));
-    state.push_back(problem().weights
-                        ? takeSection(stream, step_.stored, patches.shape.runs() * stepsPerRun() * stepElements)
-                        : block.unpacked.first);
+    const int64_t unroll = unrolling(static_cast<int64_t>(patches.pixels.size() * block.initial.size()));
+    Val first = problem().weights
+                    ? takeSection(stream, step_.stored, patches.shape.runs() * stepsPerRun() * stepElements)
+                    : block.unpacked.first;
 
-    state = patches.forEachRun(state, [&](const Vals& starts, const Vals& beforeRun) {
+    return sumRuns(block, first, [&](const Vals& starts, const Vals& beforeRun) {
       const auto emitSteps = [&](Val firstStep, int64_t count, Vals sums) {
         const Val weights = sums.back();
         for (int64_t i = 0; i < count; ++i) {
@@ -64,12 +60,6 @@ class OuterProductTile : public Tile {
                                 [&](Val trip, const Vals& sums) { return emitSteps(trip * unroll, unroll, sums); });
       return emitSteps(indexConstant(code, roundDown(stepsPerRun(), unroll)), stepsPerRun() % unroll, whole);
     });
-
-    Sums sums;
-    const auto vectors = static_cast<ptrdiff_t>(block.initial.size());
-    for (auto first = state.begin(); first + 1 != state.end(); first += vectors)
-      sums.emplace_back(first, first + vectors);
-    return sums;
   }
 
  private:
@@ -147,6 +137,10 @@ class OuterProductTile : public Tile {
 bool isByteProduct(const ProductProblem& problem, DType weights) {
   return isInteger(problem.input) && sizeOf(problem.input) == 1 && problem.accumulator == DType::I32 &&
          problem.weightsFit(weights);
+}
+
+bool isWordProduct(const ProductProblem& problem) {
+  return problem.input == DType::I16 && problem.accumulator == DType::I32 && problem.weightsFit(DType::I8);
 }
 
 void addOuterProductTiles(const ProductProblem& problem, MultiplyAdd step, const KernelOptions& options, Tiles& tiles) {

@@ -38,6 +38,22 @@ Vals Patches::forEachRun(const Vals& carried, const std::function<Vals(const Val
   });
 }
 
+Sums Tile::sumRuns(const Block& block, Val& weights, const std::function<Vals(const Vals&, const Vals&)>& sumRun) {
+  Vals state;
+  for (size_t pixel = 0; pixel < block.patches.pixels.size(); ++pixel) {
+    state.insert(state.end(), block.initial.begin(), block.initial.end());
+  }
+  state.push_back(weights);
+  state = block.patches.forEachRun(state, sumRun);
+  weights = state.back();
+
+  Sums sums;
+  const auto perPixel = static_cast<ptrdiff_t>(block.initial.size());
+  for (auto first = state.begin(); first + 1 != state.end(); first += perPixel)
+    sums.emplace_back(first, first + perPixel);
+  return sums;
+}
+
 void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Tensor& weights, Range channels,
                   int groupDepth, int64_t paddedChannels) {
   const PatchShape patch = problem.patch();
@@ -60,7 +76,9 @@ void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Ten
 
 std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOptions& options) {
   Tiles tiles;
-  for (const auto add : {addX86Tiles, addNeonTiles, addArmDspTiles, addPortableTiles}) add(problem, options, tiles);
+  for (const auto add :
+       {addX86Tiles, addNeonTiles, addHeliumTiles, addArmDspTiles, addArmv6mTiles, addVfpTiles, addPortableTiles})
+    add(problem, options, tiles);
   return std::move(*std::ranges::min_element(tiles, {}, [&](const auto& tile) { return totalCost(*tile, problem); }));
 }
 

@@ -88,6 +88,10 @@ class Tile {
  protected:
   const ProductProblem& problem() const { return problem_; }
 
+  /// Generates `sumRun` for each run. It maps the sums, pixel by pixel, and then `weights` to their next values.
+  static Sums sumRuns(const Block& block, Val& weights,
+                      const std::function<Vals(const Vals& starts, const Vals& state)>& sumRun);
+
  private:
   const ProductProblem& problem_;
   TileShape shape_;
@@ -108,5 +112,8 @@ void addPortableTiles(const ProductProblem& problem, const KernelOptions& option
 void addX86Tiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addNeonTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addArmDspTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+void addArmv6mTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+void addHeliumTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+void addVfpTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 
 }  // namespace ingot

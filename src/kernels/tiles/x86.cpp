@@ -40,9 +40,7 @@ MultiplyAdd byteQuads(const ProductProblem& problem, const Target& target) {
 void addX86Tiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
   const Target& target = options.target;
   if (target.architecture != Architecture::X86 || !target.has("sse2")) return;
-  const bool isWordProduct =
-      problem.input == DType::I16 && problem.accumulator == DType::I32 && problem.weightsFit(DType::I8);
-  if (isByteProduct(problem, DType::I16) || isWordProduct) {
+  if (isByteProduct(problem, DType::I16) || isWordProduct(problem)) {
     addOuterProductTiles(problem, wordPairs(problem, target), options, tiles);
   }
   if (isByteProduct(problem, DType::I8) && (target.has("avx512vnni") || target.has("avxvnni"))) {

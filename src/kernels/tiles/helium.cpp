@@ -1,0 +1,176 @@
+// The integer tile for Helium, on the Cortex-M55 and M85. VMLADAVA adds the dot product of two vectors to an even
+// general register, so vectors run along the patch, and four channels' sums are gathered into one for the epilogue.
+#include <algorithm>
+
+#include "kernels/tiles/assembly.h"
+#include "kernels/tiles/outer_product.h"
+#include "support/arithmetic.h"
+
+namespace ingot {
+namespace {
+
+using Kind = Assembly::Kind;
+using Register = Assembly::Register;
+
+constexpr int vectorBytes = 16;
+constexpr int blockChannels = 4;
+/// The reach of a load's offset, and of one subtraction.
+constexpr int64_t offsetBytes = 128;
+constexpr int64_t rewindBytes = 4095;
+
+TileInput inputFor(const ProductProblem& problem) {
+  if (!isByteProduct(problem, DType::I8)) return {DType::I16, 0, vectorBytes / 2};
+  return {DType::I8, problem.input == DType::U8 ? -128 : 0, vectorBytes};
+}
+
+/// Four channels of up to three pixels. Six sums fit the even registers, so several pixels take two passes over their
+/// patches: channels 0 and 2, then 1 and 3, which is how one VMOV fills two lanes. A patch of several runs is first
+/// copied into one. Weights lie as [pass][step][channel][vector].
+class HeliumTile : public Tile {
+ public:
+  HeliumTile(const ProductProblem& problem, int pixels, Goal goal)
+      : Tile(problem, {pixels, blockChannels, blockChannels}, inputFor(problem)),
+        stored_(problem.weightsFit(DType::I8) ? DType::I8 : DType::I16),
+        small_(goal == Goal::Size) {}
+
+  std::string name() const override { return fmt::format("vmladava {}x{}", shape().pixels, blockChannels); }
+
+  double cost(int pixels, int) const override {
+    return static_cast<double>(steps() * (passes() * pixels + blockChannels * (1 + pixels)) + 10);
+  }
+  double preparationCost(int pixels) const override { return static_cast<double>(pixels * patchBytes()) / 8; }
+  int64_t scratchBytes() const override { return shape().pixels * patchBytes(); }
+
+  Tensor storedWeights() const override { return problem().centredWeights(stored_); }
+
+  void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const override {
+    const int64_t depth = problem().patch().depth();
+    for (int pass = 0; pass < passes(); ++pass) {
+      for (int64_t start = 0; start < depth; start += input().granule) {
+        for (int channel = pass; channel < blockChannels; channel += passes()) {
+          const int64_t present = channel < count ? std::min<int64_t>(input().granule, depth - start) : 0;
+          for (int64_t k = start; k < start + present; ++k) {
+            stream.append(weights, k * problem().outputChannels + first + channel);
+          }
+          stream.appendZeros(stored_, input().granule - present);
+        }
+      }
+    }
+  }
+
+  Patches prepare(const Patches& patches, Val scratch) const override {
+    if (patchBytes() == 0) return patches;
+    const int64_t runBytes = patches.shape.length * sizeOf(input().dtype);
+    // Whole vectors are copied, and each run overwrites what the one before copied in excess.
+    patches.forEachRun({scratch}, [&](const Vals& starts, const Vals& to) {
+      forEachBlock(*scratch.builder, ceilDiv(runBytes, vectorBytes), small_ ? 1 : 4, [&](Val first, int64_t count) {
+        for (size_t pixel = 0; pixel < starts.size(); ++pixel) {
+          for (int64_t i = 0; i < count; ++i) {
+            const Val offset = (first + i) * vectorBytes;
+            store(to[0] + pixel * patchBytes() + offset,
+                  load(reinterpret(starts[pixel], DType::U8) + offset, vectorBytes));
+          }
+        }
+      });
+      return Vals{to[0] + runBytes};
+    });
+    Patches joined{{1, 1, patches.shape.depth()}};
+    for (size_t pixel = 0; pixel < patches.pixels.size(); ++pixel)
+      joined.pixels.push_back(scratch + pixel * patchBytes());
+    return joined;
+  }
+
+  Sums accumulate(const Block& block, Val& stream) const override {
+    const Vals& pixels = block.patches.pixels;
+    Assembly a;
+    Registers r{.weights = a.holding(stream, Kind::Odd)};
+    for (const Val pixel : pixels) {
+      r.pixels.push_back(a.reading(pixel, Kind::Odd));
+      r.results.push_back(a.result(block.initial[0].type, Kind::Vector));
+    }
+    while (r.sums.size() < pixels.size() * passChannels()) r.sums.push_back(a.temporary(Kind::Even));
+    while (r.vectors.size() < 3) r.vectors.push_back(a.temporary(Kind::Vector));
+    if (!usesOffsets()) r.counter = a.temporary(Kind::Link);
+    for (int pass = 0; pass < passes(); ++pass) writePass(a, r, pass);
+    a.emit(*stream.builder);
+
+    stream = a[r.weights];
+    Sums sums;
+    for (const Val products : a[r.results]) sums.push_back({products + block.initial[0]});
+    return sums;
+  }
+
+ private:
+  struct Registers {
+    Register weights;
+    Register counter;
+    std::vector<Register> pixels;
+    std::vector<Register> results;
+    std::vector<Register> sums;
+    std::vector<Register> vectors;
+  };
+
+  int passes() const { return shape().pixels == 1 ? 1 : 2; }
+  int passChannels() const { return blockChannels / passes(); }
+  int64_t steps() const { return ceilDiv(problem().patch().depth(), input().granule); }
+  bool usesOffsets() const { return steps() * vectorBytes <= (small_ ? 2 * vectorBytes : offsetBytes); }
+  /// In scratch, with room for the last run's excess.
+  int64_t patchBytes() const {
+    if (problem().patch().runs() == 1) return 0;
+    return (steps() + (problem().patch().length % input().granule == 0 ? 0 : 1)) * vectorBytes;
+  }
+
+  void writePass(Assembly& a, const Registers& r, int pass) const {
+    const Unrolling plan = usesOffsets() ? Unrolling{steps() - 1} : unroll(steps() - 1, small_ ? 1 : 8);
+    for (int64_t step = 0; step <= plan.head; ++step) writeStep(a, r, step);
+    if (plan.trips > 0) {
+      a("movw {0}, #{1}\ndls {0}, {0}\n1:", r.counter, plan.trips);
+      for (int64_t step = 1; step <= plan.body; ++step) writeStep(a, r, step);
+      a("le {}, 1b", r.counter);
+    }
+    for (size_t pixel = 0; pixel < r.pixels.size(); ++pixel) {
+      for (int64_t left = usesOffsets() ? 0 : steps() * vectorBytes; left > 0; left -= rewindBytes) {
+        a("subw {0}, {0}, #{1}", r.pixels[pixel], std::min(left, rewindBytes));
+      }
+      const auto sums = r.sums.begin() + static_cast<ptrdiff_t>(pixel) * passChannels();
+      const int pairs = passChannels() / 2;
+      for (int i = 0; i < pairs; ++i) {
+        a("vmov {0}[{1}], {0}[{2}], {3}, {4}", r.results[pixel], pass + i + 2, pass + i, sums[i], sums[i + pairs]);
+      }
+    }
+  }
+
+  /// Loads alternate with multiplies where they can, since the core overlaps the two. Step 0 starts the sums.
+  void writeStep(Assembly& a, const Registers& r, int64_t step) const {
+    const int bits = 8 * sizeOf(input().dtype);
+    const bool widens = stored_ != input().dtype;
+    const Register& x = r.vectors[2];
+    for (size_t pixel = 0; pixel < r.pixels.size(); ++pixel) {
+      usesOffsets() ? a("vldrb.u8 {}, [{}, #{}]", x, r.pixels[pixel], step * vectorBytes)
+                    : a("vldrb.u8 {}, [{}], #{}", x, r.pixels[pixel], vectorBytes);
+      for (int channel = 0; channel < passChannels(); ++channel) {
+        const Register& w = r.vectors[channel % 2];
+        if (pixel == 0)
+          a("vldrb.{} {}, [{}], #{}", widens ? "s16" : "u8", w, r.weights, input().granule * sizeOf(stored_));
+        a("vmladav{}.s{} {}, {}, {}", step == 0 ? "" : "a", bits, r.sums[pixel * passChannels() + channel], x, w);
+      }
+    }
+  }
+
+  DType stored_;
+  bool small_;
+};
+
+}  // namespace
+
+void addHeliumTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
+  constexpr int64_t deepestPatch = 1 << 16;
+  const bool isNarrow = isByteProduct(problem, DType::I16) || isWordProduct(problem);
+  const int64_t depth = problem.patch().depth();
+  if (!options.target.has("mve") || options.target.bigEndian || !isNarrow || depth == 0 || depth > deepestPatch) return;
+  for (int pixels = 1; pixels <= std::min<int64_t>(3, problem.pixels()); ++pixels) {
+    tiles.push_back(std::make_unique<HeliumTile>(problem, pixels, options.goal));
+  }
+}
+
+}  // namespace ingot
