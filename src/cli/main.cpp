@@ -4,7 +4,7 @@
 #include <new>
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/byte_count.h"
 #include "cli/commands.h"
@@ -34,7 +34,9 @@ void addChoice(CLI::App& command, const char* flag, Field& field,
   const auto set = [&field, words, names](const std::string& name) {
     field = words[std::ranges::find(names, name) - names.begin()].second;
   };
-  command.add_option_function<std::string>(flag, set, description)->check(CLI::IsMember(names))->type_name("");
+  command.add_option_function<std::string>(flag, set, description)
+      ->check(CLI::IsMember(names).description(""))
+      ->type_name(fmt::format("{}", fmt::join(names, "|")));
 }
 
 void addRepeatable(CLI::App& command, const char* flag, const char* form, const char* description,

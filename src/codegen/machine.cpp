@@ -71,8 +71,7 @@ Names checkedFeatures(const TargetSpec& spec, const llvm::Target& backEnd, const
 
 Names withoutFloatUnit(Architecture architecture) {
   if (architecture == Architecture::Arm) return {"-fpregs", "-fp16", "-fp64", "-d32", "+soft-float"};
-  if (architecture == Architecture::RiscV) return {"-f"};
-  return {};
+  return {"-f"};
 }
 
 std::string riscvAbi(const llvm::MCSubtargetInfo& subtarget, FloatAbi floatAbi) {
@@ -122,11 +121,17 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec) {
   const llvm::Target* backEnd = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (!backEnd || !backEnd->hasTargetMachine()) usageError("LLVM has no back end for the triple '{}'", spec.triple);
 
+  if (triple.getArch() == llvm::Triple::m68k) unsupported("LLVM's experimental back end for m68k crashes on floats");
+  const Architecture architecture = architectureOf(triple);
+  if (spec.floatAbi != FloatAbi::Default && architecture != Architecture::Arm && architecture != Architecture::RiscV) {
+    usageError("only 32-bit Arm and RISC-V have a choice of float ABI");
+  }
+
   const bool isHost = spec.triple.empty() && spec.cpu.empty();
   const std::string cpu = isHost ? llvm::sys::getHostCPUName().str() : spec.cpu;
   Names features = isHost ? hostFeatures() : Names{};
   llvm::append_range(features, checkedFeatures(spec, *backEnd, triple));
-  if (spec.floatAbi == FloatAbi::Soft) llvm::append_range(features, withoutFloatUnit(architectureOf(triple)));
+  if (spec.floatAbi == FloatAbi::Soft) llvm::append_range(features, withoutFloatUnit(architecture));
   const std::string featureList = llvm::join(features, ",");
 
   const std::unique_ptr<llvm::MCSubtargetInfo> subtarget(backEnd->createMCSubtargetInfo(triple, cpu, featureList));

@@ -27,6 +27,7 @@ def dense(ingot):
         (["compile", "M", "-o", "out", "--target", "host", "--triple", "avr"], "not both"),
         (["compile", "M", "-o", "out", "--triple", "pdp11"], "pdp11"),
         (["compile", "M", "-o", "out", "--target", "cortex-m0", "--float-abi", "hard"], "float unit"),
+        (["compile", "M", "-o", "out", "--target", "aarch64", "--float-abi", "soft"], "choice of float ABI"),
         (["compile", "M", "-o", "out", "--dim", "N"], "SYMBOL=N"),
         (["compile", "M", "-o", "out", "--dim", "N=-1"], "SYMBOL=N"),
         (["compile", "M", "-o", "out", "--input-shape", "x=1x"], "NAME=1x3"),

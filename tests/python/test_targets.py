@@ -123,3 +123,18 @@ def test_a_big_endian_target_gets_big_endian_weights(ingot, tmp_path):
 def test_a_model_beyond_the_address_space_is_refused(ingot, flags, elements):
     model = model_from_text(f"(float[{elements}] x) => (float[{elements}] y) {{ y = Neg(x) }}")
     assert "address space" in ingot.refusal(model, flags=flags.split())
+
+
+@pytest.mark.parametrize("flags", ["--triple m68k", "--triple amdgcn", "--triple x86_64-linux-gnu --cpu i386"])
+def test_a_back_end_that_cannot_cope_gives_an_error(ingot, flags):
+    assert "LLVM" in ingot.refusal(DIGITS / "digits.onnx", flags=flags.split())
+
+
+@pytest.mark.parametrize(
+    ("preset", "compiler"),
+    [("host", "cc"), ("aarch64", "aarch64-linux-gnu-gcc"), ("armv7-a", "arm-linux-gnueabihf-gcc")],
+)
+def test_an_object_for_linux_is_position_independent(ingot, preset, compiler):
+    folder, _ = ingot.compile(DIGITS / "digits.onnx", target=preset)
+    link = [compiler, "-shared", "-Wl,-z,text,--fatal-warnings", "model.o", "-o", "model.so"]
+    assert subprocess.run(link, cwd=folder).returncode == 0
