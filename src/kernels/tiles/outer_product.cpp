@@ -67,7 +67,8 @@ class OuterProductTile : public Tile {
 
   /// Weights that stay as narrow as the model has them may not hold their centred values.
   bool centresWhenPacking() const {
-    return problem().weights && (step_.stored != problem().filter || problem().filterZero == 0);
+    const bool fit = isInteger(step_.stored) && problem().weightsFit(step_.stored);
+    return problem().weights && (fit || step_.stored != problem().filter || problem().filterZero == 0);
   }
 
   /// The steps in one trip of the innermost loop: a divisor of their number, if there is one.
