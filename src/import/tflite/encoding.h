@@ -18,6 +18,7 @@ struct Encoding {
   std::vector<float> scales;  ///< None, one, or one for each position on `axis`.
   std::vector<int64_t> zeroPoints;
   int axis = 0;
+  bool complex = false;  ///< Two float32 parts in a uint64.
 
   /// Whether it is an 8- or 16-bit integer with scales.
   bool quantized() const;

@@ -9,6 +9,7 @@ namespace tflite {
 namespace {
 
 std::optional<Quantization> portQuantization(const Encoding& encoding) {
+  if (encoding.complex) unsupported("the input or output '{}' is complex", encoding.tensor);
   if (!isInteger(encoding.dtype) || encoding.scales.size() != 1 || encoding.scales[0] == 0) return {};
   return Quantization{encoding.scale(), encoding.zeroPoint()};
 }

@@ -90,6 +90,8 @@ class Reader {
   std::optional<Encoding> encoding(const schema::Tensor& stored, const std::string& name) {
     const std::optional<DType> dtype = dtypeOf(stored.type());
     const schema::Quantization* quantization = stored.quantization();
+    if (stored.type() == schema::ElementType::COMPLEX64)
+      return Encoding{.tensor = name, .dtype = DType::U64, .complex = true};
     if (!dtype) return {};
     if (!quantization || !isInteger(*dtype)) return Encoding{name, *dtype};
     if (quantization->details_type() != schema::QuantizationDetails::NONE) return {};

@@ -36,6 +36,7 @@ OperatorFamily recurrentOperators();
 OperatorFamily reductionOperators();
 OperatorFamily resizeOperators();
 OperatorFamily shapeOperators();
+OperatorFamily signalOperators();
 OperatorFamily slicingOperators();
 
 std::span<const OperatorFamily> operatorFamilies();

@@ -1,6 +1,7 @@
 #include "import/tflite/scope.h"
 
 #include <algorithm>
+#include <set>
 
 #include "import/tflite/constants.h"
 #include "import/tflite/operator_table.h"
@@ -15,6 +16,20 @@ constexpr int64_t maxOperators = 1'000'000;
 Context deeper(Context context) {
   if (++context.depth > maxDepth) invalid("subgraphs are recursive, or nested more than {} deep", maxDepth);
   return context;
+}
+
+/// A complex number is a pair of floats in an integer, which any other operator would take at face value.
+void refuseComplexArithmetic(const Operator& op, const Subgraph& subgraph) {
+  static const std::set<std::string_view> allowed = {
+      "COMPLEX_ABS", "CONCATENATION", "EXPAND_DIMS", "GATHER",  "IMAG",          "PACK",      "REAL",  "RESHAPE",
+      "RFFT2D",      "SHAPE",         "SLICE",       "SQUEEZE", "STRIDED_SLICE", "TRANSPOSE", "UNPACK"};
+  const auto isComplex = [&](int tensor) {
+    return tensor >= 0 && subgraph.tensors[tensor].stored->type() == schema::ElementType::COMPLEX64;
+  };
+  if (!allowed.contains(op.name) &&
+      (std::ranges::any_of(op.inputs, isComplex) || std::ranges::any_of(op.outputs, isComplex))) {
+    unsupported("complex numbers are not supported here");
+  }
 }
 
 }  // namespace
@@ -87,6 +102,7 @@ std::string Scope::nodeName(const Operator& op) const {
 void Scope::convert(const Operator& op) {
   const OperatorEntry* entry = findOperator(op.name);
   if (!entry) unsupported("{}", op.name.starts_with("CUSTOM:") ? "an unknown custom operator" : "not implemented");
+  refuseComplexArithmetic(op, subgraph);
   context.builder.setSources({nodeName(op)});
   Operation operation(*this, op);
   const Bindings results = entry->convert(operation).bindings;

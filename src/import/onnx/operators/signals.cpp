@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "import/decompose/fourier.h"
 #include "import/onnx/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
@@ -10,62 +11,6 @@ namespace ingot::onnx {
 namespace {
 
 constexpr double turn = 2 * std::numbers::pi;
-/// Up to this length, one matrix product is the cheapest transform.
-constexpr int64_t maxDirectLength = 32;
-
-/// The real (0) or imaginary (1) part of exp(sign * 2 pi i * numerator / denominator).
-Scalar rootOfUnity(int64_t numerator, int64_t denominator, int sign, int64_t component) {
-  const double angle = sign * turn * static_cast<double>(numerator % denominator) / static_cast<double>(denominator);
-  return Scalar::ofReal(DType::F64, component == 0 ? std::cos(angle) : std::sin(angle));
-}
-
-/// x[rows, length, 1 or 2] gives [rows, length, 2].
-Value transformDirectly(GraphBuilder& builder, Value x, int sign) {
-  const int64_t length = x.shape()[1];
-  const int64_t parts = x.shape()[2];
-  const Shape shape = {length * parts, length * 2};
-  checkTableSize(shape);
-  const Tensor table = Tensor::generate({x.dtype(), shape}, [&](int64_t i) {
-    const int64_t row = i / shape[1];
-    const int64_t column = i % shape[1];
-    // An imaginary input is a quarter of a turn ahead.
-    return rootOfUnity(4 * (row / parts) * (column / 2) + row % parts * sign * length, 4 * length, sign, column % 2);
-  });
-  const Value product = builder.matmul(mergeAxes(builder, x, 1, 3), builder.constant(table), {x.dtype()});
-  return builder.reshape(product, {x.shape()[0], length, 2});
-}
-
-/// Multiplies x[rows, a, b, 2] by the root of unity of order A * B to the power a * b.
-Value twiddle(GraphBuilder& builder, Value x, int sign) {
-  const Shape shape = part(x.shape(), 1, 4);
-  checkTableSize(shape);
-  const auto table = [&](int64_t quarterTurns) {
-    const int64_t order = shape[0] * shape[1];
-    return builder.constant(Tensor::generate({x.dtype(), shape}, [&](int64_t i) {
-      return rootOfUnity(4 * (i / 2 / shape[1]) * (i / 2 % shape[1]) + quarterTurns * sign * order, 4 * order, sign,
-                         i % 2);
-    }));
-  };
-  return builder.map([](Expr real, Expr imaginary, Expr a, Expr b) { return real * a + imaginary * b; },
-                     builder.sliceAxis(x, 3, 0, 1), builder.sliceAxis(x, 3, 1, 1), table(0), table(1));
-}
-
-/// Like `transformDirectly`, but splits a long transform into two of about the square root's length (Cooley-Tukey).
-Value transform(GraphBuilder& builder, Value x, int sign) {
-  const int64_t rows = x.shape()[0];
-  const int64_t length = x.shape()[1];
-  auto inner = static_cast<int64_t>(std::sqrt(static_cast<double>(length)));
-  while (inner > 1 && length % inner != 0) --inner;
-  if (length <= maxDirectLength || inner == 1) return transformDirectly(builder, x, sign);
-
-  const int64_t outer = length / inner;
-  const auto alongAxis1 = [&](Value grid) {
-    const Value lines = moveAxis(builder, grid, 1, 2);
-    return builder.reshape(transform(builder, mergeAxes(builder, lines, 0, 2), sign), replaced(lines.shape(), 3, 2));
-  };
-  const Value half = twiddle(builder, alongAxis1(builder.reshape(x, {rows, outer, inner, x.shape()[2]})), sign);
-  return mergeAxes(builder, moveAxis(builder, alongAxis1(half), 1, 2), 1, 3);
-}
 
 Value signalOf(const Call& call, int minimumRank) {
   const Value x = call.inputOfMinimumRank(0, minimumRank);
@@ -93,7 +38,7 @@ Value invertHalfSpectrum(GraphBuilder& builder, Value x, int64_t length) {
     return select(equal(bin, 0) | equal(bin * 2, length), value, value * 2);
   };
   const Value weighted = builder.map(weigh, withLength(builder, x, bins), positions(builder, DType::I32, bins, 1, 3));
-  return builder.sliceAxis(transform(builder, withLength(builder, weighted, length), 1), 2, 0, 1);
+  return builder.sliceAxis(fourierTransform(builder, withLength(builder, weighted, length), 1), 2, 0, 1);
 }
 
 Results dft(const Call& call) {
@@ -113,7 +58,7 @@ Results dft(const Call& call) {
   const Value lines = moveAxis(builder, x, axis, last);
   Value rows = mergeAxes(builder, lines, 0, last);
   rows = inverse && onesided ? invertHalfSpectrum(builder, rows, length)
-                             : transform(builder, withLength(builder, rows, length), inverse ? 1 : -1);
+                             : fourierTransform(builder, withLength(builder, rows, length), inverse ? 1 : -1);
   if (inverse) rows = builder.map([&](Expr value) { return value / length; }, rows);
   if (onesided && !inverse) rows = withLength(builder, rows, length / 2 + 1);
   const Value result = builder.reshape(rows, joined(part(lines.shape(), 0, last), partFrom(rows.shape(), 1)));
@@ -138,7 +83,7 @@ Results stft(const Call& call) {
     frames = builder.map(std::multiplies(), frames, builder.reshape(widen(builder, call.input(2)), {length, 1}));
   }
   const int64_t bins = call.flag("onesided", true) ? length / 2 + 1 : length;
-  const Value spectra = withLength(builder, transform(builder, mergeAxes(builder, frames, 0, 2), -1), bins);
+  const Value spectra = withLength(builder, fourierTransform(builder, mergeAxes(builder, frames, 0, 2), -1), bins);
   return builder.cast(builder.reshape(spectra, {x.shape()[0], count, bins, 2}), call.input(0).dtype());
 }
 
