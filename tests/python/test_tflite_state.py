@@ -1,0 +1,177 @@
+"""Recurrent layers, variables and control flow, over several inferences."""
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from tflite_writer import BOOL, F32, I8, I32, RELU, RESOURCE, TANH, Format, Model
+
+INPUTS, CELLS, BATCH = 5, 8, 2
+VARIANTS = {
+    "plain": {},
+    "coupled gates and peepholes": {"coupled": True, "peepholes": True},
+    "projection and normalisation": {"outputs": 3, "normalised": True},
+}
+
+
+def lstm_inputs(m, quantised, coupled=False, peepholes=False, outputs=None, normalised=False):
+    """The 17 weights, the two states and the four normalisation weights."""
+
+    def weights(shape, format):
+        return m.weights(format, shape, -127, 127) if quantised else m.weights(F32, shape, -0.7, 0.7)
+
+    def gates(make):
+        return [None if coupled else make(), make(), make(), make()]
+
+    def matrix(shape):
+        return weights(shape, Format("int8", m.generator.uniform(0.002, 0.005)))
+
+    def vector(size=CELLS, dtype="int32"):
+        return weights([size], Format(dtype, 0.005))
+
+    size = outputs or CELLS
+    peeps = gates(lambda: vector(dtype="int16"))[:3] if peepholes else [None] * 3
+    projection = [matrix([size, CELLS]), vector(size)] if outputs else [None, None]
+    matrices = gates(lambda: matrix([CELLS, INPUTS])) + gates(lambda: matrix([CELLS, size]))
+    formats = (Format("int8", 1 / 128, 3), Format("int16", 2**-11)) if quantised else (F32, F32)
+    states = [m.variable(formats[0], [BATCH, size]), m.variable(formats[1], [BATCH, CELLS])]
+    norms = gates(lambda: vector(dtype="int16")) if normalised else [None] * 4
+    return matrices + peeps + gates(vector) + projection, states, norms
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("format", [F32, I8], ids=["float32", "int8"])
+def test_lstm(ingot, format, variant):
+    """Quantised gates use TFLite Micro's table, which may differ from LiteRT's series by 2 counts."""
+    m = Model(steps=3)
+    quantised = format == I8
+    options = {"fusedActivationFunction": TANH, "tolerance": 2 if quantised else None}
+    if quantised:
+        options["intermediates"] = [Format("int16", 2**-12)] * 4 + [Format("int8", 1 / 128, 3)]
+    for name, shape, more in [
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", [BATCH, 4, INPUTS], {"cellClip": 0.9, "projClip": 0.4}),
+        ("UNIDIRECTIONAL_SEQUENCE_LSTM", [3, BATCH, INPUTS], {"timeMajor": True}),
+        ("LSTM", [BATCH, INPUTS], {}),
+    ][: 3 if variant == "plain" else 1]:
+        weights, states, norms = lstm_inputs(m, quantised, **VARIANTS[variant])
+        m.case(name, [m.input(format, shape), *weights, *states, *norms], states[0].format, **options, **more)
+    m.check(ingot)
+
+
+def test_bidirectional_lstm_and_rnn(ingot):
+    m = Model(steps=2)
+    x = m.input(F32, [BATCH, 3, INPUTS])
+    # The reference misplaces its state when it merges batch-major outputs.
+    for operand, merged in [(x, False), (m.input(F32, [3, BATCH, INPUTS]), True)]:
+        (forward, forward_states, _), (backward, backward_states, _) = (lstm_inputs(m, False) for _ in range(2))
+        inputs = [operand, *forward, *backward, *forward_states, *backward_states] + [None] * 9
+        options = {"fusedActivationFunction": TANH, "mergeOutputs": merged, "timeMajor": merged}
+        m.case("BIDIRECTIONAL_SEQUENCE_LSTM", inputs, [F32] * (2 - merged), **options)
+    for name, operand in [("UNIDIRECTIONAL_SEQUENCE_RNN", x), ("RNN", m.input(F32, [BATCH, INPUTS]))]:
+        weights = [m.weights(F32, shape, -0.5, 0.5) for shape in ([CELLS, INPUTS], [CELLS, CELLS], [CELLS])]
+        m.case(name, [operand, *weights, m.variable(F32, [BATCH, CELLS])], fusedActivationFunction=TANH)
+    m.check(ingot)
+
+
+def test_svdf(ingot):
+    m = Model(steps=6)
+    shapes = [6, INPUTS], [6, 4], [3]
+    quantised = I8, Format("int8", 0.01), Format("int16", 1e-5), Format("int32", 1e-8), Format("int16", 1e-3), I8
+    for x, *formats, state, out in ([F32] * 6, quantised):
+        weights = [m.weights(format, shape) for format, shape in zip(formats, shapes, strict=True)]
+        inputs = [m.input(x, [BATCH, INPUTS]), *weights, m.variable(state, [BATCH, 24])]
+        m.case("SVDF", inputs, out, rank=2, fusedActivationFunction=RELU)
+    m.check(ingot)
+
+
+def handle(graph, name):
+    return graph.op("VAR_HANDLE", [], RESOURCE, container="", sharedName=name)
+
+
+def initialise(m, name, values, format):
+    init = m.subgraph()
+    init.op("ASSIGN_VARIABLE", [handle(init, name), init.constant(values, format)], [])
+    m.op("CALL_ONCE", [], [], initSubgraphIndex=init.index)
+
+
+def test_a_variable_keeps_a_sliding_window(ingot):
+    m = Model(steps=4)
+    initialise(m, "window", np.arange(6).reshape(3, 2), I8)
+    window = handle(m, "window")
+    joined = m.case("CONCATENATION", [m.op("READ_VARIABLE", [window], I8, shape=[3, 2]), m.input(I8, [1, 2])], axis=0)
+    m.op("ASSIGN_VARIABLE", [window, m.op("SLICE", [joined, [1, 0], [3, 2]])], [])
+    m.case("READ_VARIABLE", [window], I8, shape=[3, 2])
+    m.check(ingot)
+
+
+def test_branches_with_a_variable(ingot):
+    m = Model(steps=4)
+    initialise(m, "total", [1, 2, 3], F32)
+    adding, negating = m.subgraph(), m.subgraph()
+    total = handle(adding, "total")
+    added = adding.op("ADD", [adding.parameter(F32, [3]), adding.op("READ_VARIABLE", [total], F32, shape=[3])])
+    adding.op("ASSIGN_VARIABLE", [total, added], [])
+    branches = {
+        "thenSubgraphIndex": adding.returns(added),
+        "elseSubgraphIndex": negating.returns(negating.op("NEG", [negating.parameter(F32, [3])])),
+    }
+    x = m.input(F32, [3])
+    m.case("IF", [m.given(BOOL, [True], [False], [True], [False]), x], F32, **branches)
+    m.case("IF", [m.constant([False], BOOL), x], F32, **branches)
+    m.case("READ_VARIABLE", [handle(m, "total")], F32, shape=[3])
+    m.check(ingot)
+
+
+def counting_loop(m, limit, values, step):
+    """Runs `step(body, i, *values)` for i from 0 up to `limit`."""
+    operands = [m.constant(0), limit, *values]
+    condition, body = m.subgraph(), m.subgraph()
+    i, end, *_ = (condition.parameter(x.format, x.shape) for x in operands)
+    condition.returns(condition.op("LESS", [i, end], BOOL))
+    i, end, *carried = (body.parameter(x.format, x.shape) for x in operands)
+    body.returns(body.op("ADD", [i, 1]), end, *step(body, i, *carried))
+    results = m.op(
+        "WHILE", operands, [x.format for x in operands], condSubgraphIndex=condition.index, bodySubgraphIndex=body.index
+    )
+    for result in [results[0], *results[2:]]:
+        m.expect(result)
+
+
+def recurrence(body, i, state, rows, weights):
+    row = body.op("GATHER", [rows, i], axis=0)
+    mixed = body.op("FULLY_CONNECTED", [body.op("ADD", [state, row]), weights, None], keepNumDims=False)
+    return body.op("TANH", [mixed]), rows, weights
+
+
+def test_loops(ingot):
+    m = Model(steps=3)
+    values = [m.input(F32, [1, 4]), m.input(F32, [5, 4]), m.weights(F32, [4, 4], -0.5, 0.5)]
+    counting_loop(m, m.constant(5), values, recurrence)
+    counting_loop(m, m.given(I32, 3, 0, 5), values, recurrence)
+
+    def drop_rows(body, i, rows):
+        start = body.op("PACK", [i, 0], valuesCount=2)
+        return [body.op("SLICE", [rows, start, [-1, -1]])]
+
+    counting_loop(m, m.constant(3), [values[1]], drop_rows)
+    m.check(ingot)
+
+
+def test_a_counted_loop_is_not_unrolled(ingot):
+    def code_size(trips):
+        m = Model()
+        values = [m.input(F32, [1, 4]), m.input(F32, [500, 4]), m.weights(F32, [4, 4])]
+        counting_loop(m, m.constant(trips), values, recurrence)
+        folder, _ = ingot.compile(bytes(m))
+        return (folder / "model.o").stat().st_size
+
+    assert code_size(500) < 2 * code_size(50)
+
+
+def test_a_composite_runs_its_decomposition(ingot):
+    m = Model()
+    inner = m.subgraph()
+    inner.returns(inner.op("SQUARE", [inner.parameter(F32, [3])]))
+    m.case("STABLEHLO_COMPOSITE", [m.input(F32, [3])])
+    m.stored.operators[-1].builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
+    m.stored.operators[-1].builtinOptions2 = schema.StableHLOCompositeOptionsT("square", inner.index, [0])
+    m.check(ingot)
