@@ -22,7 +22,7 @@ struct Function {
 constexpr Function functions[] = {
     {ScalarOp::Sqrt, 0.5, 0, 4},      {ScalarOp::Exp, 1.5, -105, 90},  {ScalarOp::Log, 1.5, 0, 4},
     {ScalarOp::Sigmoid, 3, -105, 20}, {ScalarOp::Tanh, 7, -11, 11},    {ScalarOp::Erf, 7, -5, 5},
-    {ScalarOp::Sin, 3, -5000, 5000},  {ScalarOp::Cos, 3, -5000, 5000}, {ScalarOp::Pow, 6, 0, 4},
+    {ScalarOp::Sin, 3, -5000, 5000},  {ScalarOp::Cos, 3, -5000, 5000}, {ScalarOp::Pow, 5, 0, 4},
 };
 
 constexpr double specials[] = {0, -0.0, 1, -1, 2, -2, 3, -3, 0.5, -0.5, 1e30, -1e30, FLT_MAX, INFINITY, -INFINITY, NAN};

@@ -58,10 +58,10 @@ std::pair<Val, Val> preciseLog(Val x) {
   const auto [m, exponent] = decompose(x);
   // log(m) = 2 atanh(s) for s = (m - 1) / (m + 1).
   const Val inverse = like(m, 1) / (m + 1);
-  const Val s = (m - 1) * inverse;
-  const Val sHigh = upperHalf(s);
+  const Val sHigh = upperHalf((m - 1) * inverse);
   const Val divisorHigh = upperHalf(m + 1);
   const Val sLow = (m - 1 - sHigh * divisorHigh - sHigh * (m - (divisorHigh - 1))) * inverse;
+  const Val s = sHigh + sLow;
   const Val square = s * s;
   const Val tail =
       s * square * polynomial(square, {0.666667759, 0.399775267, 0.298721522}) + (sLow * 2 + exponent * ln2Low);

@@ -14,7 +14,7 @@ Val inlineExp(Val x);
 Val inlineExpOfNegative(Val x);
 /// Within 1.5.
 Val inlineLog(Val x);
-/// Within 6, with the special cases of C.
+/// Within 5, with the special cases of C.
 Val inlinePow(Val base, Val exponent);
 /// Within 3.
 Val inlineSigmoid(Val x);
