@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -36,7 +37,9 @@ struct CompileOptions {
   ModelOptions model;
   TargetOptions target;
   Optimize optimize = Optimize::Speed;
-  /// Lets an inference reuse its inputs' memory, as `Optimize::Ram` also does.
+  /// Asks for the fastest schedule whose mutable region, activations and stack fit this many bytes.
+  std::optional<int64_t> ramLimit;
+  /// Lets an inference reuse its inputs' memory, as `Optimize::Ram` and `ramLimit` also do.
   bool overwriteInputs = false;
   bool removeDeadChannels = true;
   /// Off, every intermediate result keeps its own memory, for a debugger to see.

@@ -1,5 +1,6 @@
 #include "api/stages.h"
 
+#include "api/ram_limit.h"
 #include "codegen/codegen.h"
 #include "support/error.h"
 #include "target/presets.h"
@@ -99,7 +100,9 @@ ScheduledModel scheduleModel(const std::filesystem::path& model, const CompileOp
   withContext(model.string(), [&] {
     result.info = infoOf(imported);
     result.graph = optimize(std::move(imported.graph), optimizeOptionsOf(options));
-    result.program = schedule(result.graph, result.target, scheduleOptionsOf(options));
+    const ScheduleOptions scheduling = scheduleOptionsOf(options);
+    result.program = options.ramLimit ? scheduleWithin(*options.ramLimit, result.graph, result.target, scheduling)
+                                      : schedule(result.graph, result.target, scheduling);
   });
   return result;
 }

@@ -79,6 +79,8 @@ void addCompileFlags(CLI::App& command, ModelArguments& model) {
   addChoice<Optimize>(command, "--optimize", options.optimize,
                       {{"speed", Optimize::Speed}, {"ram", Optimize::Ram}, {"size", Optimize::Size}},
                       "What matters most (default: speed)");
+  addByteCount(command, "--ram-limit", options.ramLimit,
+               "Take the fastest schedule that fits, stack included, as in 48K");
   command.add_flag_callback(
       "--overwrite-inputs", [&] { options.overwriteInputs = true; }, "Let an inference reuse its inputs' memory");
   command.add_flag_callback(

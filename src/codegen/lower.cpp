@@ -92,7 +92,7 @@ class Functions {
 
   llvm::Function* declareKernel(const Call& call) {
     const std::vector<const View*> views = viewsOf(call);
-    llvm::Function* function = declare("", llvm::Function::InternalLinkage, views.size(), call.rowAdvance != 0);
+    llvm::Function* function = declare("", llvm::Function::InternalLinkage, views.size(), call.pace.has_value());
     for (unsigned i = 0; i < views.size(); ++i) {
       // Any other tensor may lie on an output.
       if (program_.buffers[views[i]->buffer].region != Region::Constants) continue;
@@ -112,7 +112,7 @@ class Functions {
     for (const View& view : call.outputs) arguments.outputs.push_back(operand(view));
     if (call.scratch) arguments.scratch = code.argument(position++, pointerTo(DType::U8));
     arguments.firstRow =
-        call.rowAdvance != 0 ? code.argument(position, {target_.indexType}) : indexConstant(code, call.rows.begin);
+        call.pace ? code.argument(position, {target_.indexType}) : indexConstant(code, call.rows.begin);
     arguments.rowCount = call.rows.size();
     return arguments;
   }
@@ -143,14 +143,21 @@ class EntryWriter {
   }
 
   void emit(const Call& call) {
+    if (!call.pace) return emitRun(call, {});
+    ensure(!trips_.empty(), "rows advance outside a loop");
+    const Pace& pace = *call.pace;
+    const Val since = trips_.back() - pace.start;
+    const Val isDue = (since >= 0) & (since < pace.runs * pace.period);
+    const auto run = [&] { emitRun(call, quotient(since, pace.period) * pace.rowAdvance + call.rows.begin); };
+    when(isDue, [&] { pace.period == 1 ? run() : when(notEqual(remainder(since, pace.period), 0), [] {}, run); });
+  }
+
+  void emitRun(const Call& call, Val firstRow) {
     const KernelFunction kernel = functions_.kernel(call);
     callHook(beforeLayerSymbol, call.layer);
     Vals operands;
     for (const View* view : viewsOf(call)) operands.push_back(addressOf(*view));
-    if (call.rowAdvance != 0) {
-      ensure(!trips_.empty(), "rows advance outside a loop");
-      operands.push_back(trips_.back() * call.rowAdvance + call.rows.begin);
-    }
+    if (firstRow) operands.push_back(firstRow);
     const Val status = code_.call(kernel.function, operands);
     callHook(afterLayerSymbol, call.layer);
     if (kernel.canFail) code_.failIf(notEqual(status, 0));

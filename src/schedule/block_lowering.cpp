@@ -21,7 +21,10 @@ bool isEmpty(const Node& node) {
 }  // namespace
 
 BlockLowering::BlockLowering(const Graph& graph, ProgramBuilder& builder, int depth)
-    : builder_(builder), depth_(depth), order_(orderNodes(graph)), kernels_(graph.nodes.size()) {}
+    : builder_(builder),
+      depth_(depth),
+      order_(orderNodes(graph, depth > 0 || builder.program().inputsSurvive)),
+      kernels_(graph.nodes.size()) {}
 
 void BlockLowering::bind(Value input, View view) { views_.emplace(input, std::move(view)); }
 
@@ -113,7 +116,7 @@ void BlockLowering::lowerKernel(const Node& node, std::shared_ptr<const Kernel> 
   for (size_t i = 0; i < node.results.size(); ++i) {
     outputs.push_back(place(node.result(static_cast<int>(i)), kernel->outputNeed()));
   }
-  block_.push_back({builder_.call(std::move(kernel), inputs, outputs, node.sources, countMacs(node))});
+  block_.push_back({builder_.call(std::move(kernel), inputs, outputs, node.sources, &node)});
 }
 
 void BlockLowering::lowerAssembly(const Node& node) {

@@ -31,6 +31,12 @@ void walk(const Block& block, int depth, Lifetimes& lifetimes) {
         Range& lifetime = lifetimes.buffers[view.buffer];
         if (lifetime.begin <= now || view.advance.size() > depth) include(lifetime, loop);
       });
+      for (const Step& inner : repeat->body) {
+        const auto* call = std::get_if<Call>(&inner.action);
+        for (size_t i = 0; call && call->pace && i < operandCount(*call); ++i) {
+          include(lifetimes.buffers[operandOf(*call, i).buffer], loop);
+        }
+      }
     } else {
       forEachView(step, use);
     }
@@ -44,6 +50,7 @@ Lifetimes findLifetimes(const Program& program) {
   Lifetimes lifetimes{std::vector<Range>(program.buffers.size()), {nullptr}};
   for (const Placeholder& input : program.inputs) lifetimes.buffers[input.buffer] = {0, 1};
   walk(program.inference, 0, lifetimes);
+  lifetimes.inferenceEnd = std::ssize(lifetimes.steps);
   walk(program.reset, 0, lifetimes);
   lifetimes.steps.push_back(nullptr);
 
@@ -54,6 +61,17 @@ Lifetimes findLifetimes(const Program& program) {
     for (const Placeholder& input : program.inputs) lifetimes.buffers[input.buffer] = {0, end};
   }
   return lifetimes;
+}
+
+Dims momentsOfSteps(const Program& program, const Lifetimes& lifetimes) {
+  Dims moments;
+  int64_t now = 0;
+  for (const Step& step : program.inference) {
+    while (lifetimes.steps[now] != &step) ++now;
+    moments.push_back(now);
+  }
+  moments.push_back(lifetimes.inferenceEnd);
+  return moments;
 }
 
 }  // namespace ingot

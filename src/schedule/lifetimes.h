@@ -13,10 +13,14 @@ struct Lifetimes {
   std::vector<Range> buffers;
   /// By moment; null where no step begins.
   std::vector<const Step*> steps;
+  int64_t inferenceEnd = 0;
 };
 
 /// A buffer that enters a loop, or keeps rows from one trip to the next, lives through the whole loop. Inputs live from
 /// the start, outputs to the end, and states and surviving inputs throughout.
 Lifetimes findLifetimes(const Program& program);
+
+/// The first moment of each of the inference's outermost steps, and then the moment after the last.
+Dims momentsOfSteps(const Program& program, const Lifetimes& lifetimes);
 
 }  // namespace ingot

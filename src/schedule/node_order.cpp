@@ -1,10 +1,21 @@
 #include "schedule/node_order.h"
 
 #include <algorithm>
+#include <random>
+#include <unordered_set>
+
+#include "schedule/storage_uses.h"
 
 namespace ingot {
+namespace {
 
-std::vector<const Node*> orderNodes(const Graph& graph) {
+/// The search keeps as many partial orders as let it copy about this many counters in all.
+constexpr int64_t searchBudget = 30'000'000;
+constexpr int64_t widestBeam = 256;
+/// Each partial order is continued with at most this many of its ready tasks: the latest to become ready.
+constexpr size_t mostChoices = 32;
+
+std::vector<const Node*> neededNodes(const Graph& graph) {
   std::vector<bool> needed(graph.nodes.size());
   for (const Port& output : graph.outputs) needed[output.value.node->id] = true;
   for (const State& state : graph.states) needed[state.next.node->id] = true;
@@ -16,6 +27,135 @@ std::vector<const Node*> orderNodes(const Graph& graph) {
   }
   std::ranges::reverse(order);
   return order;
+}
+
+struct Bytes {
+  int64_t peak = 0;
+  int64_t live = 0;
+
+  auto operator<=>(const Bytes&) const = default;
+};
+
+/// The beginning of an order.
+class Prefix {
+ public:
+  explicit Prefix(const StorageUses& uses) : uses_(&uses), served_(uses.storages.size()), met_(uses.tasks.size()) {
+    for (const Storage& storage : uses.storages)
+      bytes_.live += storage.isInput && storage.users > 0 ? storage.bytes : 0;
+    for (int task = static_cast<int>(uses.tasks.size()); task-- > 0;) {
+      if (uses.tasks[task].predecessors == 0) ready_.push_back(task);
+    }
+  }
+
+  const std::vector<int>& order() const { return order_; }
+  std::span<const int> choices() const { return std::span(ready_).last(std::min(ready_.size(), mostChoices)); }
+  int64_t peak() const { return bytes_.peak; }
+
+  Bytes bytesAfter(int id) const {
+    const Task& task = uses_->tasks[id];
+    int64_t live = bytes_.live;
+    int64_t freed = 0;
+    for (const int storage : task.storages) {
+      if (begins(storage)) live += sizeOf(storage);
+      if (ends(storage)) freed += sizeOf(storage);
+    }
+    const auto makesRoom = [&](int storage) { return ends(storage) && sizeOf(storage) == sizeOf(task.result); };
+    const bool inPlace = begins(task.result) && std::ranges::any_of(task.overwritable, makesRoom);
+    return {std::max(bytes_.peak, live - (inPlace ? sizeOf(task.result) : 0)), live - freed};
+  }
+
+  void append(int id) {
+    bytes_ = bytesAfter(id);
+    order_.push_back(id);
+    std::erase(ready_, id);
+    for (const int storage : uses_->tasks[id].storages) ++served_[storage];
+    for (const int next : uses_->tasks[id].successors) {
+      if (++met_[next] == uses_->tasks[next].predecessors) ready_.push_back(next);
+    }
+  }
+
+ private:
+  int64_t sizeOf(int storage) const { return uses_->storages[storage].bytes; }
+  bool begins(int storage) const { return served_[storage] == 0 && !uses_->storages[storage].isInput; }
+  bool ends(int storage) const { return served_[storage] + 1 == uses_->storages[storage].users; }
+
+  const StorageUses* uses_;
+  Bytes bytes_;
+  std::vector<int> order_;
+  std::vector<int> ready_;
+  /// The users of each storage, and the predecessors of each task, that have run.
+  std::vector<int> served_;
+  std::vector<int> met_;
+};
+
+/// A beam search, in which prefixes of the same tasks count as one. Gives nothing unless it gets below `bound`.
+std::optional<Prefix> searchOrder(const StorageUses& uses, int64_t bound) {
+  struct Candidate {
+    Bytes bytes;
+    int task;
+    size_t parent;
+
+    auto operator<=>(const Candidate&) const = default;
+  };
+  const int64_t count = std::ssize(uses.tasks);
+  const int64_t width = std::min(searchBudget / (count * (2 * count + std::ssize(uses.storages)) + 1), widestBeam);
+  std::vector<uint64_t> keys(count);
+  std::ranges::generate(keys, std::mt19937_64());  // NOLINT(bugprone-random-generator-seed): the same on every run
+
+  std::vector<std::pair<Prefix, uint64_t>> beam{{Prefix(uses), 0}};
+  for (int64_t length = 0; length < count && !beam.empty(); ++length) {
+    std::vector<Candidate> candidates;
+    for (size_t parent = 0; parent < beam.size(); ++parent) {
+      const Prefix& prefix = beam[parent].first;
+      for (const int task : prefix.choices()) candidates.push_back({prefix.bytesAfter(task), task, parent});
+    }
+    std::ranges::sort(candidates);
+    std::vector<std::pair<Prefix, uint64_t>> next;
+    std::unordered_set<uint64_t> seen;
+    for (const Candidate& candidate : candidates) {
+      if (candidate.bytes.peak >= bound || next.size() == std::max<int64_t>(width, 1)) break;
+      const auto& [prefix, key] = beam[candidate.parent];
+      if (!seen.insert(key ^ keys[candidate.task]).second) continue;
+      next.emplace_back(prefix, key ^ keys[candidate.task]).first.append(candidate.task);
+    }
+    beam = std::move(next);
+  }
+  return beam.empty() ? std::nullopt : std::optional(beam.front().first);
+}
+
+/// Puts each view, input and constant just before its first use.
+std::vector<const Node*> withOperands(const Graph& graph, std::span<const Node* const> wanted) {
+  std::vector<bool> placed(graph.nodes.size());
+  std::vector<const Node*> order;
+  std::vector<const Node*> pending(wanted.rbegin(), wanted.rend());
+  while (!pending.empty()) {
+    const Node* node = pending.back();
+    const size_t before = pending.size();
+    for (const Value operand : node->operands) {
+      if (!placed[operand.node->id]) pending.push_back(operand.node);
+    }
+    if (pending.size() > before) continue;
+    pending.pop_back();
+    if (!placed[node->id]) order.push_back(node);
+    placed[node->id] = true;
+  }
+  return order;
+}
+
+}  // namespace
+
+std::vector<const Node*> orderNodes(const Graph& graph, bool portsLieApart) {
+  std::vector<const Node*> nodes = neededNodes(graph);
+  const StorageUses uses = findStorageUses(graph, nodes, portsLieApart);
+  Prefix given(uses);
+  for (int task = 0; task < uses.tasks.size(); ++task) given.append(task);
+  const std::optional<Prefix> better = searchOrder(uses, given.peak());
+  if (!better) return nodes;
+
+  std::vector<const Node*> wanted;
+  for (const int task : better->order()) wanted.push_back(uses.tasks[task].node);
+  wanted.insert(wanted.end(), nodes.begin(), nodes.end());
+  return withOperands(graph, wanted);
 }
 
 }  // namespace ingot

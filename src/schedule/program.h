@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "ingot/offset_planner.h"
 #include "kernels/kernel.h"
 
 namespace ingot {
@@ -35,14 +36,25 @@ struct View {
   bool operator==(const View&) const = default;
 };
 
+/// When a call in a `Repeat` runs, if not on every trip, and how its rows move on from one run to the next.
+struct Pace {
+  int64_t start = 0;
+  int64_t period = 1;
+  int64_t runs = 0;
+  int64_t rowAdvance = 0;
+
+  int64_t tripOf(int64_t run) const { return start + run * period; }
+  bool operator==(const Pace&) const = default;
+};
+
 struct Call {
   std::shared_ptr<const Kernel> kernel;
   std::vector<View> inputs;
   std::vector<View> outputs;
   std::optional<View> scratch;
-  /// Along the kernel's row axis, if it has one. Each trip of the innermost `Repeat` moves them by `rowAdvance`.
+  /// Along the kernel's row axis, if it has one; those of the first run, if the call is paced.
   Range rows;
-  int64_t rowAdvance = 0;
+  std::optional<Pace> pace;
   /// The layer that this call is, or is part of.
   int layer = 0;
 };
@@ -75,6 +87,8 @@ struct Layer {
   std::string kernel;
   TensorType result;
   int64_t macs = 0;  ///< In one run of the layer.
+  /// What it computes, unless it only moves data. Only valid while the graph lives.
+  const Node* node = nullptr;
 };
 
 /// An input, output or state: a dense tensor in the mutable region.
@@ -91,6 +105,8 @@ struct RegionSizes {
   int64_t mutables = 0;
   int64_t activations = 0;
   int64_t alignment = 1;  ///< Of each region's start.
+
+  int64_t ram() const { return mutables + activations; }
 };
 
 struct Program {
@@ -101,6 +117,8 @@ struct Program {
   std::vector<Placeholder> states;
   RegionSizes sizes;
   bool inputsSurvive = true;
+  /// Pairs of buffers that a stream lets share memory while it ends one and begins the other.
+  std::vector<PermittedOverlap> overlaps;
 
   Block inference;
   /// Gives the states their initial values. It is exported if there are states.

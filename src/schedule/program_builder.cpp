@@ -4,6 +4,7 @@
 #include <bit>
 #include <string_view>
 
+#include "schedule/regions.h"
 #include "schedule/views.h"
 
 namespace ingot {
@@ -18,7 +19,7 @@ std::string_view bytesOf(const Tensor& tensor) {
 View ProgramBuilder::activation(const std::vector<std::string>& sources, const TensorType& type) {
   const auto wholeSize = static_cast<int64_t>(std::bit_ceil<uint64_t>(type.bytes()));
   const int64_t alignment = std::max<int64_t>(std::min<int64_t>(options_.target.alignment(), wholeSize), 1);
-  return addBuffer(program_, sources.empty() ? "" : sources.back(), Region::Activations, type, alignment);
+  return addBuffer(program_, sources.empty() ? "" : sources.back(), workingRegion(program_), type, alignment);
 }
 
 View ProgramBuilder::constant(const Tensor& contents, int64_t alignment) {
@@ -38,15 +39,22 @@ View ProgramBuilder::constant(const Tensor& contents, int64_t alignment) {
 }
 
 Call ProgramBuilder::call(std::shared_ptr<const Kernel> kernel, std::vector<View> inputs, std::vector<View> outputs,
-                          const std::vector<std::string>& sources, int64_t macs) {
+                          const std::vector<std::string>& sources, const Node* node) {
+  const auto layer = static_cast<int>(program_.layers.size());
+  program_.layers.push_back(
+      {sources, kernel->description(), outputs.front().layout.type, node ? countMacs(*node) : 0, node});
+  return partOfLayer(layer, std::move(kernel), std::move(inputs), std::move(outputs));
+}
+
+Call ProgramBuilder::partOfLayer(int layer, std::shared_ptr<const Kernel> kernel, std::vector<View> inputs,
+                                 std::vector<View> outputs) {
   const TensorType& result = outputs.front().layout.type;
-  program_.layers.push_back({sources, kernel->description(), result, macs});
   const Range rows{0, kernel->rowAxis() ? result.shape[*kernel->rowAxis()] : 0};
   Call call{.kernel = std::move(kernel),
             .inputs = std::move(inputs),
             .outputs = std::move(outputs),
             .rows = rows,
-            .layer = static_cast<int>(program_.layers.size()) - 1};
+            .layer = layer};
   giveScratch(call);
   return call;
 }
@@ -55,7 +63,7 @@ void ProgramBuilder::giveScratch(Call& call) {
   call.scratch.reset();
   if (const int64_t bytes = call.kernel->scratchBytes(call.rows.size())) {
     call.scratch =
-        addBuffer(program_, "scratch", Region::Activations, {DType::U8, {bytes}}, options_.target.alignment());
+        addBuffer(program_, "scratch", workingRegion(program_), {DType::U8, {bytes}}, options_.target.alignment());
   }
 }
 

@@ -26,7 +26,9 @@ class ProgramBuilder {
 
   /// Computes all rows, as a new layer.
   Call call(std::shared_ptr<const Kernel> kernel, std::vector<View> inputs, std::vector<View> outputs,
-            const std::vector<std::string>& sources, int64_t macs = 0);
+            const std::vector<std::string>& sources, const Node* node = nullptr);
+  Call partOfLayer(int layer, std::shared_ptr<const Kernel> kernel, std::vector<View> inputs,
+                   std::vector<View> outputs);
   /// These append nothing where there is nothing to do.
   void copy(Block& block, const View& from, const View& to, const std::vector<std::string>& sources);
   void fill(Block& block, Scalar value, const View& to, const std::vector<std::string>& sources);

@@ -33,6 +33,11 @@ std::string toString(const Call& call) {
   std::string text =
       fmt::format("{} = {} ({})", toString(call.outputs), call.kernel->description(), toString(call.inputs));
   if (call.scratch) text += fmt::format(" scratch @{}", call.scratch->buffer);
+  if (const std::optional<Pace>& pace = call.pace) {
+    text += fmt::format(" rows [{}, {}) {:+}, {} runs from trip {}", call.rows.begin, call.rows.end, pace->rowAdvance,
+                        pace->runs, pace->start);
+    if (pace->period > 1) text += fmt::format(" every {}", pace->period);
+  }
   return text;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schedule/regions.h"
+#include "schedule/streaming/stream_verifier.h"
 #include "schedule/views.h"
 #include "support/error.h"
 
@@ -32,6 +33,20 @@ class StepVerifier {
     const int64_t scratch = call.scratch ? call.scratch->layout.type.bytes() : 0;
     ensure(scratch >= call.kernel->scratchBytes(call.rows.size()), "a call has too little scratch");
     if (call.scratch) verify(*call.scratch, Access::Write);
+    verifyRows(call);
+  }
+
+  void verifyRows(const Call& call) const {
+    const std::optional<int> axis = call.kernel->rowAxis();
+    const int64_t extent = axis ? call.outputs.front().layout.type.shape[*axis] : 0;
+    const Pace pace = call.pace.value_or(Pace{.runs = 1, .rowAdvance = extent});
+    const int64_t rows = call.rows.size();
+    const bool rises = pace.rowAdvance == rows && call.rows.begin == 0;
+    const bool falls = pace.rowAdvance == -rows && call.rows.end == extent;
+    ensure((rises || falls) && pace.runs * rows == extent, "a call does not compute each of its rows once");
+    if (!call.pace) return;
+    ensure(trips_.size() == 1 && pace.start >= 0 && pace.period > 0 && pace.tripOf(pace.runs - 1) < trips_.back(),
+           "a run lies outside its loop");
   }
 
   void verify(const Repeat& repeat) {
@@ -85,6 +100,7 @@ void verifyRegion(const Program& program, Region region, int64_t size) {
 void verifyProgram(const Program& program) {
   StepVerifier(program).verify(program.inference);
   StepVerifier(program).verify(program.reset);
+  verifyStreams(program);
   verifyRegion(program, Region::Constants, program.sizes.constants);
   verifyRegion(program, Region::Mutable, program.sizes.mutables);
   verifyRegion(program, Region::Activations, program.sizes.activations);

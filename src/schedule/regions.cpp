@@ -1,8 +1,8 @@
 #include "schedule/regions.h"
 
 #include <algorithm>
+#include <numeric>
 
-#include "schedule/lifetimes.h"
 #include "schedule/views.h"
 #include "support/arithmetic.h"
 
@@ -24,6 +24,10 @@ void dropUnusedBuffers(Program& program) {
   for (auto* list : {&program.inputs, &program.states, &program.outputs}) {
     for (Placeholder& placeholder : *list) placeholder.buffer = renumbered[placeholder.buffer];
   }
+  for (PermittedOverlap& overlap : program.overlaps) {
+    overlap.leader = renumbered[overlap.leader];
+    overlap.follower = renumbered[overlap.follower];
+  }
 }
 
 int64_t placeInTurn(Program& program, Region region) {
@@ -36,8 +40,8 @@ int64_t placeInTurn(Program& program, Region region) {
   return end;
 }
 
-int64_t placeByLifetime(Program& program) {
-  const OffsetPlan plan = planOffsets(workingProblem(program));
+int64_t placeByLifetime(Program& program, int64_t searchSteps) {
+  const OffsetPlan plan = planOffsets(workingProblem(program), {.steps = searchSteps});
   for (size_t i = 0; i < program.buffers.size(); ++i) {
     if (program.buffers[i].region == workingRegion(program)) program.buffers[i].offset = plan.offsets[i];
   }
@@ -50,7 +54,7 @@ Region workingRegion(const Program& program) { return program.inputsSurvive ? Re
 
 OffsetProblem workingProblem(const Program& program) {
   const Lifetimes lifetimes = findLifetimes(program);
-  OffsetProblem problem;
+  OffsetProblem problem{.overlaps = program.overlaps};
   for (size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
     const Range lifetime = lifetimes.buffers[i];
@@ -61,11 +65,51 @@ OffsetProblem workingProblem(const Program& program) {
   return problem;
 }
 
-void planRegions(Program& program, int64_t alignment, bool reuse) {
+int64_t workingBytes(const Program& program, size_t buffer) {
+  const Buffer& found = program.buffers[buffer];
+  return found.region == workingRegion(program) ? roundUp(found.bytes, found.alignment) : 0;
+}
+
+Dims liveBytes(const Program& program, const Lifetimes& lifetimes) {
+  Dims bytes(lifetimes.steps.size() + 1);
+  for (size_t i = 0; i < program.buffers.size(); ++i) {
+    bytes[lifetimes.buffers[i].begin] += workingBytes(program, i);
+    bytes[lifetimes.buffers[i].end] -= workingBytes(program, i);
+  }
+  bytes.pop_back();
+  std::partial_sum(bytes.begin(), bytes.end(), bytes.begin());
+  return bytes;
+}
+
+std::vector<int> layersAtPeak(const Program& program) {
+  const Lifetimes lifetimes = findLifetimes(program);
+  Dims bytes = liveBytes(program, lifetimes);
+  for (const auto& [a, b, distance] : program.overlaps) {
+    const Buffer& first = program.buffers[a];
+    const Buffer& second = program.buffers[b];
+    const int64_t shared =
+        std::min(first.offset + first.bytes, second.offset + second.bytes) - std::max(first.offset, second.offset);
+    const int64_t end = std::min(lifetimes.buffers[a].end, lifetimes.buffers[b].end);
+    for (int64_t now = std::max(lifetimes.buffers[a].begin, lifetimes.buffers[b].begin); now < end; ++now) {
+      bytes[now] -= std::max<int64_t>(shared, 0);
+    }
+  }
+  const Dims moments = momentsOfSteps(program, lifetimes);
+  const int64_t peak = std::max_element(bytes.begin() + 1, bytes.begin() + moments.back()) - bytes.begin();
+  const auto next = std::ranges::upper_bound(moments, peak);
+  std::vector<int> layers;
+  for (int64_t now = *(next - 1); next != moments.end() && now < *next; ++now) {
+    const auto* call = lifetimes.steps[now] ? std::get_if<Call>(&lifetimes.steps[now]->action) : nullptr;
+    if (call) layers.push_back(call->layer);
+  }
+  return layers;
+}
+
+void planRegions(Program& program, int64_t alignment, bool reuse, int64_t searchSteps) {
   dropUnusedBuffers(program);
   const auto place = [&](Region region) {
     const bool byLifetime = reuse && region == workingRegion(program);
-    return roundUp(byLifetime ? placeByLifetime(program) : placeInTurn(program, region), alignment);
+    return roundUp(byLifetime ? placeByLifetime(program, searchSteps) : placeInTurn(program, region), alignment);
   };
   program.sizes = {place(Region::Constants), place(Region::Mutable), place(Region::Activations), alignment};
   for (auto* list : {&program.inputs, &program.states, &program.outputs}) {

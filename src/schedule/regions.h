@@ -1,13 +1,13 @@
 #pragma once
 
 #include "ingot/offset_planner.h"
-#include "schedule/program.h"
+#include "schedule/lifetimes.h"
 
 namespace ingot {
 
 /// Gives every buffer its offset and every region its size, and drops the buffers that nothing uses. Without `reuse`,
 /// no two buffers share a byte.
-void planRegions(Program& program, int64_t alignment, bool reuse);
+void planRegions(Program& program, int64_t alignment, bool reuse, int64_t searchSteps = PlanOptions::defaultSteps);
 
 /// The region whose buffers are placed by their lifetimes. If inputs may be overwritten, all working memory lies among
 /// them in the mutable region.
@@ -15,5 +15,13 @@ Region workingRegion(const Program& program);
 
 /// The lifetimes of the working region's buffers, in the program's order; other buffers have size 0.
 OffsetProblem workingProblem(const Program& program);
+
+/// What a buffer takes of the working region, with its padding.
+int64_t workingBytes(const Program& program, size_t buffer);
+/// For each moment, the sum of that over the live buffers.
+Dims liveBytes(const Program& program, const Lifetimes& lifetimes);
+
+/// The layers that run while the most bytes are live, as positions in `Program::layers`.
+std::vector<int> layersAtPeak(const Program& program);
 
 }  // namespace ingot

@@ -1,22 +1,54 @@
 #include "schedule/schedule.h"
 
+#include <array>
+
 #include "schedule/in_place.h"
 #include "schedule/lower.h"
 #include "schedule/program_verifier.h"
 #include "schedule/regions.h"
+#include "schedule/streaming/sink_into_loops.h"
+#include "schedule/streaming/streaming.h"
 
 namespace ingot {
+namespace {
+
+Program layerByLayer(const Graph& graph, const KernelOptions& kernels, bool inputsSurvive, bool reuseMemory) {
+  Program program{.inputsSurvive = inputsSurvive};
+  ProgramBuilder builder(program, kernels);
+  lowerGraph(graph, builder);
+  if (reuseMemory) runInPlace(program);
+  return program;
+}
+
+/// Tries ever slower forms, with the kernels of one goal after another, until one fits.
+Program fitInto(const Graph& graph, const Target& target, std::span<const Goal> goals, int64_t limit) {
+  std::optional<Program> best;
+  for (const Goal goal : goals) {
+    Program program = layerByLayer(graph, {target, goal}, /*inputsSurvive=*/false, /*reuseMemory=*/true);
+    ProgramBuilder builder(program, {target, goal});
+    do {
+      Program streamed = streamToFit(program, builder.options(), limit);
+      if (streamed.sizes.ram() <= limit) return streamed;
+      if (!best || isNotablySmaller(streamed, *best)) best = std::move(streamed);
+    } while (sinkIntoLoops(builder));
+  }
+  return std::move(*best);
+}
+
+}  // namespace
 
 Program schedule(const Graph& graph, const Target& target, const ScheduleOptions& options) {
   Program program;
-  program.inputsSurvive = !options.reuseMemory || (!options.overwriteInputs && options.goal != Goal::Ram);
-  ProgramBuilder builder(program, {target, options.goal});
-  lowerGraph(graph, builder);
-  for (Buffer& buffer : program.buffers) {
-    if (buffer.region == Region::Activations) buffer.region = workingRegion(program);
+  if (options.reuseMemory && options.ramLimit) {
+    const Goal first = options.goal == Goal::Size ? Goal::Size : Goal::Speed;
+    program = fitInto(graph, target, std::array{first, Goal::Ram}, *options.ramLimit);
+  } else if (options.reuseMemory && options.goal == Goal::Ram) {
+    program = fitInto(graph, target, std::array{Goal::Ram}, 0);
+  } else {
+    const bool inputsSurvive = !options.reuseMemory || !options.overwriteInputs;
+    program = layerByLayer(graph, {target, options.goal}, inputsSurvive, options.reuseMemory);
+    planRegions(program, target.alignment(), options.reuseMemory);
   }
-  if (options.reuseMemory) runInPlace(program);
-  planRegions(program, target.alignment(), options.reuseMemory);
   verifyProgram(program);
   return program;
 }

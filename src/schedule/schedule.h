@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "graph/graph.h"
 #include "kernels/select.h"
 #include "schedule/program.h"
@@ -12,6 +14,9 @@ struct ScheduleOptions {
   bool overwriteInputs = false;
   /// Off, no two buffers share memory, so every intermediate result can be inspected afterwards.
   bool reuseMemory = true;
+  /// Asks for the fastest schedule whose mutable and activation regions fit, with inputs overwritten. If none does, the
+  /// result is the smallest.
+  std::optional<int64_t> ramLimit;
 };
 
 /// Picks a kernel for each node, places the tensors, plans the three regions and verifies the plan. It takes any valid

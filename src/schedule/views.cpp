@@ -78,6 +78,24 @@ Range spannedBytes(const View& view) {
   return bytes;
 }
 
+Range bytesOfRows(const View& view, RowRange rows) {
+  const auto& [axis, range] = rows;
+  const int64_t stride = strideBytes(view, axis);
+  const int64_t reach = (view.layout.type.shape[axis] - 1) * stride;
+  Range first = spannedBytes(view);
+  (reach < 0 ? first.begin : first.end) -= reach;
+  if (stride < 0) return {first.begin + (range.end - 1) * stride, first.end + range.begin * stride};
+  return {first.begin + range.begin * stride, first.end + (range.end - 1) * stride};
+}
+
+int64_t strideBytes(const View& view, int axis) { return view.layout.strides[axis] * sizeOf(view.layout.type.dtype); }
+
+std::optional<RowRange> rowsTouched(const Call& call, size_t operand, Range rows) {
+  const std::optional<int> axis = call.kernel->rowAxis();
+  if (!axis || operand > call.inputs.size()) return std::nullopt;
+  return operand < call.inputs.size() ? call.kernel->rowsNeeded(operand, rows) : RowRange{*axis, rows};
+}
+
 void forEachView(Step& step, const std::function<void(View&, Access)>& visit) { visitViews(step, visit); }
 
 void forEachView(const Step& step, const std::function<void(const View&, Access)>& visit) { visitViews(step, visit); }

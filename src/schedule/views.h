@@ -22,6 +22,19 @@ bool coincide(const View& a, const View& b);
 /// The bytes of its buffer that a view spans, before it advances.
 Range spannedBytes(const View& view);
 
+/// The bytes that some rows span, in a view that is not a ring.
+Range bytesOfRows(const View& view, RowRange rows);
+int64_t strideBytes(const View& view, int axis);
+
+/// A call's operands are its inputs, and then its outputs.
+inline size_t operandCount(const Call& call) { return call.inputs.size() + call.outputs.size(); }
+template <typename CallType>
+auto& operandOf(CallType& call, size_t operand) {
+  return operand < call.inputs.size() ? call.inputs[operand] : call.outputs[operand - call.inputs.size()];
+}
+/// The part of an operand that computing `rows` reads or writes; nothing stands for all of it.
+std::optional<RowRange> rowsTouched(const Call& call, size_t operand, Range rows);
+
 enum class Access : uint8_t { Read, Write };
 
 /// Every view of a step, those of nested steps included, in the order of use.

@@ -52,7 +52,7 @@ TEST(Lower, ViewsRowsAndCountersFollowNestedLoops) {
   };
   Call call = callOf(body, {in, counter}, {out});
   call.rows = {1, 3};
-  call.rowAdvance = 2;
+  call.pace = Pace{.runs = 3, .rowAdvance = 2};
   const Repeat inner{.trips = 3, .counter = counter, .body = {{call}}};
   program.inference = {{Repeat{.trips = 2, .body = {{inner}}}}};
   EXPECT_THAT(run(program, integers(DType::I32, {7, 8})), ElementsAre(7012, 8012, 7132, 8132, 7252, 8252));

@@ -1,0 +1,39 @@
+#include "api/ram_limit.h"
+
+#include <fmt/format.h>
+
+#include "codegen/codegen.h"
+#include "schedule/regions.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+std::string describePeak(const Program& program) {
+  std::string text;
+  for (const int index : layersAtPeak(program)) {
+    const Layer& layer = program.layers[index];
+    text += fmt::format("\n  {:?} ({}) gives {}", layer.sources.empty() ? "" : layer.sources.back(), layer.kernel,
+                        toString(layer.result));
+  }
+  return text.empty() ? "" : ". These layers set the peak:" + text;
+}
+
+}  // namespace
+
+Program scheduleWithin(int64_t limit, const Graph& graph, const Target& target, ScheduleOptions options) {
+  // The stack is known only once there is code. Each round leaves more room for it than the last.
+  for (int64_t stack = 0;;) {
+    options.ramLimit = limit - stack;
+    Program program = schedule(graph, target, options);
+    const int64_t regions = program.sizes.ram();
+    stack = generateObject(program, target).stackBytes;
+    if (regions + stack <= limit) return program;
+    if (regions > *options.ramLimit) {
+      unsupported("no schedule fits {} bytes of RAM; the smallest needs --ram-limit {}, of which {} bytes are stack{}",
+                  limit, regions + stack, stack, describePeak(program));
+    }
+  }
+}
+
+}  // namespace ingot

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "schedule/schedule.h"
+
+namespace ingot {
+
+/// The fastest program whose regions and stack together fit `limit` bytes. If there is none, the error says what would
+/// fit, and which layers need that much.
+Program scheduleWithin(int64_t limit, const Graph& graph, const Target& target, ScheduleOptions options);
+
+}  // namespace ingot

@@ -1,0 +1,178 @@
+#include "schedule/streaming/cuts.h"
+
+#include <algorithm>
+#include <array>
+
+#include "schedule/regions.h"
+
+namespace ingot {
+namespace {
+
+/// Fewer runs take more memory and less time.
+constexpr std::array<int64_t, 5> runLimits{512, 32, 16, 8, 4};
+constexpr int64_t longestStream = 32;
+/// The runs that may be simulated for each limit.
+constexpr int64_t simulationBudget = 4'000'000;
+
+// In instructions.
+constexpr int64_t callCost = 60;
+constexpr int64_t skippedCallCost = 4;
+constexpr int64_t runningMacCost = 3;
+
+int64_t constantBytesOf(const Program& program, const Call& call) {
+  int64_t bytes = 0;
+  for (const View& input : call.inputs) {
+    const Buffer& buffer = program.buffers[input.buffer];
+    if (buffer.region == Region::Constants) bytes += buffer.bytes;
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Cuts::Cuts(Program program, const KernelOptions& options) : program_(std::move(program)), options_(options) {
+  ProgramBuilder builder(program_, options_);
+  for (const Step& step : program_.inference) {
+    const auto* call = std::get_if<Call>(&step.action);
+    endings_.push_back(call ? endingFor(*call, builder) : std::nullopt);
+  }
+  lifetimes_ = findLifetimes(program_);
+  moments_ = momentsOfSteps(program_, lifetimes_);
+  const Dims live = liveBytes(program_, lifetimes_);
+  added_.resize(live.size());
+  for (size_t i = 0; i < program_.buffers.size(); ++i) {
+    if (lifetimes_.buffers[i].size() > 0) added_[lifetimes_.buffers[i].begin] += workingBytes(program_, i);
+  }
+  for (size_t now = 0; now < live.size(); ++now) inherited_.push_back(live[now] - added_[now]);
+
+  for (int64_t step = 0; step < program_.inference.size(); ++step) {
+    const auto* call = std::get_if<Call>(&program_.inference[step].action);
+    if (call && call->scratch) added_[moments_[step]] -= workingBytes(program_, call->scratch->buffer);
+    const int64_t peak = *std::max_element(live.begin() + moments_[step], live.begin() + moments_[step + 1]);
+    pieces_.push_back({Piece{.steps = {step, step + 1}, .peak = peak}});
+    plainPeak_ = std::max(plainPeak_, peak);
+  }
+  for (const int64_t mostRuns : runLimits) addStreams(mostRuns);
+
+  Dims least(pieces_.size() + 1, INT64_MAX);
+  least[0] = 0;
+  for (const std::vector<Piece>& starting : pieces_) {
+    for (const Piece& piece : starting) {
+      least[piece.steps.end] = std::min(least[piece.steps.end], std::max(least[piece.steps.begin], piece.peak));
+    }
+  }
+  leastPeak_ = least.back();
+}
+
+const Call* Cuts::streamedCall(int64_t step) const {
+  if (endings_[step]) return &endings_[step]->add;
+  const auto* call = std::get_if<Call>(&program_.inference[step].action);
+  return call && call->kernel->rowAxis() && call->outputs.size() == 1 ? call : nullptr;
+}
+
+void Cuts::addStreams(int64_t mostRuns) {
+  const auto count = static_cast<int64_t>(pieces_.size());
+  std::vector<std::optional<Stage>> all(count);
+  for (int64_t step = 0; step < count; ++step) {
+    if (const Call* call = streamedCall(step)) all[step] = makeStage(program_, *call, mostRuns, Direction::Rising);
+  }
+  for (int64_t first = 0; first < count; ++first) {
+    std::vector<const Stage*> stages;
+    int64_t runs = 0;
+    int64_t scratch = 0;
+    bool isNew = mostRuns == runLimits.front();
+    int64_t budget = simulationBudget / count;
+    for (int64_t last = first; last < count && all[last] && stages.size() < longestStream && budget >= 0; ++last) {
+      const Stage& stage = *stages.emplace_back(&*all[last]);
+      runs += stage.runs;
+      scratch = std::max(scratch, stage.scratchBytes);
+      isNew = isNew || stage.call->rows.size() > mostRuns;
+      budget -= runs;
+      const Range steps{first, last + 1};
+      const std::optional<Stream> stream =
+          isNew ? planStream(program_, lifetimes_, momentsOf(steps), stages) : std::nullopt;
+      if (stream && stream->saving > 0) {
+        const int64_t peak = bytesLiveIn(steps) + scratch - stream->saving;
+        const Piece piece{steps, mostRuns, !stream->overlaps.empty(), peak, costOf(*stream, steps, stages)};
+        if (peak < plainPeak_) pieces_[first].push_back(piece);
+      }
+      if (endings_[last]) break;
+    }
+  }
+}
+
+int64_t Cuts::bytesLiveIn(Range steps) const {
+  int64_t bytes = inherited_[moments_[steps.begin]];
+  for (int64_t step = steps.begin; step < steps.end; ++step) bytes += added_[moments_[step]];
+  const std::optional<Ending>& ending = endings_[steps.end - 1];
+  return bytes + (ending ? workingBytes(program_, ending->add.outputs[0].buffer) : 0);
+}
+
+int64_t Cuts::costOf(const Stream& stream, Range steps, Stages stages) const {
+  int64_t cost = stream.trips * steps.size() * skippedCallCost;
+  for (int64_t step = steps.begin; step < steps.end; ++step) {
+    const Stage& stage = *stages[step - steps.begin];
+    // Each further run ends with a tile that is not full, and so passes over the weights once more.
+    const int64_t weights = endings_[step] ? 0 : constantBytesOf(program_, *stage.call);
+    cost += (stage.runs - 1) * (callCost + weights);
+    if (endings_[step]) cost += runningMacCost * program_.layers[stage.call->layer].macs;
+  }
+  return cost;
+}
+
+std::vector<Piece> Cuts::choose(int64_t bound) const {
+  struct Way {
+    /// What its steps have above the bound, and then its cost.
+    std::pair<int64_t, int64_t> score{INT64_MAX, 0};
+    const Piece* last = nullptr;
+  };
+  std::vector<Way> best(pieces_.size() + 1);
+  best[0].score = {0, 0};
+  for (size_t first = 0; first < pieces_.size(); ++first) {
+    const auto [excess, cost] = best[first].score;
+    if (excess == INT64_MAX) continue;
+    for (const Piece& piece : pieces_[first]) {
+      if (piece.peak > std::max(bound, leastPeak_)) continue;
+      const std::pair score{excess + std::max<int64_t>(piece.peak - bound, 0) * piece.steps.size(), cost + piece.cost};
+      if (score < best[piece.steps.end].score) best[piece.steps.end] = {score, &piece};
+    }
+  }
+  std::vector<Piece> chosen;
+  for (const Piece* piece = best.back().last; piece; piece = best[piece->steps.begin].last) chosen.push_back(*piece);
+  std::ranges::reverse(chosen);
+  return chosen;
+}
+
+Program Cuts::apply(std::span<const Piece> pieces, std::span<const Direction> directions) const {
+  Program program = program_;
+  program.inference.clear();
+  ProgramBuilder builder(program, options_);
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (pieces[i].isStream()) {
+      appendStream(pieces[i], directions[i], builder);
+    } else {
+      program.inference.push_back(program_.inference[pieces[i].steps.begin]);
+    }
+  }
+  return program;
+}
+
+void Cuts::appendStream(const Piece& piece, Direction direction, ProgramBuilder& builder) const {
+  std::vector<Stage> owned;
+  owned.reserve(piece.steps.size());
+  std::vector<const Stage*> stages;
+  for (int64_t step = piece.steps.begin; step < piece.steps.end; ++step) {
+    stages.push_back(&owned.emplace_back(makeStage(program_, *streamedCall(step), piece.mostRuns, direction)));
+  }
+  const Stream stream = planStream(program_, lifetimes_, momentsOf(piece.steps), stages).value();
+
+  Program& program = builder.program();
+  const std::optional<Ending>& ending = endings_[piece.steps.end - 1];
+  if (ending) program.inference.push_back({ending->start});
+  program.inference.push_back({buildStream(stream, stages, direction, builder)});
+  if (!ending) return;
+  program.inference.push_back({ending->finish});
+  program.layers[ending->add.layer].kernel = ending->add.kernel->description();
+}
+
+}  // namespace ingot

@@ -1,0 +1,86 @@
+#include "schedule/streaming/stage.h"
+
+#include <algorithm>
+
+#include "kernels/reduction/running_total.h"
+
+namespace ingot {
+namespace {
+
+int64_t ringRowBytes(const View& view, int axis, LayoutNeed need, const Buffer& buffer) {
+  const int64_t rowBytes = strideBytes(view, axis);
+  Layout ring = view.layout;
+  ring.ring = Ring{axis, 1};
+  const Range firstRow = bytesOfRows(view, {axis, {0, 1}});
+  const bool rowsAreTheBuffers = rowBytes > 0 && firstRow.end <= rowBytes && buffer.bytes % rowBytes == 0;
+  return rowsAreTheBuffers && view.layout.type.shape[axis] > 1 && ring.meets(need) ? rowBytes : 0;
+}
+
+Sweep sweepOf(const Program& program, const Stage& stage, size_t operand, Direction direction) {
+  const Call& call = *stage.call;
+  const bool isInput = operand < call.inputs.size();
+  const View& view = operandOf(call, operand);
+  const Buffer& buffer = program.buffers[view.buffer];
+  Sweep sweep{view.buffer, isInput ? Access::Read : Access::Write, std::vector(stage.runs, spannedBytes(view))};
+
+  const std::optional<RowRange> all = rowsTouched(call, operand, call.rows);
+  if (all && strideBytes(view, all->axis) > 0) {
+    const LayoutNeed need = isInput ? call.kernel->inputs()[operand].need : call.kernel->outputNeed();
+    sweep.ringRowBytes = ringRowBytes(view, all->axis, need, buffer);
+    for (int64_t run = 0; run < stage.runs; ++run) {
+      const Range rows{run * stage.rowsPerRun, (run + 1) * stage.rowsPerRun};
+      sweep.bytes[run] = bytesOfRows(view, *rowsTouched(call, operand, rows));
+    }
+  }
+  if (direction == Direction::Falling) {
+    std::ranges::reverse(sweep.bytes);
+    for (Range& bytes : sweep.bytes) bytes = {buffer.bytes - bytes.end, buffer.bytes - bytes.begin};
+  }
+  for (int64_t run = 1; run < stage.runs; ++run) {
+    const Range& before = sweep.bytes[run - 1];
+    sweep.advance = std::max({sweep.advance, sweep.bytes[run].begin - before.begin, sweep.bytes[run].end - before.end});
+  }
+  return sweep;
+}
+
+}  // namespace
+
+std::optional<Ending> endingFor(const Call& call, ProgramBuilder& builder) {
+  const Node* node = builder.program().layers[call.layer].node;
+  const std::optional<RunningTotal> total = node ? asRunningTotal(*node, builder.options()) : std::nullopt;
+  const std::optional<View> input = total ? reshaped(call.inputs[0], total->inputShape) : std::nullopt;
+  if (!input) return std::nullopt;
+
+  const View totals = builder.activation(node->sources, {total->identity.dtype(), node->results[0].shape});
+  View terms = *reshaped(totals, total->totalsShape);
+  terms.layout = terms.layout.broadcast(total->termsShape);
+  const auto part = [&](const std::shared_ptr<const Kernel>& kernel, std::vector<View> inputs, const View& output) {
+    for (size_t i = inputs.size(); i < kernel->inputs().size(); ++i) {
+      inputs.push_back(builder.kernelConstant(*constantOf(kernel->inputs()[i].source)));
+    }
+    return builder.partOfLayer(call.layer, kernel, std::move(inputs), {output});
+  };
+  return Ending{part(makeFillKernel(node->results[0].shape, total->identity, builder.options()), {}, totals),
+                part(total->add, {*input}, terms), part(total->finish, {totals}, call.outputs[0])};
+}
+
+Stage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction) {
+  Stage stage{.call = &call, .runs = std::min(mostRuns, call.rows.size())};
+  while (call.rows.size() % stage.runs != 0) --stage.runs;
+  stage.rowsPerRun = call.rows.size() / stage.runs;
+  stage.scratchBytes = call.kernel->scratchBytes(stage.rowsPerRun);
+  for (size_t operand = 0; operand < operandCount(call); ++operand) {
+    if (program.buffers[operandOf(call, operand).buffer].region == Region::Constants) continue;
+    stage.sweeps.push_back(sweepOf(program, stage, operand, direction));
+  }
+  return stage;
+}
+
+void useRing(Call& call, int buffer, int64_t rows) {
+  for (size_t operand = 0; operand < operandCount(call); ++operand) {
+    View& view = operandOf(call, operand);
+    if (view.buffer == buffer) view.layout.ring = Ring{rowsTouched(call, operand, call.rows)->axis, rows};
+  }
+}
+
+}  // namespace ingot

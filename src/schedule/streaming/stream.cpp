@@ -1,0 +1,134 @@
+#include "schedule/streaming/stream.h"
+
+#include <algorithm>
+#include <map>
+
+#include "support/arithmetic.h"
+
+namespace ingot {
+namespace {
+
+struct Use {
+  size_t stage = 0;
+  const Sweep* sweep = nullptr;
+};
+using Uses = std::vector<Use>;
+
+/// The most that a write of `written` gets ahead of the lowest byte of `kept` that is still to be used. Both are
+/// rounded outwards to `granule` first.
+std::optional<int64_t> leadOf(const Uses& written, const Uses& kept, std::span<const Pace> paces, int64_t granule) {
+  std::optional<int64_t> lead;
+  for (const Use& write : written) {
+    if (write.sweep->access != Access::Write) continue;
+    for (const Use& use : kept) {
+      const Pace& pace = paces[use.stage];
+      int64_t pending = 0;
+      for (int64_t run = 0; run < paces[write.stage].runs; ++run) {
+        const int64_t firstOpenTrip = paces[write.stage].tripOf(run) + (use.stage < write.stage ? 1 : 0);
+        while (pending < pace.runs && pace.tripOf(pending) < firstOpenTrip) ++pending;
+        if (pending == pace.runs) break;
+        const int64_t distance =
+            roundUp(write.sweep->bytes[run].end, granule) - roundDown(use.sweep->bytes[pending].begin, granule);
+        lead = std::max(lead.value_or(distance), distance);
+      }
+    }
+  }
+  return lead;
+}
+
+class StreamPlanner {
+ public:
+  StreamPlanner(const Program& program, const Lifetimes& lifetimes, Range moments, Stages stages) : program_(program) {
+    for (size_t stage = 0; stage < stages.size(); ++stage) {
+      for (const Sweep& sweep : stages[stage]->sweeps) uses_[sweep.buffer].push_back({stage, &sweep});
+    }
+    for (const auto& [buffer, uses] : uses_) {
+      const Range lifetime = lifetimes.buffers[buffer];
+      const bool begins = lifetime.begin >= moments.begin;
+      const bool ends = lifetime.end <= moments.end;
+      if (lifetime.size() > 0 && (begins || ends))
+        (begins && ends ? inner_ : begins ? begun_ : ended_).push_back(buffer);
+    }
+  }
+
+  Stream plan(std::vector<Pace> paces) const {
+    Stream stream{std::move(paces)};
+    for (const Pace& pace : stream.paces) stream.trips = std::max(stream.trips, pace.tripOf(pace.runs - 1) + 1);
+    addOverlaps(stream);
+    for (const int buffer : inner_) addRing(stream, buffer);
+    return stream;
+  }
+
+ private:
+  int64_t bytesOf(int buffer) const { return program_.buffers[buffer].bytes; }
+
+  void addOverlaps(Stream& stream) const {
+    for (const int leader : ended_) {
+      for (const int follower : begun_) {
+        const int64_t lead = leadOf(uses_.at(follower), uses_.at(leader), stream.paces, 1).value_or(-bytesOf(leader));
+        if (lead >= bytesOf(follower)) continue;
+        stream.overlaps.push_back({static_cast<size_t>(leader), static_cast<size_t>(follower), lead});
+        const int64_t together = std::max(bytesOf(follower), std::max<int64_t>(lead, 0) + bytesOf(leader));
+        stream.saving = std::max(stream.saving, bytesOf(leader) + bytesOf(follower) - together);
+      }
+    }
+  }
+
+  void addRing(Stream& stream, int buffer) const {
+    const Uses& uses = uses_.at(buffer);
+    const int64_t rowBytes = uses.front().sweep->ringRowBytes;
+    const auto agrees = [&](const Use& use) { return use.sweep->ringRowBytes == rowBytes; };
+    if (rowBytes == 0 || !std::ranges::all_of(uses, agrees)) return;
+    const int64_t bytes = leadOf(uses, uses, stream.paces, rowBytes).value_or(bytesOf(buffer));
+    if (bytes >= bytesOf(buffer)) return;
+    stream.rings.push_back({buffer, bytes / rowBytes, bytes});
+    stream.saving += bytesOf(buffer) - bytes;
+  }
+
+  const Program& program_;
+  std::map<int, Uses> uses_;
+  std::vector<int> inner_;
+  std::vector<int> begun_;
+  std::vector<int> ended_;
+};
+
+/// Seen from the far end of memory, the two buffers change places.
+PermittedOverlap mirrored(const PermittedOverlap& overlap, const Program& program) {
+  const int64_t growth = program.buffers[overlap.leader].bytes - program.buffers[overlap.follower].bytes;
+  return {overlap.follower, overlap.leader, overlap.distance + growth};
+}
+
+}  // namespace
+
+std::optional<Stream> planStream(const Program& program, const Lifetimes& lifetimes, Range moments, Stages stages) {
+  std::optional<Pacings> pacings = paceStages(stages);
+  if (!pacings) return std::nullopt;
+  const StreamPlanner planner(program, lifetimes, moments, stages);
+  Stream early = planner.plan(pacings->earliest);
+  if (pacings->latest == pacings->earliest) return early;
+  Stream late = planner.plan(std::move(pacings->latest));
+  return late.saving > early.saving ? late : early;
+}
+
+Repeat buildStream(const Stream& stream, Stages stages, Direction direction, ProgramBuilder& builder) {
+  Program& program = builder.program();
+  const bool falls = direction == Direction::Falling;
+  Repeat loop{.trips = stream.trips};
+  for (size_t i = 0; i < stages.size(); ++i) {
+    Call call = *stages[i]->call;
+    for (const Stream::Ring& ring : stream.rings) useRing(call, ring.buffer, ring.rows);
+    const int64_t rows = stages[i]->rowsPerRun;
+    call.rows = falls ? Range{call.rows.end - rows, call.rows.end} : Range{0, rows};
+    call.pace = stream.paces[i];
+    call.pace->rowAdvance = falls ? -rows : rows;
+    builder.giveScratch(call);
+    loop.body.push_back({std::move(call)});
+  }
+  for (const Stream::Ring& ring : stream.rings) program.buffers[ring.buffer].bytes = ring.bytes;
+  for (const PermittedOverlap& overlap : stream.overlaps) {
+    program.overlaps.push_back(falls ? mirrored(overlap, program) : overlap);
+  }
+  return loop;
+}
+
+}  // namespace ingot

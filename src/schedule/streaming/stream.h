@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "schedule/lifetimes.h"
+#include "schedule/streaming/pacing.h"
+
+namespace ingot {
+
+/// Consecutive calls as one loop, in which each computes a few rows at a time.
+struct Stream {
+  /// A buffer that lives only in the stream, and keeps only its last rows.
+  struct Ring {
+    int buffer = 0;
+    int64_t rows = 0;
+    int64_t bytes = 0;
+  };
+
+  std::vector<Pace> paces;
+  int64_t trips = 0;
+  std::vector<Ring> rings;
+  /// How far a buffer that the stream begins may reach into one that it ends, in the terms of a rising stream.
+  std::vector<PermittedOverlap> overlaps;
+  /// The bytes that the rings and the best overlap save.
+  int64_t saving = 0;
+};
+
+/// `moments` are the calls' own in `lifetimes`.
+std::optional<Stream> planStream(const Program& program, const Lifetimes& lifetimes, Range moments, Stages stages);
+
+/// Gives the loop, and enters the rings, scratch and overlaps in the program.
+Repeat buildStream(const Stream& stream, Stages stages, Direction direction, ProgramBuilder& builder);
+
+}  // namespace ingot

@@ -1,0 +1,99 @@
+#include "schedule/streaming/streaming.h"
+
+#include <algorithm>
+#include <array>
+
+#include "schedule/regions.h"
+#include "schedule/streaming/cuts.h"
+
+namespace ingot {
+namespace {
+
+constexpr int64_t stepsOfTrial = 1'000'000;
+constexpr int mostTurns = 12;
+
+Direction opposite(Direction direction) {
+  return direction == Direction::Rising ? Direction::Falling : Direction::Rising;
+}
+
+/// A rising stream puts its output below its input, so a chain of them creeps down through memory. Falling streams
+/// bring it back up. This looks for the directions that let the pieces be placed in `goal` bytes.
+class Directions {
+ public:
+  Directions(const Cuts& cuts, std::span<const Piece> pieces, int64_t alignment)
+      : cuts_(cuts), pieces_(pieces), alignment_(alignment) {}
+
+  Program search(int64_t goal) && {
+    std::vector<size_t> overlapping;
+    for (size_t i = 0; i < pieces_.size(); ++i) {
+      if (pieces_[i].overlaps) overlapping.push_back(i);
+    }
+    std::vector directions(pieces_.size(), Direction::Rising);
+    attempt(directions);
+    if (overlapping.size() < 2 || best_->sizes.ram() <= goal) return std::move(*best_);
+
+    for (size_t i = 1; i < overlapping.size(); i += 2) directions[overlapping[i]] = Direction::Falling;
+    attempt(directions);
+    for (size_t turn = 1; turn < std::min<size_t>(overlapping.size(), mostTurns) && best_->sizes.ram() > goal; ++turn) {
+      directions = directions_;
+      for (const size_t i : std::span(overlapping).subspan(turn)) directions[i] = opposite(directions[i]);
+      attempt(directions);
+    }
+    return std::move(*best_);
+  }
+
+ private:
+  void attempt(const std::vector<Direction>& directions) {
+    Program program = cuts_.apply(pieces_, directions);
+    planRegions(program, alignment_, /*reuse=*/true, stepsOfTrial);
+    if (best_ && best_->sizes.ram() <= program.sizes.ram()) return;
+    best_ = std::move(program);
+    directions_ = directions;
+  }
+
+  const Cuts& cuts_;
+  std::span<const Piece> pieces_;
+  int64_t alignment_;
+  std::optional<Program> best_;
+  std::vector<Direction> directions_;
+};
+
+/// A placement can need more than the pieces' peaks, so it pays to try bounds on both sides of the least.
+constexpr std::array<int64_t, 7> percentsOfLeast{115, 110, 105, 102, 100, 85, 60};
+
+}  // namespace
+
+bool isNotablySmaller(const Program& slower, const Program& faster) {
+  return slower.sizes.ram() < faster.sizes.ram() - faster.sizes.ram() / 100;
+}
+
+Program streamToFit(const Program& program, const KernelOptions& options, int64_t limit) {
+  const int64_t alignment = options.target.alignment();
+  Program best = program;
+  planRegions(best, alignment, /*reuse=*/true);
+  if (best.sizes.ram() <= limit) return best;
+
+  const Cuts cuts(program, options);
+  std::vector<Piece> tried;
+  const auto attempt = [&](int64_t bound, int64_t goal) -> std::optional<Program> {
+    std::vector<Piece> pieces = cuts.choose(bound);
+    if (pieces == tried || std::ranges::none_of(pieces, &Piece::isStream)) return std::nullopt;
+    tried = std::move(pieces);
+    return Directions(cuts, tried, alignment).search(goal);
+  };
+  for (int64_t bound = limit; bound >= cuts.leastPeak() && bound > limit / 2; bound -= bound / 32 + 1) {
+    std::optional<Program> streamed = attempt(bound, limit);
+    if (streamed && streamed->sizes.ram() <= limit) return std::move(*streamed);
+  }
+
+  tried.clear();
+  const int64_t least = cuts.leastPeak() + alignment;
+  for (const int64_t percent : percentsOfLeast) {
+    std::optional<Program> streamed = attempt(cuts.leastPeak() * percent / 100, least);
+    if (streamed && (streamed->sizes.ram() <= limit || isNotablySmaller(*streamed, best))) best = std::move(*streamed);
+    if (best.sizes.ram() <= std::max(limit, least)) break;
+  }
+  return best;
+}
+
+}  // namespace ingot
