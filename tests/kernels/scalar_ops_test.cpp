@@ -87,6 +87,7 @@ TEST_P(ScalarOps, LiteralOperandsKeepTheMeaning) {
   add("saturate", I32, [](Expr x) { return cast(I8, clamp(x, -128, 127)); });
   add("saturate a sum", I16, [](Expr x) { return cast(U8, clamp(cast(I32, x) + 3, 0, 255)); });
   add("saturate to 12 bits", I32, [](Expr x) { return clamp(x, -2048, 2047); });
+  add("saturate off centre", I32, [](Expr x) { return clamp(x, -110, 145); });
   add("quantize", F32, [](Expr x) { return cast(I8, clamp(roundEven(x) + 3, -128, 127)); });
   add("quantize narrowly", F32, [](Expr x) { return cast(I16, clamp(roundEven(x) + -7, -5.5, 200)); });
   add("quantize above 0", F32, [](Expr x) { return cast(U8, clamp(roundEven(x) + 128, 128, 255)); });

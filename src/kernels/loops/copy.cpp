@@ -48,7 +48,8 @@ class RunMover {
                                : load(reinterpret(pointers[1] + start, unit), bytes / sizeOf(unit), aligned);
       store(reinterpret(pointers[0] + start, unit), piece, aligned);
     };
-    repeat(code, count_ / block, [&](Val i) { movePiece(i * block, block); });
+    const int unroll = goal_ != Goal::Size && registerBytes == wordBytes && count_ >= 16 * block ? 2 : 1;
+    forEachVector(code, count_ - count_ % block, block, unroll, movePiece);
     for (uint64_t rest = count_ % block; rest > 0; rest -= std::bit_floor(rest)) {
       movePiece(indexConstant(code, count_ - static_cast<int64_t>(rest)), static_cast<int64_t>(std::bit_floor(rest)));
     }

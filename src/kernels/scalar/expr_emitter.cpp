@@ -1,6 +1,7 @@
 #include "kernels/scalar/expr_emitter.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 
 #include "kernels/lanes.h"
@@ -76,6 +77,15 @@ Val emitOnFloat16(ScalarOp op, Vals operands) {
   for (Val& x : operands) x = emitCast(x, DType::F32);
   const Val result = emitScalarOp(op, operands);
   return isFloat(result.dtype()) ? emitCast(result, DType::F16) : result;
+}
+
+/// Null unless the `Min` or `Max` is that of a float and a number.
+Val limitByLiteral(const Expr& part, const Vals& operands) {
+  if (part.dtype() != DType::F32 && part.dtype() != DType::F64) return {};
+  const size_t side = part.operands()[0].op() == ScalarOp::Literal ? 0 : 1;
+  const Expr& limit = part.operands()[side];
+  if (limit.op() != ScalarOp::Literal || std::isnan(limit.literal().real())) return {};
+  return (part.op() == ScalarOp::Min ? floatAtMost : floatAtLeast)(operands[1 - side], limit.literal().real());
 }
 
 /// Null unless the power is one that a multiplication or two, or a division, gives.
@@ -173,7 +183,7 @@ Val ExprEmitter::emitPart(const Expr& part, Vals operands) const {
     case ScalarOp::Bitcast: return reinterpret(operands[0], part.dtype());
     case ScalarOp::Min:
     case ScalarOp::Max:
-      if (part.operands()[0].op() == ScalarOp::Literal) std::swap(operands[0], operands[1]);
+      if (const Val limited = limitByLiteral(part, operands)) return limited;
       break;
     case ScalarOp::MulHigh:
     case ScalarOp::RescaleTwice: {

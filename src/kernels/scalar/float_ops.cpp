@@ -15,6 +15,20 @@ bool hasMinimumThatKeepsNan(const Target& target) {
   return target.architecture == Architecture::AArch64 || target.architecture == Architecture::WebAssembly;
 }
 
+/// `pick` gives its first operand if either is NaN.
+Val extreme(Val a, Val b, std::string_view instruction, Val (*pick)(Val, ValOrNumber)) {
+  const Target& target = a.builder->target();
+  if (hasMinimumThatKeepsNan(target)) return intrinsic(instruction, a.type, {a, b});
+  if (target.architecture == Architecture::Arm && target.lanes(a.dtype()) > 1 && a.lanes() > 1) {
+    return select(isNan(b), b, pick(a, b));
+  }
+  // A scalar unit answers both questions with one comparison, and x86 sets all the bits with an OR.
+  const Val nan = constant(*a.builder, Scalar::ofInteger(signedIntegerOfSize(sizeOf(a.dtype())), -1));
+  return inPiecesOf(target.lanes(a.dtype()) > 1 ? a.lanes() : 1, {a, b}, [&](const Vals& x) {
+    return select(isNan(x[0]) | isNan(x[1]), reinterpret(nan, a.dtype()), pick(x[0], x[1]));
+  });
+}
+
 /// From here on, the type has only whole numbers.
 double firstWithoutFraction(Val x) { return x.dtype() == DType::F32 ? 0x1p23 : 0x1p52; }
 
@@ -46,17 +60,18 @@ Val floatAbs(Val x) { return intrinsic("llvm.fabs", x.type, {x}); }
 Val floatNeg(Val x) { return reinterpret(asUnsigned(x) ^ signBit(asUnsigned(x)), x.dtype()); }
 Val copySign(Val magnitude, Val sign) { return intrinsic("llvm.copysign", sign.type, {magnitude, sign}); }
 
-Val floatMin(Val a, Val b) {
-  if (hasMinimumThatKeepsNan(a.builder->target())) return intrinsic("llvm.minimum", a.type, {a, b});
-  return select(isNan(b), b, min(a, b));
+Val floatMin(Val a, Val b) { return extreme(a, b, "llvm.minimum", min); }
+Val floatMax(Val a, Val b) { return extreme(a, b, "llvm.maximum", max); }
+
+Val floatAtMost(Val x, double high) {
+  return hasMinimumThatKeepsNan(x.builder->target()) ? floatMin(x, like(x, high)) : min(x, high);
 }
 
-Val floatMax(Val a, Val b) {
-  if (hasMinimumThatKeepsNan(a.builder->target())) return intrinsic("llvm.maximum", a.type, {a, b});
-  return select(isNan(b), b, max(a, b));
+Val floatAtLeast(Val x, double low) {
+  return hasMinimumThatKeepsNan(x.builder->target()) ? floatMax(x, like(x, low)) : max(x, low);
 }
 
-Val floatClamp(Val x, double low, double high) { return floatMin(floatMax(x, like(x, low)), like(x, high)); }
+Val floatClamp(Val x, double low, double high) { return floatAtMost(floatAtLeast(x, low), high); }
 
 bool hasRoundingInstructions(const Target& target, DType dtype) {
   if (!target.hasFloatUnit(dtype)) return false;

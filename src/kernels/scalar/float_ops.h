@@ -12,10 +12,12 @@ Val floatAbs(Val x);
 Val floatNeg(Val x);
 Val copySign(Val magnitude, Val sign);
 
-/// NaN if either operand is. They are cheapest when `b` is a literal.
+/// NaN if either operand is.
 Val floatMin(Val a, Val b);
 Val floatMax(Val a, Val b);
-/// NaN stays.
+/// NaN stays. The limits must not be NaN, which makes these cheaper.
+Val floatAtMost(Val x, double high);
+Val floatAtLeast(Val x, double low);
 Val floatClamp(Val x, double low, double high);
 
 bool hasRoundingInstructions(const Target& target, DType dtype);

@@ -100,7 +100,7 @@ Val inlineExp(Val x) { return expOfSum(floatClamp(x, expLowest, expHighest), {})
 Val inlineExpOfNegative(Val x) {
   // The power of 2 is 2^24 too large, which keeps it normal, and makes it exactly 0 at the limit.
   constexpr double shifter = roundingShifter + 127 + 24;
-  const Val bounded = floatMax(x, like(x, expLowest));
+  const Val bounded = floatAtLeast(x, expLowest);
   const Val shifted = bounded * std::numbers::log2e + shifter;
   const Val n = shifted - shifter;
   return expNearZero(bounded - n * ln2High - n * ln2Low, 0x1p-24) * asFloat(asSigned(shifted) << 23);

@@ -37,14 +37,17 @@ Val emitSaturation(Val x, const Clamp& clamp) {
   const Target& target = code.target();
   const int64_t low = clamp.low.integer();
   const int64_t high = clamp.high.integer();
-  if (high <= 0 || !std::has_single_bit(static_cast<uint64_t>(high + 1)) || (low != 0 && low != -high - 1)) return {};
+  if (high <= low || !std::has_single_bit(static_cast<uint64_t>(high - low + 1))) return {};
   const int bits = std::bit_width(static_cast<uint64_t>(high - low));
-  if (x.lanes() == 1 && target.architecture == Architecture::Arm && target.has("thumb2")) {
-    return intrinsic(low == 0 ? "llvm.arm.usat" : "llvm.arm.ssat", x.type, {x, like(x, bits)});
+  const int64_t middle = low == 0 ? 0 : (low + high + 1) / 2;
+  if (x.lanes() == 1 && target.has("thumb2") && (middle == 0 || target.has("dsp"))) {
+    const Val centered = intrinsic("llvm.ssub.sat", x.type, {x, like(x, middle)});
+    return intrinsic(low == 0 ? "llvm.arm.usat" : "llvm.arm.ssat", x.type, {centered, like(x, bits)}) + middle;
   }
   const bool packs = x.lanes() % target.lanes(DType::I32) == 0 && x.lanes() > 1 && !target.isMicrocontroller();
   const bool addsLiteral = hasLiteralOperand(clamp.x, ScalarOp::Add) || hasLiteralOperand(clamp.x, ScalarOp::Sub);
-  return packs && addsLiteral && (bits == 8 || bits == 16) ? integerClamp(code.opaque(x), low, high) : Val{};
+  return packs && addsLiteral && middle == 0 && (bits == 8 || bits == 16) ? integerClamp(code.opaque(x), low, high)
+                                                                          : Val{};
 }
 
 Expr cheapenQuantization(const Expr& root, const Target& target) {
