@@ -5,8 +5,10 @@ ingot_test(support ingot_support)
 ingot_test(memory ingot_memory)
 
 ingot_test(graph ingot_graph)
+target_compile_definitions(graph_tests PRIVATE INGOT_CASES="${CMAKE_CURRENT_SOURCE_DIR}/graph/cases")
 
 ingot_test(optimize ingot_optimize)
+target_compile_definitions(optimize_tests PRIVATE INGOT_CASES="${CMAKE_CURRENT_SOURCE_DIR}/optimize/cases")
 
 ingot_test(schedule ingot_schedule)
 

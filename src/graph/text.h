@@ -6,15 +6,6 @@
 //   y = conv(x, w, stride=[2, 2], before=[1, 1], after=[1, 1]) { max(acc + b, 0) }
 //   z = map(y) { y * sigmoid(y) }
 //   output z
-//
-// Attributes, with the optional ones in brackets:
-//   iota(type, axis)  reshape(shape)  transpose(permutation)  slice([starts], [steps], shape)  broadcast(shape)
-//   pad([before], [after], [value])  concat(axis)  gather(axis, [batch_axes])  scatter([combiner])
-//   reduce(combiner, axes, [accumulator])  reduce_window(combiner, [size], WINDOW, [accumulator])
-//   cumulate(combiner, axis)  conv(WINDOW, [groups], PRODUCT)  matmul(PRODUCT)  top_k(axis, k, [largest])
-//   softmax(axis, [logarithm])  normalize(axis, [epsilon], [centered])
-//   loop(trips, [carried], [conditional]) { GRAPH }  if { GRAPH } else { GRAPH }
-//   WINDOW: [stride], [dilation], [before], [after]    PRODUCT: [accumulator], [input_zero], [filter_zero]
 #pragma once
 
 #include <string>

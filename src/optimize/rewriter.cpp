@@ -80,6 +80,11 @@ void Rewriter::absorb(const Node& producer) {
   setSources(sources_ = std::move(merged));
 }
 
+Value Rewriter::folded(Value value) {
+  const std::optional<Tensor> contents = value.constant() ? std::nullopt : evaluate(value);
+  return contents ? constant(*contents) : value;
+}
+
 Values inlineBody(GraphBuilder& builder, const Graph& body, std::span<const Value> arguments) {
   std::vector<Values> results(body.nodes.size());
   for (size_t i = 0; i < arguments.size(); ++i) results[body.inputs[i].value.node->id] = {arguments[i]};

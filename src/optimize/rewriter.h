@@ -65,6 +65,8 @@ class Rewriter : public GraphBuilder {
   bool isShared(Value value) const;
   /// Nodes added from here on stand for `producer` too.
   void absorb(const Node& producer);
+  /// As a constant, if it can be computed now.
+  Value folded(Value value);
 
  private:
   friend Graph rewrite(const Graph& graph, const Rule& rule);

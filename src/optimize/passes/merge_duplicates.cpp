@@ -17,13 +17,27 @@ size_t hashOfEnds(const Tensor& tensor) {
   return hash(bytes.substr(0, length)) * 3 + hash(bytes.substr(bytes.size() - length));
 }
 
-/// All that tells nodes apart, but for the details of expressions and contents.
+uint64_t hashOf(const Expr& expr) {
+  std::unordered_map<const void*, uint64_t> hashes;
+  for (const Expr& part : partsOf(expr)) {
+    auto hash = static_cast<uint64_t>(part.op());
+    const auto mix = [&](uint64_t value) { hash = hash * 0x100000001b3 + value; };
+    if (part.op() == ScalarOp::Argument) mix(part.argumentIndex());
+    if (part.op() == ScalarOp::Literal) mix(part.literal().bits());
+    for (const Expr& operand : part.operands()) mix(hashes.at(operand.identity()));
+    hashes[part.identity()] = hash;
+  }
+  return hashes.at(expr.identity());
+}
+
+/// All that tells nodes apart, with expressions and contents only as hashes.
 std::string keyOf(const Node& node) {
   std::string key = std::string(nameOf(node.op)) + text::join(text::printAttributes(node.op, node.operands));
   for (Value operand : node.operands)
     key += ' ' + std::to_string(operand.node->id) + '.' + std::to_string(operand.index);
   if (const auto* constant = node.as<op::Constant>())
     key += ' ' + toString(constant->value.type()) + std::to_string(hashOfEnds(constant->value));
+  if (const Expr* expr = expressionOf(node.op)) key += ' ' + std::to_string(hashOf(*expr));
   return key;
 }
 

@@ -29,7 +29,7 @@ Expr smallestArgument(Rewriter& rewriter, Formula& formula, Value value) {
   for (int axis = 0; axis < value.rank(); ++axis) {
     if (value.shape()[axis] > 1 && repeatsAlong(*constant, axis)) smallest = rewriter.sliceAxis(smallest, axis, 0, 1);
   }
-  return formula.argumentFor(smallest == value ? value : rewriter.constant(*rewriter.evaluate(smallest)));
+  return formula.argumentFor(rewriter.folded(smallest));
 }
 
 /// An operation on constants as one constant, unless that would be larger than they are.

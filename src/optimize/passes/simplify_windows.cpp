@@ -47,7 +47,7 @@ Value dropIdleTaps(Rewriter& rewriter, const Node& node, op::Conv conv) {
     trimmed.after -= (window.size - end) * window.dilation;
     if (operands[1].constant() && trimmed.size > 0 && trimmed.size < window.size && trimmed.before >= 0 &&
         trimmed.after >= 0) {
-      operands[1] = rewriter.constant(*rewriter.evaluate(rewriter.sliceAxis(operands[1], axis, first, trimmed.size)));
+      operands[1] = rewriter.folded(rewriter.sliceAxis(operands[1], axis, first, trimmed.size));
       window = plainest(trimmed, extent);
     }
     conv.window[axis] = window;
@@ -112,6 +112,20 @@ Value simplifyPool(Rewriter& rewriter, const Node& node, op::ReduceWindow pool) 
                       permute(node.results[0].shape, swap));
 }
 
+/// Kernels pack a constant only if it is the filter.
+Value swapFactors(Rewriter& rewriter, const Node& node, op::MatMul matmul) {
+  const Value weights = node.operands[0];
+  const Value columns = node.operands[1];
+  const int64_t depth = weights.shape().back();
+  const int64_t outputs = weights.shape()[weights.rank() - 2];
+  if (!weights.constant() || weights.type().elements() != outputs * depth || columns.shape().back() != 1) return {};
+  const int64_t count = columns.type().elements() / depth;
+  std::swap(matmul.product.inputZero, matmul.product.filterZero);
+  const Values factors{reshapeOnce(rewriter, columns, {count, depth}),
+                       rewriter.transpose(rewriter.reshape(weights, {outputs, depth}), {1, 0})};
+  return inOtherShape(rewriter, node, matmul, factors, {count, outputs});
+}
+
 Value mergeBatches(Rewriter& rewriter, const Node& node) {
   const Value a = node.operands[0];
   const Value filter = node.operands[1];
@@ -130,7 +144,10 @@ Graph simplifyWindows(const Graph& graph) {
     if (const auto* conv = node.as<op::Conv>()) return simplifyConv(rewriter, node, *conv);
     if (const auto* pool = node.as<op::ReduceWindow>()) return simplifyPool(rewriter, node, *pool);
     if (const auto* reduce = node.as<op::Reduce>()) return simplifyReduce(rewriter, node, *reduce);
-    return node.as<op::MatMul>() ? mergeBatches(rewriter, node) : Value();
+    const auto* matmul = node.as<op::MatMul>();
+    if (!matmul) return {};
+    const Value swapped = swapFactors(rewriter, node, *matmul);
+    return swapped ? swapped : mergeBatches(rewriter, node);
   });
 }
 

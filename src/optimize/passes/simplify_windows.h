@@ -6,6 +6,7 @@
 //   a pool with one window                             ->    reduce
 //   a reduction over axes of extent 1                  ->    map
 //   a batch of products with one filter                ->    one product with more rows
+//   a constant matrix times a column                   ->    a row times the transposed constant
 #pragma once
 
 #include "graph/graph.h"

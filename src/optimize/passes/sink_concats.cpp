@@ -29,7 +29,7 @@ Replacement sinkConcat(Rewriter& rewriter, const Node& node) {
       if (operand == joined) {
         operand = part;
       } else if (operand.shape()[concat->axis] > 1) {
-        operand = rewriter.constant(*rewriter.evaluate(rewriter.sliceAxis(operand, concat->axis, start, extent)));
+        operand = rewriter.folded(rewriter.sliceAxis(operand, concat->axis, start, extent));
       }
     }
     part = rewriter.add(*map, std::move(operands)).result();

@@ -6,8 +6,14 @@
 #include <gtest/gtest.h>
 
 #include "ingot/error.h"
+#include "support/mapped_file.h"
 
 namespace ingot {
+
+inline std::string readCases(const std::string& name) {
+  const SharedBytes contents = mapFile(INGOT_CASES "/" + name);
+  return {reinterpret_cast<const char*>(contents.data()), contents.size()};
+}
 
 /// The message of the error, of that kind, that `work` must throw.
 inline std::string refusalOf(const std::function<void()>& work, Error::Kind kind = Error::Kind::Invalid) {
