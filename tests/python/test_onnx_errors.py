@@ -52,14 +52,15 @@ def test_one_run_lists_every_unsupported_operator(ingot):
     g = Graph()
     x = g.floats(4)
     g.case("Cast", x, to=TensorProto.BFLOAT16)
-    found = g.op("NonZero", g.op("Relu", g.op("NonZero", x, name="first")))
+    g.case("NonZero", x)
+    found = g.op("Unique", g.op("Relu", g.op("Unique", x, name="first")))
     inner = Graph()
     inner.case("RandomNormalLike", found)
     g.case("own.Magic", g.op("If", g.input(True), then_branch=inner.graph(), else_branch=inner.graph()))
     message = ingot.refusal(g.model())
-    assert "4 unsupported operators" in message and "Relu" not in message
-    assert "NonZero (2 nodes, such as 'first'): the size of its output depends on the data" in message
-    assert all(word in message for word in ("bfloat16", "RandomNormalLike", "own.Magic"))
+    assert "5 unsupported operators" in message and "Relu" not in message
+    assert "Unique (2 nodes, such as 'first'): the size of its output depends on the data" in message
+    assert all(word in message for word in ("bfloat16", "NonZero", "RandomNormalLike", "own.Magic"))
 
 
 def test_cycles_and_double_definitions(ingot):

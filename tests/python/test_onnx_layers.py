@@ -1,10 +1,11 @@
 """The layers of networks: convolution, pooling, matrices, normalisation, recurrence, resampling and signals."""
 
+import copy
 import itertools
 
 import numpy as np
 import pytest
-from onnx_models import Graph, check
+from onnx_models import Graph, check, run_onnxruntime
 
 
 def test_convolution(ingot):
@@ -124,6 +125,25 @@ def test_recurrent_layers(ingot, kind, gates, results):
     layer(4, "reverse", whole=True, clip=0.8, **variant)
     layer(3, "forward", whole=False, activations=activations[kind], activation_alpha=[0.3], activation_beta=[0.4])
     check(ingot, g)
+
+
+@pytest.mark.parametrize(("kind", "gates", "states"), [("GRU", 3, 1), ("LSTM", 4, 2)])
+def test_recurrent_layers_with_the_batch_first(ingot, kind, gates, states):
+    g = Graph()
+    x, initial = g.floats(3, 5, 2), [g.floats(3, 2, 4) for _ in range(states)]
+    weights = [g.normal(2, gates * 4, 2), g.normal(2, gates * 4, 4), None, None]
+    attributes = {"hidden_size": 4, "direction": "bidirectional", "results": 1 + states}
+
+    # ONNX Runtime lacks this layout, so its model transposes around the usual one.
+    twin = copy.deepcopy(g)
+    swapped = [twin.op("Transpose", name, perm=[1, 0, 2]) for name in [x, *initial]]
+    y, *last = twin.op(kind, swapped[0], *weights, *swapped[1:], **attributes)
+    twin.case("Transpose", y, perm=[2, 0, 1, 3])
+    for name in last:
+        twin.case("Transpose", name, perm=[1, 0, 2])
+
+    g.case(kind, x, *weights, *initial, layout=1, **attributes)
+    check(ingot, g, oracle=lambda model, feeds: run_onnxruntime(twin.model(), feeds))
 
 
 def test_attention(ingot):

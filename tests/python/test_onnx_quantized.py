@@ -43,6 +43,14 @@ def test_integer_products(ingot):
     check(ingot, g)
 
 
+def assert_within_a_count(ingot, g):
+    wanted = run_onnxruntime(g.model(), g.feeds)
+    for output, got, want in zip(g.outputs, ingot.run(g.model(), g.feeds), wanted, strict=True):
+        assert (got.dtype, got.shape) == (want.dtype, want.shape), output.name
+        difference = np.abs(got.astype(int) - want)
+        assert difference.max() <= 1 and difference.mean() < 0.1, output.name
+
+
 def test_each_layer_is_within_a_count(ingot):
     g = Graph()
 
@@ -73,10 +81,25 @@ def test_each_layer_is_within_a_count(ingot):
     layer(g.op("GlobalAveragePool", x))
     layer(g.op("MaxPool", g.op("Pad", x, [0, 0, 2, 0, 0, 0, 0, 2]), kernel_shape=[2, 2]))
     layer(g.op("Concat", x, g.op("Sigmoid", x), axis=1))
-    wanted = run_onnxruntime(g.model(), g.feeds)
-    for output, got, want in zip(g.outputs, ingot.run(g.model(), g.feeds), wanted, strict=True):
-        difference = np.abs(got.astype(int) - want)
-        assert difference.max() <= 1 and difference.mean() < 0.1, output.name
+    assert_within_a_count(ingot, g)
+
+
+def test_operators_of_onnx_runtime(ingot):
+    g = Graph()
+    into = [0.03, np.uint8(120)]
+
+    def stored(*shape):
+        return [g.input(g.integers(0, 256, *shape, dtype=np.uint8)), 0.02, np.uint8(100)]
+
+    x = stored(1, 4, 6, 3)
+    g.case("com.microsoft.QLinearAveragePool", *x, *into, kernel_shape=[2, 3], channels_last=1)
+    g.case("com.microsoft.QLinearGlobalAveragePool", *x, *into, channels_last=1)
+    g.case("com.microsoft.QLinearSoftmax", *x, 1 / 256, np.uint8(0), axis=2, opset=13)
+    g.case("com.microsoft.QLinearWhere", g.input(g.normal(1, 4, 6, 3) > 0), *x, *stored(3), *into)
+    weights = [g.integers(0, 256, 5, 9, dtype=np.uint8), 0.001, np.uint8(131)]
+    bias = g.integers(-9000, 9000, 5, dtype=np.int32)
+    g.case("com.microsoft.QGemm", *stored(2, 9), *weights, bias, *into, transB=1, alpha=2.0)
+    assert_within_a_count(ingot, g)
 
 
 def test_quantized_ports_report_their_scales(ingot):

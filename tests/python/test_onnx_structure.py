@@ -55,6 +55,12 @@ def test_loops(ingot):
     for trips, start in [(2, True), (50, True), (0, True), (3, False)]:
         g.case("Loop", g.input(trips), g.input(start), x, body=loop_body(double, vector))
     g.case("Loop", 3, True, x, body=loop_body(grow, (np.float32, ["n"])))
+
+    body = Graph()
+    trip, go = body.parameter(np.int64, [1]), body.parameter(bool, [1])
+    body.case("Identity", go)
+    body.case("Gather", rows, trip)
+    g.case("Loop", [2], [True], body=body.graph())
     check(ingot, g)
 
 

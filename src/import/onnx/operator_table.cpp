@@ -68,7 +68,7 @@ std::string_view whyUnknown(std::string_view domain, std::string_view type) {
   const auto isOneOf = [&](std::initializer_list<std::string_view> types) {
     return domain.empty() && std::ranges::find(types, type) != types.end();
   };
-  if (isOneOf({"Compress", "ImageDecoder", "NonMaxSuppression", "NonZero", "Unique"})) {
+  if (isOneOf({"ImageDecoder", "NonMaxSuppression", "Unique"})) {
     return "the size of its output depends on the data, and a bundle's shapes are fixed";
   }
   if (isOneOf({"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"})) {

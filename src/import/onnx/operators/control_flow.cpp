@@ -94,10 +94,16 @@ class LoopImporter {
   static Value yes(GraphBuilder& builder) { return builder.constant(Scalar::ofInteger(DType::Bool, 1)); }
   bool hasScanOutputs() const { return body_.outputs.size() > 1 + initial_.size(); }
 
+  /// Some exporters declare the trip's number and the condition as lists of one.
+  Value asParameter(GraphBuilder& builder, size_t index, Value scalar) const {
+    const bool declared = index < body_.inputs.size() && body_.inputs[index].shape;
+    return declared ? builder.reshape(scalar, Shape(body_.inputs[index].shape->size(), 1)) : scalar;
+  }
+
   /// The body runs only while the condition holds. Without a condition among the inputs, the body's is ignored.
   Operands trip(GraphBuilder& builder, Value number, Operands carried) const {
-    const Shape conditionShape = call_.hasInput(1) ? call_.input(1).shape() : Shape();
-    carried.insert(carried.begin(), {builder.cast(number, DType::I64), builder.reshape(yes(builder), conditionShape)});
+    carried.insert(carried.begin(),
+                   {asParameter(builder, 0, builder.cast(number, DType::I64)), asParameter(builder, 1, yes(builder))});
     Operands outputs = call_.scope().importSubgraph(body_, builder, carried);
     outputs[0] = call_.hasInput(1) ? asCondition(builder, tensorsOf({outputs[0]})[0]) : yes(builder);
     return outputs;
@@ -160,12 +166,11 @@ class LoopImporter {
                     nameOf(call_.node()), *trips_));
   }
 
-  /// Nothing unless the number of trips is known and small.
+  /// Nothing unless the trips are few, and every trip's condition is known when compiling.
   std::optional<Operands> unrolled() const {
     if (limit_ || trips_.value_or(0) > maxUnrolledTrips) return std::nullopt;
     Operands carried = initial_;
     std::vector<Values> scanned(body_.outputs.size() - 1 - carried.size());
-    // Unrolled trips cannot be skipped, so a condition that is known only at run time must stay out of the way.
     std::optional<bool> running = knownCondition(builder_, condition_);
     for (int64_t number = 0; number < trips_.value_or(INT32_MAX) && running != false; ++number) {
       if (!running || number == maxUnrolledTrips) return std::nullopt;

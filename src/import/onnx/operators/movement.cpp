@@ -104,7 +104,8 @@ Results slice(const Call& call) {
   return moved(call, [&](Value x) {
     for (size_t i = 0; i < axes.size(); ++i) {
       if (steps[i] == 0) invalid("a step is 0");
-      if (starts[i].base != ends[i].base) unsupported("the extent of axis {} depends on the data", axes[i]);
+      if (starts[i].base != ends[i].base)
+        unsupported("the extent of axis {} depends on the model's inputs (see --input-value)", axes[i]);
       x = starts[i].base ? movingSlice(call.builder(), x, axes[i], starts[i], ends[i], steps[i])
                          : fixedSlice(call.builder(), x, axes[i], starts[i].offset, ends[i].offset, steps[i]);
     }

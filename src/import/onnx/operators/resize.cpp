@@ -208,7 +208,7 @@ void applySizes(const Call& call, const Dims& sizes, std::vector<AxisResize>& re
   }
 }
 
-/// The axes that change, those that shrink first.
+/// The axes that change. Those that shrink come first, then the inner ones, whose elements are the dearest to gather.
 std::vector<AxisResize> resizesOf(const Call& call, const Method& method) {
   const Value x = call.input(0);
   std::vector<AxisResize> resizes;
@@ -236,8 +236,7 @@ std::vector<AxisResize> resizesOf(const Call& call, const Method& method) {
     if (resize.input == 0) invalid("axis {} is empty, and cannot grow", resize.axis);
     checkTableSize({resize.output});
   }
-  std::ranges::reverse(resizes);
-  std::ranges::stable_partition(resizes, [](const AxisResize& resize) { return resize.output < resize.input; });
+  std::ranges::sort(resizes, {}, [](const AxisResize& r) { return std::pair(r.output >= r.input, -r.axis); });
   return resizes;
 }
 
