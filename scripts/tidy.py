@@ -1,7 +1,7 @@
 """Runs clang-tidy on all that the build compiles, or on the files and folders given.
 
-Most of clang-tidy's time goes to the headers, so the files of a folder are joined and checked as one. A batch that
-fails is halved until the files at fault are checked alone. So two files that cannot be joined only cost time.
+Most of clang-tidy's time goes to the headers, so the files of a folder are joined and checked as one. If that fails,
+each is checked alone. So files that cannot be joined, since they define the same name, only cost time.
 """
 
 import itertools
@@ -46,19 +46,22 @@ def tidy(file: Path | str, flags: Flags) -> subprocess.CompletedProcess[str]:
     return subprocess.run(command, capture_output=True, text=True, errors="replace")
 
 
-def count_failures(files: list[Path], flags: Flags) -> int:
-    if len(files) == 1:
-        done = tidy(files[0], flags)
-        if done.returncode != 0:
-            print(done.stdout or done.stderr, end="", flush=True)
-        return int(done.returncode != 0)
+def pass_together(files: list[Path], flags: Flags) -> bool:
     with tempfile.NamedTemporaryFile(suffix=".cpp") as joined:
         joined.write(b"\n".join(file.read_bytes() for file in files))
         joined.flush()
-        if tidy(joined.name, flags).returncode == 0:
-            return 0
-    half = len(files) // 2
-    return count_failures(files[:half], flags) + count_failures(files[half:], flags)
+        return tidy(joined.name, flags).returncode == 0
+
+
+def count_failures(files: list[Path], flags: Flags) -> int:
+    if len(files) > 1 and pass_together(files, flags):
+        return 0
+    failures = 0
+    for file in files:
+        if (done := tidy(file, flags)).returncode != 0:
+            print(done.stdout or done.stderr, end="", flush=True)
+            failures += 1
+    return failures
 
 
 def main() -> int:
