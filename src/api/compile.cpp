@@ -41,8 +41,8 @@ BundleInfo compile(const std::filesystem::path& model, const std::filesystem::pa
 std::string dump(const std::filesystem::path& model, Stage stage, const CompileOptions& options) {
   if (stage == Stage::Imported || stage == Stage::Graph) {
     Graph graph = importWith(model, options.model).graph;
-    return toString(stage == Stage::Imported ? std::move(graph)
-                                             : optimize(std::move(graph), optimizeOptionsOf(options)));
+    if (stage == Stage::Graph) graph = optimize(std::move(graph), optimizeOptionsOf(options));
+    return toString(graph);
   }
   const ScheduledModel scheduled = scheduleModel(model, options);
   if (stage == Stage::Program) return toString(scheduled.program);

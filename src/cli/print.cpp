@@ -10,7 +10,7 @@ std::string printable(std::string_view text, bool keepNewlines) {
   std::string safe;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);
-    const bool isControl = (byte < ' ' || byte == 0x7F) && !(keepNewlines && c == '\n');
+    const bool isControl = c == '\n' ? !keepNewlines : byte < ' ' || byte == 0x7F;
     safe += isControl ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
   }
   return safe;

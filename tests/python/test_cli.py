@@ -159,3 +159,12 @@ def test_verify_names_the_first_layer_that_differs(ingot):
     done = ingot.call("verify", ingot.file(model), "--tolerance", "0", status=1)
     assert "differs" in done.stdout
     assert "the_erf" in done.stderr
+
+
+def test_verify_names_a_pass_that_changes_the_results(ingot):
+    # Each result is one product, so the layer is exact; but folding the factor into the weights rounds differently.
+    model = model_from_text("""
+        (float[64, 1] x) => (float[64, 2] y) <float[1, 2] w = {0.3, 0.7}, float[2] factor = {1.1, 1.3}> {
+            product = MatMul(x, w)  y = Mul(product, factor)
+        }""")
+    assert "optimisation pass" in ingot.call("verify", ingot.file(model), "--tolerance", "0", status=1).stderr
