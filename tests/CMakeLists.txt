@@ -7,6 +7,9 @@ ingot_test(memory ingot_memory)
 ingot_test(graph ingot_graph)
 target_compile_definitions(graph_tests PRIVATE INGOT_CASES="${CMAKE_CURRENT_SOURCE_DIR}/graph/cases")
 
+ingot_test(import ingot_import)
+target_compile_definitions(import_tests PRIVATE INGOT_OPERATOR_MANUAL="${PROJECT_SOURCE_DIR}/docs/operators.md")
+
 ingot_test(optimize ingot_optimize)
 target_compile_definitions(optimize_tests PRIVATE INGOT_CASES="${CMAKE_CURRENT_SOURCE_DIR}/optimize/cases")
 

@@ -78,6 +78,18 @@ def test_transposed_convolutions(ingot, format):
     m.check(ingot)
 
 
+def test_mediapipes_transposed_convolution_matches_the_builtin(ingot):
+    custom, builtin = Model(), Model()
+    for m in (custom, builtin):
+        x, filter, bias = m.input(F32, [1, 4, 3, 5]), m.weights(F32, [2, 4, 3, 5]), m.weights(F32, [2])
+        for padding, size in [(SAME, [8, 3]), (VALID, [10, 5])]:
+            if m is custom:
+                m.case("Convolution2DTransposeBias", [x, filter, bias], custom=np.int32([padding + 1, 1, 2]).tobytes())
+            else:
+                m.case("TRANSPOSE_CONV", [[1, *size, 2], filter, x, bias], F32, **window(padding, (2, 1)))
+    custom.check(ingot, builtin.reference())
+
+
 def test_convolutions_in_three_dimensions(ingot):
     m = Model()
     x = m.input(F32, [2, 4, 3, 5, 3])

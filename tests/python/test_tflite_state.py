@@ -57,6 +57,32 @@ def test_lstm(ingot, format, variant):
     m.check(ingot)
 
 
+@pytest.mark.parametrize("format", [F32, Format("int16", 2**-13)], ids=["dynamic range", "int16"])
+def test_lstm_with_int8_weights_follows_the_float_one(ingot, format):
+    """LiteRT has no int16 LSTM, and rounds the activations of a dynamic-range one."""
+    narrow, plain = Model(), Model()
+    quantised = format != F32
+    for m in (narrow, plain):
+        operands = []
+        for stored, shape, count in [
+            (format, [BATCH, 4, INPUTS], 1),
+            (Format("int8", 2**-8), [CELLS, INPUTS], 4),
+            (Format("int8", 2**-9), [CELLS, CELLS], 4),
+            (Format("int64", 2**-21) if quantised else F32, [CELLS], 4),
+        ]:
+            for _ in range(count):
+                values = m.random(stored, shape) * (1000 if stored.dtype == "int64" else 1)
+                operand = (values, stored) if m is narrow else (values * (stored.scale or 1), F32)
+                operands.append(m.constant(*operand) if operands else m.given(*operand[::-1]))
+        out, cell = (Format("int16", 2**-15), Format("int16", 2**-12)) if quantised and m is narrow else (F32, F32)
+        states = [m.variable(out, [BATCH, CELLS]), m.variable(cell, [BATCH, CELLS])]
+        inputs = [*operands[:9], None, None, None, *operands[9:], None, None, *states]
+        tolerance = 4 * 2 ** (15 - 12) if quantised else None  # Four steps of gates with 12 fraction bits.
+        m.case("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, out, fusedActivationFunction=TANH, tolerance=tolerance)
+    ((expected,),) = plain.reference()
+    narrow.check(ingot, [[np.round(expected * 2**15).astype(np.int16) if quantised else expected]])
+
+
 def test_bidirectional_lstm_and_rnn(ingot):
     m = Model(steps=2)
     x = m.input(F32, [BATCH, 3, INPUTS])

@@ -2,82 +2,19 @@
 #include "import/tflite/operators/layers.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <numeric>
 #include <optional>
 #include <vector>
 
 #include "import/decompose/convolution.h"
-#include "import/tflite/fused_activation.h"
+#include "import/tflite/layer.h"
 #include "import/tflite/operator_table.h"
-#include "import/tflite/weights.h"
 #include "import/tflite/window.h"
 
 namespace ingot::tflite {
 namespace {
-
-/// Where an operator keeps its operands.
-struct Slots {
-  int input = 0;
-  int filter = 1;
-  int bias = 2;
-  int channelAxis = 0;  ///< The filter's axis of output channels.
-};
-
-/// The numbers of a layer in any format: what is summed, and how sums become outputs.
-class Layer {
- public:
-  Layer(const Operation& op, Slots slots, Activation activation)
-      : op_(op),
-        input_(op.encoding(slots.input)),
-        activation_(activation),
-        weights_(isFloat(input_.dtype) ? floatWeights(op, slots.filter, slots.channelAxis)
-                                       : quantizedWeights(op, slots.filter, slots.channelAxis)) {
-    if (!op.has(slots.bias)) return;
-    const Value bias = isFloat(input_.dtype) ? op.realInput(slots.bias) : op.input(slots.bias);
-    if (!isFloat(input_.dtype) && !isInteger(bias.dtype())) unsupported("a quantised layer has a float bias");
-    bias_ = op.builder.reshape(bias, {weights_.value.shape()[resolveAxis(slots.channelAxis, weights_.value.rank())]});
-  }
-
-  Value filter() const { return weights_.value; }
-
-  /// 16-bit activations are summed in 64 bits, unless the bias asks for 32.
-  Product product() const {
-    if (isFloat(input_.dtype)) return {.filterZero = weights_.zeroPoint};
-    if (sizeOf(input_.dtype) > 2) unsupported("an input of {} is not supported", nameOf(input_.dtype));
-    const bool narrowBias = bias_ && bias_.dtype() == DType::I32 && op_.name() != "DEPTHWISE_CONV_2D";
-    const bool wide = input_.dtype == DType::I16 && !narrowBias;
-    return {wide ? DType::I64 : DType::I32, input_.zeroPoint(), weights_.zeroPoint};
-  }
-
-  Value finish(Value sums) const {
-    GraphBuilder& builder = op_.builder;
-    if (!isFloat(input_.dtype)) {
-      return requantize(builder, sums, bias_, outputScales(), activatedRange(op_.outputEncoding(), activation_));
-    }
-    Value real = applyScales(builder, sums, weights_);
-    if (bias_) real = builder.map(std::plus<Expr>(), real, bias_);
-    return builder.cast(builder.map([&](const Expr& x) { return activate(x, activation_); }, real), input_.dtype);
-  }
-
- private:
-  /// Kernels that can scale each channel multiply the scales in double, and the others in float.
-  std::vector<double> outputScales() const {
-    const bool isConvolution = op_.name().find("CONV") != std::string_view::npos;
-    const bool inDouble = weights_.scales.size() > 1 || (isConvolution && input_.dtype != DType::U8);
-    std::vector<double> scales;
-    for (const float scale : weights_.scales) {
-      const double product = inDouble ? double{input_.scale()} * scale : input_.scale() * scale;
-      scales.push_back(product / op_.outputEncoding().scale());
-    }
-    return scales;
-  }
-
-  const Operation& op_;
-  const Encoding& input_;
-  Activation activation_;
-  Weights weights_;
-  Value bias_;
-};
 
 /// Chooses the window for a spatial axis, given the input's and the filter's extent there.
 using WindowRule = std::function<WindowAxis(int axis, int64_t input, int64_t size)>;
@@ -113,7 +50,8 @@ Value convolvePlain(const Operation& op, Value x, const WindowRule& rule) {
 
 Value convolveDepthwise(const Operation& op, Value x, const WindowRule& rule) {
   const Shape& shape = op.inputOfRank(1, 4).shape();
-  const Layer layer(op, {.channelAxis = 3}, op.options<schema::DepthwiseConv2DOptions>().activation());
+  const Layer layer(op, {.channelAxis = 3, .biasNarrowsSum = false},
+                    op.options<schema::DepthwiseConv2DOptions>().activation());
   return convolveLayer(op, layer, x, op.builder.reshape(layer.filter(), {shape[1], shape[2], 1, shape[3]}), rule);
 }
 
@@ -180,6 +118,24 @@ Results conv3dTranspose(Operation& op) {
   return convolveBack(op, layer, op.builder.transpose(layer.filter(), {0, 1, 2, 4, 3}), volumeWindow(options));
 }
 
+/// MediaPipe's form. Its options are three int32: the padding, then the horizontal and the vertical stride.
+Results transposeConvWithBias(Operation& op) {
+  const auto* bytes = op.stored().customOptions();
+  std::array<int32_t, 3> options{};
+  if (!bytes || bytes->size() < sizeof(options)) invalid("its options are missing");
+  std::memcpy(options.data(), bytes->data(), sizeof(options));
+  const bool same = options[0] == 1;
+  const Value x = op.inputOfRank(0, 4);
+  op.inputOfRank(1, 4);
+  const Layer layer(op, {}, Activation::None);
+  const Value filter = op.builder.transpose(layer.filter(), {1, 2, 3, 0});
+  // It pads as a convolution of its input would, not of its output.
+  const WindowRule rule =
+      padded(same ? schema::Padding::Same : schema::Padding::Valid, {options[2], options[1]}, {1, 1});
+  return convolveTransposed(op.builder, x, filter, windowOf(x.shape(), filter, rule), 1, layer.product(),
+                            [&](Value sums) { return layer.finish(sums); });
+}
+
 Results fullyConnected(Operation& op) {
   const auto& options = op.options<schema::FullyConnectedOptions>();
   if (options.weightsFormat() != 0) unsupported("shuffled weights are not supported");
@@ -189,7 +145,7 @@ Results fullyConnected(Operation& op) {
   if (matrix[1] == 0 || x.type().elements() % matrix[1] != 0 || (options.keepRank() && !lastAxisFits)) {
     invalid("weights of {} do not suit an input of {}", toString(matrix), toString(x.type()));
   }
-  const Layer layer(op, {}, options.activation());
+  const Layer layer(op, {.alwaysPerChannel = false}, options.activation());
   const Value rows = op.builder.reshape(x, {x.type().elements() / matrix[1], matrix[1]});
   const Value result = layer.finish(multiplyRows(op.builder, rows, layer.filter(), layer.product()));
   if (!options.keepRank()) return result;
@@ -209,7 +165,8 @@ Results batchMatMul(Operation& op) {
   const auto& options = op.options<schema::BatchMatMulOptions>();
   const int rank = op.input(1).rank();
   if (std::min(op.input(0).rank(), rank) < 2) invalid("both operands must have rank 2 or more");
-  const Layer layer(op, {.channelAxis = rank - (options.transposeY() ? 2 : 1)}, Activation::None);
+  const Layer layer(op, {.channelAxis = rank - (options.transposeY() ? 2 : 1), .alwaysPerChannel = false},
+                    Activation::None);
   const Value x = options.transposeX() ? swapLastAxes(op.builder, op.input(0)) : op.input(0);
   const Value y = options.transposeY() ? swapLastAxes(op.builder, layer.filter()) : layer.filter();
   const Value sums = op.builder.matmul(x, y, layer.product());
@@ -224,6 +181,7 @@ OperatorFamily layerOperators() {
            {"CONV_2D", conv2d},
            {"CONV_3D", conv3d},
            {"CONV_3D_TRANSPOSE", conv3dTranspose},
+           {"CUSTOM:Convolution2DTransposeBias", transposeConvWithBias},
            {"DEPTHWISE_CONV_2D", depthwiseConv2d},
            {"FULLY_CONNECTED", fullyConnected, "No shuffled weights."},
            {"TRANSPOSE_CONV", transposeConv}}};

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <vector>
+
+#include "import/tflite/fused_activation.h"
+#include "import/tflite/weights.h"
+
+namespace ingot::tflite {
+
+/// Where an operator keeps its operands, and how its reference kernel treats them.
+struct LayerKind {
+  int input = 0;
+  int filter = 1;
+  int bias = 2;
+  int channelAxis = 0;  ///< The filter's axis of output channels.
+  /// Whether a signed filter with one scale is treated as having one for each channel.
+  bool alwaysPerChannel = true;
+  /// Whether an int32 bias makes 16-bit activations sum in 32 bits, not 64.
+  bool biasNarrowsSum = true;
+};
+
+/// The numbers of a convolution or matrix product in any format: what is summed, and how sums become outputs.
+class Layer {
+ public:
+  Layer(const Operation& op, const LayerKind& kind, Activation activation);
+
+  Value filter() const { return weights_.value; }
+  Product product() const;
+  Value finish(Value sums) const;
+
+ private:
+  std::vector<double> outputScales() const;
+
+  const Operation& op_;
+  LayerKind kind_;
+  Activation activation_;
+  const Encoding& input_;
+  Weights weights_;
+  Value bias_;
+};
+
+}  // namespace ingot::tflite
