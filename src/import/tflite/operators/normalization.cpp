@@ -173,7 +173,8 @@ Results localResponseNormalize(Operation& op) {
 OperatorFamily normalizationOperators() {
   return {"Normalisations",
           {{"L2_NORMALIZATION", l2Normalize, "Float and 8-bit."},
-           {"LOCAL_RESPONSE_NORMALIZATION", localResponseNormalize, "Float only."},
+           {"LOCAL_RESPONSE_NORMALIZATION", localResponseNormalize,
+            "Float only; the window is symmetric, as in LiteRT's default kernel."},
            {"LOG_SOFTMAX", logSoftmax, "Float and 8-bit."},
            {"SOFTMAX", softmax}}};
 }

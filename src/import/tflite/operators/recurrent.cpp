@@ -182,7 +182,8 @@ OperatorFamily recurrentOperators() {
        {"RNN", rnn, "Float activations only."},
        {"SVDF", svdf},
        {"UNIDIRECTIONAL_SEQUENCE_LSTM", sequenceLstm,
-        "Quantised gates use TFLite Micro's table for sigmoid and tanh, so results may differ a little from LiteRT's."},
+        "Quantised gates use TFLite Micro's table for sigmoid and tanh, so results may differ a little from LiteRT's. "
+        "With a projection they keep a range that LiteRT's reference clips."},
        {"UNIDIRECTIONAL_SEQUENCE_RNN", sequenceRnn, "Float activations only."}}};
 }
 

@@ -136,7 +136,7 @@ OperatorFamily reductionOperators() {
            {"REDUCE_MAX", reducePlain<Combiner::Max>},
            {"REDUCE_MIN", reducePlain<Combiner::Min>},
            {"REDUCE_PROD", product, "Not quantised."},
-           {"SUM", sum},
+           {"SUM", sum, "Quantised sums follow LiteRT 2.4's reference kernel."},
            {"TOPK_V2", topK}}};
 }
 
