@@ -46,7 +46,8 @@ class Functions : public OnEveryTarget {
     const Tensor x = Tensor::generate(type, [&](int64_t i) {
       if (i < specialCount * specialCount) return Scalar::ofReal(DType::F32, specials[i / specialCount]);
       const Scalar any = Scalar::ofBits(DType::F32, random.bits() >> 32);
-      if (i % 4 == 0 && !(flushesDenormals(target()) && std::abs(any.real()) < FLT_MIN)) return any;
+      const bool isFlushed = flushesDenormals(target()) && std::abs(any.real()) < FLT_MIN;
+      if (i % 4 == 0 && !isFlushed) return any;
       const int smaller = i % 4 == 1 ? static_cast<int>(random.integer(0, 12)) : 0;
       return Scalar::ofReal(DType::F32, std::ldexp(random.real(function.low, function.high), -smaller));
     });

@@ -1,6 +1,7 @@
 #include "kernels/loops/lines.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "kernels/lanes.h"
 #include "kernels/loops/access.h"
@@ -88,9 +89,9 @@ Val Lines::fold(Scalar identity, const Combine& combine, const std::function<Val
     }
     return totals;
   };
-  Vals totals = forEachPosition(pointers_, outer_, Vals(sums, constant(code(), identity, lanes)), addRow);
-  for (size_t i = 0; i + 1 < totals.size(); i += 2) totals.push_back(combine(totals[i], totals[i + 1]));
-  return alongLanes_ > 1 ? foldLanes(totals.back(), combine) : totals.back();
+  const Vals totals = forEachPosition(pointers_, outer_, Vals(sums, constant(code(), identity, lanes)), addRow);
+  const Val total = std::accumulate(totals.begin() + 1, totals.end(), totals.front(), combine);
+  return alongLanes_ > 1 ? foldLanes(total, combine) : total;
 }
 
 void Lines::scan(Scalar start, const std::function<Val(Val, const Piece&)>& step) const {

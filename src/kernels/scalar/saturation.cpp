@@ -58,7 +58,8 @@ Expr cheapenQuantization(const Expr& root, const Target& target) {
     if (x.dtype() != DType::F32) return part;
     // The cast is monotonic and takes NaN to 0, so limits on either side of 0 may follow it.
     std::optional<Clamp> limits = matchClamp(x);
-    if (limits && !(limits->low.real() <= 0 && limits->high.real() >= 0)) limits.reset();
+    const bool surroundZero = limits && limits->low.real() <= 0 && limits->high.real() >= 0;
+    if (!surroundZero) limits.reset();
     if (limits) x = limits->x;
     if (!hasRoundingInstructions(target, DType::F32)) x = roundedByShifter(x);
     if (!limits) return cast(dtype, x);
