@@ -12,7 +12,17 @@ void include(Range& lifetime, Range moments) {
                                   : Range{std::min(lifetime.begin, moments.begin), std::max(lifetime.end, moments.end)};
 }
 
-void walk(const Block& block, int depth, Lifetimes& lifetimes) {
+void includePacedOperands(const Program& program, const Block& body, Range loop, Lifetimes& lifetimes) {
+  for (const Step& step : body) {
+    const auto* call = std::get_if<Call>(&step.action);
+    for (size_t i = 0; call && call->pace && i < operandCount(*call); ++i) {
+      const int buffer = operandOf(*call, i).buffer;
+      if (!program.buffers[buffer].lastsOneTrip) include(lifetimes.buffers[buffer], loop);
+    }
+  }
+}
+
+void walk(const Program& program, const Block& block, int depth, Lifetimes& lifetimes) {
   for (const Step& step : block) {
     const auto now = static_cast<int64_t>(lifetimes.steps.size());
     lifetimes.steps.push_back(&step);
@@ -20,23 +30,18 @@ void walk(const Block& block, int depth, Lifetimes& lifetimes) {
 
     if (const auto* branch = std::get_if<Branch>(&step.action)) {
       use(branch->condition, Access::Read);
-      walk(branch->thenBlock, depth, lifetimes);
-      walk(branch->elseBlock, depth, lifetimes);
+      walk(program, branch->thenBlock, depth, lifetimes);
+      walk(program, branch->elseBlock, depth, lifetimes);
     } else if (const auto* repeat = std::get_if<Repeat>(&step.action)) {
       if (repeat->counter) use(*repeat->counter, Access::Write);
-      walk(repeat->body, depth + 1, lifetimes);
+      walk(program, repeat->body, depth + 1, lifetimes);
       lifetimes.steps.push_back(nullptr);
       const Range loop{now, static_cast<int64_t>(lifetimes.steps.size())};
       forEachView(step, [&](const View& view, Access) {
         Range& lifetime = lifetimes.buffers[view.buffer];
         if (lifetime.begin <= now || view.advance.size() > depth) include(lifetime, loop);
       });
-      for (const Step& inner : repeat->body) {
-        const auto* call = std::get_if<Call>(&inner.action);
-        for (size_t i = 0; call && call->pace && i < operandCount(*call); ++i) {
-          include(lifetimes.buffers[operandOf(*call, i).buffer], loop);
-        }
-      }
+      includePacedOperands(program, repeat->body, loop, lifetimes);
     } else {
       forEachView(step, use);
     }
@@ -49,9 +54,9 @@ Lifetimes findLifetimes(const Program& program) {
   // The first and the last moment are the caller's.
   Lifetimes lifetimes{std::vector<Range>(program.buffers.size()), {nullptr}};
   for (const Placeholder& input : program.inputs) lifetimes.buffers[input.buffer] = {0, 1};
-  walk(program.inference, 0, lifetimes);
+  walk(program, program.inference, 0, lifetimes);
   lifetimes.inferenceEnd = std::ssize(lifetimes.steps);
-  walk(program.reset, 0, lifetimes);
+  walk(program, program.reset, 0, lifetimes);
   lifetimes.steps.push_back(nullptr);
 
   const auto end = static_cast<int64_t>(lifetimes.steps.size());

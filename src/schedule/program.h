@@ -24,6 +24,8 @@ struct Buffer {
   int64_t alignment = 1;
   int64_t offset = 0;  ///< In the region.
   Tensor contents;     ///< Of a constant, in the host's byte order.
+  /// A ring whose rows are used up in the trip that makes them, so that it is free for the rest of the loop.
+  bool lastsOneTrip = false;
 };
 
 struct View {

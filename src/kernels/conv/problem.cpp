@@ -8,7 +8,7 @@
 
 namespace ingot {
 
-ProductProblem::ProductProblem(const Node& node)
+ProductProblem::ProductProblem(const Node& node, bool standUp)
     : channels(node.operands[0].shape().back()),
       outputChannels(node.results[0].shape.back()),
       input(node.operands[0].dtype()),
@@ -18,7 +18,7 @@ ProductProblem::ProductProblem(const Node& node)
   accumulator = product.accumulator;
   inputZero = product.inputZero;
   filterZero = product.filterZero;
-  conv ? readConv(*conv) : readMatMul(node);
+  conv ? readConv(*conv, standUp && node.operands[0].shape()[1] == 1) : readMatMul(node);
 
   const Shape& result = node.results[0].shape;
   outerShape.assign(result.begin(), result.begin() + rowAxis);
@@ -36,10 +36,11 @@ ProductProblem::ProductProblem(const Node& node)
   boundSums();
 }
 
-void ProductProblem::readConv(const op::Conv& conv) {
-  rowAxis = 1;
-  columnAxis = 2;
-  window = conv.window;
+void ProductProblem::readConv(const op::Conv& conv, bool standUp) {
+  const bool turns = standUp && conv.window[0] == WindowAxis{};
+  rowAxis = turns ? 2 : 1;
+  if (!turns) columnAxis = 2;
+  window = turns ? std::array{conv.window[1], WindowAxis{}} : conv.window;
   groups = conv.groups;
 }
 

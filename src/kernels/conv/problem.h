@@ -24,7 +24,8 @@ struct PatchShape {
 /// Every operand has the result's rank. Its leading axes, of `outerShape`, count the images, and its last is the
 /// channels.
 struct ProductProblem {
-  explicit ProductProblem(const Node& node);
+  /// With `standUp`, an image of one row is taken as one column, so that it has rows to stream.
+  ProductProblem(const Node& node, bool standUp);
 
   Shape outerShape;
   int rowAxis = 0;
@@ -76,7 +77,7 @@ struct ProductProblem {
   std::string describe(std::string_view kind) const;
 
  private:
-  void readConv(const op::Conv& conv);
+  void readConv(const op::Conv& conv, bool standUp);
   void readMatMul(const Node& node);
   void boundSums();
 

@@ -6,7 +6,7 @@
 namespace ingot {
 
 std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions& options) {
-  ProductProblem problem(node);
+  ProductProblem problem(node, /*standUp=*/options.goal == Goal::Ram);
   if (isDepthwise(problem)) return makeDepthwiseKernel(node, std::move(problem), options);
   return makeTiledKernel(node, problem, options);
 }

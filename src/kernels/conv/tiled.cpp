@@ -55,7 +55,7 @@ class TiledKernel : public ProductKernel {
       if (!problem().weights) chunk.filter = unpackedFilter(arguments.inputs[filterInput_], outer);
       if (tile_->scratchBytes() > 0) chunk.tileScratch = arguments.scratch + bandBytes(arguments.rowCount);
 
-      const bool readsRing = image.layout.ring && !band_;
+      const bool readsRing = !band_ && mayWrap(image, arguments.rowCount);
       forEachBlock(code, arguments.rowCount, readsRing ? 1 : chunkRows(arguments.rowCount),
                    [&](Val first, int64_t rows) {
                      chunk.firstRow = arguments.firstRow + first;
@@ -79,6 +79,12 @@ class TiledKernel : public ProductKernel {
     Operand origins;
     Patches patches;
   };
+
+  /// Whether the input rows of one call can lie on both sides of a ring's end.
+  bool mayWrap(const Operand& image, int64_t rowCount) const {
+    const std::optional<Ring>& ring = image.layout.ring;
+    return ring && (problem().window[0] != WindowAxis{} || ring->rows % rowCount != 0);
+  }
 
   int64_t blockChannels() const { return tile_->shape().channels; }
   int64_t paddedChannels(int64_t count) const { return roundUp(count, tile_->shape().lanes); }

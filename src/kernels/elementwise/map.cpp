@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "kernels/generators.h"
 #include "kernels/loops/bound_formula.h"
 #include "kernels/loops/elementwise.h"
@@ -23,22 +21,9 @@ class MapKernel final : public Kernel {
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
     const std::vector<Operand> tensors = body_.withOperands({arguments.outputs[0]}, arguments);
-    LoopAxes axes = axesOf(tensors[0].layout.type.shape, tensors);
-    const auto emitFrom = [&](const Vals& pointers) {
+    forEachRowSpan(arguments, rowAxis_, tensors, [&](const Vals& pointers, const LoopAxes& axes) {
       emitElementwise(pointers, axes, body_.effort(),
                       [&](const Vals& values) { return body_.emit(code, arguments, values); });
-    };
-    if (!rowAxis_) return emitFrom(basesOf(tensors));
-
-    // The rows of a ring do not follow each other, so each gets its own addresses.
-    const bool hasRing = std::ranges::any_of(tensors, [](const Operand& x) { return x.layout.ring.has_value(); });
-    axes[*rowAxis_].extent = hasRing ? 1 : arguments.rowCount;
-    repeat(code, hasRing ? arguments.rowCount : 1, [&](Val row) {
-      Vals indices(*rowAxis_, indexConstant(code, 0));
-      indices.push_back(arguments.firstRow + row);
-      Vals pointers;
-      for (const Operand& tensor : tensors) pointers.push_back(tensor.at(indices));
-      emitFrom(pointers);
     });
   }
 

@@ -8,31 +8,42 @@ namespace {
 
 class CopyKernel final : public Kernel {
  public:
-  explicit CopyKernel(Goal goal) : goal_(goal) { addInput(Value{}); }
+  CopyKernel(const Shape& shape, Goal goal) : rowAxis_(rowAxisOf(shape)), goal_(goal) { addInput(Value{}); }
 
   std::string description() const override { return "copy"; }
+  std::optional<int> rowAxis() const override { return rowAxis_; }
+
+  std::optional<RowRange> rowsNeeded(size_t, Range outputRows) const override {
+    return rowAxis_ ? std::optional(RowRange{*rowAxis_, outputRows}) : std::nullopt;
+  }
 
   void emit(CodeBuilder&, const KernelArguments& arguments) const override {
     const std::vector tensors{arguments.outputs[0], arguments.inputs[0]};
-    emitCopy(tensors[0].base, tensors[1].base, axesOf(tensors[0].layout.type.shape, tensors), goal_);
+    forEachRowSpan(arguments, rowAxis_, tensors, [&](const Vals& pointers, const LoopAxes& axes) {
+      emitCopy(pointers[0], pointers[1], axes, goal_);
+    });
   }
 
  private:
+  std::optional<int> rowAxis_;
   Goal goal_;
 };
 
 class FillKernel final : public Kernel {
  public:
-  FillKernel(Scalar value, Goal goal) : value_(value), goal_(goal) {}
+  FillKernel(const Shape& shape, Scalar value, Goal goal) : rowAxis_(rowAxisOf(shape)), value_(value), goal_(goal) {}
 
   std::string description() const override { return "fill"; }
+  std::optional<int> rowAxis() const override { return rowAxis_; }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
-    const Operand& result = arguments.outputs[0];
-    emitFill(result.base, constant(code, value_), axesOf(result.layout.type.shape, arguments.outputs), goal_);
+    forEachRowSpan(arguments, rowAxis_, arguments.outputs, [&](const Vals& pointers, const LoopAxes& axes) {
+      emitFill(pointers[0], constant(code, value_), axes, goal_);
+    });
   }
 
  private:
+  std::optional<int> rowAxis_;
   Scalar value_;
   Goal goal_;
 };
@@ -59,12 +70,12 @@ class IotaKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> makeCopyKernel(const TensorType&, const KernelOptions& options) {
-  return std::make_unique<CopyKernel>(options.goal);
+std::unique_ptr<Kernel> makeCopyKernel(const TensorType& type, const KernelOptions& options) {
+  return std::make_unique<CopyKernel>(type.shape, options.goal);
 }
 
-std::unique_ptr<Kernel> makeFillKernel(const Shape&, Scalar value, const KernelOptions& options) {
-  return std::make_unique<FillKernel>(value, options.goal);
+std::unique_ptr<Kernel> makeFillKernel(const Shape& shape, Scalar value, const KernelOptions& options) {
+  return std::make_unique<FillKernel>(shape, value, options.goal);
 }
 
 std::unique_ptr<Kernel> makeIotaKernel(const Node& node, const KernelOptions& options) {

@@ -98,6 +98,24 @@ std::optional<int> rowAxisOf(const Shape& shape) {
   return std::nullopt;
 }
 
+void forEachRowSpan(const KernelArguments& arguments, std::optional<int> rowAxis, std::span<const Operand> tensors,
+                    const std::function<void(const Vals&, const LoopAxes&)>& body) {
+  LoopAxes axes = axesOf(tensors[0].layout.type.shape, tensors);
+  if (!rowAxis) return body(basesOf(tensors), axes);
+
+  // The rows of a ring do not follow each other, so each gets its own addresses.
+  CodeBuilder& code = *arguments.firstRow.builder;
+  const bool hasRing = std::ranges::any_of(tensors, [](const Operand& x) { return x.layout.ring.has_value(); });
+  axes[*rowAxis].extent = hasRing ? 1 : arguments.rowCount;
+  repeat(code, hasRing ? arguments.rowCount : 1, [&](Val row) {
+    Vals indices(*rowAxis, indexConstant(code, 0));
+    indices.push_back(arguments.firstRow + row);
+    Vals pointers;
+    for (const Operand& tensor : tensors) pointers.push_back(tensor.at(indices));
+    body(pointers, axes);
+  });
+}
+
 std::optional<RowRange> broadcastRows(const Source& source, std::optional<int> rowAxis, Range rows) {
   if (!rowAxis || typeOf(source).shape[*rowAxis] == 1) return std::nullopt;
   return RowRange{*rowAxis, rows};

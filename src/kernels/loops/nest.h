@@ -40,6 +40,10 @@ void forEachVector(CodeBuilder& code, int64_t count, int lanes, int unroll, cons
 
 /// The first axis with more than one element, unless it is the last axis.
 std::optional<int> rowAxisOf(const Shape& shape);
+/// Covers the rows that a call computes of the first tensor, or all of it if there is no row axis. `body` gets the
+/// pointers and the axes of rows that follow each other in every tensor.
+void forEachRowSpan(const KernelArguments& arguments, std::optional<int> rowAxis, std::span<const Operand> tensors,
+                    const std::function<void(const Vals&, const LoopAxes&)>& body);
 /// Of a tensor that broadcasts to a result with that row axis.
 std::optional<RowRange> broadcastRows(const Source& source, std::optional<int> rowAxis, Range rows);
 

@@ -79,20 +79,18 @@ void Cuts::addStreams(int64_t mostRuns) {
   for (int64_t first = 0; first < count; ++first) {
     std::vector<const Stage*> stages;
     int64_t runs = 0;
-    int64_t scratch = 0;
     bool isNew = mostRuns == runLimits.front();
     int64_t budget = simulationBudget / count;
     for (int64_t last = first; last < count && all[last] && stages.size() < longestStream && budget >= 0; ++last) {
       const Stage& stage = *stages.emplace_back(&*all[last]);
       runs += stage.runs;
-      scratch = std::max(scratch, stage.scratchBytes);
       isNew = isNew || stage.call->rows.size() > mostRuns;
       budget -= runs;
       const Range steps{first, last + 1};
       const std::optional<Stream> stream =
           isNew ? planStream(program_, lifetimes_, momentsOf(steps), stages) : std::nullopt;
-      if (stream && stream->saving > 0) {
-        const int64_t peak = bytesLiveIn(steps) + scratch - stream->saving;
+      if (stream) {
+        const int64_t peak = bytesLiveIn(steps) + stream->passingBytes - stream->saving;
         const Piece piece{steps, mostRuns, !stream->overlaps.empty(), peak, costOf(*stream, steps, stages)};
         if (peak < plainPeak_) pieces_[first].push_back(piece);
       }

@@ -65,6 +65,7 @@ class Sinker {
     });
     loop->body.insert(loop->body.begin(), {oneRowATrip(*call, *direction)});
     program_.buffers[buffer].bytes = rowBytes;
+    program_.buffers[buffer].lastsOneTrip = true;
     return true;
   }
 

@@ -36,9 +36,21 @@ std::optional<int64_t> leadOf(const Uses& written, const Uses& kept, std::span<c
   return lead;
 }
 
+/// Whether all uses have the same rows on the same trip, and no others.
+bool goInStep(const Uses& uses, std::span<const Pace> paces, int64_t ringBytes) {
+  return std::ranges::all_of(uses, [&](const Use& use) {
+    const std::vector<Range>& bytes = use.sweep->bytes;
+    for (int64_t run = 0; run < bytes.size(); ++run) {
+      if (bytes[run].begin < run * ringBytes || bytes[run].end > (run + 1) * ringBytes) return false;
+    }
+    return paces[use.stage] == paces[uses.front().stage];
+  });
+}
+
 class StreamPlanner {
  public:
-  StreamPlanner(const Program& program, const Lifetimes& lifetimes, Range moments, Stages stages) : program_(program) {
+  StreamPlanner(const Program& program, const Lifetimes& lifetimes, Range moments, Stages stages)
+      : program_(program), stages_(stages) {
     for (size_t stage = 0; stage < stages.size(); ++stage) {
       for (const Sweep& sweep : stages[stage]->sweeps) uses_[sweep.buffer].push_back({stage, &sweep});
     }
@@ -56,6 +68,13 @@ class StreamPlanner {
     for (const Pace& pace : stream.paces) stream.trips = std::max(stream.trips, pace.tripOf(pace.runs - 1) + 1);
     addOverlaps(stream);
     for (const int buffer : inner_) addRing(stream, buffer);
+    for (int64_t stage = 0; stage < stages_.size(); ++stage) {
+      int64_t bytes = stages_[stage]->scratchBytes;
+      for (const Stream::Ring& ring : stream.rings) {
+        if (ring.stages && ring.stages->begin <= stage && stage < ring.stages->end) bytes += ring.bytes;
+      }
+      stream.passingBytes = std::max(stream.passingBytes, bytes);
+    }
     return stream;
   }
 
@@ -81,11 +100,14 @@ class StreamPlanner {
     if (rowBytes == 0 || !std::ranges::all_of(uses, agrees)) return;
     const int64_t bytes = leadOf(uses, uses, stream.paces, rowBytes).value_or(bytesOf(buffer));
     if (bytes >= bytesOf(buffer)) return;
-    stream.rings.push_back({buffer, bytes / rowBytes, bytes});
-    stream.saving += bytesOf(buffer) - bytes;
+    const Range stages{static_cast<int64_t>(uses.front().stage), static_cast<int64_t>(uses.back().stage) + 1};
+    const bool passes = goInStep(uses, stream.paces, bytes);
+    stream.rings.push_back({buffer, bytes / rowBytes, bytes, passes ? std::optional(stages) : std::nullopt});
+    stream.saving += bytesOf(buffer) - (passes ? 0 : bytes);
   }
 
   const Program& program_;
+  Stages stages_;
   std::map<int, Uses> uses_;
   std::vector<int> inner_;
   std::vector<int> begun_;
@@ -107,7 +129,7 @@ std::optional<Stream> planStream(const Program& program, const Lifetimes& lifeti
   Stream early = planner.plan(pacings->earliest);
   if (pacings->latest == pacings->earliest) return early;
   Stream late = planner.plan(std::move(pacings->latest));
-  return late.saving > early.saving ? late : early;
+  return late.saving - late.passingBytes > early.saving - early.passingBytes ? late : early;
 }
 
 Repeat buildStream(const Stream& stream, Stages stages, Direction direction, ProgramBuilder& builder) {
@@ -124,7 +146,10 @@ Repeat buildStream(const Stream& stream, Stages stages, Direction direction, Pro
     builder.giveScratch(call);
     loop.body.push_back({std::move(call)});
   }
-  for (const Stream::Ring& ring : stream.rings) program.buffers[ring.buffer].bytes = ring.bytes;
+  for (const Stream::Ring& ring : stream.rings) {
+    program.buffers[ring.buffer].bytes = ring.bytes;
+    program.buffers[ring.buffer].lastsOneTrip = ring.stages.has_value();
+  }
   for (const PermittedOverlap& overlap : stream.overlaps) {
     program.overlaps.push_back(falls ? mirrored(overlap, program) : overlap);
   }

@@ -15,6 +15,8 @@ struct Stream {
     int buffer = 0;
     int64_t rows = 0;
     int64_t bytes = 0;
+    /// The stages during which it lives, if it lasts one trip.
+    std::optional<Range> stages;
   };
 
   std::vector<Pace> paces;
@@ -22,8 +24,10 @@ struct Stream {
   std::vector<Ring> rings;
   /// How far a buffer that the stream begins may reach into one that it ends, in the terms of a rising stream.
   std::vector<PermittedOverlap> overlaps;
-  /// The bytes that the rings and the best overlap save.
+  /// The bytes that the rings and the best overlap save, if the rings that last one trip count for nothing.
   int64_t saving = 0;
+  /// The most that those rings and scratch take at once.
+  int64_t passingBytes = 0;
 };
 
 /// `moments` are the calls' own in `lifetimes`.

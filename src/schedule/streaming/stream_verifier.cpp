@@ -60,14 +60,17 @@ void addEvents(const Program& program, const Call& call, size_t position, size_t
 }
 
 /// For two events that share a byte.
-void verifyOrder(const Event& a, const Event& b, const Lifetimes& lifetimes) {
+void verifyOrder(const Event& a, const Event& b, const Program& program, const Lifetimes& lifetimes) {
   if (a.buffer != b.buffer) {
-    const bool aIsOlder = lifetimes.buffers[a.buffer].begin < lifetimes.buffers[b.buffer].begin;
-    ensure(aIsOlder ? a.precedes(b) : b.precedes(a), "a stream's output overtakes its input");
+    const Range first = lifetimes.buffers[a.buffer];
+    const Range second = lifetimes.buffers[b.buffer];
+    if (first.end <= second.begin || second.end <= first.begin) return;
+    ensure(first.begin < second.begin ? a.precedes(b) : b.precedes(a), "a stream's output overtakes its input");
   } else if (a.lap != b.lap) {
     ensure(a.lap < b.lap ? a.precedes(b) : b.precedes(a), "a ring loses a row that is still needed");
   } else if (a.call != b.call && (a.writes || b.writes)) {
     ensure(a.call < b.call ? a.precedes(b) : b.precedes(a), "a stream uses a row out of turn");
+    ensure(a.trip == b.trip || !program.buffers[a.buffer].lastsOneTrip, "a row is used after the trip that it lasts");
   }
 }
 
@@ -81,7 +84,7 @@ void verifyStream(const Program& program, const Repeat& stream, const Lifetimes&
   std::ranges::sort(events, {}, [](const Event& event) { return std::pair(event.region, event.addresses.begin); });
   for (auto a = events.begin(); a != events.end(); ++a) {
     for (auto b = a + 1; b != events.end() && b->region == a->region && b->addresses.begin < a->addresses.end; ++b) {
-      verifyOrder(*a, *b, lifetimes);
+      verifyOrder(*a, *b, program, lifetimes);
     }
   }
 }
