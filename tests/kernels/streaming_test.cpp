@@ -1,0 +1,81 @@
+// Streamed programs, run for real: they must give the very bits of those that go layer by layer.
+#include <gmock/gmock.h>
+
+#include "graph/interpreter.h"
+#include "graph/text.h"
+#include "kernels/harness.h"
+#include "kernels/random_network.h"
+
+namespace ingot {
+namespace {
+
+class Streaming : public OnEveryTarget {
+ protected:
+  /// Integers are held against the interpreter, and floats against the default schedule.
+  void expectSameBits(const Graph& graph, const Program& streamed, Random& random) const {
+    std::vector<Tensor> inputs;
+    for (const Port& input : graph.inputs) inputs.push_back(random.tensor(input.value.type(), -128, 127));
+    const std::vector<Tensor> expected = isFloat(inputs[0].dtype())
+                                             ? makeRunner(schedule(graph, target()), target())->run(inputs)
+                                             : Interpreter(graph).run(inputs);
+    const std::vector<Tensor> actual = makeRunner(streamed, target())->run(inputs);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_TRUE(areClose(actual[i], expected[i])) << toAbridgedString(graph) << toString(streamed);
+    }
+  }
+
+  /// Every third network gets a limit between its least and its plain size, which makes for longer runs.
+  void checkNetworks(DType dtype, int count) const {
+    Random random = problems().random();
+    for (int checked = 0, tried = 0; checked < count; ++tried) {
+      ASSERT_LT(tried, 3 * count + 10) << "too few networks are streamed";
+      const Graph graph = randomNetwork(dtype, random.bits());
+      const int64_t plain = schedule(graph, target(), {.overwriteInputs = true}).sizes.ram();
+      Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
+      ASSERT_LE(streamed.sizes.ram(), plain);
+      if (tried % 3 == 2) {
+        const int64_t limit = random.integer(streamed.sizes.ram(), plain);
+        streamed = schedule(graph, target(), {.ramLimit = limit});
+        EXPECT_LE(streamed.sizes.ram(), limit);
+      }
+      if (toString(streamed).find("repeat") == std::string::npos) continue;
+      expectSameBits(graph, streamed, random);
+      ++checked;
+    }
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Streaming, everyTarget(), targetLabel);
+
+TEST_P(Streaming, RandomIntegerNetworks) { checkNetworks(DType::I8, scaled(GetParam() == "host" ? 12 : 3)); }
+
+TEST_P(Streaming, RandomFloatNetworks) { checkNetworks(DType::F32, scaled(GetParam() == "host" ? 5 : 1)); }
+
+TEST_P(Streaming, ProjectionInsideItsLoop) {
+  const Graph graph = parseGraph(R"(
+    input x: int8[12, 5]
+    input h: int32[16]
+    w = int8[5, 16] random(1, -9, 9)
+    v = int8[5, 16] random(2, -9, 9)
+    forward = matmul(x, w, accumulator=int32)
+    other = matmul(x, v, accumulator=int32)
+    backward = slice(other, starts=[11, 0], steps=[-1, 1], shape=[12, 16])
+    y = loop(h, forward, backward, trips=12, carried=1) {
+      input trip: int32[]
+      input old: int32[16]
+      input ahead: int32[12, 16]
+      input behind: int32[12, 16]
+      a = gather(ahead, trip, axis=0)
+      b = gather(behind, trip, axis=0)
+      new = map(old, a, b) { (old >> 1) + a - b * 2 }
+      output new
+    }
+    output y)");
+  const Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
+  EXPECT_THAT(toString(streamed), testing::AllOf(testing::HasSubstr("[0, 1) +1"), testing::HasSubstr("[11, 12) -1")));
+  Random random(1);
+  expectSameBits(graph, streamed, random);
+}
+
+}  // namespace
+}  // namespace ingot
