@@ -220,6 +220,11 @@ Val LlvmBuilder::load(Val pointer, int lanes, int alignment) {
 void LlvmBuilder::store(Val pointer, Val x, int alignment) {
   ensure(pointer.type.pointer, "a store needs a pointer");
   ensureSameType(x, {.type = {pointer.dtype(), x.lanes()}});
+  if (target_.architecture == Architecture::AArch64 && x.lanes() == 3 && sizeOf(x.dtype()) == 1) {
+    // LLVM 22 stores the wrong bytes if the three were narrowed from 64 bits.
+    store(pointer, takeLanes(x, 0, 2), 0);
+    return store(pointer + 2, takeLanes(x, 2), 0);
+  }
   ir_.CreateAlignedStore(unwrap(convert(x, storedAs(x.dtype()))), unwrap(pointer), alignmentOf(pointer, alignment));
 }
 

@@ -59,6 +59,7 @@ TEST_P(ScalarOps, CastsSaturateWrapAndRound) {
       all.expect(fmt::format("{} to {}", nameOf(from), nameOf(to)), all.graph().cast(x, to));
     }
   }
+  all.expect("three bytes from int64", all.graph().cast(all.input(all.ordinary({I64, {3}})), I8));
   std::move(all).check({Goal::Size});
 }
 

@@ -120,7 +120,7 @@ void forEachLines(const Shape& shape, std::span<const Operand> tensors, const Di
                   LineOrder order, const std::function<void(const Lines&)>& body) {
   LoopAxes kept = axesOf(shape, tensors);
   LoopAxes line;
-  for (auto axis = lineAxes.rbegin(); axis != lineAxes.rend(); ++axis) line.insert(line.begin(), takeAxis(kept, *axis));
+  for (const int64_t axis : lineAxes) line.push_back(takeAxis(kept, axis - line.size()));
   kept = simplified(std::move(kept), tensors.size());
   line = simplified(std::move(line), tensors.size());
 

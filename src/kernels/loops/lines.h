@@ -63,7 +63,7 @@ class Lines {
 
 enum class LineOrder : uint8_t { Any, Sequential };
 
-/// A line spans the axes in `lineAxes`. The first tensor's layout decides the order and the direction of the vectors.
+/// A line spans `lineAxes`, which rise. The first tensor's layout decides the order and the direction of the vectors.
 void forEachLines(const Shape& shape, std::span<const Operand> tensors, const Dims& lineAxes, const Effort& effort,
                   LineOrder order, const std::function<void(const Lines&)>& body);
 
