@@ -17,9 +17,10 @@ def run_reference(model, feeds):
 def test_float_functions(ingot, dtype):
     g = Graph()
     x = g.input(np.array([-20, -2.5, -0.5, -0.0, 0.3, 0.5, 1.5, 9], dtype))
-    for kind in "Abs Ceil Cos Erf Exp Floor Neg Reciprocal Round Sign Sin Sqrt Log IsNaN IsInf".split():
-        g.case(kind, x)
-    for kind in "Elu Gelu HardSigmoid HardSwish LeakyRelu Relu Selu Sigmoid Softplus Softsign Tanh".split():
+    exact = ["Abs", "Ceil", "Floor", "IsInf", "IsNaN", "Neg", "Relu", "Round", "Sign"]
+    functions = ["Cos", "Erf", "Exp", "Log", "Reciprocal", "Sigmoid", "Sin", "Sqrt", "Tanh"]
+    formulas = ["Elu", "Gelu", "HardSigmoid", "HardSwish", "LeakyRelu", "Selu", "Softplus", "Softsign"]
+    for kind in exact + functions + formulas:
         g.case(kind, x)
     g.case("Gelu", x, approximate="tanh")
     g.case("HardSigmoid", x, alpha=0.3, beta=0.1)
@@ -36,9 +37,9 @@ def test_float_functions(ingot, dtype):
 def test_arithmetic_broadcasts(ingot):
     g = Graph()
     a, b = g.floats(2, 1, 3), g.floats(4, 1)
-    for kind in "Add Sub Mul Div Less LessOrEqual Greater GreaterOrEqual Equal".split():
+    for kind in ["Add", "Sub", "Mul", "Div", "Less", "LessOrEqual", "Greater", "GreaterOrEqual", "Equal"]:
         g.case(kind, a, b)
-    for kind in "Min Max Sum".split():
+    for kind in ["Min", "Max", "Sum"]:
         g.case(kind, a, b, 0.25)
     g.case("Mean", a, a, g.floats(2, 1, 3))
     g.case("Mod", a, b, fmod=1)
@@ -55,7 +56,7 @@ def test_integers(ingot):
     g = Graph()
     for dtype in (np.int32, np.int64):
         a, b = g.input(np.array([-7, -6, -1, 0, 1, 7], dtype)), g.input(np.array([[-3], [2]], dtype))
-        for kind in "Div Mod BitwiseAnd BitwiseOr BitwiseXor".split():
+        for kind in ["Div", "Mod", "BitwiseAnd", "BitwiseOr", "BitwiseXor"]:
             g.case(kind, a, b)
         g.case("Mod", a, b, fmod=1)
         g.case("Sign", a)
@@ -162,7 +163,7 @@ def test_operators_of_the_newest_opsets(ingot):
 def test_reductions(ingot):
     g = Graph()
     x = g.input(np.abs(g.normal(3, 4, 5)) + np.float32(0.1))
-    for kind in "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare".split():
+    for kind in ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]:
         g.case(f"Reduce{kind}", x, [-1, 0], keepdims=0)
     g.case("ReduceMean", x)
     g.case("ReduceSum", x, noop_with_empty_axes=1)

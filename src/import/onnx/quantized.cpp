@@ -49,7 +49,7 @@ Value quantizeSum(GraphBuilder& builder, const ScaledSum& x, Value scale, Value 
   Dims shifts;
   for (const double sumScale : sumScales->reals()) {
     const double ratio = sumScale / step->real();
-    if (!(ratio >= 0 && ratio < 0.5)) return {};
+    if (std::isnan(ratio) || ratio < 0 || ratio >= 0.5) return {};
     const FixedPointScale fixed = toFixedPoint(ratio);
     multipliers.push_back(fixed.multiplier);
     shifts.push_back(fixed.shift);

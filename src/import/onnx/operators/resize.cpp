@@ -181,7 +181,7 @@ std::vector<double> scalesOf(const Call& call) {
 void applyScales(const Call& call, const std::vector<double>& scales, std::vector<AxisResize>& resizes) {
   for (size_t i = 0; i < resizes.size(); ++i) {
     AxisResize& resize = resizes[i];
-    if (!(scales[i] > 0 && std::isfinite(scales[i]))) invalid("a scale is {}", scales[i]);
+    if (!std::isfinite(scales[i]) || scales[i] <= 0) invalid("a scale is {}", scales[i]);
     resize.scale = static_cast<float>(scales[i]);
     const float length = resize.scale * static_cast<float>(resize.input);
     resize.output = Scalar::ofReal(DType::I64, length).integer();
