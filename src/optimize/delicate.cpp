@@ -1,6 +1,7 @@
 #include "optimize/delicate.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace ingot::passes {
 namespace {
@@ -20,9 +21,9 @@ Parts delicateParts(const Expr& expr, bool delicateResult) {
   Parts delicate;
   if (delicateResult) delicate.insert(expr.identity());
   const std::vector<Expr> parts = partsOf(expr);
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    if (!jumps(*part) && !delicate.contains(part->identity())) continue;
-    for (const Expr& operand : part->operands()) delicate.insert(operand.identity());
+  for (const Expr& part : std::views::reverse(parts)) {
+    if (!jumps(part) && !delicate.contains(part.identity())) continue;
+    for (const Expr& operand : part.operands()) delicate.insert(operand.identity());
   }
   return delicate;
 }

@@ -43,7 +43,8 @@ std::optional<Dims> carryOrder(const Shape& from, const Dims& order, const Shape
     const auto group = std::ranges::find(groups, *axis, [](const AxisGroup& group) { return group.from[0]; });
     if (group == groups.end()) return std::nullopt;
     for (int64_t member : group->from) {
-      if (axis == sequence.end() || *axis++ != member) return std::nullopt;
+      if (axis == sequence.end() || *axis != member) return std::nullopt;
+      ++axis;
     }
     carried.insert(carried.end(), group->to.begin(), group->to.end());
   }

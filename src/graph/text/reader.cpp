@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
+#include <memory>
 
 #include "graph/random.h"
 #include "graph/text/syntax.h"
@@ -30,8 +30,8 @@ size_t tokenLength(std::string_view text) {
 
 template <typename Number, typename... Base>
 bool readAll(std::string_view text, Number& number, Base... base) {
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number, base...);
+  const char* end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, number, base...);
   return error == std::errc() && stop == end;
 }
 

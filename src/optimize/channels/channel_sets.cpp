@@ -52,7 +52,7 @@ bool keepsChannels(const Node& node) {
 }
 
 bool followsChannels(const Node& node, size_t index) {
-  return !(index == 0 && mixesChannels(node)) && channelsOf(node.operands[index].type()) == channelsOf(node.results[0]);
+  return (index != 0 || !mixesChannels(node)) && channelsOf(node.operands[index].type()) == channelsOf(node.results[0]);
 }
 
 bool seesPadding(const Node& node) {

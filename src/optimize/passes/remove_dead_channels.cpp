@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "optimize/channels/channel_ranges.h"
 #include "optimize/formula.h"
@@ -64,12 +65,12 @@ class Remover {
   Remover(const Graph& graph, const std::vector<ChannelSet>& sets)
       : ranges_(graph, sets), kept_(graph.nodes.size()), narrowed_(graph.nodes.size()) {
     // Later sets first: a channel that feeds only dead ones is dead too.
-    for (auto set = sets.rbegin(); set != sets.rend(); ++set) {
-      Mask kept(set->channels);
-      for (const Node* reader : set->readers) markNeeded(*reader, kept);
+    for (const ChannelSet& set : std::views::reverse(sets)) {
+      Mask kept(set.channels);
+      for (const Node* reader : set.readers) markNeeded(*reader, kept);
       roundUpCount(kept);
       if (std::ranges::count(kept, false) == 0) continue;
-      for (const Node* member : set->members) kept_[member->id] = kept;
+      for (const Node* member : set.members) kept_[member->id] = kept;
     }
   }
 

@@ -1,6 +1,7 @@
 #include "optimize/passes/replace_division.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "optimize/delicate.h"
 #include "optimize/formula.h"
@@ -31,11 +32,11 @@ Value replaceIn(Rewriter& rewriter, const Node& node, bool delicateResult) {
   const Parts delicate = delicateParts(before, delicateResult);
   const std::vector<Expr> parts = partsOf(before);
   // Users first: replacing a part leaves the identity of its operands alone.
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    if (part->op() != ScalarOp::Div || !isFloat(part->dtype())) continue;
-    const Expr& divisor = part->operands()[1];
-    if (!canMultiply(formula, divisor, delicate.contains(part->identity()) || part->dtype() == DType::F16)) continue;
-    formula.expr = replacePart(formula.expr, *part, part->operands()[0] * (1 / divisor));
+  for (const Expr& part : std::views::reverse(parts)) {
+    if (part.op() != ScalarOp::Div || !isFloat(part.dtype())) continue;
+    const Expr& divisor = part.operands()[1];
+    if (!canMultiply(formula, divisor, delicate.contains(part.identity()) || part.dtype() == DType::F16)) continue;
+    formula.expr = replacePart(formula.expr, part, part.operands()[0] * (1 / divisor));
   }
   return formula.expr.identity() == before.identity() ? Value() : withFormula(rewriter, node, formula);
 }
