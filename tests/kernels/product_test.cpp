@@ -1,0 +1,229 @@
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "codegen/codegen.h"
+#include "kernels/harness.h"
+#include "kernels/tiles/outer_product.h"
+#include "target/presets.h"
+
+namespace ingot {
+namespace {
+
+
+struct Numbers {
+  DType input;
+  DType filter;
+  DType accumulator;
+  int64_t filterZero = 0;
+};
+
+constexpr Numbers floats{DType::F32, DType::F32, DType::F32};
+constexpr Numbers bytes{DType::I8, DType::I8, DType::I32};
+
+Numbers anyNumbers(Problems& problems) {
+  return problems.oneOf<Numbers>({floats,
+                                  floats,
+                                  bytes,
+                                  bytes,
+                                  bytes,
+                                  {DType::U8, DType::I8, DType::I32},
+                                  {DType::U8, DType::U8, DType::I32, 119},
+                                  {DType::I16, DType::I8, DType::I64},
+                                  {DType::F32, DType::I8, DType::F32, 3},
+                                  {DType::F32, DType::F16, DType::F32},
+                                  {DType::I32, DType::I32, DType::I32},
+                                  {DType::F64, DType::F64, DType::F64}});
+}
+
+Product productOf(Problems& problems, const Numbers& numbers) {
+  const bool hasZero = sizeOf(numbers.input) == 1 && problems.chance(0.8);
+  return {numbers.accumulator, hasZero ? problems.ordinary({numbers.input, {}}).at(0).integer() : 0, numbers.filterZero};
+}
+
+Value filterOf(Problems& problems, const Numbers& numbers, const Shape& shape) {
+  const Tensor weights = problems.ordinary({numbers.filter, shape});
+  return problems.chance(0.85) ? problems.graph().constant(weights) : problems.viewedInput(weights);
+}
+
+/// Adds a product whose epilogue is a bias, then a requantisation or a ReLU, and perhaps a residual.
+template <typename Primitive>
+void expectProduct(Problems& problems, const std::string& name, Primitive primitive, std::vector<Value> operands) {
+  GraphBuilder& graph = problems.graph();
+  const DType accumulator = primitive.product.accumulator;
+  const Shape shape = graph.add(primitive, operands).results[0].shape;
+  Shape channels(shape.size(), 1);
+  channels.back() = shape.back();
+  const auto operand = [&](Value value) {
+    operands.push_back(value);
+    return Expr::argument(static_cast<int>(operands.size()) - 2, value.dtype());
+  };
+  const auto perChannel = [&](DType dtype, double low, double high) {
+    const Shape extent = problems.chance(0.8) ? channels : Shape(shape.size(), 1);
+    return operand(graph.constant(problems.random().tensor({dtype, extent}, low, high)));
+  };
+
+  Expr& result = primitive.epilogue;
+  if (problems.chance(0.8)) result = result + perChannel(accumulator, -3000, 3000);
+  if (accumulator == DType::I32 && problems.chance(0.8)) {
+    const int64_t zero = problems.random().integer(-128, 40);
+    const Expr multiplier = perChannel(DType::I32, 1 << 30, INT32_MAX);
+    const Expr shift = problems.chance(0.8) ? perChannel(DType::I32, -11, -7) : perChannel(DType::I32, -31, 1);
+    result = cast(DType::I8, clamp(rescaleTwice(result, multiplier, shift) + zero, problems.oneOf<int64_t>({zero, -128}), 127));
+  } else if (problems.chance(0.5)) {
+    result = max(result, 0);
+  }
+  if (problems.chance(0.3)) result = result + operand(problems.viewedInput(problems.ordinary({result.dtype(), shape})));
+
+  const double weightScale = isInteger(operands[1].dtype()) ? 32 : 1;
+  problems.expectThroughView(fmt::format("{} of {} and {}", name, toString(operands[0].type()), toString(operands[1].type())),
+                             graph.add(primitive, operands).result(), {1e-6, 1e-3 * weightScale});
+}
+
+WindowAxis anyWindow(Problems& problems, int64_t extent) {
+  WindowAxis axis;
+  do {
+    axis = {problems.oneOf({1, 1, 2, 3, 3, 5}), problems.oneOf({1, 1, 1, 2, 3}), problems.oneOf({1, 1, 1, 2})};
+    if (problems.chance(0.6)) {
+      axis.before = problems.random().integer(0, axis.span());
+      axis.after = problems.random().integer(0, axis.span());
+    }
+  } while (axis.outputExtent(extent) == 0);
+  return axis;
+}
+
+void addConv(Problems& problems, const Numbers& numbers, bool depthwise) {
+  const Shape image = problems.awkwardShape(2, 60);
+  const int64_t groups = depthwise ? problems.oneOf({2, 3, 8, 13, 40}) : problems.oneOf({1, 1, 1, 2, 3});
+  const int64_t inputs = depthwise ? 1 : problems.oneOf({1, 3, 4, 8, 16, 19, 36});
+  const int64_t outputs = depthwise ? 1 : problems.oneOf({1, 2, 5, 8, 16, 27});
+  const std::array window{anyWindow(problems, image[0]), anyWindow(problems, image[1])};
+  const Value x =
+      problems.viewedInput(problems.ordinary({numbers.input, {problems.oneOf({1, 1, 2}), image[0], image[1], groups * inputs}}));
+  const Value filter = filterOf(problems, numbers, {window[0].size, window[1].size, inputs, groups * outputs});
+  const op::Conv conv{window, groups, productOf(problems, numbers), Expr::argument(0, numbers.accumulator)};
+  expectProduct(problems, "conv", conv, {x, filter});
+}
+
+void addMatMul(Problems& problems, const Numbers& numbers) {
+  Shape a = problems.awkwardShape(problems.oneOf({1, 1, 2, 3}), 40);
+  Shape b = a;
+  for (int64_t& extent : b) extent = problems.chance(0.7) ? 1 : extent;
+  b.back() = problems.oneOf({0, 1, 3, 16, 37, 64, 150, 301});
+  a.push_back(b.back());
+  b.push_back(problems.oneOf({1, 3, 12, 32, 77}));
+  const op::MatMul matmul{productOf(problems, numbers), Expr::argument(0, numbers.accumulator)};
+  const Value x = problems.viewedInput(problems.ordinary({numbers.input, a}));
+  expectProduct(problems, "matmul", matmul, {x, filterOf(problems, numbers, b)});
+}
+
+void addOneOfEach(Problems& problems, const std::function<Numbers()>& numbers) {
+  addConv(problems, numbers(), /*depthwise=*/false);
+  addConv(problems, numbers(), /*depthwise=*/true);
+  addMatMul(problems, numbers());
+}
+
+using Products = OnEveryTarget;
+INSTANTIATE_TEST_SUITE_P(, Products, everyTarget(), targetLabel);
+
+TEST_P(Products, MatchTheInterpreter) {
+  Problems all = problems();
+  for (int i = 0; i < scaled(8); ++i) addOneOfEach(all, [&] { return anyNumbers(all); });
+  std::move(all).check();
+}
+
+TEST_P(Products, MatchTheInterpreterInSmallCode) {
+  Problems all = problems();
+  for (int i = 0; i < scaled(2); ++i) addOneOfEach(all, [&] { return all.oneOf({floats, bytes}); });
+  std::move(all).check({.goal = Goal::Size});
+}
+
+TEST_P(Products, SumExtremeBytesExactly) {
+  Problems all = problems();
+  GraphBuilder& graph = all.graph();
+  for (const int64_t input : {-128, 127}) {
+    const Value x = all.input(Tensor::filled({5, 600}, Scalar::ofInteger(DType::I8, input)));
+    const Value weights = graph.constant(Tensor::filled({600, 9}, Scalar::ofInteger(DType::I8, -128)));
+    all.expect(fmt::format("{}", input), graph.matmul(x, weights, {DType::I32, -1 - input}));
+  }
+  std::move(all).check();
+}
+
+TEST(LargeProducts, AreBlockedForTheCaches) {
+  Problems all(targetNamed("host"), 1);
+  const WindowAxis same{3, 1, 1, 1, 1};
+  for (const Numbers& numbers : {floats, bytes}) {
+    const Value x = all.input(all.ordinary({numbers.input, {1, 11, 7, 96}}));
+    const Value filter = all.graph().constant(all.ordinary({numbers.filter, {3, 3, 96, 130}}));
+    all.expect(toString(x.type()), all.graph().conv(x, filter, {same, same}, 1, {numbers.accumulator}), {1e-5, 2e-3});
+  }
+  std::move(all).check();
+}
+
+Target variant(const char* preset, const char* features) {
+  TargetSpec spec = presetNamed(preset);
+  spec.features += features;
+  return describeTarget(spec);
+}
+
+void checkBytesAndFloats(const Target& target) {
+  Problems all(target, 2);
+  for (int i = 0; i < 3; ++i) {
+    addOneOfEach(all, [&] { return all.oneOf<Numbers>({floats, bytes, bytes, {DType::U8, DType::I8, DType::I32}}); });
+  }
+  std::move(all).check();
+}
+
+TEST(Tiles, RunWithTheDotProductExtension) { checkBytesAndFloats(variant("aarch64", ",+dotprod")); }
+
+TEST(Tiles, RunOnOtherArmCores) {
+  for (const char* preset : {"armv7-a", "cortex-m3"}) checkBytesAndFloats(targetNamed(preset));
+}
+
+/// No emulator at hand has these instructions.
+TEST(Tiles, RunExpandedForAvx512AndVnni) {
+  for (const char* vnni : {"avx512vnni", "avx512cd"}) {
+    Target target = variant("x86-64-v3", "");
+    target.features.insert({"avx512f", "avx512bw", vnni, std::string(expandTilesFeature)});
+    checkBytesAndFloats(target);
+  }
+}
+
+std::string assemblyOfLayer(const Target& target, const Numbers& numbers) {
+  Problems layer(target, 3);
+  GraphBuilder& graph = layer.graph();
+  const Value x = layer.input(layer.ordinary({numbers.input, {24, 64}}));
+  graph.addOutput("y", graph.matmul(x, graph.constant(layer.ordinary({numbers.filter, {64, 64}})), {numbers.accumulator}));
+  return generateAssembly(schedule(std::move(graph).finish(), target), target);
+}
+
+TEST(Tiles, EmitTheirInstruction) {
+  const struct {
+    const char* preset;
+    const char* features;
+    Numbers numbers;
+    const char* instruction;
+  } cases[] = {
+      {"x86-64-v2", "", bytes, "pmaddwd"},
+      {"x86-64-v3", "", bytes, "vpmaddwd[^\n]*ymm"},
+      {"x86-64-v3", "", floats, "vfmadd[^\n]*ymm"},
+      {"x86-64-v3", "+avxvnni", bytes, "vpdpbusd[^\n]*ymm"},
+      {"x86-64-v4", "", bytes, "vpmaddwd[^\n]*zmm"},
+      {"x86-64-v4", "", floats, "vfmadd[^\n]*zmm"},
+      {"x86-64-v4", "+avx512vnni", bytes, "vpdpbusd[^\n]*zmm"},
+      {"aarch64", "", bytes, "smlal"},
+      {"aarch64", "", floats, "fmla"},
+      {"aarch64", ",+dotprod", bytes, "sdot"},
+      {"armv7-a", "", bytes, "vmlal"},
+      {"cortex-m4", "", bytes, "smlad"},
+      {"cortex-m4", "", floats, "vldmia"},
+      {"cortex-m55", "", bytes, "vmladava|vmlava"},
+      {"cortex-m55", "", floats, "vfma.f32\tq"},
+  };
+  for (const auto& [preset, features, numbers, instruction] : cases) {
+    const std::string assembly = assemblyOfLayer(variant(preset, features), numbers);
+    EXPECT_TRUE(testing::Value(assembly, testing::ContainsRegex(instruction))) << preset << features << " " << instruction;
+  }
+}
+
+}  // namespace
+}  // namespace ingot
