@@ -5,6 +5,7 @@
 #include <llvm/Support/Error.h>
 
 #include "codegen/llvm_builder.h"
+#include "kernels/tiles/expansion.h"
 #include "kernels/val.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
@@ -92,6 +93,7 @@ Val LlvmBuilder::callLibm(std::string_view name, DType result, std::span<const V
 }
 
 Val LlvmBuilder::opaque(Val x) {
+  if (x.lanes() > 1 && target_.has(expandTilesFeature)) return x;
   if (const char* constraint = registerClass(target_, x.type)) {
     auto* nothing = llvm::InlineAsm::get(signature({&x.type, 1}, {&x, 1}), "", fmt::format("={},0", constraint),
                                          /*hasSideEffects=*/true);

@@ -45,6 +45,8 @@ struct Product {
   DType accumulator = DType::F32;
   int64_t inputZero = 0;
   int64_t filterZero = 0;
+  /// The model stores the filter without its zeros, so a bundle that is short of flash should too.
+  bool sparseFilter = false;
 
   bool operator==(const Product&) const = default;
 };

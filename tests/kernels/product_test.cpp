@@ -3,12 +3,11 @@
 
 #include "codegen/codegen.h"
 #include "kernels/harness.h"
-#include "kernels/tiles/outer_product.h"
+#include "kernels/tiles/expansion.h"
 #include "target/presets.h"
 
 namespace ingot {
 namespace {
-
 
 struct Numbers {
   DType input;
@@ -37,7 +36,8 @@ Numbers anyNumbers(Problems& problems) {
 
 Product productOf(Problems& problems, const Numbers& numbers) {
   const bool hasZero = sizeOf(numbers.input) == 1 && problems.chance(0.8);
-  return {numbers.accumulator, hasZero ? problems.ordinary({numbers.input, {}}).at(0).integer() : 0, numbers.filterZero};
+  return {numbers.accumulator, hasZero ? problems.ordinary({numbers.input, {}}).at(0).integer() : 0,
+          numbers.filterZero};
 }
 
 Value filterOf(Problems& problems, const Numbers& numbers, const Shape& shape) {
@@ -63,20 +63,23 @@ void expectProduct(Problems& problems, const std::string& name, Primitive primit
   };
 
   Expr& result = primitive.epilogue;
-  if (problems.chance(0.8)) result = result + perChannel(accumulator, -3000, 3000);
+  const double largestBias = isFloat(accumulator) ? 4 : 3000;
+  if (problems.chance(0.8)) result = result + perChannel(accumulator, -largestBias, largestBias);
   if (accumulator == DType::I32 && problems.chance(0.8)) {
     const int64_t zero = problems.random().integer(-128, 40);
     const Expr multiplier = perChannel(DType::I32, 1 << 30, INT32_MAX);
     const Expr shift = problems.chance(0.8) ? perChannel(DType::I32, -11, -7) : perChannel(DType::I32, -31, 1);
-    result = cast(DType::I8, clamp(rescaleTwice(result, multiplier, shift) + zero, problems.oneOf<int64_t>({zero, -128}), 127));
+    result = cast(DType::I8,
+                  clamp(rescaleTwice(result, multiplier, shift) + zero, problems.oneOf<int64_t>({zero, -128}), 127));
   } else if (problems.chance(0.5)) {
     result = max(result, 0);
   }
   if (problems.chance(0.3)) result = result + operand(problems.viewedInput(problems.ordinary({result.dtype(), shape})));
 
   const double weightScale = isInteger(operands[1].dtype()) ? 32 : 1;
-  problems.expectThroughView(fmt::format("{} of {} and {}", name, toString(operands[0].type()), toString(operands[1].type())),
-                             graph.add(primitive, operands).result(), {1e-6, 1e-3 * weightScale});
+  problems.expectThroughView(
+      fmt::format("{} of {} and {}", name, toString(operands[0].type()), toString(operands[1].type())),
+      graph.add(primitive, operands).result(), {1e-6, 1e-3 * weightScale});
 }
 
 WindowAxis anyWindow(Problems& problems, int64_t extent) {
@@ -97,8 +100,8 @@ void addConv(Problems& problems, const Numbers& numbers, bool depthwise) {
   const int64_t inputs = depthwise ? 1 : problems.oneOf({1, 3, 4, 8, 16, 19, 36});
   const int64_t outputs = depthwise ? 1 : problems.oneOf({1, 2, 5, 8, 16, 27});
   const std::array window{anyWindow(problems, image[0]), anyWindow(problems, image[1])};
-  const Value x =
-      problems.viewedInput(problems.ordinary({numbers.input, {problems.oneOf({1, 1, 2}), image[0], image[1], groups * inputs}}));
+  const Value x = problems.viewedInput(
+      problems.ordinary({numbers.input, {problems.oneOf({1, 1, 2}), image[0], image[1], groups * inputs}}));
   const Value filter = filterOf(problems, numbers, {window[0].size, window[1].size, inputs, groups * outputs});
   const op::Conv conv{window, groups, productOf(problems, numbers), Expr::argument(0, numbers.accumulator)};
   expectProduct(problems, "conv", conv, {x, filter});
@@ -148,6 +151,47 @@ TEST_P(Products, SumExtremeBytesExactly) {
   std::move(all).check();
 }
 
+Tensor sparseWeights(Problems& problems, const TensorType& type) {
+  const Tensor dense = problems.ordinary(type);
+  return Tensor::generate(type, [&](int64_t i) { return problems.chance(0.2) ? dense.at(i) : Scalar(); });
+}
+
+TEST_P(Products, ExpandCompressedWeights) {
+  if (!target().isMicrocontroller()) GTEST_SKIP() << "only microcontrollers keep weights compressed";
+  Problems all = problems();
+  const WindowAxis same{3, 1, 1, 1, 1};
+  for (const int64_t side : {1, 5}) {
+    const Shape shape{3, 3, all.oneOf({7, 16}), all.oneOf({12, 29})};
+    const auto add = [&](const Numbers& numbers, const Tensor& weights, bool sparse) {
+      Product product = productOf(all, numbers);
+      product.sparseFilter = sparse;
+      const Value x = all.input(all.ordinary({numbers.input, {1, side, side, shape[2]}}));
+      expectProduct(all, "compressed", op::Conv{{same, same}, 1, product, Expr::argument(0, numbers.accumulator)},
+                    {x, all.graph().constant(weights)});
+    };
+    add(bytes, all.random().tensor({DType::I8, shape}, -8, 7), false);
+    add(bytes, sparseWeights(all, {DType::I8, shape}), true);
+    add(floats, sparseWeights(all, {DType::F32, shape}), true);
+  }
+  std::move(all).check();
+}
+
+TEST(CompressedWeights, StaySmallInFlash) {
+  Problems source(targetNamed("cortex-m4"), 4);
+  const auto flashOf = [&](const Tensor& weights, DType input, const Product& product) {
+    GraphBuilder graph;
+    graph.addOutput("y", graph.matmul(graph.addInput("x", {input, {1, 256}}), graph.constant(weights), product));
+    return schedule(std::move(graph).finish(), source.target()).sizes.constants;
+  };
+  const Shape shape{256, 60};
+  const int64_t weights = elementCount(shape);
+  const int64_t biases = 60 * 4;
+  EXPECT_EQ(flashOf(source.random().tensor({DType::I8, shape}, -8, 7), DType::I8, {DType::I32}), weights / 2 + biases);
+  EXPECT_EQ(flashOf(source.ordinary({DType::I8, shape}), DType::F32, {}), weights + biases);
+  EXPECT_EQ(flashOf(source.ordinary({DType::F16, shape}), DType::F32, {}), 2 * weights + biases);
+  EXPECT_LT(flashOf(sparseWeights(source, {DType::F32, shape}), DType::F32, {.sparseFilter = true}), weights);
+}
+
 TEST(LargeProducts, AreBlockedForTheCaches) {
   Problems all(targetNamed("host"), 1);
   const WindowAxis same{3, 1, 1, 1, 1};
@@ -192,7 +236,8 @@ std::string assemblyOfLayer(const Target& target, const Numbers& numbers) {
   Problems layer(target, 3);
   GraphBuilder& graph = layer.graph();
   const Value x = layer.input(layer.ordinary({numbers.input, {24, 64}}));
-  graph.addOutput("y", graph.matmul(x, graph.constant(layer.ordinary({numbers.filter, {64, 64}})), {numbers.accumulator}));
+  graph.addOutput("y",
+                  graph.matmul(x, graph.constant(layer.ordinary({numbers.filter, {64, 64}})), {numbers.accumulator}));
   return generateAssembly(schedule(std::move(graph).finish(), target), target);
 }
 
@@ -221,7 +266,8 @@ TEST(Tiles, EmitTheirInstruction) {
   };
   for (const auto& [preset, features, numbers, instruction] : cases) {
     const std::string assembly = assemblyOfLayer(variant(preset, features), numbers);
-    EXPECT_TRUE(testing::Value(assembly, testing::ContainsRegex(instruction))) << preset << features << " " << instruction;
+    EXPECT_TRUE(testing::Value(assembly, testing::ContainsRegex(instruction)))
+        << preset << features << " " << instruction;
   }
 }
 

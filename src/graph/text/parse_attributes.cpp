@@ -55,7 +55,8 @@ class PrimitiveParser {
 
   Op product() {
     const Product product{take("accumulator", nameOf(defaultProductAccumulator(dtype()))).dtype(),
-                          take("input_zero", "0").integer(), take("filter_zero", "0").integer()};
+                          take("input_zero", "0").integer(), take("filter_zero", "0").integer(),
+                          flag("sparse", "false")};
     const Expr plain = Expr::argument(0, product.accumulator);
     if (name_ == "matmul") return op::MatMul{product, plain};
     std::vector<WindowAxis> axes = window(2, std::span(windowFields).subspan(1));

@@ -122,6 +122,7 @@ class AttributePrinter {
     addAccumulator(product.accumulator, defaultProductAccumulator(operands_[0].dtype()));
     addUnless(0, "input_zero", product.inputZero);
     addUnless(0, "filter_zero", product.filterZero);
+    addUnless(false, "sparse", product.sparseFilter);
   }
 
   std::span<const Value> operands_;

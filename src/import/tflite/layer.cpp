@@ -15,10 +15,10 @@ Layer::Layer(const Operation& op, const LayerKind& kind, Activation activation)
 }
 
 Product Layer::product() const {
-  if (isFloat(input_.dtype)) return {.filterZero = weights_.zeroPoint};
+  if (isFloat(input_.dtype)) return weights_.product();
   if (sizeOf(input_.dtype) > 2) unsupported("an input of {} is not supported", nameOf(input_.dtype));
   const bool narrowed = kind_.biasNarrowsSum && bias_ && bias_.dtype() == DType::I32;
-  return {input_.dtype == DType::I16 && !narrowed ? DType::I64 : DType::I32, input_.zeroPoint(), weights_.zeroPoint};
+  return weights_.product(input_.dtype == DType::I16 && !narrowed ? DType::I64 : DType::I32, input_.zeroPoint());
 }
 
 Value Layer::finish(Value sums) const {

@@ -81,6 +81,10 @@ std::optional<Operation> Operation::producer(int input, std::string_view name) c
   return Operation(scope_, *op);
 }
 
+bool Operation::isSparse(int input) const {
+  return tensor(tensorAt(input)).stored->sparsity() != nullptr || producer(input, "DENSIFY");
+}
+
 Value Operation::state(int input, const Shape& shape) const {
   return builder.reshape(context().variables.read(scope_.variableOf(tensorAt(input), shape)), shape);
 }

@@ -52,6 +52,9 @@ class Operation {
   /// The operator that computes an input, if it has that name.
   std::optional<Operation> producer(int input, std::string_view name) const;
 
+  /// Whether the file stores an input without its zeros.
+  bool isSparse(int input) const;
+
   /// The contents of a variable tensor, with the shape that the operator needs.
   Value state(int input, const Shape& shape) const;
   void updateState(int input, Value next) const;

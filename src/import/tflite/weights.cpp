@@ -17,20 +17,20 @@ Weights quantizedWeights(const Operation& op, int input, int channelAxis) {
   }
   const int64_t channels = value.shape()[resolveAxis(channelAxis, value.rank())];
   // TFLite does not read the axis, and shipped files leave it at 0; the number of scales decides.
-  return {value, encoding.channelScales(channels), encoding.zeroPoint()};
+  return {value, encoding.channelScales(channels), encoding.zeroPoint(), op.isSparse(input)};
 }
 
 Weights floatWeights(const Operation& op, int input, int channelAxis) {
   if (const std::optional<Operation> widen = op.producer(input, "DEQUANTIZE")) {
     const Value narrow = widen->input(0);
     const Encoding& encoding = widen->encoding(0);
-    if (narrow.constant() && isFloat(narrow.dtype())) return {narrow};
+    if (narrow.constant() && isFloat(narrow.dtype())) return {.value = narrow, .sparse = widen->isSparse(0)};
     if (narrow.constant() && encoding.quantized() && encoding.uniformZeroPoint() &&
         scalesFollow(encoding, channelAxis)) {
       return quantizedWeights(*widen, 0, channelAxis);
     }
   }
-  if (isFloat(op.input(input).dtype())) return {op.input(input)};
+  if (isFloat(op.input(input).dtype())) return {.value = op.input(input), .sparse = op.isSparse(input)};
 
   // Dynamic-range weights are symmetric int8, which early converters labelled uint8.
   Weights weights = quantizedWeights(op, input, channelAxis);
@@ -54,7 +54,7 @@ Value multiplyRows(GraphBuilder& builder, Value x, Value weights, const Product&
 }
 
 Value multiplyRows(GraphBuilder& builder, Value x, const Weights& weights) {
-  return applyScales(builder, multiplyRows(builder, x, weights.value, {.filterZero = weights.zeroPoint}), weights);
+  return applyScales(builder, multiplyRows(builder, x, weights.value, weights.product()), weights);
 }
 
 }  // namespace ingot::tflite

@@ -12,6 +12,11 @@ struct Weights {
   Value value;
   std::vector<float> scales;  ///< None for floats; otherwise one, or one for each output channel.
   int64_t zeroPoint = 0;
+  bool sparse = false;
+
+  Product product(DType accumulator = DType::F32, int64_t inputZero = 0) const {
+    return {accumulator, inputZero, zeroPoint, sparse};
+  }
 };
 
 /// For quantised activations. `channelAxis` is the axis of the output channels.

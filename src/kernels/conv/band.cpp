@@ -5,6 +5,7 @@
 #include "kernels/conv/pixels.h"
 #include "kernels/loops/copy.h"
 #include "kernels/loops/elementwise.h"
+#include "kernels/scalar/cast.h"
 
 namespace ingot {
 
@@ -20,7 +21,7 @@ void Band::copyPixels(Val to, Val from, int64_t pixels, int64_t pixelStride, Goa
   LoopAxes axes{{pixels, {problem_.channels, pixelStride}}, {problem_.channels, {1, 1}}};
   if (dtype_ == problem_.input && offset_ == 0) return emitCopy(to, from, std::move(axes), goal);
   emitElementwise({to, from}, std::move(axes), effortOf(dtype_, 2, {to.builder->target(), goal}), [&](const Vals& x) {
-    const Val converted = convert(x[0], dtype_);
+    const Val converted = emitCast(x[0], dtype_);
     return offset_ == 0 ? converted : converted + offset_;
   });
 }

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "kernels/conv/product_base.h"
+#include "kernels/scalar/cast.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -19,7 +20,7 @@ Range interiorOf(const WindowAxis& axis, int64_t inputs, int64_t outputs) {
 }
 
 /// x86 multiplies floats twice as fast as 32-bit integers, and sums below 2^24 are exact in either.
-DType arithmeticType(const ProductProblem& problem, const Target& target) {
+DType productType(const ProductProblem& problem, const Target& target) {
   const bool exactInFloat = problem.sumBounds && problem.sumBounds->magnitude() < 1 << 24;
   return exactInFloat && target.architecture == Architecture::X86 ? DType::F32 : problem.accumulator;
 }
@@ -41,7 +42,7 @@ class DepthwiseKernel : public ProductKernel {
       : ProductKernel(node, std::move(original), LayoutNeed::DenseLastAxis, options),
         vertical_(problem().window[0]),
         horizontal_(problem().window[1]),
-        arithmetic_(arithmeticType(problem(), options.target)),
+        arithmetic_(productType(problem(), options.target)),
         stored_(storedType(problem(), arithmetic_, options.target)),
         innerRows_(interiorOf(vertical_, problem().height, problem().outputHeight)) {
     chooseSpan(options.target);
@@ -217,10 +218,10 @@ class DepthwiseKernel : public ProductKernel {
       const bool isPadding = span.knownColumn && (column < 0 || column >= problem().width);
       if (isPadding && !keepsZero) continue;
       Val x = isPadding ? constant(*origin.builder, Scalar::ofInteger(arithmetic_, problem().inputZero), lanes)
-                        : convert(load(origin + offset * pixelStride, lanes), arithmetic_);
+                        : emitCast(load(origin + offset * pixelStride, lanes), arithmetic_);
       if (!keepsZero && problem().inputZero != 0) x = x - problem().inputZero;
       for (const auto& [pixel, tap] : uses) {
-        if (!factors[tap]) factors[tap] = convert(load(weights + tap * lanes, lanes), arithmetic_);
+        if (!factors[tap]) factors[tap] = emitCast(load(weights + tap * lanes, lanes), arithmetic_);
         sums[pixel] = sums[pixel] + x * factors[tap];
       }
     }

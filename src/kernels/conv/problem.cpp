@@ -18,6 +18,7 @@ ProductProblem::ProductProblem(const Node& node, bool standUp)
   accumulator = product.accumulator;
   inputZero = product.inputZero;
   filterZero = product.filterZero;
+  sparseFilter = product.sparseFilter;
   conv ? readConv(*conv, standUp && node.operands[0].shape()[1] == 1) : readMatMul(node);
 
   const Shape& result = node.results[0].shape;

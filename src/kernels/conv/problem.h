@@ -47,6 +47,7 @@ struct ProductProblem {
   DType accumulator;
   int64_t inputZero = 0;
   int64_t filterZero = 0;
+  bool sparseFilter = false;
   /// [depth, outputChannels], if the filter is one constant for all images.
   std::optional<Tensor> weights;
   /// Of any partial sum, with or without the input's zero point.

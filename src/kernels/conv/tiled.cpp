@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "kernels/conv/band.h"
+#include "kernels/conv/compressed_weights.h"
 #include "kernels/conv/product_base.h"
 #include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
@@ -24,7 +25,8 @@ LayoutNeed imageNeed(const ProductProblem& problem) {
 
 /// for each image, chunk of rows, group, tile of pixels and block of channels: sum, finish, store
 ///
-/// The stream holds, for each group and block, the bias, the weights and the epilogue's constants.
+/// The stream holds, for each group and block, the bias, the weights unless they are compressed, and the
+/// epilogue's constants. Scratch holds the expanded weights, the band, and what the tile prepares.
 class TiledKernel : public ProductKernel {
  public:
   TiledKernel(const Node& node, const ProductProblem& original, const KernelOptions& options)
@@ -37,6 +39,7 @@ class TiledKernel : public ProductKernel {
         problem().patch().length % input.granule != 0) {
       band_.emplace(problem(), input.dtype, input.offset);
     }
+    if (CompressedWeights::suit(problem(), options.target)) compressed_.emplace(problem(), *tile_, *this, options);
     streamInput_ = addInput(packStream(options.target));
     if (!problem().weights)
       filterInput_ = addInput(node.operands[1], isConv_ ? LayoutNeed::Dense : LayoutNeed::DenseLastAxis);
@@ -46,30 +49,30 @@ class TiledKernel : public ProductKernel {
     return fmt::format("{}, {}", isConv_ ? problem().describe("conv") : "matmul", tile_->name());
   }
 
-  int64_t scratchBytes(int64_t rowCount) const override { return bandBytes(rowCount) + tile_->scratchBytes(); }
+  int64_t scratchBytes(int64_t rowCount) const override {
+    return slabBytes() + bandBytes(rowCount) + tile_->scratchBytes();
+  }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
-    problem().forEachImage(code, [&](const Vals& outer) {
-      const Operand image = problem().image(arguments.inputs[imageInput], outer);
-      Chunk chunk{.arguments = arguments, .images = epilogue().images(problem(), arguments, outer)};
-      if (!problem().weights) chunk.filter = unpackedFilter(arguments.inputs[filterInput_], outer);
-      if (tile_->scratchBytes() > 0) chunk.tileScratch = arguments.scratch + bandBytes(arguments.rowCount);
-
-      const bool readsRing = !band_ && mayWrap(image, arguments.rowCount);
-      forEachBlock(code, arguments.rowCount, readsRing ? 1 : chunkRows(arguments.rowCount),
-                   [&](Val first, int64_t rows) {
-                     chunk.firstRow = arguments.firstRow + first;
-                     chunk.rows = rows;
-                     findPatches(chunk, image);
-                     repeat(code, problem().groups, [&](Val group) { emitGroup(chunk, group); });
-                   });
+    const Val stream = arguments.inputs[streamInput_].base;
+    if (!compressed_) return emitChannels(arguments, {indexConstant(code, 0), problem().groupOutputChannels(), stream});
+    compressed_->forEachSlab(arguments, arguments.scratch, [&](Val firstBlock, int64_t channels) {
+      emitChannels(arguments, {firstBlock * blockChannels(), channels, stream + firstBlock * blockBytes_});
     });
   }
 
  private:
+  /// Some of each group's channels, and their place in the first group's stream.
+  struct Channels {
+    Val first;
+    int64_t count = 0;
+    Val stream;
+  };
+
   /// A few output rows of one image.
   struct Chunk {
     const KernelArguments& arguments;
+    Channels channels;
     std::vector<Operand> images;
     UnpackedFilter filter;
     Val tileScratch;
@@ -89,6 +92,8 @@ class TiledKernel : public ProductKernel {
   int64_t blockChannels() const { return tile_->shape().channels; }
   int64_t paddedChannels(int64_t count) const { return roundUp(count, tile_->shape().lanes); }
 
+  int64_t slabBytes() const { return compressed_ ? compressed_->scratchBytes() : 0; }
+
   Tensor packStream(const Target& target) {
     std::vector<int64_t> correction;
     if (problem().foldsInputZero()) {
@@ -103,9 +108,10 @@ class TiledKernel : public ProductKernel {
         const int count = static_cast<int>(std::min(blockChannels(), end - first));
         stream.append(bias, first, count, paddedChannels(count));
         stream.endSection();
-        if (problem().weights) tile_->pack(stream, weights, first, count);
+        if (problem().weights && !compressed_) tile_->pack(stream, weights, first, count);
         stream.endSection();
         epilogue().pack(stream, first, count);
+        if (first == 0) blockBytes_ = stream.size();
         first += count;
       }
     }
@@ -142,6 +148,26 @@ class TiledKernel : public ProductKernel {
     return roundUp(band_->bytes(chunkRows(rowCount)) + (input.granule - 1) * sizeOf(input.dtype), 16);
   }
 
+  void emitChannels(const KernelArguments& arguments, const Channels& channels) const {
+    CodeBuilder& code = *channels.first.builder;
+    problem().forEachImage(code, [&](const Vals& outer) {
+      const Operand image = problem().image(arguments.inputs[imageInput], outer);
+      Chunk chunk{arguments, channels, epilogue().images(problem(), arguments, outer)};
+      if (!problem().weights) chunk.filter = unpackedFilter(arguments.inputs[filterInput_], outer);
+      if (tile_->scratchBytes() > 0)
+        chunk.tileScratch = arguments.scratch + (slabBytes() + bandBytes(arguments.rowCount));
+
+      const bool readsRing = !band_ && mayWrap(image, arguments.rowCount);
+      forEachBlock(code, arguments.rowCount, readsRing ? 1 : chunkRows(arguments.rowCount),
+                   [&](Val first, int64_t rows) {
+                     chunk.firstRow = arguments.firstRow + first;
+                     chunk.rows = rows;
+                     findPatches(chunk, image);
+                     repeat(code, problem().groups, [&](Val group) { emitGroup(chunk, group); });
+                   });
+    });
+  }
+
   UnpackedFilter unpackedFilter(const Operand& filter, const Vals& outer) const {
     if (isConv_) return {filter.base, problem().outputChannels};
     return {filter.at(outer), filter.layout.strides[filter.layout.type.rank() - 2]};
@@ -151,7 +177,7 @@ class TiledKernel : public ProductKernel {
     const WindowAxis vertical = problem().window[0];
     const WindowAxis horizontal = problem().window[1];
     const Operand source =
-        band_ ? band_->stage(image, chunk.firstRow, chunk.rows, chunk.arguments.scratch, goal()) : image;
+        band_ ? band_->stage(image, chunk.firstRow, chunk.rows, chunk.arguments.scratch + slabBytes(), goal()) : image;
     const Val top = chunk.firstRow * (band_ ? 0 : vertical.stride);
     const Dims& strides = source.layout.strides;
     const TensorType type{source.layout.type.dtype, {chunk.rows, problem().outputWidth, 1}};
@@ -181,9 +207,8 @@ class TiledKernel : public ProductKernel {
   }
 
   /// `body` takes a block's first channel within the group, its size and its place in the stream, and gives the next's.
-  void forEachChannelBlock(Val stream, const std::function<Val(Val, int, Val)>& body) const {
+  void forEachChannelBlock(int64_t channels, Val stream, const std::function<Val(Val, int, Val)>& body) const {
     CodeBuilder& code = *stream.builder;
-    const int64_t channels = problem().groupOutputChannels();
     const Vals after = code.loop(
         indexConstant(code, 0), indexConstant(code, roundDown(channels, blockChannels())), blockChannels(), {stream},
         [&](Val first, const Vals& place) { return Vals{body(first, static_cast<int>(blockChannels()), place[0])}; });
@@ -192,8 +217,8 @@ class TiledKernel : public ProductKernel {
   }
 
   void emitGroup(const Chunk& chunk, Val group) const {
-    const Val groupStream = chunk.arguments.inputs[streamInput_].base + group * groupBytes_;
-    const Val firstChannel = group * problem().groupOutputChannels();
+    const Val groupStream = chunk.channels.stream + group * groupBytes_;
+    const Val firstChannel = group * problem().groupOutputChannels() + chunk.channels.first;
     const auto patchesOf = [&](const PixelSpan& pixels) {
       Patches patches = chunk.patches;
       patches.pixels =
@@ -203,12 +228,12 @@ class TiledKernel : public ProductKernel {
     if (visitsAllChannelsPerTile()) {
       return forEachTile(chunk, [&](const PixelSpan& pixels) {
         const Patches patches = patchesOf(pixels);
-        forEachChannelBlock(groupStream, [&](Val first, int count, Val stream) {
+        forEachChannelBlock(chunk.channels.count, groupStream, [&](Val first, int count, Val stream) {
           return emitBlock(chunk, patches, {chunk.images, pixels, firstChannel + first, count}, stream);
         });
       });
     }
-    forEachChannelBlock(groupStream, [&](Val first, int count, Val stream) {
+    forEachChannelBlock(chunk.channels.count, groupStream, [&](Val first, int count, Val stream) {
       Val next;
       forEachTile(chunk, [&](const PixelSpan& pixels) {
         next = emitBlock(chunk, patchesOf(pixels), {chunk.images, pixels, firstChannel + first, count}, stream);
@@ -224,7 +249,12 @@ class TiledKernel : public ProductKernel {
     for (int first = 0; first < block.channels; first += lanes) products.initial.push_back(load(bias + first, lanes));
     if (!problem().weights) products.unpacked = {chunk.filter.first + block.firstChannel, chunk.filter.depthStride};
 
-    const Sums sums = tile_->accumulate(products, stream);
+    Val expanded;
+    if (compressed_) {
+      const Val position = quotient(block.firstChannel - chunk.channels.first, blockChannels());
+      expanded = chunk.arguments.scratch + position * compressed_->blockBytes();
+    }
+    const Sums sums = tile_->accumulate(products, compressed_ ? expanded : stream);
     block.pixels.row = block.pixels.row + chunk.firstRow;
     epilogue().store(chunk.arguments, block, sums, stream);
     return stream;
@@ -234,6 +264,9 @@ class TiledKernel : public ProductKernel {
   bool isMicrocontroller_;
   std::unique_ptr<Tile> tile_;
   std::optional<Band> band_;
+  std::optional<CompressedWeights> compressed_;
+  /// In the stream.
+  int64_t blockBytes_ = 0;
   int64_t groupBytes_ = 0;
   size_t streamInput_ = 0;
   size_t filterInput_ = 0;

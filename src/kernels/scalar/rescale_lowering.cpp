@@ -90,7 +90,7 @@ class RescaleLowering {
     if (mostRight == 0) return mulHighPlus(x, multiplier, int32(zero), magnitude);
 
     const bool zeroJoins = std::abs(zero) << mostRight <= room;
-    const Expr half = (int32(1) << right) >> 1;
+    const Expr half = min(right, 1) << max(right - 1, 0);
     Expr sum = mulHighPlus(x, multiplier, zeroJoins ? half + (int32(zero) << right) : half, magnitude);
     if (!negativesAreClamped && bounds(source).low < 0) {
       sum = sum + (shifts.high < 0 ? x >> 31 : (x >> 31) & -min(right, 1));

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "kernels/scalar/cast.h"
+#include "kernels/tiles/expansion.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -107,7 +109,7 @@ class OuterProductTile : public Tile {
       const Val zeros = constant(*weights.builder, Scalar::ofInteger(loaded.dtype(), 0), lanes - present);
       loaded = joinLanes(Vals{loaded, zeros});
     }
-    loaded = convert(loaded, step_.factor);
+    loaded = emitCast(loaded, step_.factor);
     return centresWhenPacking() || problem().filterZero == 0 ? loaded : loaded - problem().filterZero;
   }
 
@@ -117,7 +119,7 @@ class OuterProductTile : public Tile {
                              sizeOf(pointer.dtype()));
       return reinterpret(splat(group, step_.lanes), pointer.dtype());
     }
-    const Val x = convert(splat(load(pointer), step_.lanes), problem().accumulator);
+    const Val x = emitCast(splat(load(pointer), step_.lanes), problem().accumulator);
     return problem().foldsInputZero() || problem().inputZero == 0 ? x : x - problem().inputZero;
   }
 

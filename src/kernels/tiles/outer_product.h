@@ -22,10 +22,6 @@ struct MultiplyAdd {
   int depth() const { return input.granule; }
 };
 
-/// A target with this feature gets plain arithmetic in the place of every `MultiplyAdd::emit`. So an instruction set's
-/// packing and loops can be tested on a processor that lacks it.
-inline constexpr std::string_view expandTilesFeature = "expand-tiles";
-
 /// Adds, in every shape that the registers hold, the tile that repeats an input element across a vector and multiplies
 /// it with vectors of channels.
 void addOuterProductTiles(const ProductProblem& problem, MultiplyAdd step, const KernelOptions& options, Tiles& tiles);
