@@ -194,13 +194,39 @@ TEST(CompressedWeights, StaySmallInFlash) {
 
 TEST(LargeProducts, AreBlockedForTheCaches) {
   Problems all(targetNamed("host"), 1);
-  const WindowAxis same{3, 1, 1, 1, 1};
+  const WindowAxis same{3, 1, 2, 2, 2};
   for (const Numbers& numbers : {floats, bytes}) {
     const Value x = all.input(all.ordinary({numbers.input, {1, 11, 7, 96}}));
     const Value filter = all.graph().constant(all.ordinary({numbers.filter, {3, 3, 96, 130}}));
     all.expect(toString(x.type()), all.graph().conv(x, filter, {same, same}, 1, {numbers.accumulator}), {1e-5, 2e-3});
   }
   std::move(all).check();
+}
+
+TEST(Winograd, MatchesTheInterpreterInEitherSizeAndAnyMode) {
+  const struct {
+    Shape input;
+    int64_t outputChannels;
+    int64_t padding;
+    const char* kernel;
+  } cases[] = {{{1, 23, 18, 35}, 41, 1, "winograd 4x4"},
+               {{2, 18, 17, 32}, 32, 0, "winograd 4x4"},
+               {{1, 6, 6, 160}, 150, 1, "winograd 2x2"}};
+  for (const Goal goal : {Goal::Speed, Goal::Ram}) {
+    Problems all(targetNamed("aarch64"), 5);
+    GraphBuilder& graph = all.graph();
+    for (const auto& [input, outputChannels, padding, kernel] : cases) {
+      const WindowAxis axis{3, 1, 1, padding, padding};
+      const Value x =
+          graph.map([](const Expr& value) { return value / 4; }, all.input(all.ordinary({DType::F32, input})));
+      const Value filter = graph.constant(all.random().tensor({DType::F32, {3, 3, input[3], outputChannels}}, -1, 1));
+      const op::Conv conv{{axis, axis}, 1, {}, Expr::argument(0, DType::F32)};
+      EXPECT_THAT(selectKernel(graph.add(conv, {x, filter}), {all.target(), goal})->description(),
+                  testing::HasSubstr(kernel));
+      expectProduct(all, kernel, conv, {x, filter});
+    }
+    std::move(all).check({.goal = goal});
+  }
 }
 
 Target variant(const char* preset, const char* features) {

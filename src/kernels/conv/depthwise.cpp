@@ -59,7 +59,11 @@ class DepthwiseKernel : public ProductKernel {
               epilogue().images(problem(), arguments, outer)};
       repeat(code, arguments.rowCount, [&](Val i) {
         locate(row, arguments.firstRow + i);
-        forEachSpan(code, [&](const Span& span) { emitSpan(row, span); });
+        forEachSpan(code, [&](const Span& span) {
+          forEachChannelBlock(
+              problem().channels, lanes_, arguments.inputs[streamInput_].base,
+              [&](Val first, int lanes, Val stream) { return emitBlock(row, span, first, lanes, stream); });
+        });
       });
     });
   }
@@ -163,17 +167,6 @@ class DepthwiseKernel : public ProductKernel {
       const int count = static_cast<int>(std::min<int64_t>(spanPixels_, width - column));
       if (count > 0) body({indexConstant(code, column), count, column});
       column += count;
-    }
-  }
-
-  void emitSpan(const Row& row, const Span& span) const {
-    CodeBuilder& code = *span.column.builder;
-    const int64_t whole = roundDown(problem().channels, lanes_);
-    const Vals after =
-        code.loop(indexConstant(code, 0), indexConstant(code, whole), lanes_, {row.arguments.inputs[streamInput_].base},
-                  [&](Val first, const Vals& stream) { return Vals{emitBlock(row, span, first, lanes_, stream[0])}; });
-    if (whole < problem().channels) {
-      emitBlock(row, span, indexConstant(code, whole), static_cast<int>(problem().channels - whole), after[0]);
     }
   }
 

@@ -97,6 +97,14 @@ std::vector<Operand> ProductEpilogue::images(const ProductProblem& problem, cons
   return images;
 }
 
+Vals ProductEpilogue::takeConstants(Val& stream, int channels) const {
+  Vals sections;
+  for (const Argument& argument : arguments_) {
+    sections.push_back(argument.perChannel ? takeSection(stream, argument.perChannel->dtype(), channels) : Val{});
+  }
+  return sections;
+}
+
 void ProductEpilogue::loadConstants(const Vals& sections, int first, int lanes, Vals& values) const {
   for (size_t i = 0; i < arguments_.size(); ++i) {
     if (sections[i]) values[i + 1] = load(sections[i] + first, lanes);
@@ -105,10 +113,7 @@ void ProductEpilogue::loadConstants(const Vals& sections, int first, int lanes, 
 
 void ProductEpilogue::store(const KernelArguments& arguments, const Block& block, const Sums& sums, Val& stream) const {
   CodeBuilder& code = *stream.builder;
-  Vals sections;
-  for (const Argument& argument : arguments_) {
-    sections.push_back(argument.perChannel ? takeSection(stream, argument.perChannel->dtype(), block.channels) : Val{});
-  }
+  const Vals sections = takeConstants(stream, block.channels);
   std::vector<Vals> addresses;
   for (const Operand& image : block.images) {
     addresses.push_back(

@@ -35,7 +35,9 @@ class ProductEpilogue {
     Val firstChannel;
     int channels = 0;
   };
-  /// Moves `stream` past what `pack` wrote for the block.
+  /// Moves `stream` past what `pack` wrote for that many channels. Gives each operand's section, if it has one.
+  Vals takeConstants(Val& stream, int channels) const;
+  /// Takes the block's constants from `stream`.
   void store(const KernelArguments& arguments, const Block& block, const Sums& sums, Val& stream) const;
 
  private:

@@ -89,7 +89,7 @@ class TiledKernel : public ProductKernel {
     return ring && (problem().window[0] != WindowAxis{} || ring->rows % rowCount != 0);
   }
 
-  int64_t blockChannels() const { return tile_->shape().channels; }
+  int blockChannels() const { return tile_->shape().channels; }
   int64_t paddedChannels(int64_t count) const { return roundUp(count, tile_->shape().lanes); }
 
   int64_t slabBytes() const { return compressed_ ? compressed_->scratchBytes() : 0; }
@@ -105,7 +105,7 @@ class TiledKernel : public ProductKernel {
     StreamWriter stream(target);
     for (int64_t group = 0, first = 0; group < problem().groups; ++group) {
       for (const int64_t end = first + problem().groupOutputChannels(); first < end;) {
-        const int count = static_cast<int>(std::min(blockChannels(), end - first));
+        const int count = static_cast<int>(std::min<int64_t>(blockChannels(), end - first));
         stream.append(bias, first, count, paddedChannels(count));
         stream.endSection();
         if (problem().weights && !compressed_) tile_->pack(stream, weights, first, count);
@@ -206,16 +206,6 @@ class TiledKernel : public ProductKernel {
     });
   }
 
-  /// `body` takes a block's first channel within the group, its size and its place in the stream, and gives the next's.
-  void forEachChannelBlock(int64_t channels, Val stream, const std::function<Val(Val, int, Val)>& body) const {
-    CodeBuilder& code = *stream.builder;
-    const Vals after = code.loop(
-        indexConstant(code, 0), indexConstant(code, roundDown(channels, blockChannels())), blockChannels(), {stream},
-        [&](Val first, const Vals& place) { return Vals{body(first, static_cast<int>(blockChannels()), place[0])}; });
-    if (const int rest = static_cast<int>(channels % blockChannels()))
-      body(indexConstant(code, channels - rest), rest, after[0]);
-  }
-
   void emitGroup(const Chunk& chunk, Val group) const {
     const Val groupStream = chunk.channels.stream + group * groupBytes_;
     const Val firstChannel = group * problem().groupOutputChannels() + chunk.channels.first;
@@ -228,12 +218,12 @@ class TiledKernel : public ProductKernel {
     if (visitsAllChannelsPerTile()) {
       return forEachTile(chunk, [&](const PixelSpan& pixels) {
         const Patches patches = patchesOf(pixels);
-        forEachChannelBlock(chunk.channels.count, groupStream, [&](Val first, int count, Val stream) {
+        forEachChannelBlock(chunk.channels.count, blockChannels(), groupStream, [&](Val first, int count, Val stream) {
           return emitBlock(chunk, patches, {chunk.images, pixels, firstChannel + first, count}, stream);
         });
       });
     }
-    forEachChannelBlock(chunk.channels.count, groupStream, [&](Val first, int count, Val stream) {
+    forEachChannelBlock(chunk.channels.count, blockChannels(), groupStream, [&](Val first, int count, Val stream) {
       Val next;
       forEachTile(chunk, [&](const PixelSpan& pixels) {
         next = emitBlock(chunk, patchesOf(pixels), {chunk.images, pixels, firstChannel + first, count}, stream);

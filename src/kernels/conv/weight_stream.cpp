@@ -40,4 +40,12 @@ Val takeSection(Val& stream, DType dtype, int64_t elements) {
   return section;
 }
 
+void forEachChannelBlock(int64_t channels, int block, Val stream, const std::function<Val(Val, int, Val)>& body) {
+  CodeBuilder& code = *stream.builder;
+  const Val end = indexConstant(code, roundDown(channels, block));
+  const Vals after = code.loop(indexConstant(code, 0), end, block, {stream},
+                               [&](Val first, const Vals& place) { return Vals{body(first, block, place[0])}; });
+  if (const int rest = static_cast<int>(channels % block)) body(end, rest, after[0]);
+}
+
 }  // namespace ingot

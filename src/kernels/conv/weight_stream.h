@@ -33,4 +33,8 @@ class StreamWriter {
 /// Gives the address of a section of `elements`, and moves `stream`, a pointer to bytes, past it.
 Val takeSection(Val& stream, DType dtype, int64_t elements);
 
+/// Covers channels with a loop over whole blocks, then one shorter block. `body` takes a block's first channel, its
+/// size and its place in the stream, and gives the next block's place.
+void forEachChannelBlock(int64_t channels, int block, Val stream, const std::function<Val(Val, int, Val)>& body);
+
 }  // namespace ingot

@@ -1,0 +1,269 @@
+#include "kernels/conv/winograd.h"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "kernels/conv/band.h"
+#include "kernels/conv/product_base.h"
+#include "kernels/conv/winograd_transform.h"
+#include "kernels/tiles/tile.h"
+#include "support/arithmetic.h"
+
+namespace ingot {
+namespace {
+
+constexpr int64_t floatBytes = sizeof(float);
+constexpr int64_t cacheLineFloats = 16;
+
+/// The image as overlapping squares of m + 2 pixels, each of which gives a square of m outputs.
+ProductProblem squaresOf(ProductProblem problem, int m) {
+  for (WindowAxis& axis : problem.window) axis = {m + 2, m, 1, axis.before, axis.after + m};
+  problem.outputHeight = ceilDiv(problem.outputHeight, m);
+  problem.outputWidth = ceilDiv(problem.outputWidth, m);
+  return problem;
+}
+
+/// Enough squares to reuse each weight well, and few enough that their factors stay in the cache.
+int64_t squareRowsPerChunk(const ProductProblem& squares) {
+  const int64_t wanted = std::clamp<int64_t>(squares.outputChannels / 2, 12, 96);
+  int64_t rows = std::min(ceilDiv(wanted, squares.outputWidth), squares.outputHeight);
+  while (squares.outputHeight % rows != 0) rows += 2 * rows > squares.outputHeight ? 1 : -1;
+  return rows;
+}
+
+/// The matrix product at one position, over a chunk's squares.
+ProductProblem productOf(ProductProblem squares) {
+  squares.outputHeight = squareRowsPerChunk(squares);
+  squares.window = {};
+  return squares;
+}
+
+/// for each chunk of squares: transform the inputs; for each block of channels: multiply at each position, transform
+/// the products, finish
+///
+/// Squares lie at fixed places in the image, so the result does not depend on the rows that one call computes. The
+/// stream holds, for each block, every position's weights, the bias and the epilogue's constants.
+class WinogradKernel : public ProductKernel {
+ public:
+  WinogradKernel(const Node& node, const ProductProblem& original, int m, const KernelOptions& options)
+      : ProductKernel(node, original, LayoutNeed::DenseLastAxis, options),
+        m_(m),
+        side_(m + 2),
+        squares_(squaresOf(original, m)),
+        product_(productOf(squares_)),
+        tile_(chooseTile(product_, options)),
+        band_(squares_, DType::F32, 0) {
+    streamInput_ = addInput(packStream(options.target));
+  }
+
+  std::string description() const override { return fmt::format("conv 3x3, winograd {0}x{0}, {1}", m_, tile_->name()); }
+
+  std::optional<RowRange> rowsNeeded(size_t input, Range outputRows) const override {
+    if (input != imageInput) return ProductKernel::rowsNeeded(input, outputRows);
+    return RowRange{problem().rowAxis, squares_.inputRows({outputRows.begin / m_, ceilDiv(outputRows.end, m_)})};
+  }
+
+  int64_t scratchBytes(int64_t rowCount) const override {
+    const int64_t rows = chunkRows(rowCount);
+    return bandBytes(rows) + side_ * side_ * (factorStride(rows) + productStride(rows)) * floatBytes;
+  }
+
+  void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
+    problem().forEachImage(code, [&](const Vals& outer) {
+      const Operand image = problem().image(arguments.inputs[imageInput], outer);
+      Chunk chunk{arguments, epilogue().images(problem(), arguments, outer), chunkRows(arguments.rowCount)};
+      chunk.factors = reinterpret(arguments.scratch + bandBytes(chunk.rows), DType::F32);
+      chunk.products = chunk.factors + side_ * side_ * factorStride(chunk.rows);
+      const Val end = quotient(arguments.firstRow + (arguments.rowCount + m_ - 1), m_);
+      code.loop(quotient(arguments.firstRow, m_), end, chunk.rows, {}, [&](Val firstRow, const Vals&) {
+        chunk.firstRow = firstRow;
+        transformSquares(chunk, band_.stage(image, firstRow, chunk.rows, arguments.scratch, goal()));
+        const Val stream = arguments.inputs[streamInput_].base;
+        forEachChannelBlock(problem().outputChannels, tile_->shape().channels, stream,
+                            [&](Val first, int count, Val place) {
+                              return finish(chunk, first, count, multiply(chunk, count, place));
+                            });
+        return Vals{};
+      });
+    });
+  }
+
+ private:
+  /// Rows are those of squares. Factors lie as [position][square][channel], and so do a block's products.
+  struct Chunk {
+    const KernelArguments& arguments;
+    std::vector<Operand> images;
+    int64_t rows = 0;
+    Val firstRow;
+    Val factors;
+    Val products;
+  };
+
+  int64_t chunkRows(int64_t rowCount) const { return std::min(product_.outputHeight, ceilDiv(rowCount, m_)); }
+  int64_t bandBytes(int64_t rows) const { return roundUp(band_.bytes(rows), cacheLineFloats * floatBytes); }
+
+  /// An odd number of cache lines, so that the positions of one square do not evict each other.
+  int64_t positionStride(int64_t rows, int64_t channels) const {
+    return (ceilDiv(rows * squares_.outputWidth * channels, cacheLineFloats) | 1) * cacheLineFloats;
+  }
+  int64_t factorStride(int64_t rows) const { return positionStride(rows, problem().channels); }
+  int64_t productStride(int64_t rows) const { return positionStride(rows, tile_->shape().channels); }
+
+  Tensor packStream(const Target& target) const {
+    const std::vector<Tensor> positions = transformFilter(*problem().weights, m_);
+    const Tensor bias = epilogue().bias({});
+    StreamWriter stream(target);
+    for (int64_t first = 0; first < problem().outputChannels; first += tile_->shape().channels) {
+      const int count = static_cast<int>(std::min<int64_t>(tile_->shape().channels, problem().outputChannels - first));
+      for (const Tensor& weights : positions) {
+        tile_->pack(stream, weights, first, count);
+        stream.endSection();
+      }
+      stream.append(bias, first, count, roundUp(count, tile_->shape().lanes));
+      stream.endSection();
+      epilogue().pack(stream, first, count);
+    }
+    return std::move(stream).finish();
+  }
+
+  /// `transform` of each column of a square, which gives the rows of the result.
+  std::vector<Vals> transformColumns(Val first, int64_t rowStride, int64_t columnStride, int lanes,
+                                     Vals (*transform)(const Vals&)) const {
+    std::vector<Vals> rows;
+    for (int x = 0; x < side_; ++x) {
+      Vals column;
+      for (int y = 0; y < side_; ++y) column.push_back(load(first + (y * rowStride + x * columnStride), lanes));
+      column = transform(column);
+      rows.resize(column.size());
+      for (size_t y = 0; y < column.size(); ++y) rows[y].push_back(column[y]);
+    }
+    return rows;
+  }
+
+  void transformSquares(const Chunk& chunk, const Operand& band) const {
+    CodeBuilder& code = *band.base.builder;
+    const int64_t channels = problem().channels;
+    repeat(code, chunk.rows, [&](Val row) {
+      repeat(code, squares_.outputWidth, [&](Val column) {
+        forEachBlock(code, channels, tile_->shape().lanes, [&](Val channel, int64_t lanes) {
+          const Val to = chunk.factors + (row * squares_.outputWidth + column) * channels + channel;
+          const std::vector<Vals> rows =
+              transformColumns(band.at({row * m_, column * m_, channel}), band.layout.strides[0], channels,
+                               static_cast<int>(lanes), transformInputs);
+          for (int y = 0; y < side_; ++y) {
+            const Vals factors = transformInputs(rows[y]);
+            for (int x = 0; x < side_; ++x) store(to + (y * side_ + x) * factorStride(chunk.rows), factors[x]);
+          }
+        });
+      });
+    });
+  }
+
+  /// Gives the stream after the block's weights.
+  Val multiply(const Chunk& chunk, int channels, Val stream) const {
+    CodeBuilder& code = *stream.builder;
+    const TileShape& shape = tile_->shape();
+    const Vals zeros(ceilDiv(channels, shape.lanes), constant(code, Scalar::ofReal(DType::F32, 0), shape.lanes));
+    return repeat(code, side_ * side_, {stream}, [&](Val position, const Vals& weights) {
+      const Val factors = chunk.factors + position * factorStride(chunk.rows);
+      const Val products = chunk.products + position * productStride(chunk.rows);
+      Val next;
+      forEachBlock(code, chunk.rows * squares_.outputWidth, shape.pixels, [&](Val first, int64_t count) {
+        Patches patches{product_.patch()};
+        for (int64_t i = 0; i < count; ++i) patches.pixels.push_back(factors + (first + i) * problem().channels);
+        next = weights[0];
+        const Sums sums = tile_->accumulate({patches, channels, zeros}, next);
+        for (int64_t i = 0; i < count; ++i) {
+          for (size_t v = 0; v < zeros.size(); ++v)
+            store(products + (first + i) * shape.channels + v * shape.lanes, sums[i][v]);
+        }
+      });
+      return Vals{next};
+    })[0];
+  }
+
+  /// Gives the next block's place in the stream.
+  Val finish(const Chunk& chunk, Val firstChannel, int channels, Val stream) const {
+    CodeBuilder& code = *stream.builder;
+    const int lanes = tile_->shape().lanes;
+    const int64_t vectors = ceilDiv(channels, lanes);
+    const int64_t stride = productStride(chunk.rows);
+    const Val bias = takeSection(stream, DType::F32, vectors * lanes);
+    const Val firstRow = chunk.arguments.firstRow;
+
+    repeat(code, chunk.rows * squares_.outputWidth, [&](Val square) {
+      repeat(code, vectors, [&](Val vector) {
+        const Val first = chunk.products + square * tile_->shape().channels + vector * lanes;
+        const std::vector<Vals> rows = transformColumns(first, side_ * stride, stride, lanes, transformProducts);
+        for (int i = 0; i < m_ * side_; ++i) store(first + i * stride, rows[i / side_][i % side_]);
+      });
+    });
+    const Val top = chunk.firstRow * m_;
+    const Val end = min(top + chunk.rows * m_, firstRow + chunk.arguments.rowCount);
+    code.loop(max(top, firstRow), end, 1, {}, [&](Val row, const Vals&) {
+      const Val products = chunk.products + quotient(row - top, m_) * (squares_.outputWidth * tile_->shape().channels) +
+                           remainder(row, m_) * (side_ * stride);
+      forEachBlock(code, problem().outputWidth, m_, [&](Val column, int64_t count) {
+        Sums sums(m_);
+        for (int64_t v = 0; v < vectors; ++v) {
+          const Val first = products + quotient(column, m_) * tile_->shape().channels + v * lanes;
+          Vals line;
+          for (int x = 0; x < side_; ++x) line.push_back(load(first + x * stride, lanes));
+          line = transformProducts(line);
+          for (int x = 0; x < m_; ++x) sums[x].push_back(line[x] + load(bias + v * lanes, lanes));
+        }
+        Val constants = stream;
+        epilogue().store(chunk.arguments,
+                         {chunk.images, {row, column, static_cast<int>(count)}, firstChannel, channels}, sums,
+                         constants);
+      });
+      return Vals{};
+    });
+    epilogue().takeConstants(stream, channels);
+    return stream;
+  }
+
+  int m_;
+  int side_;
+  ProductProblem squares_;
+  ProductProblem product_;
+  std::unique_ptr<Tile> tile_;
+  Band band_;
+  size_t streamInput_ = 0;
+};
+
+/// A rough count for an m x m square, where m = 1 stands for the direct convolution.
+double estimateCycles(const ProductProblem& problem, int m, int lanes) {
+  constexpr double weightBytesPerCycle = 6;
+  constexpr double cyclesPerTransformedVector = 4;
+  const auto squares = static_cast<double>(ceilDiv(problem.outputHeight, m) * ceilDiv(problem.outputWidth, m));
+  const double positions = (m + 2) * (m + 2);
+  const auto weights = positions * static_cast<double>(problem.channels * roundUp(problem.outputChannels, lanes));
+  const auto vectors = static_cast<double>(ceilDiv(problem.channels, lanes) + ceilDiv(problem.outputChannels, lanes));
+  const double transforms = m == 1 ? 0 : squares * positions * vectors * cyclesPerTransformedVector;
+  return squares * weights / (2 * lanes) + weights * floatBytes / weightBytesPerCycle + transforms;
+}
+
+bool suitsWinograd(const ProductProblem& problem, const KernelOptions& options) {
+  const auto isPlain = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
+  const int lanes = options.target.lanes(DType::F32);
+  if (lanes == 1 || options.target.isMicrocontroller() || options.goal == Goal::Size) return false;
+  if (problem.input != DType::F32 || problem.filter != DType::F32 || problem.accumulator != DType::F32) return false;
+  if (!problem.weights || problem.groups != 1 || problem.inputZero != 0 || problem.filterZero != 0) return false;
+  return std::ranges::all_of(problem.window, isPlain) && problem.channels >= 8 && problem.outputChannels > 1;
+}
+
+}  // namespace
+
+std::unique_ptr<Kernel> makeWinogradKernel(const Node& node, const ProductProblem& problem,
+                                           const KernelOptions& options) {
+  if (!suitsWinograd(problem, options)) return nullptr;
+  const auto cycles = [&](int m) { return estimateCycles(problem, m, options.target.lanes(DType::F32)); };
+  const int m = cycles(4) < cycles(2) ? 4 : 2;
+  // The weights grow and the rounding errors too, so a small gain is not worth having.
+  if (cycles(m) > 0.85 * cycles(1)) return nullptr;
+  return std::make_unique<WinogradKernel>(node, problem, m, options);
+}
+
+}  // namespace ingot
