@@ -14,7 +14,7 @@ MultiplyAdd wideningWords(const ProductProblem& problem) {
 }
 
 /// SDOT: fours of signed bytes.
-MultiplyAdd byteQuads(const ProductProblem& problem, const Target& target) {
+MultiplyAdd signedQuads(const ProductProblem& problem, const Target& target) {
   const char* name = target.architecture == Architecture::AArch64 ? "llvm.aarch64.neon.sdot" : "llvm.arm.neon.sdot";
   return {.name = "sdot",
           .input = {DType::I8, problem.input == DType::U8 ? -128 : 0, 4},
@@ -33,7 +33,7 @@ void addNeonTiles(const ProductProblem& problem, const KernelOptions& options, T
     addOuterProductTiles(problem, wideningWords(problem), options, tiles);
   }
   if (isByteProduct(problem, DType::I8) && target.has("dotprod") && !target.bigEndian) {
-    addOuterProductTiles(problem, byteQuads(problem, target), options, tiles);
+    addOuterProductTiles(problem, signedQuads(problem, target), options, tiles);
   }
 }
 
