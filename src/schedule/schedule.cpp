@@ -1,7 +1,5 @@
 #include "schedule/schedule.h"
 
-#include <array>
-
 #include "schedule/in_place.h"
 #include "schedule/lower.h"
 #include "schedule/program_verifier.h"
@@ -20,10 +18,10 @@ Program layerByLayer(const Graph& graph, const KernelOptions& kernels, bool inpu
   return program;
 }
 
-/// Tries ever slower forms, with the kernels of one goal after another, until one fits.
-Program fitInto(const Graph& graph, const Target& target, std::span<const Goal> goals, int64_t limit) {
+/// Tries ever slower forms, with the preferred kernels and then with those that save memory, until one fits.
+Program fitInto(const Graph& graph, const Target& target, Goal preferred, int64_t limit) {
   std::optional<Program> best;
-  for (const Goal goal : goals) {
+  for (const Goal goal : {preferred, Goal::Ram}) {
     Program program = layerByLayer(graph, {target, goal}, /*inputsSurvive=*/false, /*reuseMemory=*/true);
     ProgramBuilder builder(program, {target, goal});
     do {
@@ -39,11 +37,9 @@ Program fitInto(const Graph& graph, const Target& target, std::span<const Goal> 
 
 Program schedule(const Graph& graph, const Target& target, const ScheduleOptions& options) {
   Program program;
-  if (options.reuseMemory && options.ramLimit) {
-    const Goal first = options.goal == Goal::Size ? Goal::Size : Goal::Speed;
-    program = fitInto(graph, target, std::array{first, Goal::Ram}, *options.ramLimit);
-  } else if (options.reuseMemory && options.goal == Goal::Ram) {
-    program = fitInto(graph, target, std::array{Goal::Ram}, 0);
+  if (options.reuseMemory && (options.ramLimit || options.goal == Goal::Ram)) {
+    const Goal preferred = options.goal == Goal::Size ? Goal::Size : Goal::Speed;
+    program = fitInto(graph, target, preferred, options.ramLimit.value_or(0));
   } else {
     const bool inputsSurvive = !options.reuseMemory || !options.overwriteInputs;
     program = layerByLayer(graph, {target, options.goal}, inputsSurvive, options.reuseMemory);
