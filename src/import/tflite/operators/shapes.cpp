@@ -75,7 +75,7 @@ Results range(Operation& op) {
   const auto number = [&](int input) { return op.constant(input).at(0).real(); };
   const auto rounded = [&](double x) { return start.dtype() == DType::F32 ? static_cast<float>(x) : x; };
   const double count = std::ceil(rounded(rounded(number(1) - number(0)) / number(2)));
-  if (!(count >= 0 && count <= INT32_MAX))
+  if (std::isnan(count) || count < 0 || count > INT32_MAX)
     invalid("there is no range from {} to {} by {}", number(0), number(1), number(2));
   return op.builder.map([](const Expr& i, const Expr& first, const Expr& delta) { return first + i * delta; },
                         op.builder.iota({start.dtype(), {static_cast<int64_t>(count)}}, 0), start, step);
