@@ -51,6 +51,35 @@ TEST_P(Streaming, RandomIntegerNetworks) { checkNetworks(DType::I8, scaled(GetPa
 
 TEST_P(Streaming, RandomFloatNetworks) { checkNetworks(DType::F32, scaled(GetParam() == "host" ? 5 : 1)); }
 
+TEST_P(Streaming, TilesOfAnyShapeRoundAlike) {
+  const Graph graph = parseGraph(R"(
+    input x: float32[1, 47, 5, 2]
+    widen = float32[1, 3, 2, 13] random(1, -6, 6)
+    wide = conv(x, widen, before=[0, 1], after=[0, 1]) { acc / 7 }
+    y = reduce_window(wide, combiner=add, size=[1, 1, 1, 1], stride=[1, 1, 1, 12])
+    output y)");
+  const Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
+  EXPECT_THAT(toString(streamed), testing::HasSubstr("47 runs"));
+  Random random(1);
+  expectSameBits(graph, streamed, random);
+}
+
+TEST_P(Streaming, WindowsThatMoveInJumps) {
+  if (target().isMicrocontroller()) GTEST_SKIP() << "only larger processors use Winograd's method";
+  const Graph graph = parseGraph(R"(
+    input x: float32[1, 78, 16, 1]
+    widen = float32[1, 1, 1, 32] random(1, -1, 1)
+    mix = float32[3, 3, 32, 32] random(2, -1, 1)
+    a = conv(x, widen)
+    b = conv(a, mix, before=[1, 1], after=[1, 1])
+    y = reduce_window(b, combiner=max, size=[1, 1, 1, 32])
+    output y)");
+  const Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
+  EXPECT_LT(streamed.sizes.ram(), 78 * 16 * 32 * 4);
+  Random random(1);
+  expectSameBits(graph, streamed, random);
+}
+
 TEST_P(Streaming, ProjectionInsideItsLoop) {
   const Graph graph = parseGraph(R"(
     input x: int8[12, 5]

@@ -125,6 +125,8 @@ class OuterProductTile : public Tile {
 
   Val multiplyAdd(Val sums, Val x, Val weights) const {
     if (step_.emit) return step_.emit(sums, x, weights);
+    // Left to itself, LLVM fuses a tile's last products or not, depending on the tile's shape.
+    if (isFloat(sums.dtype()) && step_.lanes > 1) return intrinsic("llvm.fmuladd", sums.type, {x, weights, sums});
     const Val products = convert(x, sums.dtype()) * convert(weights, sums.dtype());
     for (int k = 0; k < step_.depth(); ++k) sums = sums + takeLanes(products, k, step_.lanes, step_.depth());
     return sums;

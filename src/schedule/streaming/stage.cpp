@@ -16,6 +16,25 @@ int64_t ringRowBytes(const View& view, int axis, LayoutNeed need, const Buffer& 
   return rowsAreTheBuffers && view.layout.type.shape[axis] > 1 && ring.meets(need) ? rowBytes : 0;
 }
 
+/// A kernel that works on squares moves in jumps, which even out over four runs. Few runs may all be at a border.
+int64_t advanceOf(const std::vector<Range>& bytes) {
+  const size_t runs = bytes.size() < 12 ? 1 : 4;
+  int64_t most = 0;
+  for (size_t run = runs; run < bytes.size(); ++run) {
+    most = std::max({most, bytes[run].begin - bytes[run - runs].begin, bytes[run].end - bytes[run - runs].end});
+  }
+  return most * static_cast<int64_t>(4 / runs);
+}
+
+/// Rows that need the very same input rows are computed together, so taking fewer at a time would repeat work.
+int64_t rowsMadeAtOnce(const Call& call) {
+  const auto needs = [&](int64_t row) { return call.kernel->rowsNeeded(0, {row, row + 1}); };
+  if (call.inputs.empty() || !needs(0)) return 1;
+  int64_t rows = 1;
+  while (rows < call.rows.size() && needs(rows) == needs(0)) ++rows;
+  return rows;
+}
+
 Sweep sweepOf(const Program& program, const Stage& stage, size_t operand, Direction direction) {
   const Call& call = *stage.call;
   const bool isInput = operand < call.inputs.size();
@@ -36,10 +55,7 @@ Sweep sweepOf(const Program& program, const Stage& stage, size_t operand, Direct
     std::ranges::reverse(sweep.bytes);
     for (Range& bytes : sweep.bytes) bytes = {buffer.bytes - bytes.end, buffer.bytes - bytes.begin};
   }
-  for (int64_t run = 1; run < stage.runs; ++run) {
-    const Range& before = sweep.bytes[run - 1];
-    sweep.advance = std::max({sweep.advance, sweep.bytes[run].begin - before.begin, sweep.bytes[run].end - before.end});
-  }
+  sweep.advance = advanceOf(sweep.bytes);
   return sweep;
 }
 
@@ -65,7 +81,7 @@ std::optional<Ending> endingFor(const Call& call, ProgramBuilder& builder) {
 }
 
 Stage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction) {
-  Stage stage{.call = &call, .runs = std::min(mostRuns, call.rows.size())};
+  Stage stage{.call = &call, .runs = std::min(mostRuns, call.rows.size() / rowsMadeAtOnce(call))};
   while (call.rows.size() % stage.runs != 0) --stage.runs;
   stage.rowsPerRun = call.rows.size() / stage.runs;
   stage.scratchBytes = call.kernel->scratchBytes(stage.rowsPerRun);

@@ -27,7 +27,7 @@ struct Sweep {
   Access access = Access::Read;
   /// For each run. Neither bound ever falls: in a falling stream, bytes count from the end of the buffer.
   std::vector<Range> bytes;
-  /// The most that a run moves on.
+  /// The bytes that it moves on in four runs, away from the borders.
   int64_t advance = 0;
   /// The size of a row if the buffer could become a ring of such rows, and otherwise 0.
   int64_t ringRowBytes = 0;
