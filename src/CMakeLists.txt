@@ -1,6 +1,7 @@
 find_package(LLVM 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
 
 # A layer uses only those above it.
 ingot_layer(support)
@@ -15,7 +16,8 @@ ingot_layer(schedule ingot_kernels ingot_memory)
 ingot_layer(codegen ingot_schedule LLVM)
 target_include_directories(ingot_codegen SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
 ingot_layer(bundle ingot_codegen nlohmann_json::nlohmann_json)
-ingot_layer(run ingot_bundle)
+ingot_embed(ingot_bundle shipped_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/bundle/shipped)
+ingot_layer(run ingot_bundle Threads::Threads)
 ingot_embed(ingot_run driver_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/run/driver)
 ingot_layer(api ingot_import ingot_optimize ingot_run)
 

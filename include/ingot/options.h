@@ -41,6 +41,8 @@ struct CompileOptions {
   std::optional<int64_t> ramLimit;
   /// Lets an inference reuse its inputs' memory, as `Optimize::Ram` and `ramLimit` also do.
   bool overwriteInputs = false;
+  /// From 1 to 64 adds the entry NAME_parallel, which divides each large layer into at most this many tasks.
+  int threads = 0;
   bool removeDeadChannels = true;
   /// Off, every intermediate result keeps its own memory, for a debugger to see.
   bool reuseMemory = true;

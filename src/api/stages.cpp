@@ -4,9 +4,12 @@
 #include "codegen/codegen.h"
 #include "support/error.h"
 #include "target/presets.h"
+#include "target/variants.h"
 
 namespace ingot {
 namespace {
+
+constexpr int mostThreads = 64;
 
 FloatAbi floatAbiOf(TargetOptions::FloatAbi chosen, FloatAbi otherwise) {
   switch (chosen) {
@@ -66,6 +69,9 @@ Target targetOf(const TargetOptions& options) {
   if (!options.preset.empty() && !options.triple.empty()) usageError("give a preset or a triple, not both");
   TargetSpec spec = options.triple.empty() ? presetNamed(options.preset.empty() ? "host" : options.preset)
                                            : specOfTriple(options.triple);
+  if (!variantsOf(spec).empty() && !(options.cpu + options.features).empty()) {
+    usageError("{} chooses its instructions at run time, so it takes neither --cpu nor --features", spec.name);
+  }
   if (!options.cpu.empty()) spec.cpu = options.cpu;
   if (!options.features.empty()) spec.features += (spec.features.empty() ? "" : ",") + options.features;
   spec.floatAbi = floatAbiOf(options.floatAbi, spec.floatAbi);
@@ -77,9 +83,14 @@ OptimizeOptions optimizeOptionsOf(const CompileOptions& options) {
 }
 
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
+  if (options.threads < 0 || options.threads > mostThreads) usageError("--threads takes 1 to {}", mostThreads);
+  if (options.threads > 0 && (options.ramLimit || options.optimize == Optimize::Ram)) {
+    usageError("--threads cannot be combined with --optimize ram or --ram-limit, which run layers row by row");
+  }
   return {.goal = goalOf(options.optimize),
           .overwriteInputs = options.overwriteInputs || options.optimize == Optimize::Ram,
-          .reuseMemory = options.reuseMemory};
+          .reuseMemory = options.reuseMemory,
+          .threads = options.threads};
 }
 
 ModelInfo infoOf(const ImportedModel& model) {
@@ -96,11 +107,11 @@ ModelInfo infoOf(const ImportedModel& model) {
 
 ScheduledModel scheduleModel(const std::filesystem::path& model, const CompileOptions& options) {
   ScheduledModel result{.target = targetOf(options.target)};
+  const ScheduleOptions scheduling = scheduleOptionsOf(options);
   ImportedModel imported = importWith(model, options.model);
   withContext(model.string(), [&] {
     result.info = infoOf(imported);
     result.graph = optimize(std::move(imported.graph), optimizeOptionsOf(options));
-    const ScheduleOptions scheduling = scheduleOptionsOf(options);
     result.program = options.ramLimit ? scheduleWithin(*options.ramLimit, result.graph, result.target, scheduling)
                                       : schedule(result.graph, result.target, scheduling);
   });

@@ -47,6 +47,15 @@ extern "C" {{
 #endif
 )";
 
+constexpr std::string_view parallelEntry = R"(
+/* The same inference, with the same results, but large layers are divided into at most {prefix}THREADS tasks.
+ * parallel_for must call task(context, i) once for each i in [0, count), in any order and on any threads, and return
+ * when all have. It gets pool as its first argument. ingot_pool.h has one ready. */
+#define {prefix}THREADS {threads}
+int {symbol}(const uint8_t *constantWeight, uint8_t *mutableWeight, uint8_t *activations,
+    void (*parallel_for)(void *pool, void (*task)(void *context, int index), void *context, int count), void *pool);
+)";
+
 constexpr std::array<std::string_view, 7> tensorSuffixes = {"_TYPE",  "_RANK",  "_SHAPE",     "_ELEMENTS",
                                                             "_BYTES", "_SCALE", "_ZERO_POINT"};
 
@@ -104,6 +113,9 @@ std::vector<std::string> reservedNames(const Bundle& bundle) {
        {"CONSTANT_MEM_SIZE", "MUTABLE_MEM_SIZE", "ACTIVATIONS_MEM_SIZE", "MEM_ALIGN", "STACK_SIZE", "INPUTS_SURVIVE"}) {
     names.push_back(macroPrefix(bundle.name) + name);
   }
+  if (bundle.program.threads > 0) {
+    names.insert(names.end(), {parallelSymbol(bundle.name), macroPrefix(bundle.name) + "THREADS"});
+  }
   return names;
 }
 
@@ -132,6 +144,10 @@ std::string entriesOf(const Bundle& bundle) {
   };
   std::string text =
       declare("Runs one inference. Gives 0, or another value if an index was out of range.", bundle.name);
+  if (bundle.program.threads > 0) {
+    text += fmt::format(fmt::runtime(parallelEntry), fmt::arg("prefix", macroPrefix(bundle.name)),
+                        fmt::arg("threads", bundle.program.threads), fmt::arg("symbol", parallelSymbol(bundle.name)));
+  }
   if (!bundle.program.states.empty()) {
     text += declare("Gives the state its initial value. Call it before the first inference.", resetSymbol(bundle.name));
   }

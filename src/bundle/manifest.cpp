@@ -38,6 +38,7 @@ std::string manifestOf(const Bundle& bundle) {
   manifest["outputs"] = describe(program.outputs);
   manifest["states"] = describe(program.states);
   manifest["inputs_survive"] = program.inputsSurvive;
+  if (program.threads > 0) manifest["threads"] = program.threads;
   manifest["macs"] = bundle.macs;
   manifest["helpers"] = bundle.code.helpers;
   manifest["libm"] = bundle.code.libmFunctions;

@@ -54,9 +54,9 @@ std::string legalIdentifier(std::string_view name) {
 
 std::string legalBundleName(std::string_view name) {
   const std::string legal = legalIdentifier(name);
-  // GLOW_MEM_ALIGN is common to all bundles.
+  // GLOW_MEM_ALIGN is common to all bundles, and so is ingot_pool.h.
   const bool taken = takenWords.find(" " + legal + " ") != std::string_view::npos || legal.ends_with("_t") ||
-                     isStdintMacro(legal) || macroPrefix(legal) == "GLOW_";
+                     isStdintMacro(legal) || macroPrefix(legal) == "GLOW_" || macroPrefix(legal) == "INGOT_POOL_";
   return taken ? legal + "_model" : legal;
 }
 

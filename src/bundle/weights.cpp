@@ -51,24 +51,31 @@ void writeConstants(const Program& program, const Target& target, const ByteSink
 }
 
 void writeConstantsAsText(const Program& program, const Target& target, const ByteSink& sink) {
-  constexpr int bytesPerLine = 20;
+  constexpr size_t bytesPerLine = 20;
+  constexpr size_t linesPerPiece = 2048;
   constexpr std::string_view digits = "0123456789ABCDEF";
+  constexpr std::string_view item = " 0X00,";
+  // Only the digits change from one piece to the next.
   std::string text;
-  const auto flush = [&] {
-    sink(std::as_bytes(std::span(text)));
-    text.clear();
-  };
-  int64_t count = 0;
+  for (size_t i = 1; i <= linesPerPiece * bytesPerLine; ++i) text.append(item).append(i % bytesPerLine == 0, '\n');
+  size_t length = 0;
   writeConstants(program, target, [&](std::span<const std::byte> bytes) {
+    char* const start = text.data();
+    size_t at = length;
     for (const std::byte byte : bytes) {
       const auto value = std::to_integer<size_t>(byte);
-      const char item[] = {' ', '0', 'X', digits[value / 16], digits[value % 16], ',', '\n'};
-      text.append(item, ++count % bytesPerLine == 0 ? sizeof item : sizeof item - 1);
-      if (text.size() >= pieceBytes) flush();
+      start[at + 3] = digits[value / 16];
+      start[at + 4] = digits[value % 16];
+      at += item.size();
+      if (start[at] != '\n' || ++at < text.size()) continue;
+      sink(std::as_bytes(std::span(text)));
+      at = 0;
     }
+    length = at;
   });
+  text.resize(length);
   text += '\n';
-  flush();
+  sink(std::as_bytes(std::span(text)));
 }
 
 }  // namespace ingot

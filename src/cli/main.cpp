@@ -81,6 +81,9 @@ void addCompileFlags(CLI::App& command, ModelArguments& model) {
                       "What matters most (default: speed)");
   addByteCount(command, "--ram-limit", options.ramLimit,
                "Take the fastest schedule that fits, stack included, as in 48K");
+  command.add_option("--threads", options.threads, "Add an entry that divides large layers among N threads")
+      ->check(CLI::Range(1, 64).description(""))
+      ->type_name("N");
   command.add_flag_callback(
       "--overwrite-inputs", [&] { options.overwriteInputs = true; }, "Let an inference reuse its inputs' memory");
   command.add_flag_callback(

@@ -1,11 +1,13 @@
 #include "codegen/codegen.h"
 
 #include <algorithm>
+#include <set>
 
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/IR/DiagnosticHandler.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -16,6 +18,7 @@
 #include "codegen/machine.h"
 #include "codegen/object_file.h"
 #include "support/error.h"
+#include "target/variants.h"
 
 namespace ingot {
 namespace {
@@ -60,7 +63,7 @@ struct BackEndReport : llvm::DiagnosticHandler {
 class Compilation {
  public:
   Compilation(const Program& program, const Target& target, const CodegenOptions& options)
-      : target_(target), machine_(createMachine(target.spec)), module_(options.name, context_) {
+      : target_(target), machine_(createMachine(leastOf(target.spec))), module_(options.name, context_) {
     checkAddressSpace(program.sizes, target);
     module_.setTargetTriple(machine_->getTargetTriple());
     module_.setDataLayout(machine_->createDataLayout());
@@ -99,16 +102,13 @@ class Compilation {
     return bytes;
   }
 
-  /// After `emit`. Entries call kernels, and kernels call only what is imported.
+  /// After `emit`.
   int64_t ownStackBytes() const {
-    int64_t entries = 0;
-    int64_t kernels = 0;
+    int64_t deepest = 0;
     for (const llvm::Function& function : module_) {
-      if (function.isDeclaration()) continue;
-      int64_t& deepest = function.hasLocalLinkage() ? kernels : entries;
-      deepest = std::max(deepest, stackBytesOf(function));
+      if (!function.hasLocalLinkage()) deepest = std::max(deepest, stackBytesFrom(function));
     }
-    return entries + kernels;
+    return deepest;
   }
 
  private:
@@ -125,6 +125,20 @@ class Compilation {
     LLVMErrorRef error = LLVMRunPasses(llvm::wrap(&module_), pipeline, machine, options);
     LLVMDisposePassBuilderOptions(options);
     if (error) internalError(llvm::toString(llvm::unwrap(error)));
+  }
+
+  /// With the functions that it calls, or hands to `parallel_for`. None is recursive.
+  int64_t stackBytesFrom(const llvm::Function& function) const {
+    if (function.isDeclaration()) return 0;
+    std::set<const llvm::Function*> callees;
+    for (const llvm::Instruction& instruction : llvm::instructions(function)) {
+      for (const llvm::Value* operand : instruction.operand_values()) {
+        if (const auto* callee = llvm::dyn_cast<llvm::Function>(operand)) callees.insert(callee);
+      }
+    }
+    int64_t deepest = 0;
+    for (const llvm::Function* callee : callees) deepest = std::max(deepest, stackBytesFrom(*callee));
+    return stackBytesOf(function) + deepest;
   }
 
   int64_t stackBytesOf(const llvm::Function& function) const {

@@ -18,13 +18,15 @@ Target describeTarget(const TargetSpec& spec);
 bool runsOnHost(const Target& target);
 
 struct CodegenOptions {
-  /// The entry's symbol. A program with state also gets `resetSymbol(name)`.
+  /// The entry's symbol. A program with state also gets `resetSymbol(name)`, and one with threads
+  /// `parallelSymbol(name)`.
   std::string name = "model";
   /// Brackets each kernel call of the inference with calls of `beforeLayerSymbol` and `afterLayerSymbol`.
   bool layerHooks = false;
 };
 
 inline std::string resetSymbol(const std::string& name) { return name + "_reset"; }
+inline std::string parallelSymbol(const std::string& name) { return name + "_parallel"; }
 
 /// Each is `void HOOK(int layer)`, where `layer` is a position in `Program::layers`.
 inline constexpr const char* beforeLayerSymbol = "ingot_before_layer";
@@ -34,7 +36,7 @@ struct ObjectCode {
   SharedBytes file;
   /// Instructions and literal data.
   int64_t codeBytes = 0;
-  /// No call of an entry takes more stack, hooks aside. It includes allowances for what is imported.
+  /// No call of an entry takes more stack, hooks and `parallel_for` aside. It includes allowances for what is imported.
   int64_t stackBytes = 0;
   /// What the object imports from the compiler's support library (such as soft float) and from libm. Sorted.
   std::vector<std::string> helpers;

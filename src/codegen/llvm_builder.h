@@ -10,17 +10,19 @@
 
 namespace ingot {
 
-/// Fills in a function that returns C's `int`. Values are in llvm_values.cpp; calls and control flow in
+/// Fills in a function that returns C's `int` or nothing. Values are in llvm_values.cpp; calls and control flow in
 /// llvm_control.cpp.
 class LlvmBuilder final : public CodeBuilder {
  public:
   LlvmBuilder(llvm::Function& function, const Target& target);
 
   Val argument(unsigned position, ValType type) { return wrap(function_.getArg(position), type); }
+  Val addressOf(llvm::GlobalValue& global, DType dtype) { return wrap(&global, {dtype, 1, /*pointer=*/true}); }
   /// Gives the callee's status, if it returns one.
   Val call(llvm::FunctionCallee callee, const Vals& operands);
   /// Ends the function. Without a status, its result means nothing and costs no instruction.
   void finish(bool withStatus);
+  void finishWith(Val result) { ir_.CreateRet(unwrap(result)); }
 
   bool canFail() const { return failure_ != nullptr; }
   /// The most that one piece of inline assembly pushes.

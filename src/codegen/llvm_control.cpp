@@ -9,6 +9,7 @@
 #include "kernels/val.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
+#include "target/variants.h"
 
 namespace ingot {
 namespace {
@@ -20,7 +21,7 @@ const char* registerClass(const Target& target, ValType type) {
     return type.pointer || (isInteger(type.element) && sizeOf(type.element) <= sizeOf(target.indexType)) ? "r"
                                                                                                          : nullptr;
   }
-  const bool fits = type.lanes > 1 ? type.lanes == target.lanes(type.element) && type.element != DType::Bool
+  const bool fits = type.lanes > 1 ? type.lanes == nativeLanes(target, type.element) && type.element != DType::Bool
                                    : target.hasFloatUnit(type.element);
   if (!fits) return nullptr;
   switch (target.architecture) {
@@ -103,7 +104,7 @@ Val LlvmBuilder::opaque(Val x) {
     return wrap(call, x.type);
   }
   if (x.lanes() > 1) {
-    const int native = target_.lanes(x.dtype());
+    const int native = nativeLanes(target_, x.dtype());
     const int piece = x.lanes() > native ? native : 1;
     Vals pieces;
     for (int first = 0; first < x.lanes(); first += piece) {
@@ -223,7 +224,11 @@ void LlvmBuilder::failIf(Val condition) {
 
 void LlvmBuilder::finish(bool withStatus) {
   llvm::Type* type = function_.getReturnType();
-  ir_.CreateRet(withStatus ? llvm::Constant::getNullValue(type) : llvm::PoisonValue::get(type));
+  if (type->isVoidTy()) {
+    ir_.CreateRetVoid();
+  } else {
+    ir_.CreateRet(withStatus ? llvm::Constant::getNullValue(type) : llvm::PoisonValue::get(type));
+  }
 }
 
 }  // namespace ingot

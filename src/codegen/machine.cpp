@@ -15,6 +15,7 @@
 #include "codegen/codegen.h"
 #include "support/error.h"
 #include "support/suggestion.h"
+#include "target/variants.h"
 
 namespace ingot {
 namespace {
@@ -158,6 +159,7 @@ Target describeTarget(const TargetSpec& spec) {
 }
 
 bool runsOnHost(const Target& target) {
+  if (!variantsOf(target.spec).empty()) return runsOnHost(describeTarget(leastOf(target.spec)));
   if (target.spec.triple.empty() && target.spec.cpu.empty() && target.spec.features.empty()) return true;
   const llvm::Triple host = tripleOf({});
   const llvm::Triple triple = tripleOf(target.spec);

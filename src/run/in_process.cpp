@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "bundle/shipped/ingot_pool.h"
 #include "codegen/jit.h"
 
 namespace ingot {
@@ -16,33 +17,51 @@ thread_local Clock::time_point layerStart;
 void beforeLayer(int /*layer*/) { layerStart = Clock::now(); }
 void afterLayer(int layer) { layerCosts[layer] += std::chrono::nanoseconds(Clock::now() - layerStart).count(); }
 
+class Pool {
+ public:
+  explicit Pool(int threads) { ingot_pool_start(&pool_, threads); }
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  ~Pool() { ingot_pool_stop(&pool_); }
+
+  ingot_pool* get() { return &pool_; }
+
+ private:
+  ingot_pool pool_{};
+};
+
 class InProcessRunner final : public Runner {
  public:
   InProcessRunner(const Program& program, const Target& target, const RunOptions& options)
       : Runner(program, target, options, /*headerBytes=*/0),
         object_(code(), {{beforeLayerSymbol, reinterpret_cast<void*>(beforeLayer)},
                          {afterLayerSymbol, reinterpret_cast<void*>(afterLayer)}}),
-        inference_(entry(CodegenOptions().name)),
-        reset_(program.states.empty() ? nullptr : entry(resetSymbol(CodegenOptions().name))) {}
+        pool_(program.threads) {
+    const std::string name = CodegenOptions().name;
+    inference_ = reinterpret_cast<Entry>(object_.addressOf(name));
+    if (program.threads > 0) parallel_ = reinterpret_cast<ParallelEntry>(object_.addressOf(parallelSymbol(name)));
+    if (!program.states.empty()) reset_ = reinterpret_cast<Entry>(object_.addressOf(resetSymbol(name)));
+  }
 
  private:
   using Entry = int (*)(const std::byte*, std::byte*, std::byte*);
-
-  Entry entry(const std::string& symbol) const { return reinterpret_cast<Entry>(object_.addressOf(symbol)); }
+  using ParallelEntry = int (*)(const std::byte*, std::byte*, std::byte*, decltype(&ingot_pool_run), void*);
 
   int invoke(MemoryImage& memory, bool resetFirst, Measurements& measurements) override {
-    const auto call = [&](Entry function) {
-      return function(memory.region(Region::Constants).data(), memory.region(Region::Mutable).data(),
-                      memory.region(Region::Activations).data());
+    const auto call = [&](auto entry, auto... more) {
+      return entry(memory.region(Region::Constants).data(), memory.region(Region::Mutable).data(),
+                   memory.region(Region::Activations).data(), more...);
     };
     layerCosts = measurements.layerCosts.data();
-    const int status = resetFirst ? call(reset_) : 0;
-    return status != 0 ? status : call(inference_);
+    if (const int status = resetFirst ? call(reset_) : 0) return status;
+    return parallel_ ? call(parallel_, ingot_pool_run, pool_.get()) : call(inference_);
   }
 
   LoadedObject object_;
-  Entry inference_;
-  Entry reset_;
+  Pool pool_;
+  Entry inference_ = nullptr;
+  ParallelEntry parallel_ = nullptr;
+  Entry reset_ = nullptr;
 };
 
 }  // namespace

@@ -12,6 +12,13 @@ void include(Range& lifetime, Range moments) {
                                   : Range{std::min(lifetime.begin, moments.begin), std::max(lifetime.end, moments.end)};
 }
 
+/// A task may run at the moment of any of its fellows.
+Range momentsOf(const Step& step, int64_t now) {
+  const auto* call = std::get_if<Call>(&step.action);
+  const Task task = call ? call->task.value_or(Task{}) : Task{};
+  return {now - task.index, now - task.index + task.count};
+}
+
 void includePacedOperands(const Program& program, const Block& body, Range loop, Lifetimes& lifetimes) {
   for (const Step& step : body) {
     const auto* call = std::get_if<Call>(&step.action);
@@ -26,7 +33,7 @@ void walk(const Program& program, const Block& block, int depth, Lifetimes& life
   for (const Step& step : block) {
     const auto now = static_cast<int64_t>(lifetimes.steps.size());
     lifetimes.steps.push_back(&step);
-    const auto use = [&](const View& view, Access) { include(lifetimes.buffers[view.buffer], {now, now + 1}); };
+    const auto use = [&](const View& view, Access) { include(lifetimes.buffers[view.buffer], momentsOf(step, now)); };
 
     if (const auto* branch = std::get_if<Branch>(&step.action)) {
       use(branch->condition, Access::Read);

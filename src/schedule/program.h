@@ -49,6 +49,13 @@ struct Pace {
   bool operator==(const Pace&) const = default;
 };
 
+/// One of some consecutive calls that may run at once: none touches what another writes. A task has no ring, so its
+/// rows may be any range.
+struct Task {
+  int index = 0;
+  int count = 1;
+};
+
 struct Call {
   std::shared_ptr<const Kernel> kernel;
   std::vector<View> inputs;
@@ -59,6 +66,7 @@ struct Call {
   std::optional<Pace> pace;
   /// The layer that this call is, or is part of.
   int layer = 0;
+  std::optional<Task> task;
 };
 
 struct Step;
@@ -119,6 +127,8 @@ struct Program {
   std::vector<Placeholder> states;
   RegionSizes sizes;
   bool inputsSurvive = true;
+  /// The most tasks that may run at once, or 0 for a program without a parallel entry.
+  int threads = 0;
   /// Pairs of buffers that a stream lets share memory while it ends one and begins the other.
   std::vector<PermittedOverlap> overlaps;
 

@@ -33,6 +33,8 @@ std::string toString(const Call& call) {
   std::string text =
       fmt::format("{} = {} ({})", toString(call.outputs), call.kernel->description(), toString(call.inputs));
   if (call.scratch) text += fmt::format(" scratch @{}", call.scratch->buffer);
+  if (call.task) text += fmt::format(" task {} of {}", call.task->index + 1, call.task->count);
+  if (call.task && call.kernel->rowAxis()) text += fmt::format(", rows [{}, {})", call.rows.begin, call.rows.end);
   if (const std::optional<Pace>& pace = call.pace) {
     text += fmt::format(" rows [{}, {}) {:+}, {} runs from trip {}", call.rows.begin, call.rows.end, pace->rowAdvance,
                         pace->runs, pace->start);

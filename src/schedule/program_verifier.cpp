@@ -39,6 +39,7 @@ class StepVerifier {
   void verifyRows(const Call& call) const {
     const std::optional<int> axis = call.kernel->rowAxis();
     const int64_t extent = axis ? call.outputs.front().layout.type.shape[*axis] : 0;
+    if (call.task) return ensure(call.rows.begin >= 0 && call.rows.end <= extent, "a task has rows beyond its result");
     const Pace pace = call.pace.value_or(Pace{.runs = 1, .rowAdvance = extent});
     const int64_t rows = call.rows.size();
     const bool rises = pace.rowAdvance == rows && call.rows.begin == 0;

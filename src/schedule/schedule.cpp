@@ -6,6 +6,7 @@
 #include "schedule/regions.h"
 #include "schedule/streaming/sink_into_loops.h"
 #include "schedule/streaming/streaming.h"
+#include "schedule/threading/tasks.h"
 
 namespace ingot {
 namespace {
@@ -43,6 +44,8 @@ Program schedule(const Graph& graph, const Target& target, const ScheduleOptions
   } else {
     const bool inputsSurvive = !options.reuseMemory || !options.overwriteInputs;
     program = layerByLayer(graph, {target, options.goal}, inputsSurvive, options.reuseMemory);
+    ProgramBuilder builder(program, {target, options.goal});
+    if (options.threads > 0) splitIntoTasks(builder, options.threads);
     planRegions(program, target.alignment(), options.reuseMemory);
   }
   verifyProgram(program);

@@ -17,6 +17,8 @@ struct ScheduleOptions {
   /// Asks for the fastest schedule whose mutable and activation regions fit, with inputs overwritten. If none does, the
   /// result is the smallest.
   std::optional<int64_t> ramLimit;
+  /// Becomes `Program::threads`, unless the schedule is one to save RAM.
+  int threads = 0;
 };
 
 /// Picks a kernel for each node, places the tensors, plans the three regions and verifies the plan. It takes any valid

@@ -25,6 +25,8 @@ Preset softCortex(const char* name, const char* triple, const char* cpu, const c
 std::span<const Preset> presets() {
   static const std::vector<Preset> all = {
       hosted("host", "", "", "", "this machine, with every instruction it has"),
+      // The program is scheduled for this CPU; variants.h has those that its code is generated for.
+      hosted("x86-64", "x86_64-linux-gnu", "x86-64-v3", "", "any x86-64 Linux: picks SSE2, AVX2 or AVX-512 as it runs"),
       hosted("x86-64-v2", "x86_64-linux-gnu", "x86-64-v2", "", "x86-64 Linux, SSE4.2"),
       hosted("x86-64-v3", "x86_64-linux-gnu", "x86-64-v3", "", "x86-64 Linux, AVX2 and FMA"),
       hosted("x86-64-v4", "x86_64-linux-gnu", "x86-64-v4", "", "x86-64 Linux, AVX-512"),

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "target/variants.h"
+
 namespace ingot {
 namespace {
 
 int x86VectorBytes(const Target& target, DType dtype) {
+  if (target.has(sharedLayoutFeature)) return 32;
   if (target.has(sizeOf(dtype) < 4 ? "avx512bw" : "avx512f")) return 64;
   if (target.has(isFloat(dtype) ? "avx" : "avx2")) return 32;
   return target.has("sse2") ? 16 : 0;
@@ -28,7 +31,7 @@ int unitRegisters(const Target& target, DType dtype) {
   switch (target.architecture) {
     case Architecture::X86:
       if (target.indexType != DType::I64) return 8;
-      return target.has("avx512f") ? 32 : 16;
+      return target.has("avx512f") && !target.has(sharedLayoutFeature) ? 32 : 16;
     case Architecture::Arm:
       if (target.lanes(dtype) > 1) return target.has("neon") ? 16 : 8;
       return dtype == DType::F64 && !target.has("d32") ? 16 : 32;

@@ -3,19 +3,11 @@
 import os
 import resource
 import signal
-import subprocess
 
 import numpy as np
 import pytest
+from c_programs import STRICT, tool
 from small_models import dense_model, model_from_text
-
-STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wundef", "-Werror"]
-
-
-def tool(*command, cwd=None):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout
 
 
 def contents(folder):

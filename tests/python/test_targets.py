@@ -12,7 +12,7 @@ from small_models import dense_model, model_from_text
 DIGITS = Path(__file__).resolve().parents[2] / "examples" / "digits"
 CORTEX = ["m0", "m0plus", "m3", *(core + abi for core in ("m4", "m7", "m33", "m55", "m85") for abi in ("", "-soft"))]
 PRESETS = ["host", "x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64", "armv7-a", "rv32imc", "rv32imafc", "wasm32"]
-PRESETS += [f"cortex-{core}" for core in CORTEX]
+PRESETS += ["x86-64", *(f"cortex-{core}" for core in CORTEX)]
 # One of each instruction set and float ABI.
 FAMILIES = [
     "x86-64-v2",

@@ -1,17 +1,36 @@
 // Exact integer tiles for SSE2, AVX2, AVX-512 and VNNI. VPMADDUBSW saturates, so it is of no use.
+#include <algorithm>
+
 #include <fmt/core.h>
 
+#include "kernels/lanes.h"
 #include "kernels/tiles/outer_product.h"
+#include "target/variants.h"
 
 namespace ingot {
 namespace {
 
-/// PMADDWD: pairs of 16-bit products.
-MultiplyAdd wordPairs(const ProductProblem& problem, const Target& target) {
-  const int lanes = target.lanes(DType::I16) / 2;
+/// The instruction is chosen as the code is generated, since variants with narrower vectors or VNNI share the tile.
+Val addWordPairs(Val sums, Val x, Val weights) {
+  const Target& target = sums.builder->target();
+  const int lanes = std::min(sums.lanes(), nativeLanes(target, DType::I16) / 2);
+  if (target.has("avx512vnni") || target.has("avxvnni")) {
+    return intrinsic(fmt::format("llvm.x86.avx512.vpdpwssd.{}", 32 * lanes), sums.type, {sums, x, weights});
+  }
   const char* name = lanes == 16  ? "llvm.x86.avx512.pmaddw.d.512"
                      : lanes == 8 ? "llvm.x86.avx2.pmadd.wd"
                                   : "llvm.x86.sse2.pmadd.wd";
+  if (lanes == sums.lanes()) return sums + intrinsic(name, sums.type, {x, weights});
+  return sums +
+         inPiecesOf(lanes, {reinterpret(x, DType::I32), reinterpret(weights, DType::I32)}, [&](const Vals& pairs) {
+           return intrinsic(name, pairs[0].type,
+                            {reinterpret(pairs[0], DType::I16), reinterpret(pairs[1], DType::I16)});
+         });
+}
+
+/// PMADDWD: pairs of 16-bit products.
+MultiplyAdd wordPairs(const ProductProblem& problem, const Target& target) {
+  const int lanes = target.lanes(DType::I16) / 2;
   return {.name = "pmaddwd",
           .input = {DType::I16, 0, 2},
           .stored = problem.weightsFit(DType::I8) ? DType::I8 : DType::I16,
@@ -19,7 +38,7 @@ MultiplyAdd wordPairs(const ProductProblem& problem, const Target& target) {
           .lanes = lanes,
           .cost = 1.3,
           .temporaries = 1,
-          .emit = [name](Val sums, Val x, Val weights) { return sums + intrinsic(name, sums.type, {x, weights}); }};
+          .emit = addWordPairs};
 }
 
 /// VPDPBUSD: fours of unsigned times signed bytes.
