@@ -1,8 +1,8 @@
 # Each goal first installs what it needs and the machine lacks. The build itself is in CMakePresets.json.
 VENV := build/venv/bin
-SOURCES = $(shell find include src tests examples cmake -name '*.cpp' -o -name '*.h' -o -name '*.c')
+SOURCES = $(shell find include src tests examples bench cmake -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: ingot test lint format demo configure python clean
+.PHONY: ingot test lint format demo bench configure python clean
 .NOTPARALLEL:
 
 ingot: configure
@@ -31,6 +31,11 @@ format: python
 demo: ingot
 	@scripts/install-packages emulation
 	@$(MAKE) --no-print-directory -C examples/digits INGOT=$(CURDIR)/build/ingot OUT=$(CURDIR)/build/demo
+
+# As in: make bench ARGS="resnet50 my.onnx --threads 1,4"
+bench: ingot
+	@scripts/install-python-packages build/bench-venv bench/requirements.txt --no-deps
+	build/bench-venv/bin/python bench/compare.py $(ARGS)
 
 configure:
 	@scripts/install-packages build
