@@ -13,8 +13,8 @@ std::string describePeak(const Program& program) {
   std::string text;
   for (const int index : layersAtPeak(program)) {
     const Layer& layer = program.layers[index];
-    text += fmt::format("\n  {:?} ({}) gives {}", layer.sources.empty() ? "" : layer.sources.back(), layer.kernel,
-                        toString(layer.result));
+    const std::string name = layer.sources.empty() ? "" : fmt::format("{:?}: ", layer.sources.back());
+    text += fmt::format("\n  {}{} gives {}", name, layer.kernel, toString(layer.result));
   }
   return text.empty() ? "" : ". These layers set the peak:" + text;
 }

@@ -12,6 +12,8 @@ namespace {
 /// The search keeps as many partial orders as let it copy about this many counters in all.
 constexpr int64_t searchBudget = 30'000'000;
 constexpr int64_t widestBeam = 256;
+/// Even one partial order takes work that is quadratic in the tasks.
+constexpr int64_t mostTasks = 10'000;
 /// Each partial order is continued with at most this many of its ready tasks: the latest to become ready.
 constexpr size_t mostChoices = 32;
 
@@ -98,6 +100,7 @@ std::optional<Prefix> searchOrder(const StorageUses& uses, int64_t bound) {
     auto operator<=>(const Candidate&) const = default;
   };
   const int64_t count = std::ssize(uses.tasks);
+  if (count > mostTasks) return std::nullopt;
   const int64_t width = std::min(searchBudget / (count * (2 * count + std::ssize(uses.storages)) + 1), widestBeam);
   std::vector<uint64_t> keys(count);
   std::ranges::generate(keys, std::mt19937_64());  // NOLINT(bugprone-random-generator-seed): the same on every run

@@ -21,8 +21,8 @@ struct ScheduleOptions {
   int threads = 0;
 };
 
-/// Picks a kernel for each node, places the tensors, plans the three regions and verifies the plan. It takes any valid
-/// graph, optimised or not.
+/// Picks a kernel for each node, places the tensors, streams layers if memory is short, plans the three regions and
+/// verifies the plan. It takes any valid graph, optimised or not.
 Program schedule(const Graph& graph, const Target& target, const ScheduleOptions& options = {});
 
 }  // namespace ingot
