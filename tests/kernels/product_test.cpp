@@ -251,8 +251,9 @@ TEST(Tiles, RunOnOtherArmCores) {
 
 /// No emulator at hand has these instructions.
 TEST(Tiles, RunExpandedForAvx512AndVnni) {
+  if (targetNamed("host").architecture != Architecture::X86) GTEST_SKIP() << "this is not an x86 machine";
   for (const char* vnni : {"avx512vnni", "avx512cd"}) {
-    Target target = variant("x86-64-v3", "");
+    Target target = targetNamed("host");
     target.features.insert({"avx512f", "avx512bw", vnni, std::string(expandTilesFeature)});
     checkBytesAndFloats(target);
   }

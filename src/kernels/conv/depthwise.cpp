@@ -153,6 +153,9 @@ class DepthwiseKernel : public ProductKernel {
     row.endTap = innerRows_.end < problem().outputHeight || innerRows_.size() == 0
                      ? tapsBefore(zero - row.top + problem().height)
                      : zero + vertical_.size;
+    const bool alwaysHasTaps =
+        vertical_.dilation == 1 && std::max(vertical_.before, vertical_.after) < vertical_.size && problem().height > 0;
+    if (alwaysHasTaps) index.builder->intrinsic("llvm.assume", {}, Vals{row.firstTap < row.endTap});
     const int64_t skipped = std::max<int64_t>(innerRows_.size() - 1, 0);
     row.biasIndex = biasVariesByRow() ? max(index - skipped, min(index, innerRows_.begin)) : zero;
   }
@@ -174,16 +177,26 @@ class DepthwiseKernel : public ProductKernel {
   Val emitBlock(const Row& row, const Span& span, Val firstChannel, int lanes, Val stream) const {
     CodeBuilder& code = *stream.builder;
     const DType accumulator = problem().accumulator;
+    const int64_t pixelStride = row.image.layout.strides[1];
     const Val biases = takeSection(stream, accumulator, static_cast<int64_t>(biasRows().size()) * lanes);
     const Val bias = load(biases + row.biasIndex * lanes, lanes);
     const Val weights = takeSection(stream, stored_, vertical_.size * horizontal_.size * lanes);
 
     const Val initial = arithmetic_ == accumulator ? bias : constant(code, Scalar::ofInteger(arithmetic_, 0), lanes);
-    const Vals totals =
-        code.loop(row.firstTap, row.endTap, 1, Vals(span.count, initial), [&](Val tap, const Vals& sums) {
-          const Val inputs = row.image.at({row.top + tap * vertical_.dilation}) + firstChannel;
-          return slide(span, inputs, row.image.layout.strides[1], weights + tap * (horizontal_.size * lanes), sums);
-        });
+    const int64_t rowWeights = horizontal_.size * lanes;
+    const bool wraps = row.image.layout.ring.has_value();
+    const auto inputsOf = [&](Val tap) { return row.image.at({row.top + tap * vertical_.dilation}) + firstChannel; };
+    Vals totals(span.count, initial);
+    totals.push_back(weights + row.firstTap * rowWeights);
+    if (!wraps) totals.push_back(inputsOf(row.firstTap) + span.column * (horizontal_.stride * pixelStride));
+    totals = code.loop(row.firstTap, row.endTap, 1, totals, [&](Val tap, const Vals& before) {
+      const Val inputs = wraps ? inputsOf(tap) + span.column * (horizontal_.stride * pixelStride) : before.back();
+      Vals after = slide(span, inputs, pixelStride, before[span.count], {before.begin(), before.begin() + span.count});
+      after.push_back(pinned(before[span.count] + rowWeights));
+      if (!wraps) after.push_back(pinned(inputs + vertical_.dilation * row.image.layout.strides[0]));
+      return after;
+    });
+    totals.resize(span.count);
 
     Sums sums;
     for (const Val total : totals)
@@ -194,7 +207,7 @@ class DepthwiseKernel : public ProductKernel {
   }
 
   /// Adds one row of the window to the span's sums. Each input is loaded once, and used for all that it touches.
-  Vals slide(const Span& span, Val inputRow, int64_t pixelStride, Val weights, Vals sums) const {
+  Vals slide(const Span& span, Val origin, int64_t pixelStride, Val weights, Vals sums) const {
     const int lanes = sums[0].lanes();
     std::map<int64_t, std::vector<std::pair<int, int64_t>>> usesByInput;
     for (int pixel = 0; pixel < span.count; ++pixel) {
@@ -203,7 +216,7 @@ class DepthwiseKernel : public ProductKernel {
                                                                                                                tap);
       }
     }
-    const Val origin = inputRow + span.column * (horizontal_.stride * pixelStride);
+
     const bool keepsZero = problem().foldsInputZero() && problem().inputZero != 0;
     Vals factors(horizontal_.size);
     for (const auto& [offset, uses] : usesByInput) {
@@ -215,7 +228,7 @@ class DepthwiseKernel : public ProductKernel {
       if (!keepsZero && problem().inputZero != 0) x = x - problem().inputZero;
       for (const auto& [pixel, tap] : uses) {
         if (!factors[tap]) factors[tap] = emitCast(load(weights + tap * lanes, lanes), arithmetic_);
-        sums[pixel] = sums[pixel] + x * factors[tap];
+        sums[pixel] = pinned(sums[pixel] + x * factors[tap]);
       }
     }
     return sums;

@@ -119,18 +119,23 @@ class TiledKernel : public ProductKernel {
     return std::move(stream).finish();
   }
 
+  int64_t weightBytes() const {
+    return problem().patch().depth() * problem().groupOutputChannels() * sizeOf(problem().filter);
+  }
+
   /// Otherwise a block's weights serve all of a chunk's pixels before the next block's are fetched.
   bool visitsAllChannelsPerTile() const {
-    const int64_t weightBytes = problem().patch().depth() * problem().groupOutputChannels() * sizeOf(problem().filter);
-    return isMicrocontroller_ || tile_->scratchBytes() > 0 || weightBytes <= secondLevelBytes / 2;
+    return isMicrocontroller_ || tile_->scratchBytes() > 0 || weightBytes() <= secondLevelBytes / 2;
   }
 
   int64_t chunkRows(int64_t rowCount) const {
     if (!band_ && visitsAllChannelsPerTile()) return rowCount;
     const Band band = band_.value_or(Band(problem(), problem().input, 0));
-    const int64_t cached = visitsAllChannelsPerTile() ? firstLevelBytes : secondLevelBytes;
-    const int64_t budget = !isMicrocontroller_ ? std::max(cached, 2 * band.bytes(1))
-                                               : (goal() == Goal::Ram ? 0 : microcontrollerBandBytes);
+    const int64_t cached = visitsAllChannelsPerTile() ? firstLevelBytes : std::max(secondLevelBytes, weightBytes() / 8);
+    const int64_t affordable = std::max(microcontrollerBandBytes, band.bytes(problem().outputHeight) / 8);
+    const int64_t budget = !isMicrocontroller_   ? std::max(cached, 2 * band.bytes(1))
+                           : goal() == Goal::Ram ? 0
+                                                 : affordable;
     int64_t most = std::min(ceilDiv(tile_->shape().pixels, problem().outputWidth), rowCount);
     while (most < rowCount && band.bytes(most + 1) <= budget) ++most;
     // A last chunk of another size would be another copy of the code.
@@ -239,6 +244,11 @@ class TiledKernel : public ProductKernel {
     for (int first = 0; first < block.channels; first += lanes) products.initial.push_back(load(bias + first, lanes));
     if (!problem().weights) products.unpacked = {chunk.filter.first + block.firstChannel, chunk.filter.depthStride};
 
+    if (problem().weights && !visitsAllChannelsPerTile()) {
+      const int pixels = tile_->shape().pixels;
+      const Val position = block.pixels.row * problem().outputWidth + block.pixels.column;
+      products.lookahead = {quotient(position, pixels), ceilDiv(chunk.rows * problem().outputWidth, pixels)};
+    }
     Val expanded;
     if (compressed_) {
       const Val position = quotient(block.firstChannel - chunk.channels.first, blockChannels());

@@ -34,6 +34,12 @@ Tensor StreamWriter::finish() && {
   return {type, SharedBytes(std::move(bytes_))};
 }
 
+Val pinned(Val x) {
+  const Target& target = x.builder->target();
+  const bool fitsRegister = x.type.pointer || x.dtype() == target.indexType || target.hasFloatUnit(x.dtype());
+  return target.isMicrocontroller() && fitsRegister && x.lanes() <= target.lanes(x.dtype()) ? x.builder->opaque(x) : x;
+}
+
 Val takeSection(Val& stream, DType dtype, int64_t elements) {
   const Val section = reinterpret(stream, dtype);
   stream = stream + sectionBytes(stream.builder->target(), elements * sizeOf(dtype));
@@ -43,8 +49,9 @@ Val takeSection(Val& stream, DType dtype, int64_t elements) {
 void forEachChannelBlock(int64_t channels, int block, Val stream, const std::function<Val(Val, int, Val)>& body) {
   CodeBuilder& code = *stream.builder;
   const Val end = indexConstant(code, roundDown(channels, block));
-  const Vals after = code.loop(indexConstant(code, 0), end, block, {stream},
-                               [&](Val first, const Vals& place) { return Vals{body(first, block, place[0])}; });
+  const Vals after = code.loop(indexConstant(code, 0), end, block, {stream}, [&](Val first, const Vals& place) {
+    return Vals{pinned(body(first, block, place[0]))};
+  });
   if (const int rest = static_cast<int>(channels % block)) body(end, rest, after[0]);
 }
 

@@ -30,6 +30,10 @@ class StreamWriter {
   std::vector<std::byte> bytes_;
 };
 
+/// On a core with few registers, keeps `x` as it is written: computed here, and from what it names. LLVM would
+/// otherwise gather loads and products early, or split one pointer into several, and spill them.
+Val pinned(Val x);
+
 /// Gives the address of a section of `elements`, and moves `stream`, a pointer to bytes, past it.
 Val takeSection(Val& stream, DType dtype, int64_t elements);
 

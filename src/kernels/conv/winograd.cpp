@@ -173,7 +173,9 @@ class WinogradKernel : public ProductKernel {
         Patches patches{product_.patch()};
         for (int64_t i = 0; i < count; ++i) patches.pixels.push_back(factors + (first + i) * problem().channels);
         next = weights[0];
-        const Sums sums = tile_->accumulate({patches, channels, zeros}, next);
+        const Lookahead lookahead{quotient(first, shape.pixels),
+                                  ceilDiv(chunk.rows * squares_.outputWidth, shape.pixels)};
+        const Sums sums = tile_->accumulate({patches, channels, zeros, {}, lookahead}, next);
         for (int64_t i = 0; i < count; ++i) {
           for (size_t v = 0; v < zeros.size(); ++v)
             store(products + (first + i) * shape.channels + v * shape.lanes, sums[i][v]);

@@ -1,6 +1,7 @@
 #include "kernels/tiles/outer_product.h"
 
 #include <algorithm>
+#include <bit>
 
 #include <fmt/core.h>
 
@@ -48,9 +49,11 @@ class OuterProductTile : public Tile {
                     ? takeSection(stream, step_.stored, patches.shape.runs() * stepsPerRun() * stepElements)
                     : block.unpacked.first;
 
+    const Val section = first;
     return sumRuns(block, first, [&](const Vals& starts, const Vals& beforeRun) {
       const auto emitSteps = [&](Val firstStep, int64_t count, Vals sums) {
         const Val weights = sums.back();
+        if (block.lookahead) fetchAhead(*block.lookahead, section, stream, weights, count * stride);
         for (int64_t i = 0; i < count; ++i) {
           emitStep(starts, (firstStep + i) * step_.depth(), weights + i * stride, block.channels, sums);
         }
@@ -66,6 +69,22 @@ class OuterProductTile : public Tile {
 
  private:
   int64_t stepsPerRun() const { return ceilDiv(problem().patch().length, step_.depth()); }
+
+  /// For a trip that reads `elements` at `weights`, within the section from `begin` to `end`.
+  static void fetchAhead(const Lookahead& lookahead, Val begin, Val end, Val weights, int64_t elements) {
+    constexpr int64_t lineBytes = 64;
+    CodeBuilder& code = *weights.builder;
+    const auto address = [&](Val pointer) { return code.reinterpret(pointer, {code.target().indexType}); };
+    const auto shares = static_cast<int64_t>(std::bit_floor<uint64_t>(lookahead.tiles));
+    const Val share = address(end) + min(lookahead.tile, shares - 1) * quotient(address(end) - address(begin), shares);
+    const Val ahead = share + quotient(address(weights) - address(begin), shares);
+    const auto int32 = [&](int value) { return constant(code, Scalar::ofInteger(DType::I32, value)); };
+    for (int64_t offset = 0; offset * shares < elements * sizeOf(weights.dtype()); offset += lineBytes) {
+      // To be read, as data, from the second cache level.
+      const Vals operands{code.reinterpret(ahead + offset, weights.type), int32(0), int32(2), int32(1)};
+      code.intrinsic("llvm.prefetch", {}, operands);
+    }
+  }
 
   /// Weights that stay as narrow as the model has them may not hold their centred values.
   bool centresWhenPacking() const {
@@ -91,7 +110,7 @@ class OuterProductTile : public Tile {
       if (!factors[vector]) factors[vector] = loadWeights(weights, static_cast<int>(vector) * step_.lanes, channels);
       if (!inputs[pixel]) inputs[pixel] = loadInput(starts[pixel] + k);
       Val& sum = sums[pixel * vectors + vector];
-      sum = multiplyAdd(sum, inputs[pixel], factors[vector]);
+      sum = pinned(multiplyAdd(sum, inputs[pixel], factors[vector]));
     };
     // The fewer of the two stay in registers while the others pass through.
     for (size_t i = 0; i < starts.size() * vectors; ++i) {

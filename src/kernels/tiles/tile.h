@@ -30,6 +30,13 @@ struct UnpackedFilter {
   int64_t depthStride = 0;
 };
 
+/// The same weights serve several tiles in turn. Meanwhile each fetches its share of those that follow in the stream,
+/// which would otherwise stall the first tile to read them.
+struct Lookahead {
+  Val tile;
+  int64_t tiles = 1;
+};
+
 struct TileShape {
   /// The most that one tile computes.
   int pixels = 1;
@@ -81,6 +88,7 @@ class Tile {
     /// One for each sum of a pixel.
     Vals initial;
     UnpackedFilter unpacked;
+    std::optional<Lookahead> lookahead;
   };
   /// Moves `stream` past what `pack` wrote, to the end of its section.
   virtual Sums accumulate(const Block& block, Val& stream) const = 0;
