@@ -4,6 +4,7 @@
 
 #include "schedule/regions.h"
 #include "schedule/streaming/stream_verifier.h"
+#include "schedule/threading/task_verifier.h"
 #include "schedule/views.h"
 #include "support/error.h"
 
@@ -15,6 +16,7 @@ class StepVerifier {
   explicit StepVerifier(const Program& program) : program_(program) {}
 
   void verify(const Block& block) {
+    verifyTasks(program_, block);
     for (const Step& step : block) std::visit([&](const auto& action) { verify(action); }, step.action);
   }
 
@@ -33,13 +35,12 @@ class StepVerifier {
     const int64_t scratch = call.scratch ? call.scratch->layout.type.bytes() : 0;
     ensure(scratch >= call.kernel->scratchBytes(call.rows.size()), "a call has too little scratch");
     if (call.scratch) verify(*call.scratch, Access::Write);
-    verifyRows(call);
+    if (!call.task) verifyRows(call);
   }
 
   void verifyRows(const Call& call) const {
     const std::optional<int> axis = call.kernel->rowAxis();
     const int64_t extent = axis ? call.outputs.front().layout.type.shape[*axis] : 0;
-    if (call.task) return ensure(call.rows.begin >= 0 && call.rows.end <= extent, "a task has rows beyond its result");
     const Pace pace = call.pace.value_or(Pace{.runs = 1, .rowAdvance = extent});
     const int64_t rows = call.rows.size();
     const bool rises = pace.rowAdvance == rows && call.rows.begin == 0;

@@ -12,8 +12,9 @@ namespace {
 
 using testing::HasSubstr;
 
-std::string complaint(std::string_view text, Goal goal, const std::function<void(Scheduled&)>& damage) {
-  Scheduled scheduled(text, {.goal = goal});
+std::string complaint(std::string_view text, Goal goal, const std::function<void(Scheduled&)>& damage,
+                      int threads = 0) {
+  Scheduled scheduled(text, {.goal = goal, .threads = threads});
   damage(scheduled);
   try {
     verifyProgram(scheduled.program);
@@ -35,6 +36,21 @@ TEST(Verifier, RefusesBrokenPlacements) {
   EXPECT_THAT(after([](Scheduled& s) { outputOf(s, s.call(0)).region = Region::Constants; }), HasSubstr("a constant"));
   EXPECT_THAT(after([](Scheduled& s) { outputOf(s, s.call(1)).offset = outputOf(s, s.call(0)).offset; }),
               HasSubstr("overlap"));
+}
+
+TEST(Verifier, RefusesBrokenTasks) {
+  constexpr std::string_view large = R"(
+    input x: int8[1024, 512]
+    y = reduce_window(x, combiner=add, size=[3, 1], before=[1, 0], after=[1, 0])
+    output y)";
+  const auto after = [&](const auto& damage) { return complaint(large, Goal::Speed, damage, /*threads=*/2); };
+  EXPECT_EQ(after([](Scheduled&) {}), "none");
+  EXPECT_THAT(after([](Scheduled& s) { s.call(1).task.reset(); }), HasSubstr("incomplete"));
+  EXPECT_THAT(after([](Scheduled& s) { s.call(1).rows = s.call(0).rows; }), HasSubstr("share a row"));
+  EXPECT_THAT(after([](Scheduled& s) { --s.call(1).rows.end; }), HasSubstr("each element once"));
+  EXPECT_THAT(after([](Scheduled& s) { ++s.call(1).rows.end; }), HasSubstr("beyond its result"));
+  EXPECT_THAT(after([](Scheduled& s) { s.call(0).scratch = s.call(1).scratch = s.call(0).outputs[0]; }),
+              HasSubstr("their scratch"));
 }
 
 TEST(Verifier, RefusesAnOverlapOutsideAStream) {
