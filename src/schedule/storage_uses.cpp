@@ -26,7 +26,7 @@ bool addOnce(std::vector<int>& list, int element) {
 class UseFinder {
  public:
   StorageUses find(const Graph& graph, std::span<const Node* const> nodes, bool portsLieApart) && {
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) placeParts(**node);
+    for (size_t i = nodes.size(); i-- > 0;) placeParts(*nodes[i]);
     taskOf_.resize(graph.nodes.size());
     for (const Node* node : nodes) {
       if (computes(*node)) addTask(*node);

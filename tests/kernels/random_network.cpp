@@ -77,7 +77,7 @@ class NetworkMaker {
   }
 
   Value block(Value x) {
-    const Shape shape = x.shape();
+    const Shape& shape = x.shape();
     const Scalar one = Scalar::ofInteger(dtype_, 1);
     switch (random_.integer(0, 10)) {
       case 0: return conv(layer(x, true), shape[3], 1, true, x);
@@ -103,7 +103,7 @@ class NetworkMaker {
   }
 
   Value head(Value x) {
-    const Shape shape = x.shape();
+    const Shape& shape = x.shape();
     const int64_t features = x.type().elements() / shape[0];
     switch (random_.integer(0, 3)) {
       case 0: return graph_.add(op::Reduce{Combiner::Add, {1, 2}, accumulator(), scaled(1)}, {x}).result();

@@ -103,9 +103,7 @@ bool sinkIntoLoops(ProgramBuilder& builder) {
   for (size_t position = 0; position < inference.size(); ++position) {
     if (sinker.sink(position)) sunk.push_back(position);
   }
-  for (auto position = sunk.rbegin(); position != sunk.rend(); ++position) {
-    inference.erase(inference.begin() + static_cast<std::ptrdiff_t>(*position));
-  }
+  for (size_t i = sunk.size(); i-- > 0;) inference.erase(inference.begin() + static_cast<std::ptrdiff_t>(sunk[i]));
   return !sunk.empty();
 }
 
