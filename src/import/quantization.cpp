@@ -25,6 +25,23 @@ Expr rescaleWide(const Expr& x, const Expr& multiplier, const Expr& rightShift) 
   return cast(DType::I32, (x * cast(DType::I64, multiplier) + half) >> amount);
 }
 
+/// Whether a product of 16-bit values with constant weights, plus its bias, is sure to fit int32.
+bool fitsInt32(GraphBuilder& builder, Value sum, Value bias) {
+  const auto* conv = sum.node->as<op::Conv>();
+  const auto* matmul = sum.node->as<op::MatMul>();
+  if ((!conv && !matmul) || sum.node->operands[0].dtype() != DType::I16 || sum.type().elements() == 0) return false;
+  const Product& product = conv ? conv->product : matmul->product;
+  const std::optional<Tensor> filter = builder.evaluate(sum.node->operands[1]);
+  const std::optional<Tensor> offsets = bias ? builder.evaluate(bias) : Tensor();
+  if (!filter || !offsets || product.inputZero != 0 || product.filterZero != 0) return false;
+
+  std::vector<double> largest(sum.shape().back());
+  const std::vector<double> weights = filter->reals();
+  for (size_t i = 0; i < weights.size(); ++i) largest[i % largest.size()] += std::abs(weights[i]) * (1 << 15);
+  const double room = largestMultiplier - std::ranges::max(largest);
+  return room >= 0 && std::ranges::all_of(offsets->reals(), [&](double offset) { return std::abs(offset) <= room; });
+}
+
 }  // namespace
 
 FixedPointScale toFixedPoint(double scale) {
@@ -61,8 +78,15 @@ Value requantize(GraphBuilder& builder, Value sum, Value bias, std::span<const d
     shifts.push_back(fixed.shift);
   }
   const TensorType type{DType::I32, {std::ssize(scales)}};
+  // The same result in 32 bits, which vectors and small cores are much quicker at.
+  const bool narrows =
+      wide && std::ranges::all_of(shifts, [](int64_t shift) { return shift >= 15; }) && fitsInt32(builder, sum, bias);
   return builder.map(
       [&](const Expr& total, const Expr& offset, const Expr& multiplier, const Expr& shift) {
+        if (narrows) {
+          return saturate(rescaleOnce(cast(DType::I32, total) + cast(DType::I32, offset), multiplier << 16, 15 - shift),
+                          range);
+        }
         const Expr biased = total + offset;
         return saturate(wide ? rescaleWide(biased, multiplier, shift) : rescaleTwice(biased, multiplier, shift), range);
       },

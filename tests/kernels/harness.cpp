@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "graph/interpreter.h"
+#include "kernels/tiles/expansion.h"
 #include "target/presets.h"
 
 namespace ingot {
@@ -25,6 +26,17 @@ Target withoutVectors() {
     return feature.starts_with("sse") || feature.starts_with("ssse") || feature.starts_with("avx") || feature == "neon";
   });
   return target;
+}
+
+Target withExpandedAvx512() {
+  Target target = describeTarget(presetNamed("host"));
+  target.features.insert({"avx512f", "avx512bw", std::string(expandTilesFeature)});
+  return target;
+}
+
+Target describeNamed(const std::string& name) {
+  if (name == "no-vectors") return withoutVectors();
+  return name == "expanded-avx512" ? withExpandedAvx512() : describeTarget(presetNamed(name));
 }
 
 bool isClose(Scalar actual, Scalar expected, Tolerance tolerance) {
@@ -61,8 +73,7 @@ Dims randomPermutation(int rank, Random& random) {
 
 const Target& targetNamed(const std::string& name) {
   static std::map<std::string, Target> targets;
-  if (!targets.contains(name))
-    targets[name] = name == "no-vectors" ? withoutVectors() : describeTarget(presetNamed(name));
+  if (!targets.contains(name)) targets[name] = describeNamed(name);
   return targets.at(name);
 }
 

@@ -14,7 +14,7 @@
 
 namespace ingot {
 
-/// A preset, or "no-vectors": this machine, with kernels generated as if it had no vector unit.
+/// A preset, or this machine with kernels generated as if it had "no-vectors" or, on x86, "expanded-avx512".
 const Target& targetNamed(const std::string& name);
 /// Whether the target's vector unit takes float32 denormals for 0.
 bool flushesDenormals(const Target& target);

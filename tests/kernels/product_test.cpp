@@ -3,7 +3,6 @@
 
 #include "codegen/codegen.h"
 #include "kernels/harness.h"
-#include "kernels/tiles/expansion.h"
 #include "target/presets.h"
 
 namespace ingot {
@@ -69,8 +68,8 @@ void expectProduct(Problems& problems, const std::string& name, Primitive primit
     const int64_t zero = problems.random().integer(-128, 40);
     const Expr multiplier = perChannel(DType::I32, 1 << 30, INT32_MAX);
     const Expr shift = problems.chance(0.8) ? perChannel(DType::I32, -11, -7) : perChannel(DType::I32, -31, 1);
-    result = cast(DType::I8,
-                  clamp(rescaleTwice(result, multiplier, shift) + zero, problems.oneOf<int64_t>({zero, -128}), 127));
+    result = problems.chance(0.8) ? rescaleTwice(result, multiplier, shift) : rescaleOnce(result, multiplier, shift);
+    result = cast(DType::I8, clamp(result + zero, problems.oneOf<int64_t>({zero, -128}), 127));
   } else if (problems.chance(0.5)) {
     result = max(result, 0);
   }
@@ -96,9 +95,9 @@ WindowAxis anyWindow(Problems& problems, int64_t extent) {
 
 void addConv(Problems& problems, const Numbers& numbers, bool depthwise) {
   const Shape image = problems.awkwardShape(2, 60);
-  const int64_t groups = depthwise ? problems.oneOf({2, 3, 8, 13, 40}) : problems.oneOf({1, 1, 1, 2, 3});
+  const int64_t groups = depthwise ? problems.oneOf({2, 3, 8, 13, 24}) : problems.oneOf({1, 1, 1, 2, 3});
   const int64_t inputs = depthwise ? 1 : problems.oneOf({1, 3, 4, 8, 16, 19, 36});
-  const int64_t outputs = depthwise ? 1 : problems.oneOf({1, 2, 5, 8, 16, 27});
+  const int64_t outputs = depthwise ? problems.oneOf({1, 1, 1, 2, 3, 8}) : problems.oneOf({1, 2, 5, 8, 16, 27});
   const std::array window{anyWindow(problems, image[0]), anyWindow(problems, image[1])};
   const Value x = problems.viewedInput(
       problems.ordinary({numbers.input, {problems.oneOf({1, 1, 2}), image[0], image[1], groups * inputs}}));
@@ -252,11 +251,10 @@ TEST(Tiles, RunOnOtherArmCores) {
 /// No emulator at hand has these instructions.
 TEST(Tiles, RunExpandedForAvx512AndVnni) {
   if (targetNamed("host").architecture != Architecture::X86) GTEST_SKIP() << "this is not an x86 machine";
-  for (const char* vnni : {"avx512vnni", "avx512cd"}) {
-    Target target = targetNamed("host");
-    target.features.insert({"avx512f", "avx512bw", vnni, std::string(expandTilesFeature)});
-    checkBytesAndFloats(target);
-  }
+  Target target = targetNamed("expanded-avx512");
+  checkBytesAndFloats(target);
+  target.features.insert("avx512vnni");
+  checkBytesAndFloats(target);
 }
 
 std::string assemblyOfLayer(const Target& target, const Numbers& numbers) {

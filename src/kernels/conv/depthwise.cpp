@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "kernels/conv/product_base.h"
+#include "kernels/lanes.h"
 #include "kernels/scalar/cast.h"
 #include "support/arithmetic.h"
 
@@ -61,7 +62,7 @@ class DepthwiseKernel : public ProductKernel {
         locate(row, arguments.firstRow + i);
         forEachSpan(code, [&](const Span& span) {
           forEachChannelBlock(
-              problem().channels, lanes_, arguments.inputs[streamInput_].base,
+              problem().outputChannels, lanes_, arguments.inputs[streamInput_].base,
               [&](Val first, int lanes, Val stream) { return emitBlock(row, span, first, lanes, stream); });
         });
       });
@@ -88,6 +89,8 @@ class DepthwiseKernel : public ProductKernel {
     std::optional<int64_t> knownColumn;
   };
 
+  int filtersPerInput() const { return static_cast<int>(problem().groupOutputChannels()); }
+
   void chooseSpan(const Target& target) {
     const int native = target.lanes(arithmetic_);
     const bool sharesRegisters = native == 1 && !target.hasFloatUnit(arithmetic_);
@@ -98,7 +101,9 @@ class DepthwiseKernel : public ProductKernel {
     spanPixels_ = static_cast<int>(ceilDiv(width, ceilDiv(width, most)));
     // A short span takes more channels, so that enough sums are in flight.
     const int vectors = target.isMicrocontroller() ? 1 : static_cast<int>(std::bit_floor<uint64_t>(most / spanPixels_));
-    lanes_ = static_cast<int>(std::min<int64_t>(native * std::min(vectors, 4), problem().channels));
+    lanes_ = static_cast<int>(std::min<int64_t>(native * std::min(vectors, 4), problem().outputChannels));
+    // Every block then takes its inputs in the same pattern.
+    while (lanes_ % filtersPerInput() != 0 && filtersPerInput() % lanes_ != 0) --lanes_;
   }
 
   /// The input's zero point is in the bias, which so depends on the window's rows that are skipped.
@@ -130,12 +135,12 @@ class DepthwiseKernel : public ProductKernel {
     for (const int64_t row : biasRows()) biases.push_back(biasOfRow(row));
     const Tensor weights = problem().centredWeights(stored_);
     StreamWriter stream(target);
-    for (int64_t first = 0; first < problem().channels; first += lanes_) {
-      const int64_t count = std::min<int64_t>(lanes_, problem().channels - first);
+    for (int64_t first = 0; first < problem().outputChannels; first += lanes_) {
+      const int64_t count = std::min<int64_t>(lanes_, problem().outputChannels - first);
       for (const Tensor& bias : biases) stream.append(bias, first, count);
       stream.endSection();
       for (int64_t tap = 0; tap < weights.shape()[0]; ++tap)
-        stream.append(weights, tap * problem().channels + first, count);
+        stream.append(weights, tap * problem().outputChannels + first, count);
       stream.endSection();
       epilogue().pack(stream, first, count);
     }
@@ -185,7 +190,9 @@ class DepthwiseKernel : public ProductKernel {
     const Val initial = arithmetic_ == accumulator ? bias : constant(code, Scalar::ofInteger(arithmetic_, 0), lanes);
     const int64_t rowWeights = horizontal_.size * lanes;
     const bool wraps = row.image.layout.ring.has_value();
-    const auto inputsOf = [&](Val tap) { return row.image.at({row.top + tap * vertical_.dilation}) + firstChannel; };
+    const auto inputsOf = [&](Val tap) {
+      return row.image.at({row.top + tap * vertical_.dilation}) + quotient(firstChannel, filtersPerInput());
+    };
     Vals totals(span.count, initial);
     totals.push_back(weights + row.firstTap * rowWeights);
     if (!wraps) totals.push_back(inputsOf(row.firstTap) + span.column * (horizontal_.stride * pixelStride));
@@ -206,6 +213,12 @@ class DepthwiseKernel : public ProductKernel {
     return stream;
   }
 
+  Val loadInputs(Val pointer, int lanes) const {
+    const Val inputs = emitCast(load(pointer, static_cast<int>(ceilDiv(lanes, filtersPerInput()))), arithmetic_);
+    return filtersPerInput() == 1 ? inputs
+                                  : pickLanes(inputs, lanes, [&](int lane) { return lane / filtersPerInput(); });
+  }
+
   /// Adds one row of the window to the span's sums. Each input is loaded once, and used for all that it touches.
   Vals slide(const Span& span, Val origin, int64_t pixelStride, Val weights, Vals sums) const {
     const int lanes = sums[0].lanes();
@@ -224,7 +237,7 @@ class DepthwiseKernel : public ProductKernel {
       const bool isPadding = span.knownColumn && (column < 0 || column >= problem().width);
       if (isPadding && !keepsZero) continue;
       Val x = isPadding ? constant(*origin.builder, Scalar::ofInteger(arithmetic_, problem().inputZero), lanes)
-                        : emitCast(load(origin + offset * pixelStride, lanes), arithmetic_);
+                        : loadInputs(origin + offset * pixelStride, lanes);
       if (!keepsZero && problem().inputZero != 0) x = x - problem().inputZero;
       for (const auto& [pixel, tap] : uses) {
         if (!factors[tap]) factors[tap] = emitCast(load(weights + tap * lanes, lanes), arithmetic_);
@@ -249,9 +262,11 @@ class DepthwiseKernel : public ProductKernel {
 bool isDepthwise(const ProductProblem& problem) {
   // Each tap of a row is generated, in each span that touches a border.
   constexpr int64_t widestWindow = 32;
+  // With more, a tile reuses each input better.
+  constexpr int64_t mostFilters = 8;
   const WindowAxis& horizontal = problem.window[1];
   return problem.weights && problem.groups > 1 && problem.groups == problem.channels &&
-         problem.groups == problem.outputChannels && horizontal.size <= widestWindow &&
+         problem.groupOutputChannels() <= mostFilters && horizontal.size <= widestWindow &&
          std::max(horizontal.before, horizontal.after) <= widestWindow;
 }
 

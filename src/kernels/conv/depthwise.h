@@ -7,7 +7,7 @@
 
 namespace ingot {
 
-/// Whether each channel has a constant filter of its own, and gives one channel.
+/// Whether each channel has constant filters of its own, and gives a few channels.
 bool isDepthwise(const ProductProblem& problem);
 
 std::unique_ptr<Kernel> makeDepthwiseKernel(const Node& node, ProductProblem problem, const KernelOptions& options);

@@ -9,6 +9,11 @@ namespace {
 
 bool isSum(const Expr& x) { return x.op() == ScalarOp::Argument && x.argumentIndex() == 0; }
 
+bool isWidenedSum(const Expr& x) {
+  return x.op() == ScalarOp::Cast && isSum(x.operands()[0]) && isInteger(x.dtype()) &&
+         isInteger(x.operands()[0].dtype()) && sizeOf(x.dtype()) > sizeOf(x.operands()[0].dtype());
+}
+
 /// The operand as one value for each channel, if it is a constant that varies by no other axis.
 std::optional<Tensor> perChannel(const Source& operand, int64_t channels) {
   const Tensor* constant = constantOf(operand);
@@ -52,6 +57,9 @@ Formula ProductEpilogue::takeBias(const Node& node, const ProductProblem& proble
   Formula formula{*epilogueOf(node.op), formulaOperands(node)};
   bias_ = Tensor::filled({problem.outputChannels}, Scalar::ofInteger(problem.accumulator, 0));
   formula.expr = transform(formula.expr, [&](const Expr& part) {
+    const bool narrowsSumAgain =
+        part.op() == ScalarOp::Cast && part.dtype() == problem.accumulator && isWidenedSum(part.operands()[0]);
+    if (narrowsSumAgain) return part.operands()[0].operands()[0];
     return isSum(part) ? cast(part.dtype(), Expr::argument(0, problem.accumulator)) : part;
   });
   const std::optional<Expr> addition = onlyAddition(formula.expr);

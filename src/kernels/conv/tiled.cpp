@@ -150,7 +150,9 @@ class TiledKernel : public ProductKernel {
   int64_t bandBytes(int64_t rowCount) const {
     if (!band_) return 0;
     const TileInput& input = tile_->input();
-    return roundUp(band_->bytes(chunkRows(rowCount)) + (input.granule - 1) * sizeOf(input.dtype), 16);
+    const int64_t overread = (input.granule - 1) * sizeOf(input.dtype);
+    // Even the band of an image without channels needs an address.
+    return roundUp(std::max<int64_t>(band_->bytes(chunkRows(rowCount)) + overread, 1), 16);
   }
 
   void emitChannels(const KernelArguments& arguments, const Channels& channels) const {

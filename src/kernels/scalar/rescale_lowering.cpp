@@ -57,6 +57,8 @@ class RescaleLowering {
       if (auto expanded = expandSum(x.operands()[0], floor)) return max(*expanded, x.operands()[1]);
     }
     if (auto expanded = expandSum(x, std::nullopt)) return *expanded;
+    const bool roundsOnce = x.op() == ScalarOp::RescaleOnce && bounds(x.operands()[2]).within({-31, -2});
+    if (roundsOnce) return expandSingleRounding(x);
     if (x.operands().empty()) return x;
     std::vector<Expr> operands;
     for (const Expr& operand : x.operands()) operands.push_back(lower(operand));
@@ -96,6 +98,14 @@ class RescaleLowering {
       sum = sum + (shifts.high < 0 ? x >> 31 : (x >> 31) & -min(right, 1));
     }
     return zeroJoins ? sum >> right : (sum >> right) + zero;
+  }
+
+  /// With a shift of two places or more, the product's lower word cannot matter.
+  Expr expandSingleRounding(const Expr& rescale) {
+    const Expr product =
+        cast(DType::I64, lower(rescale.operands()[0])) * cast(DType::I64, lower(rescale.operands()[1]));
+    const Expr right = -lower(rescale.operands()[2]) - 1;
+    return (cast(DType::I32, product >> 32) + (int32(1) << (right - 1))) >> right;
   }
 
   Expr mulHighPlus(const Expr& x, const Expr& multiplier, const Expr& addend, int64_t magnitude) const {

@@ -8,7 +8,7 @@
 
 namespace ingot {
 
-/// Expands each `RescaleTwice` whose operands' bounds rule out overflow. The zero point joins the rounding constant,
+/// Expands each rescale whose operands' bounds rule out overflow. The zero point joins the rounding constant,
 /// and under a ReLU the correction for negative ties goes:
 ///
 ///   max(rescale_twice(x, m, -r) + zero, zero)   becomes   max((mul_high(x, m) + (2^(r-1) + (zero << r))) >> r, zero)

@@ -219,7 +219,8 @@ void addArmDspTiles(const ProductProblem& problem, const KernelOptions& options,
   const Target& target = options.target;
   const bool hasSmlad =
       target.has("mclass") && target.has("dsp") && target.allowsUnalignedAccess() && !target.bigEndian;
-  if (!hasSmlad || problem.accumulator != DType::I32 || !problem.weightsFit(DType::I8)) return;
+  if (!hasSmlad || problem.accumulator != DType::I32 || problem.patch().depth() == 0 || !problem.weightsFit(DType::I8))
+    return;
   const bool isBytes = isByteProduct(problem, DType::I8);
 
   constexpr int64_t deepestPreparedPatch = 4096;
