@@ -22,7 +22,8 @@ class PairTile : public Tile {
   std::string name() const override { return fmt::format("smlad {}x2", shape().pixels); }
 
   double cost(int pixels, int) const override {
-    return static_cast<double>(steps() * (3 + (pixels + 1) / 2 + 2 * pixels) + 16);
+    const int64_t perStep = 3 + ceilDiv(pixels, 2) + 2 * int64_t{pixels};
+    return static_cast<double>(steps() * perStep + 16);
   }
   double preparationCost(int pixels) const override { return static_cast<double>(steps() * pixels) * 2.5 + 10; }
   int64_t scratchBytes() const override { return steps() * shape().pixels * 4; }
@@ -165,7 +166,8 @@ class VectorTile : public Tile {
   std::string name() const override { return fmt::format("smlad 1x{}", shape().channels); }
 
   double cost(int, int channels) const override {
-    return static_cast<double>(problem().patch().runs() * (quads() * (3 + (channels + 1) / 2 + 4 * channels) + 6) + 10);
+    const int64_t perQuad = 3 + ceilDiv(channels, 2) + 4 * int64_t{channels};
+    return static_cast<double>(problem().patch().runs() * (quads() * perQuad + 6) + 10);
   }
 
   Tensor storedWeights() const override { return problem().centredWeights(DType::I8); }
