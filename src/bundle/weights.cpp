@@ -67,7 +67,8 @@ void writeConstantsAsText(const Program& program, const Target& target, const By
       start[at + 3] = digits[value / 16];
       start[at + 4] = digits[value % 16];
       at += item.size();
-      if (start[at] != '\n' || ++at < text.size()) continue;
+      if (start[at] == '\n') ++at;
+      if (at < text.size()) continue;
       sink(std::as_bytes(std::span(text)));
       at = 0;
     }

@@ -7,6 +7,7 @@ import signal
 import numpy as np
 import pytest
 from c_programs import STRICT, tool
+from onnx_models import Graph
 from small_models import dense_model, model_from_text
 
 
@@ -55,6 +56,15 @@ def test_two_bundles_share_a_program_written_with_glows_names(ingot, tmp_path):
     for language in (["gcc", "-std=c99"], ["g++", "-std=c++11"]):
         tool(*language, *STRICT, "main.c", "dense.o", "counter.o", "-Wl,--fatal-warnings", "-o", "main", cwd=tmp_path)
         assert list(map(float, tool(tmp_path / "main").split())) == expected
+
+
+def test_long_weights_are_the_same_as_text(ingot):
+    graph = Graph()
+    graph.case("MatMul", graph.floats(1, 301), graph.normal(301, 80))
+    folder, _ = ingot.compile(graph.model())
+    items = [f" 0X{byte:02X}," for byte in (folder / "model.weights.bin").read_bytes()]
+    lines = ["".join(items[start : start + 20]) for start in range(0, len(items), 20)]
+    assert (folder / "model.weights.txt").read_text().rstrip("\n").split("\n") == lines
 
 
 def test_awkward_names_give_a_valid_header(ingot):
