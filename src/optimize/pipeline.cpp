@@ -8,6 +8,7 @@
 #include "optimize/passes/fold_scales.h"
 #include "optimize/passes/fuse_epilogues.h"
 #include "optimize/passes/fuse_maps.h"
+#include "optimize/passes/hoist_invariants.h"
 #include "optimize/passes/hoist_slices.h"
 #include "optimize/passes/merge_duplicates.h"
 #include "optimize/passes/move_transposes.h"
@@ -42,6 +43,7 @@ class Pipeline {
     run("move-transposes", moveTransposes);
     cleanUp();
     run("hoist-slices", hoistSlices);
+    run("hoist-invariants", hoistInvariants);
     cleanUp();
     run("fold-padding", foldPadding);
     run("simplify-windows", simplifyWindows);

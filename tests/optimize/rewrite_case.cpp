@@ -15,6 +15,7 @@
 #include "optimize/passes/fold_scales.h"
 #include "optimize/passes/fuse_epilogues.h"
 #include "optimize/passes/fuse_maps.h"
+#include "optimize/passes/hoist_invariants.h"
 #include "optimize/passes/hoist_slices.h"
 #include "optimize/passes/merge_duplicates.h"
 #include "optimize/passes/move_transposes.h"
@@ -48,6 +49,7 @@ const std::map<std::string, Pass> passNamed{
     {"fuse-epilogues", fuseEpilogues},
     {"fuse-narrowing-epilogues", fuseNarrowingEpilogues},
     {"fuse-maps", fuseMaps},
+    {"hoist-invariants", hoistInvariants},
     {"hoist-slices", hoistSlices},
     {"merge-duplicates", mergeDuplicates},
     {"move-transposes", moveTransposes},

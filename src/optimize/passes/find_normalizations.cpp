@@ -14,16 +14,21 @@ struct Binary {
   Shape shape;
 };
 
-std::optional<Binary> asBinary(Value value, ScalarOp op) {
-  value = skipReshape(value);
-  const auto* map = madeBy<op::Map>(value);
-  if (!map || map->body.op() != op) return std::nullopt;
+/// For a part of the body of the map that gives `value`.
+std::optional<Binary> asBinary(Value value, const Expr& part, ScalarOp op) {
+  if (part.op() != op) return std::nullopt;
   Values operands;
-  for (const Expr& operand : map->body.operands()) {
+  for (const Expr& operand : part.operands()) {
     if (operand.op() != ScalarOp::Argument) return std::nullopt;
     operands.push_back(value.node->operands[operand.argumentIndex()]);
   }
   return Binary{operands[0], operands[1], value.shape()};
+}
+
+std::optional<Binary> asBinary(Value value, ScalarOp op) {
+  value = skipReshape(value);
+  const auto* map = madeBy<op::Map>(value);
+  return map ? asBinary(value, map->body, op) : std::nullopt;
 }
 
 /// A tensor as [outer, length, inner], summed along the middle axis.
@@ -77,17 +82,25 @@ std::optional<double> epsilonOf(Expr expr, int64_t length, bool inverse) {
                                                                      : std::nullopt;
 }
 
+bool isMeanOf(Value mean, Value x, const Shape& shape, const Shape& lines) {
+  const std::optional<Lines> sum = asLineSum(mean, shape);
+  return sum && sum->shape == lines && skipReshape(sum->reduce->operands[0]) == skipReshape(x) &&
+         isMean(*epilogueOf(sum->reduce->op), lines[1]);
+}
+
 /// The x of which `deviation` is x - mean(x); null if it is not.
 Value beforeCentering(Rewriter& rewriter, Value deviation, const Shape& lines) {
   const std::optional<Binary> difference = asBinary(deviation, ScalarOp::Sub);
-  const std::optional<Lines> mean = difference ? asLineSum(difference->right, difference->shape) : std::nullopt;
-  if (!mean || mean->shape != lines || skipReshape(mean->reduce->operands[0]) != skipReshape(difference->left) ||
-      !isMean(*epilogueOf(mean->reduce->op), lines[1])) {
-    return {};
-  }
+  if (!difference || !isMeanOf(difference->right, difference->left, difference->shape, lines)) return {};
   rewriter.absorb(*skipReshape(deviation).node);
-  rewriter.absorb(*mean->reduce);
+  rewriter.absorb(*skipReshape(difference->right).node);
   return difference->left;
+}
+
+Value normalizeLines(Rewriter& rewriter, Value x, const Lines& lines, double epsilon, bool centered) {
+  const Dims& axes = lines.reduce->as<op::Reduce>()->axes;
+  x = reshapeOnce(rewriter, x, axes.size() == 1 ? lines.reduce->operands[0].shape() : lines.shape);
+  return rewriter.normalize(x, axes.size() == 1 ? static_cast<int>(axes[0]) : 1, epsilon, centered);
 }
 
 Value asNormalization(Rewriter& rewriter, const Binary& scaled, bool inverse) {
@@ -101,16 +114,73 @@ Value asNormalization(Rewriter& rewriter, const Binary& scaled, bool inverse) {
   rewriter.absorb(*lines->reduce);
   rewriter.absorb(*skipReshape(squares).node);
   const Value uncentered = beforeCentering(rewriter, scaled.left, lines->shape);
+  const Value x = uncentered ? uncentered : scaled.left;
+  return rewriter.reshape(normalizeLines(rewriter, x, *lines, *epsilon, static_cast<bool>(uncentered)), scaled.shape);
+}
 
-  const Dims& axes = lines->reduce->as<op::Reduce>()->axes;
-  const Value x =
-      reshapeOnce(rewriter, uncentered ? uncentered : scaled.left, axes.size() == 1 ? squares.shape() : lines->shape);
-  const int axis = axes.size() == 1 ? static_cast<int>(axes[0]) : 1;
-  return rewriter.reshape(rewriter.normalize(x, axis, *epsilon, static_cast<bool>(uncentered)), scaled.shape);
+/// Both orders of a sum's or a product's operands; none if `value` is something else.
+std::vector<Binary> commutations(Value value, ScalarOp op) {
+  const std::optional<Binary> binary = asBinary(value, op);
+  if (!binary || binary->shape != value.shape()) return {};
+  return {*binary, {binary->right, binary->left, binary->shape}};
+}
+
+/// The operands of (a - b) * (a - b), which may be one map or two.
+std::optional<Binary> asSquaredDifference(Value value) {
+  value = skipReshape(value);
+  const auto* map = madeBy<op::Map>(value);
+  if (!map || map->body.op() != ScalarOp::Mul || !sameStructure(map->body.operands()[0], map->body.operands()[1]))
+    return std::nullopt;
+  const Expr& root = map->body.operands()[0];
+  return root.op() == ScalarOp::Argument ? asBinary(value.node->operands[root.argumentIndex()], ScalarOp::Sub)
+                                         : asBinary(value, root, ScalarOp::Sub);
+}
+
+/// (x - mean) * inverse as a normalisation; null unless those are x's own mean and inverse deviation.
+Value fromMoments(Rewriter& rewriter, Value x, Value mean, Value inverse) {
+  const std::optional<Lines> lines = asLineSum(inverse, x.shape());
+  if (!lines || !isMeanOf(mean, x, x.shape(), lines->shape)) return {};
+  const std::optional<double> epsilon = epsilonOf(*epilogueOf(lines->reduce->op), lines->shape[1], true);
+  const std::optional<Binary> difference = asSquaredDifference(lines->reduce->operands[0]);
+  if (!epsilon || !difference || skipReshape(difference->left) != skipReshape(x) ||
+      !isMeanOf(difference->right, x, difference->shape, lines->shape)) {
+    return {};
+  }
+  rewriter.absorb(*lines->reduce);
+  rewriter.absorb(*skipReshape(mean).node);
+  return rewriter.reshape(normalizeLines(rewriter, x, *lines, *epsilon, true), x.shape());
+}
+
+/// x * k - mean * k, given the two products, where k is the inverse deviation, perhaps times a scale.
+Value asScaledNormalization(Rewriter& rewriter, const Binary& scaled, const Binary& scaledMean) {
+  if (scaled.right != scaledMean.right) return {};
+  if (const Value normal = fromMoments(rewriter, scaled.left, scaledMean.left, scaled.right)) return normal;
+  for (const Binary& factor : commutations(scaled.right, ScalarOp::Mul)) {
+    if (const Value normal = fromMoments(rewriter, scaled.left, scaledMean.left, factor.left)) {
+      return rewriter.map(std::multiplies(), normal, factor.right);
+    }
+  }
+  return {};
+}
+
+/// x * k + (shift - mean * k)
+Value asDistributedNormalization(Rewriter& rewriter, const Binary& sum) {
+  const std::optional<Binary> offset = asBinary(sum.right, ScalarOp::Sub);
+  if (!offset || offset->shape != sum.right.shape()) return {};
+  for (const Binary& scaled : commutations(sum.left, ScalarOp::Mul)) {
+    for (const Binary& scaledMean : commutations(offset->right, ScalarOp::Mul)) {
+      if (const Value y = asScaledNormalization(rewriter, scaled, scaledMean))
+        return rewriter.map(std::plus(), y, offset->left);
+    }
+  }
+  return {};
 }
 
 Replacement findNormalization(Rewriter& rewriter, const Node& node) {
   if (!node.as<op::Map>() || !isFloat(node.results[0].dtype)) return {};
+  for (const Binary& sum : commutations(node.result(), ScalarOp::Add)) {
+    if (const Value y = asDistributedNormalization(rewriter, sum)) return rewriter.broadcast(y, sum.shape);
+  }
   if (const std::optional<Binary> quotient = asBinary(node.result(), ScalarOp::Div))
     return asNormalization(rewriter, *quotient, false);
   std::optional<Binary> product = asBinary(node.result(), ScalarOp::Mul);

@@ -5,6 +5,8 @@
 //   q = map(d) { d * d }                                              ->    y = normalize(x, axis=1, epsilon=0.001)
 //   s = reduce(q, combiner=add, axes=[1]) { sqrt(acc / 8 + 0.001) }
 //   y = map(d, s) { d / s }
+//
+// TensorFlow writes it as x * k + (shift - m * k), where k = scale / s.
 #pragma once
 
 #include "graph/graph.h"
