@@ -6,6 +6,7 @@
 #include "import/onnx/axes.h"
 #include "import/onnx/precision.h"
 #include "import/quantization.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 namespace ingot::onnx {
@@ -108,6 +109,20 @@ std::optional<Scalar> knownUniform(GraphBuilder& builder, Value x) {
   return contents ? contents->uniformValue() : std::nullopt;
 }
 
+Value layOut(GraphBuilder& builder, Value parameter, Value x, int64_t axis, int64_t block) {
+  if (parameter.type().elements() == 1) return builder.reshape(parameter, {});
+  const int d = wrapAxis(axis, x.rank());
+  const int64_t extent = x.shape()[d];
+  if (block == 0 && parameter.shape() == Shape{extent}) return alongAxis(builder, parameter, d, x.rank());
+  if (block > 0 && parameter.shape() == replaced(x.shape(), d, ceilDiv(extent, block))) {
+    return builder.sliceAxis(repeatEach(builder, parameter, d, std::min(block, extent)), d, 0, extent);
+  }
+  if (block == 0 && parameter.rank() == x.rank() && broadcastShapes(parameter.shape(), x.shape()) == x.shape()) {
+    return parameter;
+  }
+  invalid("a scale or zero point of {} does not suit axis {} of {}", toString(parameter.type()), d, toString(x.type()));
+}
+
 Operand dequantize(GraphBuilder& builder, const Dequantized& source) {
   if (source.zero.dtype() != source.stored.dtype()) {
     invalid("the data is {}, but its zero point is {}", nameOf(source.stored.dtype()), nameOf(source.zero.dtype()));
@@ -121,6 +136,12 @@ Operand dequantize(GraphBuilder& builder, const Dequantized& source) {
       source.scale, source.stored, source.zero);
   result.dequantized = source;
   return result;
+}
+
+Operand dequantizeAlong(GraphBuilder& builder, const Dequantized& source, int64_t axis) {
+  const Value x = source.stored;
+  const Value zero = source.zero ? source.zero : builder.constant(Scalar::ofInteger(x.dtype(), 0));
+  return dequantize(builder, {x, layOut(builder, source.scale, x, axis), layOut(builder, zero, x, axis)});
 }
 
 Value quantize(GraphBuilder& builder, const Operand& x, Value scale, Value zero) {
@@ -139,6 +160,17 @@ Value quantize(GraphBuilder& builder, const Operand& x, Value scale, Value zero)
   Values parts;
   for (const Value part : x.value.node->operands) parts.push_back(quantizeReal(builder, part, scale, zero, range));
   return builder.concat(parts, concat->axis);
+}
+
+Dequantized quantizeDynamically(GraphBuilder& builder, Value x) {
+  const auto extreme = [&](Combiner how) {
+    return builder.reshape(builder.reduce(x, how, axisRange(0, x.rank())), {});
+  };
+  const Value low = builder.map([](Expr value) { return min(value, 0); }, extreme(Combiner::Min));
+  const Value high = builder.map([](Expr value) { return max(value, 0); }, extreme(Combiner::Max));
+  const Value scale = builder.map([](Expr a, Expr b) { return select(equal(a, b), 1, (b - a) / 255); }, low, high);
+  const Value zero = builder.map([](Expr a, Expr step) { return cast(DType::U8, roundEven(-a / step)); }, low, scale);
+  return {quantize(builder, x, scale, zero), scale, zero};
 }
 
 Operand rearrange(GraphBuilder& builder, const Operand& x, const std::function<Value(Value)>& move) {

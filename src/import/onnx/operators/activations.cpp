@@ -84,7 +84,7 @@ Results parametricRelu(const Call& call) {
   return call.builder().map([](Expr value, Expr factor) { return select(value < 0, value * factor, value); }, x, slope);
 }
 
-constexpr Operator table[] = {
+constexpr Operator activationTable[] = {
     {"Celu", celu},
     {"Elu", named},
     {"Gelu", gelu},
@@ -110,6 +110,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable activationOperators() { return table; }
+OperatorTable activationOperators() { return activationTable; }
 
 }  // namespace ingot::onnx

@@ -86,7 +86,7 @@ Results tfIdfVectorizer(const Call& call) {
   return builder.reshape(result, replaced(x.shape(), x.rank() - 1, features));
 }
 
-constexpr Operator table[] = {
+constexpr Operator classicalTable[] = {
     {"TfIdfVectorizer", tfIdfVectorizer, "Integer tokens only."},
     {"ai.onnx.ml.ArrayFeatureExtractor", arrayFeatureExtractor},
     {"ai.onnx.ml.Binarizer", binarizer},
@@ -95,6 +95,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable classicalOperators() { return table; }
+OperatorTable classicalOperators() { return classicalTable; }
 
 }  // namespace ingot::onnx

@@ -61,7 +61,7 @@ Results eyeLike(const Call& call) {
                      positions(builder, DType::I64, x.shape()[1], 1, 2));
 }
 
-constexpr Operator table[] = {
+constexpr Operator constantTable[] = {
     {"Constant", constant, "No strings."},
     {"ConstantOfShape", constantOfShape},
     {"EyeLike", eyeLike},
@@ -72,6 +72,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable constantOperators() { return table; }
+OperatorTable constantOperators() { return constantTable; }
 
 }  // namespace ingot::onnx

@@ -243,7 +243,7 @@ Results scan(const Call& call) {
   });
 }
 
-constexpr Operator table[] = {
+constexpr Operator controlFlowTable[] = {
     {"If", branch, "Unless the condition is known when compiling, both branches must give the same shapes."},
     {"Loop", loop, "One whose shapes or slices change from trip to trip is unrolled, up to 1024 trips."},
     {"Scan", scan, "No `sequence_lens` in opset 8."},
@@ -251,6 +251,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable controlFlowOperators() { return table; }
+OperatorTable controlFlowOperators() { return controlFlowTable; }
 
 }  // namespace ingot::onnx

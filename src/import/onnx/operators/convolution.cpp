@@ -125,7 +125,7 @@ Results columnsToImage(const Call& call) {
   return builder.cast(builder.reshape(result, joined({batch, channels}, image)), columns.dtype());
 }
 
-constexpr Operator table[] = {
+constexpr Operator convolutionTable[] = {
     {"Col2Im", columnsToImage},
     {"Conv", conv},
     {"ConvTranspose", convTranspose},
@@ -133,6 +133,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable convolutionOperators() { return table; }
+OperatorTable convolutionOperators() { return convolutionTable; }
 
 }  // namespace ingot::onnx

@@ -150,10 +150,10 @@ Results einsum(const Call& call) {
   return builder.cast(builder.transpose(result.value, axesOf(result, output)), call.input(0).dtype());
 }
 
-constexpr Operator table[] = {{"Einsum", einsum}};
+constexpr Operator einsumTable[] = {{"Einsum", einsum}};
 
 }  // namespace
 
-OperatorTable einsumOperators() { return table; }
+OperatorTable einsumOperators() { return einsumTable; }
 
 }  // namespace ingot::onnx

@@ -180,7 +180,7 @@ Results bitCast(const Call& call) {
 
 constexpr std::string_view castLimits = "Not to strings, bfloat16, float8 or types narrower than a byte.";
 
-constexpr Operator table[] = {
+constexpr Operator elementwiseTable[] = {
     {"Abs", unary<ScalarOp::Abs>},
     {"Acos", unary<ScalarOp::Acos>},
     {"Acosh", unary<ScalarOp::Acosh>},
@@ -238,6 +238,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable elementwiseOperators() { return table; }
+OperatorTable elementwiseOperators() { return elementwiseTable; }
 
 }  // namespace ingot::onnx

@@ -170,7 +170,7 @@ Results triangle(const Call& call) {
       positions(builder, DType::I32, x.shape().back(), 1, 2), builder.reshape(diagonal, {}));
 }
 
-constexpr Operator table[] = {
+constexpr Operator indexingTable[] = {
     {"Compress", compress, "The condition must be known when compiling."},
     {"Gather", gather},
     {"GatherElements", gatherElements},
@@ -187,6 +187,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable indexingOperators() { return table; }
+OperatorTable indexingOperators() { return indexingTable; }
 
 }  // namespace ingot::onnx

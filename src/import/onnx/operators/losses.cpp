@@ -41,13 +41,13 @@ Results softmaxCrossEntropyLoss(const Call& call) {
   return Values{negativeLogLikelihood(call, logProbabilities), builder.cast(logProbabilities, call.input(0).dtype())};
 }
 
-constexpr Operator table[] = {
+constexpr Operator lossTable[] = {
     {"NegativeLogLikelihoodLoss", negativeLogLikelihoodLoss},
     {"SoftmaxCrossEntropyLoss", softmaxCrossEntropyLoss},
 };
 
 }  // namespace
 
-OperatorTable lossOperators() { return table; }
+OperatorTable lossOperators() { return lossTable; }
 
 }  // namespace ingot::onnx

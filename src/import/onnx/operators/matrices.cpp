@@ -89,7 +89,7 @@ Results determinant(const Call& call) {
   return builder.cast(builder.reshape(results[1], part(x.shape(), 0, x.rank() - 2)), x.dtype());
 }
 
-constexpr Operator table[] = {
+constexpr Operator matrixTable[] = {
     {"Det", determinant},
     {"Gemm", gemm},
     {"MatMul", matMul},
@@ -97,6 +97,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable matrixOperators() { return table; }
+OperatorTable matrixOperators() { return matrixTable; }
 
 }  // namespace ingot::onnx

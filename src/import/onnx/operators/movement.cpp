@@ -190,7 +190,7 @@ Results blocks(const Call& call) {
   });
 }
 
-constexpr Operator table[] = {
+constexpr Operator movementTable[] = {
     {"CenterCropPad", centerCropPad},
     {"Concat", concat},
     {"DepthToSpace", blocks<depthToSpace>},
@@ -205,6 +205,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable movementOperators() { return table; }
+OperatorTable movementOperators() { return movementTable; }
 
 }  // namespace ingot::onnx

@@ -174,7 +174,7 @@ Results localResponseNormalization(const Call& call) {
   return mapWide(builder, divide, x, builder.reduceWindow(squares, Combiner::Add, window));
 }
 
-constexpr Operator table[] = {
+constexpr Operator normalizationTable[] = {
     {"BatchNormalization", batchNormalization, "Training mode needs opset 14."},
     {"GroupNormalization", groupNormalization},
     {"Hardmax", hardmax},
@@ -190,6 +190,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable normalizationOperators() { return table; }
+OperatorTable normalizationOperators() { return normalizationTable; }
 
 }  // namespace ingot::onnx

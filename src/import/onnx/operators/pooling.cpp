@@ -182,7 +182,7 @@ Results maxUnpool(const Call& call) {
   return builder.reshape(builder.scatter(blank, indices, builder.reshape(x, {count, 1})), shape);
 }
 
-constexpr Operator table[] = {
+constexpr Operator poolingTable[] = {
     {"AveragePool", averagePool},
     {"GlobalAveragePool", globalAveragePool},
     {"GlobalLpPool", globalLpPool},
@@ -194,6 +194,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable poolingOperators() { return table; }
+OperatorTable poolingOperators() { return poolingTable; }
 
 }  // namespace ingot::onnx

@@ -3,26 +3,9 @@
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"
-#include "support/arithmetic.h"
 
 namespace ingot::onnx {
 namespace {
-
-/// Lays out a scale or a zero point against `x`: one for the tensor, one for each position on an axis, or one for each
-/// block of positions.
-Value layOut(GraphBuilder& builder, Value parameter, Value x, int64_t axis, int64_t block = 0) {
-  if (parameter.type().elements() == 1) return builder.reshape(parameter, {});
-  const int d = wrapAxis(axis, x.rank());
-  const int64_t extent = x.shape()[d];
-  if (block == 0 && parameter.shape() == Shape{extent}) return alongAxis(builder, parameter, d, x.rank());
-  if (block > 0 && parameter.shape() == replaced(x.shape(), d, ceilDiv(extent, block))) {
-    return builder.sliceAxis(repeatEach(builder, parameter, d, std::min(block, extent)), d, 0, extent);
-  }
-  if (block == 0 && parameter.rank() == x.rank() && broadcastShapes(parameter.shape(), x.shape()) == x.shape()) {
-    return parameter;
-  }
-  invalid("a scale or zero point of {} does not suit axis {} of {}", toString(parameter.type()), d, toString(x.type()));
-}
 
 Value zeroPoint(const Call& call, int index, DType dtype) {
   return call.hasInput(index) ? call.input(index) : call.builder().constant(Scalar::ofInteger(dtype, 0));
@@ -56,24 +39,15 @@ Results dequantizeLinear(const Call& call) {
 }
 
 Results dynamicQuantizeLinear(const Call& call) {
-  GraphBuilder& builder = call.builder();
-  const Value x = call.input(0);
-  const auto extreme = [&](Combiner how) {
-    return builder.reshape(builder.reduce(x, how, axisRange(0, x.rank())), {});
-  };
-  const Value low = builder.map([](Expr value) { return min(value, 0); }, extreme(Combiner::Min));
-  const Value high = builder.map([](Expr value) { return max(value, 0); }, extreme(Combiner::Max));
-  const Value scale = builder.map([](Expr a, Expr b) { return select(equal(a, b), 1, (b - a) / 255); }, low, high);
-  const Value zero = builder.map([](Expr a, Expr step) { return cast(DType::U8, roundEven(-a / step)); }, low, scale);
-  return Values{quantize(builder, x, scale, zero), scale, zero};
+  const auto [stored, scale, zero] = quantizeDynamically(call.builder(), call.input(0));
+  return Values{stored, scale, zero};
 }
 
 /// The inputs from `first` on are a tensor, its scale and its zero point.
 Operand realInput(const Call& call, int first, int64_t axis = 1) {
   GraphBuilder& builder = call.builder();
-  const Value x = call.input(first);
-  return dequantize(builder, {x, layOut(builder, widen(builder, call.input(first + 1)), x, axis),
-                              layOut(builder, zeroPoint(call, first + 2, x.dtype()), x, axis)});
+  const Value scale = widen(builder, call.input(first + 1));
+  return dequantizeAlong(builder, {call.input(first), scale, call.optionalInput(first + 2)}, axis);
 }
 
 /// The inputs from `first` on are the output's scale and zero point.
@@ -160,7 +134,7 @@ Results qLinearWhere(const Call& call) {
   return storedOutput(call, chosen, 7, call.input(1).dtype());
 }
 
-constexpr Operator table[] = {
+constexpr Operator quantizedTable[] = {
     {"ConvInteger", convInteger},
     {"DequantizeLinear", dequantizeLinear, "Integers only. Those of 2 and 4 bits must be initializers."},
     {"DynamicQuantizeLinear", dynamicQuantizeLinear},
@@ -184,6 +158,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable quantizedOperators() { return table; }
+OperatorTable quantizedOperators() { return quantizedTable; }
 
 }  // namespace ingot::onnx

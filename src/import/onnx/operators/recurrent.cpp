@@ -10,7 +10,10 @@
 namespace ingot::onnx {
 namespace {
 
-enum Input : uint8_t { X, Weights, RecurrentWeights, Bias, Lengths, InitialHidden, InitialCell, Peepholes };
+enum LayerInput : uint8_t { X, Weights, RecurrentWeights, Bias, Lengths, InitialHidden, InitialCell, Peepholes };
+
+/// Such a layer has its matrices transposed, and a scale and a zero point for each after the other inputs.
+bool hasQuantizedWeights(const Call& call) { return call.type() == "DynamicQuantizeLSTM"; }
 
 /// One direction of a layer.
 struct Direction {
@@ -20,7 +23,7 @@ struct Direction {
   std::vector<Activation> activations;
 
   /// This direction's part of an input, whose shape it checks.
-  Value parameter(Input input, const Shape& shape) const {
+  Value parameter(LayerInput input, const Shape& shape) const {
     GraphBuilder& builder = call.builder();
     Value all = widen(builder, call.input(input));
     const bool isState = input == InitialHidden || input == InitialCell;
@@ -30,6 +33,15 @@ struct Direction {
               toString(shape));
     }
     return builder.reshape(builder.sliceAxis(all, 0, index, 1), shape);
+  }
+
+  /// This direction's weights or recurrent weights, as [depth, width].
+  Operand matrix(LayerInput input, int64_t depth, int64_t width) const {
+    GraphBuilder& builder = call.builder();
+    if (!hasQuantizedWeights(call)) return builder.transpose(parameter(input, {width, depth}), {1, 0});
+    const auto own = [&](int port) { return builder.sliceAxis(call.inputOfMinimumRank(port, 1), 0, index, 1); };
+    const int scale = Peepholes + (input == Weights ? 1 : 3);
+    return dequantizeAlong(builder, {parameter(input, {depth, width}), own(scale), own(scale + 1)}, 1);
   }
 
   /// `count` gates' parts of the last axis.
@@ -55,30 +67,36 @@ struct CellKind {
   int states;
   std::vector<std::string_view> activations;
   /// `recurrence` is [hidden, gates * hidden].
-  Cell (*make)(const Direction&, Value recurrence, Value inputBias, Value recurrentBias);
+  Cell (*make)(const Direction&, const Operand& recurrence, Value inputBias, Value recurrentBias);
 };
 
-Value multiply(GraphBuilder& builder, Value a, Value b) { return builder.matmul(a, b, {a.dtype()}); }
+/// Quantised weights meet an input that is quantised on the spot.
+Value weigh(GraphBuilder& builder, Value x, const Operand& weights) {
+  const Operand input = weights.dequantized ? dequantize(builder, quantizeDynamically(builder, x)) : x;
+  const auto apply = [&](Value a, Value b, const Product& product) { return builder.matmul(a, b, product); };
+  return contract(builder, input, weights, {apply, 1}).value;
+}
+
 Value add(GraphBuilder& builder, Value a, Value b) { return builder.map(std::plus(), a, b); }
 
-Cell plainCell(const Direction& layer, Value recurrence, Value inputBias, Value recurrentBias) {
+Cell plainCell(const Direction& layer, const Operand& recurrence, Value inputBias, Value recurrentBias) {
   return {add(layer.call.builder(), inputBias, recurrentBias),
           [=, &layer](GraphBuilder& builder, Value projected, const Values& states) -> Values {
-            const Value sum = add(builder, multiply(builder, states[0], recurrence), projected);
+            const Value sum = add(builder, weigh(builder, states[0], recurrence), projected);
             return {builder.map([&](Expr x) { return layer.activate(0, x); }, sum)};
           }};
 }
 
 /// The gates are update, reset and candidate.
-Cell gruCell(const Direction& layer, Value recurrence, Value inputBias, Value recurrentBias) {
+Cell gruCell(const Direction& layer, const Operand& recurrence, Value inputBias, Value recurrentBias) {
   GraphBuilder& outer = layer.call.builder();
   const bool linearFirst = layer.call.flag("linear_before_reset");
-  const Value gateWeights = layer.gates(outer, recurrence, 0, 2);
-  const Value candidateWeights = layer.gates(outer, recurrence, 2);
+  const Value gateWeights = layer.gates(outer, recurrence.value, 0, 2);
+  const Value candidateWeights = layer.gates(outer, recurrence.value, 2);
   const auto step = [=, &layer](GraphBuilder& builder, Value projected, const Values& states) -> Values {
     const Value state = states[0];
-    const Value recurrent = linearFirst ? add(builder, multiply(builder, state, recurrence), recurrentBias)
-                                        : multiply(builder, state, gateWeights);
+    const Value recurrent = linearFirst ? add(builder, weigh(builder, state, recurrence), recurrentBias)
+                                        : weigh(builder, state, gateWeights);
     const auto gate = [&](int index) {
       return builder.map([&](Expr a, Expr b) { return layer.activate(0, a + b); },
                          layer.gates(builder, projected, index), layer.gates(builder, recurrent, index));
@@ -89,16 +107,16 @@ Cell gruCell(const Direction& layer, Value recurrence, Value inputBias, Value re
       return (1 - update) * layer.activate(1, a + b) + update * last;
     };
     return {builder.map(blend, gate(0), layer.gates(builder, projected, 2),
-                        linearFirst ? reset : multiply(builder, reset, candidateWeights), state)};
+                        linearFirst ? reset : weigh(builder, reset, candidateWeights), state)};
   };
   return {linearFirst ? inputBias : add(outer, inputBias, recurrentBias), step};
 }
 
 /// The gates are input, output, forget and candidate.
-Cell lstmCell(const Direction& layer, Value recurrence, Value inputBias, Value recurrentBias) {
+Cell lstmCell(const Direction& layer, const Operand& recurrence, Value inputBias, Value recurrentBias) {
   const Value peepholes = layer.call.hasInput(Peepholes) ? layer.parameter(Peepholes, {3 * layer.hidden}) : Value();
   const auto step = [=, &layer](GraphBuilder& builder, Value projected, const Values& states) -> Values {
-    const Value sums = add(builder, multiply(builder, states[0], recurrence), projected);
+    const Value sums = add(builder, weigh(builder, states[0], recurrence), projected);
     const auto gate = [&](int index, Value cell) {
       Value sum = layer.gates(builder, sums, index);
       if (peepholes)
@@ -177,18 +195,18 @@ Values runSteps(const Call& call, const Step& step, Value projected, const Value
 Values runDirection(const Direction& layer, const CellKind& kind, Value x, bool backwards) {
   const Call& call = layer.call;
   GraphBuilder& builder = call.builder();
-  const auto orZeros = [&](Input input, const Shape& shape) {
+  const auto orZeros = [&](LayerInput input, const Shape& shape) {
     return call.hasInput(input) ? layer.parameter(input, shape)
                                 : filled(builder, shape, Scalar::ofInteger(x.dtype(), 0));
   };
   const int64_t width = kind.gates * layer.hidden;
-  const Value weights = builder.transpose(layer.parameter(Weights, {width, x.shape()[2]}), {1, 0});
-  const Value recurrence = builder.transpose(layer.parameter(RecurrentWeights, {width, layer.hidden}), {1, 0});
+  const Operand weights = layer.matrix(Weights, x.shape()[2], width);
+  const Operand recurrence = layer.matrix(RecurrentWeights, layer.hidden, width);
   const Value biases = orZeros(Bias, {2 * width});
   const Cell cell =
       kind.make(layer, recurrence, builder.sliceAxis(biases, 0, 0, width), builder.sliceAxis(biases, 0, width, width));
 
-  const Value rows = add(builder, multiply(builder, mergeAxes(builder, x, 0, 2), weights), cell.bias);
+  const Value rows = add(builder, weigh(builder, mergeAxes(builder, x, 0, 2), weights), cell.bias);
   Values initial = {orZeros(InitialHidden, {x.shape()[1], layer.hidden})};
   if (kind.states == 2) initial.push_back(orZeros(InitialCell, {x.shape()[1], layer.hidden}));
   Values results = runSteps(call, cell.step, builder.reshape(rows, replaced(x.shape(), 2, width)), initial, backwards);
@@ -202,7 +220,8 @@ Values recurrentLayer(const Call& call, const CellKind& kind) {
   const Value x = moveAxis(builder, widen(builder, call.inputOfRank(X, 3)), batchFirst ? 1 : 0, 0);
   const std::string_view direction = call.choice("direction", {"forward", "reverse", "bidirectional"});
   const int directions = direction == "bidirectional" ? 2 : 1;
-  const int64_t hidden = call.count("hidden_size", call.inputOfRank(RecurrentWeights, 3).shape()[2]);
+  const int64_t hidden =
+      call.count("hidden_size", call.inputOfRank(RecurrentWeights, 3).shape()[hasQuantizedWeights(call) ? 1 : 2]);
   const std::vector<Activation> activations = activationsOf(call, kind, directions);
 
   std::vector<Values> parts(1 + kind.states);
@@ -227,10 +246,11 @@ Results rnn(const Call& call) { return recurrentLayer(call, {1, 1, {"Tanh"}, pla
 Results gru(const Call& call) { return recurrentLayer(call, {3, 1, {"Sigmoid", "Tanh"}, gruCell}); }
 Results lstm(const Call& call) { return recurrentLayer(call, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstmCell}); }
 
-constexpr Operator table[] = {{"GRU", gru}, {"LSTM", lstm}, {"RNN", rnn}};
+constexpr Operator recurrentTable[] = {
+    {"GRU", gru}, {"LSTM", lstm}, {"RNN", rnn}, {"com.microsoft.DynamicQuantizeLSTM", lstm}};
 
 }  // namespace
 
-OperatorTable recurrentOperators() { return table; }
+OperatorTable recurrentOperators() { return recurrentTable; }
 
 }  // namespace ingot::onnx

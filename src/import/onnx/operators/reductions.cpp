@@ -103,7 +103,7 @@ Results cumulative(const Call& call) {
   return builder.cast(oriented(builder.cumulate(x, How, axis)), call.input(0).dtype());
 }
 
-constexpr Operator table[] = {
+constexpr Operator reductionTable[] = {
     {"ArgMax", argExtreme<true>},
     {"ArgMin", argExtreme<false>},
     {"CumProd", cumulative<Combiner::Mul>},
@@ -123,6 +123,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable reductionOperators() { return table; }
+OperatorTable reductionOperators() { return reductionTable; }
 
 }  // namespace ingot::onnx

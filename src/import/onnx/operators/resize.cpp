@@ -267,13 +267,13 @@ Results resize(const Call& call) {
   return result;
 }
 
-constexpr Operator table[] = {
+constexpr Operator resizeTable[] = {
     {"Resize", resize, "From opset 19, `align_corners` needs `sizes`, or scales that give whole lengths."},
     {"Upsample", resize},
 };
 
 }  // namespace
 
-OperatorTable resizeOperators() { return table; }
+OperatorTable resizeOperators() { return resizeTable; }
 
 }  // namespace ingot::onnx

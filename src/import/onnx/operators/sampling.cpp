@@ -214,7 +214,7 @@ Results deformConv(const Call& call) {
   return builder.cast(result, call.input(0).dtype());
 }
 
-constexpr Operator table[] = {
+constexpr Operator samplingTable[] = {
     {"AffineGrid", affineGrid},
     {"DeformConv", deformConv},
     {"GridSample", gridSample},
@@ -223,6 +223,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable samplingOperators() { return table; }
+OperatorTable samplingOperators() { return samplingTable; }
 
 }  // namespace ingot::onnx

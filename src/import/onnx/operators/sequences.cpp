@@ -80,7 +80,7 @@ Results concat(const Call& call) {
 
 constexpr std::string_view limits = "The position must be known when compiling.";
 
-constexpr Operator table[] = {
+constexpr Operator sequenceTable[] = {
     {"ConcatFromSequence", concat}, {"SequenceAt", at, limits},       {"SequenceConstruct", construct},
     {"SequenceEmpty", empty},       {"SequenceErase", erase, limits}, {"SequenceInsert", insert, limits},
     {"SequenceLength", length},     {"SplitToSequence", split},
@@ -88,6 +88,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable sequenceOperators() { return table; }
+OperatorTable sequenceOperators() { return sequenceTable; }
 
 }  // namespace ingot::onnx

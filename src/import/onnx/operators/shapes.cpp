@@ -74,7 +74,7 @@ Results unsqueeze(const Call& call) {
   return withShape(call, shape);
 }
 
-constexpr Operator table[] = {
+constexpr Operator shapeTable[] = {
     {"Dropout", dropout, "Not in training mode."},
     {"Flatten", flatten},
     {"Identity", identity},
@@ -85,6 +85,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable shapeOperators() { return table; }
+OperatorTable shapeOperators() { return shapeTable; }
 
 }  // namespace ingot::onnx

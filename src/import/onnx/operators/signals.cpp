@@ -127,7 +127,7 @@ Results melWeightMatrix(const Call& call) {
   }));
 }
 
-constexpr Operator table[] = {
+constexpr Operator signalTable[] = {
     {"BlackmanWindow", blackmanWindow},   {"DFT", dft, "The length's prime factors must be at most 2048."},
     {"HammingWindow", hammingWindow},     {"HannWindow", hannWindow},
     {"MelWeightMatrix", melWeightMatrix}, {"STFT", stft, "As DFT."},
@@ -135,6 +135,6 @@ constexpr Operator table[] = {
 
 }  // namespace
 
-OperatorTable signalOperators() { return table; }
+OperatorTable signalOperators() { return signalTable; }
 
 }  // namespace ingot::onnx
