@@ -92,9 +92,10 @@ void BlockLowering::finishCarried() {
 }
 
 bool BlockLowering::computeInPlace(const View& computed, const View& place) {
-  const bool isWholeBuffer = computed.layout.meets(LayoutNeed::Dense) &&
-                             computed.layout.type.bytes() == builder_.program().buffers[computed.buffer].bytes;
-  if (computed.buffer < firstOwnBuffer_ || !isWholeBuffer) return false;
+  const Buffer& buffer = builder_.program().buffers[computed.buffer];
+  const bool isComputedHere = computed.buffer >= firstOwnBuffer_ && buffer.region == Region::Activations;
+  const bool isWholeBuffer = computed.layout.meets(LayoutNeed::Dense) && computed.layout.type.bytes() == buffer.bytes;
+  if (!isComputedHere || !isWholeBuffer) return false;
   const auto first = std::ranges::find_if(block_, [&](const Step& step) { return touches(step, computed.buffer); });
   if (first == block_.end()) return false;
 

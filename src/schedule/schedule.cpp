@@ -4,6 +4,7 @@
 #include "schedule/lower.h"
 #include "schedule/program_verifier.h"
 #include "schedule/regions.h"
+#include "schedule/streaming/depth_first.h"
 #include "schedule/streaming/sink_into_loops.h"
 #include "schedule/streaming/streaming.h"
 #include "schedule/threading/tasks.h"
@@ -45,7 +46,11 @@ Program schedule(const Graph& graph, const Target& target, const ScheduleOptions
     const bool inputsSurvive = !options.reuseMemory || !options.overwriteInputs;
     program = layerByLayer(graph, {target, options.goal}, inputsSurvive, options.reuseMemory);
     ProgramBuilder builder(program, {target, options.goal});
-    if (options.threads > 0) splitIntoTasks(builder, options.threads);
+    if (options.threads > 0) {
+      splitIntoTasks(builder, options.threads);
+    } else if (options.reuseMemory && !target.isMicrocontroller() && options.goal == Goal::Speed) {
+      streamThroughCache(builder);
+    }
     planRegions(program, target.alignment(), options.reuseMemory);
   }
   verifyProgram(program);

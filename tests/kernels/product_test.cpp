@@ -202,6 +202,20 @@ TEST(LargeProducts, AreBlockedForTheCaches) {
   std::move(all).check();
 }
 
+TEST(LargeProducts, RunDepthFirst) {
+  Problems all(targetNamed("host"), 6);
+  GraphBuilder& graph = all.graph();
+  const auto layer = [&](Value x, const Shape& filter, int64_t stride, int64_t groups) {
+    const WindowAxis axis{filter[0], stride, 1, filter[0] / 2, filter[0] / 2};
+    const Value weights = graph.constant(all.random().tensor({DType::F32, filter}, -0.2, 0.2));
+    return graph.conv(x, weights, {axis, axis}, groups, {});
+  };
+  const Value wide = layer(all.input(all.ordinary({DType::F32, {1, 66, 50, 3}})), {1, 1, 3, 24}, 1, 1);
+  const Value mixed = layer(layer(wide, {3, 3, 1, 24}, 1, 24), {3, 3, 24, 24}, 1, 1);
+  all.expect("chain", layer(graph.map(std::plus<Expr>(), mixed, wide), {3, 3, 24, 5}, 2, 1), {1e-5, 1e-4});
+  std::move(all).check();
+}
+
 TEST(Winograd, MatchesTheInterpreterInEitherSizeAndAnyMode) {
   const struct {
     Shape input;

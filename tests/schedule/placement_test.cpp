@@ -111,6 +111,17 @@ TEST(Placement, AStateIsUpdatedWhereItLies) {
   EXPECT_EQ(scheduled.program.sizes.activations, 0);
 }
 
+TEST(Placement, AConstantThatBecomesTheStateIsCopied) {
+  const Scheduled scheduled(R"(
+    input x: int8[16]
+    state last = int8[16] {0}
+    c = int8[16] random(1, -9, 9)
+    y = map(x, c) { x + c }
+    next last = c
+    output y)");
+  EXPECT_THAT(scheduled.steps(), ElementsAre("map", "copy"));
+}
+
 TEST(Placement, ALoopReadsAndCollectsRowsWhereTheyLie) {
   Scheduled scheduled(R"(
     input x: int8[10, 64]

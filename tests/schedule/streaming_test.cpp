@@ -40,6 +40,21 @@ TEST(Streams, ARingHoldsOneWindow) {
   EXPECT_EQ(scheduled.program.sizes.ram(), 32 * 16 + 3 * 256);
 }
 
+TEST(Streams, OnlyLargeTensorsGoThroughTheCacheInRings) {
+  const Target desktop{.architecture = Architecture::X86};
+  const auto activationBytes = [&](int columns) {
+    const Graph graph = parseGraph(fmt::format(R"(
+      input x: float32[256, {}]
+      a = reduce_window(x, combiner=add, size=[3, 1], before=[1, 0], after=[1, 0])
+      y = reduce_window(a, combiner=add, size=[3, 1], before=[1, 0], after=[1, 0])
+      output y)",
+                                               columns));
+    return schedule(graph, desktop).sizes.activations;
+  };
+  EXPECT_EQ(activationBytes(64), 256 * 64 * 4);
+  EXPECT_LE(activationBytes(1024), 16 * 1024 * 4);
+}
+
 TEST(Streams, AStrideSlowsTheReaderDown) {
   Scheduled scheduled(R"(
     input x: int8[33, 1, 16]

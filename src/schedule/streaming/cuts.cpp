@@ -19,15 +19,6 @@ constexpr int64_t callCost = 60;
 constexpr int64_t skippedCallCost = 4;
 constexpr int64_t runningMacCost = 3;
 
-int64_t constantBytesOf(const Program& program, const Call& call) {
-  int64_t bytes = 0;
-  for (const View& input : call.inputs) {
-    const Buffer& buffer = program.buffers[input.buffer];
-    if (buffer.region == Region::Constants) bytes += buffer.bytes;
-  }
-  return bytes;
-}
-
 }  // namespace
 
 Cuts::Cuts(Program program, const KernelOptions& options) : program_(std::move(program)), options_(options) {
@@ -65,9 +56,7 @@ Cuts::Cuts(Program program, const KernelOptions& options) : program_(std::move(p
 }
 
 const Call* Cuts::streamedCall(int64_t step) const {
-  if (endings_[step]) return &endings_[step]->add;
-  const auto* call = std::get_if<Call>(&program_.inference[step].action);
-  return call && call->kernel->rowAxis() && call->outputs.size() == 1 ? call : nullptr;
+  return endings_[step] ? &endings_[step]->add : streamable(program_.inference[step]);
 }
 
 void Cuts::addStreams(int64_t mostRuns) {

@@ -80,6 +80,20 @@ std::optional<Ending> endingFor(const Call& call, ProgramBuilder& builder) {
                 part(total->add, {*input}, terms), part(total->finish, {totals}, call.outputs[0])};
 }
 
+const Call* streamable(const Step& step) {
+  const auto* call = std::get_if<Call>(&step.action);
+  return call && call->kernel->rowAxis() && call->outputs.size() == 1 ? call : nullptr;
+}
+
+int64_t constantBytesOf(const Program& program, const Call& call) {
+  int64_t bytes = 0;
+  for (const View& input : call.inputs) {
+    const Buffer& buffer = program.buffers[input.buffer];
+    if (buffer.region == Region::Constants) bytes += buffer.bytes;
+  }
+  return bytes;
+}
+
 Stage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction) {
   Stage stage{.call = &call, .runs = std::min(mostRuns, call.rows.size() / rowsMadeAtOnce(call))};
   while (call.rows.size() % stage.runs != 0) --stage.runs;

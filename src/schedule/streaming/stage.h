@@ -43,6 +43,10 @@ struct Stage {
   std::vector<Sweep> sweeps;
 };
 
+/// The step's call, if it can be a stage.
+const Call* streamable(const Step& step);
+int64_t constantBytesOf(const Program& program, const Call& call);
+
 /// With as many runs as `mostRuns` allows.
 Stage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction);
 
