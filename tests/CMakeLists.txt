@@ -17,7 +17,8 @@ ingot_test(schedule ingot_schedule)
 
 ingot_test(codegen ingot_run)
 
-ingot_test(kernels ingot_run)
+ingot_test(kernels ingot_run ingot_optimize)
+target_sources(kernels_tests PRIVATE optimize/random_graph.cpp optimize/same_results.cpp)
 
 ingot_test(bundle ingot_bundle)
 

@@ -34,14 +34,18 @@ std::string differenceBetween(const Tensor& expected, const Tensor& actual) {
 }  // namespace
 
 std::string differenceBetween(const Graph& expected, const Graph& actual, uint64_t seed) {
+  Interpreter interpreter(actual);
+  return differenceBetween(expected, [&](std::span<const Tensor> inputs) { return interpreter.run(inputs); }, seed);
+}
+
+std::string differenceBetween(const Graph& expected, const Inference& actual, uint64_t seed) {
   Random random(seed);
   Interpreter first(expected);
-  Interpreter second(actual);
   for (int inference = 0; inference < 2; ++inference) {
     std::vector<Tensor> inputs;
     for (const Port& input : expected.inputs) inputs.push_back(randomInput(random, input.value.type()));
     const std::vector<Tensor> a = first.run(inputs);
-    const std::vector<Tensor> b = second.run(inputs);
+    const std::vector<Tensor> b = actual(inputs);
     if (a.size() != b.size()) return "the number of outputs differs";
     for (size_t i = 0; i < a.size(); ++i) {
       const std::string difference = differenceBetween(a[i], b[i]);
