@@ -39,12 +39,6 @@ Value keepScores(GraphBuilder& builder, Value scores, Value allowed) {
   return builder.map([](Expr x, Expr kept) { return select(kept, x, Scalar::lowest(x.dtype())); }, scores, allowed);
 }
 
-Value keepCausalScores(GraphBuilder& builder, Value scores, int64_t past) {
-  const Value query = positions(builder, DType::I32, scores.shape()[2], 2, 4);
-  const Value key = positions(builder, DType::I32, scores.shape()[3], 3, 4);
-  return keepScores(builder, scores, builder.map([&](Expr k, Expr q) { return k <= q + past; }, key, query));
-}
-
 Value capScores(GraphBuilder& builder, Value scores, double cap) {
   return cap > 0 ? builder.map([&](Expr x) { return tanh(x / cap) * cap; }, scores) : scores;
 }

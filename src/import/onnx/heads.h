@@ -13,8 +13,6 @@ Value joinHeads(GraphBuilder& builder, Value x);
 Value attentionScores(GraphBuilder& builder, Value query, Value key, std::optional<double> scale);
 /// Gives the scores that are not `allowed` no weight.
 Value keepScores(GraphBuilder& builder, Value scores, Value allowed);
-/// Hides the keys after each query, where `past` keys come before the first query.
-Value keepCausalScores(GraphBuilder& builder, Value scores, int64_t past);
 /// Squashes the scores into [-cap, cap], if `cap` is positive.
 Value capScores(GraphBuilder& builder, Value scores, double cap);
 /// The weighted sums of `value`'s rows, in its type.

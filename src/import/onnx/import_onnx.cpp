@@ -14,7 +14,7 @@ namespace ingot {
 namespace onnx {
 namespace {
 
-constexpr int64_t newestOpset = 26;
+constexpr int64_t newestOpset = 29;
 
 using Visitor = std::function<void(const NodeProto&)>;
 

@@ -31,6 +31,7 @@ constexpr Family families[] = {
     {"Quantisation", quantizedOperators},
     {"Quantisation", quantizedWeightOperators},
     {"Recurrent networks", recurrentOperators},
+    {"Recurrent networks", sequenceLayerOperators},
     {"Attention", attentionOperators},
     {"Attention", fusedAttentionOperators},
     {"Fused layers", fusedLayerOperators},

@@ -40,6 +40,7 @@ OperatorTable recurrentOperators();
 OperatorTable reductionOperators();
 OperatorTable resizeOperators();
 OperatorTable samplingOperators();
+OperatorTable sequenceLayerOperators();
 OperatorTable sequenceOperators();
 OperatorTable shapeOperators();
 OperatorTable signalOperators();

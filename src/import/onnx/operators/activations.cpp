@@ -67,6 +67,16 @@ Results swish(const Call& call) {
   return activate(call, [&](const Expr& x) { return x * sigmoid(alpha == 1 ? x : x * alpha); });
 }
 
+/// The first input, activated, gates the second.
+Results gatedUnit(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value gate = call.input(0);
+  if (gate.type() != call.input(1).type())
+    invalid("{} cannot gate {}", toString(gate.type()), toString(call.input(1).type()));
+  const Value activated = call.delegate(call.type() == "GeGLU" ? "Gelu" : "Swish", {widen(builder, gate)}).value;
+  return mapWide(builder, std::multiplies(), call.input(1), activated);
+}
+
 Results shrink(const Call& call) {
   const double bias = call.real("bias", 0);
   const double threshold = call.real("lambd", 0.5);
@@ -87,6 +97,7 @@ Results parametricRelu(const Call& call) {
 constexpr Operator activationTable[] = {
     {"Celu", celu},
     {"Elu", named},
+    {"GeGLU", gatedUnit},
     {"Gelu", gelu},
     {"HardSigmoid", named},
     {"HardSwish", hardSwish},
@@ -99,6 +110,7 @@ constexpr Operator activationTable[] = {
     {"Sigmoid", named},
     {"Softplus", named},
     {"Softsign", named},
+    {"SwiGLU", gatedUnit},
     {"Swish", swish},
     {"Tanh", named},
     {"ThresholdedRelu", named},

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "import/onnx/axes.h"
 #include "import/onnx/heads.h"
 #include "import/onnx/operator_table.h"
@@ -22,25 +24,75 @@ Value withPast(const Call& call, AttentionInput current, AttentionInput past) {
   return call.hasInput(past) ? call.builder().concat({call.input(past), x}, 2) : x;
 }
 
-Value applyMasks(const Call& call, Value scores) {
+/// Each query's position among the keys.
+Value queryPositions(const Call& call, int64_t queries) {
   GraphBuilder& builder = call.builder();
-  const int64_t keys = scores.shape()[3];
+  const Value query = positions(builder, DType::I32, queries, 2, 4);
+  if (call.hasInput(PastKey) || !call.hasInput(KeyLengths)) {
+    const int64_t past = call.hasInput(PastKey) ? call.input(PastKey).shape()[2] : 0;
+    return builder.map([&](Expr q) { return q + past; }, query);
+  }
+  return builder.map([&](Expr q, Expr length) { return q + cast(DType::I32, length) - queries; }, query,
+                     alongAxis(builder, call.input(KeyLengths), 0, 4));
+}
+
+/// The mask, as long as the keys. What it lacks is hidden.
+Value wholeMask(const Call& call, int64_t keys) {
+  const Value mask = call.inputOfMinimumRank(Mask, 1);
+  const Scalar hidden = mask.dtype() == DType::Bool ? Scalar::ofInteger(DType::Bool, 0) : Scalar::lowest(mask.dtype());
+  return padAxis(call.builder(), mask, mask.rank() - 1, 0, keys - mask.shape().back(), hidden);
+}
+
+/// Which keys each query sees, with rank 4; null if it is all of them.
+Value visibleKeys(const Call& call, const Shape& scores) {
+  GraphBuilder& builder = call.builder();
+  const Value key = positions(builder, DType::I32, scores[3], 3, 4);
+  const Value query = queryPositions(call, scores[2]);
+  Value visible;
+  const auto require = [&](const auto& condition, Value operand) {
+    const Value met = builder.map(condition, key, operand);
+    visible = visible ? builder.map(std::bit_and(), visible, met) : met;
+  };
+  const auto reach = [&](std::string_view name) { return std::min<int64_t>(call.integer(name, -1), INT32_MAX); };
+  if (const int64_t left = reach("left_window_size"); left >= 0) {
+    require([&](Expr k, Expr q) { return q - k <= left; }, query);
+  }
+  if (const int64_t right = call.flag("is_causal") ? 0 : reach("right_window_size"); right >= 0) {
+    require([&](Expr k, Expr q) { return k - q <= right; }, query);
+  }
+  if (call.hasInput(KeyLengths)) {
+    require(std::less(), alongAxis(builder, builder.cast(call.input(KeyLengths), DType::I32), 0, 4));
+  }
   if (call.hasInput(Mask)) {
-    const Value mask = call.inputOfMinimumRank(Mask, 1);
-    const auto padded = [&](Value x, Scalar value) {
-      return padAxis(builder, x, x.rank() - 1, 0, keys - x.shape().back(), value);
-    };
-    const DType dtype = scores.dtype();
-    scores = mask.dtype() == DType::Bool
-                 ? keepScores(builder, scores, padded(mask, Scalar::ofInteger(DType::Bool, 0)))
-                 : builder.map(std::plus(), scores, padded(builder.cast(mask, dtype), Scalar::lowest(dtype)));
+    require([](Expr, Expr x) { return x.dtype() == DType::Bool ? x : ~equal(x, Scalar::lowest(x.dtype())); },
+            wholeMask(call, scores[3]));
   }
-  if (call.flag("is_causal")) {
-    scores = keepCausalScores(builder, scores, call.hasInput(PastKey) ? call.input(PastKey).shape()[2] : 0);
+  return visible;
+}
+
+Value applyMasks(const Call& call, Value scores, Value visible) {
+  GraphBuilder& builder = call.builder();
+  if (call.hasInput(Mask) && call.input(Mask).dtype() != DType::Bool) {
+    scores = builder.map(std::plus(), scores, builder.cast(wholeMask(call, scores.shape()[3]), scores.dtype()));
   }
-  if (!call.hasInput(KeyLengths)) return scores;
-  const Value lengths = alongAxis(builder, builder.cast(call.input(KeyLengths), DType::I32), 0, 4);
-  return keepScores(builder, scores, builder.map(std::less(), positions(builder, DType::I32, keys, 3, 4), lengths));
+  return visible ? keepScores(builder, scores, visible) : scores;
+}
+
+/// Zeroes the rows of the queries that see no key.
+Value zeroBlindRows(GraphBuilder& builder, Value x, Value visible) {
+  if (!visible) return x;
+  const Value sees = builder.reduce(builder.cast(visible, DType::U8), Combiner::Max, {3});
+  return builder.map([](Expr value, Expr any) { return select(any > 0, value, 0); }, x, sees);
+}
+
+/// The index of the fourth output among: the scores, those capped, those masked too, and the weights.
+int64_t reportedStage(const Call& call, bool masks) {
+  const int64_t stage = call.integer("qk_matmul_output_mode", 0);
+  if (stage < 0 || stage > 3) invalid("qk_matmul_output_mode cannot be {}", stage);
+  if (call.opset() >= 25 || !call.wantsOutput(3) || !masks || stage == 0 || stage == 3) return stage;
+  // The first specification of the older opsets masked before capping, and numbered the stages in that order.
+  if (call.real("softcap", 0) > 0) unsupported("before opset 25, its scores between a mask and a cap are ambiguous");
+  return 2;
 }
 
 Results attention(const Call& call) {
@@ -51,15 +103,15 @@ Results attention(const Call& call) {
 
   const Value scores =
       attentionScores(builder, query, key, call.has("scale") ? std::optional(call.real("scale")) : std::nullopt);
-  const Value masked = applyMasks(call, scores);
-  const Value capped = capScores(builder, masked, call.real("softcap", 0));
-  const Value weights = builder.softmax(capped, 3);
-  const Value output = likeFirstInput(call, attend(builder, weights, value));
+  const Value visible = visibleKeys(call, scores.shape());
+  const Value capped = capScores(builder, scores, call.real("softcap", 0));
+  const Value masked = applyMasks(call, capped, visible);
+  const Value weights = builder.softmax(masked, 3);
+  const Value output = likeFirstInput(call, zeroBlindRows(builder, attend(builder, weights, value), visible));
 
-  const Values stages = {scores, masked, capped, weights};
-  const int64_t stage = call.integer("qk_matmul_output_mode", 0);
-  if (stage < 0 || stage >= stages.size()) invalid("qk_matmul_output_mode cannot be {}", stage);
-  return Values{output, key, value, builder.cast(stages[stage], query.dtype())};
+  const Values stages = {scores, capped, masked, zeroBlindRows(builder, weights, visible)};
+  return Values{output, key, value,
+                builder.cast(stages[reportedStage(call, static_cast<bool>(visible))], query.dtype())};
 }
 
 Results rotaryEmbedding(const Call& call) {
@@ -77,7 +129,9 @@ Results rotaryEmbedding(const Call& call) {
   return likeFirstInput(call, rotatePairs(builder, x, cosines, angles(2), call.flag("interleaved")));
 }
 
-constexpr Operator attentionTable[] = {{"Attention", attention}, {"RotaryEmbedding", rotaryEmbedding}};
+constexpr Operator attentionTable[] = {
+    {"Attention", attention, "Before opset 25, no output of the scores between a mask and a soft cap."},
+    {"RotaryEmbedding", rotaryEmbedding}};
 
 }  // namespace
 

@@ -4,6 +4,7 @@
 
 #include "import/onnx/axes.h"
 #include "import/onnx/operator_table.h"
+#include "import/onnx/precision.h"
 
 namespace ingot::onnx {
 namespace {
@@ -48,8 +49,9 @@ Results range(const Call& call) {
     invalid("there is no range from {} to {} in steps of {}", toString(start), toString(limit), toString(delta));
   }
   const int64_t extent = Scalar::ofReal(DType::I64, std::max(count, 0.0)).integer();
-  return call.builder().map([&](Expr i) { return i * delta + start; },
-                            positions(call.builder(), start.dtype(), extent, 0, 1));
+  const DType working = workingType(start.dtype());
+  return call.builder().map([&](Expr i) { return cast(start.dtype(), i * delta.to(working) + start.to(working)); },
+                            positions(call.builder(), working, extent, 0, 1));
 }
 
 Results eyeLike(const Call& call) {

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "import/onnx/axes.h"
+#include "import/onnx/near_one.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"
@@ -60,6 +61,11 @@ Results mean(const Call& call) {
 
 Results reciprocal(const Call& call) {
   return call.builder().map([](Expr x) { return 1 / x; }, call.input(0));
+}
+
+template <Expr (*Formula)(const Expr&)>
+Results wideUnary(const Call& call) {
+  return mapWide(call.builder(), Formula, call.input(0));
 }
 
 Results sign(const Call& call) {
@@ -206,6 +212,7 @@ constexpr Operator elementwiseTable[] = {
     {"Equal", binary<ScalarOp::Equal>},
     {"Erf", errorFunction},
     {"Exp", unary<ScalarOp::Exp>},
+    {"Expm1", wideUnary<expMinusOne>},
     {"Floor", rounding<ScalarOp::Floor>},
     {"Greater", swapped<ScalarOp::Less>},
     {"GreaterOrEqual", swapped<ScalarOp::LessOrEqual>},
@@ -214,6 +221,7 @@ constexpr Operator elementwiseTable[] = {
     {"Less", binary<ScalarOp::Less>},
     {"LessOrEqual", binary<ScalarOp::LessOrEqual>},
     {"Log", unary<ScalarOp::Log>},
+    {"Log1p", wideUnary<logOnePlus>},
     {"Max", variadic<ScalarOp::Max>},
     {"Mean", mean},
     {"Min", variadic<ScalarOp::Min>},

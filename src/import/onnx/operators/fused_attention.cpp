@@ -47,6 +47,13 @@ Value unpaddedKeys(GraphBuilder& builder, Value mask, const Shape& scores) {
   return builder.map([](Expr k, Expr start, Expr end) { return (k >= start) & (k < end); }, key, bound(batch), ends);
 }
 
+/// Hides the keys after each query, where `past` keys come before the first query.
+Value keepCausalScores(GraphBuilder& builder, Value scores, int64_t past) {
+  const Value query = positions(builder, DType::I32, scores.shape()[2], 2, 4);
+  const Value key = positions(builder, DType::I32, scores.shape()[3], 3, 4);
+  return keepScores(builder, scores, builder.map([&](Expr k, Expr q) { return k <= q + past; }, key, query));
+}
+
 struct Heads {
   Value query;
   Value key;

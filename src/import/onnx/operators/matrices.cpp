@@ -34,11 +34,11 @@ Value times(GraphBuilder& builder, Value x, double factor) {
 
 Results gemm(const Call& call) {
   GraphBuilder& builder = call.builder();
-  call.inputOfRank(0, 2);
+  const int rank = (call.opset() < 29 ? call.inputOfRank(0, 2) : call.inputOfMinimumRank(0, 1)).rank();
   call.inputOfRank(1, 2);
   const auto apply = [&](Value a, Value b, const Product& product) {
-    return builder.matmul(call.flag("transA") ? builder.transpose(a, {1, 0}) : a,
-                          call.flag("transB") ? builder.transpose(b, {1, 0}) : b, product);
+    return multiply(builder, call.flag("transA") && rank > 1 ? moveAxis(builder, a, rank - 2, rank - 1) : a,
+                    call.flag("transB") ? builder.transpose(b, {1, 0}) : b, product);
   };
   Operand result = contract(builder, call.operand(0), call.operand(1), {apply, call.flag("transB") ? 0 : 1});
   if (const double alpha = call.real("alpha", 1); alpha != 1) result = times(builder, result.value, alpha);
@@ -50,6 +50,29 @@ Results gemm(const Call& call) {
     invalid("a bias of {} does not suit a product of {}", toString(bias.type()), toString(result.value.type()));
   }
   return addBias(builder, result, times(builder, bias, beta));
+}
+
+/// Each row meets the matrices of the groups that it selects.
+Results groupedMatMul(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value x = call.inputOfRank(0, 2);
+  const Value groups = call.inputOfRank(2, 2);
+  if (groups.shape()[0] != x.shape()[0])
+    invalid("{} does not select for the rows of {}", toString(groups.type()), toString(x.type()));
+  const Value all = moveAxis(builder, call.inputOfRank(1, 3), call.flag("transB") ? 2 : 1, 1);
+  // A loop keeps only one selected matrix in memory.
+  const int64_t selections = groups.shape()[1];
+  const Value list = mergeAxes(builder, groups, 0, 2);
+  const Value rows = repeatEach(builder, x, 0, selections);
+  const Values products =
+      builder.loop(list.shape()[0], false, {}, [&](GraphBuilder& body, Value i, const Values&) -> Values {
+        return {multiply(body, body.gather(rows, i, 0), body.gather(all, body.gather(list, i, 0), 0),
+                         {workingType(x.dtype())})};
+      });
+  Value y = builder.reshape(products[0], joined(groups.shape(), {all.shape()[2]}));
+  if (call.hasInput(3))
+    y = builder.map(std::plus(), y, widen(builder, builder.gather(call.inputOfRank(3, 2), groups, 0)));
+  return builder.cast(y, x.dtype());
 }
 
 /// One step of Gaussian elimination with partial pivoting on matrices[B, N, N]. It clears the column below the
@@ -92,6 +115,7 @@ Results determinant(const Call& call) {
 constexpr Operator matrixTable[] = {
     {"Det", determinant},
     {"Gemm", gemm},
+    {"GroupedMatMul", groupedMatMul},
     {"MatMul", matMul},
 };
 

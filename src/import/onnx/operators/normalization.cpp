@@ -141,10 +141,12 @@ Results rmsNormalization(const Call& call) {
 Results meanVarianceNormalization(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = widen(builder, call.input(0));
-  const Dims axes = wrapAxes(call.has("axes") ? call.integers("axes") : Dims{0, 2, 3}, x.rank());
+  const Dims named = call.has("axes") ? call.integers("axes") : Dims{0, 2, 3};
+  const Dims axes = named.empty() ? axisRange(0, x.rank()) : wrapAxes(named, x.rank());
+  const double epsilon = call.real("epsilon", 1e-9);
   const Value mean = meanOver(builder, x, axes);
   return mapWide(
-      builder, [](Expr value, Expr m, Expr v) { return (value - m) / (sqrt(v) + 1e-9); }, call.input(0), mean,
+      builder, [&](Expr value, Expr m, Expr v) { return (value - m) / (sqrt(v) + epsilon); }, call.input(0), mean,
       varianceOver(builder, x, mean, axes));
 }
 

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "import/onnx/axes.h"
+#include "import/onnx/near_one.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 
@@ -103,11 +104,24 @@ Results cumulative(const Call& call) {
   return builder.cast(oriented(builder.cumulate(x, How, axis)), call.input(0).dtype());
 }
 
+Results logCumSumExp(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value x = widen(builder, call.input(0));
+  const int axis = call.axis(x.rank(), 0);
+  const Value nothing = filled(builder, without(x.shape(), axis), Scalar::lowest(x.dtype()));
+  const Values results =
+      builder.loop(x.shape()[axis], false, {nothing}, [&](GraphBuilder& body, Value i, const Values& sums) {
+        return Values(2, body.map(logAddExp, sums[0], body.gather(x, i, axis)));
+      });
+  return builder.cast(moveAxis(builder, results[1], 0, axis), call.input(0).dtype());
+}
+
 constexpr Operator reductionTable[] = {
     {"ArgMax", argExtreme<true>},
     {"ArgMin", argExtreme<false>},
     {"CumProd", cumulative<Combiner::Mul>},
     {"CumSum", cumulative<Combiner::Add>},
+    {"LogCumSumExp", logCumSumExp},
     {"ReduceL1", reduction<l1Norm>},
     {"ReduceL2", reduction<l2Norm>},
     {"ReduceLogSum", reduction<logSum>},

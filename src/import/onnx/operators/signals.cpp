@@ -99,7 +99,10 @@ Value cosineWindow(const Call& call, double a0, double a1, double a2) {
 }
 
 Results hannWindow(const Call& call) { return cosineWindow(call, 0.5, 0.5, 0); }
-Results hammingWindow(const Call& call) { return cosineWindow(call, 25.0 / 46, 21.0 / 46, 0); }
+Results hammingWindow(const Call& call) {
+  if (call.opset() < 29) return cosineWindow(call, 25.0 / 46, 21.0 / 46, 0);
+  return cosineWindow(call, call.real("alpha", 0.54), call.real("beta", 0.46), 0);
+}
 Results blackmanWindow(const Call& call) { return cosineWindow(call, 0.42, 0.5, 0.08); }
 
 Results melWeightMatrix(const Call& call) {
