@@ -52,6 +52,9 @@ def test_new_operators_and_attributes(ingot):
     g.expect(
         np.einsum("mk,msnk->msn", rows, a[groups]) + bias[groups], "GroupedMatMul", rows, a, groups, bias, transB=1
     )
+    at = np.int64([0, 1, 0])
+    g.expect([2, 2.5, 5], "ScatterElements", np.float32([1, 2, 5]), at, np.float32([1, 3, 4]), reduction="mean")
+    g.expect([-2, 110, 5], "ScatterND", np.int8([1, 100, 5]), at[:, None], np.int8([-1, 121, -4]), reduction="mean")
     g.case("HammingWindow", np.int32(7), periodic=0)
     g.wanted.append(np.float32(np.hamming(7)))
     g.check(ingot)

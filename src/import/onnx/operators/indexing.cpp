@@ -3,6 +3,7 @@
 
 #include "import/onnx/axes.h"
 #include "import/onnx/operator_table.h"
+#include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"
 
 namespace ingot::onnx {
@@ -33,14 +34,34 @@ Results gatherByCoordinates(const Call& call) {
                    [&](Value x) { return gatherNd(call.builder(), x, coordinates, static_cast<int>(batchAxes)); });
 }
 
-std::optional<Combiner> reductionOf(const Call& call) {
-  const std::string_view name = call.choice("reduction", {"none", "add", "mul", "min", "max"});
-  if (name == "none") return std::nullopt;
-  return name == "add" ? Combiner::Add : name == "mul" ? Combiner::Mul : name == "min" ? Combiner::Min : Combiner::Max;
+using Scatterer = std::function<Value(Value data, Value updates, std::optional<Combiner>)>;
+
+/// An element's old value counts as one of the terms. Integers round down.
+Value scatterMeans(GraphBuilder& builder, Value data, Value updates, const Scatterer& scatter) {
+  const DType working = isFloat(data.dtype()) ? workingType(data.dtype()) : DType::I64;
+  const auto ones = [&](Value like) { return filled(builder, like.shape(), Scalar::ofInteger(working, 1)); };
+  const Value sums = scatter(builder.cast(data, working), builder.cast(updates, working), Combiner::Add);
+  const auto divide = [&](Expr sum, Expr count) {
+    return cast(data.dtype(), isFloat(working) ? sum / count : sum / count - cast(working, sum % count < 0));
+  };
+  return builder.map(divide, sums, scatter(ones(data), ones(updates), Combiner::Add));
+}
+
+Value scatterWithReduction(const Call& call, const Scatterer& scatter) {
+  const std::string_view name = call.choice("reduction", {"none", "add", "mul", "min", "max", "mean"});
+  const Value data = call.input(0);
+  const Value updates = call.input(2);
+  if (name == "none") return scatter(data, updates, std::nullopt);
+  if (name == "mean") return scatterMeans(call.builder(), data, updates, scatter);
+  if (name == "add" || name == "mul") return scatter(data, updates, name == "add" ? Combiner::Add : Combiner::Mul);
+  return scatter(data, updates, name == "min" ? Combiner::Min : Combiner::Max);
 }
 
 Results scatterByCoordinates(const Call& call) {
-  return scatterNd(call.builder(), call.input(0), coordinatesOf(call, 0), call.input(2), reductionOf(call));
+  const Value coordinates = coordinatesOf(call, 0);
+  return scatterWithReduction(call, [&](Value data, Value updates, std::optional<Combiner> combiner) {
+    return scatterNd(call.builder(), data, coordinates, updates, combiner);
+  });
 }
 
 /// For each index, the row-major position in `data` of the element that has the index's own coordinates, but the
@@ -83,9 +104,10 @@ Results gatherElements(const Call& call) {
 }
 
 Results scatterElements(const Call& call) {
-  const Value x = call.input(0);
-  return scatterAlong(call.builder(), x, call.inputOfRank(1, x.rank()), call.input(2), call.axis(x.rank(), 0),
-                      reductionOf(call));
+  const int rank = call.input(0).rank();
+  return scatterWithReduction(call, [&](Value data, Value updates, std::optional<Combiner> combiner) {
+    return scatterAlong(call.builder(), data, call.inputOfRank(1, rank), updates, call.axis(rank, 0), combiner);
+  });
 }
 
 Results tensorScatter(const Call& call) {

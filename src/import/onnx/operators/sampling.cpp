@@ -60,13 +60,13 @@ Value weightedTaps(GraphBuilder& builder, Value image, const Values& coordinates
                      insertAxis(builder, mergeAxes(builder, weights, 2, 2 + axes), 1));
 }
 
-Value asReal(GraphBuilder& builder, Value x) {
+Value realPixels(GraphBuilder& builder, Value x) {
   return builder.cast(x, x.dtype() == DType::F64 ? DType::F64 : DType::F32);
 }
 
 Results gridSample(const Call& call) {
   GraphBuilder& builder = call.builder();
-  const Value image = asReal(builder, call.inputOfMinimumRank(0, 3));
+  const Value image = realPixels(builder, call.inputOfMinimumRank(0, 3));
   const int axes = image.rank() - 2;
   const Value grid = builder.cast(call.inputOfRank(1, image.rank()), image.dtype());
   if (grid.shape().back() != axes)
@@ -140,7 +140,7 @@ Value regionPoints(const Call& call, Value regions, int axis, const Shape& shape
 
 Results roiAlign(const Call& call) {
   GraphBuilder& builder = call.builder();
-  const Value images = asReal(builder, call.inputOfRank(0, 4));
+  const Value images = realPixels(builder, call.inputOfRank(0, 4));
   const Value regions = builder.cast(call.inputOfRank(1, 2), images.dtype());
   if (call.integer("sampling_ratio", 0) <= 0)
     unsupported("without a sampling_ratio, the data decides the amount of work");
@@ -184,7 +184,7 @@ Values deformedPoints(GraphBuilder& builder, Value offsets, int64_t batch, const
 
 Results deformConv(const Call& call) {
   GraphBuilder& builder = call.builder();
-  const Value x = asReal(builder, call.inputOfMinimumRank(0, 3));
+  const Value x = realPixels(builder, call.inputOfMinimumRank(0, 3));
   const Value filter = builder.cast(call.inputOfRank(1, x.rank()), x.dtype());
   const Shape input = partFrom(x.shape(), 2);
   const Shape kernel = partFrom(filter.shape(), 2);

@@ -53,7 +53,7 @@ Dims chunkExtents(const Call& call, int64_t extent) {
   return extents;
 }
 
-Results split(const Call& call) {
+Results splitToSequence(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = call.input(0);
   const int axis = call.axis(x.rank(), 0);
@@ -69,7 +69,7 @@ Results split(const Call& call) {
   return sequenceOf(parts);
 }
 
-Results concat(const Call& call) {
+Results concatFromSequence(const Call& call) {
   Values parts = call.sequence(0);
   if (parts.empty()) invalid("the sequence is empty");
   if (call.flag("new_axis")) {
@@ -81,9 +81,14 @@ Results concat(const Call& call) {
 constexpr std::string_view limits = "The position must be known when compiling.";
 
 constexpr Operator sequenceTable[] = {
-    {"ConcatFromSequence", concat}, {"SequenceAt", at, limits},       {"SequenceConstruct", construct},
-    {"SequenceEmpty", empty},       {"SequenceErase", erase, limits}, {"SequenceInsert", insert, limits},
-    {"SequenceLength", length},     {"SplitToSequence", split},
+    {"ConcatFromSequence", concatFromSequence},
+    {"SequenceAt", at, limits},
+    {"SequenceConstruct", construct},
+    {"SequenceEmpty", empty},
+    {"SequenceErase", erase, limits},
+    {"SequenceInsert", insert, limits},
+    {"SequenceLength", length},
+    {"SplitToSequence", splitToSequence},
 };
 
 }  // namespace
