@@ -43,6 +43,13 @@ def test_integer_products(ingot):
     check(ingot, g)
 
 
+def test_a_sum_is_rounded_once(ingot):
+    g = Graph()
+    sums, zero = g.input(np.arange(256, dtype=np.uint8).reshape(-1, 1)), np.uint8(0)
+    g.case("QLinearMatMul", sums, 0.3001, zero, np.uint8([[1]]), 1.0, zero, 1.0, zero)
+    check(ingot, g)
+
+
 def assert_within_a_count(ingot, g):
     wanted = run_onnxruntime(g.model(), g.feeds)
     for output, got, want in zip(g.outputs, ingot.run(g.model(), g.feeds), wanted, strict=True):

@@ -65,7 +65,7 @@ Value quantizeSum(GraphBuilder& builder, const ScaledSum& x, Value scale, Value 
     return builder.constant(Tensor::ofIntegers({DType::I32, sumScales->shape()}, values));
   };
   return builder.map(
-      [&](Expr sum, Expr multiplier, Expr shift) { return saturate(rescaleTwice(sum, multiplier, shift), range); },
+      [&](Expr sum, Expr multiplier, Expr shift) { return saturate(rescaleOnce(sum, multiplier, shift), range); },
       x.sum, table(multipliers), table(shifts));
 }
 
