@@ -202,6 +202,14 @@ TEST(LargeProducts, AreBlockedForTheCaches) {
   std::move(all).check();
 }
 
+TEST(LargeProducts, TakeALongSignalInPieces) {
+  Problems all(targetNamed("host"), 7);
+  const Value x = all.input(all.ordinary({DType::F32, {1, 1, 2203, 17}}));
+  const Value filter = all.graph().constant(all.ordinary({DType::F32, {1, 3, 17, 9}}));
+  all.expect("signal", all.graph().conv(x, filter, {WindowAxis{}, WindowAxis{3, 1, 40, 80, 0}}, 1, {}), {1e-5, 1e-4});
+  std::move(all).check();
+}
+
 TEST(LargeProducts, RunDepthFirst) {
   Problems all(targetNamed("host"), 6);
   GraphBuilder& graph = all.graph();
