@@ -14,7 +14,7 @@ std::string legalIdentifier(std::string_view name);
 /// A legal identifier that can also name a function of the user's: a keyword, say, gains "_model".
 std::string legalBundleName(std::string_view name);
 
-/// "KWS_" for the bundle "kws".
+/// "NET_" for the bundle "net".
 std::string macroPrefix(std::string_view bundle);
 
 struct TensorMacros {

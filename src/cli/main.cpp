@@ -116,7 +116,7 @@ void addCompile(CLI::App& app) {
                     {"llvm", Stage::Llvm},
                     {"asm", Stage::Assembly}},
                    "Print the model at one stage, and write no bundle");
-  command.footer("Example: ingot compile kws.tflite -o out --target cortex-m4");
+  command.footer("Example: ingot compile net.tflite -o out --target cortex-m4");
 }
 
 void addInspect(CLI::App& app) {
@@ -132,14 +132,14 @@ void addRun(CLI::App& app) {
       ->type_name("DIR");
   addStepsFlag(command, arguments.steps);
   addCompileFlags(command, arguments.model);
-  command.footer("Example: ingot run kws.tflite --input features.npy");
+  command.footer("Example: ingot run net.tflite --input features.npy");
 }
 
 void addProfile(CLI::App& app) {
   auto [command, arguments] = addCommand(app, "profile", "Show each layer's time or instructions", profileCommand);
   addInputFlag(command, arguments.inputs);
   addCompileFlags(command, arguments.model);
-  command.footer("Example: ingot profile kws.tflite --target cortex-m4");
+  command.footer("Example: ingot profile net.tflite --target cortex-m4");
 }
 
 void addVerify(CLI::App& app) {
@@ -152,7 +152,7 @@ void addVerify(CLI::App& app) {
       ->capture_default_str()
       ->type_name("X");
   addCompileFlags(command, arguments.model);
-  command.footer("Example: ingot verify kws.tflite --target cortex-m55");
+  command.footer("Example: ingot verify net.tflite --target cortex-m55");
 }
 
 void addPlan(CLI::App& app) {

@@ -44,8 +44,8 @@ struct KernelArguments {
   std::vector<Operand> outputs;
   /// Bytes with the target's alignment, holding anything.
   Val scratch;
-  /// For a kernel with a row axis: compute rows [firstRow, firstRow + rowCount) and no others. `rowCount` divides
-  /// `firstRow`.
+  /// For a kernel with a row axis: compute rows [firstRow, firstRow + rowCount) and no others. If an operand is a
+  /// ring, `rowCount` divides `firstRow`.
   Val firstRow;
   int64_t rowCount = 0;
 };

@@ -1,8 +1,8 @@
 /* A pool of POSIX threads for the entry NAME_parallel of Ingot's bundles. C99 or C++, with GCC or Clang; link -pthread.
  *
  *   struct ingot_pool pool;
- *   ingot_pool_start(&pool, KWS_THREADS);
- *   kws_parallel(weights, io, activations, ingot_pool_run, &pool);
+ *   ingot_pool_start(&pool, NET_THREADS);
+ *   net_parallel(weights, io, activations, ingot_pool_run, &pool);
  *   ingot_pool_stop(&pool);
  *
  * A pool serves any bundle, but one inference at a time, and must not move while it runs. */
