@@ -22,10 +22,11 @@ std::vector<const Call*> chainFrom(const Program& program, int64_t first) {
   int64_t weightBytes = 0;
   for (int64_t step = first; step < std::min(first + longestChain, std::ssize(program.inference)); ++step) {
     const Call* call = streamable(program.inference[step]);
-    if (!call || (weightBytes += constantBytesOf(program, *call)) > mostWeightBytes) break;
+    if (!call) break;
+    weightBytes += constantBytesOf(program, *call);
     const bool isHanded = chain.empty() || (resultBytes(*chain.back()) >= largeTensorBytes &&
                                             touches(program.inference[step], chain.back()->outputs[0].buffer));
-    if (!isHanded) break;
+    if (!isHanded || weightBytes > mostWeightBytes) break;
     chain.push_back(call);
   }
   return chain;
