@@ -21,7 +21,7 @@ ingot_layer(run ingot_bundle Threads::Threads)
 ingot_embed(ingot_run driver_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/run/driver)
 ingot_layer(api ingot_import ingot_optimize ingot_run)
 
-file(GLOB commands CONFIGURE_DEPENDS cli/*.cpp)
+file(GLOB_RECURSE commands CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(ingot ${commands})
 target_link_libraries(ingot PRIVATE ingot_api CLI11::CLI11)
 set_target_properties(ingot PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

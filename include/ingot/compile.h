@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ingot/error.h"
+#include "ingot/model_source.h"
 #include "ingot/options.h"
 
 namespace ingot {
@@ -47,16 +48,29 @@ struct BundleInfo {
   std::vector<std::string> libmFunctions;
 };
 
-ModelInfo inspect(const std::filesystem::path& model, const ModelOptions& options = {});
+ModelInfo inspect(const ModelSource& model, const ModelOptions& options = {});
 
 /// Writes a bundle into `folder`, or leaves that as it was. The name, by default the model file's, is made legal in C.
-BundleInfo compile(const std::filesystem::path& model, const std::filesystem::path& folder,
-                   const CompileOptions& options = {}, const std::string& name = {});
+BundleInfo compile(const ModelSource& model, const std::filesystem::path& folder, const CompileOptions& options = {},
+                   const std::string& name = {});
+
+/// One of a bundle's functions.
+struct Entry {
+  /// Its symbol, made legal in C; by default the model file's name.
+  std::string name;
+  ModelSource model;
+  ModelOptions options;
+};
+
+/// As `compile`, for a bundle whose entries share their weights and one activation region. `options.model` is not used.
+/// With one entry, its name need not be the bundle's.
+BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesystem::path& folder,
+                          const CompileOptions& options = {}, const std::string& name = {});
 
 enum class Stage : uint8_t { Imported, Graph, Program, Llvm, Assembly };
 
 /// The model as text at one stage of its compilation. The text's form may change with any release.
-std::string dump(const std::filesystem::path& model, Stage stage, const CompileOptions& options = {});
+std::string dump(const ModelSource& model, Stage stage, const CompileOptions& options = {});
 
 struct TargetInfo {
   std::string name;

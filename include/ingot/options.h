@@ -7,6 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "ingot/bundle_options.h"
+#include "ingot/debug_options.h"
+#include "ingot/object_options.h"
+
 namespace ingot {
 
 /// Fixes what a model leaves open.
@@ -46,6 +50,9 @@ struct CompileOptions {
   bool removeDeadChannels = true;
   /// Off, every intermediate result keeps its own memory, for a debugger to see.
   bool reuseMemory = true;
+  BundleOptions bundle;
+  ObjectOptions object;
+  DebugOptions debug;
 };
 
 }  // namespace ingot

@@ -16,7 +16,7 @@ namespace ingot {
 /// A compiled model with its own memory. One thread at a time may use it.
 class Session {
  public:
-  explicit Session(const std::filesystem::path& model, const CompileOptions& options = {});
+  explicit Session(const ModelSource& model, const CompileOptions& options = {});
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
@@ -54,8 +54,7 @@ struct Profile {
 };
 
 /// With no inputs given, they are seeded.
-Profile profile(const std::filesystem::path& model, const CompileOptions& options = {},
-                const std::vector<Array>& inputs = {});
+Profile profile(const ModelSource& model, const CompileOptions& options = {}, const std::vector<Array>& inputs = {});
 
 struct Verification {
   struct Output {
@@ -72,7 +71,7 @@ struct Verification {
 
 /// Runs the compiled code beside the interpreter, one inference for each list of inputs. Integers must be equal, and
 /// floats within `tolerance` of their tensor's largest magnitude.
-Verification verify(const std::filesystem::path& model, const CompileOptions& options,
+Verification verify(const ModelSource& model, const CompileOptions& options,
                     const std::vector<std::vector<Array>>& steps, double tolerance = 1e-4);
 
 }  // namespace ingot

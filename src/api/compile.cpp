@@ -9,19 +9,17 @@
 
 namespace ingot {
 
-ModelInfo inspect(const std::filesystem::path& model, const ModelOptions& options) {
-  return infoOf(importWith(model, options));
-}
+ModelInfo inspect(const ModelSource& model, const ModelOptions& options) { return infoOf(importWith(model, options)); }
 
-BundleInfo compile(const std::filesystem::path& model, const std::filesystem::path& folder,
-                   const CompileOptions& options, const std::string& name) {
+BundleInfo compile(const ModelSource& model, const std::filesystem::path& folder, const CompileOptions& options,
+                   const std::string& name) {
   ScheduledModel scheduled = scheduleModel(model, options);
-  const std::string legalName = legalBundleName(name.empty() ? model.stem().string() : name);
+  const std::string legalName = legalBundleName(name.empty() ? model.path().stem().string() : name);
   if (!name.empty() && legalName != name) {
     scheduled.info.notes.push_back(fmt::format("'{}' cannot name a C function, so the bundle is {}", name, legalName));
   }
   const ObjectCode code = withContext(
-      model.string(), [&] { return generateObject(scheduled.program, scheduled.target, {.name = legalName}); });
+      model.path().string(), [&] { return generateObject(scheduled.program, scheduled.target, {.name = legalName}); });
   const int64_t macs = countMacs(scheduled.graph);
   writeBundle({legalName, scheduled.program, scheduled.target, code, macs}, folder);
 
@@ -38,7 +36,7 @@ BundleInfo compile(const std::filesystem::path& model, const std::filesystem::pa
           .libmFunctions = code.libmFunctions};
 }
 
-std::string dump(const std::filesystem::path& model, Stage stage, const CompileOptions& options) {
+std::string dump(const ModelSource& model, Stage stage, const CompileOptions& options) {
   if (stage == Stage::Imported || stage == Stage::Graph) {
     Graph graph = importWith(model, options.model).graph;
     if (stage == Stage::Graph) graph = optimize(std::move(graph), optimizeOptionsOf(options));

@@ -58,7 +58,7 @@ std::vector<int64_t> medianTimes(Runner& runner, std::span<const Tensor> inputs)
 
 }  // namespace
 
-Profile profile(const std::filesystem::path& model, const CompileOptions& options, const std::vector<Array>& inputs) {
+Profile profile(const ModelSource& model, const CompileOptions& options, const std::vector<Array>& inputs) {
   const ScheduledModel scheduled = scheduleModel(model, options);
   const std::vector<Array> seeded = inputs.empty() ? seededInputs(scheduled.info, 0) : std::vector<Array>{};
   const std::vector<Tensor> tensors = asTensors(inputs.empty() ? seeded : inputs);

@@ -11,7 +11,7 @@ struct Session::Parts {
   std::unique_ptr<Runner> runner;
 };
 
-Session::Session(const std::filesystem::path& model, const CompileOptions& options) {
+Session::Session(const ModelSource& model, const CompileOptions& options) {
   const ScheduledModel scheduled = scheduleModel(model, options);
   parts_ = std::make_unique<Parts>();
   parts_->info = scheduled.info;

@@ -61,8 +61,11 @@ int64_t weightBytesOf(const Graph& graph) {
 
 }  // namespace
 
-ImportedModel importWith(const std::filesystem::path& model, const ModelOptions& options) {
-  return importModel(model, {options.dimensions, options.inputShapes, options.inputValues, options.states});
+ImportedModel importWith(const ModelSource& model, const ModelOptions& options) {
+  const ImportOptions importing{options.dimensions, options.inputShapes, options.inputValues, options.states};
+  if (!model.contents()) return importModel(model.path(), importing);
+  const SharedBytes contents(model.contents(), *model.contents());
+  return withContext(model.path().string(), [&] { return importModel(contents, {}, importing); });
 }
 
 Target targetOf(const TargetOptions& options) {
@@ -105,11 +108,11 @@ ModelInfo infoOf(const ImportedModel& model) {
   return info;
 }
 
-ScheduledModel scheduleModel(const std::filesystem::path& model, const CompileOptions& options) {
+ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options) {
   ScheduledModel result{.target = targetOf(options.target)};
   const ScheduleOptions scheduling = scheduleOptionsOf(options);
   ImportedModel imported = importWith(model, options.model);
-  withContext(model.string(), [&] {
+  withContext(model.path().string(), [&] {
     result.info = infoOf(imported);
     result.graph = optimize(std::move(imported.graph), optimizeOptionsOf(options));
     result.program = options.ramLimit ? scheduleWithin(*options.ramLimit, result.graph, result.target, scheduling)

@@ -12,7 +12,7 @@
 
 namespace ingot {
 
-ImportedModel importWith(const std::filesystem::path& model, const ModelOptions& options);
+ImportedModel importWith(const ModelSource& model, const ModelOptions& options);
 Target targetOf(const TargetOptions& options);
 OptimizeOptions optimizeOptionsOf(const CompileOptions& options);
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options);
@@ -25,7 +25,7 @@ struct ScheduledModel {
   Program program;
 };
 
-ScheduledModel scheduleModel(const std::filesystem::path& model, const CompileOptions& options);
+ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options);
 
 /// The tensor borrows the array's data.
 Tensor asTensor(const Array& array);

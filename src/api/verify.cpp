@@ -145,7 +145,7 @@ std::optional<std::string> firstWrongPass(Graph graph, const CompileOptions& opt
 
 }  // namespace
 
-Verification verify(const std::filesystem::path& model, const CompileOptions& options,
+Verification verify(const ModelSource& model, const CompileOptions& options,
                     const std::vector<std::vector<Array>>& steps, double tolerance) {
   Steps inputs;
   for (const std::vector<Array>& step : steps) inputs.push_back(asTensors(step));

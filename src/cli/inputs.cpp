@@ -81,4 +81,14 @@ std::vector<std::vector<Array>> readInputs(const ModelInfo& model, const Names& 
   return inputs;
 }
 
+void addInputFlag(Command& command, std::vector<std::string>& files) {
+  command.addRepeatable("-i,--input", "[NAME=]FILE.npy", "An input, by name or in the model's order",
+                        [&files](const std::string& file) { files.push_back(file); });
+}
+
+void addStepsFlag(Command& command, std::optional<int64_t>& steps) {
+  command.addInteger("--steps", "Run N inferences, keeping the state; files have a leading axis of N", 1, 1 << 20,
+                     [&steps](int64_t count) { steps = count; });
+}
+
 }  // namespace ingot::cli

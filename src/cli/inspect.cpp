@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/flags/flags.h"
 #include "cli/print.h"
 
 namespace ingot::cli {
+namespace {
 
-void inspectCommand(const ModelArguments& arguments) {
+void inspectModel(const ModelArguments& arguments) {
   const ModelInfo model = inspect(arguments.path, arguments.options.model);
   printNotes(model);
   Table table("ll");
@@ -20,6 +22,16 @@ void inspectCommand(const ModelArguments& arguments) {
     table.add({std::exchange(heading, ""), fmt::format("{} x {}", count, name)});
   }
   table.print();
+}
+
+}  // namespace
+
+Command inspectCommand() {
+  Command command{"inspect", "Show a model's inputs, outputs and operators"};
+  ModelArguments& model = command.runs(inspectModel);
+  command.addRequired("MODEL", "An ONNX or TFLite file", model.path);
+  addModelFlags(command, [&model]() -> ModelOptions& { return model.options.model; });
+  return command;
 }
 
 }  // namespace ingot::cli

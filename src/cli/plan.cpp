@@ -18,6 +18,17 @@ namespace {
 
 using memory::BufferTable;
 
+struct PlanArguments {
+  std::string path;
+  std::string output;
+  std::string svg;
+  std::optional<int64_t> capacity;
+  std::optional<int64_t> steps;
+  bool online = false;
+};
+
+constexpr int64_t defaultSteps = 1'000'000'000;
+
 std::string bytes(int64_t count) { return grouped(count) + " bytes"; }
 
 /// Rounded down, so that only a perfect plan shows 100%.
@@ -59,14 +70,15 @@ void save(const PlanArguments& arguments, BufferTable& table, memory::Drawing dr
 }
 
 void placeOffline(const PlanArguments& arguments, BufferTable& table) {
-  const OffsetPlan plan = planOffsets({table.buffers}, {arguments.capacity, arguments.steps});
+  const int64_t steps = arguments.steps.value_or(defaultSteps);
+  const OffsetPlan plan = planOffsets({table.buffers}, {arguments.capacity, steps});
   if (plan.fit == Fit::Impossible) {
     invalid("the buffers cannot fit into {}: they need at least {}, and {} would do", bytes(*arguments.capacity),
             grouped(plan.lowerBound), grouped(plan.height));
   }
   if (plan.fit == Fit::GaveUp) {
     unsupported("gave up after {} steps: the buffers may still fit into {} (raise --steps), and {} would do",
-                grouped(arguments.steps), bytes(*arguments.capacity), grouped(plan.height));
+                grouped(steps), bytes(*arguments.capacity), grouped(plan.height));
   }
   save(arguments, table, {{}, table.buffers, plan.offsets, table.ids, plan.height, plan.lowerBound});
   Table summary("ll");
@@ -102,15 +114,31 @@ void placeOnline(const PlanArguments& arguments, BufferTable& table) {
   summary.print();
 }
 
-}  // namespace
-
-void planCommand(const PlanArguments& arguments) {
+void planBuffers(const PlanArguments& arguments) {
+  if (arguments.online && arguments.steps) usageError("--online does not search, so it takes no --steps");
   if (!arguments.svg.empty() && arguments.svg == arguments.output) usageError("-o and --svg name the same file");
   const SharedBytes file = mapFile(arguments.path);
   BufferTable table = withContext(arguments.path, [&] {
     return memory::readBufferTable({reinterpret_cast<const char*>(file.data()), file.size()});
   });
   arguments.online ? placeOnline(arguments, table) : placeOffline(arguments, table);
+}
+
+}  // namespace
+
+Command planCommand() {
+  Command command{"plan",
+                  "Give buffers with known lifetimes their offsets",
+                  {"ingot plan buffers.csv --capacity 64K -o placed.csv"}};
+  PlanArguments& arguments = command.runs(planBuffers);
+  command.addRequired("BUFFERS", "A CSV file with the columns id, lower, upper and size", arguments.path);
+  command.addText("-o,--output", "FILE.csv", "Write the same columns, and offset", arguments.output);
+  command.addText("--svg", "FILE.svg", "Draw the placement", arguments.svg);
+  command.addByteCount("--capacity", "Fit into this much (default: as little as can be)", arguments.capacity);
+  command.addInteger("--steps", fmt::format("Bound the search (default: {})", defaultSteps), 0, int64_t{1} << 60,
+                     [&arguments](int64_t count) { arguments.steps = count; });
+  command.addSwitch("--online", "Allocate in order of time, and evict when full", arguments.online);
+  return command;
 }
 
 }  // namespace ingot::cli

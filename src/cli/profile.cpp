@@ -1,12 +1,18 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/flags/flags.h"
 #include "cli/inputs.h"
 #include "cli/print.h"
 #include "ingot/run.h"
 
 namespace ingot::cli {
 namespace {
+
+struct ProfileArguments {
+  ModelArguments model;
+  std::vector<std::string> inputs;
+};
 
 /// The end of a name tells most, as in "model/block1/conv2d".
 std::string shortName(const std::vector<std::string>& sources) {
@@ -33,9 +39,7 @@ std::vector<std::string> rowOf(std::string number, const LayerProfile& layer, bo
           layer.kernel.empty() ? "" : shortName(layer.sources)};
 }
 
-}  // namespace
-
-void profileCommand(const ProfileArguments& arguments) {
+void profileModel(const ProfileArguments& arguments) {
   const auto& [path, options] = arguments.model;
   std::vector<Array> inputs;
   if (!arguments.inputs.empty()) inputs = readInputs(inspect(path, options.model), arguments.inputs, 1).front();
@@ -57,6 +61,16 @@ void profileCommand(const ProfileArguments& arguments) {
   }
   table.add(rowOf("total", total, timed, total.cost));
   table.print();
+}
+
+}  // namespace
+
+Command profileCommand() {
+  Command command{"profile", "Show each layer's time or instructions", {"ingot profile net.tflite --target cortex-m4"}};
+  ProfileArguments& arguments = command.runs(profileModel);
+  addInputFlag(command, arguments.inputs);
+  addModelArguments(command, arguments.model);
+  return command;
 }
 
 }  // namespace ingot::cli

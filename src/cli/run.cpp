@@ -6,12 +6,22 @@
 #include <fmt/core.h>
 
 #include "cli/commands.h"
+#include "cli/flags/flags.h"
 #include "cli/inputs.h"
 #include "cli/print.h"
 #include "support/output_files.h"
 
 namespace ingot::cli {
 namespace {
+
+struct RunArguments {
+  ModelArguments model;
+  /// Each is FILE or NAME=FILE.
+  std::vector<std::string> inputs;
+  /// If given, inputs may have, and outputs get, a leading axis of this extent.
+  std::optional<int64_t> steps;
+  std::string folder;
+};
 
 void printValues(const std::string& name, const Array& array) {
   constexpr int64_t mostShown = 1024;
@@ -26,9 +36,7 @@ void printValues(const std::string& name, const Array& array) {
   fmt::print("\n");
 }
 
-}  // namespace
-
-void runCommand(const RunArguments& arguments) {
+void runModel(const RunArguments& arguments) {
   Session session(arguments.model.path, arguments.model.options);
   const ModelInfo& model = session.info();
   printNotes(model);
@@ -59,6 +67,20 @@ void runCommand(const RunArguments& arguments) {
   }
   files.commit();
   table.print();
+}
+
+}  // namespace
+
+Command runCommand() {
+  Command command{
+      "run", "Compile a model and run it, here or on an emulator", {"ingot run net.tflite --input features.npy"}};
+  RunArguments& arguments = command.runs(runModel);
+  addInputFlag(command, arguments.inputs);
+  command.addText("-o,--output", "DIR", "Save output0.npy, output1.npy, ... there instead of printing",
+                  arguments.folder);
+  addStepsFlag(command, arguments.steps);
+  addModelArguments(command, arguments.model);
+  return command;
 }
 
 }  // namespace ingot::cli

@@ -1,9 +1,8 @@
-#include "cli/model_flags.h"
-
 #include <algorithm>
 #include <charconv>
 #include <string_view>
 
+#include "cli/flags/flags.h"
 #include "support/error.h"
 
 namespace ingot::cli {
@@ -48,8 +47,6 @@ class Assignment {
   size_t equals_;
 };
 
-}  // namespace
-
 void addDimension(ModelOptions& options, const std::string& text) {
   const Assignment flag(text, "--dim SYMBOL=N");
   const std::vector<int64_t> extents = flag.extents();
@@ -74,6 +71,25 @@ void addState(ModelOptions& options, const std::string& text) {
   const Assignment flag(text, "--state INPUT=OUTPUT");
   flag.require(!flag.value().empty());
   options.states.emplace_back(flag.name(), flag.value());
+}
+
+}  // namespace
+
+void addModelFlags(Command& command, const std::function<ModelOptions&()>& options) {
+  const auto into = [&](auto add) { return [=](const std::string& text) { add(options(), text); }; };
+  command.group = "Model";
+  command.addRepeatable("--dim", "SYMBOL=N", "Fix a symbolic dimension", into(addDimension));
+  command.addRepeatable("--input-shape", "NAME=1x3x48x192", "Fix an input's shape", into(addInputShape));
+  command.addRepeatable("--input-value", "NAME=16000", "Turn an input into a constant", into(addInputValue));
+  command.addRepeatable("--state", "IN=OUT", "Keep an input and the output that feeds it inside the bundle",
+                        into(addState));
+}
+
+void addModelArguments(Command& command, ModelArguments& model) {
+  command.addRequired("MODEL", "An ONNX or TFLite file", model.path);
+  addModelFlags(command, [&model]() -> ModelOptions& { return model.options.model; });
+  addTargetFlags(command, model.options.target);
+  addScheduleFlags(command, model.options);
 }
 
 }  // namespace ingot::cli

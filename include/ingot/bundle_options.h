@@ -1,0 +1,40 @@
+// What a bundle's header declares, and where its weights go.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace ingot {
+
+enum class BundleApi : uint8_t {
+  Static,   ///< Sizes and offsets are macros.
+  Dynamic,  ///< They are in the object, as NAME_config.
+};
+
+struct WeightsOptions {
+  bool binary = true;  ///< NAME.weights.bin
+  bool text = true;    ///< NAME.weights.txt, with the static API.
+  bool embed = false;  ///< In the object, as the array NAME_weights.
+  /// Of the embedded array, if not one among the read-only data.
+  std::string section;
+};
+
+struct BundleOptions {
+  BundleApi api = BundleApi::Static;
+  WeightsOptions weights;
+  /// Raises the alignment of the regions and of each input and output to this power of two.
+  int64_t alignment = 1;
+  /// The header lists the constants too.
+  bool verboseHeader = false;
+  /// Appended to the header, inside its guard.
+  std::string headerText;
+  /// Adds NAME_instance.h and NAME_instance.c: one instance of the model in static memory.
+  bool wrapper = false;
+  /// Adds NAME.html.
+  bool report = false;
+  /// Follows Glow where Ingot otherwise differs: the prototype, the order of placeholders, the header's comments, and
+  /// the set of files and exported symbols.
+  bool glowConventions = false;
+};
+
+}  // namespace ingot

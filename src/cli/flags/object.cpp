@@ -1,0 +1,7 @@
+#include "cli/flags/flags.h"
+
+namespace ingot::cli {
+
+void addObjectFlags(Command& command, ObjectOptions& /*object*/) { command.group = "Object"; }
+
+}  // namespace ingot::cli

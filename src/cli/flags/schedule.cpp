@@ -1,0 +1,19 @@
+#include "cli/flags/flags.h"
+
+namespace ingot::cli {
+
+void addScheduleFlags(Command& command, CompileOptions& options) {
+  command.group = "Speed and memory";
+  command.addChoice<Optimize>("--optimize", "What matters most (default: speed)", options.optimize,
+                              {{"speed", Optimize::Speed}, {"ram", Optimize::Ram}, {"size", Optimize::Size}});
+  command.addByteCount("--ram-limit", "Take the fastest schedule that fits, stack included, as in 48K",
+                       options.ramLimit);
+  command.addInteger("--threads", "Add an entry that divides large layers among N threads", 1, 64,
+                     [&options](int64_t count) { options.threads = static_cast<int>(count); });
+  command.addSwitch("--overwrite-inputs", "Let an inference reuse its inputs' memory", options.overwriteInputs);
+  command.addSwitch("--keep-dead-channels", "Compute even constant and unused channels", options.removeDeadChannels,
+                    false);
+  command.addSwitch("--no-memory-reuse", "Give every intermediate result its own memory", options.reuseMemory, false);
+}
+
+}  // namespace ingot::cli
