@@ -8,6 +8,8 @@ target_compile_options(ingot_settings INTERFACE
 
 # Clang reports the deprecated functions that GCC 12's own std::stable_sort calls.
 target_compile_options(ingot_settings INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+# Otherwise GCC inlines no exported function of a shared library.
+target_compile_options(ingot_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 
 # ingot_layer(NAME LIBRARY...): the sources below src/NAME become ingot_NAME, which may use the libraries listed.
 function(ingot_layer name)
@@ -19,6 +21,7 @@ function(ingot_layer name)
   endif()
   add_library(ingot_${name} STATIC ${sources})
   target_link_libraries(ingot_${name} PUBLIC ingot_settings ${ARGN})
+  set_target_properties(ingot_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   if(INGOT_PRECOMPILE_HEADERS)
     target_precompile_headers(ingot_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/standard_headers.h)
   endif()
