@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "support/staging_folder.h"
+
 namespace ingot {
 
 using ByteSink = std::function<void(std::span<const std::byte>)>;
@@ -17,26 +19,26 @@ class OutputFiles {
  public:
   /// Makes the folder, and its parents, if they are missing.
   explicit OutputFiles(const std::filesystem::path& folder);
-  OutputFiles(const OutputFiles&) = delete;
-  OutputFiles& operator=(const OutputFiles&) = delete;
-  ~OutputFiles();
 
   void add(const std::string& name, const std::function<void(const ByteSink&)>& write);
   void add(const std::string& name, std::span<const std::byte> contents);
   void add(const std::string& name, std::string_view text);
+  /// Makes `commit` take away an old file of this name too, if there is one. A name that is also added is replaced.
+  void remove(const std::string& name);
 
   /// Takes all the old files away before the first new one appears, so not even a kill leaves old beside new. They
-  /// appear in the order of `add`, and leave in reverse.
+  /// appear in the order of `add`, and leave in the reverse order of `add` and `remove`.
   void commit();
 
  private:
-  void cleanUp() noexcept;
+  struct File {
+    std::filesystem::path path;
+    std::filesystem::path staged;  ///< Empty for one that is only removed.
+  };
 
   std::filesystem::path folder_;
-  /// Those that this object made, innermost first.
-  std::vector<std::filesystem::path> newFolders_;
-  std::filesystem::path staging_;
-  std::vector<std::string> names_;
+  StagingFolder staging_;
+  std::vector<File> files_;
 };
 
 }  // namespace ingot
