@@ -8,6 +8,7 @@
 
 #include "cli/commands.h"
 #include "cli/print.h"
+#include "cli/signals.h"
 
 namespace ingot::cli {
 namespace {
@@ -66,6 +67,7 @@ int runCommandLine(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace ingot::cli;
+  handleSignals();
   try {
     return runCommandLine(argc, argv);
   } catch (const ingot::Error& error) {
