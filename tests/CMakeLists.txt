@@ -23,3 +23,5 @@ target_sources(kernels_tests PRIVATE optimize/random_graph.cpp optimize/same_res
 ingot_test(bundle ingot_bundle)
 
 ingot_test(run ingot_run)
+
+add_subdirectory(fuzz)

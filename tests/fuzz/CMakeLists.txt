@@ -1,0 +1,6 @@
+if(NOT INGOT_BUILD_FUZZERS)
+  return()
+endif()
+foreach(layer graph import)
+  target_compile_options(ingot_${layer} PRIVATE -fsanitize=fuzzer-no-link)
+endforeach()
