@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ingot/bundle_options.h"
+#include "ingot/custom_operator_options.h"
 #include "ingot/debug_options.h"
 #include "ingot/object_options.h"
 
@@ -21,18 +22,27 @@ struct ModelOptions {
   std::map<std::string, std::vector<double>> inputValues;
   /// An input and the output that feeds it next time. The pair becomes state inside the bundle.
   std::vector<std::pair<std::string, std::string>> states;
+  CustomOperatorOptions customOperators;
 };
 
 /// A preset, or else a triple; with neither, this machine. The other fields adjust it, in LLVM's terms.
 struct TargetOptions {
   /// As GCC's -mfloat-abi.
   enum class FloatAbi : uint8_t { Default, Soft, SoftFp, Hard };
+  /// By default, code for an operating system is position independent, and code for a bare machine is not.
+  enum class Relocation : uint8_t { Default, Static, Pic };
+  /// As GCC's -mcmodel.
+  enum class CodeModel : uint8_t { Default, Tiny, Small, Kernel, Medium, Large };
 
   std::string preset;
   std::string triple;
   std::string cpu;
   std::string features;  ///< Such as "+dotprod,-fp16".
   FloatAbi floatAbi = FloatAbi::Default;
+  Relocation relocation = Relocation::Default;
+  CodeModel codeModel = CodeModel::Default;
+  std::string abi;           ///< As GCC's -mabi, such as "lp64d".
+  std::string architecture;  ///< As llc's -march, such as "thumb": it replaces the triple's first part.
 };
 
 enum class Optimize : uint8_t { Speed, Ram, Size };

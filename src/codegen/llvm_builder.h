@@ -10,8 +10,11 @@
 
 namespace ingot {
 
+/// Marks the declaration of a function that `callApplication` names.
+inline constexpr const char* applicationAttribute = "ingot-application";
+
 /// Fills in a function that returns C's `int` or nothing. Values are in llvm_values.cpp; calls and control flow in
-/// llvm_control.cpp.
+/// llvm_control.cpp; and what custom operators need in llvm_application.cpp.
 class LlvmBuilder final : public CodeBuilder {
  public:
   LlvmBuilder(llvm::Function& function, const Target& target);
@@ -41,11 +44,14 @@ class LlvmBuilder final : public CodeBuilder {
   Val load(Val pointer, int lanes, int alignment) override;
   void store(Val pointer, Val x, int alignment) override;
   Val stackArray(DType dtype, int64_t elements) override;
+  Val stackRecords(std::span<const Vals> records) override;
+  Val constantArray(const Tensor& contents) override;
 
   Vals intrinsic(std::string_view name, std::span<const ValType> results, std::span<const Val> operands) override;
   Vals assembly(std::string_view text, std::string_view constraints, std::span<const ValType> results,
                 std::span<const Val> operands, int stackBytes) override;
   Val callLibm(std::string_view name, DType result, std::span<const Val> operands) override;
+  Val callApplication(std::string_view name, std::optional<DType> result, std::span<const Val> operands) override;
   Val opaque(Val x) override;
   Vals loop(Val begin, Val end, int64_t step, const Vals& carried,
             const std::function<Vals(Val, const Vals&)>& body) override;
@@ -53,6 +59,7 @@ class LlvmBuilder final : public CodeBuilder {
                  const std::function<Vals(const Vals&)>& body) override;
   Vals branch(Val condition, const std::function<Vals()>& ifTrue, const std::function<Vals()>& ifFalse) override;
   void failIf(Val condition) override;
+  void failWith(Val status) override;
 
  private:
   Val wrap(llvm::Value* value, ValType type) { return {this, value, type}; }
@@ -65,6 +72,7 @@ class LlvmBuilder final : public CodeBuilder {
   llvm::FunctionType* signature(std::span<const ValType> results, std::span<const Val> operands);
   Vals resultsOf(llvm::CallInst* call, std::span<const ValType> results);
   llvm::BasicBlock* newBlock(const char* name);
+  void returnIf(Val condition, llvm::Value* status);
   /// Continues in `block`, with a phi for each value that arrives from the current block.
   Vals enter(llvm::BasicBlock* block, const Vals& arriving);
   /// Gives each phi another value, for arrival from the current block.
@@ -76,7 +84,8 @@ class LlvmBuilder final : public CodeBuilder {
   llvm::Function& function_;
   const Target& target_;
   llvm::IRBuilder<> ir_;
-  llvm::BasicBlock* failure_ = nullptr;
+  /// The status in the block that all failures lead to.
+  llvm::PHINode* failure_ = nullptr;
   int assemblyStackBytes_ = 0;
 };
 

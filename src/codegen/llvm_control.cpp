@@ -85,8 +85,12 @@ Vals LlvmBuilder::assembly(std::string_view text, std::string_view constraints, 
 Val LlvmBuilder::callLibm(std::string_view name, DType result, std::span<const Val> operands) {
   const ValType type{result};
   auto callee = function_.getParent()->getOrInsertFunction(name, signature({&type, 1}, operands));
-  if (!llvm::cast<llvm::Function>(callee.getCallee())->isDeclaration()) {
+  const auto* function = llvm::dyn_cast<llvm::Function>(callee.getCallee());
+  if (!function || !function->isDeclaration()) {
     usageError("the bundle cannot be named '{}', since it calls that function of the C library", name);
+  }
+  if (function->hasFnAttribute(applicationAttribute)) {
+    usageError("a custom operator's function cannot be named '{}', which the bundle calls in the C library", name);
   }
   llvm::CallInst* call = ir_.CreateCall(callee, unwrap(operands));
   call->setDoesNotThrow();
@@ -210,15 +214,21 @@ Vals LlvmBuilder::branch(Val condition, const std::function<Vals()>& ifTrue, con
   return phis;
 }
 
-void LlvmBuilder::failIf(Val condition) {
+void LlvmBuilder::failIf(Val condition) { returnIf(condition, llvm::ConstantInt::get(function_.getReturnType(), 1)); }
+
+void LlvmBuilder::failWith(Val status) { returnIf(notEqual(status, 0), unwrap(status)); }
+
+void LlvmBuilder::returnIf(Val condition, llvm::Value* status) {
   ensure(condition.type == ValType{DType::Bool}, "a condition is not one bool");
   if (knownInteger(condition) == 0) return;
   if (!failure_) {
-    failure_ = newBlock("failure");
-    llvm::IRBuilder<>(failure_).CreateRet(llvm::ConstantInt::get(function_.getReturnType(), 1));
+    llvm::IRBuilder<> inFailure(newBlock("failure"));
+    failure_ = inFailure.CreatePHI(status->getType(), 1);
+    inFailure.CreateRet(failure_);
   }
+  failure_->addIncoming(status, ir_.GetInsertBlock());
   llvm::BasicBlock* passed = newBlock("passed");
-  ir_.CreateCondBr(unwrap(condition), failure_, passed);
+  ir_.CreateCondBr(unwrap(condition), failure_->getParent(), passed);
   ir_.SetInsertPoint(passed);
 }
 

@@ -89,7 +89,7 @@ class StepWriter {
     if (takesFirstRow(call)) operands.push_back(firstRow);
     const Val status = code_.call(kernel.function, operands);
     callHook(afterLayerSymbol, call.layer);
-    if (kernel.canFail) code_.failIf(notEqual(status, 0));
+    if (kernel.canFail) code_.failWith(status);
   }
 
   void emit(const Repeat& loop) {

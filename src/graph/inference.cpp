@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/custom_call.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -317,6 +318,14 @@ class Rules {
       checkBody(body, {operands_.begin() + 1, operands_.end()});
     Types results = typesOf(choice.thenBranch->outputs);
     checkSame("the second branch's outputs", typesOf(choice.elseBranch->outputs), results);
+    return results;
+  }
+
+  Types operator()(const op::Custom& custom) const {
+    exactly(static_cast<int>(std::ranges::count(custom.call->inputs, true, &CustomInput::present)));
+    require(!custom.call->results.empty(), "it needs a result");
+    Types results;
+    for (const CustomResult& result : custom.call->results) results.push_back(result.type);
     return results;
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "graph/custom_call.h"
 #include "graph/reference/reference.h"
 #include "graph/tensor_buffer.h"
 #include "support/error.h"
@@ -64,6 +65,9 @@ class Evaluator {
 
   Tensors run(const Node& node, std::span<const Tensor> operands) {
     spend(workOf(node));
+    if (const auto* custom = node.as<op::Custom>()) {
+      unsupported("the interpreter cannot compute the custom operator '{}'", custom->call->type);
+    }
     if (const auto* loop = node.as<op::Loop>()) return runLoop(*loop, node.results, operands);
     if (const auto* choice = node.as<op::If>()) {
       return run(operands[0].at(0).bits() ? *choice->thenBranch : *choice->elseBranch, operands.subspan(1));

@@ -16,6 +16,7 @@
 
 namespace ingot {
 
+struct CustomCall;
 struct Graph;
 
 /// How elements are folded together. `Min` and `Max` are those of `ScalarOp`, and serve as "all" and "any" for bool.
@@ -195,11 +196,18 @@ struct If {
   std::shared_ptr<const Graph> elseBranch;
 };
 
+/// Calls a function of the application's, of which nothing is known: it may fail, or keep a state of its own. So it is
+/// never evaluated, merged with another or moved out of a loop, though it is dropped if no result is used.
+struct Custom {
+  std::shared_ptr<const CustomCall> call;
+};
+
 }  // namespace op
 
-using Op = std::variant<op::Input, op::Constant, op::Iota, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
-                        op::Pad, op::Concat, op::Gather, op::Scatter, op::Map, op::Reduce, op::ReduceWindow,
-                        op::Cumulate, op::Conv, op::MatMul, op::TopK, op::Softmax, op::Normalize, op::Loop, op::If>;
+using Op =
+    std::variant<op::Input, op::Constant, op::Iota, op::Reshape, op::Transpose, op::Slice, op::Broadcast, op::Pad,
+                 op::Concat, op::Gather, op::Scatter, op::Map, op::Reduce, op::ReduceWindow, op::Cumulate, op::Conv,
+                 op::MatMul, op::TopK, op::Softmax, op::Normalize, op::Loop, op::If, op::Custom>;
 
 /// As in the text form, such as "reduce_window".
 std::string_view nameOf(const Op& op);

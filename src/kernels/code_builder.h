@@ -14,6 +14,7 @@
 namespace ingot {
 
 class CodeBuilder;
+class Tensor;
 
 /// A scalar, a vector of any length, or a pointer to elements. In a register a `Bool` is one bit.
 struct ValType {
@@ -75,6 +76,10 @@ class CodeBuilder {
   virtual void store(Val pointer, Val x, int alignment) = 0;
   /// A pointer to elements on the stack. For a few bytes only: working memory belongs in a kernel's scratch.
   virtual Val stackArray(DType dtype, int64_t elements) = 0;
+  /// The address of an array of C structures on the stack, given as the values of their fields. It is not empty.
+  virtual Val stackRecords(std::span<const Vals> records) = 0;
+  /// A pointer to elements, of which there are some, in the object itself. Weights belong in the constant region.
+  virtual Val constantArray(const Tensor& contents) = 0;
 
   /// An LLVM intrinsic without its type suffixes, such as "llvm.smax" or "llvm.x86.avx2.pmadd.wd".
   virtual Vals intrinsic(std::string_view name, std::span<const ValType> results, std::span<const Val> operands) = 0;
@@ -84,6 +89,8 @@ class CodeBuilder {
                         std::span<const Val> operands, int stackBytes) = 0;
   /// A scalar function of the C maths library, which the bundle's user must then link.
   virtual Val callLibm(std::string_view name, DType result, std::span<const Val> operands) = 0;
+  /// A C function of the application's, which takes pointers and `int`s. Gives nothing if it has no result.
+  virtual Val callApplication(std::string_view name, std::optional<DType> result, std::span<const Val> operands) = 0;
   /// `x`, but the optimiser cannot tell where it came from, so cannot re-derive it or move its uses above this point.
   virtual Val opaque(Val x) = 0;
 
@@ -96,8 +103,10 @@ class CodeBuilder {
                          const std::function<Vals(const Vals&)>& body) = 0;
   /// Gives the values of the side that ran. A condition known while generating makes only that side.
   virtual Vals branch(Val condition, const std::function<Vals()>& ifTrue, const std::function<Vals()>& ifFalse) = 0;
-  /// Ends the inference with a non-zero status if the condition holds.
+  /// Ends the inference with the status of an index out of range, 1, if the condition holds.
   virtual void failIf(Val condition) = 0;
+  /// Ends the inference with this `int` as its status, unless it is 0.
+  virtual void failWith(Val status) = 0;
 };
 
 }  // namespace ingot

@@ -17,5 +17,6 @@ std::unique_ptr<Kernel> makeCumulateKernel(const Node& node, const KernelOptions
 std::unique_ptr<Kernel> makeTopKKernel(const Node& node, const KernelOptions& options);
 std::unique_ptr<Kernel> makeSoftmaxKernel(const Node& node, const KernelOptions& options);
 std::unique_ptr<Kernel> makeNormalizeKernel(const Node& node, const KernelOptions& options);
+std::unique_ptr<Kernel> makeCustomKernel(const Node& node, const KernelOptions& options);
 
 }  // namespace ingot

@@ -11,6 +11,9 @@ namespace ingot {
 /// As GCC's -mfloat-abi: `Soft` uses no float unit, and `SoftFp` uses it but passes floats in integer registers.
 enum class FloatAbi : uint8_t { Default, Soft, SoftFp, Hard };
 
+/// As GCC's -mcmodel: how far code and data may lie from each other.
+enum class CodeModel : uint8_t { Default, Tiny, Small, Kernel, Medium, Large };
+
 /// A processor as the user names it, in LLVM's terms.
 struct TargetSpec {
   std::string name;    ///< A preset's name, or else the triple.
@@ -19,6 +22,9 @@ struct TargetSpec {
   std::string features;  ///< Such as "+avx2,-fma".
   FloatAbi floatAbi = FloatAbi::Default;
   bool positionIndependent = false;
+  CodeModel codeModel = CodeModel::Default;
+  std::string abi;           ///< Such as "lp64d"; empty for the one that the rest implies.
+  std::string architecture;  ///< The name of a back end, such as "thumb", that replaces the triple's first part.
 };
 
 enum class Architecture : uint8_t { X86, AArch64, Arm, RiscV, WebAssembly, Other };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "graph/text/custom_syntax.h"
 #include "graph/text/parsing.h"
 #include "graph/text/syntax.h"
 #include "support/error.h"
@@ -43,6 +44,7 @@ class PrimitiveParser {
     if (name_ == "loop")
       return op::Loop{nullptr, take("trips").integer(), small("carried", "0"), flag("conditional", "false")};
     if (name_ == "if") return op::If{};
+    if (name_ == "custom") return op::Custom{std::make_shared<CustomCall>(parseCustom(attributes_, operands_.size()))};
     invalid("there is no primitive '{}'", name_);
   }
 

@@ -137,6 +137,11 @@ class GraphParser {
     if (reader_.atTensorType()) reader_.take();
     if (reader_.peek() == "[") {
       reader_.dims();
+    } else if (reader_.accept("(")) {
+      for (int64_t open = 1; open > 0;) {
+        const std::string_view token = reader_.take();
+        open += (token == "(") - (token == ")");
+      }
     } else {
       reader_.accept("-");
       reader_.take();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "graph/text/custom_syntax.h"
 #include "graph/text/printing.h"
 #include "graph/text/syntax.h"
 
@@ -23,6 +24,7 @@ class AttributePrinter {
   void operator()(const op::Transpose& op) { add("permutation", toString(op.permutation)); }
   void operator()(const op::Concat& op) { add("axis", op.axis); }
   void operator()(const op::MatMul& op) { addProduct(op.product); }
+  void operator()(const op::Custom& op) { attributes_ = printCustom(*op.call); }
 
   void operator()(const op::Iota& op) {
     add("type", toString(op.type));

@@ -10,7 +10,6 @@
 
 namespace ingot {
 namespace text {
-namespace {
 
 std::string quote(std::string_view name) {
   std::string text = "\"";
@@ -20,6 +19,8 @@ std::string quote(std::string_view name) {
   }
   return text + '"';
 }
+
+namespace {
 
 /// Whether a port's name can also be its value's. Names like v7 and t0 are the printer's own.
 bool suitsValue(std::string_view name) {

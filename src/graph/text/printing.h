@@ -8,6 +8,7 @@
 
 namespace ingot::text {
 
+std::string quote(std::string_view name);
 std::string join(const std::vector<std::string>& items);
 std::string printTensor(const Tensor& tensor, bool abridged);
 /// An argument beyond `names` is written `$i`.

@@ -26,7 +26,8 @@ std::optional<Counter> findCounter(const Graph& trip, const std::vector<std::opt
     const Node& node = *pending.back().node;
     pending.pop_back();
     if (!counter.nodes.emplace(node.id, &node).second) continue;
-    if (node.as<op::Loop>() || node.as<op::If>() || node.results[0].elements() > maxElements) return {};
+    if (node.as<op::Loop>() || node.as<op::If>() || node.as<op::Custom>() || node.results[0].elements() > maxElements)
+      return {};
     pending.insert(pending.end(), node.operands.begin(), node.operands.end());
     if (!node.as<op::Input>()) continue;
     if (!known.contains(node.id)) return {};

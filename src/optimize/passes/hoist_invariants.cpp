@@ -7,8 +7,17 @@
 namespace ingot::passes {
 namespace {
 
+bool callsApplication(const Node& node) {
+  const auto within = [](const Graph& body) {
+    return std::ranges::any_of(body.nodes, [](const auto& inner) { return callsApplication(*inner); });
+  };
+  if (const auto* loop = node.as<op::Loop>()) return within(*loop->body);
+  if (const auto* choice = node.as<op::If>()) return within(*choice->thenBranch) || within(*choice->elseBranch);
+  return node.as<op::Custom>();
+}
+
 bool mayRunEarly(const Node& node, const op::Loop& loop) {
-  if (node.as<op::Input>()) return false;
+  if (node.as<op::Input>() || callsApplication(node)) return false;
   if (node.as<op::Constant>()) return true;
   // An index out of range must not fail an inference in which the loop never starts.
   const bool mayFail = node.as<op::Gather>() || node.as<op::Scatter>() || node.as<op::Loop>() || node.as<op::If>();
