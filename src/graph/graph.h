@@ -12,6 +12,7 @@
 namespace ingot {
 
 struct Node;
+struct TensorName;
 
 /// One result of a node; valid while the node's graph lives.
 struct Value {
@@ -36,6 +37,8 @@ struct Node {
   std::vector<TensorType> results;
   /// The names of the model's nodes that this one computes.
   std::vector<std::string> sources;
+  /// Of the results, if any has one: see tensor_names.h. Nothing that is computed depends on them.
+  mutable std::vector<std::shared_ptr<const TensorName>> names;
 
   Value result(int index = 0) const { return {this, index}; }
   std::vector<Value> allResults() const;

@@ -56,6 +56,13 @@ struct Task {
   int count = 1;
 };
 
+/// The calls of an observed layer are never streamed, divided or run in place.
+enum class Observation : uint8_t {
+  None,
+  Shown,    ///< The application sees its operands, which are dense and apart.
+  Staging,  ///< A copy that makes them so.
+};
+
 struct Call {
   std::shared_ptr<const Kernel> kernel;
   std::vector<View> inputs;
@@ -67,6 +74,7 @@ struct Call {
   /// The layer that this call is, or is part of.
   int layer = 0;
   std::optional<Task> task;
+  Observation observation = Observation::None;
 };
 
 struct Step;
@@ -91,6 +99,14 @@ struct Step {
   std::variant<Call, Repeat, Branch> action;
 };
 
+/// One of the model's tensors, in the buffer of an output of a layer's last call.
+struct HeldTensor {
+  std::shared_ptr<const TensorName> name;
+  size_t output = 0;
+  int64_t offset = 0;  ///< In the buffer.
+  Layout layout;
+};
+
 /// What a profile or a report has one row for.
 struct Layer {
   std::vector<std::string> sources;  ///< The model's node names.
@@ -99,6 +115,8 @@ struct Layer {
   int64_t macs = 0;  ///< In one run of the layer.
   /// What it computes, unless it only moves data. Only valid while the graph lives.
   const Node* node = nullptr;
+  /// Those that are complete once it has run.
+  std::vector<HeldTensor> tensors;
 };
 
 /// An input, output or state: a dense tensor in the mutable region.
