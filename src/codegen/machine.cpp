@@ -10,6 +10,7 @@
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/ARMTargetParserCommon.h>
 #include <llvm/TargetParser/Host.h>
 
 #include "codegen/codegen.h"
@@ -30,8 +31,19 @@ Architecture architectureOf(const llvm::Triple& triple) {
   return triple.isWasm() ? Architecture::WebAssembly : Architecture::Other;
 }
 
+void replaceArchitecture(llvm::Triple& triple, const std::string& name) {
+  const llvm::Triple::ArchType named = llvm::Triple::getArchTypeForLLVMName(name);
+  if (named == llvm::Triple::UnknownArch) usageError("LLVM has no architecture '{}'", name);
+  if (named == triple.getArch()) return;
+  // Arm and Thumb share their versions.
+  const llvm::StringRef version = llvm::ARM::getCanonicalArchName(triple.getArchName());
+  const bool keepsVersion = haveSameInstructions(named, triple.getArch()) && version.starts_with('v');
+  triple.setArchName((llvm::Triple::getArchTypeName(named) + (keepsVersion ? version : "")).str());
+}
+
 llvm::Triple tripleOf(const TargetSpec& spec) {
   llvm::Triple triple(llvm::Triple::normalize(spec.triple.empty() ? llvm::sys::getProcessTriple() : spec.triple));
+  if (!spec.architecture.empty()) replaceArchitecture(triple, spec.architecture);
   if (architectureOf(triple) != Architecture::Arm || spec.floatAbi == FloatAbi::Default) return triple;
   const bool hard = spec.floatAbi == FloatAbi::Hard;
   if (triple.isTargetGNUAEABI()) triple.setEnvironment(hard ? llvm::Triple::GNUEABIHF : llvm::Triple::GNUEABI);
@@ -82,12 +94,53 @@ std::string riscvAbi(const llvm::MCSubtargetInfo& subtarget, FloatAbi floatAbi) 
   return base + (subtarget.checkFeatures("+d") ? "d" : "f");
 }
 
-llvm::TargetOptions optionsFor(const llvm::MCSubtargetInfo& subtarget, FloatAbi floatAbi) {
+Names abisOf(const llvm::MCSubtargetInfo& subtarget) {
+  const llvm::Triple& triple = subtarget.getTargetTriple();
+  if (architectureOf(triple) == Architecture::Arm) return {"aapcs", "aapcs-linux", "apcs-gnu"};
+  if (triple.isAArch64()) return {triple.isOSDarwin() ? "darwinpcs" : "aapcs"};
+  if (triple.isMIPS()) return triple.isArch64Bit() ? Names{"n32", "n64"} : Names{"o32"};
+  if (triple.isPPC64()) return triple.isLittleEndian() ? Names{"elfv2"} : Names{"elfv1", "elfv2"};
+  if (!triple.isRISCV() && !triple.isLoongArch()) return {};
+  const std::string base = triple.isArch64Bit() ? "lp64" : "ilp32";
+  if (triple.isRISCV() && subtarget.checkFeatures("+e")) return {base + "e"};
+  Names names{triple.isRISCV() ? base : base + "s"};
+  for (const std::string unit : {"f", "d"}) {
+    if (subtarget.checkFeatures("+" + unit)) names.push_back(base + unit);
+  }
+  return names;
+}
+
+/// LLVM itself warns of an ABI that does not suit the processor, and takes another.
+void checkAbi(const TargetSpec& spec, const llvm::MCSubtargetInfo& subtarget) {
+  const Names known = abisOf(subtarget);
+  if (std::ranges::count(known, spec.abi) > 0) return;
+  if (known.empty()) usageError("{} has no choice of ABI", spec.name);
+  usageError("{} cannot have the ABI '{}', only {}", spec.name, spec.abi, llvm::join(known, ", "));
+}
+
+std::optional<llvm::CodeModel::Model> codeModelOf(const TargetSpec& spec, const llvm::Triple& triple) {
+  using Llvm = llvm::CodeModel::Model;
+  if (spec.codeModel == CodeModel::Default) return std::nullopt;
+  constexpr std::array models{Llvm::Tiny, Llvm::Small, Llvm::Kernel, Llvm::Medium, Llvm::Large};
+  const Llvm model = models[static_cast<size_t>(spec.codeModel) - 1];
+  const bool exists = model == Llvm::Tiny     ? triple.isAArch64() && triple.isOSBinFormatELF()
+                      : model == Llvm::Kernel ? triple.getArch() == llvm::Triple::x86_64
+                                              : model != Llvm::Medium || !triple.isAArch64();
+  if (!exists) usageError("{} has no such code model", spec.name);
+  return model;
+}
+
+llvm::TargetOptions optionsFor(const llvm::MCSubtargetInfo& subtarget, const TargetSpec& spec) {
+  const FloatAbi floatAbi = spec.floatAbi;
   const llvm::Triple& triple = subtarget.getTargetTriple();
   llvm::TargetOptions options;
   options.FunctionSections = true;
   options.MCOptions.AsmVerbose = true;
   if (triple.isRISCV()) options.MCOptions.ABIName = riscvAbi(subtarget, floatAbi);
+  if (!spec.abi.empty()) {
+    checkAbi(spec, subtarget);
+    options.MCOptions.ABIName = spec.abi;
+  }
   if (architectureOf(triple) == Architecture::Arm && triple.isOSBinFormatELF()) {
     // Arm's own model gives every function an entry in an unwind table, even one that cannot unwind.
     options.ExceptionModel = llvm::ExceptionHandling::DwarfCFI;
@@ -101,6 +154,13 @@ llvm::TargetOptions optionsFor(const llvm::MCSubtargetInfo& subtarget, FloatAbi 
 }
 
 }  // namespace
+
+bool haveSameInstructions(llvm::Triple::ArchType a, llvm::Triple::ArchType b) {
+  const auto plain = [](llvm::Triple::ArchType type) {
+    return type == llvm::Triple::thumb ? llvm::Triple::arm : type == llvm::Triple::thumbeb ? llvm::Triple::armeb : type;
+  };
+  return plain(a) == plain(b);
+}
 
 void initializeLlvm() {
   static std::once_flag once;
@@ -128,7 +188,7 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec) {
     usageError("only 32-bit Arm and RISC-V have a choice of float ABI");
   }
 
-  const bool isHost = spec.triple.empty() && spec.cpu.empty();
+  const bool isHost = spec.triple.empty() && spec.cpu.empty() && triple == tripleOf({});
   const std::string cpu = isHost ? llvm::sys::getHostCPUName().str() : spec.cpu;
   Names features = isHost ? hostFeatures() : Names{};
   llvm::append_range(features, checkedFeatures(spec, *backEnd, triple));
@@ -136,9 +196,9 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec) {
   const std::string featureList = llvm::join(features, ",");
 
   const std::unique_ptr<llvm::MCSubtargetInfo> subtarget(backEnd->createMCSubtargetInfo(triple, cpu, featureList));
-  return std::unique_ptr<llvm::TargetMachine>(
-      backEnd->createTargetMachine(triple, cpu, featureList, optionsFor(*subtarget, spec.floatAbi),
-                                   spec.positionIndependent ? llvm::Reloc::PIC_ : llvm::Reloc::Static));
+  return std::unique_ptr<llvm::TargetMachine>(backEnd->createTargetMachine(
+      triple, cpu, featureList, optionsFor(*subtarget, spec),
+      spec.positionIndependent ? llvm::Reloc::PIC_ : llvm::Reloc::Static, codeModelOf(spec, triple)));
 }
 
 Target describeTarget(const TargetSpec& spec) {
@@ -160,9 +220,10 @@ Target describeTarget(const TargetSpec& spec) {
 
 bool runsOnHost(const Target& target) {
   if (!variantsOf(target.spec).empty()) return runsOnHost(describeTarget(leastOf(target.spec)));
-  if (target.spec.triple.empty() && target.spec.cpu.empty() && target.spec.features.empty()) return true;
+  const TargetSpec& spec = target.spec;
+  if ((spec.triple + spec.cpu + spec.features + spec.architecture).empty()) return true;
   const llvm::Triple host = tripleOf({});
-  const llvm::Triple triple = tripleOf(target.spec);
+  const llvm::Triple triple = tripleOf(spec);
   if (triple.getArch() != host.getArch() || triple.getOS() != host.getOS()) return false;
   const llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
   return std::ranges::none_of(target.features, [&](const std::string& feature) {

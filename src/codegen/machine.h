@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include <llvm/TargetParser/Triple.h>
+
 #include "target/target.h"
 
 namespace llvm {
@@ -12,6 +14,9 @@ namespace ingot {
 
 /// Registers the back ends, and makes LLVM's fatal errors throw. Any thread may call it at any time.
 void initializeLlvm();
+
+/// Arm and Thumb count as one, since their code links together.
+bool haveSameInstructions(llvm::Triple::ArchType a, llvm::Triple::ArchType b);
 
 std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec);
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <string_view>
 
+#include "import/custom_operators.h"
 #include "import/onnx/import_onnx.h"
 #include "import/tflite/import_tflite.h"
 #include "support/error.h"
@@ -77,10 +78,8 @@ bool mayBeOnnx(std::string_view head) {
   return "\x08\x12\x1a\x22\x28\x32\x3a\x42\x72\xa2\xca"sv.find(head[0]) != std::string_view::npos;
 }
 
-}  // namespace
-
-ImportedModel importModel(const SharedBytes& contents, const std::filesystem::path& folder,
-                          const ImportOptions& options) {
+ImportedModel importByFormat(const SharedBytes& contents, const std::filesystem::path& folder,
+                             const ImportOptions& options) {
   constexpr size_t headSize = 1 << 16;
   const std::string_view head(reinterpret_cast<const char*>(contents.data()), std::min(contents.size(), headSize));
   if (head.empty()) invalid("the file is empty");
@@ -88,6 +87,16 @@ ImportedModel importModel(const SharedBytes& contents, const std::filesystem::pa
   refuseImpostors(head);
   if (!mayBeOnnx(head)) invalid("the file is neither an ONNX nor a TFLite model");
   return importOnnx(contents, folder, options);
+}
+
+}  // namespace
+
+ImportedModel importModel(const SharedBytes& contents, const std::filesystem::path& folder,
+                          const ImportOptions& options) {
+  checkCustomOptions(options.customOperators);
+  ImportedModel model = importByFormat(contents, folder, options);
+  std::ranges::move(notesOnUnusedBindings(options.customOperators, model.graph), std::back_inserter(model.notes));
+  return model;
 }
 
 ImportedModel importModel(const std::filesystem::path& file, const ImportOptions& options) {

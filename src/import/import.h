@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "ingot/custom_operator_options.h"
 #include "support/bytes.h"
 
 namespace ingot {
@@ -16,6 +17,7 @@ struct ImportOptions {
   std::map<std::string, Shape> inputShapes;                 ///< By input name.
   std::map<std::string, std::vector<double>> inputValues;   ///< By input name: one value for all elements, or one each.
   std::vector<std::pair<std::string, std::string>> states;  ///< An input and the output that feeds it next time.
+  CustomOperatorOptions customOperators;
 };
 
 struct ImportedModel {

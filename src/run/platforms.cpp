@@ -8,13 +8,6 @@
 namespace ingot {
 namespace {
 
-using Words = std::vector<std::string>;
-
-Words operator+(Words a, const Words& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
-
 Words linkDriver(const Words& sources) {
   return Words{"-O1", "-pipe", "-Wl,--fatal-warnings", "-o", "program", "driver.c"} + sources + Words{"model.o"};
 }
@@ -76,6 +69,7 @@ Platform riscv32(const Target& target, const ObjectCode& code, bool profile) {
   for (const char* extension : {"m", "a", "f", "d", "c"}) architecture += target.has(extension) ? extension : "";
   std::string abi = "-mabi=ilp32";
   if (target.has("f") && target.spec.floatAbi != FloatAbi::SoftFp) abi += target.has("d") ? "d" : "f";
+  if (!target.spec.abi.empty()) abi = "-mabi=" + target.spec.abi;
   return {{"riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf",
            linkForBoard(board, "riscv.c", profile) + Words{architecture, abi, "-nostdlib", "-lgcc"}},
           {"qemu-system-riscv32", "qemu-system-misc", runOnBoard(board, profile) + Words{"-bios", "none"}}};

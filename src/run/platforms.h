@@ -1,7 +1,7 @@
 #pragma once
 
 #include "codegen/codegen.h"
-#include "run/tool.h"
+#include "support/tool.h"
 
 namespace ingot {
 

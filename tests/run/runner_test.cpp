@@ -6,7 +6,7 @@
 
 #include "codegen/handmade_program.h"
 #include "run/emulated.h"
-#include "run/tool.h"
+#include "support/tool.h"
 
 namespace ingot {
 namespace {

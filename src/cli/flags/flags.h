@@ -14,6 +14,7 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
 void addTargetFlags(Command& command, TargetOptions& target);
 void addScheduleFlags(Command& command, CompileOptions& options);
 void addBundleFlags(Command& command, BundleOptions& bundle);
+void addCustomBitcodeFlag(Command& command, ObjectOptions& object);
 void addObjectFlags(Command& command, ObjectOptions& object);
 void addDebugFlags(Command& command, DebugOptions& debug);
 

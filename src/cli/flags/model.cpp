@@ -73,6 +73,16 @@ void addState(ModelOptions& options, const std::string& text) {
   options.states.emplace_back(flag.name(), flag.value());
 }
 
+void addCustomOperator(ModelOptions& options, const std::string& text) {
+  const Assignment flag(text, "--custom-op TYPE=FUNCTION");
+  options.customOperators.functions[flag.name()] = flag.value();
+}
+
+void addCustomResult(ModelOptions& options, const std::string& text) {
+  const Assignment flag(text, "--custom-op-result NAME=float32:1x4");
+  options.customOperators.results[flag.name()] = flag.value();
+}
+
 }  // namespace
 
 void addModelFlags(Command& command, const std::function<ModelOptions&()>& options) {
@@ -83,11 +93,17 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
   command.addRepeatable("--input-value", "NAME=16000", "Turn an input into a constant", into(addInputValue));
   command.addRepeatable("--state", "IN=OUT", "Keep an input and the output that feeds it inside the bundle",
                         into(addState));
+  command.addRepeatable("--custom-op", "TYPE=FUNCTION", "Compute an operator with your own C function",
+                        into(addCustomOperator));
+  command.addRepeatable("--custom-op-result", "NAME=float32:1x4",
+                        "Give the type of a custom operator's result, by the tensor's or the operator's name",
+                        into(addCustomResult));
 }
 
 void addModelArguments(Command& command, ModelArguments& model) {
   command.addRequired("MODEL", "An ONNX or TFLite file", model.path);
   addModelFlags(command, [&model]() -> ModelOptions& { return model.options.model; });
+  addCustomBitcodeFlag(command, model.options.object);
   addTargetFlags(command, model.options.target);
   addScheduleFlags(command, model.options);
 }

@@ -45,14 +45,21 @@ DeclaredInput declare(const PortProto& port) {
 class ModelImporter {
  public:
   ModelImporter(const ModelProto& model, TensorReader tensors)
-      : graph_(model.graph), context_(model, std::move(tensors)), scope_(context_, builder_, model.opsets) {}
+      : model_(model),
+        graph_(model.graph),
+        context_(model, std::move(tensors)),
+        scope_(context_, builder_, model.opsets) {}
 
   ImportedModel run(const ImportOptions& options) && {
     scope_.defineInitializers(graph_);
     const std::vector<const PortProto*> ports = inputPorts(options);
     InputOptions inputOptions(options, declareInputs(ports), outputNames());
     const Values inputs = inputOptions.addInputs(builder_, context_.notes);
-    for (size_t i = 0; i < ports.size(); ++i) scope_.define(ports[i]->name, inputs[i]);
+    context_.custom = CustomNodes(model_, options.customOperators, quantizations_);
+    for (size_t i = 0; i < ports.size(); ++i) {
+      scope_.define(ports[i]->name, inputs[i]);
+      context_.custom.learnInput(*ports[i], inputs[i].shape());
+    }
 
     for (const NodeProto& node : graph_.nodes) importNode(node);
     unsupported_.throwIfAny();
@@ -159,6 +166,7 @@ class ModelImporter {
     std::vector<const NodeProto*> pending = {&root};
     for (size_t next = 0; next < pending.size(); ++next) {
       visitNodes(*pending[next], [&](const NodeProto& node) {
+        if (context_.custom.binds(node)) return;
         if (const FunctionProto* function = context_.functionFor(node)) {
           if (!searched_.insert(function).second) return;
           for (const NodeProto& inner : function->body.nodes) pending.push_back(&inner);
@@ -171,6 +179,7 @@ class ModelImporter {
     return found;
   }
 
+  const ModelProto& model_;
   const GraphProto& graph_;
   ModelContext context_;
   GraphBuilder builder_;

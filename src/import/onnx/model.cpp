@@ -85,6 +85,10 @@ class ModelReader {
         case delimited(9): readOpset(message.get_message(), function.opsets); break;
         case delimited(10): function.domain = readDomain(message); break;
         case delimited(11): function.defaults.push_back(readAttribute(message.get_message())); break;
+        case delimited(12):
+          countEntry();
+          function.body.valueInfo.push_back(readPort(message.get_message()));
+          break;
         case delimited(13): function.overload = readBytes(message); break;
         default: message.skip();
       }
@@ -103,6 +107,7 @@ class ModelReader {
         case delimited(5): graph.initializers.push_back(denseTensor(readBytes(message))); break;
         case delimited(11): graph.inputs.push_back(readPort(message.get_message())); break;
         case delimited(12): graph.outputs.push_back(readPort(message.get_message())); break;
+        case delimited(13): graph.valueInfo.push_back(readPort(message.get_message())); break;
         case delimited(15): graph.initializers.push_back(sparseTensor(readBytes(message))); break;
         default: message.skip();
       }

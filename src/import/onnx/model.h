@@ -65,6 +65,7 @@ struct PortProto {
 struct GraphProto {
   std::vector<PortProto> inputs;
   std::vector<PortProto> outputs;
+  std::vector<PortProto> valueInfo;
   std::vector<TensorProto> initializers;
   /// Those that the outputs need, each after the ones that it uses.
   std::vector<NodeProto> nodes;

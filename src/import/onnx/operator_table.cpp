@@ -68,17 +68,17 @@ const Operator* findOperator(std::string_view domain, std::string_view type) {
   return found == index.end() ? nullptr : found->second;
 }
 
-std::string_view whyUnknown(std::string_view domain, std::string_view type) {
+std::string whyUnknown(std::string_view domain, std::string_view type) {
   const auto isOneOf = [&](std::initializer_list<std::string_view> types) {
     return domain.empty() && std::ranges::find(types, type) != types.end();
   };
   if (isOneOf({"ImageDecoder", "NonMaxSuppression", "Unique"})) {
-    return "the size of its output depends on the data, and a bundle's shapes are fixed";
+    return "the size of its output depends on the data, and a bundle's shapes are fixed; " + bindingAdvice(type);
   }
   if (isOneOf({"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"})) {
-    return "its output is random";
+    return "its output is random; " + bindingAdvice(type);
   }
-  return "Ingot does not implement this operator";
+  return "Ingot does not implement this operator; " + bindingAdvice(type);
 }
 
 }  // namespace onnx

@@ -48,6 +48,6 @@ OperatorTable signalOperators();
 /// Null if there is none.
 const Operator* findOperator(std::string_view domain, std::string_view type);
 /// For an operator that `findOperator` lacks.
-std::string_view whyUnknown(std::string_view domain, std::string_view type);
+std::string whyUnknown(std::string_view domain, std::string_view type);
 
 }  // namespace ingot::onnx

@@ -82,13 +82,16 @@ void Scope::importNode(const NodeProto& node) {
   model_.countNode();
   const FunctionProto* function = model_.functionFor(node);
   const Operator* known = findOperator(node.domain, node.type);
-  if (!function && !known) unsupported("{}", whyUnknown(node.domain, node.type));
+  const bool isBound = model_.custom.binds(node);
+  if (!isBound && !function && !known) unsupported("{}", whyUnknown(node.domain, node.type));
 
   Operands inputs;
   for (const std::string_view name : node.inputs) inputs.push_back(name.empty() ? Operand() : find(name));
   builder_.setSources({std::string(nameOf(node))});
-  const Operands outputs = function ? callFunction(*function, attributesOf(node), std::move(inputs))
-                                    : known->import(Call(*this, node, attributesOf(node), std::move(inputs))).operands;
+  const Attributes attributes = attributesOf(node);
+  const Operands outputs = isBound ? model_.custom.import(Call(*this, node, attributes, std::move(inputs)), attributes)
+                           : function ? callFunction(*function, attributes, std::move(inputs))
+                                      : known->import(Call(*this, node, attributes, std::move(inputs))).operands;
 
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i].empty()) continue;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "import/onnx/custom.h"
 #include "import/onnx/model.h"
 #include "import/onnx/operand.h"
 #include "import/onnx/tensor_reader.h"
@@ -26,6 +27,7 @@ class ModelContext {
 
   const GraphProto& mainGraph;
   TensorReader tensors;
+  CustomNodes custom;
   std::vector<std::string> notes;
 
  private:

@@ -45,7 +45,7 @@ Graph importMain(const Model& model, const ImportOptions& options, std::vector<s
   UnsupportedOperators unsupportedOperators;
   Variables variables(builder);
   int64_t operatorsImported = 0;
-  const Context context{model, builder, variables, unsupportedOperators, operatorsImported};
+  const Context context{model, options.customOperators, builder, variables, unsupportedOperators, operatorsImported};
   const Bindings outputs = importSubgraph(context, 0, {inputs.begin(), inputs.end()});
   unsupportedOperators.throwIfAny();
 

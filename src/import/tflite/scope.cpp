@@ -4,6 +4,7 @@
 #include <set>
 
 #include "import/tflite/constants.h"
+#include "import/tflite/custom.h"
 #include "import/tflite/operator_table.h"
 #include "support/error.h"
 
@@ -101,11 +102,12 @@ std::string Scope::nodeName(const Operator& op) const {
 
 void Scope::convert(const Operator& op) {
   const OperatorEntry* entry = findOperator(op.name);
-  if (!entry) unsupported("{}", op.name.starts_with("CUSTOM:") ? "an unknown custom operator" : "not implemented");
+  const bool isBound = isBoundToFunction(context.customOperators, op);
+  if (!entry && !isBound) unsupported("{}", whyUnknown(op));
   refuseComplexArithmetic(op, subgraph);
   context.builder.setSources({nodeName(op)});
   Operation operation(*this, op);
-  const Bindings results = entry->convert(operation).bindings;
+  const Bindings results = (isBound ? convertBoundOperator(*this, op) : entry->convert(operation)).bindings;
   if (results.size() != op.outputs.size()) invalid("it has {} outputs, not {}", op.outputs.size(), results.size());
   for (size_t i = 0; i < results.size(); ++i) {
     bind(op.outputs[i], results[i]);

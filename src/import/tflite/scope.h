@@ -7,6 +7,7 @@
 #include "import/tflite/model.h"
 #include "import/tflite/variables.h"
 #include "import/unsupported_operators.h"
+#include "ingot/custom_operator_options.h"
 
 namespace ingot::tflite {
 
@@ -28,6 +29,7 @@ using Bindings = std::vector<Binding>;
 /// Where a subgraph is imported to.
 struct Context {
   const Model& model;
+  const CustomOperatorOptions& customOperators;
   GraphBuilder& builder;
   Variables& variables;
   UnsupportedOperators& unsupportedOperators;
@@ -36,7 +38,7 @@ struct Context {
   bool initializing = false;  ///< Within CALL_ONCE, where an assignment gives a variable's first value.
 
   Context inside(GraphBuilder& body, Variables& bodyVariables) const {
-    return {model, body, bodyVariables, unsupportedOperators, operatorsImported, depth, initializing};
+    return {model, customOperators, body, bodyVariables, unsupportedOperators, operatorsImported, depth, initializing};
   }
 };
 

@@ -1,9 +1,11 @@
-#include "run/tool.h"
+#include "support/tool.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <optional>
+#include <sstream>
 
 #include <fcntl.h>
 #include <poll.h>
@@ -12,6 +14,7 @@
 #include <unistd.h>
 
 #include "support/error.h"
+#include "support/mapped_file.h"
 
 namespace ingot {
 namespace {
@@ -63,7 +66,9 @@ void runTool(const Tool& tool, const std::filesystem::path& folder) {
   close(ends[1]);
   std::optional<std::string> output = readToEnd(ends[0]);
   close(ends[0]);
-  if (error == ENOENT) systemError("{} is missing: install the Debian package {}", tool.program, tool.package);
+  if (error == ENOENT && !tool.package.empty()) {
+    systemError("{} is missing: install the Debian package {}", tool.program, tool.package);
+  }
   if (error != 0) systemError("cannot start {}: {}", tool.program, reasonFor(error));
 
   if (!output) kill(child, SIGKILL);
@@ -73,7 +78,30 @@ void runTool(const Tool& tool, const std::filesystem::path& folder) {
   if (!output) systemError("{} gave no answer in {} s", tool.program, patienceSeconds);
   if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return;
   output->erase(output->find_last_not_of('\n') + 1);
+  if (!WIFEXITED(status)) systemError("{} was ended by signal {}: {}", tool.program, WTERMSIG(status), *output);
+  if (output->empty()) systemError("{} failed with status {}", tool.program, WEXITSTATUS(status));
   systemError("{} failed: {}", tool.program, *output);
+}
+
+SharedBytes readResult(const std::string& program, const std::filesystem::path& file) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(file, ignored)) systemError("{} succeeded, but wrote no result", program);
+  return mapFile(file);
+}
+
+bool isInstalled(const std::string& program) {
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path ? path : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (access((std::filesystem::path(folder) / program).c_str(), X_OK) == 0) return true;
+  }
+  return false;
+}
+
+bool isProgramLike(const std::string& program, std::string_view name) {
+  std::string file = std::filesystem::path(program).filename();
+  std::ranges::replace_if(file, [](char c) { return c == '.' || c == '+' || c == '_'; }, '-');
+  return (file + "-").find(fmt::format("{}-", name)) != std::string::npos;
 }
 
 TemporaryFolder::TemporaryFolder() {

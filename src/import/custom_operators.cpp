@@ -1,0 +1,142 @@
+#include "import/custom_operators.h"
+
+#include <algorithm>
+#include <charconv>
+#include <set>
+
+#include "graph/text/syntax.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+/// A type, or the number of the input that has it.
+using GivenType = std::variant<TensorType, size_t>;
+
+std::vector<std::string_view> splitAt(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (size_t end = 0; end != std::string_view::npos; text.remove_prefix(std::min(end + 1, text.size()))) {
+    end = text.find(separator);
+    parts.push_back(text.substr(0, end));
+  }
+  return parts;
+}
+
+GivenType parseGivenType(std::string_view text) {
+  const auto require = [&](bool holds) {
+    if (!holds) usageError("--custom-op-result: '{}' is not a type such as float32:1x4, int8 or input0", text);
+  };
+  const auto number = [&](std::string_view digits) {
+    int64_t value = -1;
+    const char* end = std::to_address(digits.end());
+    const auto [stop, error] = std::from_chars(std::to_address(digits.begin()), end, value);
+    require(error == std::errc() && stop == end && value >= 0);
+    return value;
+  };
+  constexpr std::string_view input = "input";
+  if (text.starts_with(input)) return static_cast<size_t>(number(text.substr(input.size())));
+  const std::vector<std::string_view> parts = splitAt(text, ':');
+  const std::optional<DType> dtype = dtypeNamed(parts[0]);
+  require(dtype && parts.size() <= 2);
+  TensorType type{*dtype};
+  if (parts.size() == 1) return type;
+  for (const std::string_view extent : splitAt(parts[1], 'x')) type.shape.push_back(number(extent));
+  return type;
+}
+
+std::vector<GivenType> parseGivenTypes(std::string_view text) {
+  std::vector<GivenType> types;
+  for (const std::string_view part : splitAt(text, ',')) types.push_back(parseGivenType(part));
+  return types;
+}
+
+const std::string* entryFor(const std::map<std::string, std::string>& table, const OperatorNames& names) {
+  for (const std::string& name : {names.qualified, names.plain}) {
+    if (const auto found = table.find(name); found != table.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+void collectFunctions(const Graph& graph, std::set<std::string>& functions) {
+  for (const auto& node : graph.nodes) {
+    if (const auto* custom = node->as<op::Custom>()) functions.insert(custom->call->function);
+    if (const auto* loop = node->as<op::Loop>()) collectFunctions(*loop->body, functions);
+    if (const auto* choice = node->as<op::If>()) {
+      collectFunctions(*choice->thenBranch, functions);
+      collectFunctions(*choice->elseBranch, functions);
+    }
+  }
+}
+
+}  // namespace
+
+void checkCustomOptions(const CustomOperatorOptions& options) {
+  for (const auto& [type, function] : options.functions) {
+    if (function.empty() || text::isDigit(function[0]) || !std::ranges::all_of(function, text::isWordCharacter)) {
+      usageError("--custom-op: '{}' cannot name a C function", function);
+    }
+    if (function == glowCustomFunction) usageError("--custom-op: {} has Glow's parameters, not Ingot's", function);
+  }
+  for (const auto& [name, types] : options.results) parseGivenTypes(types);
+}
+
+const std::string* boundFunction(const CustomOperatorOptions& options, const OperatorNames& names) {
+  return entryFor(options.functions, names);
+}
+
+std::string bindingAdvice(std::string_view type) {
+  return fmt::format("--custom-op {}=FUNCTION binds it to a C function", type);
+}
+
+std::optional<TensorType> givenResultType(const CustomOperatorOptions& options, const OperatorNames& names,
+                                          std::span<const std::string> resultNames, size_t result,
+                                          std::span<const Value> inputs) {
+  const auto own = options.results.find(resultNames[result]);
+  const bool isOwn = own != options.results.end();
+  const std::string* text = isOwn ? &own->second : entryFor(options.results, names);
+  if (!text) return std::nullopt;
+  const std::vector<GivenType> types = parseGivenTypes(*text);
+  const size_t wanted = isOwn ? 1 : resultNames.size();
+  if (types.size() != wanted) invalid("--custom-op-result gives {} type(s) for {} result(s)", types.size(), wanted);
+
+  const GivenType& given = types[isOwn ? 0 : result];
+  const size_t* input = std::get_if<size_t>(&given);
+  if (!input) return std::get<TensorType>(given);
+  if (*input >= inputs.size() || !inputs[*input]) invalid("--custom-op-result names input {}, which it lacks", *input);
+  return inputs[*input].type();
+}
+
+void refuseUntypedResult(std::string_view tensor, std::string_view why) {
+  unsupported("the type of its result '{0}' is unknown, as {1}; add --custom-op-result {0}=float32:1x4 or the like",
+              tensor, why);
+}
+
+void AttributeBudget::spend(size_t elements) {
+  constexpr size_t mostAttributes = 1 << 10;
+  constexpr size_t mostElements = 1 << 20;
+  if (++attributes_ > mostAttributes) unsupported("it has more than {} attributes", mostAttributes);
+  elements_ += elements;
+  if (elements_ > mostElements) unsupported("its attributes have more than {} elements", mostElements);
+}
+
+GraphBuilder::Values addCustomCall(GraphBuilder& builder, CustomCall call, std::span<const Value> inputs) {
+  GraphBuilder::Values operands;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    call.inputs[i].present = static_cast<bool>(inputs[i]);
+    if (inputs[i]) operands.push_back(inputs[i]);
+  }
+  if (call.results.empty()) unsupported("a custom operator needs a result");
+  return builder.add(op::Custom{std::make_shared<CustomCall>(std::move(call))}, operands).allResults();
+}
+
+std::vector<std::string> notesOnUnusedBindings(const CustomOperatorOptions& options, const Graph& graph) {
+  std::set<std::string> used;
+  collectFunctions(graph, used);
+  std::vector<std::string> notes;
+  for (const auto& [type, function] : options.functions) {
+    if (!used.contains(function)) notes.push_back(fmt::format("the model has no custom operator '{}' to bind", type));
+  }
+  return notes;
+}
+
+}  // namespace ingot
