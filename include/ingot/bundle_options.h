@@ -22,6 +22,8 @@ struct WeightsOptions {
 struct BundleOptions {
   BundleApi api = BundleApi::Static;
   WeightsOptions weights;
+  /// Of the code, if not the usual one.
+  std::string codeSection;
   /// Raises the alignment of the regions and of each input and output to this power of two.
   int64_t alignment = 1;
   /// The header lists the constants too.
@@ -32,7 +34,7 @@ struct BundleOptions {
   bool wrapper = false;
   /// Adds NAME.html.
   bool report = false;
-  /// Follows Glow where Ingot otherwise differs: the prototype, the order of placeholders, the header's comments, and
+  /// Follows Glow where Ingot otherwise differs: the prototype, the header's macros and comments, and
   /// the set of files and exported symbols.
   bool glowConventions = false;
 };

@@ -35,8 +35,14 @@ struct ModelInfo {
   std::vector<std::string> notes;  ///< Choices made for the user, such as a batch size of 1.
 };
 
-struct BundleInfo {
+struct EntryInfo {
+  std::string name;
   ModelInfo model;
+  int64_t macs = 0;  ///< Those left after optimisation.
+};
+
+struct BundleInfo {
+  ModelInfo model;  ///< The first entry's, as is `macs`.
   std::string name;
   std::string target;
   int64_t constantBytes = 0;
@@ -46,6 +52,7 @@ struct BundleInfo {
   int64_t stackBytes = 0;
   int64_t macs = 0;  ///< Those left after optimisation.
   std::vector<std::string> libmFunctions;
+  std::vector<EntryInfo> entries;
 };
 
 ModelInfo inspect(const ModelSource& model, const ModelOptions& options = {});

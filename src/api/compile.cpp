@@ -1,8 +1,7 @@
 #include "ingot/compile.h"
 
+#include "api/entries.h"
 #include "api/stages.h"
-#include "bundle/bundle.h"
-#include "bundle/names.h"
 #include "graph/text.h"
 #include "support/error.h"
 #include "target/presets.h"
@@ -13,27 +12,31 @@ ModelInfo inspect(const ModelSource& model, const ModelOptions& options) { retur
 
 BundleInfo compile(const ModelSource& model, const std::filesystem::path& folder, const CompileOptions& options,
                    const std::string& name) {
-  ScheduledModel scheduled = scheduleModel(model, options);
-  const std::string legalName = legalBundleName(name.empty() ? model.path().stem().string() : name);
-  if (!name.empty() && legalName != name) {
-    scheduled.info.notes.push_back(fmt::format("'{}' cannot name a C function, so the bundle is {}", name, legalName));
-  }
-  const ObjectCode code = withContext(
-      model.path().string(), [&] { return generateObject(scheduled.program, scheduled.target, {.name = legalName}); });
-  const int64_t macs = countMacs(scheduled.graph);
-  writeBundle({legalName, scheduled.program, scheduled.target, code, macs}, folder);
+  return compileEntries({{name, model, options.model}}, folder, options, name);
+}
 
-  const RegionSizes& sizes = scheduled.program.sizes;
-  return {.model = scheduled.info,
-          .name = legalName,
-          .target = scheduled.target.spec.name,
-          .constantBytes = sizes.constants,
-          .mutableBytes = sizes.mutables,
-          .activationBytes = sizes.activations,
-          .codeBytes = code.codeBytes,
-          .stackBytes = code.stackBytes,
-          .macs = macs,
-          .libmFunctions = code.libmFunctions};
+BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesystem::path& folder,
+                          const CompileOptions& options, const std::string& name) {
+  const ScheduledBundle scheduled = scheduleBundle(entries, options, name);
+  const Bundle& bundle = scheduled.bundle;
+  const std::string subject = entries.size() == 1 ? entries.front().model.path().string() : bundle.name;
+  const ObjectCode code = withContext(subject, [&] { return generateCode(bundle); });
+  writeBundle(bundle, code, folder);
+
+  BundleInfo info{.model = scheduled.models.front(),
+                  .name = bundle.name,
+                  .target = bundle.target.spec.name,
+                  .constantBytes = bundle.sizes().constants,
+                  .mutableBytes = bundle.sizes().mutables,
+                  .activationBytes = bundle.sizes().activations,
+                  .codeBytes = code.codeBytes,
+                  .stackBytes = code.stackBytes,
+                  .macs = bundle.entries.front().macs,
+                  .libmFunctions = code.libmFunctions};
+  for (size_t i = 0; i < entries.size(); ++i) {
+    info.entries.push_back({bundle.entries[i].name, scheduled.models[i], bundle.entries[i].macs});
+  }
+  return info;
 }
 
 std::string dump(const ModelSource& model, Stage stage, const CompileOptions& options) {

@@ -93,7 +93,8 @@ ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
   return {.goal = goalOf(options.optimize),
           .overwriteInputs = options.overwriteInputs || options.optimize == Optimize::Ram,
           .reuseMemory = options.reuseMemory,
-          .threads = options.threads};
+          .threads = options.threads,
+          .alignment = options.bundle.alignment};
 }
 
 ModelInfo infoOf(const ImportedModel& model) {
@@ -108,9 +109,10 @@ ModelInfo infoOf(const ImportedModel& model) {
   return info;
 }
 
-ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options) {
+ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options, bool sharesRegions) {
   ScheduledModel result{.target = targetOf(options.target)};
-  const ScheduleOptions scheduling = scheduleOptionsOf(options);
+  ScheduleOptions scheduling = scheduleOptionsOf(options);
+  scheduling.keepInputs = sharesRegions;
   ImportedModel imported = importWith(model, options.model);
   withContext(model.path().string(), [&] {
     result.info = infoOf(imported);

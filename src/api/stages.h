@@ -25,7 +25,7 @@ struct ScheduledModel {
   Program program;
 };
 
-ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options);
+ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options, bool sharesRegions = false);
 
 /// The tensor borrows the array's data.
 Tensor asTensor(const Array& array);

@@ -1,31 +1,64 @@
 #include "bundle/bundle.h"
 
+#include <algorithm>
+#include <bit>
+
 #include "bundle/weights.h"
-#include "support/output_files.h"
+#include "codegen/weights_hash.h"
+#include "schedule/shared_regions.h"
+#include "support/error.h"
 
 namespace ingot {
 namespace {
 
-constexpr std::pair<const char*, std::string_view> poolFiles[] = {
-#include "shipped_files_generated.h"
-};
+/// The most that every object format can ask of a section.
+constexpr int64_t largestAlignment = 8192;
+
+void checkSymbols(const Bundle& bundle) {
+  std::vector<std::string> symbols = bundle.symbols();
+  std::ranges::sort(symbols);
+  const auto twice = std::ranges::adjacent_find(symbols);
+  if (twice != symbols.end()) usageError("the bundle would define {} twice; name its entries with --entry", *twice);
+}
 
 }  // namespace
 
-void writeBundle(const Bundle& bundle, const std::filesystem::path& folder) {
-  OutputFiles files(folder);
-  files.add(bundle.name + ".weights.bin",
-            [&](const ByteSink& sink) { writeConstants(bundle.program, bundle.target, sink); });
-  files.add(bundle.name + ".weights.txt",
-            [&](const ByteSink& sink) { writeConstantsAsText(bundle.program, bundle.target, sink); });
-  files.add(bundle.name + ".h", headerOf(bundle));
-  files.add(bundle.name + ".json", manifestOf(bundle));
-  if (bundle.program.threads > 0) {
-    for (const auto& [name, text] : poolFiles) files.add(name, text);
+std::vector<std::string> Bundle::symbols() const {
+  std::vector<std::string> list;
+  for (const BundleEntry& entry : entries) {
+    list.push_back(entry.name);
+    if (entry.program.threads > 0) list.push_back(parallelSymbol(entry.name));
+    if (!entry.program.states.empty()) list.push_back(resetSymbol(entry.name));
   }
-  // Last, so that where there is an object there is a whole bundle.
-  files.add(bundle.name + ".o", bundle.code.file.span());
-  files.commit();
+  if (isDynamic()) list.push_back(configSymbol());
+  if (options.bundle.weights.embed) list.push_back(weightsSymbol());
+  if (weightsId) list.push_back(weightsCheckSymbol());
+  return list;
+}
+
+void checkBundleOptions(const BundleOptions& options) {
+  if (options.alignment < 1 || options.alignment > largestAlignment ||
+      !std::has_single_bit<uint64_t>(options.alignment)) {
+    usageError("--alignment takes a power of two up to {}, not {}", largestAlignment, options.alignment);
+  }
+  if (!options.weights.section.empty() && !options.weights.embed) usageError("--weights-section needs --embed-weights");
+  if (!options.wrapper) return;
+  if (options.api == BundleApi::Dynamic) usageError("--wrapper has static buffers, so it needs the static API");
+  if (!options.weights.embed && !options.weights.text) usageError("--wrapper needs the weights embedded or as text");
+}
+
+Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target target, CompileOptions options) {
+  Bundle bundle{std::move(name), std::move(entries), std::move(target), std::move(options)};
+  std::vector<Program*> programs;
+  for (BundleEntry& entry : bundle.entries) programs.push_back(&entry.program);
+  shareRegions(programs);
+  if (!bundle.options.bundle.glowConventions) {
+    WeightsHash hash;
+    writeConstants(bundle, [&](std::span<const std::byte> piece) { hash.add(piece); });
+    bundle.weightsId = hash.value();
+  }
+  checkSymbols(bundle);
+  return bundle;
 }
 
 }  // namespace ingot

@@ -2,26 +2,56 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "codegen/codegen.h"
+#include "ingot/options.h"
 
 namespace ingot {
+
+struct BundleEntry {
+  /// Its symbol; one that `legalBundleName` leaves alone.
+  std::string name;
+  Program program;
+  int64_t macs = 0;
+};
 
 /// What a bundle's files are made from.
 struct Bundle {
   /// One that `legalBundleName` leaves alone.
   std::string name;
-  const Program& program;
-  const Target& target;
-  const ObjectCode& code;
-  int64_t macs = 0;
+  /// At least one. Their programs share the regions.
+  std::vector<BundleEntry> entries;
+  Target target;
+  CompileOptions options;
+  /// Glow's bundles have none.
+  std::optional<uint32_t> weightsId;
+
+  const RegionSizes& sizes() const { return entries.front().program.sizes; }
+  bool isDynamic() const { return options.bundle.api == BundleApi::Dynamic; }
+
+  std::string configSymbol() const { return name + "_config"; }
+  std::string weightsSymbol() const { return name + "_weights"; }
+  std::string weightsCheckSymbol() const { return name + "_check_weights"; }
+  /// Those that the object exports.
+  std::vector<std::string> symbols() const;
 };
 
-std::string headerOf(const Bundle& bundle);
-std::string manifestOf(const Bundle& bundle);
+/// Refuses options that contradict each other.
+void checkBundleOptions(const BundleOptions& options);
+
+/// Moves the programs into one set of regions, and identifies the weights.
+Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target target, CompileOptions options);
+
+/// Its `codeBytes` leave out embedded weights.
+ObjectCode generateCode(const Bundle& bundle);
+
+std::string headerOf(const Bundle& bundle, const ObjectCode& code);
+std::string manifestOf(const Bundle& bundle, const ObjectCode& code);
 
 /// Writes all the files, or leaves the folder as it was.
-void writeBundle(const Bundle& bundle, const std::filesystem::path& folder);
+void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesystem::path& folder);
 
 }  // namespace ingot

@@ -23,25 +23,38 @@ Json describe(const std::vector<Placeholder>& tensors) {
   return list;
 }
 
+Json describe(const BundleEntry& entry) {
+  const Program& program = entry.program;
+  Json facts;
+  facts["entry"] = entry.name;
+  facts["inputs"] = describe(program.inputs);
+  facts["outputs"] = describe(program.outputs);
+  facts["states"] = describe(program.states);
+  facts["inputs_survive"] = program.inputsSurvive;
+  if (program.threads > 0) facts["threads"] = program.threads;
+  facts["macs"] = entry.macs;
+  return facts;
+}
+
 }  // namespace
 
-std::string manifestOf(const Bundle& bundle) {
-  const Program& program = bundle.program;
+std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
+  const RegionSizes& sizes = bundle.sizes();
   Json manifest;
   manifest["format"] = 1;
   manifest["name"] = bundle.name;
   manifest["target"] = bundle.target.spec.name;
-  manifest["memory"] = {{"constants", program.sizes.constants},     {"mutable", program.sizes.mutables},
-                        {"activations", program.sizes.activations}, {"alignment", program.sizes.alignment},
-                        {"stack", bundle.code.stackBytes},          {"code", bundle.code.codeBytes}};
-  manifest["inputs"] = describe(program.inputs);
-  manifest["outputs"] = describe(program.outputs);
-  manifest["states"] = describe(program.states);
-  manifest["inputs_survive"] = program.inputsSurvive;
-  if (program.threads > 0) manifest["threads"] = program.threads;
-  manifest["macs"] = bundle.macs;
-  manifest["helpers"] = bundle.code.helpers;
-  manifest["libm"] = bundle.code.libmFunctions;
+  manifest["api"] = bundle.isDynamic() ? "dynamic" : "static";
+  manifest["memory"] = {{"constants", sizes.constants}, {"mutable", sizes.mutables}, {"activations", sizes.activations},
+                        {"alignment", sizes.alignment}, {"stack", code.stackBytes},  {"code", code.codeBytes}};
+  if (bundle.weightsId) manifest["weights_id"] = *bundle.weightsId;
+  manifest["weights_embedded"] = bundle.options.bundle.weights.embed;
+  manifest.update(describe(bundle.entries.front()));
+  if (bundle.entries.size() > 1) {
+    for (const BundleEntry& entry : bundle.entries) manifest["entries"].push_back(describe(entry));
+  }
+  manifest["helpers"] = code.helpers;
+  manifest["libm"] = code.libmFunctions;
   // A model's names need not be valid UTF-8.
   return manifest.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
 }

@@ -1,7 +1,6 @@
 #include "bundle/names.h"
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include <fmt/core.h>
@@ -34,6 +33,8 @@ bool isStdintMacro(std::string_view name) {
          std::ranges::any_of(ends, [&](std::string_view end) { return name.ends_with(end); });
 }
 
+}  // namespace
+
 std::string firstFree(std::string name, const std::function<bool(const std::string&)>& isFree) {
   if (isFree(name)) return name;
   const size_t lastLetter = name.find_last_not_of("0123456789");
@@ -43,8 +44,6 @@ std::string firstFree(std::string name, const std::function<bool(const std::stri
     if (isFree(numbered)) return numbered;
   }
 }
-
-}  // namespace
 
 std::string legalIdentifier(std::string_view name) {
   std::string legal = name.empty() || isDigit(name[0]) ? "A" : "";

@@ -1,6 +1,7 @@
 // From the model's names, which may hold any bytes, to C's.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +17,9 @@ std::string legalBundleName(std::string_view name);
 
 /// "NET_" for the bundle "net".
 std::string macroPrefix(std::string_view bundle);
+
+/// The name itself, or else with the first of `__1`, `__2`, ... that makes it free in place of any such ending.
+std::string firstFree(std::string name, const std::function<bool(const std::string&)>& isFree);
 
 struct TensorMacros {
   std::string offset;

@@ -29,15 +29,20 @@ void writeSwapped(const Tensor& tensor, const ByteSink& sink) {
   }
 }
 
-}  // namespace
-
-void writeConstants(const Program& program, const Target& target, const ByteSink& sink) {
+std::vector<const Buffer*> storedConstants(std::span<const Program* const> programs) {
   std::vector<const Buffer*> constants;
-  for (const Buffer& buffer : program.buffers) {
-    if (buffer.region == Region::Constants && buffer.contents.data().size() > 0) constants.push_back(&buffer);
+  for (const Program* program : programs) {
+    for (const Buffer& buffer : program->buffers) {
+      if (buffer.region == Region::Constants && buffer.contents.data().size() > 0) constants.push_back(&buffer);
+    }
   }
   std::ranges::stable_sort(constants, {}, &Buffer::offset);
+  const auto isShared = [](const Buffer* a, const Buffer* b) { return a->offset == b->offset && a->bytes == b->bytes; };
+  constants.erase(std::unique(constants.begin(), constants.end(), isShared), constants.end());
+  return constants;
+}
 
+void writeImage(std::span<const Buffer* const> constants, int64_t bytes, const Target& target, const ByteSink& sink) {
   const bool swaps = target.bigEndian != (std::endian::native == std::endian::big);
   int64_t position = 0;
   for (const Buffer* buffer : constants) {
@@ -46,11 +51,27 @@ void writeConstants(const Program& program, const Target& target, const ByteSink
     swaps ? writeSwapped(buffer->contents, sink) : sink(buffer->contents.data().span());
     position = buffer->offset + buffer->contents.type().bytes();
   }
-  ensure(position <= program.sizes.constants, "a constant lies outside its region");
-  writeZeros(program.sizes.constants - position, sink);
+  ensure(position <= bytes, "a constant lies outside its region");
+  writeZeros(bytes - position, sink);
 }
 
-void writeConstantsAsText(const Program& program, const Target& target, const ByteSink& sink) {
+}  // namespace
+
+std::vector<const Buffer*> constantsOf(const Bundle& bundle) {
+  std::vector<const Program*> programs;
+  for (const BundleEntry& entry : bundle.entries) programs.push_back(&entry.program);
+  return storedConstants(programs);
+}
+
+void writeConstants(const Bundle& bundle, const ByteSink& sink) {
+  writeImage(constantsOf(bundle), bundle.sizes().constants, bundle.target, sink);
+}
+
+void writeConstants(const Program& program, const Target& target, const ByteSink& sink) {
+  writeImage(storedConstants(std::array{&program}), program.sizes.constants, target, sink);
+}
+
+void writeConstantsAsText(const Bundle& bundle, const ByteSink& sink) {
   constexpr size_t bytesPerLine = 20;
   constexpr size_t linesPerPiece = 2048;
   constexpr std::string_view digits = "0123456789ABCDEF";
@@ -59,7 +80,7 @@ void writeConstantsAsText(const Program& program, const Target& target, const By
   std::string text;
   for (size_t i = 1; i <= linesPerPiece * bytesPerLine; ++i) text.append(item).append(i % bytesPerLine == 0, '\n');
   size_t length = 0;
-  writeConstants(program, target, [&](std::span<const std::byte> bytes) {
+  writeConstants(bundle, [&](std::span<const std::byte> bytes) {
     char* const start = text.data();
     size_t at = length;
     for (const std::byte byte : bytes) {

@@ -1,14 +1,20 @@
 #pragma once
 
-#include "schedule/program.h"
+#include <vector>
+
+#include "bundle/bundle.h"
 #include "support/output_files.h"
 
 namespace ingot {
 
-/// Gives the constant region's image piece by piece, in the target's byte order and with zeros for padding.
+/// Each stored constant once, by offset.
+std::vector<const Buffer*> constantsOf(const Bundle& bundle);
+
+/// The constant region's image, in the target's byte order and with zeros for padding.
+void writeConstants(const Bundle& bundle, const ByteSink& sink);
 void writeConstants(const Program& program, const Target& target, const ByteSink& sink);
 
-/// The same bytes as the inside of a C initialiser list, in Glow's layout.
-void writeConstantsAsText(const Program& program, const Target& target, const ByteSink& sink);
+/// The same bytes as a C initialiser list without braces, laid out as Glow's is.
+void writeConstantsAsText(const Bundle& bundle, const ByteSink& sink);
 
 }  // namespace ingot

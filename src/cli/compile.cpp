@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
+#include "cli/entry_arguments.h"
 #include "cli/flags/flags.h"
 #include "cli/print.h"
 #include "support/error.h"
@@ -9,7 +10,8 @@ namespace ingot::cli {
 namespace {
 
 struct CompileArguments {
-  ModelArguments model;
+  EntryArguments entries;
+  CompileOptions options;
   std::string folder;
   std::string name;
   std::optional<Stage> dump;
@@ -18,27 +20,37 @@ struct CompileArguments {
 void printSummary(const BundleInfo& bundle, const std::filesystem::path& folder) {
   Table table("ll");
   table.add({"bundle", fmt::format("{}.o for {}", (folder / bundle.name).string(), bundle.target)});
-  addTensors(table, bundle.model);
+  for (const EntryInfo& entry : bundle.entries) {
+    if (entry.name != bundle.name || bundle.entries.size() > 1) table.add({"entry", entry.name});
+    addTensors(table, entry.model);
+    const bool changed = entry.macs != entry.model.macs;
+    table.add(
+        {"MACs", grouped(entry.macs) + (changed ? fmt::format(" (the model has {})", grouped(entry.model.macs)) : "")});
+  }
   table.add(
       {"RAM", fmt::format("{} bytes: {} mutable, {} activations, {} stack",
                           grouped(bundle.mutableBytes + bundle.activationBytes + bundle.stackBytes),
                           grouped(bundle.mutableBytes), grouped(bundle.activationBytes), grouped(bundle.stackBytes))});
   table.add({"flash", fmt::format("{} bytes: {} constants, {} code", grouped(bundle.constantBytes + bundle.codeBytes),
                                   grouped(bundle.constantBytes), grouped(bundle.codeBytes))});
-  const bool changed = bundle.macs != bundle.model.macs;
-  table.add(
-      {"MACs", grouped(bundle.macs) + (changed ? fmt::format(" (the model has {})", grouped(bundle.model.macs)) : "")});
   if (!bundle.libmFunctions.empty())
     table.add({"link", fmt::format("-lm, for {}", fmt::join(bundle.libmFunctions, ", "))});
   table.print();
 }
 
+void printDump(const std::vector<Entry>& entries, Stage stage, CompileOptions options) {
+  if (entries.size() > 1) usageError("--dump shows one entry at a time");
+  options.model = entries.front().options;
+  fmt::print("{}", dump(entries.front().model, stage, options));
+}
+
 void compileModel(const CompileArguments& arguments) {
-  const auto& [path, options] = arguments.model;
-  if (arguments.dump) return fmt::print("{}", dump(path, *arguments.dump, options));
+  const std::vector<Entry> entries = arguments.entries.entries(arguments.name);
+  if (arguments.dump) return printDump(entries, *arguments.dump, arguments.options);
   if (arguments.folder.empty()) usageError("give the bundle's folder with -o DIR");
-  const BundleInfo bundle = compile(path, arguments.folder, options, arguments.name);
-  printNotes(bundle.model);
+  const BundleInfo bundle =
+      compileEntries(entries, arguments.folder, arguments.options, arguments.entries.bundleName(arguments.name));
+  for (const EntryInfo& entry : bundle.entries) printNotes(entry.model);
   printSummary(bundle, arguments.folder);
 }
 
@@ -55,10 +67,12 @@ Command compileCommand() {
                             {"program", Stage::Program},
                             {"llvm", Stage::Llvm},
                             {"asm", Stage::Assembly}});
-  addModelArguments(command, arguments.model);
-  addBundleFlags(command, arguments.model.options.bundle);
-  addObjectFlags(command, arguments.model.options.object);
-  addDebugFlags(command, arguments.model.options.debug);
+  arguments.entries.addFlags(command);
+  addTargetFlags(command, arguments.options.target);
+  addScheduleFlags(command, arguments.options);
+  addBundleFlags(command, arguments.options.bundle);
+  addObjectFlags(command, arguments.options.object);
+  addDebugFlags(command, arguments.options.debug);
   return command;
 }
 

@@ -1,6 +1,7 @@
 #include "codegen/codegen.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include <llvm-c/Transforms/PassBuilder.h>
@@ -59,16 +60,16 @@ struct BackEndReport : llvm::DiagnosticHandler {
   std::string error;
 };
 
-/// A program as an optimised LLVM module.
+/// Programs as an optimised LLVM module.
 class Compilation {
  public:
-  Compilation(const Program& program, const Target& target, const CodegenOptions& options)
+  Compilation(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options)
       : target_(target), machine_(createMachine(leastOf(target.spec))), module_(options.name, context_) {
-    checkAddressSpace(program.sizes, target);
+    checkAddressSpace(entries.front().program.sizes, target);
     module_.setTargetTriple(machine_->getTargetTriple());
     module_.setDataLayout(machine_->createDataLayout());
     if (target.spec.positionIndependent) module_.setPICLevel(llvm::PICLevel::BigPIC);
-    extraStack_ = lowerProgram(program, target, options, module_);
+    extraStack_ = lowerProgram(entries, target, options, module_);
     verify();
     optimize();
   }
@@ -170,8 +171,8 @@ class Compilation {
 
 }  // namespace
 
-ObjectCode generateObject(const Program& program, const Target& target, const CodegenOptions& options) {
-  Compilation compilation(program, target, options);
+ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options) {
+  Compilation compilation(entries, target, options);
   const auto file = compilation.emit(llvm::CodeGenFileType::ObjectFile);
   const auto bytes = std::as_bytes(std::span(file));
   ObjectCode code = finishObject({bytes.begin(), bytes.end()}, compilation.triple());
@@ -181,12 +182,17 @@ ObjectCode generateObject(const Program& program, const Target& target, const Co
   return code;
 }
 
+ObjectCode generateObject(const Program& program, const Target& target, const CodegenOptions& options) {
+  return generateObject(std::array{EntryPoint{options.name, program}}, target, options);
+}
+
 std::string generateLlvmIr(const Program& program, const Target& target, const CodegenOptions& options) {
-  return Compilation(program, target, options).text();
+  return Compilation(std::array{EntryPoint{options.name, program}}, target, options).text();
 }
 
 std::string generateAssembly(const Program& program, const Target& target, const CodegenOptions& options) {
-  const auto text = Compilation(program, target, options).emit(llvm::CodeGenFileType::AssemblyFile);
+  const auto text = Compilation(std::array{EntryPoint{options.name, program}}, target, options)
+                        .emit(llvm::CodeGenFileType::AssemblyFile);
   return {text.begin(), text.end()};
 }
 

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "codegen/constant_data.h"
 #include "schedule/program.h"
 #include "support/bytes.h"
 #include "target/target.h"
@@ -17,12 +20,28 @@ Target describeTarget(const TargetSpec& spec);
 /// Whether this process can execute the target's code.
 bool runsOnHost(const Target& target);
 
+/// The programs of one object share their regions, and so have the same sizes.
+struct EntryPoint {
+  /// Its symbol. A program with state also gets `resetSymbol(name)`, and one with threads `parallelSymbol(name)`.
+  std::string name;
+  const Program& program;
+};
+
+/// `int SYMBOL(const uint8_t* constants)`, which gives 0 if their `WeightsHash` is `id`.
+struct WeightsCheck {
+  std::string symbol;
+  uint32_t id = 0;
+};
+
 struct CodegenOptions {
-  /// The entry's symbol. A program with state also gets `resetSymbol(name)`, and one with threads
-  /// `parallelSymbol(name)`.
+  /// Begins the names of internal functions.
   std::string name = "model";
   /// Brackets each kernel call of the inference with calls of `beforeLayerSymbol` and `afterLayerSymbol`.
   bool layerHooks = false;
+  std::vector<DataSymbol> data;
+  std::optional<WeightsCheck> weightsCheck;
+  /// Empty for the usual one.
+  std::string codeSection;
 };
 
 inline std::string resetSymbol(const std::string& name) { return name + "_reset"; }
@@ -44,6 +63,9 @@ struct ObjectCode {
 };
 
 /// A program too large for the target's address space is refused.
+ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options);
+
+// Each of these has one entry point, named `options.name`.
 ObjectCode generateObject(const Program& program, const Target& target, const CodegenOptions& options = {});
 /// After optimisation.
 std::string generateLlvmIr(const Program& program, const Target& target, const CodegenOptions& options = {});

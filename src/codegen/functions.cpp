@@ -117,7 +117,7 @@ llvm::Function* Functions::declareKernel(const Call& call) {
   llvm::Function* function = declare("", statusOf(views.size(), takesFirstRow(call)));
   for (unsigned i = 0; i < views.size(); ++i) {
     // Any other tensor may lie on an output.
-    if (program_.buffers[views[i]->buffer].region != Region::Constants) continue;
+    if (program_->buffers[views[i]->buffer].region != Region::Constants) continue;
     function->addParamAttr(i, llvm::Attribute::NoAlias);
     function->addParamAttr(i, llvm::Attribute::ReadOnly);
   }

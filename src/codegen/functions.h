@@ -27,9 +27,11 @@ struct KernelFunction {
 /// Makes a module's functions for one target or variant. The names of internal ones begin with `prefix`.
 class Functions {
  public:
-  Functions(const Program& program, const Target& target, std::string prefix, llvm::Module& module,
-            ExtraStack& extraStack)
-      : program_(program), target_(target), prefix_(std::move(prefix)), module_(module), extraStack_(extraStack) {}
+  Functions(const Target& target, std::string prefix, llvm::Module& module, ExtraStack& extraStack)
+      : target_(target), prefix_(std::move(prefix)), module_(module), extraStack_(extraStack) {}
+
+  /// The calls that follow are this program's. Programs share their kernels.
+  void enter(const Program& program) { program_ = &program; }
 
   const Target& target() const { return target_; }
   llvm::Module& module() const { return module_; }
@@ -56,7 +58,7 @@ class Functions {
   KernelArguments argumentsOf(const Call& call, LlvmBuilder& code) const;
   KernelFunction generateKernel(const Call& call);
 
-  const Program& program_;
+  const Program* program_ = nullptr;
   const Target& target_;
   std::string prefix_;
   llvm::Module& module_;

@@ -3,70 +3,97 @@
 #include <algorithm>
 #include <deque>
 
+#include <llvm/IR/Module.h>
+
+#include "codegen/data.h"
 #include "codegen/dispatch.h"
 #include "codegen/steps.h"
+#include "codegen/weights_hash.h"
 #include "target/variants.h"
 
 namespace ingot {
 namespace {
 
-struct Entry {
-  /// What follows the bundle's name in its symbol.
-  std::string suffix;
+/// One exported function of an entry point.
+struct Export {
+  std::string symbol;
+  const Program& program;
   const Block& steps;
   size_t parameters;
   bool hooks;
 };
 
-std::vector<Entry> entriesOf(const Program& program, const CodegenOptions& options) {
-  std::vector<Entry> entries{{"", program.inference, plainParameters, options.layerHooks}};
+std::vector<Export> exportsOf(const EntryPoint& entry, const CodegenOptions& options) {
+  const Program& program = entry.program;
+  std::vector<Export> exports{{entry.name, program, program.inference, plainParameters, options.layerHooks}};
   if (program.threads > 0) {
-    entries.push_back({parallelSymbol(""), program.inference, parallelParameters, options.layerHooks});
+    exports.push_back({parallelSymbol(entry.name), program, program.inference, parallelParameters, options.layerHooks});
   }
-  if (!program.states.empty()) entries.push_back({resetSymbol(""), program.reset, plainParameters, /*hooks=*/false});
-  return entries;
+  if (!program.states.empty()) {
+    exports.push_back({resetSymbol(entry.name), program, program.reset, plainParameters, /*hooks=*/false});
+  }
+  return exports;
 }
 
-std::vector<Target> usefulVariants(const Program& program, const Target& target) {
+/// The target itself, unless it chooses its instructions at run time.
+std::vector<Target> usefulVariants(std::span<const EntryPoint> entries, const Target& target) {
   std::vector<Target> variants;
   for (const Variant& variant : variantsOf(target.spec)) {
     const auto gains = [&](const Layer& layer) { return layer.kernel.find(variant.onlyFor) != std::string::npos; };
-    if (!variant.onlyFor.empty() && std::ranges::none_of(program.layers, gains)) continue;
+    const auto hasGain = [&](const EntryPoint& entry) { return std::ranges::any_of(entry.program.layers, gains); };
+    if (!variant.onlyFor.empty() && std::ranges::none_of(entries, hasGain)) continue;
     variants.emplace_back(describeTarget(variant.spec)).features.emplace(sharedLayoutFeature);
   }
-  return variants;
+  return variants.empty() ? std::vector{target} : variants;
 }
 
-ExtraStack lowerVariants(const Program& program, const std::vector<Target>& variants, const CodegenOptions& options,
-                         llvm::Module& module) {
-  ExtraStack extraStack;
-  std::deque<Functions> functions;
-  for (const Target& variant : variants) {
-    functions.emplace_back(program, variant, options.name + "_" + variant.spec.name, module, extraStack);
+void addWeightsCheck(Functions& functions, const WeightsCheck& check, int64_t bytes) {
+  LlvmBuilder code(*functions.declareEntry(check.symbol, 1), functions.target());
+  const Val hash = WeightsHash::generate(code.argument(0, pointerTo(DType::U8)), bytes);
+  code.finishWith(convert(notEqual(hash, check.id), functions.target().intType));
+}
+
+void lowerEntries(std::span<const EntryPoint> entries, std::span<const Target> variants,
+                  std::deque<Functions>& functions, const CodegenOptions& options) {
+  // All are declared first, so that no internal function takes the name of one.
+  std::vector<std::pair<Export, llvm::Function*>> exports;
+  for (const EntryPoint& entry : entries) {
+    for (const Export& exported : exportsOf(entry, options)) {
+      exports.emplace_back(exported, functions.front().declareEntry(exported.symbol, exported.parameters));
+    }
   }
-  llvm::Function* chooser = addChooser(functions.front(), variants);
-  for (const Entry& entry : entriesOf(program, options)) {
+  llvm::Function* chooser = variants.size() > 1 ? addChooser(functions.front(), variants) : nullptr;
+  for (const auto& [exported, function] : exports) {
     std::vector<llvm::Function*> choices;
-    for (Functions& variant : functions) choices.push_back(variant.declareInternal(entry.suffix, entry.parameters));
-    llvm::Function* exported = functions.front().declareEntry(options.name + entry.suffix, entry.parameters);
-    writeDispatch(*exported, variants.front(), *chooser, choices);
-    for (size_t i = 0; i < choices.size(); ++i)
-      writeSteps(program, entry.steps, functions[i], *choices[i], entry.hooks);
+    for (Functions& variant : functions) {
+      variant.enter(exported.program);
+      choices.push_back(chooser ? variant.declareInternal("_" + exported.symbol, exported.parameters) : function);
+      writeSteps(exported.program, exported.steps, variant, *choices.back(), exported.hooks);
+    }
+    if (chooser) writeDispatch(*function, variants.front(), *chooser, choices);
   }
-  return extraStack;
 }
 
 }  // namespace
 
-ExtraStack lowerProgram(const Program& program, const Target& target, const CodegenOptions& options,
+ExtraStack lowerProgram(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options,
                         llvm::Module& module) {
-  const std::vector<Target> variants = usefulVariants(program, target);
-  if (!variants.empty()) return lowerVariants(program, variants, options, module);
+  for (const DataSymbol& symbol : options.data) addDataSymbol(module, symbol);
+
   ExtraStack extraStack;
-  Functions functions(program, target, options.name, module, extraStack);
-  for (const Entry& entry : entriesOf(program, options)) {
-    llvm::Function* exported = functions.declareEntry(options.name + entry.suffix, entry.parameters);
-    writeSteps(program, entry.steps, functions, *exported, entry.hooks);
+  const std::vector<Target> variants = usefulVariants(entries, target);
+  std::deque<Functions> functions;
+  for (const Target& variant : variants) {
+    const std::string prefix = variants.size() > 1 ? options.name + "_" + variant.spec.name : options.name;
+    functions.emplace_back(variant, prefix, module, extraStack);
+  }
+  if (options.weightsCheck) {
+    addWeightsCheck(functions.front(), *options.weightsCheck, entries.front().program.sizes.constants);
+  }
+  lowerEntries(entries, variants, functions, options);
+
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) placeInSection(function, options.codeSection);
   }
   return extraStack;
 }

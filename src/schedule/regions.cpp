@@ -107,6 +107,7 @@ std::vector<int> layersAtPeak(const Program& program) {
 
 void planRegions(Program& program, int64_t alignment, bool reuse, int64_t searchSteps) {
   dropUnusedBuffers(program);
+  for (const Buffer& buffer : program.buffers) alignment = std::max(alignment, buffer.alignment);
   const auto place = [&](Region region) {
     const bool byLifetime = reuse && region == workingRegion(program);
     return roundUp(byLifetime ? placeByLifetime(program, searchSteps) : placeInTurn(program, region), alignment);

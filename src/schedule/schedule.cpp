@@ -1,5 +1,7 @@
 #include "schedule/schedule.h"
 
+#include <algorithm>
+
 #include "schedule/in_place.h"
 #include "schedule/lower.h"
 #include "schedule/program_verifier.h"
@@ -12,19 +14,28 @@
 namespace ingot {
 namespace {
 
-Program layerByLayer(const Graph& graph, const KernelOptions& kernels, bool inputsSurvive, bool reuseMemory) {
-  Program program{.inputsSurvive = inputsSurvive};
+Program layerByLayer(const Graph& graph, const KernelOptions& kernels, const ScheduleOptions& options) {
+  Program program{.inputsSurvive = options.keepInputs || !options.reuseMemory || !options.overwriteInputs};
   ProgramBuilder builder(program, kernels);
   lowerGraph(graph, builder);
-  if (reuseMemory) runInPlace(program);
+  if (options.reuseMemory) runInPlace(program);
+  for (const auto* list : {&program.inputs, &program.states, &program.outputs}) {
+    for (const Placeholder& placeholder : *list) {
+      int64_t& alignment = program.buffers[placeholder.buffer].alignment;
+      alignment = std::max(alignment, options.alignment);
+    }
+  }
   return program;
 }
 
 /// Tries ever slower forms, with the preferred kernels and then with those that save memory, until one fits.
-Program fitInto(const Graph& graph, const Target& target, Goal preferred, int64_t limit) {
+Program fitInto(const Graph& graph, const Target& target, ScheduleOptions options) {
+  options.overwriteInputs = true;
+  const Goal preferred = options.goal == Goal::Size ? Goal::Size : Goal::Speed;
+  const int64_t limit = options.ramLimit.value_or(0);
   std::optional<Program> best;
   for (const Goal goal : {preferred, Goal::Ram}) {
-    Program program = layerByLayer(graph, {target, goal}, /*inputsSurvive=*/false, /*reuseMemory=*/true);
+    Program program = layerByLayer(graph, {target, goal}, options);
     ProgramBuilder builder(program, {target, goal});
     do {
       Program streamed = streamToFit(program, builder.options(), limit);
@@ -40,11 +51,9 @@ Program fitInto(const Graph& graph, const Target& target, Goal preferred, int64_
 Program schedule(const Graph& graph, const Target& target, const ScheduleOptions& options) {
   Program program;
   if (options.reuseMemory && (options.ramLimit || options.goal == Goal::Ram)) {
-    const Goal preferred = options.goal == Goal::Size ? Goal::Size : Goal::Speed;
-    program = fitInto(graph, target, preferred, options.ramLimit.value_or(0));
+    program = fitInto(graph, target, options);
   } else {
-    const bool inputsSurvive = !options.reuseMemory || !options.overwriteInputs;
-    program = layerByLayer(graph, {target, options.goal}, inputsSurvive, options.reuseMemory);
+    program = layerByLayer(graph, {target, options.goal}, options);
     ProgramBuilder builder(program, {target, options.goal});
     if (options.threads > 0) {
       splitIntoTasks(builder, options.threads);

@@ -19,6 +19,10 @@ struct ScheduleOptions {
   std::optional<int64_t> ramLimit;
   /// Becomes `Program::threads`, unless the schedule is one to save RAM.
   int threads = 0;
+  /// The least for the regions and the placeholders.
+  int64_t alignment = 1;
+  /// Whatever else is asked, the inputs survive, and so the working memory is all in the activations.
+  bool keepInputs = false;
 };
 
 /// Picks a kernel for each node, places the tensors, streams layers if memory is short, plans the three regions and

@@ -12,10 +12,13 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-template <typename Writer>
-std::string written(Writer write, const Program& program, const Target& target) {
+Bundle bundleOf(const std::string& name, const Program& program, const Target& target = {}) {
+  return makeBundle(name, {{name, program}}, target, {});
+}
+
+std::string written(void (*write)(const Bundle&, const ByteSink&), const Program& program, const Target& target) {
   std::string text;
-  write(program, target, [&](std::span<const std::byte> piece) {
+  write(bundleOf("n", program, target), [&](std::span<const std::byte> piece) {
     text.append(reinterpret_cast<const char*>(piece.data()), piece.size());
   });
   return text;
@@ -75,7 +78,7 @@ TEST(Header, DescribesAQuantisedTensor) {
   program.output({DType::U8, {}}, "y");
   program.inputs[0].quantization = {0.584, -83};
   program.outputs[0].quantization = {2, 0};
-  const std::string header = headerOf({"kws", program, {}, {}});
+  const std::string header = headerOf(bundleOf("kws", program), {});
   EXPECT_THAT(header, HasSubstr(R"(
 #define KWS_input_1 0
 #define KWS_input_1_TYPE int8_t
@@ -93,7 +96,7 @@ TEST(Header, DescribesAQuantisedTensor) {
 TEST(Manifest, SurvivesANameThatIsNotUtf8) {
   HandmadeProgram program;
   program.input({DType::F32, {1}}, "a\xFF\"");
-  EXPECT_THAT(manifestOf({"n", program, {}, {}}), HasSubstr("\"name\": \"a\uFFFD\\\"\""));
+  EXPECT_THAT(manifestOf(bundleOf("n", program), {}), HasSubstr("\"name\": \"a\uFFFD\\\"\""));
 }
 
 }  // namespace

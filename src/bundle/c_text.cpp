@@ -1,0 +1,40 @@
+#include "bundle/c_text.h"
+
+#include <fmt/format.h>
+
+namespace ingot {
+namespace {
+
+std::string parenthesizedIfNegative(const std::string& number) {
+  return number.starts_with('-') ? "(" + number + ")" : number;
+}
+
+}  // namespace
+
+std::string forComment(std::string_view text) {
+  std::string safe;
+  for (const char c : text) {
+    const bool plain = c >= ' ' && c <= '~' && std::string_view("*?\"\\").find(c) == std::string_view::npos;
+    safe += plain ? std::string(1, c) : fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+  }
+  return safe;
+}
+
+std::string cTypeOf(DType dtype) {
+  switch (dtype) {
+    case DType::Bool: return "uint8_t";
+    case DType::F16: return "uint16_t";
+    case DType::F32: return "float";
+    case DType::F64: return "double";
+    default: return fmt::format("{}_t", nameOf(dtype));
+  }
+}
+
+std::string integerLiteral(int64_t value) { return parenthesizedIfNegative(std::to_string(value)); }
+
+std::string floatLiteral(double value) {
+  const std::string digits = fmt::format("{}", static_cast<float>(value));
+  return parenthesizedIfNegative(digits + (digits.find_first_of(".e") == std::string::npos ? ".0f" : "f"));
+}
+
+}  // namespace ingot

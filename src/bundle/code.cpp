@@ -1,0 +1,36 @@
+// What a bundle asks of the code generator.
+#include "bundle/bundle.h"
+#include "bundle/symbol_table.h"
+#include "bundle/weights.h"
+
+namespace ingot {
+namespace {
+
+DataSymbol embeddedWeights(const Bundle& bundle) {
+  std::vector<std::byte> image;
+  image.reserve(bundle.sizes().constants);
+  writeConstants(bundle,
+                 [&](std::span<const std::byte> piece) { image.insert(image.end(), piece.begin(), piece.end()); });
+  return {.name = bundle.weightsSymbol(),
+          .value = {SharedBytes(std::move(image))},
+          .alignment = bundle.sizes().alignment,
+          .section = bundle.options.bundle.weights.section};
+}
+
+}  // namespace
+
+ObjectCode generateCode(const Bundle& bundle) {
+  const bool embeds = bundle.options.bundle.weights.embed;
+  CodegenOptions options{.name = bundle.name, .codeSection = bundle.options.bundle.codeSection};
+  if (embeds) options.data.push_back(embeddedWeights(bundle));
+  if (bundle.isDynamic()) options.data.push_back({bundle.configSymbol(), configOf(bundle)});
+  if (bundle.weightsId) options.weightsCheck = {bundle.weightsCheckSymbol(), *bundle.weightsId};
+
+  std::vector<EntryPoint> entries;
+  for (const BundleEntry& entry : bundle.entries) entries.push_back({entry.name, entry.program});
+  ObjectCode code = generateObject(entries, bundle.target, options);
+  if (embeds) code.codeBytes -= bundle.sizes().constants;
+  return code;
+}
+
+}  // namespace ingot

@@ -1,0 +1,53 @@
+// Which files a bundle has.
+#include "bundle/bundle.h"
+#include "bundle/weights.h"
+#include "bundle/wrapper.h"
+#include "support/error.h"
+#include "support/output_files.h"
+
+namespace ingot {
+namespace {
+
+constexpr std::pair<std::string_view, std::string_view> shippedFiles[] = {
+#include "shipped_files_generated.h"
+};
+
+void addShipped(OutputFiles& files, std::string_view wanted) {
+  for (const auto& [name, text] : shippedFiles) {
+    if (name == wanted) return files.add(std::string(name), text);
+  }
+  internalError("no such file is shipped");
+}
+
+void addWeights(OutputFiles& files, const Bundle& bundle) {
+  const WeightsOptions& weights = bundle.options.bundle.weights;
+  // Those of an earlier compilation would not fit the new object.
+  files.remove(bundle.name + ".weights.bin");
+  files.remove(bundle.name + ".weights.txt");
+  if (weights.binary) {
+    files.add(bundle.name + ".weights.bin", [&](const ByteSink& sink) { writeConstants(bundle, sink); });
+  }
+  if (weights.text && !bundle.isDynamic()) {
+    files.add(bundle.name + ".weights.txt", [&](const ByteSink& sink) { writeConstantsAsText(bundle, sink); });
+  }
+}
+
+}  // namespace
+
+void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesystem::path& folder) {
+  const BundleOptions& options = bundle.options.bundle;
+  OutputFiles files(folder);
+  addWeights(files, bundle);
+  files.add(bundle.name + ".h", headerOf(bundle, code));
+  if (!options.glowConventions) files.add(bundle.name + ".json", manifestOf(bundle, code));
+  if (options.wrapper) {
+    files.add(bundle.name + "_instance.h", wrapperHeaderOf(bundle));
+    files.add(bundle.name + "_instance.c", wrapperSourceOf(bundle));
+  }
+  if (bundle.options.threads > 0) addShipped(files, "ingot_pool.h");
+  // Last, so that where there is an object there is a whole bundle.
+  files.add(bundle.name + ".o", code.file.span());
+  files.commit();
+}
+
+}  // namespace ingot

@@ -1,0 +1,56 @@
+#include "bundle/symbol_table.h"
+
+namespace ingot {
+namespace {
+
+std::vector<std::string> reservedNames(const Bundle& bundle) {
+  std::vector<std::string> macros = {"CONSTANT_MEM_SIZE", "MUTABLE_MEM_SIZE", "ACTIVATIONS_MEM_SIZE", "MEM_ALIGN"};
+  if (!bundle.options.bundle.glowConventions) macros.insert(macros.end(), {"STACK_SIZE", "INPUTS_SURVIVE"});
+  if (bundle.options.threads > 0) macros.emplace_back("THREADS");
+  // A bundle named in upper case has symbols that look like its macros.
+  std::vector<std::string> names = bundle.symbols();
+  names.push_back(resetSymbol(bundle.name));
+  for (const std::string& macro : macros) names.push_back(macroPrefix(bundle.name) + macro);
+  return names;
+}
+
+Datum wide(int64_t number) { return {Scalar::ofInteger(DType::U64, number)}; }
+
+}  // namespace
+
+std::vector<TensorSymbol> tensorSymbolsOf(const Bundle& bundle) {
+  std::vector<TensorSymbol> symbols;
+  std::vector<std::string> names;
+  for (const BundleEntry& entry : bundle.entries) {
+    const std::pair<Role, const std::vector<Placeholder>&> groups[] = {{Role::Input, entry.program.inputs},
+                                                                       {Role::Output, entry.program.outputs},
+                                                                       {Role::State, entry.program.states}};
+    for (const auto& [role, tensors] : groups) {
+      for (const Placeholder& tensor : tensors) {
+        symbols.push_back({entry, tensor, role});
+        names.push_back(bundle.entries.size() > 1 ? entry.name + "_" + tensor.name : tensor.name);
+      }
+    }
+  }
+  const std::string prefix = macroPrefix(bundle.name);
+  const std::vector<TensorMacros> macros = chooseMacros(prefix, names, reservedNames(bundle), tensorSuffixes);
+  for (size_t i = 0; i < symbols.size(); ++i) {
+    symbols[i].macros = macros[i];
+    symbols[i].name = macros[i].offset.substr(prefix.size());
+  }
+  return symbols;
+}
+
+Datum configOf(const Bundle& bundle) {
+  const Datum placeholderKind{Scalar::ofInteger(DType::I8, 1)};
+  Datum::Fields table;
+  for (const TensorSymbol& symbol : tensorSymbolsOf(bundle)) {
+    table.push_back({Datum::Fields{Datum::text(symbol.name), wide(symbol.tensor.offset),
+                                   wide(symbol.tensor.type.elements()), placeholderKind}});
+  }
+  const RegionSizes& sizes = bundle.sizes();
+  return {Datum::Fields{wide(sizes.constants), wide(sizes.mutables), wide(sizes.activations), wide(sizes.alignment),
+                        wide(std::ssize(table)), Datum::pointerTo({table})}};
+}
+
+}  // namespace ingot

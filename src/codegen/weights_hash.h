@@ -1,0 +1,27 @@
+// The identifier that ties weights to their object: the 32-bit FNV-1a hash of the constant region.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "kernels/code_builder.h"
+
+namespace ingot {
+
+class WeightsHash {
+ public:
+  void add(std::span<const std::byte> bytes);
+  uint32_t value() const { return value_; }
+
+  /// Generates the same, of `count` bytes at an address.
+  static Val generate(Val bytes, int64_t count);
+
+ private:
+  static constexpr uint32_t start = 2166136261;
+  static constexpr uint32_t prime = 16777619;
+
+  uint32_t value_ = start;
+};
+
+}  // namespace ingot
