@@ -113,7 +113,7 @@ def test_the_manifest_describes_the_files(ingot):
     assert bytes(int(byte, 16) for byte in (folder / "net.weights.txt").read_text().split(",")[:-1]) == weights
     assert f"#define NET_STACK_SIZE {memory['stack']}\n" in (folder / "net.h").read_text()
     assert tool("arm-none-eabi-size", folder / "net.o").split()[6:9] == [str(memory["code"]), "0", "0"]
-    assert tool("arm-none-eabi-nm", "--extern-only", folder / "net.o").split()[1:] == ["T", "net"]
+    assert tool("arm-none-eabi-nm", "--extern-only", "-j", folder / "net.o").split() == ["net", "net_check_weights"]
 
 
 @pytest.mark.parametrize(
