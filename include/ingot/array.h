@@ -27,4 +27,26 @@ std::string elementText(const Array& array, int64_t position);
 Array decodeNpy(std::span<const std::byte> file);
 std::vector<std::byte> encodeNpy(const Array& array);
 
+/// NumPy's .npz format: a zip archive of .npy files, stored or deflated. It borrows the file's bytes.
+class NpzArchive {
+ public:
+  explicit NpzArchive(std::span<const std::byte> file);
+
+  /// In the archive's order, without ".npy".
+  const std::vector<std::string>& names() const { return names_; }
+  /// A member that would unpack to more than `mostBytes` is refused before any memory is taken for it.
+  Array read(size_t member, int64_t mostBytes = int64_t{1} << 31) const;
+
+ private:
+  std::span<const std::byte> file_;
+  std::vector<std::string> names_;
+  /// Where each member's entry starts in the archive's directory.
+  std::vector<std::span<const std::byte>> entries_;
+};
+
+enum class ArrayFormat : uint8_t { Npy, Npz, Raw };
+
+/// By the first bytes.
+ArrayFormat arrayFormatOf(std::span<const std::byte> file);
+
 }  // namespace ingot

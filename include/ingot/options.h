@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -63,6 +65,8 @@ struct CompileOptions {
   BundleOptions bundle;
   ObjectOptions object;
   DebugOptions debug;
+  /// Hears, on the calling thread, of each stage as it begins, in words for people such as "generating code".
+  std::function<void(std::string_view stage)> progress;
 };
 
 }  // namespace ingot

@@ -58,7 +58,8 @@ Shape shapeOf(std::string_view list) {
 
 /// Takes the header off the front of the file.
 std::string_view takeHeader(std::string_view& file) {
-  if (!file.starts_with(magic) || file.size() < magic.size() + 6) invalid("this is not a .npy file");
+  if (!file.starts_with(magic)) invalid("this is not a .npy file");
+  if (file.size() < magic.size() + 6) invalid("the .npy header is cut short");
   const size_t lengthBytes = file[magic.size()] == 1 ? 2 : 4;
   file.remove_prefix(magic.size() + 2);
   size_t length = 0;
@@ -83,6 +84,13 @@ Tensor fromColumnMajor(const Tensor& stored) {
 
 }  // namespace
 
+ArrayFormat arrayFormatOf(std::span<const std::byte> file) {
+  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  if (text.starts_with(magic)) return ArrayFormat::Npy;
+  // A zip archive starts with its first member or, if it has none, with its end record.
+  return text.starts_with("PK\3\4") || text.starts_with("PK\5\6") ? ArrayFormat::Npz : ArrayFormat::Raw;
+}
+
 Array decodeNpy(std::span<const std::byte> file) {
   std::string_view rest(reinterpret_cast<const char*>(file.data()), file.size());
   const std::string_view header = takeHeader(rest);
@@ -98,6 +106,9 @@ Array decodeNpy(std::span<const std::byte> file) {
     for (auto element = array.data.begin(); element != array.data.end(); element += size) {
       std::reverse(element, element + size);
     }
+  }
+  if (type.dtype == DType::Bool) {
+    for (std::byte& element : array.data) element = static_cast<std::byte>(element != std::byte{0});
   }
   return valueOf(header, "fortran_order").starts_with("True") ? toArray(fromColumnMajor(asTensor(array))) : array;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <sstream>
 
 #include <fmt/format.h>
 
@@ -10,6 +11,20 @@
 #include "support/suggestion.h"
 
 namespace ingot::cli {
+
+std::vector<std::string> Flag::spellings() const {
+  std::vector<std::string> list;
+  std::istringstream stream(names);
+  for (std::string name; std::getline(stream, name, ',');) list.push_back(name);
+  return list;
+}
+
+const Flag* Command::find(const std::string& name) const {
+  for (const Flag& flag : flags) {
+    if (std::ranges::count(flag.spellings(), name) > 0) return &flag;
+  }
+  return nullptr;
+}
 
 void Command::add(Flag::Kind kind, std::string names, std::string form, std::string description, Setter set) {
   flags.push_back({kind, std::move(names), std::move(form), std::move(description), group, std::move(set)});

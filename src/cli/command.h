@@ -23,11 +23,16 @@ struct Flag {
   std::string group;
   /// Setters run in the order of the command line, and throw usage errors.
   Setter set;
+
+  /// The names one by one, the longest last.
+  std::vector<std::string> spellings() const;
+  bool isPositional() const { return !names.starts_with('-'); }
 };
 
 struct Command {
   std::string name;
   std::string summary;
+  /// Shell lines: commands, and comments on those that follow.
   std::vector<std::string> examples;
   std::vector<Flag> flags;
   std::function<void()> run;
@@ -41,6 +46,9 @@ struct Command {
     run = [=] { function(*arguments); };
     return *arguments;
   }
+
+  /// Null if no flag has that spelling.
+  const Flag* find(const std::string& name) const;
 
   void add(Flag::Kind kind, std::string names, std::string form, std::string description, Setter set);
   void addSwitch(std::string names, std::string description, bool& field, bool value = true);

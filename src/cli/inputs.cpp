@@ -2,93 +2,91 @@
 
 #include <algorithm>
 
+#include "cli/input_sources.h"
 #include "cli/print.h"
 #include "support/error.h"
-#include "support/mapped_file.h"
-#include "support/suggestion.h"
 
 namespace ingot::cli {
 namespace {
 
-using Names = std::vector<std::string>;
-
-/// A file for each input, in the model's order.
-Names assignFiles(const ModelInfo& model, const Names& arguments) {
-  Names names;
-  for (const TensorInfo& input : model.inputs) names.push_back(input.name);
-  Names files(names.size());
-  Names unnamed;
-  for (const std::string& argument : arguments) {
-    const auto name = std::ranges::find_if(names, [&](const std::string& n) { return argument.starts_with(n + "="); });
-    const size_t equals = argument.find('=');
-    if (name != names.end()) {
-      std::string& file = files[name - names.begin()];
-      if (!file.empty()) usageError("the input '{}' is given twice", *name);
-      file = argument.substr(name->size() + 1);
-    } else if (std::error_code ignored; equals != std::string::npos && !std::filesystem::exists(argument, ignored)) {
-      const std::string given = argument.substr(0, equals);
-      usageError("the model has no input '{}'{}", given, suggestion(given, names));
-    } else {
-      unnamed.push_back(argument);
-    }
-  }
-
-  auto next = unnamed.begin();
-  for (size_t i = 0; i < files.size(); ++i) {
-    if (!files[i].empty()) continue;
-    if (next == unnamed.end()) {
-      usageError("the input '{}', {}, needs an --input FILE.npy", names[i],
-                 typeText(model.inputs[i].dtype, model.inputs[i].shape));
-    }
-    files[i] = *next++;
-  }
-  if (next != unnamed.end()) usageError("{} is one file more than the model has inputs", *next);
-  return files;
-}
+constexpr int64_t mostSteps = 1 << 20;
 
 bool sameButForLeadingOnes(std::span<const int64_t> a, std::span<const int64_t> b) {
   const auto start = [](auto shape) { return std::ranges::find_if(shape, [](int64_t extent) { return extent != 1; }); };
   return std::equal(start(a), a.end(), start(b), b.end());
 }
 
-std::vector<Array> splitIntoSteps(const Array& array, const TensorInfo& input, int64_t steps) {
-  const bool repeats = sameButForLeadingOnes(array.shape, input.shape);
-  const bool stacked = !array.shape.empty() && array.shape[0] == steps &&
-                       sameButForLeadingOnes(std::span(array.shape).subspan(1), input.shape);
-  if (!repeats && !stacked) {
-    invalid("it holds {}, but the input '{}' is {}", typeText(array.dtype, array.shape), input.name,
-            typeText(input.dtype, input.shape));
+/// For a file that holds `held` tensors, which is the wrong number.
+std::string stepsHint(int64_t held) {
+  return held > 1 && held <= mostSteps ? fmt::format("; --steps {} would run each in turn", held) : "";
+}
+
+std::vector<std::byte> arrayElements(const Array& array, const TensorInfo& input, int64_t steps) {
+  const bool stacked = !array.shape.empty() && sameButForLeadingOnes(std::span(array.shape).subspan(1), input.shape);
+  if (!sameButForLeadingOnes(array.shape, input.shape) && !(stacked && array.shape[0] == steps)) {
+    invalid("it holds {}, but the input '{}' is {}{}", typeText(array.dtype, array.shape), input.name,
+            typeText(input.dtype, input.shape), stacked ? stepsHint(array.shape[0]) : "");
   }
-  const Array converted = convert(array, input.dtype);
-  std::vector<Array> parts;
-  for (int64_t step = 0; step < steps; ++step) {
-    const auto first = converted.data.begin() + (repeats ? 0 : step * input.bytes);
-    parts.push_back({input.dtype, input.shape, {first, first + input.bytes}});
+  return convert(array, input.dtype).data;
+}
+
+std::vector<std::byte> rawElements(std::span<const std::byte> file, const TensorInfo& input, int64_t steps) {
+  const int64_t size = std::ssize(file);
+  const int64_t held = input.bytes > 0 && size % input.bytes == 0 ? size / input.bytes : 0;
+  if (size != input.bytes && held != steps) {
+    invalid("it is not a .npy or .npz file, and has {} bytes where the input '{}', {}, has {}{}", grouped(size),
+            input.name, typeText(input.dtype, input.shape), grouped(input.bytes), stepsHint(held));
   }
-  return parts;
+  if (input.dtype == "bool" && std::ranges::any_of(file, [](std::byte byte) { return byte > std::byte{1}; })) {
+    invalid("the input '{}' is bool, so each byte must be 0 or 1", input.name);
+  }
+  return {file.begin(), file.end()};
+}
+
+/// Enough for a header and the widest elements; and for a small array of the wrong shape to be described as that.
+int64_t mostMemberBytes(const TensorInfo& input, int64_t steps) {
+  constexpr int64_t allowance = 64 << 20;
+  constexpr int64_t widestElement = 8;
+  return allowance + std::min(input.bytes, int64_t{1} << 39) * widestElement * steps;
+}
+
+std::vector<std::byte> readElements(const InputSource& source, const TensorInfo& input, int64_t steps) {
+  const std::span<const std::byte> file = source.file.span();
+  if (arrayFormatOf(file) == ArrayFormat::Raw) return rawElements(file, input, steps);
+  return arrayElements(
+      source.archive ? source.archive->read(source.member, mostMemberBytes(input, steps)) : decodeNpy(file), input,
+      steps);
 }
 
 }  // namespace
 
-std::vector<std::vector<Array>> readInputs(const ModelInfo& model, const Names& files, int64_t steps) {
-  std::vector<std::vector<Array>> inputs(steps);
-  auto input = model.inputs.begin();
-  for (const std::string& path : assignFiles(model, files)) {
-    const SharedBytes file = mapFile(path);
-    auto parts = withContext(path, [&] { return splitIntoSteps(decodeNpy(file.span()), *input++, steps); });
-    for (int64_t step = 0; step < steps; ++step) inputs[step].push_back(std::move(parts[step]));
+InputFiles::InputFiles(const ModelInfo& model, const std::vector<std::string>& files, int64_t steps)
+    : inputs_(model.inputs) {
+  auto input = inputs_.begin();
+  for (const InputSource& source : findInputSources(model, files)) {
+    elements_.push_back(withContext(source.label, [&] { return readElements(source, *input++, steps); }));
   }
-  return inputs;
+}
+
+std::vector<Array> InputFiles::at(int64_t step) const {
+  std::vector<Array> arrays;
+  for (const TensorInfo& input : inputs_) {
+    const std::vector<std::byte>& elements = elements_[arrays.size()];
+    const auto first = elements.begin() + (std::ssize(elements) == input.bytes ? 0 : step * input.bytes);
+    arrays.push_back({input.dtype, input.shape, {first, first + input.bytes}});
+  }
+  return arrays;
 }
 
 void addInputFlag(Command& command, std::vector<std::string>& files) {
-  command.addRepeatable("-i,--input", "[NAME=]FILE.npy", "An input, by name or in the model's order",
+  command.addRepeatable("-i,--input", "[NAME=]FILE",
+                        "A .npy file, a .npz archive or raw bytes; by name, or in the model's order",
                         [&files](const std::string& file) { files.push_back(file); });
 }
 
 void addStepsFlag(Command& command, std::optional<int64_t>& steps) {
-  command.addInteger("--steps", "Run N inferences, keeping the state; files have a leading axis of N", 1, 1 << 20,
-                     [&steps](int64_t count) { steps = count; });
+  command.addInteger("--steps", "Run N inferences, keeping the state; a file has one tensor for all, or N", 1,
+                     mostSteps, [&steps](int64_t count) { steps = count; });
 }
 
 }  // namespace ingot::cli

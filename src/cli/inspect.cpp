@@ -4,15 +4,22 @@
 
 #include "cli/commands.h"
 #include "cli/flags/flags.h"
+#include "cli/json.h"
 #include "cli/print.h"
 
 namespace ingot::cli {
 namespace {
 
-void inspectModel(const ModelArguments& arguments) {
-  const ModelInfo model = inspect(arguments.path, arguments.options.model);
+struct InspectArguments {
+  ModelArguments model;
+  bool json = false;
+};
+
+void inspectModel(const InspectArguments& arguments) {
+  const ModelInfo model = inspect(arguments.model.path, arguments.model.options.model);
   printNotes(model);
-  Table table("ll");
+  if (arguments.json) return printJson(model);
+  Table table("kl");
   table.add({"format", model.format});
   addTensors(table, model);
   table.add({"weights", grouped(model.weightBytes) + " bytes"});
@@ -27,8 +34,13 @@ void inspectModel(const ModelArguments& arguments) {
 }  // namespace
 
 Command inspectCommand() {
-  Command command{"inspect", "Show a model's inputs, outputs and operators"};
-  ModelArguments& model = command.runs(inspectModel);
+  Command command{"inspect",
+                  "Show a model's inputs, outputs and operators",
+                  {"ingot inspect net.tflite", "# The shapes and MACs for one size of an open input",
+                   "ingot inspect net.onnx --input-shape image=1x3x224x224 --json"}};
+  InspectArguments& arguments = command.runs(inspectModel);
+  ModelArguments& model = arguments.model;
+  addJsonFlag(command, arguments.json);
   command.addRequired("MODEL", "An ONNX or TFLite file", model.path);
   addModelFlags(command, [&model]() -> ModelOptions& { return model.options.model; });
   return command;

@@ -5,18 +5,17 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
+#include "cli/json.h"
 #include "cli/print.h"
+#include "cli/progress.h"
+#include "ingot/buffer_table.h"
 #include "ingot/online_allocator.h"
-#include "memory/buffer_table.h"
-#include "memory/drawing.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
 #include "support/output_files.h"
 
 namespace ingot::cli {
 namespace {
-
-using memory::BufferTable;
 
 struct PlanArguments {
   std::string path;
@@ -25,6 +24,7 @@ struct PlanArguments {
   std::optional<int64_t> capacity;
   std::optional<int64_t> steps;
   bool online = false;
+  bool json = false;
 };
 
 constexpr int64_t defaultSteps = 1'000'000'000;
@@ -50,7 +50,7 @@ void stage(std::optional<OutputFiles>& files, const std::filesystem::path& path,
 }
 
 /// Both files are complete before either appears.
-void save(const PlanArguments& arguments, BufferTable& table, memory::Drawing drawing) {
+void save(const PlanArguments& arguments, BufferTable& table, Drawing drawing) {
   std::optional<OutputFiles> csv;
   std::optional<OutputFiles> svg;
   if (!arguments.output.empty()) {
@@ -71,7 +71,11 @@ void save(const PlanArguments& arguments, BufferTable& table, memory::Drawing dr
 
 void placeOffline(const PlanArguments& arguments, BufferTable& table) {
   const int64_t steps = arguments.steps.value_or(defaultSteps);
-  const OffsetPlan plan = planOffsets({table.buffers}, {arguments.capacity, steps});
+  const OffsetPlan plan = [&] {
+    ProgressLine progress;
+    progress.show("searching for a placement");
+    return planOffsets({table.buffers}, {arguments.capacity, steps});
+  }();
   if (plan.fit == Fit::Impossible) {
     invalid("the buffers cannot fit into {}: they need at least {}, and {} would do", bytes(*arguments.capacity),
             grouped(plan.lowerBound), grouped(plan.height));
@@ -81,7 +85,8 @@ void placeOffline(const PlanArguments& arguments, BufferTable& table) {
                 grouped(steps), bytes(*arguments.capacity), grouped(plan.height));
   }
   save(arguments, table, {{}, table.buffers, plan.offsets, table.ids, plan.height, plan.lowerBound});
-  Table summary("ll");
+  if (arguments.json) return printJson(table, plan);
+  Table summary("kl");
   summary.add({"buffers", grouped(std::ssize(table.buffers))});
   summary.add({"height", bytes(plan.height)});
   summary.add({"lower bound", bytes(plan.lowerBound)});
@@ -96,7 +101,7 @@ void placeOnline(const PlanArguments& arguments, BufferTable& table) {
     invalid("line {}: '{}' finds no room in {} at time {}, even by evicting all that started earlier",
             table.rows[*i].line, table.ids[*i], bytes(*arguments.capacity), table.buffers[*i].lower);
   }
-  Table summary("ll");
+  Table summary("kl");
   std::vector<std::string> times(table.buffers.size());
   for (const auto& [buffer, by] : plan.evictions) {
     times[buffer] = std::to_string(table.buffers[by].lower);
@@ -106,6 +111,7 @@ void placeOnline(const PlanArguments& arguments, BufferTable& table) {
   }
   table.setColumn("evicted", times);
   save(arguments, table, {{}, plan.residencies, plan.offsets, table.ids, plan.peakHeight, plan.peakLiveBytes});
+  if (arguments.json) return printJson(table, plan);
   summary.add({"buffers", grouped(std::ssize(table.buffers))});
   summary.add({"evictions", grouped(std::ssize(plan.evictions))});
   summary.add({"height", bytes(plan.peakHeight)});
@@ -118,9 +124,8 @@ void planBuffers(const PlanArguments& arguments) {
   if (arguments.online && arguments.steps) usageError("--online does not search, so it takes no --steps");
   if (!arguments.svg.empty() && arguments.svg == arguments.output) usageError("-o and --svg name the same file");
   const SharedBytes file = mapFile(arguments.path);
-  BufferTable table = withContext(arguments.path, [&] {
-    return memory::readBufferTable({reinterpret_cast<const char*>(file.data()), file.size()});
-  });
+  BufferTable table = withContext(
+      arguments.path, [&] { return readBufferTable({reinterpret_cast<const char*>(file.data()), file.size()}); });
   arguments.online ? placeOnline(arguments, table) : placeOffline(arguments, table);
 }
 
@@ -129,7 +134,8 @@ void planBuffers(const PlanArguments& arguments) {
 Command planCommand() {
   Command command{"plan",
                   "Give buffers with known lifetimes their offsets",
-                  {"ingot plan buffers.csv --capacity 64K -o placed.csv"}};
+                  {"# As low as can be, with a picture", "ingot plan buffers.csv -o placed.csv --svg placed.svg",
+                   "# Any placement that fits", "ingot plan buffers.csv --capacity 64K -o placed.csv"}};
   PlanArguments& arguments = command.runs(planBuffers);
   command.addRequired("BUFFERS", "A CSV file with the columns id, lower, upper and size", arguments.path);
   command.addText("-o,--output", "FILE.csv", "Write the same columns, and offset", arguments.output);
@@ -138,6 +144,7 @@ Command planCommand() {
   command.addInteger("--steps", fmt::format("Bound the search (default: {})", defaultSteps), 0, int64_t{1} << 60,
                      [&arguments](int64_t count) { arguments.steps = count; });
   command.addSwitch("--online", "Allocate in order of time, and evict when full", arguments.online);
+  addJsonFlag(command, arguments.json);
   return command;
 }
 

@@ -1,20 +1,13 @@
 #include "cli/print.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include <fmt/format.h>
 
-namespace ingot::cli {
+#include "cli/messages.h"
 
-std::string printable(std::string_view text, bool keepNewlines) {
-  std::string safe;
-  for (const char c : text) {
-    const auto byte = static_cast<unsigned char>(c);
-    const bool isControl = c == '\n' ? !keepNewlines : byte < ' ' || byte == 0x7F;
-    safe += isControl ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
-  }
-  return safe;
-}
+namespace ingot::cli {
 
 std::string grouped(int64_t number) {
   std::string text = std::to_string(number);
@@ -26,25 +19,30 @@ std::string typeText(const std::string& dtype, const std::vector<int64_t>& shape
   return fmt::format("{}[{}]", dtype, fmt::join(shape, ", "));
 }
 
-void Table::add(std::vector<std::string> row) {
+int64_t elementsOf(const Array& array) {
+  return std::reduce(array.shape.begin(), array.shape.end(), int64_t{1}, std::multiplies());
+}
+
+void Table::add(std::vector<std::string> row, Style style) {
   row.resize(alignments_.size());
   for (std::string& cell : row) cell = printable(cell);
-  rows_.push_back(std::move(row));
+  rows_.push_back({std::move(row), style});
 }
 
 void Table::print() const {
   std::vector<size_t> widths(alignments_.size());
-  for (const auto& row : rows_) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  for (const Row& row : rows_) {
+    for (size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], lengthOf(row.cells[i]));
   }
-  for (const auto& row : rows_) {
+  for (const Row& row : rows_) {
     std::string line;
-    for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - row[i].size(), ' ');
-      line += (alignments_[i] == 'r' ? padding + row[i] : row[i] + padding) + "  ";
+    for (size_t i = 0; i < widths.size(); ++i) {
+      const std::string padding(widths[i] - lengthOf(row.cells[i]), ' ');
+      const std::string cell = styled(row.cells[i], alignments_[i] == 'k' ? Style::Accent : Style::Plain);
+      line += (alignments_[i] == 'r' ? padding + cell : cell + padding) + "  ";
     }
     line.erase(line.find_last_not_of(' ') + 1);
-    fmt::print("{}\n", line);
+    fmt::print("{}\n", styled(line, row.style));
   }
 }
 
@@ -62,7 +60,7 @@ void addTensors(Table& table, const ModelInfo& model) {
 }
 
 void printNotes(const ModelInfo& model) {
-  for (const std::string& note : model.notes) fmt::print(stderr, "ingot: note: {}\n", printable(note));
+  for (const std::string& note : model.notes) printNote(note);
 }
 
 }  // namespace ingot::cli

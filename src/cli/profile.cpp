@@ -3,7 +3,9 @@
 #include "cli/commands.h"
 #include "cli/flags/flags.h"
 #include "cli/inputs.h"
+#include "cli/json.h"
 #include "cli/print.h"
+#include "cli/progress.h"
 #include "ingot/run.h"
 
 namespace ingot::cli {
@@ -12,6 +14,7 @@ namespace {
 struct ProfileArguments {
   ModelArguments model;
   std::vector<std::string> inputs;
+  bool json = false;
 };
 
 /// The end of a name tells most, as in "model/block1/conv2d".
@@ -40,10 +43,13 @@ std::vector<std::string> rowOf(std::string number, const LayerProfile& layer, bo
 }
 
 void profileModel(const ProfileArguments& arguments) {
-  const auto& [path, options] = arguments.model;
+  const ModelArguments& model = arguments.model;
   std::vector<Array> inputs;
-  if (!arguments.inputs.empty()) inputs = readInputs(inspect(path, options.model), arguments.inputs, 1).front();
-  const Profile result = profile(path, options, inputs);
+  if (!arguments.inputs.empty())
+    inputs = InputFiles(inspect(model.path, model.options.model), arguments.inputs, 1).at(0);
+  const Profile result =
+      withProgress(model.options, [&](const auto& options) { return profile(model.path, options, inputs); });
+  if (arguments.json) return printJson(result);
 
   LayerProfile total;
   for (const LayerProfile& layer : result.layers) {
@@ -55,20 +61,26 @@ void profileModel(const ProfileArguments& arguments) {
   const bool timed = result.unit == Profile::Unit::Nanoseconds;
   Table table("rrrrrrrlll");
   table.add({"layer", timed ? "microseconds" : "instructions", "share", "MACs", timed ? "GFLOP/s" : "per MAC",
-             "weight bytes", "result bytes", "result", "kernel", "name"});
+             "weight bytes", "result bytes", "result", "kernel", "name"},
+            Style::Strong);
   for (size_t i = 0; i < result.layers.size(); ++i) {
     table.add(rowOf(std::to_string(i), result.layers[i], timed, total.cost));
   }
-  table.add(rowOf("total", total, timed, total.cost));
+  table.add(rowOf("total", total, timed, total.cost), Style::Strong);
   table.print();
 }
 
 }  // namespace
 
 Command profileCommand() {
-  Command command{"profile", "Show each layer's time or instructions", {"ingot profile net.tflite --target cortex-m4"}};
+  Command command{"profile",
+                  "Show each layer's time or instructions",
+                  {"# Time each layer on this machine", "ingot profile net.tflite",
+                   "# Count its instructions on an emulated microcontroller",
+                   "ingot profile net.tflite --target cortex-m4 -i x.npy"}};
   ProfileArguments& arguments = command.runs(profileModel);
   addInputFlag(command, arguments.inputs);
+  addJsonFlag(command, arguments.json);
   addModelArguments(command, arguments.model);
   return command;
 }

@@ -1,14 +1,15 @@
 #include "ingot/run.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include <fmt/core.h>
 
 #include "cli/commands.h"
 #include "cli/flags/flags.h"
 #include "cli/inputs.h"
+#include "cli/json.h"
 #include "cli/print.h"
+#include "cli/progress.h"
 #include "support/output_files.h"
 
 namespace ingot::cli {
@@ -21,14 +22,15 @@ struct RunArguments {
   /// If given, inputs may have, and outputs get, a leading axis of this extent.
   std::optional<int64_t> steps;
   std::string folder;
+  bool json = false;
 };
 
 void printValues(const std::string& name, const Array& array) {
   constexpr int64_t mostShown = 1024;
   constexpr int64_t mostInLine = 16;
-  const int64_t count = std::reduce(array.shape.begin(), array.shape.end(), int64_t{1}, std::multiplies());
+  const int64_t count = elementsOf(array);
   const int64_t row = array.shape.empty() || array.shape.back() == 1 ? count : array.shape.back();
-  fmt::print("{}: {}", printable(name), typeText(array.dtype, array.shape));
+  fmt::print("{}: {}", styled(printable(name), Style::Accent), typeText(array.dtype, array.shape));
   for (int64_t i = 0; i < std::min(count, mostShown); ++i) {
     fmt::print("{} {}", i % row % mostInLine == 0 ? "\n " : "", elementText(array, i));
   }
@@ -36,49 +38,78 @@ void printValues(const std::string& name, const Array& array) {
   fmt::print("\n");
 }
 
-void runModel(const RunArguments& arguments) {
-  Session session(arguments.model.path, arguments.model.options);
-  const ModelInfo& model = session.info();
-  printNotes(model);
-
+std::vector<Array> runSteps(Session& session, const InputFiles& inputs, std::optional<int64_t> steps) {
   std::vector<Array> outputs;
-  for (const TensorInfo& output : model.outputs) {
+  for (const TensorInfo& output : session.info().outputs) {
     Array& array = outputs.emplace_back(Array{output.dtype, output.shape});
-    if (arguments.steps) array.shape.insert(array.shape.begin(), *arguments.steps);
+    if (steps) array.shape.insert(array.shape.begin(), *steps);
   }
-  for (const std::vector<Array>& inputs : readInputs(model, arguments.inputs, arguments.steps.value_or(1))) {
+  ProgressLine progress;
+  for (int64_t step = 0; step < steps.value_or(1); ++step) {
+    progress.show(steps ? fmt::format("running step {} of {}", step + 1, *steps) : "running");
     auto output = outputs.begin();
-    for (const Array& result : session.run(inputs)) {
+    for (const Array& result : session.run(inputs.at(step))) {
       std::ranges::copy(result.data, std::back_inserter(output++->data));
     }
   }
+  return outputs;
+}
 
-  if (arguments.folder.empty()) {
-    for (size_t i = 0; i < outputs.size(); ++i) printValues(model.outputs[i].name, outputs[i]);
-    return;
-  }
-  OutputFiles files(arguments.folder);
-  Table table("ll");
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    const std::string name = fmt::format("output{}.npy", i);
-    files.add(name, encodeNpy(outputs[i]));
-    table.add({(std::filesystem::path(arguments.folder) / name).string(),
-               fmt::format("{}: {}", model.outputs[i].name, typeText(outputs[i].dtype, outputs[i].shape))});
+/// Gives the files' paths.
+std::vector<std::string> saveOutputs(const std::vector<Array>& outputs, const std::filesystem::path& folder) {
+  OutputFiles files(folder);
+  std::vector<std::string> paths;
+  for (const Array& output : outputs) {
+    const std::string name = fmt::format("output{}.npy", paths.size());
+    files.add(name, encodeNpy(output));
+    paths.push_back((folder / name).string());
   }
   files.commit();
+  return paths;
+}
+
+void printOutputs(const ModelInfo& model, const std::vector<Array>& outputs, const std::vector<std::string>& files) {
+  Table table("kl");
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::string& name = model.outputs[i].name;
+    if (files.empty()) {
+      printValues(name, outputs[i]);
+    } else {
+      table.add({files[i], fmt::format("{}: {}", name, typeText(outputs[i].dtype, outputs[i].shape))});
+    }
+  }
   table.print();
+}
+
+void runModel(const RunArguments& arguments) {
+  const std::string& path = arguments.model.path;
+  // A wrong input is refused before the wait for the compiler.
+  const ModelInfo model = inspect(path, arguments.model.options.model);
+  printNotes(model);
+  const InputFiles inputs(model, arguments.inputs, arguments.steps.value_or(1));
+  Session session = withProgress(arguments.model.options, [&](const auto& options) { return Session(path, options); });
+
+  const std::vector<Array> outputs = runSteps(session, inputs, arguments.steps);
+  std::vector<std::string> files;
+  if (!arguments.folder.empty()) files = saveOutputs(outputs, arguments.folder);
+  arguments.json ? printJson(model, outputs, files) : printOutputs(model, outputs, files);
 }
 
 }  // namespace
 
 Command runCommand() {
   Command command{
-      "run", "Compile a model and run it, here or on an emulator", {"ingot run net.tflite --input features.npy"}};
+      "run",
+      "Compile a model and run it, here or on an emulator",
+      {"ingot run net.tflite -i x.npy", "# Take the inputs from an archive, and save the outputs",
+       "ingot run net.onnx -i inputs.npz -o results", "# Stream 100 raw frames through an emulated microcontroller",
+       "ingot run net.tflite -i frames.bin --steps 100 --target cortex-m4"}};
   RunArguments& arguments = command.runs(runModel);
   addInputFlag(command, arguments.inputs);
   command.addText("-o,--output", "DIR", "Save output0.npy, output1.npy, ... there instead of printing",
                   arguments.folder);
   addStepsFlag(command, arguments.steps);
+  addJsonFlag(command, arguments.json);
   addModelArguments(command, arguments.model);
   return command;
 }

@@ -1,17 +1,23 @@
 #include "cli/commands.h"
+#include "cli/json.h"
 #include "cli/print.h"
 
 namespace ingot::cli {
 namespace {
 
-void listTargets() {
-  Table table("ll");
+void listTargets(const bool& json) {
+  if (json) return printJson(targets());
+  Table table("kl");
   for (const TargetInfo& target : targets()) table.add({target.name, target.description});
   table.print();
 }
 
 }  // namespace
 
-Command targetsCommand() { return {.name = "targets", .summary = "List the presets for --target", .run = listTargets}; }
+Command targetsCommand() {
+  Command command{"targets", "List the presets for --target", {"ingot targets", "ingot targets --json"}};
+  addJsonFlag(command, command.runs(listTargets));
+  return command;
+}
 
 }  // namespace ingot::cli

@@ -3,7 +3,9 @@
 #include "cli/commands.h"
 #include "cli/flags/flags.h"
 #include "cli/inputs.h"
+#include "cli/json.h"
 #include "cli/print.h"
+#include "cli/progress.h"
 #include "ingot/run.h"
 #include "support/error.h"
 
@@ -16,6 +18,7 @@ struct VerifyArguments {
   std::optional<int64_t> steps;
   uint64_t seed = 0;
   double tolerance = 1e-4;
+  bool json = false;
 };
 
 template <typename Number>
@@ -27,21 +30,33 @@ Setter numberWithin(const char* flag, Number highest, Number& field) {
   };
 }
 
-void verifyModel(const VerifyArguments& arguments) {
-  const auto& [path, options] = arguments.model;
-  const ModelInfo model = inspect(path, options.model);
-  printNotes(model);
+std::vector<std::vector<Array>> inputsToVerify(const VerifyArguments& arguments, const ModelInfo& model) {
   const bool seeded = arguments.inputs.empty();
   const int64_t count = arguments.steps.value_or(seeded && !model.states.empty() ? 3 : 1);
-  auto steps = seeded ? std::vector<std::vector<Array>>(count) : readInputs(model, arguments.inputs, count);
-  for (int64_t i = 0; seeded && i < count; ++i) steps[i] = seededInputs(model, arguments.seed + i);
+  std::optional<InputFiles> files;
+  if (!seeded) files.emplace(model, arguments.inputs, count);
+  std::vector<std::vector<Array>> steps;
+  for (int64_t i = 0; i < count; ++i) steps.push_back(files ? files->at(i) : seededInputs(model, arguments.seed + i));
+  return steps;
+}
 
-  const Verification result = verify(path, options, steps, arguments.tolerance);
+void printAgreement(const Verification& result) {
   Table table("lll");
   for (const Verification::Output& output : result.outputs) {
-    table.add({output.name, output.agrees ? "agrees" : "differs", fmt::format("largest error {:.3g}", output.error)});
+    table.add({output.name, output.agrees ? "agrees" : "differs", fmt::format("largest error {:.3g}", output.error)},
+              output.agrees ? Style::Good : Style::Bad);
   }
   table.print();
+}
+
+void verifyModel(const VerifyArguments& arguments) {
+  const std::string& path = arguments.model.path;
+  const ModelInfo model = inspect(path, arguments.model.options.model);
+  printNotes(model);
+  const std::vector<std::vector<Array>> steps = inputsToVerify(arguments, model);
+  const Verification result = withProgress(
+      arguments.model.options, [&](const auto& options) { return verify(path, options, steps, arguments.tolerance); });
+  arguments.json ? printJson(result) : printAgreement(result);
   if (result.firstDifference) throw Error(Error::Kind::Internal, *result.firstDifference);
 }
 
@@ -49,7 +64,10 @@ void verifyModel(const VerifyArguments& arguments) {
 
 Command verifyCommand() {
   Command command{
-      "verify", "Check compiled code against the interpreter", {"ingot verify net.tflite --target cortex-m55"}};
+      "verify",
+      "Check compiled code against the interpreter",
+      {"# With seeded inputs, on an emulator", "ingot verify net.tflite --target cortex-m55",
+       "# With your own, and the schedule that you will ship", "ingot verify net.tflite -i x.npy --optimize ram"}};
   VerifyArguments& arguments = command.runs(verifyModel);
   addInputFlag(command, arguments.inputs);
   addStepsFlag(command, arguments.steps);
@@ -58,6 +76,7 @@ Command verifyCommand() {
   command.add(Flag::Kind::Single, "--tolerance", "X",
               "For floats, as a share of a tensor's largest magnitude (default: 0.0001)",
               numberWithin("--tolerance", 1.0, arguments.tolerance));
+  addJsonFlag(command, arguments.json);
   addModelArguments(command, arguments.model);
   return command;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "support/error.h"
+#include "support/suggestion.h"
 
 namespace ingot {
 namespace {
@@ -15,7 +16,8 @@ void requireName(std::string_view flag, const std::string& name, std::string_vie
   if (names.contains(name)) return;
   std::string list;
   for (const std::string& known : names) list += fmt::format("{}'{}'", list.empty() ? "" : ", ", known);
-  invalid("{} names '{}', but the model has no such {}; it has {}", flag, name, kind, list.empty() ? "none" : list);
+  invalid("{} names '{}', but the model has no such {}{}; it has {}", flag, name, kind,
+          suggestion(name, std::vector(names.begin(), names.end())), list.empty() ? "none" : list);
 }
 
 /// Such as "--input-shape image=1x3xNxN".

@@ -1,14 +1,15 @@
-#include "memory/buffer_table.h"
+#include "ingot/buffer_table.h"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <map>
 
+#include "memory/csv.h"
 #include "memory/validate.h"
 #include "support/error.h"
 
-namespace ingot::memory {
+namespace ingot {
 namespace {
 
 constexpr std::array<std::string_view, 4> neededColumns = {"id", "lower", "upper", "size"};
@@ -34,7 +35,7 @@ std::vector<std::string> columnNames(std::vector<std::string> cells) {
 /// Nothing, if the line is not CSV: a title may hold a stray quote.
 std::vector<std::string> columnNamesOn(std::string_view line, char separator) {
   try {
-    const std::vector<CsvRow> rows = parseCsv(line, separator, 1);
+    const std::vector<CsvRow> rows = memory::parseCsv(line, separator, 1);
     return rows.empty() ? std::vector<std::string>() : columnNames(rows[0].cells);
   } catch (const Error&) {
     return {};
@@ -51,7 +52,7 @@ std::vector<CsvRow> rowsFromHeader(std::string_view text) {
       const std::vector<std::string> names = columnNamesOn(first, separator);
       std::vector<std::string_view> missing(neededColumns.begin(), neededColumns.end());
       std::erase_if(missing, [&](std::string_view name) { return std::ranges::count(names, name) > 0; });
-      if (missing.empty()) return parseCsv(text, separator, line);
+      if (missing.empty()) return memory::parseCsv(text, separator, line);
       if (missing.size() < fewestMissing) {
         fewestMissing = missing.size();
         complaint = fmt::format("line {}: the header has no column '{}'", line, missing[0]);
@@ -102,7 +103,7 @@ LiveBuffer readBuffer(const BufferTable& table, std::vector<std::string>& cells)
   if (const size_t column = indexOf(table, "alignment"); column < cells.size() && !cells[column].empty()) {
     buffer.alignment = number("alignment");
   }
-  validate(buffer);
+  memory::validate(buffer);
   return buffer;
 }
 
@@ -121,7 +122,7 @@ void rejectTotals(const BufferTable& table) {
 }  // namespace
 
 BufferTable readBufferTable(std::string_view bytes) {
-  std::vector<CsvRow> rows = rowsFromHeader(normalizeText(bytes));
+  std::vector<CsvRow> rows = rowsFromHeader(memory::normalizeText(bytes));
   BufferTable table{.columns = columnNames(rows[0].cells)};
   for (const std::string& name : table.columns) {
     if (isKnown(name) && std::ranges::count(table.columns, name) > 1) {
@@ -149,6 +150,7 @@ BufferTable readBufferTable(std::string_view bytes) {
 }
 
 void BufferTable::setColumn(const std::string& name, const std::vector<std::string>& cells) {
+  if (cells.size() != rows.size()) usageError("{} cells cannot fill a column of {} rows", cells.size(), rows.size());
   const size_t column = indexOf(*this, name);
   if (column == columns.size()) columns.push_back(name);
   for (size_t i = 0; i < rows.size(); ++i) {
@@ -158,9 +160,9 @@ void BufferTable::setColumn(const std::string& name, const std::vector<std::stri
 }
 
 std::string BufferTable::toCsv() const {
-  std::string text = csvLine(columns);
-  for (const CsvRow& row : rows) text += csvLine(row.cells);
+  std::string text = memory::csvLine(columns);
+  for (const CsvRow& row : rows) text += memory::csvLine(row.cells);
   return text;
 }
 
-}  // namespace ingot::memory
+}  // namespace ingot

@@ -1,5 +1,3 @@
-#include "memory/drawing.h"
-
 #include <algorithm>
 #include <cmath>
 #include <string_view>
@@ -7,10 +5,12 @@
 
 #include <fmt/core.h>
 
+#include "ingot/buffer_table.h"
 #include "memory/hash.h"
 #include "memory/text_encoding.h"
+#include "support/error.h"
 
-namespace ingot::memory {
+namespace ingot {
 namespace {
 
 constexpr double plotWidth = 1000;
@@ -20,8 +20,8 @@ constexpr double letterWidth = 0.6 * fontSize;
 
 /// Bytes that are not UTF-8 are taken as Latin-1.
 std::string forXml(std::string_view text) {
-  const std::optional<std::string> utf8 = recode(text, "UTF-8", "UTF-32BE");
-  const std::string wide = utf8 ? *utf8 : *recode(text, "ISO-8859-1", "UTF-32BE");
+  const std::optional<std::string> utf8 = memory::recode(text, "UTF-8", "UTF-32BE");
+  const std::string wide = utf8 ? *utf8 : *memory::recode(text, "ISO-8859-1", "UTF-32BE");
   std::string safe;
   for (size_t i = 0; i < wide.size(); i += 4) {
     uint32_t code = 0;
@@ -89,7 +89,7 @@ std::string box(const Drawing& drawing, size_t i, const Axis& time, const Axis& 
   std::string svg = fmt::format(
       "<rect x='{:.2f}' y='{:.2f}' width='{:.2f}' height='{:.2f}' fill='{}' stroke='#333' stroke-width='{:.2f}'>"
       "<title>{}: {} bytes at {}, live from {} until {}</title></rect>\n",
-      x, y, width, height, colours[mix(i, 0) % std::size(colours)], std::min({0.5, width / 4, height / 4}),
+      x, y, width, height, colours[memory::mix(i, 0) % std::size(colours)], std::min({0.5, width / 4, height / 4}),
       forXml(name), buffer.size, drawing.offsets[i], buffer.lower, buffer.upper);
   if (height >= fontSize && width >= letterWidth * static_cast<double>(name.size() + 1)) {
     svg += label(x + width / 2, y + height / 2, "middle", name);
@@ -100,6 +100,9 @@ std::string box(const Drawing& drawing, size_t i, const Axis& time, const Axis& 
 }  // namespace
 
 std::string toSvg(const Drawing& drawing) {
+  if (drawing.offsets.size() != drawing.buffers.size() || drawing.names.size() != drawing.buffers.size()) {
+    usageError("a drawing needs an offset and a name for each buffer");
+  }
   Axis time{.length = plotWidth};
   if (!drawing.buffers.empty()) {
     time.from = static_cast<double>(std::ranges::min(drawing.buffers, {}, &LiveBuffer::lower).lower);
@@ -121,4 +124,4 @@ std::string toSvg(const Drawing& drawing) {
   return svg + label(plotWidth + 8, bound, "start", "lower bound") + "</g>\n</svg>\n";
 }
 
-}  // namespace ingot::memory
+}  // namespace ingot

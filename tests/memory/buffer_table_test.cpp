@@ -1,4 +1,4 @@
-#include "memory/buffer_table.h"
+#include "ingot/buffer_table.h"
 
 #include <gmock/gmock.h>
 

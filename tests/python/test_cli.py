@@ -34,7 +34,7 @@ def dense(ingot):
         (["compile", "M", "-o", "out", "--input-value", "x=many"], "NAME=NUMBER"),
         (["run", "M"], "'x', float32[1, 8], needs an --input"),
         (["run", "M", "--input", "xx=a.npy"], "did you mean 'x'"),
-        (["run", "M", "--input", "a.npy", "--input", "b.npy"], "b.npy"),
+        (["run", "M", "--input", "a.npy", "--input", "b.npy"], "no input left for b.npy"),
         (["run", "M", "--steps", "0"], "--steps"),
     ],
 )

@@ -1,0 +1,165 @@
+#include "cli/json.h"
+
+#include <charconv>
+#include <cmath>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "cli/print.h"
+
+namespace ingot::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+void printValue(const Json& json) {
+  // A model's names need not be valid UTF-8.
+  fmt::print("{}\n", json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
+}
+
+/// JSON has no such numbers, but Python's `float` and JavaScript's `Number` read these strings.
+Json realValue(double value) {
+  if (std::isfinite(value)) return value;
+  return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
+}
+
+Json valuesOf(const Array& array) {
+  Json values = Json::array();
+  for (int64_t i = 0, count = elementsOf(array); i < count; ++i) {
+    const std::string text = elementText(array, i);
+    if (array.dtype.starts_with("float")) {
+      double value = 0;
+      std::from_chars(text.data(), text.data() + text.size(), value);
+      values.push_back(realValue(value));
+    } else {
+      values.push_back(Json::parse(text));
+    }
+  }
+  return values;
+}
+
+Json describe(const TensorInfo& tensor) {
+  Json json{{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.shape}, {"bytes", tensor.bytes}};
+  if (tensor.scale) json.update({{"scale", realValue(*tensor.scale)}, {"zero_point", tensor.zeroPoint}});
+  return json;
+}
+
+Json describe(const std::vector<TensorInfo>& tensors) {
+  Json list = Json::array();
+  for (const TensorInfo& tensor : tensors) list.push_back(describe(tensor));
+  return list;
+}
+
+Json describe(const ModelInfo& model) {
+  return {{"format", model.format},
+          {"inputs", describe(model.inputs)},
+          {"outputs", describe(model.outputs)},
+          {"states", describe(model.states)},
+          {"weight_bytes", model.weightBytes},
+          {"macs", model.macs},
+          {"operators", model.operatorCounts},
+          {"notes", model.notes}};
+}
+
+Json describePlacement(const BufferTable& table, const std::vector<int64_t>& offsets) {
+  Json list = Json::array();
+  for (size_t i = 0; i < offsets.size(); ++i) {
+    const LiveBuffer& buffer = table.buffers[i];
+    list.push_back({{"id", table.ids[i]},
+                    {"lower", buffer.lower},
+                    {"upper", buffer.upper},
+                    {"size", buffer.size},
+                    {"offset", offsets[i]}});
+  }
+  return list;
+}
+
+}  // namespace
+
+void addJsonFlag(Command& command, bool& json) { command.addSwitch("--json", "Print JSON instead of text", json); }
+
+void printJson(const ModelInfo& model) { printValue(describe(model)); }
+
+void printJson(const BundleInfo& bundle, const std::filesystem::path& folder) {
+  printValue({{"name", bundle.name},
+              {"folder", folder.string()},
+              {"target", bundle.target},
+              {"ram", bundle.mutableBytes + bundle.activationBytes + bundle.stackBytes},
+              {"flash", bundle.constantBytes + bundle.codeBytes},
+              {"memory",
+               {{"constants", bundle.constantBytes},
+                {"mutable", bundle.mutableBytes},
+                {"activations", bundle.activationBytes},
+                {"stack", bundle.stackBytes},
+                {"code", bundle.codeBytes}}},
+              {"macs", bundle.macs},
+              {"libm", bundle.libmFunctions},
+              {"model", describe(bundle.model)}});
+}
+
+void printJson(const ModelInfo& model, std::span<const Array> outputs, std::span<const std::string> files) {
+  Json list = Json::array();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Json& output = list.emplace_back(describe(model.outputs[i]));
+    output["shape"] = outputs[i].shape;
+    output["bytes"] = outputs[i].data.size();
+    if (files.empty()) output["values"] = valuesOf(outputs[i]);
+    if (!files.empty()) output["file"] = files[i];
+  }
+  printValue({{"outputs", std::move(list)}});
+}
+
+void printJson(const Profile& profile) {
+  Json layers = Json::array();
+  int64_t total = 0;
+  for (const LayerProfile& layer : profile.layers) {
+    total += layer.cost;
+    layers.push_back({{"sources", layer.sources},
+                      {"kernel", layer.kernel},
+                      {"result", layer.result},
+                      {"cost", layer.cost},
+                      {"macs", layer.macs},
+                      {"weight_bytes", layer.weightBytes},
+                      {"result_bytes", layer.resultBytes}});
+  }
+  const bool timed = profile.unit == Profile::Unit::Nanoseconds;
+  printValue({{"unit", timed ? "nanoseconds" : "instructions"}, {"cost", total}, {"layers", std::move(layers)}});
+}
+
+void printJson(const Verification& verification) {
+  Json outputs = Json::array();
+  for (const Verification::Output& output : verification.outputs) {
+    outputs.push_back({{"name", output.name}, {"agrees", output.agrees}, {"error", realValue(output.error)}});
+  }
+  const std::optional<std::string>& difference = verification.firstDifference;
+  printValue({{"agrees", !difference},
+              {"outputs", std::move(outputs)},
+              {"first_difference", difference ? Json(*difference) : Json()}});
+}
+
+void printJson(const BufferTable& table, const OffsetPlan& plan) {
+  printValue({{"height", plan.height},
+              {"lower_bound", plan.lowerBound},
+              {"optimal", plan.optimal()},
+              {"buffers", describePlacement(table, plan.offsets)}});
+}
+
+void printJson(const BufferTable& table, const OnlinePlan& plan) {
+  Json evictions = Json::array();
+  for (const auto& [buffer, by] : plan.evictions) {
+    evictions.push_back({{"id", table.ids[buffer]}, {"by", table.ids[by]}, {"time", table.buffers[by].lower}});
+  }
+  printValue({{"height", plan.peakHeight},
+              {"peak_use", plan.peakLiveBytes},
+              {"buffers", describePlacement(table, plan.offsets)},
+              {"evictions", std::move(evictions)}});
+}
+
+void printJson(std::span<const TargetInfo> targets) {
+  Json list = Json::array();
+  for (const TargetInfo& target : targets) list.push_back({{"name", target.name}, {"description", target.description}});
+  printValue({{"targets", std::move(list)}});
+}
+
+}  // namespace ingot::cli

@@ -1,0 +1,219 @@
+"""--report, as Chromium shows it."""
+
+import re
+import shutil
+
+import numpy as np
+import pytest
+from onnx_models import Graph
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from small_models import dense_model, model_from_text
+
+HOSTILE = [
+    "</script><script>window.ran = 1</script>",
+    "<img src=x onerror='window.ran = 1'>",
+    '"><svg onload="window.ran = 1">',
+    "<!--<script> {{facts}} &amp; `${window.ran = 1}`",
+]
+
+
+class Page:
+    def __init__(self, browser, path):
+        self.browser = browser
+        browser.get(path.as_uri())
+
+    def find(self, selector):
+        return self.browser.find_element("css selector", selector)
+
+    def each(self, selector, expression="e.textContent"):
+        script = f"return [...document.querySelectorAll(arguments[0])].map((e) => {expression})"
+        return self.browser.execute_script(script, selector)
+
+    def causes(self, memory):
+        rows = self.each(f"#{memory} tr", "[e.querySelector('span:not(.swatch)').textContent, e.cells[1].textContent]")
+        return {cause: number(text) for cause, text in rows}
+
+    def column(self, title):
+        cells = self.each(f"#layers td:nth-child({self.each('#layers th').index(title) + 1})")
+        return cells if title in ("Name", "Kernel") else [number(cell) for cell in cells]
+
+    def sort(self, title):
+        self.find(f"#layers th:nth-child({self.each('#layers th').index(title) + 1}) button").send_keys(Keys.ENTER)
+
+    def hover(self, element):
+        self.browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
+        ActionChains(self.browser, duration=0).move_to_element(element).perform()
+        return self.find("#tip").text
+
+
+def number(text):
+    return int(re.search(r"\d[\d,]*", text)[0].replace(",", ""))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    # Chromium's sandbox does not start as root. It resolves no host's name, so it stays off the network.
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--disable-gpu", "--window-size=1200,900"):
+        options.add_argument(flag)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    assert shutil.which("chromedriver"), "install the Debian package chromium-driver"
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver
+
+
+@pytest.fixture
+def report(ingot, browser):
+    def show(model, *flags, target="cortex-m4"):
+        folder, manifest = ingot.compile(model, target=target, flags=["--report", *flags])
+        return Page(browser, folder / "model.html"), manifest
+
+    yield show
+    # Both a script's error and an attempt to load anything would be logged.
+    assert browser.get_log("browser") == []
+
+
+def convolutions(names=("x", "first", "second", "third")):
+    """Its results have 16,384, 32,768 and 2,048 bytes."""
+    graph = Graph()
+    x = graph.input(graph.normal(1, 1, 32, 16), names[0])
+    for name, shape in zip(names[1:], [(8, 1, 3, 3), (16, 8, 3, 3), (1, 16, 1, 1)], strict=True):
+        x = graph.op("Relu", graph.op("Conv", x, graph.normal(*shape), pads=[shape[2] // 2] * 4, name=name), name=name)
+    return graph.output(x).model()
+
+
+ACCUMULATE = "(float[9] x, float[9] sum) => (float[9] y, float[9] next) { next = Add(x, sum) y = Neg(next) }"
+SIGMOID = """(int8[4096] x) => (int8[4096] y) <float s = {0.1}, float t = {0.004}, int8 z = {0}> {
+    a = DequantizeLinear(x, s, z)  b = Sigmoid(a)  y = QuantizeLinear(b, t, z) }"""
+
+
+def recurrence():
+    graph = Graph()
+    return graph.output(graph.op("RNN", graph.floats(50, 1, 4), graph.normal(1, 8, 4), graph.normal(1, 8, 8), hidden_size=8))
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "expected"),
+    [
+        (convolutions(), [], {"Inputs and outputs": 4096, "Activations": 49152, "State": 0, "Tables": 0}),
+        (convolutions(), ["--no-memory-reuse"], {"Activations": 49152, "Fragmentation": 0}),
+        (convolutions(), ["--optimize", "ram"], {}),
+        (convolutions(), ["--threads", 2], {"Inputs and outputs": 4096}),
+        (recurrence().model(), [], {}),
+        (recurrence().model(), ["--optimize", "ram"], {}),
+        (model_from_text(ACCUMULATE), ["--state", "sum=next"], {"Inputs and outputs": 72, "State": 36}),
+        (model_from_text(SIGMOID), ["--embed-weights"], {"Tables": 256, "Weights": 0, "Activations": 0}),
+    ],
+)
+def test_the_causes_add_up_to_the_manifest(report, model, flags, expected):
+    page, manifest = report(model, *flags)
+    memory = manifest["memory"]
+    flash, ram = page.causes("flash"), page.causes("ram")
+    assert flash.pop("Total") == sum(flash.values()) == memory["constants"] + memory["code"]
+    assert ram.pop("Total") == sum(ram.values()) == memory["mutable"] + memory["activations"] + memory["stack"]
+    causes = flash | ram
+    assert (causes["Code"], causes["Stack"]) == (memory["code"], memory["stack"])
+    assert {cause: causes[cause] for cause in expected} == expected
+    assert 0 <= causes["Padding"] < 64
+    assert 0 <= causes["Fragmentation"] < 64 + memory["mutable"] / 4
+    assert sum(page.column("MACs")) == manifest["macs"]
+    assert ("mutable" in page.find("#region").text) == ("ram" in flags)
+
+
+def test_the_picture_marks_the_peak_and_names_buffers(report):
+    page, _ = report(convolutions())
+    ram = page.causes("ram")
+    assert number(page.find(".peak-label").text) == ram["Activations"] + ram["Scratch"]
+    assert "the peak" in page.find("#step").text
+    assert page.each("#layers .chosen .name") == ["second"]
+
+    tips = [page.hover(box) for box in page.browser.find_elements("css selector", "#plot .activation")]
+    assert [(tip.split()[0], number(tip)) for tip in tips] == [("first", 16384), ("second", 32768)]
+    assert page.hover(page.find("h1")) == ""
+
+    page.find("#viewport").send_keys(Keys.ARROW_RIGHT, Keys.ARROW_UP)
+    assert page.each("#layers .chosen .name") == ["third"]
+    assert page.find("#tip").text.startswith("second\n32,768 bytes")
+    page.find("#layers td button").click()
+    assert "at layer 0" in page.find("#step").text
+
+
+def test_the_table_sorts_and_filters(report):
+    page, _ = report(convolutions())
+    assert page.column("Name") == ["first", "second", "third"]
+    page.sort("MACs")
+    assert page.column("MACs") == [512 * 16 * 72, 512 * 72, 512 * 16]
+    page.sort("MACs")
+    assert page.column("Name") == ["third", "first", "second"]
+    assert page.each("[aria-sort=ascending]") == ["MACs"]
+    page.sort("Name")
+    assert page.column("Result bytes") == [16384, 32768, 2048]
+    page.find("#filter").send_keys("IR 3x3")
+    assert page.column("Name") == ["first"]
+
+
+def test_a_long_table_is_sorted_whole_and_shown_in_part(report):
+    graph = Graph()
+    x = graph.floats(1, 4)
+    for width in [4] * 249 + [5]:
+        x = graph.op("Relu", graph.op("MatMul", x, graph.normal(4, width)))
+    page, _ = report(graph.output(x).model())
+    page.sort("MACs")
+    assert page.column("MACs") == [20] + [16] * 199
+    page.find("#more").click()
+    assert len(page.column("#")) == 250
+    page.find("#viewport").send_keys("++", Keys.END)
+    ((scrolled, whole, shown),) = page.each("#viewport", "[e.scrollLeft, e.scrollWidth, e.clientWidth]")
+    assert (whole, scrolled) == (4 * shown, 3 * shown)
+
+
+def test_entries_share_the_totals_and_have_a_picture_each(ingot, report):
+    small = ingot.file(dense_model()[0])
+    page, manifest = report(convolutions(), "--entry", f"small={small}", "--entry", "a", "--entry", "b")
+    ram, flash = page.causes("ram"), page.causes("flash")
+    assert (ram["Inputs and outputs"], ram["Activations"]) == (2 * 4096 + 52, 49152)
+    assert 0 <= ram["Fragmentation"] < 64
+    assert 0 <= flash["Padding"] < 64
+    assert flash["Total"] == manifest["memory"]["constants"] + manifest["memory"]["code"]
+    assert page.column("MACs") == [40]
+    page.find("#entry").send_keys("b")
+    assert page.column("Name") == ["first", "second", "third"]
+    assert "the peak" in page.find("#step").text
+
+
+def test_names_stay_text(report):
+    page, _ = report(convolutions(HOSTILE), "--overwrite-inputs")
+    assert page.each("#tensors .name")[0] == HOSTILE[0]
+    assert page.each("#layers .name", "e.title") == HOSTILE[1:]
+    tips = [page.hover(box) for box in page.browser.find_elements("css selector", "#plot .activation")]
+    assert [tip.splitlines()[0] for tip in tips] == HOSTILE[1:3]
+    assert page.browser.execute_script("return [window.ran, document.scripts.length, document.images.length]") == [None, 2, 0]
+
+    page, _ = report(convolutions(["a\u202e\0@@", "b", "c", "d"]).SerializeToString().replace(b"@@", b"\xff!"))
+    assert page.each("#tensors .name")[0] == "a\\u{202e}\\u{0}\ufffd!"
+
+
+def test_it_fits_a_narrow_window_and_follows_the_colour_scheme(report, browser):
+    page, _ = report(convolutions(["x" * 300, "y" * 300, "z" * 300, "w"]))
+    metrics = {"width": 360, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    assert page.each("html", "e.scrollWidth")[0] <= 360
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    brightness = {}
+    for scheme in ("dark", "light"):
+        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        colours = page.each("body", "[getComputedStyle(e).color, getComputedStyle(e).backgroundColor]")[0]
+        brightness[scheme] = [int(re.search(r"\d+", colour)[0]) for colour in colours]
+    assert np.diff(brightness["dark"]) < -150 < 150 < np.diff(brightness["light"])
+
+
+def test_the_same_model_gives_the_same_page_and_only_if_asked(ingot, tmp_path):
+    model = ingot.file(convolutions())
+    other, _ = ingot.compile(model, flags=["--report"])
+    ingot.call("compile", model, "-o", tmp_path, "--report")
+    assert (tmp_path / "model.html").read_bytes() == (other / "model.html").read_bytes()
+    ingot.call("compile", model, "-o", tmp_path)
+    assert not (tmp_path / "model.html").exists()
