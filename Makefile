@@ -9,7 +9,7 @@ ingot: configure
 	cmake --build --preset default --target ingot
 
 test: configure python
-	@scripts/install-packages emulation cross
+	@scripts/install-packages emulation cross browser
 	cmake --build --preset default --target all ingot
 	ctest --preset default --parallel 2
 	$(VENV)/pytest -q -n 2 tests/python

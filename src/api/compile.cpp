@@ -1,5 +1,6 @@
 #include "ingot/compile.h"
 
+#include "api/announce.h"
 #include "api/entries.h"
 #include "api/stages.h"
 #include "graph/text.h"
@@ -20,7 +21,9 @@ BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesyst
   const ScheduledBundle scheduled = scheduleBundle(entries, options, name);
   const Bundle& bundle = scheduled.bundle;
   const std::string subject = entries.size() == 1 ? entries.front().model.path().string() : bundle.name;
+  announce(options, "generating code");
   const ObjectCode code = withContext(subject, [&] { return generateCode(bundle); });
+  announce(options, "writing the bundle");
   writeBundle(bundle, code, folder);
 
   BundleInfo info{.model = scheduled.models.front(),

@@ -2,6 +2,7 @@
 #include <chrono>
 #include <set>
 
+#include "api/announce.h"
 #include "api/stages.h"
 #include "ingot/run.h"
 #include "run/runner.h"
@@ -62,7 +63,9 @@ Profile profile(const ModelSource& model, const CompileOptions& options, const s
   const ScheduledModel scheduled = scheduleModel(model, options);
   const std::vector<Array> seeded = inputs.empty() ? seededInputs(scheduled.info, 0) : std::vector<Array>{};
   const std::vector<Tensor> tensors = asTensors(inputs.empty() ? seeded : inputs);
+  announce(options, "generating code");
   const auto runner = makeRunner(scheduled.program, scheduled.target, {.checked = false, .profile = true});
+  announce(options, "measuring");
   runner->run(tensors);
 
   const bool timed = runsOnHost(scheduled.target);

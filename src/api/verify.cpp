@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "api/announce.h"
 #include "api/stages.h"
 #include "graph/builder.h"
 #include "graph/interpreter.h"
@@ -150,12 +151,15 @@ Verification verify(const ModelSource& model, const CompileOptions& options,
   Steps inputs;
   for (const std::vector<Array>& step : steps) inputs.push_back(asTensors(step));
   const ScheduledModel scheduled = scheduleModel(model, options);
+  announce(options, "generating code");
   const Steps actual = runSteps(*makeRunner(scheduled.program, scheduled.target), inputs);
+  announce(options, "interpreting");
   Graph original = importWith(model, options.model).graph;
   const Steps expected = runSteps(Interpreter(original), inputs);
 
   Verification result{compareOutputs(original, actual, expected, tolerance)};
   if (allAgree(result.outputs)) return result;
+  announce(options, "finding where the results part");
   std::optional<std::string>& cause = result.firstDifference;
   cause = firstWrongLayer(scheduled, options, inputs, tolerance);
   if (!cause) cause = firstWrongPass(std::move(original), options, inputs, expected, tolerance);

@@ -1,5 +1,6 @@
 // Which files a bundle has.
 #include "bundle/bundle.h"
+#include "bundle/report/report.h"
 #include "bundle/weights.h"
 #include "bundle/wrapper.h"
 #include "support/error.h"
@@ -44,6 +45,8 @@ void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesy
     files.add(bundle.name + "_instance.h", wrapperHeaderOf(bundle));
     files.add(bundle.name + "_instance.c", wrapperSourceOf(bundle));
   }
+  files.remove(bundle.name + ".html");
+  if (options.report) files.add(bundle.name + ".html", reportOf(bundle, code));
   if (bundle.options.threads > 0) addShipped(files, "ingot_pool.h");
   // Last, so that where there is an object there is a whole bundle.
   files.add(bundle.name + ".o", code.file.span());

@@ -3,7 +3,9 @@
 #include "cli/commands.h"
 #include "cli/entry_arguments.h"
 #include "cli/flags/flags.h"
+#include "cli/json.h"
 #include "cli/print.h"
+#include "cli/progress.h"
 #include "support/error.h"
 
 namespace ingot::cli {
@@ -14,11 +16,13 @@ struct CompileArguments {
   CompileOptions options;
   std::string folder;
   std::string name;
+  bool json = false;
   std::optional<Stage> dump;
 };
 
-void printSummary(const BundleInfo& bundle, const std::filesystem::path& folder) {
-  Table table("ll");
+void printSummary(const BundleInfo& bundle, const CompileArguments& arguments) {
+  const std::filesystem::path folder = arguments.folder;
+  Table table("kl");
   table.add({"bundle", fmt::format("{}.o for {}", (folder / bundle.name).string(), bundle.target)});
   for (const EntryInfo& entry : bundle.entries) {
     if (entry.name != bundle.name || bundle.entries.size() > 1) table.add({"entry", entry.name});
@@ -35,6 +39,7 @@ void printSummary(const BundleInfo& bundle, const std::filesystem::path& folder)
                                   grouped(bundle.constantBytes), grouped(bundle.codeBytes))});
   if (!bundle.libmFunctions.empty())
     table.add({"link", fmt::format("-lm, for {}", fmt::join(bundle.libmFunctions, ", "))});
+  if (arguments.options.bundle.report) table.add({"report", (folder / bundle.name).string() + ".html"});
   table.print();
 }
 
@@ -46,21 +51,31 @@ void printDump(const std::vector<Entry>& entries, Stage stage, CompileOptions op
 
 void compileModel(const CompileArguments& arguments) {
   const std::vector<Entry> entries = arguments.entries.entries(arguments.name);
+  if (arguments.dump && arguments.json) usageError("--dump prints text, so it takes no --json");
   if (arguments.dump) return printDump(entries, *arguments.dump, arguments.options);
   if (arguments.folder.empty()) usageError("give the bundle's folder with -o DIR");
-  const BundleInfo bundle =
-      compileEntries(entries, arguments.folder, arguments.options, arguments.entries.bundleName(arguments.name));
+  const BundleInfo bundle = withProgress(arguments.options, [&](const CompileOptions& options) {
+    return compileEntries(entries, arguments.folder, options, arguments.entries.bundleName(arguments.name));
+  });
   for (const EntryInfo& entry : bundle.entries) printNotes(entry.model);
-  printSummary(bundle, arguments.folder);
+  arguments.json ? printJson(bundle, arguments.folder) : printSummary(bundle, arguments);
 }
 
 }  // namespace
 
 Command compileCommand() {
-  Command command{"compile", "Compile a model into a bundle", {"ingot compile net.tflite -o out --target cortex-m4"}};
+  Command command{
+      "compile",
+      "Compile a model into a bundle",
+      {"# For this machine", "ingot compile net.onnx -o out",
+       "# For a microcontroller, within 48 KiB of RAM, with a report",
+       "ingot compile net.tflite -o out --target cortex-m4 --ram-limit 48K --report",
+       "# Fix a shape that the model leaves open", "ingot compile open.onnx -o out --input-shape image=1x3x224x224",
+       "# Two models in one bundle", "ingot compile -o out --name both --entry a=net.onnx --entry b=other.onnx"}};
   CompileArguments& arguments = command.runs(compileModel);
   command.addText("-o,--output", "DIR", "The bundle's folder", arguments.folder);
   command.addText("--name", "NAME", "Of the files and the entry (default: the model file's)", arguments.name);
+  addJsonFlag(command, arguments.json);
   command.addChoice<Stage>("--dump", "Print the model at one stage, and write no bundle", arguments.dump,
                            {{"imported", Stage::Imported},
                             {"graph", Stage::Graph},

@@ -80,7 +80,7 @@ void printCommandHelp(const Command& command) {
   std::string usage = "ingot " + command.name;
   std::vector<std::string> groups;
   for (const Flag& flag : command.flags) {
-    if (flag.isPositional()) usage += " " + termOf(flag);
+    if (flag.isPositional()) usage += " " + flag.names;
     if (!flag.isPositional() && std::ranges::count(groups, flag.group) == 0) groups.push_back(flag.group);
   }
 

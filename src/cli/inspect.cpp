@@ -37,7 +37,7 @@ Command inspectCommand() {
   Command command{"inspect",
                   "Show a model's inputs, outputs and operators",
                   {"ingot inspect net.tflite", "# The shapes and MACs for one size of an open input",
-                   "ingot inspect net.onnx --input-shape image=1x3x224x224 --json"}};
+                   "ingot inspect open.onnx --input-shape image=1x3x224x224 --json"}};
   InspectArguments& arguments = command.runs(inspectModel);
   ModelArguments& model = arguments.model;
   addJsonFlag(command, arguments.json);

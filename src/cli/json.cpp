@@ -82,6 +82,10 @@ void addJsonFlag(Command& command, bool& json) { command.addSwitch("--json", "Pr
 void printJson(const ModelInfo& model) { printValue(describe(model)); }
 
 void printJson(const BundleInfo& bundle, const std::filesystem::path& folder) {
+  Json entries = Json::array();
+  for (const EntryInfo& entry : bundle.entries) {
+    entries.push_back({{"name", entry.name}, {"macs", entry.macs}, {"model", describe(entry.model)}});
+  }
   printValue({{"name", bundle.name},
               {"folder", folder.string()},
               {"target", bundle.target},
@@ -93,9 +97,8 @@ void printJson(const BundleInfo& bundle, const std::filesystem::path& folder) {
                 {"activations", bundle.activationBytes},
                 {"stack", bundle.stackBytes},
                 {"code", bundle.codeBytes}}},
-              {"macs", bundle.macs},
               {"libm", bundle.libmFunctions},
-              {"model", describe(bundle.model)}});
+              {"entries", std::move(entries)}});
 }
 
 void printJson(const ModelInfo& model, std::span<const Array> outputs, std::span<const std::string> files) {

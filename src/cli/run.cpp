@@ -102,8 +102,8 @@ Command runCommand() {
       "run",
       "Compile a model and run it, here or on an emulator",
       {"ingot run net.tflite -i x.npy", "# Take the inputs from an archive, and save the outputs",
-       "ingot run net.onnx -i inputs.npz -o results", "# Stream 100 raw frames through an emulated microcontroller",
-       "ingot run net.tflite -i frames.bin --steps 100 --target cortex-m4"}};
+       "ingot run net.onnx -i inputs.npz -o results", "# Stream 10 raw frames through an emulated microcontroller",
+       "ingot run net.tflite -i frames.bin --steps 10 --target cortex-m4"}};
   RunArguments& arguments = command.runs(runModel);
   addInputFlag(command, arguments.inputs);
   command.addText("-o,--output", "DIR", "Save output0.npy, output1.npy, ... there instead of printing",

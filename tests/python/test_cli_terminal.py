@@ -59,7 +59,9 @@ def test_the_examples_in_the_help_work(ingot, tmp_path, command):
 
     text = ingot.call(*command, "--help").stdout
     assert text == ingot.call("help", *command).stdout == ingot.call(*command, "-h").stdout
-    examples = list(filter(None, (shlex.split(line, comments=True) for line in text.split("Examples:")[1].splitlines())))
+    examples = list(
+        filter(None, (shlex.split(line, comments=True) for line in text.split("Examples:")[1].splitlines()))
+    )
     assert examples
     for program, *arguments in examples:
         assert program == "ingot"

@@ -92,7 +92,9 @@ SIGMOID = """(int8[4096] x) => (int8[4096] y) <float s = {0.1}, float t = {0.004
 
 def recurrence():
     graph = Graph()
-    return graph.output(graph.op("RNN", graph.floats(50, 1, 4), graph.normal(1, 8, 4), graph.normal(1, 8, 8), hidden_size=8))
+    return graph.output(
+        graph.op("RNN", graph.floats(50, 1, 4), graph.normal(1, 8, 4), graph.normal(1, 8, 8), hidden_size=8)
+    )
 
 
 @pytest.mark.parametrize(
@@ -190,7 +192,11 @@ def test_names_stay_text(report):
     assert page.each("#layers .name", "e.title") == HOSTILE[1:]
     tips = [page.hover(box) for box in page.browser.find_elements("css selector", "#plot .activation")]
     assert [tip.splitlines()[0] for tip in tips] == HOSTILE[1:3]
-    assert page.browser.execute_script("return [window.ran, document.scripts.length, document.images.length]") == [None, 2, 0]
+    assert page.browser.execute_script("return [window.ran, document.scripts.length, document.images.length]") == [
+        None,
+        2,
+        0,
+    ]
 
     page, _ = report(convolutions(["a\u202e\0@@", "b", "c", "d"]).SerializeToString().replace(b"@@", b"\xff!"))
     assert page.each("#tensors .name")[0] == "a\\u{202e}\\u{0}\ufffd!"
@@ -204,7 +210,9 @@ def test_it_fits_a_narrow_window_and_follows_the_colour_scheme(report, browser):
     browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     brightness = {}
     for scheme in ("dark", "light"):
-        browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]})
+        browser.execute_cdp_cmd(
+            "Emulation.setEmulatedMedia", {"features": [{"name": "prefers-color-scheme", "value": scheme}]}
+        )
         colours = page.each("body", "[getComputedStyle(e).color, getComputedStyle(e).backgroundColor]")[0]
         brightness[scheme] = [int(re.search(r"\d+", colour)[0]) for colour in colours]
     assert np.diff(brightness["dark"]) < -150 < 150 < np.diff(brightness["light"])

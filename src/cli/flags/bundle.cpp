@@ -6,6 +6,7 @@ void addBundleFlags(Command& command, BundleOptions& bundle) {
   command.group = "Bundle";
   command.addChoice<BundleApi>("--api", "Give sizes and offsets as macros (default), or in NAME_config", bundle.api,
                                {{"static", BundleApi::Static}, {"dynamic", BundleApi::Dynamic}});
+  command.addSwitch("--report", "Add NAME.html, a page that shows where flash and RAM go", bundle.report);
   command.addSwitch("--wrapper", "Add C for one instance with static buffers and typed arrays", bundle.wrapper);
   command.addSwitch("--embed-weights", "Put the weights into the object, as NAME_weights", bundle.weights.embed);
   command.addText("--weights-section", "NAME", "The section of the embedded weights", bundle.weights.section);

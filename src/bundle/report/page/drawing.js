@@ -1,0 +1,127 @@
+// The working region as SVG: steps to the right and offsets upwards, under a strip with the bytes in use.
+
+class Drawing {
+  static axisWidth = 62;
+  static strip = { top: 20, bottom: 64 };
+  static plot = { top: 96, bottom: 416 };
+  static height = 452;
+
+  constructor(entry, width) {
+    this.entry = entry;
+    this.width = width;
+    this.columnWidth = (width - 2) / entry.columns.length;
+  }
+
+  x(column) {
+    return 1 + column * this.columnWidth;
+  }
+
+  columnAt(x) {
+    return clamp(Math.floor((x - 1) / this.columnWidth), 0, this.entry.columns.length - 1);
+  }
+
+  y(offset) {
+    const { top, bottom } = Drawing.plot;
+    return bottom - ((offset - this.entry.low) / (this.entry.high - this.entry.low)) * (bottom - top);
+  }
+
+  /** Never too small to see. */
+  boxOf(buffer) {
+    const y = this.y(buffer.offset + buffer.bytes);
+    const width = Math.max((buffer.to - buffer.from) * this.columnWidth, 1);
+    return { x: this.x(buffer.from), y, width, height: Math.max(this.y(buffer.offset) - y, 2) };
+  }
+
+  bandOf(column) {
+    const { strip, plot } = Drawing;
+    return { x: this.x(column), y: strip.top, width: Math.max(this.columnWidth, 2), height: plot.bottom - strip.top };
+  }
+
+  offsetTicks() {
+    const { low, high } = this.entry;
+    const step = 2 ** Math.max(Math.ceil(Math.log2((high - low) / 8)), 0);
+    const ticks = [];
+    for (let tick = Math.ceil(low / step) * step; tick <= high; tick += step) ticks.push(tick);
+    return ticks;
+  }
+
+  axis() {
+    const label = (y, text) => svg("text", { x: Drawing.axisWidth - 6, y: y + 4, "text-anchor": "end" }, text);
+    return [
+      label((Drawing.strip.top + Drawing.strip.bottom) / 2, "in use"),
+      label(Drawing.plot.top - 16, "offset"),
+      ...this.offsetTicks().map((tick) => label(this.y(tick), inBytes(tick))),
+      label(Drawing.plot.bottom + 22, "layer"),
+    ];
+  }
+
+  plot() {
+    const lines = this.offsetTicks().map((tick) => `M0 ${Math.round(this.y(tick)) + 0.5}H${this.width}`);
+    return [
+      svg("path", { class: "grid", d: lines.join("") }),
+      this.usage(),
+      ...this.entry.loops.flatMap((loop) => this.loop(loop)),
+      ...this.entry.buffers.map((buffer, index) => this.box(buffer, index)),
+      ...this.entry.buffers.flatMap((buffer) => this.label(buffer)),
+      ...this.columnLabels(),
+      ...this.peak(),
+    ];
+  }
+
+  usage() {
+    const { top, bottom } = Drawing.strip;
+    const steps = this.entry.columns.map(
+      ({ used }, column) => `V${bottom - (used / this.entry.peakBytes) * (bottom - top)}H${this.x(column + 1)}`,
+    );
+    return svg("path", { class: "used", d: `M${this.x(0)} ${bottom}${steps.join("")}V${bottom}Z` });
+  }
+
+  loop({ from, to, trips, streams }) {
+    const [left, right, y] = [this.x(from) + 2, this.x(to) - 2, Drawing.plot.top - 10];
+    if (right - left < 4) return [];
+    const bracket = svg("path", { class: "loop", d: `M${left} ${y + 5}V${y}H${right}V${y + 5}` });
+    const text = `${streams ? "row by row" : "loop"} \u00d7${grouped(trips)}`;
+    if (right - left < 6 * text.length) return [bracket];
+    return [bracket, svg("text", { x: (left + right) / 2, y: y - 4, "text-anchor": "middle" }, text)];
+  }
+
+  box(buffer, index) {
+    const box = this.boxOf(buffer);
+    const edged = box.width > 4 && box.height > 4 ? "edged" : "";
+    return svg("rect", { ...box, class: `buffer ${buffer.purpose} ${edged}`, "data-index": index });
+  }
+
+  label(buffer) {
+    const { x, y, width, height } = this.boxOf(buffer);
+    const letters = Math.floor((width - 6) / 6.6);
+    const size = inBytes(buffer.bytes);
+    if (letters < size.length || height < 14) return [];
+    const name = ending(buffer.name.split(";")[0], letters);
+    const lines = letters < 12 ? [size] : height < 30 ? [name] : [name, size];
+    const top = y + height / 2 + 4 - 7 * (lines.length - 1);
+    return lines.map((line, i) =>
+      svg("text", { class: "label", x: x + width / 2, y: top + 14 * i, "text-anchor": "middle" }, line),
+    );
+  }
+
+  columnLabels() {
+    const { columns } = this.entry;
+    const every = Math.ceil((columns.length > 100 ? 48 : 24) / this.columnWidth);
+    return columns.flatMap(({ layer }, column) => {
+      const x = this.x(column + 0.5);
+      const text = layer === null ? (column === 0 ? "start" : "end") : String(layer);
+      const fits = layer === null ? this.columnWidth > 32 : (column - 1) % every === 0 && x < this.width - 12;
+      return fits ? [svg("text", { x: Math.max(x, 4), y: Drawing.plot.bottom + 26, "text-anchor": "middle" }, text)] : [];
+    });
+  }
+
+  peak() {
+    const band = this.bandOf(this.entry.peak);
+    const text = `peak ${counted(this.entry.peakBytes, "byte")}`;
+    const x = clamp(band.x + band.width / 2, 3.7 * text.length, this.width - 3.7 * text.length);
+    return [
+      svg("rect", { ...band, class: "peak" }),
+      svg("text", { class: "peak-label", x, y: band.y - 7, "text-anchor": "middle" }, text),
+    ];
+  }
+}

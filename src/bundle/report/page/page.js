@@ -1,0 +1,124 @@
+// Reads the facts, and fills the page in.
+
+const causeWords = {
+  weights: ["Weights", "with biases and multipliers, as packed"],
+  table: ["Tables", "of functions and indices"],
+  padding: ["Padding", "that aligns the constants"],
+  code: ["Code", "with its literal data"],
+  input: ["Inputs and outputs", ""],
+  state: ["State", "kept between inferences"],
+  activation: ["Activations", "results that are live at the peak"],
+  scratch: ["Scratch", "of the kernels that run at the peak"],
+  fragmentation: ["Fragmentation", "gaps and alignment at the peak"],
+  stack: ["Stack", "at most"],
+};
+
+/** Adds what follows from the facts. */
+function complete(entry) {
+  const { buffers, columns, layers } = entry;
+  entry.layerById = new Map(layers.map((layer) => [layer.id, layer]));
+  entry.peakBytes = columns[entry.peak].used;
+  entry.high = largest(buffers.map(({ offset, bytes }) => offset + bytes));
+  entry.low = buffers.reduce((low, { offset }) => Math.min(low, offset), entry.high);
+  const writers = new Map(buffers.map((buffer) => [buffer.id, (buffer.writers = [])]));
+  for (const layer of layers) {
+    Object.assign(layer, { name: layer.sources.join(" "), macs: layer.macsPerRun * layer.runs, usedBytes: -1 });
+    for (const id of layer.writes) writers.get(id)?.push(layer.id);
+  }
+  columns.forEach(({ layer: id, used }, column) => {
+    const layer = entry.layerById.get(id);
+    if (layer && used > layer.usedBytes) Object.assign(layer, { usedBytes: used, column });
+  });
+}
+
+function showTotals({ entries, flash, ram, regions }) {
+  const tile = (title, figure, detail) =>
+    html(
+      "div",
+      {},
+      html("dt", {}, title),
+      html("dd", { class: "figure" }, figure),
+      html("dd", { class: "quiet small" }, detail),
+    );
+  const parts = (named) => Object.entries(named).map(([name, bytes]) => `${grouped(bytes)} ${name}`).join(" + ");
+  const total = (causes) => inBytes(sum(Object.values(causes)));
+  const macs = sum(entries.map((entry) => entry.macs));
+  const layers = entries.flatMap((entry) => entry.layers);
+  const scope = entries.length > 1 ? `in ${entries.length} entries` : "an inference";
+  setChildren(find("#totals"), [
+    tile("Flash", total(flash), parts({ constants: regions.constant, code: flash.code })),
+    tile("RAM", total(ram), parts({ mutable: regions.mutable, activations: regions.activation, stack: ram.stack })),
+    tile("MACs", inThousands(macs), `${grouped(macs)} ${scope}`),
+    tile("Layers", grouped(layers.length), counted(new Set(layers.map(({ kernel }) => kernel)).size, "kind") + " of kernel"),
+  ]);
+}
+
+function showCauses(section, causes) {
+  const total = sum(Object.values(causes));
+  const row = (kind, heading, bytes) =>
+    html(
+      "tr",
+      { class: kind },
+      html("th", { scope: "row" }, ...heading),
+      numberCell(grouped(bytes)),
+      numberCell(kind === "total" ? "bytes" : percent(bytes, total), "quiet"),
+    );
+  for (const [cause, bytes] of Object.entries(causes)) {
+    const [title, hint] = causeWords[cause];
+    const heading = [swatch(cause), html("span", {}, title), html("span", { class: "quiet small" }, hint)];
+    section.querySelector("tbody").append(row(bytes === 0 ? "none" : "", heading, bytes));
+    const part = html("div", { class: cause, title: `${title}: ${counted(bytes, "byte")}`, style: `flex: ${bytes}` });
+    if (bytes > 0) section.querySelector(".shares").append(part);
+  }
+  section.querySelector("tbody").append(row("total", [html("span", {}, "Total")], total));
+}
+
+function showTensors({ tensors }) {
+  const row = ({ role, name, type, offset, bytes, scale, zeroPoint }) =>
+    html(
+      "tr",
+      {},
+      html("td", {}, swatch(role), role),
+      html("td", { class: "name" }, name),
+      html("td", {}, type),
+      numberCell(grouped(offset)),
+      numberCell(grouped(bytes)),
+      html("td", {}, scale ? `scale ${Number(scale.toPrecision(7))}, zero point ${zeroPoint}` : ""),
+    );
+  setChildren(find("#tensors tbody"), tensors.map(row));
+}
+
+function showSettings({ name, target, goal, threads, ramLimit }) {
+  const settings = [`Compiled by Ingot for ${target}`, `optimised for ${goal}`];
+  if (ramLimit !== null) settings.push(`within ${counted(ramLimit, "byte")} of RAM`);
+  if (threads > 0) settings.push(`on up to ${counted(threads, "thread")}`);
+  document.title = `${name} for ${target}`;
+  find("#name").textContent = name;
+  find("#settings").textContent = settings.join(", ");
+}
+
+function showEntries(entries) {
+  const table = new LayerTable((layer) => {
+    picture.choose(layer.column);
+    find("#viewport").focus();
+  });
+  const picture = new Picture((id) => table.mark(id));
+  const show = (entry) => {
+    showTensors(entry);
+    table.show(entry);
+    picture.show(entry);
+  };
+  const choice = find("#entry");
+  setChildren(choice, entries.map(({ name }) => html("option", {}, name)));
+  choice.onchange = () => show(entries[choice.selectedIndex]);
+  find("#entries").hidden = entries.length === 1;
+  show(entries[0]);
+}
+
+const facts = JSON.parse(find("#facts").textContent, (_, value) => (typeof value === "string" ? visible(value) : value));
+facts.entries.forEach(complete);
+showSettings(facts);
+showTotals(facts);
+showCauses(find("#flash"), facts.flash);
+showCauses(find("#ram"), facts.ram);
+showEntries(facts.entries);
