@@ -54,7 +54,7 @@ class Prefix {
   int64_t peak() const { return bytes_.peak; }
 
   Bytes bytesAfter(int id) const {
-    const Task& task = uses_->tasks[id];
+    const NodeTask& task = uses_->tasks[id];
     int64_t live = bytes_.live;
     int64_t freed = 0;
     for (const int storage : task.storages) {

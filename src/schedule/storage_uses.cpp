@@ -63,7 +63,7 @@ class UseFinder {
 
   void addTask(const Node& node) {
     const int id = taskOf_[node.id] = static_cast<int>(uses_.tasks.size());
-    Task task{.node = &node};
+    NodeTask task{.node = &node};
     for (const Value result : node.allResults()) addOnce(task.storages, task.result = storageOf(result));
     for (size_t i = 0; i < node.operands.size(); ++i) {
       const Value operand = node.operands[i];

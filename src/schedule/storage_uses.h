@@ -8,7 +8,7 @@
 namespace ingot {
 
 /// A node that computes something, as far as the order of nodes is concerned.
-struct Task {
+struct NodeTask {
   const Node* node = nullptr;
   std::vector<int> storages;
   /// The storage of its result, and those of operands that the result may overwrite if nothing needs them later.
@@ -28,7 +28,7 @@ struct Storage {
 };
 
 struct StorageUses {
-  std::vector<Task> tasks;
+  std::vector<NodeTask> tasks;
   std::vector<Storage> storages;
 };
 
