@@ -16,7 +16,16 @@ namespace ingot {
 /// A compiled model with its own memory. One thread at a time may use it.
 class Session {
  public:
+  /// Whether each inference starts from garbage in the activations, and is checked for stray writes. That costs time.
+  enum class Checks : uint8_t { Off, On };
+
   explicit Session(const ModelSource& model, const CompileOptions& options = {});
+  Session(const ModelSource& model, const CompileOptions& options, Checks checks);
+
+  /// Links a finished bundle for this machine into the process. It is native code, so it must be trusted. `bundle` is
+  /// its folder or, if that holds several, its NAME.json. One with several entries needs the name of one.
+  static Session ofBundle(const std::filesystem::path& bundle, const std::string& entry = {});
+
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
   ~Session();
@@ -29,6 +38,8 @@ class Session {
 
  private:
   struct Parts;
+  explicit Session(Parts parts);
+
   std::unique_ptr<Parts> parts_;
 };
 

@@ -2,20 +2,48 @@
 
 #include "api/stages.h"
 #include "ingot/run.h"
-#include "run/runner.h"
+#include "run/finished_bundle.h"
+#include "run/in_process.h"
+#include "support/error.h"
 
 namespace ingot {
+namespace {
+
+std::vector<TensorInfo> infoOf(const std::vector<Placeholder>& tensors) {
+  std::vector<TensorInfo> list;
+  for (const Placeholder& tensor : tensors)
+    list.push_back(ingot::infoOf(tensor.name, tensor.type, tensor.quantization));
+  return list;
+}
+
+}  // namespace
 
 struct Session::Parts {
   ModelInfo info;
   std::unique_ptr<Runner> runner;
 };
 
-Session::Session(const ModelSource& model, const CompileOptions& options) {
+Session::Session(Parts parts) : parts_(std::make_unique<Parts>(std::move(parts))) {}
+
+Session::Session(const ModelSource& model, const CompileOptions& options) : Session(model, options, Checks::On) {}
+
+Session::Session(const ModelSource& model, const CompileOptions& options, Checks checks) {
   const ScheduledModel scheduled = scheduleModel(model, options);
   parts_ = std::make_unique<Parts>();
   parts_->info = scheduled.info;
-  parts_->runner = makeRunner(scheduled.program, scheduled.target);
+  parts_->runner = makeRunner(scheduled.program, scheduled.target, {.checked = checks == Checks::On});
+}
+
+Session Session::ofBundle(const std::filesystem::path& bundle, const std::string& entry) {
+  FinishedBundle finished = readBundle(bundle, entry);
+  const Program& program = finished.program;
+  ModelInfo info{.format = "bundle for " + finished.target.spec.name,
+                 .inputs = infoOf(program.inputs),
+                 .outputs = infoOf(program.outputs),
+                 .states = infoOf(program.states),
+                 .weightBytes = program.sizes.constants,
+                 .macs = finished.macs};
+  return Session(Parts{std::move(info), withContext(bundle.string(), [&] { return makeBundleRunner(finished); })});
 }
 
 Session::Session(Session&&) noexcept = default;

@@ -37,15 +37,7 @@ TargetSpec specOfTriple(const std::string& triple) {
   return spec;
 }
 
-TensorInfo infoOf(const Port& port) {
-  const TensorType& type = port.value.type();
-  TensorInfo info{port.name, std::string(nameOf(type.dtype)), type.shape, type.bytes()};
-  if (port.quantization) {
-    info.scale = port.quantization->scale;
-    info.zeroPoint = port.quantization->zeroPoint;
-  }
-  return info;
-}
+TensorInfo infoOf(const Port& port) { return ingot::infoOf(port.name, port.value.type(), port.quantization); }
 
 int64_t weightBytesOf(const Graph& graph) {
   int64_t bytes = 0;
@@ -95,6 +87,15 @@ ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
           .reuseMemory = options.reuseMemory,
           .threads = options.threads,
           .alignment = options.bundle.alignment};
+}
+
+TensorInfo infoOf(const std::string& name, const TensorType& type, const std::optional<Quantization>& quantization) {
+  TensorInfo info{name, std::string(nameOf(type.dtype)), type.shape, type.bytes()};
+  if (quantization) {
+    info.scale = quantization->scale;
+    info.zeroPoint = quantization->zeroPoint;
+  }
+  return info;
 }
 
 ModelInfo infoOf(const ImportedModel& model) {

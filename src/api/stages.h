@@ -16,6 +16,7 @@ ImportedModel importWith(const ModelSource& model, const ModelOptions& options);
 Target targetOf(const TargetOptions& options);
 OptimizeOptions optimizeOptionsOf(const CompileOptions& options);
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options);
+TensorInfo infoOf(const std::string& name, const TensorType& type, const std::optional<Quantization>& quantization);
 ModelInfo infoOf(const ImportedModel& model);
 
 struct ScheduledModel {

@@ -1,6 +1,8 @@
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "bundle/bundle.h"
+#include "codegen/weights_hash.h"
 
 namespace ingot {
 namespace {
@@ -55,6 +57,13 @@ std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
   }
   manifest["helpers"] = code.helpers;
   manifest["libm"] = code.libmFunctions;
+  WeightsHash object;
+  object.add(code.file.span());
+  manifest["object_id"] = object.value();
+  // Where Ingot itself may run, and so be asked to load the bundle.
+  if (bundle.target.architecture == Architecture::X86 || bundle.target.architecture == Architecture::AArch64) {
+    manifest["features"] = fmt::format("{}", fmt::join(bundle.target.features, ","));
+  }
   // A model's names need not be valid UTF-8.
   return manifest.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
 }

@@ -2,8 +2,9 @@
 
 #include <chrono>
 
+#include <dlfcn.h>
+
 #include "bundle/shipped/ingot_pool.h"
-#include "codegen/jit.h"
 
 namespace ingot {
 namespace {
@@ -33,19 +34,25 @@ class Pool {
 class InProcessRunner final : public Runner {
  public:
   InProcessRunner(const Program& program, const Target& target, const RunOptions& options)
-      : Runner(program, target, options, /*headerBytes=*/0),
-        object_(code(), {{beforeLayerSymbol, reinterpret_cast<void*>(beforeLayer)},
-                         {afterLayerSymbol, reinterpret_cast<void*>(afterLayer)}}),
-        pool_(program.threads) {
-    const std::string name = CodegenOptions().name;
-    inference_ = reinterpret_cast<Entry>(object_.addressOf(name));
-    if (program.threads > 0) parallel_ = reinterpret_cast<ParallelEntry>(object_.addressOf(parallelSymbol(name)));
-    if (!program.states.empty()) reset_ = reinterpret_cast<Entry>(object_.addressOf(resetSymbol(name)));
+      : Runner(program, target, options, /*headerBytes=*/0), pool_(program.threads) {
+    findEntries(program, CodegenOptions().name);
+  }
+
+  explicit InProcessRunner(const FinishedBundle& bundle)
+      : Runner(bundle.code, bundle.program, bundle.target, {.checked = false}, /*headerBytes=*/0),
+        pool_(bundle.program.threads) {
+    findEntries(bundle.program, bundle.entry);
   }
 
  private:
   using Entry = int (*)(const std::byte*, std::byte*, std::byte*);
   using ParallelEntry = int (*)(const std::byte*, std::byte*, std::byte*, decltype(&ingot_pool_run), void*);
+
+  void findEntries(const Program& program, const std::string& name) {
+    inference_ = reinterpret_cast<Entry>(object_.addressOf(name));
+    if (program.threads > 0) parallel_ = reinterpret_cast<ParallelEntry>(object_.addressOf(parallelSymbol(name)));
+    if (!program.states.empty()) reset_ = reinterpret_cast<Entry>(object_.addressOf(resetSymbol(name)));
+  }
 
   int invoke(MemoryImage& memory, bool resetFirst, Measurements& measurements) override {
     const auto call = [&](auto entry, auto... more) {
@@ -57,7 +64,7 @@ class InProcessRunner final : public Runner {
     return parallel_ ? call(parallel_, ingot_pool_run, pool_.get()) : call(inference_);
   }
 
-  LoadedObject object_;
+  LoadedObject object_ = linkIntoProcess(code());
   Pool pool_;
   Entry inference_ = nullptr;
   ParallelEntry parallel_ = nullptr;
@@ -68,6 +75,22 @@ class InProcessRunner final : public Runner {
 
 std::unique_ptr<Runner> makeInProcessRunner(const Program& program, const Target& target, const RunOptions& options) {
   return std::make_unique<InProcessRunner>(program, target, options);
+}
+
+std::unique_ptr<Runner> makeBundleRunner(const FinishedBundle& bundle) {
+  return std::make_unique<InProcessRunner>(bundle);
+}
+
+LoadedObject linkIntoProcess(const ObjectCode& code) {
+  std::map<std::string, void*> imports = {{beforeLayerSymbol, reinterpret_cast<void*>(beforeLayer)},
+                                          {afterLayerSymbol, reinterpret_cast<void*>(afterLayer)}};
+  // LLVM looks only in the global scope. Inside a plug-in or a Python module, this library's own libgcc is not there.
+  for (const auto* names : {&code.helpers, &code.libmFunctions}) {
+    for (const std::string& name : *names) {
+      if (void* address = dlsym(RTLD_DEFAULT, name.c_str())) imports[name] = address;
+    }
+  }
+  return LoadedObject(code, imports);
 }
 
 }  // namespace ingot

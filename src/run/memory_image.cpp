@@ -27,10 +27,11 @@ MemoryImage::MemoryImage(const Program& program, const Target& target, int64_t h
     end = offsets[i] + lengths[i] + guardBytes;
   }
 
-  storage_ = std::make_unique_for_overwrite<std::byte[]>(end + pageBytes);
+  const int64_t alignment = std::max(pageBytes, sizes.alignment);
+  size_t room = end + alignment;
+  storage_ = std::make_unique_for_overwrite<std::byte[]>(room);
   void* start = storage_.get();
-  size_t room = end + pageBytes;
-  bytes_ = {static_cast<std::byte*>(std::align(pageBytes, end, start, room)), static_cast<size_t>(end)};
+  bytes_ = {static_cast<std::byte*>(std::align(alignment, end, start, room)), static_cast<size_t>(end)};
   for (size_t i = 0; i < 3; ++i) regions_[i] = bytes_.subspan(offsets[i], lengths[i]);
 
   std::ranges::fill(bytes_.first(headerBytes), std::byte{0});

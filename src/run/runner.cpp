@@ -10,7 +10,11 @@
 namespace ingot {
 
 Runner::Runner(const Program& program, const Target& target, const RunOptions& options, int64_t headerBytes)
-    : code_(generateObject(program, target, {.layerHooks = options.profile})),
+    : Runner(generateObject(program, target, {.layerHooks = options.profile}), program, target, options, headerBytes) {}
+
+Runner::Runner(ObjectCode code, const Program& program, const Target& target, const RunOptions& options,
+               int64_t headerBytes)
+    : code_(std::move(code)),
       memory_(program, target, headerBytes),
       inputs_(program.inputs),
       outputs_(program.outputs),

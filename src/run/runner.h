@@ -43,6 +43,8 @@ class Runner {
 
  protected:
   Runner(const Program& program, const Target& target, const RunOptions& options, int64_t headerBytes);
+  /// With code that is already generated.
+  Runner(ObjectCode code, const Program& program, const Target& target, const RunOptions& options, int64_t headerBytes);
 
   /// Calls the reset entry if asked, and then the inference; gives the first status that is not 0. The layers' costs
   /// arrive as zeros.

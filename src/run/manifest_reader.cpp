@@ -1,0 +1,152 @@
+#include "run/manifest_reader.h"
+
+#include <algorithm>
+#include <bit>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr int64_t largestRegion = int64_t{1} << 46;
+constexpr int64_t largestRegionAlignment = 1 << 16;
+constexpr int64_t mostTasks = 64;
+
+/// A value of the manifest, with the key that led to it for messages.
+class Field {
+ public:
+  Field(const Json& value, std::string key) : value_(&value), key_(std::move(key)) {}
+
+  bool has(const char* key) const { return value_->contains(key); }
+
+  Field operator[](const char* key) const {
+    require(value_->is_object(), "an object");
+    if (!has(key)) invalid("{} has no '{}'", key_, key);
+    return {value_->at(key), fmt::format("'{}'", key)};
+  }
+
+  std::vector<Field> items() const {
+    require(value_->is_array(), "a list");
+    std::vector<Field> list;
+    for (const Json& item : *value_) list.emplace_back(item, "an item of " + key_);
+    return list;
+  }
+
+  int64_t integer(int64_t least, int64_t most) const {
+    const double number = real();
+    require(value_->is_number_integer() && number >= least && number <= most && number < 0x1p63,
+            fmt::format("an integer from {} to {}", least, most));
+    return value_->get<int64_t>();
+  }
+
+  double real() const {
+    require(value_->is_number(), "a number");
+    return value_->get<double>();
+  }
+
+  bool flag() const {
+    require(value_->is_boolean(), "true or false");
+    return value_->get<bool>();
+  }
+
+  std::string text() const {
+    require(value_->is_string(), "a string");
+    return value_->get<std::string>();
+  }
+
+  std::vector<std::string> texts() const {
+    std::vector<std::string> list;
+    for (const Field& item : items()) list.push_back(item.text());
+    return list;
+  }
+
+  void require(bool holds, std::string_view what) const {
+    if (!holds) invalid("{} must be {}", key_, what);
+  }
+
+ private:
+  const Json* value_;
+  std::string key_;
+};
+
+RegionSizes sizesFrom(const Field& memory) {
+  const RegionSizes sizes{memory["constants"].integer(0, largestRegion), memory["mutable"].integer(0, largestRegion),
+                          memory["activations"].integer(0, largestRegion),
+                          memory["alignment"].integer(1, largestRegionAlignment)};
+  memory["alignment"].require(std::has_single_bit<uint64_t>(sizes.alignment), "a power of two");
+  return sizes;
+}
+
+Placeholder placeholderFrom(const Field& tensor, int64_t regionBytes) {
+  Placeholder result{.name = tensor["name"].text()};
+  withContext(fmt::format("the tensor '{}'", result.name), [&] {
+    const std::optional<DType> dtype = dtypeNamed(tensor["dtype"].text());
+    tensor["dtype"].require(dtype.has_value(), "an element type, such as float32");
+    result.type.dtype = *dtype;
+    for (const Field& extent : tensor["shape"].items()) result.type.shape.push_back(extent.integer(0, largestRegion));
+    const int64_t bytes = tensor["bytes"].integer(0, regionBytes);
+    tensor["bytes"].require(result.type.elements() <= bytes && result.type.bytes() == bytes, "the size of its shape");
+    result.offset = tensor["offset"].integer(0, regionBytes - bytes);
+    if (!tensor.has("scale")) return;
+    result.quantization = {tensor["scale"].real(), tensor["zero_point"].integer(INT64_MIN, INT64_MAX)};
+  });
+  return result;
+}
+
+Field chosenEntry(const Field& root, const std::string& wanted) {
+  const std::vector<Field> entries = root.has("entries") ? root["entries"].items() : std::vector{root};
+  if (entries.size() == 1 && wanted.empty()) return entries.front();
+  std::vector<std::string> names;
+  for (const Field& entry : entries) {
+    names.push_back(entry[entry.has("entry") ? "entry" : "name"].text());
+    if (names.back() == wanted) return entry;
+  }
+  if (names.empty()) invalid("'entries' is empty");
+  if (wanted.empty()) usageError("the bundle has several entries, so choose one: {}", fmt::join(names, ", "));
+  usageError("the bundle has no entry '{}'; it has {}", wanted, fmt::join(names, ", "));
+}
+
+void readEntry(const Field& entry, Manifest& manifest) {
+  Program& program = manifest.program;
+  const auto placeholders = [&](const char* key) {
+    std::vector<Placeholder> list;
+    for (const Field& tensor : entry[key].items()) list.push_back(placeholderFrom(tensor, program.sizes.mutables));
+    return list;
+  };
+  manifest.entry = entry.has("entry") ? entry["entry"].text() : manifest.name;
+  program.inputs = placeholders("inputs");
+  program.outputs = placeholders("outputs");
+  program.states = placeholders("states");
+  if (entry.has("threads")) program.threads = static_cast<int>(entry["threads"].integer(0, mostTasks));
+  manifest.macs = entry["macs"].integer(0, INT64_MAX);
+}
+
+}  // namespace
+
+Manifest readManifest(std::string_view text, const std::string& entry) {
+  const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+  if (json.is_discarded()) invalid("the manifest is not valid JSON");
+  const Field root(json, "the manifest");
+  if (const int64_t format = root["format"].integer(1, INT32_MAX); format != 1) {
+    unsupported("the manifest has the format {}, which needs a newer Ingot", format);
+  }
+
+  Manifest manifest{.name = root["name"].text(), .target = root["target"].text()};
+  if (root.has("features")) manifest.features = root["features"].text();
+  if (root.has("weights_id")) manifest.weightsId = root["weights_id"].integer(0, UINT32_MAX);
+  if (root.has("object_id")) manifest.objectId = root["object_id"].integer(0, UINT32_MAX);
+  manifest.weightsEmbedded = root.has("weights_embedded") && root["weights_embedded"].flag();
+  manifest.dynamicApi = root.has("api") && root["api"].text() == "dynamic";
+  manifest.helpers = root["helpers"].texts();
+  manifest.libmFunctions = root["libm"].texts();
+  manifest.program.sizes = sizesFrom(root["memory"]);
+  readEntry(chosenEntry(root, entry), manifest);
+  return manifest;
+}
+
+}  // namespace ingot

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "schedule/program.h"
+
+namespace ingot {
+
+/// What it takes to call one of a bundle's entries.
+struct Manifest {
+  std::string name;
+  std::string target;
+  /// Of the processor, separated by commas. Empty if the manifest has none.
+  std::string features;
+  std::optional<uint32_t> weightsId;
+  std::optional<uint32_t> objectId;
+  bool weightsEmbedded = false;
+  bool dynamicApi = false;
+  std::vector<std::string> helpers;
+  std::vector<std::string> libmFunctions;
+
+  std::string entry;
+  /// Without buffers or steps. Each placeholder lies inside the mutable region.
+  Program program;
+  int64_t macs = 0;
+};
+
+/// Reads NAME.json as any release wrote it. `entry` may be empty if there is only one.
+Manifest readManifest(std::string_view text, const std::string& entry);
+
+}  // namespace ingot
