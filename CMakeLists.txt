@@ -1,22 +1,40 @@
 cmake_minimum_required(VERSION 3.25)
-# LLVM's package files run C compile checks.
-project(Ingot VERSION 0.1.0 LANGUAGES C CXX)
 
-option(INGOT_BUILD_TESTS "Build the unit tests" ON)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+
+include(cmake/Requirements.cmake)
+ingot_require_compiler()
+# LLVM's package files run C compile checks.
+project(Ingot VERSION ${version} LANGUAGES C CXX)
+
+option(INGOT_BUILD_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
+option(INGOT_BUILD_PYTHON "Build the Python module, with the nanobind of Python_EXECUTABLE" OFF)
+option(INGOT_STATIC_LLVM "Put LLVM inside the library, so that it runs where none is installed" OFF)
 option(INGOT_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
 option(INGOT_PRECOMPILE_HEADERS "Precompile the standard headers" ON)
 
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug, RelWithDebInfo or MinSizeRel" FORCE)
+endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-find_package(fmt REQUIRED)
+include(cmake/Dependencies.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Layers.cmake)
+include(cmake/Products.cmake)
+include(cmake/package/IngotAddModel.cmake)
 
 add_subdirectory(src)
+if(INGOT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(INGOT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+include(cmake/Install.cmake)

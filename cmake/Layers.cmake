@@ -22,6 +22,7 @@ function(ingot_layer name)
   add_library(ingot_${name} STATIC ${sources})
   target_link_libraries(ingot_${name} PUBLIC ingot_settings ${ARGN})
   set_target_properties(ingot_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  set_property(GLOBAL APPEND PROPERTY INGOT_LAYERS ingot_${name})
   if(INGOT_PRECOMPILE_HEADERS)
     target_precompile_headers(ingot_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/standard_headers.h)
   endif()
@@ -45,9 +46,6 @@ endfunction()
 
 # ingot_flatbuffers_schema(TARGET DIR/NAME.fbs): the target's sources may include "DIR/NAME_generated.h".
 function(ingot_flatbuffers_schema target schema)
-  find_program(FLATC flatc REQUIRED)
-  find_library(FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
-  target_link_libraries(${target} PRIVATE ${FLATBUFFERS_LIBRARY})
   string(REPLACE ".fbs" "_generated.h" header ${PROJECT_BINARY_DIR}/generated/${schema})
   cmake_path(GET header PARENT_PATH folder)
   add_custom_command(OUTPUT ${header} DEPENDS ${PROJECT_SOURCE_DIR}/src/${schema} VERBATIM
