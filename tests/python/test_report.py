@@ -125,6 +125,15 @@ def test_the_causes_add_up_to_the_manifest(report, model, flags, expected):
     assert ("mutable" in page.find("#region").text) == ("ram" in flags)
 
 
+def test_an_input_counts_whole_where_a_result_is_written_over_it(report):
+    graph = Graph()
+    x = graph.op("Conv", graph.floats(1, 1, 256, 16), graph.normal(1, 1, 3, 3), pads=[1] * 4)
+    page, _ = report(graph.output(graph.op("TopK", x, np.int64([1]), results=2)[0]).model(), "--optimize", "ram")
+    ram = page.causes("ram")
+    assert 16384 <= ram["Inputs and outputs"] <= ram["Total"] < 16384 + 4096
+    assert "share bytes" in page.find("#step").text
+
+
 def test_the_picture_marks_the_peak_and_names_buffers(report):
     page, _ = report(convolutions())
     ram = page.causes("ram")
@@ -133,7 +142,7 @@ def test_the_picture_marks_the_peak_and_names_buffers(report):
     assert page.each("#layers .chosen .name") == ["second"]
 
     tips = [page.hover(box) for box in page.browser.find_elements("css selector", "#plot .activation")]
-    assert [(tip.split()[0], number(tip)) for tip in tips] == [("first", 16384), ("second", 32768)]
+    assert {tip.split()[0]: number(tip) for tip in tips} == {"first": 16384, "second": 32768}
     assert page.hover(page.find("h1")) == ""
 
     page.find("#viewport").send_keys(Keys.ARROW_RIGHT, Keys.ARROW_UP)
@@ -141,6 +150,8 @@ def test_the_picture_marks_the_peak_and_names_buffers(report):
     assert page.find("#tip").text.startswith("second\n32,768 bytes")
     page.find("#layers td button").click()
     assert "at layer 0" in page.find("#step").text
+    page.find("#layers td button").send_keys(Keys.ARROW_DOWN, Keys.ENTER)
+    assert page.each("#layers .chosen .name") == ["second"]
 
 
 def test_the_table_sorts_and_filters(report):
@@ -191,7 +202,7 @@ def test_names_stay_text(report):
     assert page.each("#tensors .name")[0] == HOSTILE[0]
     assert page.each("#layers .name", "e.title") == HOSTILE[1:]
     tips = [page.hover(box) for box in page.browser.find_elements("css selector", "#plot .activation")]
-    assert [tip.splitlines()[0] for tip in tips] == HOSTILE[1:3]
+    assert {tip.splitlines()[0] for tip in tips} == set(HOSTILE[1:3])
     assert page.browser.execute_script("return [window.ran, document.scripts.length, document.images.length]") == [
         None,
         2,

@@ -1,6 +1,7 @@
 #include "bundle/report/causes.h"
 
 #include <algorithm>
+#include <set>
 
 #include "schedule/regions.h"
 
@@ -23,13 +24,24 @@ std::vector<Tenant> tenantsOf(Region region, const Program& program, const Timel
   return tenants;
 }
 
-/// Gives the bytes that they cover.
-int64_t addTenants(std::vector<Tenant> tenants, std::map<Purpose, int64_t>& bytes) {
-  std::ranges::stable_sort(tenants, {}, [](const Tenant& tenant) { return tenant.buffer->offset; });
+/// By the tenants of that purpose and of those before it.
+int64_t coveredBytes(std::vector<Tenant> tenants, Purpose last = Purpose::Scratch) {
+  std::ranges::sort(tenants, {}, [](const Tenant& tenant) { return tenant.buffer->offset; });
   int64_t covered = 0;
   int64_t total = 0;
   for (const auto& [buffer, purpose] : tenants) {
-    const int64_t added = extendCover(covered, *buffer);
+    if (purpose <= last) total += extendCover(covered, *buffer);
+  }
+  return total;
+}
+
+/// Gives the bytes that they cover. One that two share goes to the earlier purpose, so an input counts whole.
+int64_t addTenants(const std::vector<Tenant>& tenants, std::map<Purpose, int64_t>& bytes) {
+  std::set<Purpose> purposes;
+  for (const Tenant& tenant : tenants) purposes.insert(tenant.purpose);
+  int64_t total = 0;
+  for (const Purpose purpose : purposes) {
+    const int64_t added = coveredBytes(tenants, purpose) - total;
     bytes[purpose] += added;
     total += added;
   }
@@ -43,18 +55,14 @@ Causes causesOf(const Bundle& bundle, std::span<const Timeline> timelines) {
   std::vector<Tenant> mutables;
   // The entries take turns in the activation region, so the one that fills it most stands for all.
   std::vector<Tenant> activations;
-  int64_t mostActivations = 0;
   for (size_t i = 0; i < timelines.size(); ++i) {
     const auto tenants = [&](Region region) {
       return tenantsOf(region, bundle.entries[i].program, timelines[i], bundle.options.reuseMemory);
     };
     std::ranges::copy(tenants(Region::Constants), std::back_inserter(constants));
     std::ranges::copy(tenants(Region::Mutable), std::back_inserter(mutables));
-    std::map<Purpose, int64_t> ignored;
-    if (const int64_t bytes = addTenants(tenants(Region::Activations), ignored); bytes > mostActivations) {
-      mostActivations = bytes;
-      activations = tenants(Region::Activations);
-    }
+    std::vector<Tenant> own = tenants(Region::Activations);
+    if (coveredBytes(own) > coveredBytes(activations)) activations = std::move(own);
   }
   Causes causes;
   causes.padding = bundle.sizes().constants - addTenants(constants, causes.bytes);

@@ -12,8 +12,8 @@ function fill(element, attributes, children) {
 }
 
 const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS(find("#plot").namespaceURI, tag), attributes, children);
+const svgSpace = find("#plot").namespaceURI;
+const svg = (tag, attributes = {}, ...children) => fill(document.createElementNS(svgSpace, tag), attributes, children);
 
 /** As `replaceChildren`, for more nodes than a call can take. */
 function setChildren(element, nodes) {
@@ -50,4 +50,7 @@ function shortName(names, length) {
 
 const swatch = (kind) => html("span", { class: `swatch ${kind}` });
 const numberCell = (text, kind = "") => html("td", { class: `number ${kind}` }, text);
-const nameCell = (names) => html("td", { class: "name", title: names.join("\n") }, shortName(names, 64));
+
+function nameCell(names, text = shortName(names, 64)) {
+  return html("td", { class: "name", title: names.join("\n"), style: `--letters: ${text.length}` }, text);
+}

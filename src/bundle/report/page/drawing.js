@@ -80,9 +80,9 @@ class Drawing {
     const [left, right, y] = [this.x(from) + 2, this.x(to) - 2, Drawing.plot.top - 10];
     if (right - left < 4) return [];
     const bracket = svg("path", { class: "loop", d: `M${left} ${y + 5}V${y}H${right}V${y + 5}` });
-    const text = `${streams ? "row by row" : "loop"} \u00d7${grouped(trips)}`;
-    if (right - left < 6 * text.length) return [bracket];
-    return [bracket, svg("text", { x: (left + right) / 2, y: y - 4, "text-anchor": "middle" }, text)];
+    const times = `\u00d7${grouped(trips)}`;
+    const text = [`${streams ? "row by row" : "loop"} ${times}`, times].find((t) => 6.5 * t.length < right - left);
+    return [bracket, svg("text", { x: (left + right) / 2, y: y - 4, "text-anchor": "middle" }, text ?? "")];
   }
 
   box(buffer, index) {
@@ -97,7 +97,8 @@ class Drawing {
     const size = inBytes(buffer.bytes);
     if (letters < size.length || height < 14) return [];
     const name = ending(buffer.name.split(";")[0], letters);
-    const lines = letters < 12 ? [size] : height < 30 ? [name] : [name, size];
+    const both = `${name} \u00b7 ${size}`;
+    const lines = letters >= 12 && height >= 30 ? [name, size] : [both.length <= letters ? both : size];
     const top = y + height / 2 + 4 - 7 * (lines.length - 1);
     return lines.map((line, i) =>
       svg("text", { class: "label", x: x + width / 2, y: top + 14 * i, "text-anchor": "middle" }, line),
@@ -106,12 +107,15 @@ class Drawing {
 
   columnLabels() {
     const { columns } = this.entry;
-    const every = Math.ceil((columns.length > 100 ? 48 : 24) / this.columnWidth);
+    const least = (columns.length > 100 ? 48 : 24) / this.columnWidth;
+    const power = 10 ** Math.max(Math.floor(Math.log10(least)), 0);
+    const every = [1, 2, 5, 10].find((factor) => factor * power >= least) * power;
     return columns.flatMap(({ layer }, column) => {
       const x = this.x(column + 0.5);
       const text = layer === null ? (column === 0 ? "start" : "end") : String(layer);
       const fits = layer === null ? this.columnWidth > 32 : (column - 1) % every === 0 && x < this.width - 12;
-      return fits ? [svg("text", { x: Math.max(x, 4), y: Drawing.plot.bottom + 26, "text-anchor": "middle" }, text)] : [];
+      const place = { x: Math.max(x, 4), y: Drawing.plot.bottom + 26, "text-anchor": "middle" };
+      return fits ? [svg("text", place, text)] : [];
     });
   }
 

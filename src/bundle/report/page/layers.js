@@ -23,6 +23,7 @@ class LayerTable {
       return html("th", { scope: "col", class: column.text ? "" : "number" }, button);
     });
     setChildren(find("#layers thead tr"), this.headings);
+    find("#layers tbody").onkeydown = (event) => this.press(event);
     find("#filter").oninput = () => this.draw();
     find("#more").onclick = () => {
       this.limit = Infinity;
@@ -43,6 +44,15 @@ class LayerTable {
     const largestFirst = !column.text && column.key !== "id";
     this.order = { column, descending: column === this.order.column ? !this.order.descending : largestFirst };
     this.draw();
+  }
+
+  /** The rows are one stop for the tab key, and the arrows move among them. */
+  press(event) {
+    const row = event.target.closest("tr");
+    const next = { ArrowUp: row.previousElementSibling, ArrowDown: row.nextElementSibling }[event.key];
+    if (!next) return;
+    event.preventDefault();
+    next.querySelector("button").focus();
   }
 
   mark(id) {
@@ -69,7 +79,7 @@ class LayerTable {
       else heading.setAttribute("aria-sort", this.order.descending ? "descending" : "ascending");
     });
     const layers = this.matchingLayers();
-    setChildren(find("#layers tbody"), layers.slice(0, this.limit).map((layer) => this.row(layer)));
+    setChildren(find("#layers tbody"), layers.slice(0, this.limit).map((layer, i) => this.row(layer, i)));
     this.mark(this.chosen);
 
     const all = counted(this.entry.layers.length, "layer");
@@ -81,12 +91,12 @@ class LayerTable {
     find("#more").hidden = !cut;
   }
 
-  row(layer) {
-    const number = html("button", { title: "Show it in the picture" }, String(layer.id));
+  row(layer, position) {
+    const number = html("button", { title: "Show it in the picture", tabindex: position === 0 ? 0 : -1 }, String(layer.id));
     number.onclick = () => this.onChoose(layer);
     const bar = (key, kind = "") => {
       const cell = numberCell(grouped(layer[key]), `bar ${layer[key] === 0 ? "quiet" : kind}`);
-      cell.style.setProperty("--length", `calc((100% - 16px) * ${layer[key] / (this.most[key] || 1)})`);
+      cell.style.setProperty("--length", `calc((100% - 8px) * ${layer[key] / (this.most[key] || 1)})`);
       return cell;
     };
     const runs = layer.runs === 1 ? "" : html("span", { class: "quiet" }, ` \u00d7${grouped(layer.runs)}`);
@@ -95,7 +105,7 @@ class LayerTable {
       { "data-id": layer.id },
       numberCell(number),
       nameCell(layer.sources),
-      html("td", {}, layer.kernel, runs),
+      html("td", { class: "kernel" }, layer.kernel, runs),
       html("td", {}, layer.result),
       bar("macs"),
       bar("constantBytes"),

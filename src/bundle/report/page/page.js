@@ -1,15 +1,15 @@
 // Reads the facts, and fills the page in.
 
 const causeWords = {
-  weights: ["Weights", "with biases and multipliers, as packed"],
+  weights: ["Weights", "as packed, with biases"],
   table: ["Tables", "of functions and indices"],
   padding: ["Padding", "that aligns the constants"],
   code: ["Code", "with its literal data"],
   input: ["Inputs and outputs", ""],
   state: ["State", "kept between inferences"],
-  activation: ["Activations", "results that are live at the peak"],
-  scratch: ["Scratch", "of the kernels that run at the peak"],
-  fragmentation: ["Fragmentation", "gaps and alignment at the peak"],
+  activation: ["Activations", "live at the peak"],
+  scratch: ["Scratch", "of kernels, at the peak"],
+  fragmentation: ["Fragmentation", "gaps, alignment"],
   stack: ["Stack", "at most"],
 };
 
@@ -25,6 +25,12 @@ function complete(entry) {
     Object.assign(layer, { name: layer.sources.join(" "), macs: layer.macsPerRun * layer.runs, usedBytes: -1 });
     for (const id of layer.writes) writers.get(id)?.push(layer.id);
   }
+  for (const buffer of buffers) {
+    if (buffer.purpose === "scratch") buffer.name = `scratch of layer ${buffer.writers.join(", ")}`;
+  }
+  // Small boxes are drawn last, so that none is hidden where buffers share bytes.
+  const area = ({ bytes, from, to }) => bytes * (to - from);
+  buffers.sort((a, b) => area(b) - area(a));
   columns.forEach(({ layer: id, used }, column) => {
     const layer = entry.layerById.get(id);
     if (layer && used > layer.usedBytes) Object.assign(layer, { usedBytes: used, column });
@@ -40,16 +46,20 @@ function showTotals({ entries, flash, ram, regions }) {
       html("dd", { class: "figure" }, figure),
       html("dd", { class: "quiet small" }, detail),
     );
-  const parts = (named) => Object.entries(named).map(([name, bytes]) => `${grouped(bytes)} ${name}`).join(" + ");
+  const parts = (named) =>
+    Object.entries(named)
+      .flatMap(([name, bytes]) => (bytes > 0 ? [`${grouped(bytes)}\u00a0${name}`] : []))
+      .join(" +\u00a0");
   const total = (causes) => inBytes(sum(Object.values(causes)));
   const macs = sum(entries.map((entry) => entry.macs));
   const layers = entries.flatMap((entry) => entry.layers);
+  const kinds = new Set(layers.map((layer) => layer.kernel));
   const scope = entries.length > 1 ? `in ${entries.length} entries` : "an inference";
   setChildren(find("#totals"), [
     tile("Flash", total(flash), parts({ constants: regions.constant, code: flash.code })),
     tile("RAM", total(ram), parts({ mutable: regions.mutable, activations: regions.activation, stack: ram.stack })),
     tile("MACs", inThousands(macs), `${grouped(macs)} ${scope}`),
-    tile("Layers", grouped(layers.length), counted(new Set(layers.map(({ kernel }) => kernel)).size, "kind") + " of kernel"),
+    tile("Layers", grouped(layers.length), `${counted(kinds.size, "kind")} of kernel`),
   ]);
 }
 
@@ -79,7 +89,7 @@ function showTensors({ tensors }) {
       "tr",
       {},
       html("td", {}, swatch(role), role),
-      html("td", { class: "name" }, name),
+      nameCell([name], name),
       html("td", {}, type),
       numberCell(grouped(offset)),
       numberCell(grouped(bytes)),
@@ -115,7 +125,8 @@ function showEntries(entries) {
   show(entries[0]);
 }
 
-const facts = JSON.parse(find("#facts").textContent, (_, value) => (typeof value === "string" ? visible(value) : value));
+const revive = (_, value) => (typeof value === "string" ? visible(value) : value);
+const facts = JSON.parse(find("#facts").textContent, revive);
 facts.entries.forEach(complete);
 showSettings(facts);
 showTotals(facts);

@@ -43,8 +43,8 @@ class Picture {
   summary() {
     const { buffers, high, low, peakBytes, region } = this.entry;
     const shared = region === "mutable" ? " Inputs may be overwritten, so all working memory lies among them." : "";
-    const fullness = `${percent(peakBytes, high - low)} of which are in use at the peak`;
-    return `${counted(buffers.length, "buffer")} in ${counted(high - low, "byte")}, ${fullness}.${shared}`;
+    const fullness = `The peak uses ${peakBytes === high - low ? "all" : percent(peakBytes, high - low)} of them.`;
+    return `${counted(buffers.length, "buffer")} in ${counted(high - low, "byte")}. ${fullness}${shared}`;
   }
 
   draw() {
@@ -154,7 +154,7 @@ class Picture {
       html(
         "tr",
         { class: buffer === this.buffer ? "chosen" : "" },
-        html("td", {}, swatch(buffer.purpose), buffer.purpose),
+        html("td", {}, swatch(buffer.purpose), html("span", { class: "purpose" }, buffer.purpose)),
         nameCell([buffer.name]),
         numberCell(`at ${grouped(buffer.offset)}`, "quiet offset"),
         numberCell(counted(buffer.bytes, "byte")),
