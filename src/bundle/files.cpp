@@ -45,7 +45,7 @@ void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesy
     files.add(bundle.name + "_instance.h", wrapperHeaderOf(bundle));
     files.add(bundle.name + "_instance.c", wrapperSourceOf(bundle));
   }
-  files.remove(bundle.name + ".html");
+  if (isReport(folder / (bundle.name + ".html"))) files.remove(bundle.name + ".html");
   if (options.report) files.add(bundle.name + ".html", reportOf(bundle, code));
   if (bundle.options.threads > 0) addShipped(files, "ingot_pool.h");
   // Last, so that where there is an object there is a whole bundle.

@@ -128,9 +128,10 @@ def test_the_causes_add_up_to_the_manifest(report, model, flags, expected):
 def test_an_input_counts_whole_where_a_result_is_written_over_it(report):
     graph = Graph()
     x = graph.op("Conv", graph.floats(1, 1, 256, 16), graph.normal(1, 1, 3, 3), pads=[1] * 4)
-    page, _ = report(graph.output(graph.op("TopK", x, np.int64([1]), results=2)[0]).model(), "--optimize", "ram")
+    y = graph.op("MatMul", graph.op("Flatten", graph.op("Relu", x)), graph.normal(4096, 2))
+    page, _ = report(graph.output(y).model(), "--optimize", "ram")
     ram = page.causes("ram")
-    assert 16384 <= ram["Inputs and outputs"] <= ram["Total"] < 16384 + 4096
+    assert 16384 == ram["Inputs and outputs"] < ram["Total"] < 16384 + 4096
     assert "share bytes" in page.find("#step").text
 
 
@@ -236,3 +237,6 @@ def test_the_same_model_gives_the_same_page_and_only_if_asked(ingot, tmp_path):
     assert (tmp_path / "model.html").read_bytes() == (other / "model.html").read_bytes()
     ingot.call("compile", model, "-o", tmp_path)
     assert not (tmp_path / "model.html").exists()
+    (tmp_path / "model.html").write_text("the user's own")
+    ingot.call("compile", model, "-o", tmp_path)
+    assert (tmp_path / "model.html").read_text() == "the user's own"

@@ -79,7 +79,8 @@ class LayerTable {
       else heading.setAttribute("aria-sort", this.order.descending ? "descending" : "ascending");
     });
     const layers = this.matchingLayers();
-    setChildren(find("#layers tbody"), layers.slice(0, this.limit).map((layer, i) => this.row(layer, i)));
+    const rows = layers.slice(0, this.limit).map((layer, i) => this.row(layer, i));
+    setChildren(find("#layers tbody"), rows);
     this.mark(this.chosen);
 
     const all = counted(this.entry.layers.length, "layer");
@@ -92,7 +93,8 @@ class LayerTable {
   }
 
   row(layer, position) {
-    const number = html("button", { title: "Show it in the picture", tabindex: position === 0 ? 0 : -1 }, String(layer.id));
+    const tabindex = position === 0 ? 0 : -1;
+    const number = html("button", { title: "Show it in the picture", tabindex }, String(layer.id));
     number.onclick = () => this.onChoose(layer);
     const bar = (key, kind = "") => {
       const cell = numberCell(grouped(layer[key]), `bar ${layer[key] === 0 ? "quiet" : kind}`);
