@@ -1,5 +1,6 @@
 #include <random>
 
+#include "api/announce.h"
 #include "api/stages.h"
 #include "ingot/run.h"
 #include "run/finished_bundle.h"
@@ -31,6 +32,7 @@ Session::Session(const ModelSource& model, const CompileOptions& options, Checks
   const ScheduledModel scheduled = scheduleModel(model, options);
   parts_ = std::make_unique<Parts>();
   parts_->info = scheduled.info;
+  announce(options, "generating code");
   parts_->runner = makeRunner(scheduled.program, scheduled.target, {.checked = checks == Checks::On});
 }
 

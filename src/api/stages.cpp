@@ -1,5 +1,6 @@
 #include "api/stages.h"
 
+#include "api/announce.h"
 #include "api/ram_limit.h"
 #include "codegen/codegen.h"
 #include "support/error.h"
@@ -114,10 +115,13 @@ ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& opt
   ScheduledModel result{.target = targetOf(options.target)};
   ScheduleOptions scheduling = scheduleOptionsOf(options);
   scheduling.keepInputs = sharesRegions;
+  announce(options, "reading the model");
   ImportedModel imported = importWith(model, options.model);
   withContext(model.path().string(), [&] {
     result.info = infoOf(imported);
+    announce(options, "optimising");
     result.graph = optimize(std::move(imported.graph), optimizeOptionsOf(options));
+    announce(options, "choosing kernels and planning memory");
     result.program = options.ramLimit ? scheduleWithin(*options.ramLimit, result.graph, result.target, scheduling)
                                       : schedule(result.graph, result.target, scheduling);
   });
