@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -10,13 +11,19 @@ import numpy as np
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+COMMAND = Path(os.environ.get("INGOT", ROOT / "build" / "ingot")).resolve()
+BUILD = COMMAND.parent
+
+# The module comes from the same build, here and in the programs that the tests start.
+sys.path.insert(0, str(BUILD / "python"))
+os.environ["PYTHONPATH"] = sys.path[0]
 
 
 class Ingot:
     """A model is a path, a file's bytes or an `onnx.ModelProto`. A failure carries the command's message."""
 
     def __init__(self, scratch):
-        self.binary = Path(os.environ.get("INGOT", ROOT / "build" / "ingot")).resolve()
+        self.binary = COMMAND
         self.scratch = scratch
 
     def call(self, *arguments, status=0, **options):
