@@ -36,6 +36,8 @@ BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesyst
                   .stackBytes = code.stackBytes,
                   .macs = bundle.entries.front().macs,
                   .libmFunctions = code.libmFunctions};
+  if (!code.stackIsKnown) info.model.notes.emplace_back("the stack is not counted, as another compiler decides it");
+  if (!code.stackGaps.empty()) info.model.notes.emplace_back("the stack of custom operators is not all counted");
   for (size_t i = 0; i < entries.size(); ++i) {
     info.entries.push_back({bundle.entries[i].name, scheduled.models[i], bundle.entries[i].macs});
   }
@@ -50,7 +52,8 @@ std::string dump(const ModelSource& model, Stage stage, const CompileOptions& op
   }
   const ScheduledModel scheduled = scheduleModel(model, options);
   if (stage == Stage::Program) return toString(scheduled.program);
-  return (stage == Stage::Llvm ? generateLlvmIr : generateAssembly)(scheduled.program, scheduled.target, {});
+  return (stage == Stage::Llvm ? generateLlvmIr : generateAssembly)(scheduled.program, scheduled.target,
+                                                                    {.object = options.object});
 }
 
 std::vector<TargetInfo> targets() {

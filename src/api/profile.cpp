@@ -64,7 +64,8 @@ Profile profile(const ModelSource& model, const CompileOptions& options, const s
   const std::vector<Array> seeded = inputs.empty() ? seededInputs(scheduled.info, 0) : std::vector<Array>{};
   const std::vector<Tensor> tensors = asTensors(inputs.empty() ? seeded : inputs);
   announce(options, "generating code");
-  const auto runner = makeRunner(scheduled.program, scheduled.target, {.checked = false, .profile = true});
+  const auto runner = makeRunner(scheduled.program, scheduled.target,
+                                 {.checked = false, .profile = true, .customBitcode = options.object.customBitcode});
   announce(options, "measuring");
   runner->run(tensors);
 

@@ -21,13 +21,18 @@ std::string describePeak(const Program& program) {
 
 }  // namespace
 
-Program scheduleWithin(int64_t limit, const Graph& graph, const Target& target, ScheduleOptions options) {
+Program scheduleWithin(int64_t limit, const Graph& graph, const Target& target, ScheduleOptions options,
+                       const ObjectOptions& object) {
+  if (!generatesMachineCode(object)) {
+    usageError("--ram-limit counts the stack, which is unknown where another compiler generates the code");
+  }
+  const CodegenOptions trial{.object = {.customBitcode = object.customBitcode, .optimizer = object.optimizer}};
   // The stack is known only once there is code. Each round leaves more room for it than the last.
   for (int64_t stack = 0;;) {
     options.ramLimit = limit - stack;
     Program program = schedule(graph, target, options);
     const int64_t regions = program.sizes.ram();
-    stack = generateObject(program, target).stackBytes;
+    stack = generateObject(program, target, trial).stackBytes;
     if (regions + stack <= limit) return program;
     if (regions > *options.ramLimit) {
       unsupported("no schedule fits {} bytes of RAM; the smallest needs --ram-limit {}, of which {} bytes are stack{}",

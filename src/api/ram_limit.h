@@ -1,11 +1,13 @@
 #pragma once
 
+#include "ingot/object_options.h"
 #include "schedule/schedule.h"
 
 namespace ingot {
 
 /// The fastest program whose regions and stack together fit `limit` bytes. If there is none, the error says what would
 /// fit, and which layers need that much.
-Program scheduleWithin(int64_t limit, const Graph& graph, const Target& target, ScheduleOptions options);
+Program scheduleWithin(int64_t limit, const Graph& graph, const Target& target, ScheduleOptions options,
+                       const ObjectOptions& object);
 
 }  // namespace ingot

@@ -33,7 +33,8 @@ Session::Session(const ModelSource& model, const CompileOptions& options, Checks
   parts_ = std::make_unique<Parts>();
   parts_->info = scheduled.info;
   announce(options, "generating code");
-  parts_->runner = makeRunner(scheduled.program, scheduled.target, {.checked = checks == Checks::On});
+  parts_->runner = makeRunner(scheduled.program, scheduled.target,
+                              {.checked = checks == Checks::On, .customBitcode = options.object.customBitcode});
 }
 
 Session Session::ofBundle(const std::filesystem::path& bundle, const std::string& entry) {

@@ -32,7 +32,7 @@ Goal goalOf(Optimize optimize) {
 /// Programs for an operating system are linked position independent by default.
 TargetSpec specOfTriple(const std::string& triple) {
   TargetSpec spec{.name = triple, .triple = triple};
-  for (const char* system : {"linux", "bsd", "apple", "darwin"}) {
+  for (const char* system : {"linux", "bsd", "apple", "darwin", "windows", "mingw"}) {
     spec.positionIndependent |= triple.find(system) != std::string::npos;
   }
   return spec;
@@ -55,7 +55,8 @@ int64_t weightBytesOf(const Graph& graph) {
 }  // namespace
 
 ImportedModel importWith(const ModelSource& model, const ModelOptions& options) {
-  const ImportOptions importing{options.dimensions, options.inputShapes, options.inputValues, options.states};
+  const ImportOptions importing{options.dimensions, options.inputShapes, options.inputValues, options.states,
+                                options.customOperators};
   if (!model.contents()) return importModel(model.path(), importing);
   const SharedBytes contents(model.contents(), *model.contents());
   return withContext(model.path().string(), [&] { return importModel(contents, {}, importing); });
@@ -68,9 +69,17 @@ Target targetOf(const TargetOptions& options) {
   if (!variantsOf(spec).empty() && !(options.cpu + options.features).empty()) {
     usageError("{} chooses its instructions at run time, so it takes neither --cpu nor --features", spec.name);
   }
+  if (!variantsOf(spec).empty() && !options.architecture.empty()) usageError("{} takes no --arch", spec.name);
   if (!options.cpu.empty()) spec.cpu = options.cpu;
   if (!options.features.empty()) spec.features += (spec.features.empty() ? "" : ",") + options.features;
   spec.floatAbi = floatAbiOf(options.floatAbi, spec.floatAbi);
+  if (options.relocation != TargetOptions::Relocation::Default) {
+    spec.positionIndependent = options.relocation == TargetOptions::Relocation::Pic;
+  }
+  static_assert(static_cast<CodeModel>(TargetOptions::CodeModel::Large) == CodeModel::Large);
+  spec.codeModel = static_cast<CodeModel>(options.codeModel);
+  spec.abi = options.abi;
+  spec.architecture = options.architecture;
   return describeTarget(spec);
 }
 
@@ -122,8 +131,9 @@ ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& opt
     announce(options, "optimising");
     result.graph = optimize(std::move(imported.graph), optimizeOptionsOf(options));
     announce(options, "choosing kernels and planning memory");
-    result.program = options.ramLimit ? scheduleWithin(*options.ramLimit, result.graph, result.target, scheduling)
-                                      : schedule(result.graph, result.target, scheduling);
+    result.program = options.ramLimit
+                         ? scheduleWithin(*options.ramLimit, result.graph, result.target, scheduling, options.object)
+                         : schedule(result.graph, result.target, scheduling);
   });
   return result;
 }

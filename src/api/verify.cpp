@@ -151,11 +151,11 @@ Verification verify(const ModelSource& model, const CompileOptions& options,
   Steps inputs;
   for (const std::vector<Array>& step : steps) inputs.push_back(asTensors(step));
   const ScheduledModel scheduled = scheduleModel(model, options);
-  announce(options, "generating code");
-  const Steps actual = runSteps(*makeRunner(scheduled.program, scheduled.target), inputs);
   announce(options, "interpreting");
   Graph original = importWith(model, options.model).graph;
   const Steps expected = runSteps(Interpreter(original), inputs);
+  announce(options, "generating code");
+  const Steps actual = runSteps(*makeRunner(scheduled.program, scheduled.target), inputs);
 
   Verification result{compareOutputs(original, actual, expected, tolerance)};
   if (allAgree(result.outputs)) return result;

@@ -21,7 +21,8 @@ DataSymbol embeddedWeights(const Bundle& bundle) {
 
 ObjectCode generateCode(const Bundle& bundle) {
   const bool embeds = bundle.options.bundle.weights.embed;
-  CodegenOptions options{.name = bundle.name, .codeSection = bundle.options.bundle.codeSection};
+  CodegenOptions options{
+      .name = bundle.name, .codeSection = bundle.options.bundle.codeSection, .object = bundle.options.object};
   if (embeds) options.data.push_back(embeddedWeights(bundle));
   if (bundle.isDynamic()) options.data.push_back({bundle.configSymbol(), configOf(bundle)});
   if (bundle.weightsId) options.weightsCheck = {bundle.weightsCheckSymbol(), *bundle.weightsId};

@@ -1,5 +1,8 @@
 // Which files a bundle has.
+#include <algorithm>
+
 #include "bundle/bundle.h"
+#include "bundle/custom_operators.h"
 #include "bundle/report/report.h"
 #include "bundle/weights.h"
 #include "bundle/wrapper.h"
@@ -33,6 +36,21 @@ void addWeights(OutputFiles& files, const Bundle& bundle) {
   }
 }
 
+void addCode(OutputFiles& files, const Bundle& bundle, const ObjectCode& code, const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> inputs = bundle.options.object.customBitcode;
+  inputs.insert(inputs.end(), bundle.options.object.extraObjects.begin(), bundle.options.object.extraObjects.end());
+  const auto isInput = [&](const std::string& name) {
+    std::error_code missing;
+    return std::ranges::any_of(inputs, [&](const auto& input) { return equivalent(input, folder / name, missing); });
+  };
+  // An earlier object would not suit the new header and weights.
+  if (!isInput(bundle.name + ".o")) files.remove(bundle.name + ".o");
+  for (const CodeFile& file : code.files) {
+    if (isInput(file.name)) usageError("the bundle would replace its own input {}", (folder / file.name).string());
+    files.add(file.name, file.contents.span());
+  }
+}
+
 }  // namespace
 
 void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesystem::path& folder) {
@@ -48,8 +66,9 @@ void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesy
   if (isReport(folder / (bundle.name + ".html"))) files.remove(bundle.name + ".html");
   if (options.report) files.add(bundle.name + ".html", reportOf(bundle, code));
   if (bundle.options.threads > 0) addShipped(files, "ingot_pool.h");
+  if (needsCustomHeader(code)) addShipped(files, "ingot_custom.h");
   // Last, so that where there is an object there is a whole bundle.
-  files.add(bundle.name + ".o", code.file.span());
+  addCode(files, bundle, code, folder);
   files.commit();
 }
 

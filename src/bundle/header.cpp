@@ -2,6 +2,7 @@
 
 #include "bundle/bundle.h"
 #include "bundle/c_text.h"
+#include "bundle/custom_operators.h"
 #include "bundle/header_layout.h"
 #include "bundle/names.h"
 
@@ -13,7 +14,7 @@ constexpr std::string_view frame = R"(/* The bundle {name} for {target}, written
 #define _GLOW_BUNDLE_{prefix}H
 
 #include <stdint.h>
-{common}{layout}
+{includes}{common}{layout}
 #ifdef __cplusplus
 extern "C" {{
 #endif
@@ -106,6 +107,7 @@ std::string declarationsOf(const Bundle& bundle, const ObjectCode& code) {
     text += declare("Reads the whole constant region. Gives 0 if it holds this object's weights, and otherwise 1.",
                     fmt::format("int {}(const uint8_t *constantWeight)", bundle.weightsCheckSymbol()));
   }
+  text += declareCustomFunctions(code);
   if (!code.libmFunctions.empty()) {
     text += fmt::format("\n/* Link the C maths library (-lm), for: {}. */\n", fmt::join(code.libmFunctions, ", "));
   }
@@ -120,6 +122,7 @@ std::string headerOf(const Bundle& bundle, const ObjectCode& code) {
   return fmt::format(
       fmt::runtime(frame), arg("name", bundle.name), arg("prefix", macroPrefix(bundle.name)),
       arg("target", forComment(bundle.target.spec.name)),
+      arg("includes", needsCustomHeader(code) ? "\n#include \"ingot_custom.h\"\n" : ""),
       arg("common", fmt::format("{}{}", staticDefinitions, bundle.isDynamic() ? dynamicDefinitions : "")),
       arg("layout", options.glowConventions ? describeLayoutAsGlow(bundle) : describeLayout(bundle, code)),
       arg("declarations", declarationsOf(bundle, code)),

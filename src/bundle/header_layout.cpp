@@ -6,6 +6,7 @@
 
 #include "bundle/c_text.h"
 #include "bundle/constant_list.h"
+#include "bundle/custom_operators.h"
 #include "bundle/symbol_table.h"
 
 namespace ingot {
@@ -101,8 +102,8 @@ std::string describeLayout(const Bundle& bundle, const ObjectCode& code) {
   const std::vector<TensorSymbol> symbols = tensorSymbolsOf(bundle);
   const bool survive = bundle.entries.front().program.inputsSurvive;
   std::string text = describeRegions(bundle);
-  text += fact(bundle, fmt::format("No call takes more than {} bytes of stack.", code.stackBytes),
-               prefix + "STACK_SIZE", std::to_string(code.stackBytes));
+  text += code.stackIsKnown ? fact(bundle, describeStack(code), prefix + "STACK_SIZE", std::to_string(code.stackBytes))
+                            : fmt::format("\n/* {} */\n", describeStack(code));
   text += fact(bundle,
                survive ? "An inference leaves its inputs as they were."
                        : "An inference overwrites its inputs: write them anew before each.",

@@ -49,6 +49,7 @@ std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
   manifest["api"] = bundle.isDynamic() ? "dynamic" : "static";
   manifest["memory"] = {{"constants", sizes.constants}, {"mutable", sizes.mutables}, {"activations", sizes.activations},
                         {"alignment", sizes.alignment}, {"stack", code.stackBytes},  {"code", code.codeBytes}};
+  if (!code.stackIsKnown) manifest["memory"]["stack"] = nullptr;
   if (bundle.weightsId) manifest["weights_id"] = *bundle.weightsId;
   manifest["weights_embedded"] = bundle.options.bundle.weights.embed;
   manifest.update(describe(bundle.entries.front()));
@@ -57,6 +58,8 @@ std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
   }
   manifest["helpers"] = code.helpers;
   manifest["libm"] = code.libmFunctions;
+  manifest["custom_functions"] = code.customFunctions;
+  manifest["custom_imports"] = code.bitcodeImports;
   WeightsHash object;
   object.add(code.file.span());
   manifest["object_id"] = object.value();

@@ -2,22 +2,22 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
-#include <llvm-c/Transforms/PassBuilder.h>
-#include <llvm/IR/DiagnosticHandler.h>
-#include <llvm/IR/DiagnosticInfo.h>
-#include <llvm/IR/DiagnosticPrinter.h>
-#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/LLVMContext.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
+#include "codegen/back_end.h"
+#include "codegen/custom_bitcode.h"
+#include "codegen/forms.h"
 #include "codegen/lower.h"
 #include "codegen/machine.h"
 #include "codegen/object_file.h"
+#include "codegen/outside_tools.h"
+#include "codegen/stack_bound.h"
+#include "kernels/custom.h"
 #include "support/error.h"
 #include "target/variants.h"
 
@@ -43,143 +43,117 @@ void checkAddressSpace(const RegionSizes& sizes, const Target& target) {
       8 * sizeOf(target.indexType), target.spec.name, sizes.constants, sizes.mutables, sizes.activations, limit);
 }
 
-/// Collects what the back end says: its errors, and the size of each function's frame.
-struct BackEndReport : llvm::DiagnosticHandler {
-  bool handleDiagnostics(const llvm::DiagnosticInfo& info) override {
-    if (const auto* frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(&info)) {
-      frames[frame->getFunction().getName().str()] = frame->getStackSize();
-    } else if (info.getSeverity() == llvm::DS_Error && error.empty()) {
-      llvm::raw_string_ostream stream(error);
-      llvm::DiagnosticPrinterRawOStream printer(stream);
-      info.print(printer);
-    }
-    return true;
-  }
+/// The least processor that the code runs on.
+TargetSpec machineSpecOf(const TargetSpec& spec) {
+  TargetSpec least = leastOf(spec);
+  least.positionIndependent = spec.positionIndependent;
+  least.codeModel = spec.codeModel;
+  return least;
+}
 
-  std::map<std::string, int64_t, std::less<>> frames;
-  std::string error;
-};
+std::set<std::string> customFunctionsOf(std::span<const EntryPoint> entries) {
+  std::set<std::string> names;
+  for (const EntryPoint& entry : entries) {
+    for (const Layer& layer : entry.program.layers) {
+      if (const auto name = customFunctionIn(layer.kernel)) names.insert(*name);
+    }
+  }
+  return names;
+}
+
+SharedBytes bytesOfText(std::string_view text) {
+  const auto bytes = std::as_bytes(std::span(text));
+  return SharedBytes({bytes.begin(), bytes.end()});
+}
 
 /// Programs as an optimised LLVM module.
 class Compilation {
  public:
   Compilation(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options)
-      : target_(target), machine_(createMachine(leastOf(target.spec))), module_(options.name, context_) {
+      : target_(target),
+        options_(options),
+        customFunctions_(customFunctionsOf(entries)),
+        machine_(createMachine(machineSpecOf(target.spec))),
+        module_(std::make_unique<llvm::Module>(options.name, context_)) {
     checkAddressSpace(entries.front().program.sizes, target);
-    module_.setTargetTriple(machine_->getTargetTriple());
-    module_.setDataLayout(machine_->createDataLayout());
-    if (target.spec.positionIndependent) module_.setPICLevel(llvm::PICLevel::BigPIC);
-    extraStack_ = lowerProgram(entries, target, options, module_);
+    checkObjectOptions(options.object, target, machine_->getTargetTriple());
+    module_->setTargetTriple(machine_->getTargetTriple());
+    module_->setDataLayout(machine_->createDataLayout());
+    extraStack_ = lowerProgram(entries, target, options, *module_);
     verify();
-    optimize();
+    runPasses(*module_, pipeline, *machine_);
+    linkCustomBitcode(options.object.customBitcode, customFunctions_, *module_, *machine_);
+    recordMachine(*module_, *machine_);
+    if (!options.object.optimizer.program.empty()) module_ = optimizeOutside(options.object.optimizer, *module_);
   }
 
-  const llvm::Triple& triple() const { return module_.getTargetTriple(); }
+  std::string llvmIr() const { return textOf(*module_); }
 
-  std::string text() const {
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    module_.print(stream, nullptr);
-    return text;
+  std::string assembly() {
+    const std::vector<std::byte> file = generate(*llvm::CloneModule(*module_), llvm::CodeGenFileType::AssemblyFile);
+    return finishAssembly({reinterpret_cast<const char*>(file.data()), file.size()}, module_->getTargetTriple());
   }
 
-  /// Runs the back end, which can be done once.
-  llvm::SmallVector<char, 0> emit(llvm::CodeGenFileType type) {
-    auto handler = std::make_unique<BackEndReport>();
-    report_ = handler.get();
-    context_.setDiagnosticHandler(std::move(handler));
-    for (llvm::Function& function : module_) {
-      if (!function.isDeclaration()) function.addFnAttr("warn-stack-size", "0");
-    }
+  /// The object is always generated, as it tells what the code imports.
+  ObjectCode finish() && {
+    std::vector<CodeFile> files;
+    if (wants(Emit::LlvmIr)) files.push_back({options_.name + ".ll", bytesOfText(llvmIr())});
+    if (wants(Emit::Bitcode)) files.push_back({options_.name + ".bc", bytesOfText(bitcodeOf(*module_))});
+    if (wants(Emit::Assembly)) files.push_back({options_.name + ".s", bytesOfText(assembly())});
 
-    llvm::SmallVector<char, 0> bytes;
-    llvm::raw_svector_ostream stream(bytes);
-    llvm::legacy::PassManager passes;
-    if (machine_->addPassesToEmitFile(passes, stream, nullptr, type)) {
-      unsupported("LLVM cannot write such a file for {}", target_.spec.name);
-    }
-    passes.run(module_);
-    if (!report_->error.empty()) unsupported("LLVM cannot generate code for {}: {}", target_.spec.name, report_->error);
-    return bytes;
-  }
-
-  /// After `emit`.
-  int64_t ownStackBytes() const {
-    int64_t deepest = 0;
-    for (const llvm::Function& function : module_) {
-      if (!function.hasLocalLinkage()) deepest = std::max(deepest, stackBytesFrom(function));
-    }
-    return deepest;
+    ObjectCode code = finishObject(generate(*module_, llvm::CodeGenFileType::ObjectFile), *module_);
+    separateCustomImports(*module_, customFunctions_, code);
+    addStackBound(code);
+    std::ranges::move(packageObject(code, *module_, options_), std::back_inserter(files));
+    code.files = std::move(files);
+    return code;
   }
 
  private:
+  bool wants(Emit form) const { return emits(options_.object, form); }
+
   void verify() const {
     std::string problems;
     llvm::raw_string_ostream stream(problems);
-    if (llvm::verifyModule(module_, &stream)) internalError("the generated code is malformed: " + problems);
+    if (llvm::verifyModule(*module_, &stream)) internalError("the generated code is malformed: " + problems);
   }
 
-  // Through LLVM's C interface, whose header costs nothing to compile.
-  void optimize() {
-    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    auto* machine = reinterpret_cast<LLVMTargetMachineRef>(machine_.get());
-    LLVMErrorRef error = LLVMRunPasses(llvm::wrap(&module_), pipeline, machine, options);
-    LLVMDisposePassBuilderOptions(options);
-    if (error) internalError(llvm::toString(llvm::unwrap(error)));
+  std::vector<std::byte> generate(llvm::Module& module, llvm::CodeGenFileType type) {
+    const OutsideTool& compiler = options_.object.compiler;
+    if (!compiler.program.empty()) return compileOutside(compiler, module, *machine_, type);
+    MachineCode code = runBackEnd(module, *machine_, type);
+    StackBound bound = stackBoundOf(module, code.frames, extraStack_, target_);
+    stack_.bytes = std::max(stack_.bytes, bound.bytes);
+    stack_.gaps.merge(bound.gaps);
+    return std::move(code.file);
   }
 
-  /// With the functions that it calls, or hands to `parallel_for`. None is recursive.
-  int64_t stackBytesFrom(const llvm::Function& function) const {
-    if (function.isDeclaration()) return 0;
-    std::set<const llvm::Function*> callees;
-    for (const llvm::Instruction& instruction : llvm::instructions(function)) {
-      for (const llvm::Value* operand : instruction.operand_values()) {
-        if (const auto* callee = llvm::dyn_cast<llvm::Function>(operand)) callees.insert(callee);
-      }
-    }
-    int64_t deepest = 0;
-    for (const llvm::Function* callee : callees) deepest = std::max(deepest, stackBytesFrom(*callee));
-    return stackBytesOf(function) + deepest;
-  }
-
-  int64_t stackBytesOf(const llvm::Function& function) const {
-    const auto lookUp = [&](const auto& table) {
-      const auto found = table.find(std::string_view(function.getName()));
-      return found == table.end() ? 0 : found->second;
-    };
-    return lookUp(report_->frames) + lookUp(extraStack_) + callOverhead(function);
-  }
-
-  /// What a call may push that no frame counts: arguments, the return address, and padding that realigns the stack.
-  int64_t callOverhead(const llvm::Function& function) const {
-    const int64_t word = sizeOf(target_.indexType);
-    const int64_t arguments = word * function.arg_size();
-    const bool callsPush = target_.architecture == Architecture::X86 || target_.architecture == Architecture::Other;
-    if (callsPush) return arguments + 2 * word + target_.alignment();
-    const int64_t realignment = target_.architecture == Architecture::Arm && target_.has("neon") ? 16 : 0;
-    // Elsewhere the caller's frame holds the arguments, unless they are very many.
-    return realignment + (function.arg_size() > 64 ? arguments : 0);
+  void addStackBound(ObjectCode& code) const {
+    code.stackIsKnown = generatesMachineCode(options_.object);
+    if (!code.stackIsKnown) return;
+    code.stackBytes = stack_.bytes;
+    if (!code.helpers.empty()) code.stackBytes += helperStackWords * sizeOf(target_.indexType);
+    if (!code.libmFunctions.empty()) code.stackBytes += libmStackBytes;
+    code.stackGaps = code.customFunctions;
+    std::ranges::copy_if(code.bitcodeImports, std::back_inserter(code.stackGaps),
+                         [&](const std::string& name) { return !module_->getNamedGlobal(name); });
+    code.stackGaps.insert(code.stackGaps.end(), stack_.gaps.begin(), stack_.gaps.end());
   }
 
   const Target& target_;
+  const CodegenOptions& options_;
+  std::set<std::string> customFunctions_;
   std::unique_ptr<llvm::TargetMachine> machine_;
   llvm::LLVMContext context_;
-  llvm::Module module_;
+  std::unique_ptr<llvm::Module> module_;
   ExtraStack extraStack_;
-  const BackEndReport* report_ = nullptr;
+  StackBound stack_;
 };
 
 }  // namespace
 
 ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options) {
-  Compilation compilation(entries, target, options);
-  const auto file = compilation.emit(llvm::CodeGenFileType::ObjectFile);
-  const auto bytes = std::as_bytes(std::span(file));
-  ObjectCode code = finishObject({bytes.begin(), bytes.end()}, compilation.triple());
-  code.stackBytes = compilation.ownStackBytes();
-  if (!code.helpers.empty()) code.stackBytes += helperStackWords * sizeOf(target.indexType);
-  if (!code.libmFunctions.empty()) code.stackBytes += libmStackBytes;
-  return code;
+  return Compilation(entries, target, options).finish();
 }
 
 ObjectCode generateObject(const Program& program, const Target& target, const CodegenOptions& options) {
@@ -187,13 +161,11 @@ ObjectCode generateObject(const Program& program, const Target& target, const Co
 }
 
 std::string generateLlvmIr(const Program& program, const Target& target, const CodegenOptions& options) {
-  return Compilation(std::array{EntryPoint{options.name, program}}, target, options).text();
+  return Compilation(std::array{EntryPoint{options.name, program}}, target, options).llvmIr();
 }
 
 std::string generateAssembly(const Program& program, const Target& target, const CodegenOptions& options) {
-  const auto text = Compilation(std::array{EntryPoint{options.name, program}}, target, options)
-                        .emit(llvm::CodeGenFileType::AssemblyFile);
-  return {text.begin(), text.end()};
+  return Compilation(std::array{EntryPoint{options.name, program}}, target, options).assembly();
 }
 
 }  // namespace ingot

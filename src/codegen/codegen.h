@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "codegen/constant_data.h"
+#include "ingot/object_options.h"
 #include "schedule/program.h"
 #include "support/bytes.h"
 #include "target/target.h"
@@ -42,6 +43,7 @@ struct CodegenOptions {
   std::optional<WeightsCheck> weightsCheck;
   /// Empty for the usual one.
   std::string codeSection;
+  ObjectOptions object;
 };
 
 inline std::string resetSymbol(const std::string& name) { return name + "_reset"; }
@@ -50,6 +52,11 @@ inline std::string parallelSymbol(const std::string& name) { return name + "_par
 /// Each is `void HOOK(int layer)`, where `layer` is a position in `Program::layers`.
 inline constexpr const char* beforeLayerSymbol = "ingot_before_layer";
 inline constexpr const char* afterLayerSymbol = "ingot_after_layer";
+
+struct CodeFile {
+  std::string name;
+  SharedBytes contents;
+};
 
 struct ObjectCode {
   SharedBytes file;
@@ -60,7 +67,19 @@ struct ObjectCode {
   /// What the object imports from the compiler's support library (such as soft float) and from libm. Sorted.
   std::vector<std::string> helpers;
   std::vector<std::string> libmFunctions;
+  /// The custom operators' functions that the application must define, and what their bitcode imports. Sorted.
+  std::vector<std::string> customFunctions;
+  std::vector<std::string> bitcodeImports;
+  /// If not, `stackBytes` is 0.
+  bool stackIsKnown = true;
+  /// The custom operators' part in what `stackBytes` leaves out: functions' names, and words such as "recursion".
+  std::vector<std::string> stackGaps;
+  /// Those that `ObjectOptions::emit` asks for.
+  std::vector<CodeFile> files;
 };
+
+/// Whether it is Ingot that turns the code into instructions, and so knows its stack.
+bool generatesMachineCode(const ObjectOptions& options);
 
 /// A program too large for the target's address space is refused.
 ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options);

@@ -5,6 +5,7 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
+#include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/ErrorHandling.h>
@@ -199,6 +200,25 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec) {
   return std::unique_ptr<llvm::TargetMachine>(backEnd->createTargetMachine(
       triple, cpu, featureList, optionsFor(*subtarget, spec),
       spec.positionIndependent ? llvm::Reloc::PIC_ : llvm::Reloc::Static, codeModelOf(spec, triple)));
+}
+
+void recordMachine(llvm::Module& module, const llvm::TargetMachine& machine) {
+  const llvm::Triple& triple = machine.getTargetTriple();
+  if (machine.isPositionIndependent()) module.setPICLevel(llvm::PICLevel::BigPIC);
+  if (machine.getCodeModel() != llvm::CodeModel::Small) module.setCodeModel(machine.getCodeModel());
+  if (const std::string& abi = machine.Options.MCOptions.ABIName; !abi.empty()) {
+    module.addModuleFlag(llvm::Module::Error, "target-abi", llvm::MDString::get(module.getContext(), abi));
+  }
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    // 64-bit Windows cannot walk a stack without these tables.
+    if (triple.isOSWindows() && triple.isArch64Bit()) function.setUWTableKind(llvm::UWTableKind::Default);
+    if (function.hasFnAttribute("target-cpu")) continue;
+    if (!machine.getTargetCPU().empty()) function.addFnAttr("target-cpu", machine.getTargetCPU());
+    if (!function.hasFnAttribute("target-features") && !machine.getTargetFeatureString().empty()) {
+      function.addFnAttr("target-features", machine.getTargetFeatureString());
+    }
+  }
 }
 
 Target describeTarget(const TargetSpec& spec) {

@@ -7,8 +7,9 @@
 #include "target/target.h"
 
 namespace llvm {
+class Module;
 class TargetMachine;
-}
+}  // namespace llvm
 
 namespace ingot {
 
@@ -19,5 +20,8 @@ void initializeLlvm();
 bool haveSameInstructions(llvm::Triple::ArchType a, llvm::Triple::ArchType b);
 
 std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec);
+
+/// Writes the machine's settings into the module, so that any of LLVM's tools generates code for the same one.
+void recordMachine(llvm::Module& module, const llvm::TargetMachine& machine);
 
 }  // namespace ingot

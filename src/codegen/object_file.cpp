@@ -3,9 +3,11 @@
 #include <algorithm>
 
 #include <llvm/BinaryFormat/ELF.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Object/ObjectFile.h>
 #include <llvm/TargetParser/Triple.h>
 
+#include "codegen/machine.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -20,14 +22,20 @@ T checked(llvm::Expected<T> value) {
 /// The hooks, and what the linker itself defines.
 bool isNoImport(llvm::StringRef name) {
   return name == beforeLayerSymbol || name == afterLayerSymbol || name == "__stack_pointer" ||
-         name == "__indirect_function_table" || name == "_GLOBAL_OFFSET_TABLE_";
+         name == "__indirect_function_table" || name == "_GLOBAL_OFFSET_TABLE_" || name == "__ImageBase";
 }
 
-void addImports(const llvm::object::ObjectFile& object, ObjectCode& code) {
+llvm::Expected<std::unique_ptr<llvm::object::ObjectFile>> openObject(std::span<const std::byte> file) {
+  return llvm::object::ObjectFile::createObjectFile(
+      {{reinterpret_cast<const char*>(file.data()), file.size()}, "object"});
+}
+
+/// `prefix` is what the platform puts before each name of C's, or a zero.
+void addImports(const llvm::object::ObjectFile& object, char prefix, ObjectCode& code) {
   for (const llvm::object::SymbolRef& symbol : object.symbols()) {
     if (!(checked(symbol.getFlags()) & llvm::object::SymbolRef::SF_Undefined)) continue;
     llvm::StringRef name = checked(symbol.getName());
-    if (object.isMachO()) name.consume_front("_");
+    if (name.starts_with(prefix)) name = name.drop_front();
     if (name.empty() || isNoImport(name)) continue;
     // C reserves such names for its implementation.
     const bool isHelper = name.starts_with("_") || name.starts_with(".");
@@ -39,6 +47,10 @@ void addImports(const llvm::object::ObjectFile& object, ObjectCode& code) {
 
 /// GNU ld warns if only some of its inputs say that the stack need not be executable. Those of GCC for bare Arm do not,
 /// and LLVM always does.
+bool mindsStackNote(const llvm::Triple& triple) {
+  return (triple.isARM() || triple.isThumb()) && triple.isOSUnknown() && triple.isOSBinFormatELF();
+}
+
 void removeStackNote(const llvm::object::ObjectFile& object) {
   for (const llvm::object::SectionRef& section : object.sections()) {
     if (checked(section.getName()) != ".note.GNU-stack") continue;
@@ -49,17 +61,33 @@ void removeStackNote(const llvm::object::ObjectFile& object) {
 
 }  // namespace
 
-ObjectCode finishObject(std::vector<std::byte> file, const llvm::Triple& triple) {
-  const llvm::StringRef contents(reinterpret_cast<const char*>(file.data()), file.size());
-  const auto object = checked(llvm::object::ObjectFile::createObjectFile({contents, "bundle"}));
+ObjectCode finishObject(std::vector<std::byte> file, const llvm::Module& module) {
+  const auto object = checked(openObject(file));
   ObjectCode code;
   for (const llvm::object::SectionRef& section : object->sections()) {
     if (section.isBerkeleyText() || section.isBerkeleyData()) code.codeBytes += section.getSize();
   }
-  addImports(*object, code);
-  if ((triple.isARM() || triple.isThumb()) && triple.isOSUnknown() && object->isELF()) removeStackNote(*object);
+  addImports(*object, module.getDataLayout().getGlobalPrefix(), code);
+  if (mindsStackNote(module.getTargetTriple())) removeStackNote(*object);
   code.file = SharedBytes(std::move(file));
   return code;
+}
+
+std::string finishAssembly(std::string text, const llvm::Triple& triple) {
+  const size_t note = text.rfind("\t.section\t\".note.GNU-stack\"");
+  if (note != std::string::npos && mindsStackNote(triple)) text.erase(note, text.find('\n', note) - note);
+  return text;
+}
+
+void checkObject(const SharedBytes& file, const llvm::Triple& triple, const std::string& what) {
+  auto opened = openObject(file.span());
+  if (!opened) invalid("{} is not an object file: {}", what, llvm::toString(opened.takeError()));
+  const llvm::object::ObjectFile& object = **opened;
+  if (!object.isRelocatableObject()) invalid("{} is not an object file, but one that is linked already", what);
+  if (!haveSameInstructions(object.getArch(), triple.getArch()) ||
+      object.getTripleObjectFormat() != triple.getObjectFormat()) {
+    invalid("{} is for another target than {}: its format is {}", what, triple.str(), object.getFileFormatName().str());
+  }
 }
 
 }  // namespace ingot

@@ -85,7 +85,7 @@ LoadedObject linkIntoProcess(const ObjectCode& code) {
   std::map<std::string, void*> imports = {{beforeLayerSymbol, reinterpret_cast<void*>(beforeLayer)},
                                           {afterLayerSymbol, reinterpret_cast<void*>(afterLayer)}};
   // LLVM looks only in the global scope. Inside a plug-in or a Python module, this library's own libgcc is not there.
-  for (const auto* names : {&code.helpers, &code.libmFunctions}) {
+  for (const auto* names : {&code.helpers, &code.libmFunctions, &code.bitcodeImports}) {
     for (const std::string& name : *names) {
       if (void* address = dlsym(RTLD_DEFAULT, name.c_str())) imports[name] = address;
     }

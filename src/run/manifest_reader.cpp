@@ -136,6 +136,10 @@ Manifest readManifest(std::string_view text, const std::string& entry) {
     unsupported("the manifest has the format {}, which needs a newer Ingot", format);
   }
 
+  if (root.has("custom_functions") && !root["custom_functions"].items().empty()) {
+    unsupported("the bundle calls custom operators of the application's; compile it with --custom-op-bitcode");
+  }
+
   Manifest manifest{.name = root["name"].text(), .target = root["target"].text()};
   if (root.has("features")) manifest.features = root["features"].text();
   if (root.has("weights_id")) manifest.weightsId = root["weights_id"].integer(0, UINT32_MAX);

@@ -10,7 +10,9 @@
 namespace ingot {
 
 Runner::Runner(const Program& program, const Target& target, const RunOptions& options, int64_t headerBytes)
-    : Runner(generateObject(program, target, {.layerHooks = options.profile}), program, target, options, headerBytes) {}
+    : Runner(generateObject(program, target,
+                            {.layerHooks = options.profile, .object = {.customBitcode = options.customBitcode}}),
+             program, target, options, headerBytes) {}
 
 Runner::Runner(ObjectCode code, const Program& program, const Target& target, const RunOptions& options,
                int64_t headerBytes)
@@ -22,7 +24,12 @@ Runner::Runner(ObjectCode code, const Program& program, const Target& target, co
       inputsSurvive_(program.inputsSurvive),
       hasState_(!program.states.empty()),
       needsReset_(hasState_),
-      measurements_{.layerCosts = std::vector<int64_t>(options.profile ? program.layers.size() : 0)} {}
+      measurements_{.layerCosts = std::vector<int64_t>(options.profile ? program.layers.size() : 0)} {
+  if (!code_.customFunctions.empty()) {
+    usageError("the model cannot run without the custom operator's function '{}'; give it with --custom-op-bitcode",
+               code_.customFunctions.front());
+  }
+}
 
 std::vector<Tensor> Runner::run(std::span<const Tensor> inputs) {
   checkInputs(inputs);
@@ -33,7 +40,8 @@ std::vector<Tensor> Runner::run(std::span<const Tensor> inputs) {
   const int status = invoke(memory_, std::exchange(needsReset_, false), measurements_);
 
   if (checked_) memory_.checkGuards();
-  if (status != 0) invalid("the inference stopped with status {}: an index is out of range", status);
+  if (status == 1) invalid("the inference stopped with status 1: an index is out of range");
+  if (status != 0) invalid("the inference stopped with status {}, which a custom operator gave", status);
   for (size_t i = 0; checked_ && inputsSurvive_ && i < inputs.size(); ++i) {
     ensure(std::ranges::equal(bytesOf(inputs_[i]), inputs[i].data().span()), "the generated code overwrote an input");
   }
@@ -59,7 +67,12 @@ std::span<std::byte> Runner::bytesOf(const Placeholder& placeholder) const {
 }
 
 std::unique_ptr<Runner> makeRunner(const Program& program, const Target& target, const RunOptions& options) {
-  return (runsOnHost(target) ? makeInProcessRunner : makeEmulatedRunner)(program, target, options);
+  if (!runsOnHost(target)) return makeEmulatedRunner(program, target, options);
+  // Code may be loaded anywhere in this process.
+  Target loadable = target;
+  loadable.spec.positionIndependent = true;
+  loadable.spec.codeModel = CodeModel::Default;
+  return makeInProcessRunner(program, loadable, options);
 }
 
 }  // namespace ingot

@@ -18,6 +18,8 @@ struct RunOptions {
   bool checked = true;
   /// Measures `Measurements::layerCosts`.
   bool profile = false;
+  /// Defines the functions of the program's custom operators.
+  std::vector<std::filesystem::path> customBitcode;
 };
 
 /// Of the last inference.

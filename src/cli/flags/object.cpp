@@ -38,6 +38,7 @@ void addObjectFlags(Command& command, ObjectOptions& object) {
   command.addRepeatable("--emit", "FORM[,FORM]...",
                         "object (the default), assembly, llvm-ir, bitcode, static-library or shared-library",
                         emitSetter(object.emit));
+  addCustomBitcodeFlag(command, object);
   command.addRepeatable("--extra-object", "FILE.o", "Put an object of your own into the library",
                         [&object](const std::string& file) { object.extraObjects.emplace_back(file); });
   command.addSwitch("--archive-as-object", "With extra objects, make NAME.o an archive of them all, as Glow does",

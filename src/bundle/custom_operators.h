@@ -1,0 +1,19 @@
+// What a header says of custom operators.
+#pragma once
+
+#include <string>
+
+#include "codegen/codegen.h"
+
+namespace ingot {
+
+/// Whether the header includes ingot_custom.h.
+bool needsCustomHeader(const ObjectCode& code);
+
+/// The functions that the application must define.
+std::string declareCustomFunctions(const ObjectCode& code);
+
+/// A sentence on the stack bound, and what it leaves out.
+std::string describeStack(const ObjectCode& code);
+
+}  // namespace ingot

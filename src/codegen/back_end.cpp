@@ -1,0 +1,87 @@
+#include "codegen/back_end.h"
+
+#include <span>
+
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LLVMContext.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+// Through LLVM's C interface, whose header costs nothing to compile.
+template <typename Run, typename Unit>
+void runThroughC(Run run, Unit unit, const char* pipeline, llvm::TargetMachine& machine) {
+  LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+  LLVMErrorRef error = run(unit, pipeline, reinterpret_cast<LLVMTargetMachineRef>(&machine), options);
+  LLVMDisposePassBuilderOptions(options);
+  if (error) internalError(llvm::toString(llvm::unwrap(error)));
+}
+
+}  // namespace
+
+const Diagnostics& Diagnostics::collect(llvm::LLVMContext& context) {
+  context.setDiagnosticHandler(std::make_unique<Diagnostics>());
+  return static_cast<const Diagnostics&>(*context.getDiagHandlerPtr());
+}
+
+bool Diagnostics::handleDiagnostics(const llvm::DiagnosticInfo& info) {
+  if (const auto* frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(&info)) {
+    frames[frame->getFunction().getName().str()] = frame->getStackSize();
+  } else if (info.getSeverity() == llvm::DS_Error && error.empty()) {
+    llvm::raw_string_ostream stream(error);
+    llvm::DiagnosticPrinterRawOStream printer(stream);
+    info.print(printer);
+  }
+  return true;
+}
+
+void runPasses(llvm::Module& module, const char* pipeline, llvm::TargetMachine& machine) {
+  runThroughC(LLVMRunPasses, llvm::wrap(&module), pipeline, machine);
+}
+
+void runPasses(llvm::Function& function, const char* pipeline, llvm::TargetMachine& machine) {
+  runThroughC(LLVMRunPassesOnFunction, llvm::wrap(&function), pipeline, machine);
+}
+
+MachineCode runBackEnd(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type) {
+  const Diagnostics& said = Diagnostics::collect(module.getContext());
+  for (llvm::Function& function : module) {
+    if (!function.isDeclaration()) function.addFnAttr("warn-stack-size", "0");
+  }
+
+  const std::string& triple = module.getTargetTriple().str();
+  llvm::SmallVector<char, 0> file;
+  llvm::raw_svector_ostream stream(file);
+  llvm::legacy::PassManager passes;
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) {
+    unsupported("LLVM cannot write such a file for {}", triple);
+  }
+  passes.run(module);
+  if (!said.error.empty()) unsupported("LLVM cannot generate code for {}: {}", triple, said.error);
+  const auto bytes = std::as_bytes(std::span(file));
+  return {{bytes.begin(), bytes.end()}, said.frames};
+}
+
+std::string textOf(const llvm::Module& module) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  module.print(stream, nullptr);
+  return text;
+}
+
+std::string bitcodeOf(const llvm::Module& module) {
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  llvm::WriteBitcodeToFile(module, stream);
+  return bytes;
+}
+
+}  // namespace ingot
