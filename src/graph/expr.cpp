@@ -7,6 +7,7 @@
 #include "graph/interpreter.h"
 #include "graph/scalar_op_table.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace ingot {
 
@@ -24,9 +25,6 @@ struct Expr::Term {
 
 namespace {
 
-// Walks over an expression may recurse.
-constexpr int maxDepth = 2000;
-
 bool isLiteral(const Expr& expr) { return expr.op() == ScalarOp::Literal; }
 
 /// An integer may be written in its signed or its unsigned form.
@@ -43,7 +41,8 @@ bool suits(Scalar number, DType dtype) {
 
 Expr Expr::make(Term term) {
   for (const Expr& operand : term.operands) term.depth = std::max(term.depth, operand.term_->depth + 1);
-  if (term.depth > maxDepth) unsupported("an expression is nested more than {} deep", maxDepth);
+  if (term.depth > limits::expressionDepth)
+    unsupported("an expression is nested more than {} deep", limits::expressionDepth);
   return Expr(std::make_shared<const Term>(std::move(term)));
 }
 

@@ -6,11 +6,10 @@
 
 #include "graph/custom_call.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace ingot {
 namespace {
-
-constexpr int maxRank = 32;
 
 using Types = std::vector<TensorType>;
 
@@ -24,6 +23,17 @@ int64_t checkedSum(int64_t a, int64_t b) {
   int64_t sum = 0;
   require(!__builtin_add_overflow(a, b, &sum), "the result is too large");
   return sum;
+}
+
+/// An empty tensor's other extents are bounded too, since a reduction or a padding would fill them.
+void checkLimits(const TensorType& type) {
+  if (type.rank() > limits::rank) unsupported("a rank of {} is over the limit of {}", type.rank(), limits::rank);
+  elementCount(type.shape);
+  int64_t bytes = sizeOf(type.dtype);
+  for (const int64_t extent : type.shape) bytes *= std::max<int64_t>(extent, 1);
+  if (bytes > limits::tensorBytes) {
+    unsupported("{} is too large: a tensor may take {} GiB", toString(type), limits::tensorBytes >> 30);
+  }
 }
 
 void checkAxis(int64_t axis, const TensorType& type) {
@@ -368,10 +378,7 @@ Types inferTypes(const Op& op, std::span<const Value> operands) {
   for (Value operand : operands) types.push_back(operand.type());
   try {
     Types results = std::visit(Rules(types), op);
-    for (const TensorType& result : results) {
-      if (result.rank() > maxRank) unsupported("a rank of {} is over the limit of {}", result.rank(), maxRank);
-      elementCount(result.shape);
-    }
+    for (const TensorType& result : results) checkLimits(result);
     return results;
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("{}{}: {}", nameOf(op), listOf(types), error.what()));

@@ -7,6 +7,7 @@
 #include "graph/reference/reference.h"
 #include "graph/tensor_buffer.h"
 #include "support/error.h"
+#include "support/folding_budget.h"
 #include "support/overloaded.h"
 
 namespace ingot {
@@ -21,6 +22,7 @@ double workOf(const Node& node) {
   double elements = 0;
   for (const TensorType& result : node.results) elements += static_cast<double>(result.elements());
   if (node.as<op::Constant>() || node.as<op::Reshape>()) return overhead;
+  if (node.as<op::Reduce>() || node.as<op::TopK>()) elements += static_cast<double>(node.operands[0].type().elements());
   if (node.as<op::Conv>() || node.as<op::MatMul>()) elements += static_cast<double>(countMacs(node)) / macsPerElement;
   if (const auto* reduce = node.as<op::ReduceWindow>()) {
     for (size_t axis = 0; axis < reduce->window.size(); ++axis) {
@@ -118,6 +120,7 @@ class Evaluator {
   void spend(double work) {
     budget_ -= work;
     if (budget_ < 0) unsupported("the computation is too long to do while compiling");
+    FoldingBudget::spend(work);
   }
 
   Tensors runLoop(const op::Loop& loop, const std::vector<TensorType>& types, std::span<const Tensor> operands) {
@@ -151,12 +154,13 @@ Tensors evaluate(const Node& node, std::span<const Tensor> operands) {
 }
 
 std::optional<Tensors> evaluateIfCheap(const Node& node, std::span<const Tensor> operands) {
-  double budget = 1 << 25;
+  double budget = limits::foldingStepsOfNode;
   for (const Tensor& operand : operands) budget += 4 * static_cast<double>(operand.elements());
   try {
     return Evaluator(budget).run(node, operands);
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::Unsupported) throw;
+    FoldingBudget::check();
     return std::nullopt;
   }
 }

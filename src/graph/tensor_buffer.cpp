@@ -3,12 +3,16 @@
 #include <utility>
 
 #include "support/error.h"
+#include "support/folding_budget.h"
 
 namespace ingot {
 
 TensorBuffer::TensorBuffer(TensorType type) : type_(std::move(type)), elementSize_(sizeOf(type_.dtype)) {
-  constexpr int64_t maxBytes = int64_t{1} << 31;
-  if (type_.bytes() > maxBytes) unsupported("{} is too large to compute while compiling", toString(type_));
+  if (type_.bytes() > limits::computedTensorBytes) {
+    unsupported("{} is too large to compute while compiling: the limit is {} GiB", toString(type_),
+                limits::computedTensorBytes >> 30);
+  }
+  FoldingBudget::spend(static_cast<double>(type_.elements()));
   bytes_.resize(type_.bytes());
 }
 

@@ -5,9 +5,12 @@
 #include <string_view>
 
 #include "import/custom_operators.h"
+#include "import/known_indices.h"
 #include "import/onnx/import_onnx.h"
 #include "import/tflite/import_tflite.h"
 #include "support/error.h"
+#include "support/folding_budget.h"
+#include "support/guard.h"
 #include "support/mapped_file.h"
 
 namespace ingot {
@@ -94,9 +97,14 @@ ImportedModel importByFormat(const SharedBytes& contents, const std::filesystem:
 ImportedModel importModel(const SharedBytes& contents, const std::filesystem::path& folder,
                           const ImportOptions& options) {
   checkCustomOptions(options.customOperators);
-  ImportedModel model = importByFormat(contents, folder, options);
-  std::ranges::move(notesOnUnusedBindings(options.customOperators, model.graph), std::back_inserter(model.notes));
-  return model;
+  const FoldingBudget budget;
+  FoldingBudget::allowFor(std::ssize(contents.span()));
+  return guarded([&] {
+    ImportedModel model = importByFormat(contents, folder, options);
+    checkKnownIndices(model.graph);
+    std::ranges::move(notesOnUnusedBindings(options.customOperators, model.graph), std::back_inserter(model.notes));
+    return model;
+  });
 }
 
 ImportedModel importModel(const std::filesystem::path& file, const ImportOptions& options) {
@@ -104,7 +112,7 @@ ImportedModel importModel(const std::filesystem::path& file, const ImportOptions
   if (std::filesystem::exists(file / "saved_model.pb", ignored)) {
     invalid("{}: the folder is a TensorFlow SavedModel; {}", file.string(), exportSavedModel);
   }
-  const SharedBytes contents = mapFile(file);
+  const SharedBytes contents = guarded([&] { return mapFile(file); });
   const std::filesystem::path folder = file.has_parent_path() ? file.parent_path() : ".";
   return withContext(file.string(), [&] { return importModel(contents, folder, options); });
 }

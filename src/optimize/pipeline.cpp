@@ -1,6 +1,7 @@
 #include "optimize/pipeline.h"
 
 #include "graph/verifier.h"
+#include "graph/weight_bytes.h"
 #include "optimize/bodies.h"
 #include "optimize/passes/find_normalizations.h"
 #include "optimize/passes/fold_constants.h"
@@ -26,6 +27,7 @@
 #include "optimize/passes/sink_reshapes.h"
 #include "optimize/passes/tabulate.h"
 #include "support/error.h"
+#include "support/folding_budget.h"
 
 namespace ingot {
 namespace {
@@ -94,6 +96,8 @@ class Pipeline {
 
   void run(std::string_view name, Pass pass) {
     withContext(name, [&] {
+      const FoldingBudget budget;
+      FoldingBudget::allowFor(weightBytes_);
       graph_ = runEverywhere(pass, graph_);
       verify(graph_);
     });
@@ -102,6 +106,7 @@ class Pipeline {
 
   Graph graph_;
   const OptimizeOptions& options_;
+  const int64_t weightBytes_ = weightBytesOf(graph_);  ///< As imported.
 };
 
 }  // namespace

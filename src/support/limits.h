@@ -1,10 +1,36 @@
-// What Ingot refuses, however valid it is, so that no file can ask for unbounded memory, stack or time.
-// docs/limits.md states these.
+// What Ingot refuses, however valid, so that no file can ask for unbounded memory, stack or time. docs/limits.md states
+// these. An operator's own limits are in its file.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 namespace ingot::limits {
+
+constexpr int rank = 32;
+/// Of subgraphs and function calls together.
+constexpr int nesting = 64;
+constexpr int expressionDepth = 2000;
+
+/// In the file, with its functions inlined, and again as primitives.
+constexpr int64_t nodes = 1'000'000;
+/// The nodes imported more than once, as those of an unrolled loop are.
+constexpr int64_t repeatedNodes = 200'000;
+/// The tensors, attributes and names that a file lists.
+constexpr int64_t entries = 8 * nodes;
+/// Each of a node's primitives has a copy of its name, so a longer one is cut.
+constexpr size_t nodeNameBytes = 1024;
+
+constexpr int64_t tensorBytes = int64_t{1} << 34;
+/// Of a tensor that is computed or expanded while compiling.
+constexpr int64_t computedTensorBytes = int64_t{1} << 31;
+
+// A step of constant folding is about one element read or made.
+/// A node that takes more, beyond four for each element of its operands, is left for the bundle to compute.
+constexpr int64_t foldingStepsOfNode = int64_t{1} << 25;
+/// For the import, and for each pass.
+constexpr int64_t foldingSteps = int64_t{1} << 28;
+constexpr int64_t foldingStepsPerStoredByte = 64;
 
 /// Larger files are mapped.
 constexpr int64_t copiedFileBytes = int64_t{1} << 28;

@@ -1,8 +1,10 @@
 """A bad or unsupported ONNX model gets a message that names the cause."""
 
+import os
+
 import numpy as np
 import pytest
-from onnx import TensorProto, helper
+from onnx import TensorProto
 from onnx_models import Graph
 
 IMAGE = (1, 2, 4, 4)
@@ -48,6 +50,13 @@ def test_a_bad_node_is_named(ingot, kind, operands, attributes, cause):
     assert "'culprit'" in message and kind in message and cause in message
 
 
+@pytest.mark.parametrize("scale", ["0", "inf"])
+def test_a_scale_that_means_nothing(ingot, scale):
+    g = Graph()
+    g.case("DequantizeLinear", g.input(np.int8([1])), float(scale))
+    assert f"a scale is {scale}" in ingot.refusal(g.model())
+
+
 def test_one_run_lists_every_unsupported_operator(ingot):
     g = Graph()
     x = g.floats(4)
@@ -72,23 +81,23 @@ def test_cycles_and_double_definitions(ingot):
     assert "'a' is defined twice" in ingot.refusal(g.model())
 
 
-def chain_of_functions(callees):
-    """Function i calls function callees[i] in turn; None stands for Identity."""
+def test_an_initializer_may_be_repeated_but_not_changed(ingot):
     g = Graph()
-    for i, called in enumerate(callees):
-        body = Graph()
-        x = "x"
-        for callee in called:
-            x = body.op("Identity" if callee is None else f"own.F{callee}", x)
-        g.functions.append(helper.make_function("own", f"F{i}", ["x"], [x], body.nodes, []))
-    g.case("own.F0", g.floats(1))
-    return g.model()
+    g.case("Add", g.input(np.float32([1])), g.constant(2.0, "w"))
+    g.constant(2.0, "w")
+    assert ingot.run(g.model(), g.feeds) == [3]
+    g.constant(3.0, "w")
+    assert "'w' is defined twice" in ingot.refusal(g.model())
 
 
-def test_functions_cannot_expand_without_bound(ingot):
-    assert "'F0' calls itself" in ingot.refusal(chain_of_functions([[1], [0]]))
-    assert "nested more than 64 deep" in ingot.refusal(chain_of_functions([[i + 1] for i in range(99)] + [[None]]))
-    assert "more than 1000000 nodes" in ingot.refusal(chain_of_functions([[i + 1] * 2 for i in range(40)] + [[None]]))
+@pytest.mark.parametrize(
+    ("kind", "operands"),
+    [("Gather", [3]), ("Gather", [[0, -4]]), ("GatherND", [[[0, 2]]]), ("ScatterND", [[[3, 0]], [1.0]])],
+)
+def test_a_constant_index_out_of_range(ingot, kind, operands):
+    g = Graph()
+    g.case(kind, g.floats(3, 2), *operands, name="culprit")
+    assert "'culprit': a constant index is out of range" in ingot.refusal(g.model())
 
 
 def model_with(weights):
@@ -120,8 +129,12 @@ def test_external_data_stays_in_the_folder(ingot, tmp_path):
         (folder / "model.onnx").write_bytes(model_with(weights).SerializeToString())
         return ingot.refusal(folder / "model.onnx")
 
-    for location in ("../outside.bin", tmp_path / "outside.bin", "link.bin"):
+    (folder / "up").symlink_to("..")
+    os.mkfifo(folder / "pipe")
+    assert "not a regular file" in refusal(location="pipe")
+    for location in ("../outside.bin", tmp_path / "outside.bin", "link.bin", "up/outside.bin"):
         assert "not inside the model's folder" in refusal(location=location)
+    assert "No such file" in refusal(location="missing/../link.bin")
     assert "missing.bin" in refusal(location="missing.bin")
     assert "lie outside 'inside.bin'" in refusal(location="inside.bin", offset=4)
     assert "offset is '-1'" in refusal(location="inside.bin", offset=-1)

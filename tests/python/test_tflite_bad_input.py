@@ -39,6 +39,7 @@ def archive(name):
         (archive("config.json"), "from_keras_model"),
         (b"\x89HDF\r\n\x1a\n", "from_keras_model"),
         (archive("model.tflite"), "unpack"),
+        (b"\x08\x01\x12\x10\x0a\x05Const", "from_saved_model"),
         (b"\x00\x01\x02\x03", "neither an ONNX nor a TFLite model"),
         (bytes(layer())[:300], "truncated or corrupt"),
     ],
@@ -98,6 +99,12 @@ def test_invalid_models(ingot, part, field, value, message):
     }
     setattr(parts[part], field, value)
     assert message in ingot.refusal(m)
+
+
+def test_a_constant_index_out_of_range(ingot):
+    m = Model()
+    m.case("GATHER", [m.input(F32, [3]), [0, 3]])
+    assert "'GATHER_2': a constant index is out of range for float32[3]" in ingot.refusal(m)
 
 
 def test_recursive_subgraphs(ingot):

@@ -3,6 +3,7 @@
 #include "graph/text/parsing.h"
 #include "graph/text/syntax.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace ingot::text {
 namespace {
@@ -26,7 +27,8 @@ class ExprParser {
 
  private:
   Expr parse(int precedence = 0) {
-    constexpr int maxDepth = 2500;
+    // The printer adds brackets of its own.
+    constexpr int maxDepth = limits::expressionDepth * 5 / 4;
     if (++depth_ > maxDepth) invalid("the expression is nested too deeply");
     Expr left = parseTerm();
     while (true) {

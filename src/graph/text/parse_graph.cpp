@@ -4,6 +4,7 @@
 #include "graph/text.h"
 #include "graph/text/parsing.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace ingot {
 namespace text {
@@ -169,7 +170,8 @@ class GraphParser {
   }
 
   std::shared_ptr<const Graph> parseBody() {
-    constexpr int maxDepth = 100;
+    // Some operators are loops themselves.
+    constexpr int maxDepth = 2 * limits::nesting;
     if (depth_ == maxDepth) invalid("bodies are nested too deeply");
     const int line = statementLine_;
     reader_.expect("{");

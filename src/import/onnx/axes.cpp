@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "support/error.h"
+#include "support/folding_budget.h"
 
 namespace ingot::onnx {
 namespace {
@@ -65,6 +66,7 @@ void checkTableSize(const Shape& shape) {
   if (elementCount(shape) > maxTableElements) {
     unsupported("it needs a table of shape {}, which has more than {} elements", toString(shape), maxTableElements);
   }
+  FoldingBudget::spend(static_cast<double>(elementCount(shape)));
 }
 
 void checkMagnitudes(const Dims& dims, std::string_view what, int64_t lowest) {

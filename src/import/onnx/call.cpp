@@ -51,8 +51,10 @@ Tensor Call::known(int index) const {
   const Value x = input(index);
   checkTableSize(x.shape());
   if (auto contents = builder().evaluate(x)) return *std::move(contents);
-  unsupported("its input '{}' must be known when compiling, but depends on the model's inputs (see --input-value)",
-              node_.inputs[index]);
+  unsupported(
+      "its input '{}' must be known when compiling, but depends on the model's inputs (see --input-value) or is too "
+      "costly to compute",
+      node_.inputs[index]);
 }
 
 Dims Call::knownIntegers(int index) const { return known(index).converted(DType::I64).integers(); }

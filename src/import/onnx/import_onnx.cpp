@@ -9,6 +9,7 @@
 #include "import/onnx/operator_table.h"
 #include "import/onnx/scope.h"
 #include "import/unsupported_operators.h"
+#include "support/folding_budget.h"
 
 namespace ingot {
 namespace onnx {
@@ -151,6 +152,9 @@ class ModelImporter {
       scope_.importNode(node);
       return std::nullopt;
     } catch (const Error& error) {
+      // These concern the whole model.
+      FoldingBudget::check();
+      context_.expansion.check();
       if (error.kind() == Error::Kind::Unsupported) return error.what();
       throw Error(error.kind(), fmt::format("{}: {}", describe(node), error.what()));
     }

@@ -3,6 +3,7 @@
 
 #include "import/onnx/node_order.h"
 #include "import/onnx/wire.h"
+#include "support/limits.h"
 
 namespace ingot::onnx {
 namespace {
@@ -45,6 +46,16 @@ DimensionProto readDimension(Message message) {
   return dimension;
 }
 
+[[noreturn]] void tooManyNodes() { unsupported("the model has more than {} nodes", limits::nodes); }
+
+/// Far quicker than reading them.
+void checkNodeCount(std::string_view graph) {
+  int64_t nodes = 0;
+  for (Message message = messageOf(graph); message.next(1); message.skip()) {
+    if (++nodes > limits::nodes) tooManyNodes();
+  }
+}
+
 /// Counts what it reads, so that a small file cannot ask for much memory or stack.
 class ModelReader {
  public:
@@ -67,16 +78,16 @@ class ModelReader {
   }
 
  private:
-  static constexpr int64_t maxEntries = 4 * maxNodes;
-
   void countEntry() {
-    if (++entries_ > maxEntries) unsupported("the model has more than {} tensors and attributes", maxEntries);
+    if (++entries_ > limits::entries)
+      unsupported("the model has more than {} tensors, attributes and names", limits::entries);
   }
 
   FunctionProto readFunction(Message message) {
     FunctionProto function;
     countEntry();
     while (message.next()) {
+      countEntry();
       switch (message.tag_and_type()) {
         case delimited(1): function.name = readBytes(message); break;
         case delimited(4): function.body.inputs.push_back({readBytes(message)}); break;
@@ -98,7 +109,7 @@ class ModelReader {
   }
 
   GraphProto readGraph(Message message) {
-    if (++depth_ > maxNesting) unsupported("graphs are nested more than {} deep", maxNesting);
+    if (depth_++ > limits::nesting) unsupported("graphs are nested more than {} deep", limits::nesting);
     GraphProto graph;
     while (message.next()) {
       countEntry();
@@ -118,9 +129,10 @@ class ModelReader {
   }
 
   NodeProto readNode(Message message) {
-    if (++nodes_ > maxNodes) unsupported("the model has more than {} nodes", maxNodes);
+    if (++nodes_ > limits::nodes) tooManyNodes();
     NodeProto node;
     while (message.next()) {
+      countEntry();
       switch (message.tag_and_type()) {
         case delimited(1): node.inputs.push_back(readBytes(message)); break;
         case delimited(2): node.outputs.push_back(readBytes(message)); break;
@@ -136,7 +148,6 @@ class ModelReader {
   }
 
   AttributeProto readAttribute(Message message) {
-    countEntry();
     AttributeProto attribute;
     int64_t type = 0;
     while (message.next()) {
@@ -207,8 +218,11 @@ class ModelReader {
 }  // namespace
 
 ModelProto readModel(const SharedBytes& contents) {
-  return refusingCorruption(
-      [&] { return ModelReader().readModel({reinterpret_cast<const char*>(contents.data()), contents.size()}); });
+  const std::string_view bytes(reinterpret_cast<const char*>(contents.data()), contents.size());
+  return refusingCorruption([&] {
+    checkNodeCount(findBytes(bytes, 7));
+    return ModelReader().readModel(messageOf(bytes));
+  });
 }
 
 }  // namespace ingot::onnx

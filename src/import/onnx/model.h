@@ -13,11 +13,6 @@
 
 namespace ingot::onnx {
 
-/// Of subgraphs and function calls together.
-constexpr int maxNesting = 64;
-/// Counted in the file, and again as functions are inlined and loops unrolled.
-constexpr int64_t maxNodes = 1'000'000;
-
 struct GraphProto;
 
 /// An encoded tensor, for a `TensorReader`.

@@ -14,13 +14,21 @@ using Names = std::vector<std::string_view>;
 using Producers = std::unordered_map<std::string_view, int>;
 constexpr int given = -1;
 
+[[noreturn]] void definedTwice(std::string_view name) { invalid("tensor '{}' is defined twice", name); }
+
 Producers findProducers(const GraphProto& graph) {
   Producers producers;
   const auto define = [&](std::string_view name, int producer) {
-    if (!name.empty() && !producers.emplace(name, producer).second) invalid("tensor '{}' is defined twice", name);
+    if (!name.empty() && !producers.emplace(name, producer).second) definedTwice(name);
   };
   for (const PortProto& input : graph.inputs) define(input.name, given);
-  for (const TensorProto& initializer : graph.initializers) producers.emplace(initializer.name, given);
+  // An initializer may be an input too, and some exporters repeat one.
+  std::unordered_map<std::string_view, std::string_view> stored;
+  for (const TensorProto& initializer : graph.initializers) {
+    const auto [first, isNew] = stored.emplace(initializer.name, initializer.message);
+    if (!isNew && first->second != initializer.message) definedTwice(initializer.name);
+    producers.emplace(initializer.name, given);
+  }
   for (int position = 0; position < graph.nodes.size(); ++position) {
     for (const std::string_view output : graph.nodes[position].outputs) define(output, position);
   }

@@ -20,7 +20,8 @@ void checkParameters(GraphBuilder& builder, Value scale, Value zero, bool divide
   const std::optional<Tensor> scales = builder.evaluate(scale);
   for (int64_t i = 0; scales && i < scales->elements(); ++i) {
     const double value = scales->at(i).real();
-    if (!std::isfinite(value) || (divides && value == 0)) invalid("a scale is {}", value);
+    // A channel whose weights are all zero may have a scale of zero.
+    if (!std::isfinite(value) || (value == 0 && (divides || scales->elements() == 1))) invalid("a scale is {}", value);
   }
 }
 

@@ -5,6 +5,8 @@
 #include "import/onnx/call.h"
 #include "import/onnx/node_order.h"
 #include "import/onnx/operator_table.h"
+#include "support/folding_budget.h"
+#include "support/limits.h"
 
 namespace ingot::onnx {
 
@@ -15,15 +17,26 @@ ModelContext::ModelContext(const ModelProto& model, TensorReader tensorReader)
       invalid("function '{}' is defined twice", function.name);
     }
   }
+  addToExpansion(mainGraph, "the graph");
+}
+
+void ModelContext::addToExpansion(const GraphProto& graph, const std::string& description) {
+  expansion.addBody(&graph, description, [&] {
+    for (const NodeProto& node : graph.nodes) {
+      expansion.addNode();
+      if (const FunctionProto* function = functionFor(node)) {
+        addToExpansion(function->body, fmt::format("function '{}'", function->name));
+      }
+      for (const AttributeProto& attribute : node.attributes) {
+        if (attribute.graph) addToExpansion(*attribute.graph, "a subgraph");
+      }
+    }
+  });
 }
 
 const FunctionProto* ModelContext::functionFor(const NodeProto& node) const {
   const auto found = functions_.find({node.domain, node.type, node.overload});
   return found == functions_.end() ? nullptr : found->second;
-}
-
-void ModelContext::countNode() {
-  if (++nodes_ > maxNodes) unsupported("the model has more than {} nodes once its functions are inlined", maxNodes);
 }
 
 void ModelContext::addNote(std::string note) {
@@ -49,7 +62,10 @@ int64_t Scope::opset(std::string_view domain) const {
   return found == opsets_->end() ? 1 : found->second;
 }
 
-void Scope::define(std::string_view name, Operand operand) { operands_[name] = std::move(operand); }
+void Scope::define(std::string_view name, Operand operand) {
+  if (operand.sequence) FoldingBudget::spend(static_cast<double>(operand.sequence->size() * sizeof(Value)));
+  operands_[name] = std::move(operand);
+}
 
 void Scope::defineInitializers(const GraphProto& graph) {
   for (const TensorProto& initializer : graph.initializers) {
@@ -79,7 +95,7 @@ bool Scope::feedsOtherNodes(std::string_view name) const {
 }
 
 void Scope::importNode(const NodeProto& node) {
-  model_.countNode();
+  model_.expansion.countImported();
   const FunctionProto* function = model_.functionFor(node);
   const Operator* known = findOperator(node.domain, node.type);
   const bool isBound = model_.custom.binds(node);
@@ -87,7 +103,7 @@ void Scope::importNode(const NodeProto& node) {
 
   Operands inputs;
   for (const std::string_view name : node.inputs) inputs.push_back(name.empty() ? Operand() : find(name));
-  builder_.setSources({std::string(nameOf(node))});
+  builder_.setSources({std::string(nameOf(node).substr(0, limits::nodeNameBytes))});
   const Attributes attributes = attributesOf(node);
   const Operands outputs = isBound ? model_.custom.import(Call(*this, node, attributes, std::move(inputs)), attributes)
                            : function ? callFunction(*function, attributes, std::move(inputs))
@@ -110,7 +126,6 @@ Operands Scope::importSubgraph(const GraphProto& graph, GraphBuilder& builder, c
 }
 
 Operands Scope::callFunction(const FunctionProto& function, Attributes attributes, Operands inputs) const {
-  if (std::ranges::find(calls_, &function) != calls_.end()) invalid("function '{}' calls itself", function.name);
   if (inputs.size() > function.body.inputs.size()) {
     invalid("the function has {} inputs, but is given {}", function.body.inputs.size(), inputs.size());
   }
@@ -119,22 +134,21 @@ Operands Scope::callFunction(const FunctionProto& function, Attributes attribute
 
   Scope inner = enter(builder_);
   if (function.opsets.contains("")) inner.opsets_ = &function.opsets;
-  inner.calls_.push_back(&function);
   inner.callAttributes_ = std::move(attributes);
   return inner.importBody(function.body, inputs);
 }
 
 Scope Scope::enter(GraphBuilder& builder) const {
-  if (depth_ == maxNesting) unsupported("graphs and functions are nested more than {} deep", maxNesting);
+  // A graph that a function is given as an attribute is used deeper than `Expansion` saw it.
+  if (depth_ == limits::nesting) unsupported("graphs and functions are nested more than {} deep", limits::nesting);
   Scope inner(model_, builder, *opsets_);
   inner.depth_ = depth_ + 1;
-  inner.calls_ = calls_;
   inner.callAttributes_ = callAttributes_;
   return inner;
 }
 
 Operands Scope::importBody(const GraphProto& graph, const Operands& inputs) {
-  model_.countNode();
+  model_.expansion.countImported();
   defineInitializers(graph);
   for (size_t i = 0; i < inputs.size(); ++i) define(graph.inputs[i].name, inputs[i]);
   for (const NodeProto& node : graph.nodes) withContext(describe(node), [&] { importNode(node); });

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "import/expansion.h"
 #include "import/onnx/custom.h"
 #include "import/onnx/model.h"
 #include "import/onnx/operand.h"
@@ -22,17 +23,18 @@ class ModelContext {
 
   /// Null unless the node calls one of the model's own functions.
   const FunctionProto* functionFor(const NodeProto& node) const;
-  void countNode();
   void addNote(std::string note);
 
   const GraphProto& mainGraph;
   TensorReader tensors;
   CustomNodes custom;
+  Expansion expansion;
   std::vector<std::string> notes;
 
  private:
+  void addToExpansion(const GraphProto& graph, const std::string& description);
+
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const FunctionProto*> functions_;
-  int64_t nodes_ = 0;
 };
 
 using Attributes = std::map<std::string_view, const AttributeProto*>;
@@ -77,9 +79,7 @@ class Scope {
   const Opsets* opsets_;
   const Scope* enclosing_ = nullptr;
   int depth_ = 0;
-  /// The function calls in progress, and the innermost one's attributes.
-  std::vector<const FunctionProto*> calls_;
-  Attributes callAttributes_;
+  Attributes callAttributes_;  ///< Those of the innermost function call.
   std::unordered_map<std::string_view, Operand> operands_;
   std::unordered_map<std::string_view, Error> refusals_;
 };

@@ -6,17 +6,16 @@
 #include <charconv>
 #include <cstring>
 
+#include "graph/tensor_buffer.h"
 #include "import/onnx/wire.h"
 #include "support/arithmetic.h"
+#include "support/folding_budget.h"
 #include "support/mapped_file.h"
 
 namespace ingot::onnx {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "tensors share the file's little-endian bytes");
-
-/// A sparse tensor is expanded, so its size is not bounded by the file's.
-constexpr int64_t maxSparseElements = int64_t{1} << 28;
 
 struct KnownType {
   std::string_view name;
@@ -114,6 +113,7 @@ SharedBytes embeddedData(const DenseFields& fields, DType dtype, const SharedByt
   const auto append = [&](std::span<const std::byte> bytes) { data.insert(data.end(), bytes.begin(), bytes.end()); };
   for (const std::string_view chunk : fields.chunks) append(std::as_bytes(std::span(chunk)));
   for (const int64_t& value : fields.integers) append(std::as_bytes(std::span(&value, 1)).first(sizeOf(dtype)));
+  FoldingBudget::spend(static_cast<double>(data.size()));
   return SharedBytes(std::move(data));
 }
 
@@ -201,14 +201,13 @@ StoredTensor TensorReader::readSparse(std::string_view bytes) {
     }
   }
   const TensorType type{values.tensor.dtype(), shape};
-  if (type.elements() > maxSparseElements) unsupported("it is sparse and has over {} elements", maxSparseElements);
   const Dims positions = sparsePositions(indices, values.tensor.elements(), shape);
   const int size = sizeOf(type.dtype);
-  std::vector<std::byte> data(type.bytes());
+  TensorBuffer dense(type);
   for (size_t i = 0; i < positions.size(); ++i) {
-    std::memcpy(&data[positions[i] * size], values.tensor.data().data() + i * size, size);
+    std::memcpy(dense.address(positions[i]), values.tensor.data().data() + i * size, size);
   }
-  return {Tensor(type, SharedBytes(std::move(data))), values.bits};
+  return {std::move(dense).finish(), values.bits};
 }
 
 SharedBytes TensorReader::readExternal(const Properties& properties, int64_t expectedSize) {
@@ -224,19 +223,22 @@ SharedBytes TensorReader::readExternal(const Properties& properties, int64_t exp
 }
 
 const SharedBytes& TensorReader::externalFile(std::string_view location) {
-  if (const auto found = files_.find(location); found != files_.end()) return found->second;
   if (folder_.empty()) unsupported("its data is in the file '{}', so the model must be given as a path", location);
 
-  // Links are followed before the comparison, so they cannot lead out of the folder either.
-  std::error_code folderError;
-  std::error_code fileError;
-  const auto folder = std::filesystem::canonical(folder_, folderError);
-  const auto file = std::filesystem::weakly_canonical(folder / location, fileError);
-  const bool inside = std::ranges::mismatch(folder, file).in1 == folder.end();
-  if (folderError || fileError || !inside || location.find('\0') != std::string_view::npos) {
+  // Links are followed before the comparison, so they cannot lead out of the folder either. Only a path that exists in
+  // full has all its links followed.
+  const auto folder = std::filesystem::canonical(folder_);
+  std::error_code error;
+  auto file = std::filesystem::canonical(folder / location, error);
+  if (error) file = (folder / location).lexically_normal();
+  if (std::ranges::mismatch(folder, file).in1 != folder.end() || location.find('\0') != std::string_view::npos) {
     invalid("its external data '{}' is not inside the model's folder", location);
   }
-  return files_.emplace(location, mapFile(file)).first->second;
+  if (error) systemError("cannot read {}: {}", (folder / location).string(), error.message());
+  if (const auto found = files_.find(file); found != files_.end()) return found->second;
+  const SharedBytes& contents = files_[file] = mapFile(file);
+  FoldingBudget::allowFor(std::ssize(contents.span()));
+  return contents;
 }
 
 }  // namespace ingot::onnx

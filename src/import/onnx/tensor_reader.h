@@ -45,7 +45,7 @@ class TensorReader {
 
   SharedBytes model_;
   std::filesystem::path folder_;
-  std::map<std::string_view, SharedBytes> files_;
+  std::map<std::filesystem::path, SharedBytes> files_;
 };
 
 }  // namespace ingot::onnx

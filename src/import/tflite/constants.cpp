@@ -4,15 +4,15 @@
 #include <bit>
 #include <cstring>
 
+#include "graph/tensor_buffer.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
+#include "support/folding_budget.h"
 
 namespace ingot::tflite {
 namespace {
 
 static_assert(std::endian::native == std::endian::little, "constants are used as the file stores them");
-
-constexpr int64_t maxExpandedElements = int64_t{1} << 28;
 
 int storedBits(const TensorInfo& tensor) {
   using enum schema::ElementType;
@@ -23,6 +23,7 @@ int storedBits(const TensorInfo& tensor) {
 
 /// The first element is in a byte's lowest bits.
 SharedBytes unpack(const SharedBytes& packed, int bits, bool isSigned) {
+  FoldingBudget::spend(static_cast<double>(packed.size()) * 8 / bits);
   std::vector<std::byte> bytes;
   bytes.reserve(packed.size() * 8 / bits);
   for (const std::byte group : packed.span()) {
@@ -31,12 +32,6 @@ SharedBytes unpack(const SharedBytes& packed, int bits, bool isSigned) {
       bytes.push_back(static_cast<std::byte>(isSigned && field >> (bits - 1) ? field - (1 << bits) : field));
     }
   }
-  return SharedBytes(std::move(bytes));
-}
-
-SharedBytes normalizeBools(const SharedBytes& stored) {
-  std::vector<std::byte> bytes(stored.span().begin(), stored.span().end());
-  for (std::byte& byte : bytes) byte = std::min(byte, std::byte{1});
   return SharedBytes(std::move(bytes));
 }
 
@@ -54,14 +49,12 @@ Dims indexVector(schema::IndexVector type, const void* table) {
 class SparseExpansion {
  public:
   SparseExpansion(const schema::Sparsity& sparsity, const TensorType& type, std::span<const std::byte> values)
-      : values_(values), elementSize_(sizeOf(type.dtype)) {
-    if (type.elements() > maxExpandedElements) unsupported("{} is too large to be expanded", toString(type));
+      : values_(values), elementSize_(sizeOf(type.dtype)), dense_(type) {
     readLevels(sparsity, type.shape);
-    dense_.resize(type.bytes());
-    if (!dense_.empty()) visit(0, 0, 0);
+    if (type.elements() > 0) visit(0, 0, 0);
   }
 
-  SharedBytes take() && { return SharedBytes(std::move(dense_)); }
+  Tensor take() && { return std::move(dense_).finish(); }
 
  private:
   struct Level {
@@ -108,7 +101,7 @@ class SparseExpansion {
   void visit(size_t depth, int64_t node, int64_t position) {
     if (depth == levels_.size()) {
       if ((node + 1) * elementSize_ > std::ssize(values_)) invalid("it has too few sparse values");
-      std::memcpy(&dense_[position * elementSize_], &values_[node * elementSize_], elementSize_);
+      std::memcpy(dense_.address(position), &values_[node * elementSize_], elementSize_);
       return;
     }
     const Level& level = levels_[depth];
@@ -127,7 +120,7 @@ class SparseExpansion {
   std::span<const std::byte> values_;
   int64_t elementSize_;
   std::vector<Level> levels_;
-  std::vector<std::byte> dense_;
+  TensorBuffer dense_;
 };
 
 }  // namespace
@@ -136,10 +129,9 @@ Tensor readConstant(const TensorInfo& tensor) {
   const TensorType type{tensor.encoding().dtype, tensor.shape};
   return withContext(fmt::format("constant '{}'", tensor.name), [&] {
     const int bits = storedBits(tensor);
-    SharedBytes data = bits < 8 ? unpack(tensor.data, bits, isSignedInteger(type.dtype)) : tensor.data;
-    if (type.dtype == DType::Bool) data = normalizeBools(data);
+    const SharedBytes data = bits < 8 ? unpack(tensor.data, bits, isSignedInteger(type.dtype)) : tensor.data;
     if (const schema::Sparsity* sparsity = tensor.stored->sparsity()) {
-      return Tensor(type, SparseExpansion(*sparsity, type, data.span()).take());
+      return SparseExpansion(*sparsity, type, data.span()).take();
     }
     // Some writers round a buffer's size up.
     const int64_t stored = std::ssize(data.span()) / sizeOf(type.dtype);

@@ -31,6 +31,35 @@ std::map<std::string, int> countOperators(const Model& model) {
   return counts;
 }
 
+/// Options that are left out name subgraph 0.
+std::vector<int> subgraphsCalledBy(const Operator& op) {
+  if (op.name == "IF") {
+    const auto* options = op.stored->options_as_IfOptions();
+    return options ? std::vector{options->thenSubgraph(), options->elseSubgraph()} : std::vector{0};
+  }
+  if (op.name == "WHILE") {
+    const auto* options = op.stored->options_as_WhileOptions();
+    return options ? std::vector{options->conditionSubgraph(), options->bodySubgraph()} : std::vector{0};
+  }
+  if (op.name == "CALL_ONCE") {
+    const auto* options = op.stored->options_as_CallOnceOptions();
+    return {options ? options->subgraph() : 0};
+  }
+  const auto* options = op.stored->moreOptions_as_CompositeOptions();
+  if (op.name == "STABLEHLO_COMPOSITE" && options) return {options->subgraph()};
+  return {};
+}
+
+void addToExpansion(const Model& model, int index, Expansion& expansion) {
+  const Subgraph& subgraph = model.subgraph(index);
+  expansion.addBody(&subgraph, fmt::format("subgraph {}", index), [&] {
+    for (const Operator& op : subgraph.operators) {
+      expansion.addNode();
+      for (const int called : subgraphsCalledBy(op)) addToExpansion(model, called, expansion);
+    }
+  });
+}
+
 Graph importMain(const Model& model, const ImportOptions& options, std::vector<std::string>& notes) {
   const Subgraph& main = model.subgraphs[0];
   if (main.outputs.empty()) invalid("the model has no outputs");
@@ -44,8 +73,9 @@ Graph importMain(const Model& model, const ImportOptions& options, std::vector<s
   const GraphBuilder::Values inputs = ports.addInputs(builder, notes);
   UnsupportedOperators unsupportedOperators;
   Variables variables(builder);
-  int64_t operatorsImported = 0;
-  const Context context{model, options.customOperators, builder, variables, unsupportedOperators, operatorsImported};
+  Expansion expansion;
+  addToExpansion(model, 0, expansion);
+  const Context context{model, options.customOperators, builder, variables, unsupportedOperators, expansion};
   const Bindings outputs = importSubgraph(context, 0, {inputs.begin(), inputs.end()});
   unsupportedOperators.throwIfAny();
 

@@ -6,11 +6,10 @@
 #include <set>
 
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace ingot::tflite {
 namespace {
-
-constexpr size_t maxRank = 16;
 
 /// Packed integers are widened to a byte each.
 std::optional<DType> dtypeOf(schema::ElementType type) {
@@ -31,17 +30,31 @@ size_t countOf(const flatbuffers::Vector<Element>* vector) {
 class Reader {
  public:
   explicit Reader(const SharedBytes& file)
-      : file_(file), root_(*schema::GetModel(file.data())), allowance_(64 * file.size()) {}
+      : file_(file),
+        root_(*schema::GetModel(file.data())),
+        allowance_(std::min<size_t>(64 * file.size(), 64 * limits::entries)) {}
 
   std::vector<Subgraph> subgraphs() {
     if (root_.version() != 3) unsupported("version {} of the TFLite format is not supported", root_.version());
     if (countOf(root_.subgraphs()) == 0) invalid("the model has no graph");
+    checkCounts();
     std::vector<Subgraph> all;
     for (const schema::Subgraph* stored : *root_.subgraphs()) all.push_back(subgraph(*stored));
     return all;
   }
 
  private:
+  void checkCounts() const {
+    int64_t operators = 0;
+    int64_t tensors = 0;
+    for (const schema::Subgraph* stored : *root_.subgraphs()) {
+      operators += countOf(stored->operators());
+      tensors += countOf(stored->tensors());
+    }
+    if (operators > limits::nodes) unsupported("the model has more than {} nodes", limits::nodes);
+    if (tensors > limits::entries) unsupported("the model has more than {} tensors", limits::entries);
+  }
+
   /// A FlatBuffer may refer to one long list many times, which would make a small file take any amount of memory.
   void charge(size_t elements) {
     if (elements > allowance_) invalid("the model refers to the same lists too often");
@@ -102,8 +115,8 @@ class Reader {
     TensorInfo info{.name = text(stored.name()), .stored = &stored};
     if (info.name.empty()) info.name = fmt::format("tensor_{}", index);
     withContext(fmt::format("tensor '{}'", info.name), [&] {
-      if (std::max(countOf(stored.shape()), countOf(stored.shapeSignature())) > maxRank) {
-        unsupported("its rank is above {}", maxRank);
+      if (std::max(countOf(stored.shape()), countOf(stored.shapeSignature())) > limits::rank) {
+        unsupported("its rank is above {}", limits::rank);
       }
       if (stored.externalBuffer() != 0) unsupported("its data is in another file");
       info.shape = toDims(stored.shape());
@@ -179,7 +192,9 @@ Model readModel(SharedBytes file) {
   }
   // In a larger file, buffers follow the FlatBuffer.
   const size_t size = std::min<size_t>(file.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1);
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(file.data()), size);
+  // A table takes 4 bytes or more, so only a file that refers to the same ones again and again has more than this.
+  const auto tables = static_cast<flatbuffers::uoffset_t>(size / 4);
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(file.data()), size, limits::nesting, tables);
   if (!schema::VerifyModelBuffer(verifier)) invalid("the TFLite file is truncated or corrupt");
   Model model{file, Reader(file).subgraphs()};
   model.bodiesAssignVariables = anyBodyAssignsVariables(model.subgraphs);

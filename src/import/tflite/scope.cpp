@@ -7,17 +7,10 @@
 #include "import/tflite/custom.h"
 #include "import/tflite/operator_table.h"
 #include "support/error.h"
+#include "support/folding_budget.h"
 
 namespace ingot::tflite {
 namespace {
-
-constexpr int maxDepth = 16;
-constexpr int64_t maxOperators = 1'000'000;
-
-Context deeper(Context context) {
-  if (++context.depth > maxDepth) invalid("subgraphs are recursive, or nested more than {} deep", maxDepth);
-  return context;
-}
 
 /// A complex number is a pair of floats in an integer, which any other operator would take at face value.
 void refuseComplexArithmetic(const Operator& op, const Subgraph& subgraph) {
@@ -45,13 +38,12 @@ Bindings importSubgraph(const Context& context, int index, const Bindings& argum
 }
 
 Scope::Scope(const Context& outer, int index)
-    : context(deeper(outer)),
+    : context(outer),
       subgraph(outer.model.subgraph(index)),
       index_(index),
       bindings_(subgraph.tensors.size()),
       producers_(subgraph.tensors.size()) {
-  context.operatorsImported += std::ssize(subgraph.operators) + 1;
-  if (context.operatorsImported > maxOperators) invalid("the model expands to more than {} operators", maxOperators);
+  FoldingBudget::spend(static_cast<double>(subgraph.tensors.size()));
 }
 
 Bindings Scope::run(const Bindings& arguments) {
@@ -59,7 +51,11 @@ Bindings Scope::run(const Bindings& arguments) {
     invalid("subgraph {} takes {} inputs, not {}", index_, subgraph.inputs.size(), arguments.size());
   }
   for (size_t i = 0; i < arguments.size(); ++i) bind(subgraph.inputs[i], arguments[i]);
-  for (const Operator& op : subgraph.operators) convertOrReplace(op);
+  context.expansion.countImported();
+  for (const Operator& op : subgraph.operators) {
+    context.expansion.countImported();
+    convertOrReplace(op);
+  }
   Bindings outputs;
   for (const int output : subgraph.outputs) outputs.push_back(lookUp(output));
   return outputs;
@@ -97,7 +93,7 @@ void Scope::bind(int tensor, Binding binding) {
 std::string Scope::nodeName(const Operator& op) const {
   if (op.outputs.empty()) return fmt::format("{}_{}", op.name, &op - subgraph.operators.data());
   const std::string& name = subgraph.tensors[op.outputs[0]].name;
-  return name.substr(0, name.find(';', 1));
+  return name.substr(0, std::min(name.find(';', 1), limits::nodeNameBytes));
 }
 
 void Scope::convert(const Operator& op) {
@@ -122,7 +118,8 @@ void Scope::convertOrReplace(const Operator& op) {
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::Unsupported) {
       context.unsupportedOperators.add(op.name, nodeName(op), error.what());
-    } else if (context.unsupportedOperators.empty()) {  // Otherwise a replacement may be what the operator minds.
+    } else if (error.kind() != Error::Kind::Invalid || context.unsupportedOperators.empty()) {
+      // After an unsupported operator, its replacement may be what this one minds.
       throw Error(error.kind(), fmt::format("{} '{}': {}", op.name, nodeName(op), error.what()));
     }
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/builder.h"
+#include "import/expansion.h"
 #include "import/tflite/model.h"
 #include "import/tflite/variables.h"
 #include "import/unsupported_operators.h"
@@ -33,12 +34,11 @@ struct Context {
   GraphBuilder& builder;
   Variables& variables;
   UnsupportedOperators& unsupportedOperators;
-  int64_t& operatorsImported;
-  int depth = 0;
+  Expansion& expansion;
   bool initializing = false;  ///< Within CALL_ONCE, where an assignment gives a variable's first value.
 
   Context inside(GraphBuilder& body, Variables& bodyVariables) const {
-    return {model, customOperators, body, bodyVariables, unsupportedOperators, operatorsImported, depth, initializing};
+    return {model, customOperators, body, bodyVariables, unsupportedOperators, expansion, initializing};
   }
 };
 

@@ -95,9 +95,8 @@ LoopSurvey survey(const Operation& op, const Values& start) {
 
   UnsupportedOperators failures;
   const Context& outer = op.context();
-  const WhileLoop loop(
-      {outer.model, outer.customOperators, builder, variables, failures, outer.operatorsImported, outer.depth},
-      op.options<schema::WhileOptions>(), inputs);
+  const WhileLoop loop({outer.model, outer.customOperators, builder, variables, failures, outer.expansion},
+                       op.options<schema::WhileOptions>(), inputs);
   const Values next = loop.step(builder, carried);
   for (const Value value : next) builder.addOutput("", value);
   builder.addOutput("", loop.test(builder, carried));

@@ -56,7 +56,7 @@ Value countPool(const Call& call, Value rows) {
     const int64_t lastSkip = size == 1 ? 0 : call.integer("max_skip_count");
     Value counts = filled(builder, {rows.shape()[0], count}, Scalar::ofReal(DType::F32, 0));
     for (int64_t skip = 0; wanted && skip <= lastSkip && (size - 1) * (skip + 1) < rows.shape()[1]; ++skip) {
-      for (int64_t i = 0; i < size; ++i) call.scope().model().countNode();
+      for (int64_t i = 0; i < size; ++i) call.scope().model().expansion.countImported();
       counts = builder.map(std::plus(), counts, countGrams(builder, rows, grams, skip + 1));
     }
     parts.push_back(counts);

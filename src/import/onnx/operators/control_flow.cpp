@@ -169,12 +169,15 @@ class LoopImporter {
   /// Nothing unless the trips are few, and every trip's condition is known when compiling.
   std::optional<Operands> unrolled() const {
     if (limit_ || trips_.value_or(0) > maxUnrolledTrips) return std::nullopt;
+    Expansion& expansion = call_.scope().model().expansion;
     Operands carried = initial_;
     std::vector<Values> scanned(body_.outputs.size() - 1 - carried.size());
     std::optional<bool> running = knownCondition(builder_, condition_);
     for (int64_t number = 0; number < trips_.value_or(INT32_MAX) && running != false; ++number) {
       if (!running || number == maxUnrolledTrips) return std::nullopt;
+      const int64_t start = expansion.imported();
       const Operands outputs = trip(builder_, builder_.constant(Scalar::ofInteger(DType::I64, number)), carried);
+      if (trips_ && !call_.hasInput(1)) expansion.foresee(start, *trips_ - number - 1);
       running = knownCondition(builder_, outputs[0].value);
       carried = partOf(outputs, 1, 1 + carried.size());
       const Values rows = tensorsOf(partOf(outputs, 1 + carried.size(), outputs.size()));

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace ingot {
+
+/// The size of the constants, with those in bodies.
+int64_t weightBytesOf(const Graph& graph);
+
+}  // namespace ingot
