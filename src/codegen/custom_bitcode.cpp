@@ -27,8 +27,6 @@ std::string describeType(const llvm::Type& type) {
   return text;
 }
 
-bool passesFloatsInRegisters(const llvm::Triple& triple) { return triple.getEnvironmentName().ends_with("hf"); }
-
 void checkTarget(const llvm::Module& part, const llvm::TargetMachine& machine) {
   const llvm::Triple& ours = machine.getTargetTriple();
   const llvm::Triple& theirs = part.getTargetTriple();

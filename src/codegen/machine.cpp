@@ -163,6 +163,8 @@ bool haveSameInstructions(llvm::Triple::ArchType a, llvm::Triple::ArchType b) {
   return plain(a) == plain(b);
 }
 
+bool passesFloatsInRegisters(const llvm::Triple& triple) { return triple.getEnvironmentName().ends_with("hf"); }
+
 void initializeLlvm() {
   static std::once_flag once;
   std::call_once(once, [] {

@@ -19,6 +19,9 @@ void initializeLlvm();
 /// Arm and Thumb count as one, since their code links together.
 bool haveSameInstructions(llvm::Triple::ArchType a, llvm::Triple::ArchType b);
 
+/// Whether it names 32-bit Arm's hard float ABI.
+bool passesFloatsInRegisters(const llvm::Triple& triple);
+
 std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec);
 
 /// Writes the machine's settings into the module, so that any of LLVM's tools generates code for the same one.

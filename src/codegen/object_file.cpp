@@ -59,6 +59,11 @@ void removeStackNote(const llvm::object::ObjectFile& object) {
   }
 }
 
+void eraseDirective(std::string& assembly, const std::string& start) {
+  const size_t line = assembly.find("\n\t" + start);
+  if (line != std::string::npos) assembly.erase(line, assembly.find('\n', line + 1) - line);
+}
+
 }  // namespace
 
 ObjectCode finishObject(std::vector<std::byte> file, const llvm::Module& module) {
@@ -74,8 +79,12 @@ ObjectCode finishObject(std::vector<std::byte> file, const llvm::Module& module)
 }
 
 std::string finishAssembly(std::string text, const llvm::Triple& triple) {
-  const size_t note = text.rfind("\t.section\t\".note.GNU-stack\"");
-  if (note != std::string::npos && mindsStackNote(triple)) text.erase(note, text.find('\n', note) - note);
+  if (mindsStackNote(triple)) eraseDirective(text, ".section\t\".note.GNU-stack\"");
+  // GNU as 2.40 refuses the names that LLVM gives these cores and extensions, so its own flags must tell it.
+  if (triple.getSubArch() == llvm::Triple::ARMSubArch_v8_1m_mainline) {
+    for (const char* directive : {".cpu\t", ".fpu\t"}) eraseDirective(text, directive);
+  }
+  if (triple.isRISCV()) eraseDirective(text, ".attribute\t5,");
   return text;
 }
 
@@ -84,8 +93,8 @@ void checkObject(const SharedBytes& file, const llvm::Triple& triple, const std:
   if (!opened) invalid("{} is not an object file: {}", what, llvm::toString(opened.takeError()));
   const llvm::object::ObjectFile& object = **opened;
   if (!object.isRelocatableObject()) invalid("{} is not an object file, but one that is linked already", what);
-  if (!haveSameInstructions(object.getArch(), triple.getArch()) ||
-      object.getTripleObjectFormat() != triple.getObjectFormat()) {
+  const auto format = object.isWasm() ? llvm::Triple::Wasm : object.getTripleObjectFormat();
+  if (!haveSameInstructions(object.getArch(), triple.getArch()) || format != triple.getObjectFormat()) {
     invalid("{} is for another target than {}: its format is {}", what, triple.str(), object.getFileFormatName().str());
   }
 }

@@ -6,6 +6,7 @@
 
 #include "codegen/back_end.h"
 #include "codegen/custom_bitcode.h"
+#include "codegen/machine.h"
 #include "codegen/object_file.h"
 #include "support/error.h"
 #include "support/output_files.h"
@@ -37,10 +38,21 @@ Words llcArguments(const llvm::TargetMachine& machine) {
   return abi.empty() ? words : words + Words{"-target-abi=" + abi};
 }
 
+/// The driver derives Thumb mode and the float unit from these.
+Words clangArgumentsForArm(const llvm::TargetMachine& machine) {
+  const char* abi = machine.getTargetFeatureString().contains("+soft-float") ? "soft" : "softfp";
+  const llvm::FloatABI::ABIType chosen = machine.Options.FloatABIType;
+  const bool isHard = chosen == llvm::FloatABI::Hard ||
+                      (chosen == llvm::FloatABI::Default && passesFloatsInRegisters(machine.getTargetTriple()));
+  const Words words{fmt::format("-mfloat-abi={}", isHard ? "hard" : abi)};
+  return machine.getTargetCPU().empty() ? words : words + Words{"-mcpu=" + machine.getTargetCPU().str()};
+}
+
 Words clangArguments(const llvm::TargetMachine& machine) {
   const llvm::Triple& triple = machine.getTargetTriple();
   Words words{"--target=" + triple.str(), "-O2", "-ffunction-sections", "-fno-addrsig", "-Wno-override-module"};
   if (triple.isOSBinFormatELF()) words.emplace_back(machine.isPositionIndependent() ? "-fPIC" : "-fno-pic");
+  if (triple.isARM() || triple.isThumb()) words = words + clangArgumentsForArm(machine);
   // The driver spells these in another way for each architecture.
   const auto addInner = [&](const char* flag, llvm::StringRef value) {
     if (!value.empty()) words = words + Words{"-Xclang", flag, "-Xclang", value.str()};

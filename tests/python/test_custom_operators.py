@@ -120,7 +120,8 @@ def test_an_onnx_operator_is_described_in_full(ingot):
     (float[N, 3] x) => (float[N, 2] y, int32[2] z) <float s = {0.5}, int8 zero = {-3}, int8[N, 2] made> {
         q = QuantizeLinear(x, s, zero)
         turned = Transpose(x)
-        made, , z = acme.Probe<n = -9000000000, fs = [1.5, 2.0], names = ["a", "bc"], t = int32[1, 2] {7, 8}>(q, , turned)
+        made, , z = acme.Probe<n = -9000000000, fs = [1.5, 2.0], names = ["a", "bc"],
+                               t = int32[1, 2] {7, 8}>(q, , turned)
         y = DequantizeLinear(made, s, zero)
     }""")
     flags = ["--custom-op", "acme.Probe=describe", "--dim", "N=2"]
@@ -193,7 +194,9 @@ def test_every_call_is_made(ingot):
         """
     (float[1] x) => (float[1] twins, float[3, 1] each) <float[1] one = {1}, int64 n = {3}, bool go = {1}> {
         a = acme.Count(one)  b = acme.Count(one)  sum = Add(a, b)  twins = Add(sum, x)
-        each = Loop<body = body (int64 i, bool c) => (bool d, float[1] e) { d = Identity(c)  e = acme.Twice(twins) }>(n, go)
+        each = Loop<body = body (int64 i, bool c) => (bool d, float[1] e) {
+            d = Identity(c)  e = acme.Twice(twins)
+        }>(n, go)
     }""",
         '<domain: "acme", opset_import: ["acme" : 1]> Twice (p) => (r) { q = acme.Count(p)  r = acme.Count(q) }',
     )
@@ -211,7 +214,8 @@ def test_every_call_is_made(ingot):
 def test_an_operator_between_layers_that_are_streamed_or_divided(ingot, affine, flags):
     def model(middle):
         made = onnx_model(f"""
-        (float[1, 4, 48, 48] x) => (float[1, 8, 1, 1] y) <int64[1] last = {{-1}}, int64[1] end = {{-99}}, float k = {{2}}> {{
+        (float[1, 4, 48, 48] x) => (float[1, 8, 1, 1] y)
+        <int64[1] last = {{-1}}, int64[1] end = {{-99}}, float k = {{2}}> {{
             a = Conv<pads = [1, 1, 1, 1]>(x, v)  b = Relu(a)  {middle}  d = Conv(c, w)  y = GlobalAveragePool(d)
         }}""")
         random = np.random.default_rng(0)

@@ -118,15 +118,32 @@ def test_outside_tools_generate_the_code(ingot, flags):
     assert (manifest["memory"]["stack"] is not None) == knows_stack
 
 
-@pytest.mark.parametrize("flags", ["", "--llvm-compiler llc-22", "--llvm-compiler clang-22"])
-def test_a_microcontrollers_object_and_assembly_link_with_gcc(ingot, flags):
+ARM_GCC = "arm-none-eabi-gcc -mcpu=cortex-m4 -mfloat-abi=hard"
+
+
+@pytest.mark.parametrize(
+    ("flags", "gcc", "instruction"),
+    [
+        ("--target cortex-m4", ARM_GCC, "smlad"),
+        ("--target cortex-m4 --llvm-compiler llc-22", ARM_GCC, "smlad"),
+        ("--target cortex-m4 --llvm-compiler clang-22", ARM_GCC, "smlad"),
+        ("--triple arm-none-eabi --cpu cortex-m4 --float-abi hard --llvm-compiler clang-22", ARM_GCC, "smlad"),
+        ("--target cortex-m55", ARM_GCC.replace("m4", "m55"), "vmlava"),
+        ("--target rv32imafc", "riscv64-unknown-elf-gcc -march=rv32imafc -mabi=ilp32f -ffreestanding", "mulh"),
+    ],
+)
+def test_a_microcontrollers_object_and_assembly_link_with_gcc(ingot, tmp_path, flags, gcc, instruction):
     """The link fails on another float ABI, on unwind tables and on a note about the stack."""
-    folder, _ = ingot.compile(DIGITS, target="cortex-m4", flags=[*flags.split(), "--emit", "object,assembly"])
-    (folder / "caller.c").write_text(CALLER)
-    gcc = ["arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mfloat-abi=hard", "-nostdlib", "-Wl,--fatal-warnings,-e,start"]
+    ingot.call("compile", DIGITS, "-o", tmp_path, "--name", "model", "--emit", "object,assembly", *flags.split())
+    assert instruction in (tmp_path / "model.s").read_text()
+    (tmp_path / "caller.c").write_text(CALLER)
     for file in ("model.o", "model.s"):
-        tool(*gcc, "caller.c", file, "-lgcc", cwd=folder)
-        assert "smlad" in tool("arm-none-eabi-objdump", "-d", "a.out", cwd=folder)
+        tool(*gcc.split(), "-nostdlib", "-Wl,--fatal-warnings,-e,start", "caller.c", file, "-lgcc", cwd=tmp_path)
+
+
+def test_clang_generates_a_library_for_webassembly(ingot):
+    folder, _ = ingot.compile(MODEL, target="wasm32", flags=["--emit", "static-library", "--llvm-compiler", "clang-22"])
+    assert "model in model.o" in tool("llvm-nm-22", "--print-armap", folder / "libmodel.a")
 
 
 def test_a_tool_gets_its_arguments_as_they_are_in_the_users_folder(ingot, tmp_path):

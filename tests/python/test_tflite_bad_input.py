@@ -123,7 +123,8 @@ def test_one_run_lists_every_unsupported_operator(ingot):
     lines = ingot.refusal(m).splitlines()
     assert "3 unsupported operators" in lines[0]
     assert [line.strip() for line in lines[1:]] == [
-        "CUSTOM:Mystery (2 nodes, such as 'Mystery_1'): an unknown custom operator",
+        "CUSTOM:Mystery (2 nodes, such as 'Mystery_1'): an unknown custom operator; "
+        "--custom-op Mystery=FUNCTION binds it to a C function",
         "REDUCE_PROD (1 node, 'REDUCE_PROD_8'): a quantised product is not supported",
         "RESHAPE (1 node, 'RESHAPE_5'): 'input_4' decides a shape, but is not known at compile time",
     ]
