@@ -23,7 +23,8 @@ std::string stepsHint(int64_t held) {
 
 std::vector<std::byte> arrayElements(const Array& array, const TensorInfo& input, int64_t steps) {
   const bool stacked = !array.shape.empty() && sameButForLeadingOnes(std::span(array.shape).subspan(1), input.shape);
-  if (!sameButForLeadingOnes(array.shape, input.shape) && !(stacked && array.shape[0] == steps)) {
+  const bool fits = sameButForLeadingOnes(array.shape, input.shape) || (stacked && array.shape[0] == steps);
+  if (!fits) {
     invalid("it holds {}, but the input '{}' is {}{}", typeText(array.dtype, array.shape), input.name,
             typeText(input.dtype, input.shape), stacked ? stepsHint(array.shape[0]) : "");
   }

@@ -106,6 +106,7 @@ def recurrence():
         (convolutions(), ["--threads", 2], {"Inputs and outputs": 4096}),
         (recurrence().model(), [], {}),
         (recurrence().model(), ["--optimize", "ram"], {}),
+        (model_from_text("(float[0] x) => (float[0] y) { y = Neg(x) }"), [], {"Inputs and outputs": 0}),
         (model_from_text(ACCUMULATE), ["--state", "sum=next"], {"Inputs and outputs": 72, "State": 36}),
         (model_from_text(SIGMOID), ["--embed-weights"], {"Tables": 256, "Weights": 0, "Activations": 0}),
     ],

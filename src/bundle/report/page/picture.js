@@ -161,7 +161,7 @@ class Picture {
       );
     const title = `${counted(used, "byte")} in use at ${this.stepName(this.column)}`;
     const remarks = [];
-    if (live.length > listed.length) remarks.push(`And ${counted(live.length - listed.length, "smaller buffer")}.`);
+    if (live.length > listed.length) remarks.push(`And ${counted(live.length - listed.length, "more buffer")}.`);
     if (sum(live.map((buffer) => buffer.bytes)) > used) {
       remarks.push("Some share bytes: a result is written over the rows of its input that have been read.");
     }
