@@ -14,6 +14,7 @@
 #include <llvm/TargetParser/ARMTargetParserCommon.h>
 #include <llvm/TargetParser/Host.h>
 
+#include "codegen/arm_latencies.h"
 #include "codegen/codegen.h"
 #include "support/error.h"
 #include "support/suggestion.h"
@@ -197,6 +198,7 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec) {
   llvm::append_range(features, checkedFeatures(spec, *backEnd, triple));
   if (spec.floatAbi == FloatAbi::Soft) llvm::append_range(features, withoutFloatUnit(architecture));
   const std::string featureList = llvm::join(features, ",");
+  settleArmLatencies(*backEnd, cpu);
 
   const std::unique_ptr<llvm::MCSubtargetInfo> subtarget(backEnd->createMCSubtargetInfo(triple, cpu, featureList));
   return std::unique_ptr<llvm::TargetMachine>(backEnd->createTargetMachine(
