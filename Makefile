@@ -1,20 +1,20 @@
 # Each goal first installs what it needs and the machine lacks. The build itself is in CMakePresets.json.
 VENV := build/venv/bin
-SOURCES = $(shell find include src tests examples bench cmake -name '*.cpp' -o -name '*.h' -o -name '*.c')
+SOURCES = $(shell find include src python tests examples bench cmake -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: ingot test lint format demo bench configure python clean
+.PHONY: ingot test lint format demo bench configure python module clean
 .NOTPARALLEL:
 
 ingot: configure
-	cmake --build --preset default --target ingot
+	cmake --build --preset default --target ingot_commands
 
-test: configure python
+test: module
 	@scripts/install-packages emulation cross browser
-	cmake --build --preset default --target all ingot
+	cmake --build --preset default
 	ctest --preset default --parallel 2
-	$(VENV)/pytest -q -n 2 tests/python
+	$(VENV)/pytest -q -n 2 --dist loadgroup tests/python
 
-lint: ingot python
+lint: ingot module
 	@scripts/install-packages lint
 	@echo clang-format; clang-format-22 --dry-run --Werror $(SOURCES)
 	$(VENV)/ruff check
@@ -43,6 +43,12 @@ configure:
 
 python:
 	@scripts/install-python-packages
+
+# The Python module, which `PYTHONPATH=build/python build/venv/bin/python` can then import.
+module: configure python
+	@grep -q INGOT_BUILD_PYTHON:BOOL=ON build/CMakeCache.txt || \
+	  cmake --preset default -DINGOT_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(CURDIR)/$(VENV)/python
+	cmake --build --preset default --target ingot_native
 
 clean:
 	rm -rf build

@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-get_property(commands GLOBAL PROPERTY INGOT_COMMANDS)
+get_target_property(commands ingot_commands MANUALLY_ADDED_DEPENDENCIES)
 install(TARGETS ${commands} ingot_library)
 install(DIRECTORY include/ingot TYPE INCLUDE)
 

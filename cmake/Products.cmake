@@ -22,10 +22,12 @@ function(ingot_library)
   endif()
 endfunction()
 
+add_custom_target(ingot_commands)
+
 # ingot_command(NAME SOURCE...): a program that is built at the top of the build folder, and installed.
 function(ingot_command name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE ingot_library ingot_settings)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  set_property(GLOBAL APPEND PROPERTY INGOT_COMMANDS ${name})
+  add_dependencies(ingot_commands ${name})
 endfunction()

@@ -1,0 +1,60 @@
+"""Ingot compiles an ONNX or TFLite model, ahead of time, into an object file, a C header and weights.
+
+bundle = ingot.compile("kws.tflite", "out", target="cortex-m4")
+scores = ingot.load("kws.tflite")(features)
+
+Every function may be called from several threads at once. Failures are subclasses of `Error`.
+"""
+
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from . import _native
+from ._compile import compile, compile_entries, dump, inspect, targets
+from ._errors import Error, ExternalError, InternalError, InvalidError, UnsupportedError, UsageError
+from ._facts import BundleInfo, EntryInfo, ModelInfo, Plan, TargetInfo, TensorInfo
+from ._options import CompileOptions, LoadOptions, ModelOptions
+from ._planner import Buffer, Overlap, plan, verify_plan
+from ._run import Model, load, load_bundle
+
+__version__ = _native.version
+__all__ = [
+    "Buffer",
+    "BundleInfo",
+    "CompileOptions",
+    "EntryInfo",
+    "Error",
+    "ExternalError",
+    "InternalError",
+    "InvalidError",
+    "LoadOptions",
+    "Model",
+    "ModelInfo",
+    "ModelOptions",
+    "Overlap",
+    "Plan",
+    "TargetInfo",
+    "TensorInfo",
+    "UnsupportedError",
+    "UsageError",
+    "compile",
+    "compile_entries",
+    "dump",
+    "inspect",
+    "load",
+    "load_bundle",
+    "plan",
+    "targets",
+    "verify_plan",
+]
+
+if TYPE_CHECKING:
+    from . import backend as backend
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        # The backend alone needs the package onnx.
+        if name == "backend":
+            return importlib.import_module(".backend", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,0 +1,112 @@
+"""What the compiler reports. Sizes are in bytes."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input, output or state. If it is quantised, real = scale * (stored - zero_point)."""
+
+    name: str
+    dtype: str
+    """NumPy's name, such as "int8"."""
+    shape: tuple[int, ...]
+    nbytes: int
+    scale: float | None
+    zero_point: int
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """A model as it was read, with its open dimensions fixed."""
+
+    format: str
+    """Such as "ONNX, opset 17"."""
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    states: tuple[TensorInfo, ...]
+    operator_counts: dict[str, int]
+    weight_bytes: int
+    macs: int
+    notes: tuple[str, ...]
+    """Choices made for the user, such as a batch size of 1."""
+
+
+@dataclass(frozen=True)
+class EntryInfo:
+    """One of a bundle's functions."""
+
+    name: str
+    model: ModelInfo
+    macs: int
+    """The multiply-accumulates that are left after optimisation."""
+
+
+@dataclass(frozen=True)
+class BundleInfo:
+    """A bundle that was written. `model`, `inputs`, `outputs` and `macs` are those of its first entry."""
+
+    name: str
+    """The stem of its files."""
+    target: str
+    constant_bytes: int
+    mutable_bytes: int
+    activation_bytes: int
+    code_bytes: int
+    stack_bytes: int
+    libm_functions: tuple[str, ...]
+    """If there are any, link with -lm."""
+    entries: tuple[EntryInfo, ...]
+
+    @property
+    def ram_bytes(self) -> int:
+        """The mutable region, the activations and the stack."""
+        return self.mutable_bytes + self.activation_bytes + self.stack_bytes
+
+    @property
+    def flash_bytes(self) -> int:
+        """The constants and the code."""
+        return self.constant_bytes + self.code_bytes
+
+    @property
+    def model(self) -> ModelInfo:
+        return self.entries[0].model
+
+    @property
+    def inputs(self) -> tuple[TensorInfo, ...]:
+        return self.model.inputs
+
+    @property
+    def outputs(self) -> tuple[TensorInfo, ...]:
+        return self.model.outputs
+
+    @property
+    def macs(self) -> int:
+        return self.entries[0].macs
+
+
+@dataclass(frozen=True)
+class TargetInfo:
+    """A preset, for the option `target`."""
+
+    name: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A placement of buffers in one region."""
+
+    offsets: tuple[int, ...]
+    """One for each buffer. They are valid even if they exceed the capacity."""
+    height: int
+    lower_bound: int
+    """No placement is lower."""
+    fit: Literal["fits", "impossible", "gave up"]
+    """Into the capacity: "impossible" is proved, and "gave up" means that the steps ran out."""
+
+    @property
+    def optimal(self) -> bool:
+        """Whether the height is proved to be the least."""
+        return self.height == self.lower_bound

@@ -1,0 +1,84 @@
+"""The keyword arguments. Each means what the command's flag of that name does, and None leaves the default."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, TypedDict
+
+from numpy.typing import ArrayLike
+
+from ._source import Path
+
+Form = Literal["object", "assembly", "llvm-ir", "bitcode", "static-library", "shared-library"]
+Tool = Path | Sequence[Path]
+"""A program, or a list of it and its arguments."""
+
+
+class ModelOptions(TypedDict, total=False):
+    """What the model leaves open."""
+
+    dims: Mapping[str, int] | None
+    """The extents of symbolic dimensions."""
+    input_shapes: Mapping[str, Sequence[int]] | None
+    input_values: Mapping[str, ArrayLike] | None
+    """Inputs that become constants: one value for all elements, or one each."""
+    states: Mapping[str, str] | Sequence[tuple[str, str]] | None
+    """An input, and the output that feeds it next time. The pair becomes state."""
+    custom_ops: Mapping[str, str] | None
+    """The C function for each unknown operator."""
+    custom_op_results: Mapping[str, str] | None
+    """Types of their results that the model does not declare, such as "float32:1x4"."""
+
+
+class LoadOptions(ModelOptions, total=False):
+    """The processor, and what the code is made for."""
+
+    target: str | None
+    """One of `targets()`; by default "host"."""
+    triple: str | None
+    arch: str | None
+    cpu: str | None
+    features: str | None
+    """LLVM's, such as "+dotprod,-fp16"."""
+    float_abi: Literal["soft", "softfp", "hard"] | None
+    relocation_model: Literal["static", "pic"] | None
+    code_model: Literal["tiny", "small", "kernel", "medium", "large"] | None
+    abi: str | None
+    optimize: Literal["speed", "ram", "size"] | None
+    ram_limit: int | None
+    """Takes the fastest schedule whose mutable region, activations and stack fit this many bytes."""
+    threads: int | None
+    overwrite_inputs: bool | None
+    remove_dead_channels: bool | None
+    reuse_memory: bool | None
+    custom_op_bitcode: Path | Sequence[Path] | None
+    progress: Callable[[str], object] | None
+    """Hears of each stage as it begins. An exception that it raises ends the compilation."""
+
+
+class CompileOptions(LoadOptions, total=False):
+    """The bundle's files."""
+
+    api: Literal["static", "dynamic"] | None
+    wrapper: bool | None
+    """Adds NAME_instance.h and NAME_instance.c: one instance in static memory."""
+    report: bool | None
+    """Adds NAME.html."""
+    embed_weights: bool | None
+    weights_bin: bool | None
+    weights_txt: bool | None
+    weights_section: str | None
+    code_section: str | None
+    alignment: int | None
+    verbose_header: bool | None
+    header_text: str | None
+    emit: Form | Sequence[Form] | None
+    extra_objects: Path | Sequence[Path] | None
+    archive_as_object: bool | None
+    llvm_opt: Tool | None
+    llvm_compiler: Tool | None
+    linker: Tool | None
+    debug_info: bool | None
+    instrument: bool | str | Sequence[int | str] | None
+    """All layers, or those with these ids, kinds or names."""
+    callbacks: Literal["ingot", "glow"] | None
+    trace: bool | None
+    dump_tensors: Path | None

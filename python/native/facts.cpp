@@ -1,0 +1,107 @@
+#include "facts.h"
+
+#include <concepts>
+#include <initializer_list>
+
+namespace ingot::python {
+
+namespace nb = nanobind;
+
+namespace {
+
+/// Converts as it is made, so that a record is written as a list of names and values.
+struct Converted {
+  nb::object object;
+
+  // NOLINTBEGIN(google-explicit-constructor)
+  template <typename Number>
+    requires std::is_arithmetic_v<Number>
+  Converted(Number number) : object(nb::cast(number)) {}
+  Converted(const std::string& text) : object(toPython(text)) {}
+  Converted(const ModelInfo& model) : object(toPython(model)) {}
+  Converted(const TensorInfo& tensor);
+  Converted(const EntryInfo& entry);
+  Converted(const TargetInfo& target);
+
+  template <typename T>
+  Converted(const std::optional<T>& value) : object(value ? Converted(*value).object : nb::none()) {}
+
+  template <typename T>
+  Converted(const std::vector<T>& items) {
+    nb::list list;
+    for (const T& item : items) list.append(Converted(item).object);
+    object = nb::tuple(list);
+  }
+
+  template <typename T>
+  Converted(const std::map<std::string, T>& items) : object(nb::dict()) {
+    for (const auto& [key, item] : items) object[toPython(key)] = Converted(item).object;
+  }
+  // NOLINTEND(google-explicit-constructor)
+};
+
+struct Field {
+  const char* name;
+  Converted value;
+};
+
+nb::object record(const char* type, std::initializer_list<Field> fields) {
+  const nb::dict keywords;
+  for (const Field& field : fields) keywords[field.name] = field.value.object;
+  return nb::module_::import_("ingot._facts").attr(type)(**keywords);
+}
+
+Converted::Converted(const TensorInfo& tensor)
+    : object(record("TensorInfo", {{"name", tensor.name},
+                                   {"dtype", tensor.dtype},
+                                   {"shape", tensor.shape},
+                                   {"nbytes", tensor.bytes},
+                                   {"scale", tensor.scale},
+                                   {"zero_point", tensor.zeroPoint}})) {}
+
+Converted::Converted(const EntryInfo& entry)
+    : object(record("EntryInfo", {{"name", entry.name}, {"model", entry.model}, {"macs", entry.macs}})) {}
+
+Converted::Converted(const TargetInfo& target)
+    : object(record("TargetInfo", {{"name", target.name}, {"description", target.description}})) {}
+
+}  // namespace
+
+nb::object toPython(std::string_view text) {
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
+  if (!decoded) throw nb::python_error();
+  return nb::steal(decoded);
+}
+
+nb::object toPython(const ModelInfo& model) {
+  return record("ModelInfo", {{"format", model.format},
+                              {"inputs", model.inputs},
+                              {"outputs", model.outputs},
+                              {"states", model.states},
+                              {"operator_counts", model.operatorCounts},
+                              {"weight_bytes", model.weightBytes},
+                              {"macs", model.macs},
+                              {"notes", model.notes}});
+}
+
+nb::object toPython(const BundleInfo& bundle) {
+  return record("BundleInfo", {{"name", bundle.name},
+                               {"target", bundle.target},
+                               {"constant_bytes", bundle.constantBytes},
+                               {"mutable_bytes", bundle.mutableBytes},
+                               {"activation_bytes", bundle.activationBytes},
+                               {"code_bytes", bundle.codeBytes},
+                               {"stack_bytes", bundle.stackBytes},
+                               {"libm_functions", bundle.libmFunctions},
+                               {"entries", bundle.entries}});
+}
+
+nb::object toPython(const std::vector<TargetInfo>& targets) { return Converted(targets).object; }
+
+nb::object toPython(const OffsetPlan& plan) {
+  const std::string fit = plan.fit == Fit::Fits ? "fits" : plan.fit == Fit::Impossible ? "impossible" : "gave up";
+  return record("Plan",
+                {{"offsets", plan.offsets}, {"height", plan.height}, {"lower_bound", plan.lowerBound}, {"fit", fit}});
+}
+
+}  // namespace ingot::python

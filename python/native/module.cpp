@@ -1,0 +1,223 @@
+// The module ingot._native, which _native.pyi describes.
+#include <mutex>
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <unistd.h>
+
+#include "facts.h"
+#include "ingot/run.h"
+#include "options.h"
+#include "read.h"
+#include "support/error.h"
+
+namespace ingot::python {
+
+template <>
+struct Reader<Stage> {
+  static void read(nb::handle value, Stage& stage) {
+    using enum Stage;
+    readChoice(value, stage,
+               {{"imported", Imported}, {"graph", Graph}, {"program", Program}, {"llvm", Llvm}, {"asm", Assembly}});
+  }
+};
+
+template <>
+struct Reader<LiveBuffer> {
+  static void read(nb::handle value, LiveBuffer& buffer) {
+    const auto numbers = as<std::vector<int64_t>>(value);
+    if (numbers.size() != 3 && numbers.size() != 4) expected("(lower, upper, size) and perhaps an alignment", value);
+    buffer = {numbers[0], numbers[1], numbers[2], numbers.size() == 4 ? numbers[3] : 1};
+  }
+};
+
+template <>
+struct Reader<PermittedOverlap> {
+  static void read(nb::handle value, PermittedOverlap& overlap) {
+    const std::vector<nb::object> items = itemsOf(value);
+    if (items.size() != 3) expected("(leader, follower, distance)", value);
+    overlap = {as<size_t>(items[0]), as<size_t>(items[1]), as<int64_t>(items[2])};
+  }
+};
+
+namespace {
+
+/// Lets other Python threads run for as long as it lives.
+class WithoutGil {
+ public:
+  WithoutGil() = default;
+  WithoutGil(const WithoutGil&) = delete;
+  WithoutGil& operator=(const WithoutGil&) = delete;
+
+  ~WithoutGil() {
+    try {
+      PyEval_RestoreThread(state_);
+    } catch (...) {
+      // As it exits, Python before 3.14 ends a daemon thread by unwinding its stack, which would abort the process.
+      for (;;) pause();
+    }
+  }
+
+ private:
+  PyThreadState* state_ = PyEval_SaveThread();
+};
+
+template <typename Work>
+auto withoutGil(const Work& work) {
+  const WithoutGil released;
+  return work();
+}
+
+template <typename T>
+T argument(const char* name, nb::handle value) {
+  return withContext(name, [&] { return as<T>(value); });
+}
+
+ModelSource sourceOf(nb::handle model) {
+  if (!PyBytes_Check(model.ptr())) return argument<std::filesystem::path>("model", model);
+  const auto* start = reinterpret_cast<const std::byte*>(PyBytes_AsString(model.ptr()));
+  return ModelSource::fromBytes({start, start + PyBytes_Size(model.ptr())});
+}
+
+void raiseInPython(const std::exception_ptr& thrown, void* /*payload*/) {
+  constexpr const char* classes[] = {"InvalidError", "UnsupportedError", "ExternalError", "UsageError",
+                                     "InternalError"};
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    const std::string_view text = error.what();
+    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+    const nb::object type = nb::module_::import_("ingot._errors").attr(classes[static_cast<size_t>(error.kind())]);
+    PyErr_SetObject(type.ptr(), message.ptr());
+  }
+}
+
+/// A session that threads take turns with. Its lock is never awaited with the GIL held.
+class SharedSession {
+ public:
+  explicit SharedSession(Session session) : session_(std::move(session)) {}
+
+  nb::object info() const { return toPython(session_.info()); }
+
+  nb::list run(const nb::list& arrays) {
+    const std::vector<TensorInfo>& types = session_.info().inputs;
+    if (arrays.size() != types.size()) usageError("the model takes {} inputs, not {}", types.size(), arrays.size());
+    std::vector<Array> inputs;
+    for (size_t i = 0; i < types.size(); ++i) {
+      const auto array = nb::cast<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>>(arrays[i]);
+      const auto* start = static_cast<const std::byte*>(array.data());
+      inputs.push_back({types[i].dtype, types[i].shape, {start, start + array.nbytes()}});
+    }
+    nb::list outputs;
+    for (const Array& output : inTurn([&] { return session_.run(inputs); })) {
+      outputs.append(nb::bytearray(output.data.data(), output.data.size()));
+    }
+    return outputs;
+  }
+
+  void reset() {
+    inTurn([&] { session_.reset(); });
+  }
+
+ private:
+  template <typename Work>
+  std::invoke_result_t<Work> inTurn(const Work& work) {
+    const WithoutGil released;
+    const std::lock_guard lock(mutex_);
+    return work();
+  }
+
+  Session session_;
+  std::mutex mutex_;
+};
+
+nb::object inspectModel(nb::handle model, const nb::dict& keywords) {
+  const ModelSource source = sourceOf(model);
+  const ModelOptions options = modelOptionsFrom(keywords);
+  return toPython(withoutGil([&] { return inspect(source, options); }));
+}
+
+nb::object compileModel(nb::handle model, nb::handle outDir, nb::handle name, const nb::dict& keywords) {
+  const ModelSource source = sourceOf(model);
+  const auto folder = argument<std::filesystem::path>("out_dir", outDir);
+  const auto bundleName = argument<std::string>("name", name);
+  const CompileOptions options = compileOptionsFrom(keywords);
+  return toPython(withoutGil([&] { return compile(source, folder, options, bundleName); }));
+}
+
+nb::object compileModels(const nb::list& models, nb::handle outDir, nb::handle name, const nb::dict& keywords) {
+  std::vector<Entry> entries;
+  for (const nb::handle entry : models) {
+    entries.push_back(
+        {argument<std::string>("entry", entry[0]), sourceOf(entry[1]), modelOptionsFrom(nb::cast<nb::dict>(entry[2]))});
+  }
+  const auto folder = argument<std::filesystem::path>("out_dir", outDir);
+  const auto bundleName = argument<std::string>("name", name);
+  const CompileOptions options = compileOptionsFrom(keywords);
+  return toPython(withoutGil([&] { return compileEntries(entries, folder, options, bundleName); }));
+}
+
+nb::object dumpModel(nb::handle model, nb::handle stage, const nb::dict& keywords) {
+  const ModelSource source = sourceOf(model);
+  const auto chosen = argument<Stage>("stage", stage);
+  const CompileOptions options = compileOptionsFrom(keywords);
+  return toPython(withoutGil([&] { return dump(source, chosen, options); }));
+}
+
+SharedSession* loadModel(nb::handle model, const nb::dict& keywords) {
+  const ModelSource source = sourceOf(model);
+  const CompileOptions options = loadOptionsFrom(keywords);
+  return new SharedSession(withoutGil([&] { return Session(source, options, Session::Checks::Off); }));
+}
+
+SharedSession* loadFinished(nb::handle bundle, nb::handle entry) {
+  const auto path = argument<std::filesystem::path>("bundle", bundle);
+  const auto entryName = argument<std::string>("entry", entry);
+  return new SharedSession(withoutGil([&] { return Session::ofBundle(path, entryName); }));
+}
+
+OffsetProblem problemOf(nb::handle buffers, nb::handle overlaps) {
+  return {argument<std::vector<LiveBuffer>>("buffers", buffers),
+          argument<std::vector<PermittedOverlap>>("overlaps", overlaps)};
+}
+
+nb::object plan(nb::handle buffers, nb::handle overlaps, nb::handle capacity, nb::handle steps) {
+  const OffsetProblem problem = problemOf(buffers, overlaps);
+  const PlanOptions options{argument<std::optional<int64_t>>("capacity", capacity),
+                            argument<std::optional<int64_t>>("steps", steps).value_or(PlanOptions::defaultSteps)};
+  return toPython(withoutGil([&] { return planOffsets(problem, options); }));
+}
+
+int64_t verifyPlan(nb::handle buffers, nb::handle overlaps, nb::handle offsets) {
+  const OffsetProblem problem = problemOf(buffers, overlaps);
+  const auto placed = argument<std::vector<int64_t>>("offsets", offsets);
+  return withoutGil([&] { return verifyOffsets(problem, placed); });
+}
+
+void define(nb::module_& module) {
+  // A daemon thread may still hold a session when Python exits.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(raiseInPython);
+  module.attr("version") = INGOT_VERSION;
+  nb::class_<SharedSession>(module, "Session")
+      .def("info", &SharedSession::info)
+      .def("run", &SharedSession::run)
+      .def("reset", &SharedSession::reset);
+
+  // None reaches `read` like any other value.
+  const auto any = nb::arg().none();
+  module.def("inspect", inspectModel, any, any);
+  module.def("compile", compileModel, any, any, any, any);
+  module.def("compile_entries", compileModels, any, any, any, any);
+  module.def("dump", dumpModel, any, any, any);
+  module.def("load", loadModel, any, any);
+  module.def("load_bundle", loadFinished, any, any);
+  module.def("plan", plan, any, any, any, any);
+  module.def("verify_plan", verifyPlan, any, any, any);
+  module.def("targets", [] { return toPython(targets()); });
+}
+
+}  // namespace
+}  // namespace ingot::python
+
+NB_MODULE(_native, module) { ingot::python::define(module); }

@@ -1,0 +1,209 @@
+#include "options.h"
+
+#include <algorithm>
+
+#include "read.h"
+#include "support/error.h"
+#include "support/suggestion.h"
+
+namespace ingot::python {
+
+template <>
+struct Reader<Optimize> {
+  static void read(nb::handle value, Optimize& result) {
+    readChoice(value, result, {{"speed", Optimize::Speed}, {"ram", Optimize::Ram}, {"size", Optimize::Size}});
+  }
+};
+
+template <>
+struct Reader<TargetOptions::FloatAbi> {
+  static void read(nb::handle value, TargetOptions::FloatAbi& result) {
+    using enum TargetOptions::FloatAbi;
+    readChoice(value, result, {{"soft", Soft}, {"softfp", SoftFp}, {"hard", Hard}});
+  }
+};
+
+template <>
+struct Reader<TargetOptions::Relocation> {
+  static void read(nb::handle value, TargetOptions::Relocation& result) {
+    using enum TargetOptions::Relocation;
+    readChoice(value, result, {{"static", Static}, {"pic", Pic}});
+  }
+};
+
+template <>
+struct Reader<TargetOptions::CodeModel> {
+  static void read(nb::handle value, TargetOptions::CodeModel& result) {
+    using enum TargetOptions::CodeModel;
+    readChoice(value, result,
+               {{"tiny", Tiny}, {"small", Small}, {"kernel", Kernel}, {"medium", Medium}, {"large", Large}});
+  }
+};
+
+template <>
+struct Reader<BundleApi> {
+  static void read(nb::handle value, BundleApi& result) {
+    readChoice(value, result, {{"static", BundleApi::Static}, {"dynamic", BundleApi::Dynamic}});
+  }
+};
+
+template <>
+struct Reader<Callbacks> {
+  static void read(nb::handle value, Callbacks& result) {
+    readChoice(value, result, {{"ingot", Callbacks::Ingot}, {"glow", Callbacks::Glow}});
+  }
+};
+
+template <>
+struct Reader<Emit> {
+  static void read(nb::handle value, Emit& result) {
+    using enum Emit;
+    readChoice(value, result,
+               {{"object", Object},
+                {"assembly", Assembly},
+                {"llvm-ir", LlvmIr},
+                {"bitcode", Bitcode},
+                {"static-library", StaticLibrary},
+                {"shared-library", SharedLibrary}});
+  }
+};
+
+template <>
+struct Reader<OutsideTool> {
+  static void read(nb::handle value, OutsideTool& result) {
+    const auto words = as<std::vector<std::filesystem::path>>(value);
+    if (words.empty()) expected("a program, or a list of it and its arguments", value);
+    result = {words.front().string(), {words.begin() + 1, words.end()}};
+  }
+};
+
+template <>
+struct Reader<LayerChoice> {
+  static void read(nb::handle value, LayerChoice& result) {
+    if (PyBool_Check(value.ptr())) return python::read(value, result.enabled);
+    for (const nb::object& layer : itemsOf(value)) {
+      result.only.push_back(PyIndex_Check(layer.ptr()) ? std::to_string(as<int64_t>(layer)) : as<std::string>(layer));
+    }
+    result.enabled = !result.only.empty();
+  }
+};
+
+template <>
+struct Reader<decltype(CompileOptions::progress)> {
+  /// The keywords keep the function alive, so that the options can be copied without the GIL.
+  static void read(nb::handle function, decltype(CompileOptions::progress)& result) {
+    if (!PyCallable_Check(function.ptr())) expected("a function", function);
+    result = [function](std::string_view stage) {
+      const nb::gil_scoped_acquire held;
+      function(nb::str(stage.data(), stage.size()));
+    };
+  }
+};
+
+namespace {
+
+/// Sets a field from its keyword, unless that is absent or None.
+class Keywords {
+ public:
+  explicit Keywords(nb::dict given) : given_(std::move(given)) {}
+
+  template <typename T>
+  void operator()(const char* keyword, T& field) {
+    known_.emplace_back(keyword);
+    if (!given_.contains(keyword)) return;
+    const nb::object value = given_[keyword];
+    if (!value.is_none()) withContext(keyword, [&] { read(value, field); });
+  }
+
+  /// For a field that holds a path as a string.
+  void path(const char* keyword, std::string& field) {
+    std::filesystem::path path = field;
+    (*this)(keyword, path);
+    field = path.string();
+  }
+
+  void refuseOthers() const {
+    for (const auto& [key, value] : given_) {
+      const auto keyword = as<std::string>(key);
+      if (std::ranges::find(known_, keyword) != known_.end()) continue;
+      usageError("there is no option '{}' here{}", keyword, suggestion(keyword, known_));
+    }
+  }
+
+ private:
+  nb::dict given_;
+  std::vector<std::string> known_;
+};
+
+void takeModelOptions(Keywords& take, ModelOptions& options) {
+  take("dims", options.dimensions);
+  take("input_shapes", options.inputShapes);
+  take("input_values", options.inputValues);
+  take("states", options.states);
+  take("custom_ops", options.customOperators.functions);
+  take("custom_op_results", options.customOperators.results);
+}
+
+void takeLoadOptions(Keywords& take, CompileOptions& options) {
+  takeModelOptions(take, options.model);
+  take("target", options.target.preset);
+  take("triple", options.target.triple);
+  take("arch", options.target.architecture);
+  take("cpu", options.target.cpu);
+  take("features", options.target.features);
+  take("float_abi", options.target.floatAbi);
+  take("relocation_model", options.target.relocation);
+  take("code_model", options.target.codeModel);
+  take("abi", options.target.abi);
+  take("optimize", options.optimize);
+  take("ram_limit", options.ramLimit);
+  take("threads", options.threads);
+  take("overwrite_inputs", options.overwriteInputs);
+  take("remove_dead_channels", options.removeDeadChannels);
+  take("reuse_memory", options.reuseMemory);
+  take("custom_op_bitcode", options.object.customBitcode);
+  take("progress", options.progress);
+}
+
+void takeCompileOptions(Keywords& take, CompileOptions& options) {
+  takeLoadOptions(take, options);
+  take("api", options.bundle.api);
+  take("wrapper", options.bundle.wrapper);
+  take("report", options.bundle.report);
+  take("embed_weights", options.bundle.weights.embed);
+  take("weights_bin", options.bundle.weights.binary);
+  take("weights_txt", options.bundle.weights.text);
+  take("weights_section", options.bundle.weights.section);
+  take("code_section", options.bundle.codeSection);
+  take("alignment", options.bundle.alignment);
+  take("verbose_header", options.bundle.verboseHeader);
+  take("header_text", options.bundle.headerText);
+  take("emit", options.object.emit);
+  take("extra_objects", options.object.extraObjects);
+  take("archive_as_object", options.object.archiveAsObject);
+  take("llvm_opt", options.object.optimizer);
+  take("llvm_compiler", options.object.compiler);
+  take("linker", options.object.linker);
+  take("debug_info", options.debug.debugInfo);
+  take("instrument", options.debug.instrument);
+  take("callbacks", options.debug.callbacks);
+  take("trace", options.debug.trace);
+  take.path("dump_tensors", options.debug.tensorFolder);
+}
+
+template <typename Options>
+Options optionsFrom(const nb::dict& given, void (*takeAll)(Keywords&, Options&)) {
+  Keywords keywords(given);
+  Options options;
+  takeAll(keywords, options);
+  keywords.refuseOthers();
+  return options;
+}
+
+}  // namespace
+
+ModelOptions modelOptionsFrom(const nb::dict& keywords) { return optionsFrom(keywords, takeModelOptions); }
+CompileOptions loadOptionsFrom(const nb::dict& keywords) { return optionsFrom(keywords, takeLoadOptions); }
+CompileOptions compileOptionsFrom(const nb::dict& keywords) { return optionsFrom(keywords, takeCompileOptions); }
+
+}  // namespace ingot::python
