@@ -41,7 +41,7 @@ class BlockLowering {
   void lowerLoop(const Node& node, const op::Loop& loop);
   void lowerIf(const Node& node, const op::If& choice);
   void finishCarried();
-  bool computeInPlace(const View& computed, const View& place);
+  bool isWholeOwnBuffer(const View& view) const;
 
   const View& viewOf(Value value);
   /// Copies the value if its layout falls short.

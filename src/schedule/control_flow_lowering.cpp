@@ -1,5 +1,6 @@
 // The part of `BlockLowering` that handles loops, branches and the values that they carry.
 #include <algorithm>
+#include <unordered_set>
 
 #include "schedule/block_lowering.h"
 #include "schedule/in_place.h"
@@ -16,6 +17,28 @@ View rowForEachTrip(View view, int axis, int depth) {
   layout.type.shape.erase(layout.type.shape.begin() + axis);
   layout.strides.erase(layout.strides.begin() + axis);
   return view;
+}
+
+/// From the first step that touches each buffer to the last.
+using StepsOfBuffers = std::unordered_map<int, Range>;
+
+StepsOfBuffers stepsOfBuffers(const Block& block) {
+  StepsOfBuffers steps;
+  for (int64_t now = 0; now < std::ssize(block); ++now) {
+    forEachView(block[now], [&](const View& view, Access) {
+      steps.try_emplace(view.buffer, Range{now, now}).first->second.end = now + 1;
+    });
+  }
+  return steps;
+}
+
+/// Whether the block has done with the buffer `place` by the time that it begins the buffer `computed`.
+bool canComputeIn(int place, int computed, const Block& block, const StepsOfBuffers& steps) {
+  if (!steps.contains(computed)) return false;
+  const int64_t first = steps.at(computed).begin;
+  const int64_t free = steps.contains(place) ? steps.at(place).end : 0;
+  const auto* call = std::get_if<Call>(&block[first].action);
+  return free <= first || (free == first + 1 && call && canShareBuffer(*call, place, computed));
 }
 
 }  // namespace
@@ -74,36 +97,38 @@ std::optional<View> BlockLowering::rowOfTrip(const Node& node) {
 
 void BlockLowering::finishCarried() {
   std::erase_if(carried_, [&](const Transfer& transfer) { return coincide(viewOf(transfer.first), transfer.second); });
+  if (carried_.empty()) return;
+  std::unordered_set<int> old;
+  for (const auto& [value, place] : carried_) old.insert(place.buffer);
+
   // All carried values change at once, so one that still lies in an old one moves aside first.
   std::vector<View> computed;
+  std::unordered_map<int, int> holders;
   for (const auto& [value, place] : carried_) {
     const View& view = viewOf(value);
-    const bool inOld =
-        std::ranges::any_of(carried_, [&](const Transfer& old) { return old.second.buffer == view.buffer; });
-    computed.push_back(inOld ? builder_.activation(value.node->sources, value.type()) : view);
+    computed.push_back(old.contains(view.buffer) ? builder_.activation(value.node->sources, value.type()) : view);
     builder_.copy(block_, view, computed.back(), value.node->sources);
+    ++holders[computed.back().buffer];
   }
+
+  const StepsOfBuffers steps = stepsOfBuffers(block_);
+  std::unordered_map<int, int> moved;
   for (size_t i = 0; i < carried_.size(); ++i) {
     const auto& [value, place] = carried_[i];
-    const bool usedOnce = std::ranges::count(computed, computed[i].buffer, &View::buffer) == 1;
-    if (!usedOnce || !computeInPlace(computed[i], place))
+    const int buffer = computed[i].buffer;
+    if (holders[buffer] == 1 && isWholeOwnBuffer(computed[i]) && canComputeIn(place.buffer, buffer, block_, steps)) {
+      moved.emplace(buffer, place.buffer);
+    } else {
       builder_.copy(block_, computed[i], place, value.node->sources);
+    }
   }
+  replaceBuffers(block_, [&](int buffer) { return moved.contains(buffer) ? moved.at(buffer) : buffer; });
 }
 
-bool BlockLowering::computeInPlace(const View& computed, const View& place) {
-  const Buffer& buffer = builder_.program().buffers[computed.buffer];
-  const bool isComputedHere = computed.buffer >= firstOwnBuffer_ && buffer.region == Region::Activations;
-  const bool isWholeBuffer = computed.layout.meets(LayoutNeed::Dense) && computed.layout.type.bytes() == buffer.bytes;
-  if (!isComputedHere || !isWholeBuffer) return false;
-  const auto first = std::ranges::find_if(block_, [&](const Step& step) { return touches(step, computed.buffer); });
-  if (first == block_.end()) return false;
-
-  if (std::any_of(first + 1, block_.end(), [&](const Step& step) { return touches(step, place.buffer); })) return false;
-  const auto* call = std::get_if<Call>(&first->action);
-  if (touches(*first, place.buffer) && (!call || !canShareBuffer(*call, place.buffer, computed.buffer))) return false;
-  replaceBuffers(block_, [&](int buffer) { return buffer == computed.buffer ? place.buffer : buffer; });
-  return true;
+bool BlockLowering::isWholeOwnBuffer(const View& view) const {
+  const Buffer& buffer = builder_.program().buffers[view.buffer];
+  const bool isComputedHere = view.buffer >= firstOwnBuffer_ && buffer.region == Region::Activations;
+  return isComputedHere && view.layout.meets(LayoutNeed::Dense) && view.layout.type.bytes() == buffer.bytes;
 }
 
 }  // namespace ingot

@@ -12,8 +12,6 @@ namespace {
 /// The search keeps as many partial orders as let it copy about this many counters in all.
 constexpr int64_t searchBudget = 30'000'000;
 constexpr int64_t widestBeam = 256;
-/// Even one partial order takes work that is quadratic in the tasks.
-constexpr int64_t mostTasks = 10'000;
 /// Each partial order is continued with at most this many of its ready tasks: the latest to become ready.
 constexpr size_t mostChoices = 32;
 
@@ -66,11 +64,17 @@ class Prefix {
     return {std::max(bytes_.peak, live - (inPlace ? sizeOf(task.result) : 0)), live - freed};
   }
 
-  void append(int id) {
+  /// Keeps track of the bytes alone.
+  void count(int id) {
     bytes_ = bytesAfter(id);
-    order_.push_back(id);
-    std::erase(ready_, id);
     for (const int storage : uses_->tasks[id].storages) ++served_[storage];
+  }
+
+  /// Takes one of the choices.
+  void append(int id) {
+    count(id);
+    order_.push_back(id);
+    ready_.erase(std::find(ready_.end() - std::ssize(choices()), ready_.end(), id));
     for (const int next : uses_->tasks[id].successors) {
       if (++met_[next] == uses_->tasks[next].predecessors) ready_.push_back(next);
     }
@@ -90,8 +94,23 @@ class Prefix {
   std::vector<int> met_;
 };
 
-/// A beam search, in which prefixes of the same tasks count as one. Gives nothing unless it gets below `bound`.
-std::optional<Prefix> searchOrder(const StorageUses& uses, int64_t bound) {
+/// A beam search, in which prefixes of the same tasks count as one.
+class Beam {
+ public:
+  explicit Beam(const StorageUses& uses) : keys_(uses.tasks.size()), prefixes_{{Prefix(uses), 0}} {
+    const int64_t count = std::ssize(uses.tasks);
+    const int64_t copied = count * (2 * count + std::ssize(uses.storages));
+    width_ = std::clamp<int64_t>(searchBudget / (copied + 1), 1, widestBeam);
+    std::ranges::generate(keys_, std::mt19937_64());  // NOLINT(bugprone-random-generator-seed): the same on every run
+  }
+
+  /// Gives nothing unless it gets below `bound`.
+  std::optional<Prefix> search(int64_t bound) && {
+    for (size_t length = 0; length < keys_.size() && !prefixes_.empty(); ++length) advance(bestCandidates(bound));
+    return prefixes_.empty() ? std::nullopt : std::optional(std::move(prefixes_.front().first));
+  }
+
+ private:
   struct Candidate {
     Bytes bytes;
     int task;
@@ -99,32 +118,45 @@ std::optional<Prefix> searchOrder(const StorageUses& uses, int64_t bound) {
 
     auto operator<=>(const Candidate&) const = default;
   };
-  const int64_t count = std::ssize(uses.tasks);
-  if (count > mostTasks) return std::nullopt;
-  const int64_t width = std::min(searchBudget / (count * (2 * count + std::ssize(uses.storages)) + 1), widestBeam);
-  std::vector<uint64_t> keys(count);
-  std::ranges::generate(keys, std::mt19937_64());  // NOLINT(bugprone-random-generator-seed): the same on every run
 
-  std::vector<std::pair<Prefix, uint64_t>> beam{{Prefix(uses), 0}};
-  for (int64_t length = 0; length < count && !beam.empty(); ++length) {
+  uint64_t keyOf(const Candidate& candidate) const {
+    return prefixes_[candidate.parent].second ^ keys_[candidate.task];
+  }
+
+  std::vector<Candidate> bestCandidates(int64_t bound) const {
     std::vector<Candidate> candidates;
-    for (size_t parent = 0; parent < beam.size(); ++parent) {
-      const Prefix& prefix = beam[parent].first;
+    for (size_t parent = 0; parent < prefixes_.size(); ++parent) {
+      const Prefix& prefix = prefixes_[parent].first;
       for (const int task : prefix.choices()) candidates.push_back({prefix.bytesAfter(task), task, parent});
     }
     std::ranges::sort(candidates);
-    std::vector<std::pair<Prefix, uint64_t>> next;
+    std::vector<Candidate> best;
     std::unordered_set<uint64_t> seen;
     for (const Candidate& candidate : candidates) {
-      if (candidate.bytes.peak >= bound || next.size() == std::max<int64_t>(width, 1)) break;
-      const auto& [prefix, key] = beam[candidate.parent];
-      if (!seen.insert(key ^ keys[candidate.task]).second) continue;
-      next.emplace_back(prefix, key ^ keys[candidate.task]).first.append(candidate.task);
+      if (candidate.bytes.peak >= bound || best.size() == width_) break;
+      if (seen.insert(keyOf(candidate)).second) best.push_back(candidate);
     }
-    beam = std::move(next);
+    return best;
   }
-  return beam.empty() ? std::nullopt : std::optional(beam.front().first);
-}
+
+  /// A prefix is copied only for a second continuation, so a beam of one takes linear time.
+  void advance(const std::vector<Candidate>& candidates) {
+    std::vector<int> continuations(prefixes_.size());
+    for (const Candidate& candidate : candidates) ++continuations[candidate.parent];
+    std::vector<std::pair<Prefix, uint64_t>> next;
+    for (const Candidate& candidate : candidates) {
+      Prefix& parent = prefixes_[candidate.parent].first;
+      next.emplace_back(--continuations[candidate.parent] > 0 ? Prefix(parent) : std::move(parent), keyOf(candidate));
+      next.back().first.append(candidate.task);
+    }
+    prefixes_ = std::move(next);
+  }
+
+  int64_t width_ = 1;
+  std::vector<uint64_t> keys_;
+  /// Each with the key of its set of tasks.
+  std::vector<std::pair<Prefix, uint64_t>> prefixes_;
+};
 
 /// Puts each view, input and constant just before its first use.
 std::vector<const Node*> withOperands(const Graph& graph, std::span<const Node* const> wanted) {
@@ -151,8 +183,8 @@ std::vector<const Node*> orderNodes(const Graph& graph, bool portsLieApart) {
   std::vector<const Node*> nodes = neededNodes(graph);
   const StorageUses uses = findStorageUses(graph, nodes, portsLieApart);
   Prefix given(uses);
-  for (int task = 0; task < uses.tasks.size(); ++task) given.append(task);
-  const std::optional<Prefix> better = searchOrder(uses, given.peak());
+  for (int task = 0; task < uses.tasks.size(); ++task) given.count(task);
+  const std::optional<Prefix> better = Beam(uses).search(given.peak());
   if (!better) return nodes;
 
   std::vector<const Node*> wanted;

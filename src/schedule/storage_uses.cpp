@@ -1,7 +1,7 @@
 #include "schedule/storage_uses.h"
 
-#include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace ingot {
 namespace {
@@ -17,9 +17,10 @@ Value viewed(Value value) {
   return value;
 }
 
-bool addOnce(std::vector<int>& list, int element) {
-  if (std::ranges::count(list, element) > 0) return false;
-  list.push_back(element);
+/// Tasks are added in order, so one that is on the list already is its last.
+bool addOnce(std::vector<int>& tasks, int task) {
+  if (!tasks.empty() && tasks.back() == task) return false;
+  tasks.push_back(task);
   return true;
 }
 
@@ -64,12 +65,18 @@ class UseFinder {
   void addTask(const Node& node) {
     const int id = taskOf_[node.id] = static_cast<int>(uses_.tasks.size());
     NodeTask task{.node = &node};
-    for (const Value result : node.allResults()) addOnce(task.storages, task.result = storageOf(result));
+    std::unordered_set<int> used;
+    const auto use = [&](int storage) {
+      const bool isNew = used.insert(storage).second;
+      if (isNew) task.storages.push_back(storage);
+      return isNew;
+    };
+    for (const Value result : node.allResults()) use(task.result = storageOf(result));
     for (size_t i = 0; i < node.operands.size(); ++i) {
       const Value operand = node.operands[i];
       const int storage = storageOf(operand);
       const bool isElementwise = expressionOf(node.op) && i >= ownOperandCount(node.op);
-      if (addOnce(task.storages, storage) && isElementwise) task.overwritable.push_back(storage);
+      if (use(storage) && isElementwise) task.overwritable.push_back(storage);
       const Node& source = *viewed(operand).node;
       if (computes(source) && addOnce(uses_.tasks[taskOf_[source.id]].successors, id)) ++task.predecessors;
     }

@@ -76,35 +76,61 @@ bool isOnlyCutUp(const Uses& uses, const Node& node) {
   return !uses.escapes(node);
 }
 
-Value sliceOfConcat(Rewriter& rewriter, op::Slice slice, const Node& concat) {
-  const int axis = concat.as<op::Concat>()->axis;
-  const Node& original = *rewriter.original().operands[0].node;
-  const bool maySplit =
-      slice.steps[axis] == 1 && original.as<op::Concat>() && isOnlyCutUp(rewriter.originalUses(), original);
-  Values pieces;
-  for (Value part : concat.operands) {
-    const int64_t extent = part.shape()[axis];
-    if (liesWithin(slice, axis, extent)) return rewriter.slice(part, slice.starts, slice.steps, slice.shape);
-    op::Slice piece = slice;
-    piece.starts[axis] = std::max<int64_t>(slice.starts[axis], 0);
-    piece.shape[axis] = std::min(slice.starts[axis] + slice.shape[axis], extent) - piece.starts[axis];
-    if (maySplit && piece.shape[axis] > 0)
-      pieces.push_back(rewriter.slice(part, piece.starts, piece.steps, piece.shape));
-    slice.starts[axis] -= extent;
-  }
-  return maySplit ? rewriter.concat(pieces, axis) : Value();
-}
-
-}  // namespace
-
-Graph simplifyConcats(const Graph& graph) {
-  return rewrite(graph, [](Rewriter& rewriter, const Node& node) -> Replacement {
+/// Remembers what each concatenation's slices all ask, since there may be as many of those as it has parts.
+class Simplifier {
+ public:
+  Replacement operator()(Rewriter& rewriter, const Node& node) {
     if (node.results[0].elements() == 0) return {};
     if (const auto* concat = node.as<op::Concat>()) return simplifyConcat(rewriter, node, concat->axis);
     const auto* slice = node.as<op::Slice>();
     return slice && madeBy<op::Concat>(node.operands[0]) ? sliceOfConcat(rewriter, *slice, *node.operands[0].node)
                                                          : Value();
-  });
-}
+  }
+
+ private:
+  Value sliceOfConcat(Rewriter& rewriter, op::Slice slice, const Node& concat) {
+    const int axis = concat.as<op::Concat>()->axis;
+    const bool maySplit = slice.steps[axis] == 1 && readsCutUpConcat(rewriter);
+    const Dims& starts = startsOfParts(concat, axis);
+    const size_t first = std::ranges::upper_bound(starts, slice.starts[axis]) - starts.begin() - 1;
+    slice.starts[axis] -= starts[first];
+    if (liesWithin(slice, axis, concat.operands[first].shape()[axis]))
+      return rewriter.slice(concat.operands[first], slice.starts, slice.steps, slice.shape);
+    if (!maySplit) return {};
+
+    Values pieces;
+    for (size_t i = first; slice.shape[axis] > 0; ++i) {
+      op::Slice piece = slice;
+      piece.shape[axis] = std::min(slice.shape[axis], concat.operands[i].shape()[axis] - slice.starts[axis]);
+      if (piece.shape[axis] > 0)
+        pieces.push_back(rewriter.slice(concat.operands[i], piece.starts, piece.steps, piece.shape));
+      slice.starts[axis] = 0;
+      slice.shape[axis] -= piece.shape[axis];
+    }
+    return rewriter.concat(pieces, axis);
+  }
+
+  bool readsCutUpConcat(const Rewriter& rewriter) {
+    const Node& original = *rewriter.original().operands[0].node;
+    const auto [entry, isNew] = cutUp_.try_emplace(&original);
+    if (isNew) entry->second = original.as<op::Concat>() && isOnlyCutUp(rewriter.originalUses(), original);
+    return entry->second;
+  }
+
+  const Dims& startsOfParts(const Node& concat, int axis) {
+    const auto [entry, isNew] = starts_.try_emplace(&concat, 1, 0);
+    Dims& starts = entry->second;
+    for (size_t i = 0; isNew && i < concat.operands.size(); ++i)
+      starts.push_back(starts.back() + concat.operands[i].shape()[axis]);
+    return starts;
+  }
+
+  std::unordered_map<const Node*, bool> cutUp_;
+  std::unordered_map<const Node*, Dims> starts_;
+};
+
+}  // namespace
+
+Graph simplifyConcats(const Graph& graph) { return rewrite(graph, Simplifier()); }
 
 }  // namespace ingot::passes

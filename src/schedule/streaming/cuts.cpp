@@ -61,17 +61,18 @@ const Call* Cuts::streamedCall(int64_t step) const {
 
 void Cuts::addStreams(int64_t mostRuns) {
   const auto count = static_cast<int64_t>(pieces_.size());
-  std::vector<std::optional<Stage>> all(count);
+  // A step that cannot be streamed has a stage without a call.
+  std::vector<Stage> all(count);
   for (int64_t step = 0; step < count; ++step) {
     if (const Call* call = streamedCall(step)) all[step] = makeStage(program_, *call, mostRuns, Direction::Rising);
   }
   for (int64_t first = 0; first < count; ++first) {
-    std::vector<const Stage*> stages;
     int64_t runs = 0;
     bool isNew = mostRuns == runLimits.front();
     int64_t budget = simulationBudget / count;
-    for (int64_t last = first; last < count && all[last] && stages.size() < longestStream && budget >= 0; ++last) {
-      const Stage& stage = *stages.emplace_back(&*all[last]);
+    for (int64_t last = first; last < std::min(count, first + longestStream) && all[last].call && budget >= 0; ++last) {
+      const Stages stages = Stages(all).subspan(first, last + 1 - first);
+      const Stage& stage = stages.back();
       runs += stage.runs;
       isNew = isNew || stage.call->rows.size() > mostRuns;
       budget -= runs;
@@ -98,7 +99,7 @@ int64_t Cuts::bytesLiveIn(Range steps) const {
 int64_t Cuts::costOf(const Stream& stream, Range steps, Stages stages) const {
   int64_t cost = stream.trips * steps.size() * skippedCallCost;
   for (int64_t step = steps.begin; step < steps.end; ++step) {
-    const Stage& stage = *stages[step - steps.begin];
+    const Stage& stage = stages[step - steps.begin];
     // Each further run ends with a tile that is not full, and so passes over the weights once more.
     const int64_t weights = endings_[step] ? 0 : constantBytesOf(program_, *stage.call);
     cost += (stage.runs - 1) * (callCost + weights);
@@ -145,11 +146,9 @@ Program Cuts::apply(std::span<const Piece> pieces, std::span<const Direction> di
 }
 
 void Cuts::appendStream(const Piece& piece, Direction direction, ProgramBuilder& builder) const {
-  std::vector<Stage> owned;
-  owned.reserve(piece.steps.size());
-  std::vector<const Stage*> stages;
+  std::vector<Stage> stages;
   for (int64_t step = piece.steps.begin; step < piece.steps.end; ++step) {
-    stages.push_back(&owned.emplace_back(makeStage(program_, *streamedCall(step), piece.mostRuns, direction)));
+    stages.push_back(makeStage(program_, *streamedCall(step), piece.mostRuns, direction));
   }
   const Stream stream = planStream(program_, lifetimes_, momentsOf(piece.steps), stages).value();
 

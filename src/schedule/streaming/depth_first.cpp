@@ -32,35 +32,38 @@ std::vector<const Call*> chainFrom(const Program& program, int64_t first) {
   return chain;
 }
 
+std::vector<Stage> stagesOf(const Program& program, std::span<const Call* const> chain) {
+  std::vector<Stage> stages;
+  for (const Call* call : chain) {
+    const int64_t runs = ceilDiv(std::max(resultBytes(*call), largeTensorBytes), bytesPerRun);
+    stages.push_back(makeStage(program, *call, runs, Direction::Rising));
+  }
+  return stages;
+}
+
 }  // namespace
 
+// A stream shrinks only buffers that live within it, so the later chains can be planned in the same program.
 void streamThroughCache(ProgramBuilder& builder) {
-  const Program plain = builder.program();
-  const Lifetimes lifetimes = findLifetimes(plain);
-  const Dims moments = momentsOfSteps(plain, lifetimes);
+  Program& program = builder.program();
+  const Lifetimes lifetimes = findLifetimes(program);
+  const Dims moments = momentsOfSteps(program, lifetimes);
   Block steps;
-  for (int64_t first = 0; first < std::ssize(plain.inference);) {
-    const std::vector<const Call*> chain = chainFrom(plain, first);
-    std::vector<Stage> owned;
-    owned.reserve(chain.size());
-    std::vector<const Stage*> stages;
-    std::optional<Stream> stream;
-    if (chain.size() > 1) {
-      for (const Call* call : chain) {
-        const int64_t runs = ceilDiv(std::max(resultBytes(*call), largeTensorBytes), bytesPerRun);
-        stages.push_back(&owned.emplace_back(makeStage(plain, *call, runs, Direction::Rising)));
-      }
-      stream = planStream(plain, lifetimes, {moments[first], moments[first + std::ssize(chain)]}, stages);
-    }
+  for (int64_t first = 0; first < std::ssize(program.inference);) {
+    const std::vector<const Call*> chain = chainFrom(program, first);
+    const int64_t end = first + std::ssize(chain);
+    const std::vector<Stage> stages = chain.size() > 1 ? stagesOf(program, chain) : std::vector<Stage>();
+    std::optional<Stream> stream =
+        stages.empty() ? std::nullopt : planStream(program, lifetimes, {moments[first], moments[end]}, stages);
     if (stream && !stream->rings.empty()) {
       stream->overlaps.clear();
       steps.push_back({buildStream(*stream, stages, Direction::Rising, builder)});
-      first += std::ssize(chain);
+      first = end;
     } else {
-      steps.push_back(plain.inference[first++]);
+      steps.push_back(std::move(program.inference[first++]));
     }
   }
-  builder.program().inference = std::move(steps);
+  program.inference = std::move(steps);
 }
 
 }  // namespace ingot

@@ -22,9 +22,9 @@ struct Meeting {
 std::vector<Meeting> meetingsOf(Stages stages) {
   std::vector<Meeting> meetings;
   for (size_t later = 0; later < stages.size(); ++later) {
-    for (const Sweep& second : stages[later]->sweeps) {
+    for (const Sweep& second : stages[later].sweeps) {
       for (size_t earlier = 0; earlier < later; ++earlier) {
-        for (const Sweep& first : stages[earlier]->sweeps) {
+        for (const Sweep& first : stages[earlier].sweeps) {
           if (first.buffer == second.buffer) meetings.push_back({earlier, later, &first, &second});
         }
       }
@@ -78,7 +78,7 @@ std::optional<Pacings> paceStages(Stages stages) {
   if (!periods) return std::nullopt;
 
   std::vector<Pace> earliest;
-  for (size_t i = 0; i < stages.size(); ++i) earliest.push_back({.period = (*periods)[i], .runs = stages[i]->runs});
+  for (size_t i = 0; i < stages.size(); ++i) earliest.push_back({.period = (*periods)[i], .runs = stages[i].runs});
   std::vector<std::vector<std::pair<size_t, int64_t>>> followers(stages.size());
   for (const Meeting& meeting : meetings) {
     const std::optional<int64_t> lag = meeting.conflicts() ? lagOf(meeting, *periods) : std::nullopt;

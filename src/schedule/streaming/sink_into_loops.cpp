@@ -46,8 +46,9 @@ class Sinker {
     const auto* call = std::get_if<Call>(&program_.inference[position].action);
     if (!call || !call->kernel->rowAxis() || call->outputs.size() != 1) return false;
     const int buffer = call->outputs[0].buffer;
-    const auto next = std::ranges::find(moments_, lifetimes_.buffers[buffer].end);
-    if (lifetimes_.buffers[buffer].begin != moments_[position] || next == moments_.end()) return false;
+    const Range lifetime = lifetimes_.buffers[buffer];
+    const auto next = std::ranges::lower_bound(moments_, lifetime.end);
+    if (lifetime.begin != moments_[position] || next == moments_.end() || *next != lifetime.end) return false;
     const auto between = std::span(program_.inference).first(next - moments_.begin()).subspan(position + 1);
     auto* loop = between.empty() ? nullptr : std::get_if<Repeat>(&between.back().action);
     if (!loop || loop->condition || loop->trips != call->rows.size()) return false;
@@ -99,12 +100,9 @@ class Sinker {
 bool sinkIntoLoops(ProgramBuilder& builder) {
   Block& inference = builder.program().inference;
   Sinker sinker(builder);
-  std::vector<size_t> sunk;
-  for (size_t position = 0; position < inference.size(); ++position) {
-    if (sinker.sink(position)) sunk.push_back(position);
-  }
-  for (size_t i = sunk.size(); i-- > 0;) inference.erase(inference.begin() + static_cast<std::ptrdiff_t>(sunk[i]));
-  return !sunk.empty();
+  std::vector<bool> sunk(inference.size());
+  for (size_t position = 0; position < inference.size(); ++position) sunk[position] = sinker.sink(position);
+  return std::erase_if(inference, [&](const Step& step) { return sunk[&step - inference.data()]; }) > 0;
 }
 
 }  // namespace ingot

@@ -52,7 +52,7 @@ class StreamPlanner {
   StreamPlanner(const Program& program, const Lifetimes& lifetimes, Range moments, Stages stages)
       : program_(program), stages_(stages) {
     for (size_t stage = 0; stage < stages.size(); ++stage) {
-      for (const Sweep& sweep : stages[stage]->sweeps) uses_[sweep.buffer].push_back({stage, &sweep});
+      for (const Sweep& sweep : stages[stage].sweeps) uses_[sweep.buffer].push_back({stage, &sweep});
     }
     for (const auto& [buffer, uses] : uses_) {
       const Range lifetime = lifetimes.buffers[buffer];
@@ -69,7 +69,7 @@ class StreamPlanner {
     addOverlaps(stream);
     for (const int buffer : inner_) addRing(stream, buffer);
     for (int64_t stage = 0; stage < stages_.size(); ++stage) {
-      int64_t bytes = stages_[stage]->scratchBytes;
+      int64_t bytes = stages_[stage].scratchBytes;
       for (const Stream::Ring& ring : stream.rings) {
         if (ring.stages && ring.stages->begin <= stage && stage < ring.stages->end) bytes += ring.bytes;
       }
@@ -137,9 +137,9 @@ Repeat buildStream(const Stream& stream, Stages stages, Direction direction, Pro
   const bool falls = direction == Direction::Falling;
   Repeat loop{.trips = stream.trips};
   for (size_t i = 0; i < stages.size(); ++i) {
-    Call call = *stages[i]->call;
+    Call call = *stages[i].call;
     for (const Stream::Ring& ring : stream.rings) useRing(call, ring.buffer, ring.rows);
-    const int64_t rows = stages[i]->rowsPerRun;
+    const int64_t rows = stages[i].rowsPerRun;
     call.rows = falls ? Range{call.rows.end - rows, call.rows.end} : Range{0, rows};
     call.pace = stream.paces[i];
     call.pace->rowAdvance = falls ? -rows : rows;

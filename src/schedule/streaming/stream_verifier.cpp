@@ -118,8 +118,9 @@ void verifyStreams(const Program& program) {
   for (const PermittedOverlap& overlap : program.overlaps) {
     const auto [older, newer] =
         std::ranges::minmax(lifetimes.buffers[overlap.leader], lifetimes.buffers[overlap.follower], {}, &Range::begin);
-    ensure(older.begin < newer.begin && older.end < newer.end &&
-               std::ranges::count(streams, Range{newer.begin, older.end}) == 1,
+    const auto stream = std::ranges::lower_bound(streams, newer.begin, {}, &Range::begin);
+    const bool meetInStream = stream != streams.end() && *stream == Range{newer.begin, older.end};
+    ensure(older.begin < newer.begin && older.end < newer.end && meetInStream,
            "buffers may overlap only while a stream ends one and begins the other");
   }
 }
