@@ -5,7 +5,6 @@ All take turns in one process, so compare the figures of one run with each other
 
 import argparse
 import os
-import platform
 import shlex
 import statistics
 import subprocess
@@ -19,6 +18,7 @@ import models
 import numpy as np
 from engines import PEERS, Bundle, Inference, compile_bundle, start_ingot
 from models import Array, Model
+from tables import Row, print_table, processor
 
 ROOT = Path(__file__).resolve().parent.parent
 REFERENCE = "ONNX Runtime"
@@ -27,7 +27,6 @@ TURN_SECONDS = 0.25
 REST_SECONDS = 0.1  # For the threads of the last turn to stop spinning.
 
 Entrant = tuple[str, int]  # An engine and its threads.
-Row = list[str]
 
 
 def largest_error(actual: list[Array], expected: list[Array]) -> float:
@@ -95,20 +94,6 @@ def benchmark(model: Model, options: argparse.Namespace) -> tuple[list[Row], lis
         error = check_outputs(name, entrants, options.threads)
         seconds = race(entrants, options.rounds)
     return latency_rows(name, seconds, options.threads), [compile_row(name, model, b, error) for b in bundles]
-
-
-def print_table(heading: Row, rows: list[Row]) -> None:
-    widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
-    print()
-    for row in [heading, ["-" * width for width in widths], *rows]:
-        print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
-
-
-def processor() -> str:
-    lines = Path("/proc/cpuinfo").read_text().splitlines()
-    facts = {key.strip(): value.strip() for key, _, value in (line.partition(":") for line in lines)}
-    model = f" (family {facts['cpu family']}, model {facts['model']})" if "cpu family" in facts else ""
-    return f"{facts.get('model name', platform.machine())}{model}, {len(os.sched_getaffinity(0))} logical cores"
 
 
 def thread_counts(text: str) -> list[int]:

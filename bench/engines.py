@@ -36,7 +36,7 @@ def compile_bundle(ingot: Path, model: Model, threads: int, flags: list[str], fo
     if threads > 1:
         command += ["--threads", str(threads)]
         sources.append(str(HERE / "pooled.c"))
-    seconds, peak = subprocess.check_output([sys.executable, HERE / "measure.py", *command]).split()
+    seconds, peak, _ = subprocess.check_output([sys.executable, HERE / "measure.py", *command]).split()
     link = ["cc", "-O2", "-shared", "-fPIC", "-pthread", "-I.", *sources, "-lm", "-o", "model.so"]
     subprocess.run(link, cwd=folder, check=True)
     return Bundle(folder, threads, float(seconds), int(peak))
