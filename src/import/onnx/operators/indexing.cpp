@@ -53,7 +53,9 @@ Value scatterWithReduction(const Call& call, const Scatterer& scatter) {
   const Value updates = call.input(2);
   if (name == "none") return scatter(data, updates, std::nullopt);
   if (name == "mean") return scatterMeans(call.builder(), data, updates, scatter);
-  if (name == "add" || name == "mul") return scatter(data, updates, name == "add" ? Combiner::Add : Combiner::Mul);
+  const bool isLogical = data.dtype() == DType::Bool;
+  if (name == "add") return scatter(data, updates, isLogical ? Combiner::Max : Combiner::Add);
+  if (name == "mul") return scatter(data, updates, isLogical ? Combiner::Min : Combiner::Mul);
   return scatter(data, updates, name == "min" ? Combiner::Min : Combiner::Max);
 }
 

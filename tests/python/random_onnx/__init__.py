@@ -1,0 +1,1 @@
+"""Seeded ONNX graphs, on which compiled code is held against ONNX Runtime and the interpreter."""
