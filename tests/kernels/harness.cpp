@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "graph/interpreter.h"
+#include "kernels/guarded_run.h"
 #include "kernels/tiles/expansion.h"
 #include "target/presets.h"
 
@@ -67,6 +68,15 @@ Dims randomPermutation(int rank, Random& random) {
   std::iota(permutation.begin(), permutation.end(), 0);
   for (int i = rank - 1; i > 0; --i) std::swap(permutation[i], permutation[random.integer(0, i)]);
   return permutation;
+}
+
+void checkImports(const ObjectCode& code, bool mayCallLibm) {
+  if (!mayCallLibm) {
+    EXPECT_EQ(code.libmFunctions, std::vector<std::string>());
+  }
+  for (const std::string& helper : code.helpers) {
+    EXPECT_TRUE(helper.starts_with("__") && helper.find("mem") == std::string::npos) << helper;
+  }
 }
 
 }  // namespace
@@ -173,14 +183,18 @@ void Problems::expectThroughView(std::string name, Value result, Tolerance toler
 
 void Problems::check(const ScheduleOptions& options, bool mayCallLibm) && {
   const Graph graph = std::move(builder_).finish();
-  const std::unique_ptr<Runner> runner = makeRunner(schedule(graph, target_, options), target_);
-  if (!mayCallLibm) {
-    EXPECT_EQ(runner->code().libmFunctions, std::vector<std::string>());
+  const Program program = schedule(graph, target_, options);
+  const bool canGuard = options.threads == 0 && target_.architecture != Architecture::WebAssembly;
+  std::vector<Tensor> actual;
+  if (canGuard && (numberFromEnvironment("INGOT_TEST_GUARDED", 0) != 0 || chance(0.5))) {
+    const GuardedRun guarded(program, target_, random_);
+    checkImports(guarded.code(), mayCallLibm);
+    actual = guarded.run(inputs_).value();
+  } else {
+    const std::unique_ptr<Runner> runner = makeRunner(program, target_);
+    checkImports(runner->code(), mayCallLibm);
+    actual = runner->run(inputs_);
   }
-  for (const std::string& helper : runner->code().helpers) {
-    EXPECT_TRUE(helper.starts_with("__") && helper.find("mem") == std::string::npos) << helper;
-  }
-  const std::vector<Tensor> actual = runner->run(inputs_);
   const std::vector<Tensor> expected = Interpreter(graph).run(inputs_);
   for (size_t i = 0; i < expected.size(); ++i) {
     EXPECT_TRUE(areClose(actual[i], expected[i], tolerances_[i])) << graph.outputs[i].name;

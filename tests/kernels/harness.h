@@ -57,6 +57,7 @@ class Problems {
   void expectThroughView(std::string name, Value result, Tolerance tolerance = {});
 
   /// Also fails if the object imports anything but the compiler's helpers and, if allowed, libm.
+  /// Half of the seeds run against guard pages, and the others in the planned regions.
   void check(const ScheduleOptions& options = {}, bool mayCallLibm = false) &&;
 
  private:

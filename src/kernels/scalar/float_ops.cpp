@@ -102,7 +102,7 @@ Val floatCeil(Val x) {
   return floatNeg(floatFloor(floatNeg(x)));
 }
 
-// Long division in base 2, in which every step is exact.
+// Long division in base 2, in which every step is exact. The tests for 0 end the loops where denormals are flushed.
 Val floatRem(Val a, Val b) {
   CodeBuilder& code = *a.builder;
   const Val isDefined = (floatAbs(a) < INFINITY) & (floatAbs(b) > 0);
@@ -110,12 +110,15 @@ Val floatRem(Val a, Val b) {
   const Val dividend = select(divides, floatAbs(a), 0);
   const Val divisor = select(divides, floatAbs(b), 1);
 
-  const auto canDouble = [&](const Vals& state) { return state[0] + state[0] <= dividend; };
+  const auto canDouble = [&](const Vals& state) {
+    const Val twice = state[0] + state[0];
+    return (twice <= dividend) & (twice > 0);
+  };
   const Val largest = code.loopWhile(
       {divisor}, [&](const Vals& state) { return anyLane(canDouble(state)); },
       [&](const Vals& state) { return Vals{select(canDouble(state), state[0] + state[0], state[0])}; })[0];
   const Val rest = code.loopWhile(
-      {dividend, largest}, [&](const Vals& state) { return anyLane(state[0] >= divisor); },
+      {dividend, largest}, [&](const Vals& state) { return anyLane((state[0] >= divisor) & (state[1] > 0)); },
       [&](const Vals& state) -> Vals {
         const Val fits = (state[0] >= state[1]) & (state[0] >= divisor);
         return {select(fits, state[0] - state[1], state[0]), state[1] * 0.5};

@@ -44,7 +44,8 @@ def condition(net: Network, x: Tensor) -> Tensor:
 
 
 def branch(net: Network, x: Tensor) -> Tensor:
-    graphs, captured = {}, []
+    graphs = {}
+    captured: list[Tensor] = []
     for name in ("then_branch", "else_branch"):
         body = body_of(net)
         body.pool.append(x)

@@ -39,7 +39,8 @@ def filter_for(net: Network, x: Tensor) -> tuple[list[int], dict[str, Any]]:
     channels = x.shape[1]
     groups = net.random.choice([1, 1, 1, channels, net.random.choice([n for n in (1, 2, 3, 4) if channels % n == 0])])
     outputs = net.extent() if groups == 1 else groups * net.random.choice([1, 1, 1, 2, 3])
-    attributes = window(net, x) | {"group": groups}
+    attributes = window(net, x)
+    attributes["group"] = groups
     return [outputs, channels // groups, *attributes["kernel_shape"]], attributes
 
 

@@ -1,0 +1,105 @@
+#include "kernels/guarded_run.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include "run/platforms.h"
+#include "support/arithmetic.h"
+#include "support/error.h"
+#include "support/mapped_file.h"
+
+namespace ingot {
+namespace {
+
+// The image is as guarded/image.h describes it.
+constexpr int64_t pageBytes = 4096;
+constexpr int64_t headerBytes = 64 << 10;
+constexpr size_t mostSpans = 4096;
+constexpr size_t statusWord = 4;
+
+/// The three regions become one. Only constants and scratch may count on more alignment than their elements'.
+void spreadBuffers(Program& program, Random& random) {
+  int64_t page = headerBytes + pageBytes;
+  for (Buffer& buffer : program.buffers) {
+    const bool isAligned = buffer.region == Region::Constants || buffer.name == "scratch";
+    const int64_t room = roundUp(buffer.bytes, pageBytes);
+    const int64_t highest = roundDown(room - buffer.bytes, isAligned ? buffer.alignment : 1);
+    buffer.offset = page + (random.integer(0, 3) == 0 ? 0 : highest);
+    page += room + pageBytes;
+  }
+  program.sizes.constants = program.sizes.mutables = program.sizes.activations = page;
+}
+
+/// The platform's own toolchain with a driver that guards. QEMU's user mode takes the place of the boards whose code it
+/// can run, and the others keep their start-up files.
+Platform guardingPlatform(const Target& target, const ObjectCode& code, const std::filesystem::path& folder) {
+  const std::filesystem::path root = INGOT_SOURCE_FOLDER;
+  const std::filesystem::path drivers = root / "tests/kernels/guarded";
+  Platform platform{{"gcc", "gcc", {"-lm"}}, {"./program", "", {}}};
+  if (!runsOnHost(target)) platform = platformFor(target, code, /*profile=*/false);
+  if (target.has("v8m.main")) {
+    std::filesystem::copy(root / "src/run/driver", folder);
+    std::filesystem::copy(drivers / "image.h", folder);
+    std::filesystem::copy(drivers / "mpu.c", folder / "driver.c", std::filesystem::copy_options::overwrite_existing);
+    return platform;
+  }
+
+  std::vector<std::string> link{"-O1", "-o", "program", drivers / "process.c", "model.o"};
+  for (const std::string& flag : platform.link.arguments) {
+    const auto starts = [&](const char* prefix) { return flag.starts_with(prefix); };
+    if (std::ranges::any_of(std::array{"-m", "-l", "-nost", "-static", "-ffree"}, starts)) link.push_back(flag);
+  }
+  platform.link.arguments = link;
+  if (platform.run.program == "qemu-system-arm") platform.run = {"qemu-arm", "qemu-user", {"-cpu", "max", "program"}};
+  if (platform.run.program == "qemu-system-riscv32") platform.run = {"qemu-riscv32", "qemu-user", {"program"}};
+  return platform;
+}
+
+void save(const std::filesystem::path& path, std::span<const std::byte> bytes) {
+  std::filesystem::remove(path);
+  std::ofstream(path, std::ios::binary).write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
+}
+
+}  // namespace
+
+GuardedRun::GuardedRun(Program program, const Target& target, Random& random) : program_(std::move(program)) {
+  ensure(program_.buffers.size() <= mostSpans, "the driver has room for every buffer");
+  spreadBuffers(program_, random);
+  code_ = generateObject(program_, target);
+  save(folder_.path() / "model.o", code_.file.span());
+  const Platform platform = guardingPlatform(target, code_, folder_.path());
+  runTool(platform.link, folder_.path());
+  process_ = platform.run;
+}
+
+std::vector<std::byte> GuardedRun::imageWith(std::span<const Tensor> inputs) const {
+  std::vector<std::byte> image(program_.sizes.mutables, std::byte{0xFF});
+  Dims header{std::ssize(image), 0, 0, 0, -1, std::ssize(program_.buffers)};
+  for (const Buffer& buffer : program_.buffers) {
+    header.insert(header.end(), {buffer.offset, buffer.bytes, buffer.region != Region::Constants});
+    std::ranges::copy(buffer.contents.data().span(), image.begin() + buffer.offset);
+  }
+  std::ranges::copy(Tensor::ofIntegers({DType::I32, {std::ssize(header)}}, header).data().span(), image.begin());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    std::ranges::copy(inputs[i].data().span(), image.begin() + program_.buffers[program_.inputs[i].buffer].offset);
+  }
+  return image;
+}
+
+std::optional<std::vector<Tensor>> GuardedRun::run(std::span<const Tensor> inputs) const {
+  save(folder_.path() / "image.bin", imageWith(inputs));
+  runTool(process_, folder_.path());
+
+  const SharedBytes image = mapFile(folder_.path() / "image.bin");
+  const auto tensorAt = [&](int64_t offset, const TensorType& type) {
+    return Tensor(type, SharedBytes(std::vector(image.data() + offset, image.data() + offset + type.bytes())));
+  };
+  if (tensorAt(statusWord * sizeof(int32_t), {DType::I32, {}}).at(0).integer() != 0) return std::nullopt;
+  std::vector<Tensor> outputs;
+  for (const Placeholder& output : program_.outputs) {
+    outputs.push_back(tensorAt(program_.buffers[output.buffer].offset, output.type));
+  }
+  return outputs;
+}
+
+}  // namespace ingot
