@@ -9,7 +9,7 @@ namespace {
 
 /// What cpuid tells, by leaf and register, and the register state that the operating system saves.
 enum Word : uint8_t { Leaf1Ecx, Leaf7Ebx, Leaf7Ecx, Leaf7Sub1Eax, ExtendedEcx, SavedState, WordCount };
-using Words = std::array<Val, WordCount>;
+using CpuWords = std::array<Val, WordCount>;
 
 struct Requirement {
   std::string_view feature;
@@ -40,7 +40,7 @@ Vals cpuid(CodeBuilder& code, uint32_t leaf, uint32_t subleaf = 0) {
   return code.assembly("cpuid", "={ax},={bx},={cx},={dx},0,2", results, Vals{word(code, leaf), word(code, subleaf)}, 0);
 }
 
-Words askProcessor(CodeBuilder& code) {
+CpuWords askProcessor(CodeBuilder& code) {
   const Val zero = word(code, 0);
   const Val basic = cpuid(code, 1)[2];
   // A leaf beyond the last gives another's values, but a subleaf beyond the last gives zeros.
@@ -57,7 +57,7 @@ Words askProcessor(CodeBuilder& code) {
   return {basic, leaf7[0], leaf7[1], leaf7[2], cpuid(code, 0x80000001)[2], state[0]};
 }
 
-Val supports(const Words& words, const Target& variant) {
+Val supports(const CpuWords& words, const Target& variant) {
   std::array<uint32_t, WordCount> needed{};
   for (const Requirement& requirement : requirements) {
     if (variant.has(requirement.feature)) needed[requirement.word] |= requirement.bits;
@@ -68,7 +68,7 @@ Val supports(const Words& words, const Target& variant) {
 }
 
 Val bestVariant(CodeBuilder& code, std::span<const Target> variants) {
-  const Words words = askProcessor(code);
+  const CpuWords words = askProcessor(code);
   Val best = word(code, 1);
   for (uint32_t i = 1; i < variants.size(); ++i) best = select(supports(words, variants[i]), word(code, i + 1), best);
   return best;
