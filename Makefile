@@ -9,7 +9,7 @@ ingot: configure
 	cmake --build --preset default --target ingot_commands
 
 test: module
-	@scripts/install-packages emulation cross browser
+	@scripts/install-packages emulation cross browser debugging
 	cmake --build --preset default
 	ctest --preset default --parallel 2
 	$(VENV)/pytest -q -n 2 --dist loadgroup tests/python

@@ -53,6 +53,10 @@ struct BundleInfo {
   int64_t macs = 0;  ///< Those left after optimisation.
   std::vector<std::string> libmFunctions;
   std::vector<EntryInfo> entries;
+  /// The text of instrument-ir.info, with Glow's callbacks. Under Glow's conventions it is not among the files.
+  std::string glowInstrumentInfo;
+  /// The text of instrument-debug.info, which belongs in the folder of Glow's dumps unless they go to the console.
+  std::string glowDumpInfo;
 };
 
 ModelInfo inspect(const ModelSource& model, const ModelOptions& options = {});

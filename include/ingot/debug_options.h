@@ -15,7 +15,7 @@ struct LayerChoice {
 
 /// What an instrumented bundle calls before and after a layer.
 enum class Callbacks : uint8_t {
-  Ingot,  ///< NAME_before_layer and NAME_after_layer, which NAME.layers.json explains.
+  Ingot,  ///< NAME_before_layer and NAME_after_layer, which NAME.layers.jsonl explains.
   Glow,   ///< glow_instrument_before and glow_instrument_after, which `BundleInfo::glowInstrumentInfo` explains.
 };
 

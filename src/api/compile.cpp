@@ -3,6 +3,7 @@
 #include "api/announce.h"
 #include "api/entries.h"
 #include "api/stages.h"
+#include "bundle/debug/glow_info.h"
 #include "graph/text.h"
 #include "support/error.h"
 #include "target/presets.h"
@@ -37,10 +38,14 @@ BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesyst
                   .macs = bundle.entries.front().macs,
                   .libmFunctions = code.libmFunctions};
   if (!code.stackIsKnown) info.model.notes.emplace_back("the stack is not counted, as another compiler decides it");
-  if (!code.stackGaps.empty()) info.model.notes.emplace_back("the stack of custom operators is not all counted");
+  if (!code.stackGaps.empty()) {
+    info.model.notes.emplace_back("the stack of custom operators or callbacks is not all counted");
+  }
   for (size_t i = 0; i < entries.size(); ++i) {
     info.entries.push_back({bundle.entries[i].name, scheduled.models[i], bundle.entries[i].macs});
   }
+  if (options.debug.callbacks == Callbacks::Glow) info.glowInstrumentInfo = glowInstrumentInfo(bundle.debugging.layers);
+  info.glowDumpInfo = bundle.debugging.glowDumpInfo;
   return info;
 }
 
@@ -51,9 +56,9 @@ std::string dump(const ModelSource& model, Stage stage, const CompileOptions& op
     return toString(graph);
   }
   const ScheduledModel scheduled = scheduleModel(model, options);
+  const CodegenOptions codegen{.object = options.object, .debug = planDebugging(scheduled.program, options.debug)};
   if (stage == Stage::Program) return toString(scheduled.program);
-  return (stage == Stage::Llvm ? generateLlvmIr : generateAssembly)(scheduled.program, scheduled.target,
-                                                                    {.object = options.object});
+  return (stage == Stage::Llvm ? generateLlvmIr : generateAssembly)(scheduled.program, scheduled.target, codegen);
 }
 
 std::vector<TargetInfo> targets() {

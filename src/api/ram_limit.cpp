@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "bundle/debug/debugging.h"
 #include "codegen/codegen.h"
 #include "schedule/regions.h"
 #include "support/error.h"
@@ -22,16 +23,17 @@ std::string describePeak(const Program& program) {
 }  // namespace
 
 Program scheduleWithin(int64_t limit, const Graph& graph, const Target& target, ScheduleOptions options,
-                       const ObjectOptions& object) {
+                       const ObjectOptions& object, const DebugOptions& debug) {
   if (!generatesMachineCode(object)) {
     usageError("--ram-limit counts the stack, which is unknown where another compiler generates the code");
   }
-  const CodegenOptions trial{.object = {.customBitcode = object.customBitcode, .optimizer = object.optimizer}};
+  CodegenOptions trial{.object = {.customBitcode = object.customBitcode, .optimizer = object.optimizer}};
   // The stack is known only once there is code. Each round leaves more room for it than the last.
   for (int64_t stack = 0;;) {
     options.ramLimit = limit - stack;
     Program program = schedule(graph, target, options);
     const int64_t regions = program.sizes.ram();
+    trial.debug = planDebugging(program, debug);
     stack = generateObject(program, target, trial).stackBytes;
     if (regions + stack <= limit) return program;
     if (regions > *options.ramLimit) {

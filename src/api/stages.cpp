@@ -2,6 +2,7 @@
 
 #include "api/announce.h"
 #include "api/ram_limit.h"
+#include "bundle/debug/layers.h"
 #include "codegen/codegen.h"
 #include "support/error.h"
 #include "target/presets.h"
@@ -96,7 +97,8 @@ ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
           .overwriteInputs = options.overwriteInputs || options.optimize == Optimize::Ram,
           .reuseMemory = options.reuseMemory,
           .threads = options.threads,
-          .alignment = options.bundle.alignment};
+          .alignment = options.bundle.alignment,
+          .isObserved = observedLayers(options.debug)};
 }
 
 TensorInfo infoOf(const std::string& name, const TensorType& type, const std::optional<Quantization>& quantization) {
@@ -120,6 +122,12 @@ ModelInfo infoOf(const ImportedModel& model) {
   return info;
 }
 
+Program scheduleGraph(const Graph& graph, const Target& target, const ScheduleOptions& scheduling,
+                      const CompileOptions& options) {
+  if (!options.ramLimit) return schedule(graph, target, scheduling);
+  return scheduleWithin(*options.ramLimit, graph, target, scheduling, options.object, options.debug);
+}
+
 ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options, bool sharesRegions) {
   ScheduledModel result{.target = targetOf(options.target)};
   ScheduleOptions scheduling = scheduleOptionsOf(options);
@@ -131,9 +139,7 @@ ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& opt
     announce(options, "optimising");
     result.graph = optimize(std::move(imported.graph), optimizeOptionsOf(options));
     announce(options, "choosing kernels and planning memory");
-    result.program = options.ramLimit
-                         ? scheduleWithin(*options.ramLimit, result.graph, result.target, scheduling, options.object)
-                         : schedule(result.graph, result.target, scheduling);
+    result.program = scheduleGraph(result.graph, result.target, scheduling, options);
   });
   return result;
 }

@@ -19,6 +19,10 @@ ScheduleOptions scheduleOptionsOf(const CompileOptions& options);
 TensorInfo infoOf(const std::string& name, const TensorType& type, const std::optional<Quantization>& quantization);
 ModelInfo infoOf(const ImportedModel& model);
 
+/// Within the RAM limit, if `options` has one.
+Program scheduleGraph(const Graph& graph, const Target& target, const ScheduleOptions& scheduling,
+                      const CompileOptions& options);
+
 struct ScheduledModel {
   ModelInfo info;
   Target target;

@@ -23,6 +23,12 @@ void checkSymbols(const Bundle& bundle) {
 
 }  // namespace
 
+std::vector<EntryPoint> Bundle::entryPoints() const {
+  std::vector<EntryPoint> points;
+  for (const BundleEntry& entry : entries) points.push_back({entry.name, entry.program});
+  return points;
+}
+
 std::vector<std::string> Bundle::symbols() const {
   std::vector<std::string> list;
   for (const BundleEntry& entry : entries) {
@@ -58,6 +64,7 @@ Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target tar
     bundle.weightsId = hash.value();
   }
   checkSymbols(bundle);
+  bundle.debugging = planDebugging(bundle.name, bundle.entryPoints(), bundle.options.debug);
   return bundle;
 }
 

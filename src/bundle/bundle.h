@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "bundle/debug/debugging.h"
 #include "codegen/codegen.h"
 #include "ingot/options.h"
 
@@ -28,9 +29,13 @@ struct Bundle {
   CompileOptions options;
   /// Glow's bundles have none.
   std::optional<uint32_t> weightsId;
+  /// It points into the entries, so a bundle is moved and never copied.
+  Debugging debugging;
 
   const RegionSizes& sizes() const { return entries.front().program.sizes; }
   bool isDynamic() const { return options.bundle.api == BundleApi::Dynamic; }
+
+  std::vector<EntryPoint> entryPoints() const;
 
   std::string configSymbol() const { return name + "_config"; }
   std::string weightsSymbol() const { return name + "_weights"; }

@@ -26,11 +26,13 @@ ObjectCode generateCode(const Bundle& bundle) {
   if (embeds) options.data.push_back(embeddedWeights(bundle));
   if (bundle.isDynamic()) options.data.push_back({bundle.configSymbol(), configOf(bundle)});
   if (bundle.weightsId) options.weightsCheck = {bundle.weightsCheckSymbol(), *bundle.weightsId};
+  options.debug = bundle.debugging.plan;
 
-  std::vector<EntryPoint> entries;
-  for (const BundleEntry& entry : bundle.entries) entries.push_back({entry.name, entry.program});
-  ObjectCode code = generateObject(entries, bundle.target, options);
+  ObjectCode code = generateObject(bundle.entryPoints(), bundle.target, options);
   if (embeds) code.codeBytes -= bundle.sizes().constants;
+  const DebugPlan& debug = options.debug;
+  if (!debug.beforeSymbol.empty()) code.stackGaps.insert(code.stackGaps.end(), {debug.beforeSymbol, debug.afterSymbol});
+  if (bundle.options.debug.glowDumps.layers.enabled) code.stackGaps.emplace_back("the C library's output");
   return code;
 }
 

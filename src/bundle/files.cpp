@@ -3,6 +3,8 @@
 
 #include "bundle/bundle.h"
 #include "bundle/custom_operators.h"
+#include "bundle/debug/callbacks.h"
+#include "bundle/debug/glow_info.h"
 #include "bundle/report/report.h"
 #include "bundle/weights.h"
 #include "bundle/wrapper.h"
@@ -51,6 +53,26 @@ void addCode(OutputFiles& files, const Bundle& bundle, const ObjectCode& code, c
   }
 }
 
+void addDebugFiles(OutputFiles& files, const Bundle& bundle) {
+  const DebugOptions& options = bundle.options.debug;
+  const Debugging& debugging = bundle.debugging;
+  const std::string table = bundle.name + ".layers.jsonl";
+  // Those of an earlier compilation would explain another object.
+  files.remove(listingFileOf(bundle.name));
+  files.remove(table);
+  if (options.debugInfo) files.add(listingFileOf(bundle.name), debugging.listing);
+  if (debugging.plan.beforeSymbol.empty()) return;
+  if (options.callbacks == Callbacks::Glow) {
+    if (!bundle.options.bundle.glowConventions) files.add("instrument-ir.info", glowInstrumentInfo(debugging.layers));
+    return;
+  }
+  files.add(table, layerTableOf(debugging.layers));
+  addShipped(files, "ingot_observer.h");
+  if (options.trace || !options.tensorFolder.empty()) {
+    files.add(bundle.name + "_observer.c", observerSourceOf(bundle.name, debugging, options));
+  }
+}
+
 }  // namespace
 
 void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesystem::path& folder) {
@@ -67,6 +89,7 @@ void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesy
   if (options.report) files.add(bundle.name + ".html", reportOf(bundle, code));
   if (bundle.options.threads > 0) addShipped(files, "ingot_pool.h");
   if (needsCustomHeader(code)) addShipped(files, "ingot_custom.h");
+  addDebugFiles(files, bundle);
   // Last, so that where there is an object there is a whole bundle.
   addCode(files, bundle, code, folder);
   files.commit();

@@ -3,6 +3,7 @@
 #include "bundle/bundle.h"
 #include "bundle/c_text.h"
 #include "bundle/custom_operators.h"
+#include "bundle/debug/callbacks.h"
 #include "bundle/header_layout.h"
 #include "bundle/names.h"
 
@@ -108,6 +109,7 @@ std::string declarationsOf(const Bundle& bundle, const ObjectCode& code) {
                     fmt::format("int {}(const uint8_t *constantWeight)", bundle.weightsCheckSymbol()));
   }
   text += declareCustomFunctions(code);
+  text += declareCallbacks(bundle.debugging.plan);
   if (!code.libmFunctions.empty()) {
     text += fmt::format("\n/* Link the C maths library (-lm), for: {}. */\n", fmt::join(code.libmFunctions, ", "));
   }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "cli/commands.h"
+#include "cli/dump_arguments.h"
 #include "cli/entry_arguments.h"
 #include "cli/flags/flags.h"
 #include "cli/json.h"
@@ -17,7 +18,7 @@ struct CompileArguments {
   std::string folder;
   std::string name;
   bool json = false;
-  std::optional<Stage> dump;
+  DumpArguments dump;
 };
 
 void printSummary(const BundleInfo& bundle, const CompileArguments& arguments) {
@@ -43,16 +44,11 @@ void printSummary(const BundleInfo& bundle, const CompileArguments& arguments) {
   table.print();
 }
 
-void printDump(const std::vector<Entry>& entries, Stage stage, CompileOptions options) {
-  if (entries.size() > 1) usageError("--dump shows one entry at a time");
-  options.model = entries.front().options;
-  fmt::print("{}", dump(entries.front().model, stage, options));
-}
-
 void compileModel(const CompileArguments& arguments) {
+  if (arguments.dump.listsPasses) return printPasses();
   const std::vector<Entry> entries = arguments.entries.entries(arguments.name);
-  if (arguments.dump && arguments.json) usageError("--dump prints text, so it takes no --json");
-  if (arguments.dump) return printDump(entries, *arguments.dump, arguments.options);
+  if (arguments.dump.isWanted() && arguments.json) usageError("--dump prints text, so it takes no --json");
+  if (arguments.dump.isWanted()) return printDump(entries, arguments.dump, arguments.options);
   if (arguments.folder.empty()) usageError("give the bundle's folder with -o DIR");
   const BundleInfo bundle = withProgress(arguments.options, [&](const CompileOptions& options) {
     return compileEntries(entries, arguments.folder, options, arguments.entries.bundleName(arguments.name));
@@ -76,18 +72,13 @@ Command compileCommand() {
   command.addText("-o,--output", "DIR", "The bundle's folder", arguments.folder);
   command.addText("--name", "NAME", "Of the files and the entry (default: the model file's)", arguments.name);
   addJsonFlag(command, arguments.json);
-  command.addChoice<Stage>("--dump", "Print the model at one stage, and write no bundle", arguments.dump,
-                           {{"imported", Stage::Imported},
-                            {"graph", Stage::Graph},
-                            {"program", Stage::Program},
-                            {"llvm", Stage::Llvm},
-                            {"asm", Stage::Assembly}});
   arguments.entries.addFlags(command);
   addTargetFlags(command, arguments.options.target);
   addScheduleFlags(command, arguments.options);
   addBundleFlags(command, arguments.options.bundle);
   addObjectFlags(command, arguments.options.object);
   addDebugFlags(command, arguments.options.debug);
+  arguments.dump.addFlags(command);
   return command;
 }
 

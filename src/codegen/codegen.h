@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "codegen/constant_data.h"
+#include "codegen/debug/plan.h"
 #include "ingot/object_options.h"
 #include "schedule/program.h"
 #include "support/bytes.h"
@@ -44,6 +45,7 @@ struct CodegenOptions {
   /// Empty for the usual one.
   std::string codeSection;
   ObjectOptions object;
+  DebugPlan debug;
 };
 
 inline std::string resetSymbol(const std::string& name) { return name + "_reset"; }

@@ -27,6 +27,9 @@ class LlvmBuilder final : public CodeBuilder {
   void finish(bool withStatus);
   void finishWith(Val result) { ir_.CreateRet(unwrap(result)); }
 
+  /// For what the builder has no word for, such as debug information.
+  llvm::IRBuilder<>& ir() { return ir_; }
+
   bool canFail() const { return failure_ != nullptr; }
   /// The most that one piece of inline assembly pushes.
   int assemblyStackBytes() const { return assemblyStackBytes_; }

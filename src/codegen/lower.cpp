@@ -14,15 +14,6 @@
 namespace ingot {
 namespace {
 
-/// One exported function of an entry point.
-struct Export {
-  std::string symbol;
-  const Program& program;
-  const Block& steps;
-  size_t parameters;
-  bool hooks;
-};
-
 std::vector<Export> exportsOf(const EntryPoint& entry, const CodegenOptions& options) {
   const Program& program = entry.program;
   std::vector<Export> exports{{entry.name, program, program.inference, plainParameters, options.layerHooks}};
@@ -62,16 +53,18 @@ void lowerEntries(std::span<const EntryPoint> entries, std::span<const Target> v
       exports.emplace_back(exported, functions.front().declareEntry(exported.symbol, exported.parameters));
     }
   }
+  Debugger debugger(options.debug, functions.front());
   llvm::Function* chooser = variants.size() > 1 ? addChooser(functions.front(), variants) : nullptr;
   for (const auto& [exported, function] : exports) {
     std::vector<llvm::Function*> choices;
     for (Functions& variant : functions) {
       variant.enter(exported.program);
       choices.push_back(chooser ? variant.declareInternal("_" + exported.symbol, exported.parameters) : function);
-      writeSteps(exported.program, exported.steps, variant, *choices.back(), exported.hooks);
+      writeSteps(exported, variant, *choices.back(), debugger);
     }
     if (chooser) writeDispatch(*function, variants.front(), *chooser, choices);
   }
+  debugger.finish();
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/debug/dwarf.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -18,9 +19,12 @@ class StepWriter {
         code_(function, functions.target()),
         hooks_(hooks) {}
 
-  void writeEntry(const Block& block) {
+  void writeEntry(const Export& exported, Debugger& debugger) {
+    probes_.emplace(debugger.probes, code_);
+    if (debugger.dwarf) dwarf_.emplace(*debugger.dwarf, code_, exported.symbol, exported.steps);
     for (unsigned i = 0; i < plainParameters; ++i) regions_.push_back(code_.argument(i, pointerTo(DType::U8)));
-    emit(block);
+    emit(exported.steps);
+    if (dwarf_) dwarf_->finish();
     code_.finish(/*withStatus=*/true);
   }
 
@@ -40,8 +44,13 @@ class StepWriter {
   void emit(std::span<const Step> block) {
     while (!block.empty()) {
       const std::span<const Step> tasks = tasksToHandOver(block);
+      const size_t count = std::max<size_t>(tasks.size(), 1);
+      const Step* outer = std::exchange(current_, &block.front());
+      if (dwarf_) dwarf_->begin(block.front());
       tasks.empty() ? std::visit([&](const auto& action) { emit(action); }, block.front().action) : handOver(tasks);
-      block = block.subspan(std::max<size_t>(tasks.size(), 1));
+      for (size_t i = 0; dwarf_ && i < count; ++i) dwarf_->end(block[i]);
+      current_ = outer;
+      block = block.subspan(count);
     }
   }
 
@@ -87,7 +96,9 @@ class StepWriter {
     Vals operands;
     for (const View* view : viewsOf(call)) operands.push_back(addressOf(*view));
     if (takesFirstRow(call)) operands.push_back(firstRow);
-    const Val status = code_.call(kernel.function, operands);
+    Val status;
+    const auto run = [&] { status = code_.call(kernel.function, operands); };
+    probes_ ? probes_->surround(call, operands, run) : run();
     callHook(afterLayerSymbol, call.layer);
     if (kernel.canFail) code_.failWith(status);
   }
@@ -119,6 +130,7 @@ class StepWriter {
     trips_.push_back(convert(trip, code_.target().indexType));
     if (loop.counter) store(reinterpret(addressOf(*loop.counter), DType::I32), convert(trip, DType::I32));
     emit(loop.body);
+    if (dwarf_) dwarf_->resume(*current_);
     trips_.pop_back();
   }
 
@@ -148,6 +160,11 @@ class StepWriter {
   llvm::Function& function_;
   LlvmBuilder code_;
   bool hooks_;
+  /// A task has neither.
+  std::optional<ProbeWriter> probes_;
+  std::optional<FunctionDwarf> dwarf_;
+  /// The innermost step that is being written.
+  const Step* current_ = nullptr;
   Vals regions_;
   /// The numbers of the enclosing loops' trips, outermost first.
   Vals trips_;
@@ -157,8 +174,18 @@ class StepWriter {
 
 }  // namespace
 
-void writeSteps(const Program& program, const Block& block, Functions& functions, llvm::Function& entry, bool hooks) {
-  StepWriter(program, functions, entry, hooks).writeEntry(block);
+Debugger::Debugger(const DebugPlan& plan, Functions& baseline) : probes(plan, baseline) {
+  if (plan.source) dwarf = std::make_unique<Dwarf>(baseline.module(), *plan.source, baseline.target());
+}
+
+Debugger::~Debugger() = default;
+
+void Debugger::finish() const {
+  if (dwarf) dwarf->finish();
+}
+
+void writeSteps(const Export& exported, Functions& functions, llvm::Function& entry, Debugger& debugger) {
+  StepWriter(exported.program, functions, entry, exported.hooks).writeEntry(exported, debugger);
 }
 
 }  // namespace ingot

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/tensor_names.h"
 #include "support/error.h"
 
 namespace ingot::passes {
@@ -61,8 +62,10 @@ void Rewriter::copy(const Node& node, const Rule& rule) {
 }
 
 void Rewriter::bind(const Node& node, Values results) {
-  for (int index = 0; index < std::ssize(results); ++index)
+  for (int index = 0; index < std::ssize(results); ++index) {
     expectedUses_[results[index]] += uses_.count(node.result(index));
+    giveName(results[index], modelNameOf(node.result(index)));
+  }
   results_[node.id] = std::move(results);
   ++copied_;
 }

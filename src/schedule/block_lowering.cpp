@@ -48,8 +48,14 @@ Block BlockLowering::lower() && {
       order_, destinations_, [&](Value value, const Layout& layout) { return suits(value, layout); },
       [&](const Node& node) { return builder_.activation(node.sources, node.results[0]); });
 
-  for (const Node* node : order_) lowerNode(*node);
-  for (const auto& [value, place] : delivered_) builder_.copy(block_, viewOf(value), place, value.node->sources);
+  for (const Node* node : order_) {
+    lowerNode(*node);
+    noteResults(*node);
+  }
+  for (const auto& [value, place] : delivered_) {
+    builder_.copy(block_, viewOf(value), place, value.node->sources);
+    holders_.note(builder_.program(), block_, value, place);
+  }
   finishCarried();
   return std::move(block_);
 }
@@ -86,6 +92,13 @@ void BlockLowering::lowerNode(const Node& node) {
     lowerAssembly(node);
   } else {
     lowerKernel(node, kernels_[node.id]);
+  }
+}
+
+void BlockLowering::noteResults(const Node& node) {
+  for (const Value result : node.allResults()) {
+    const auto found = views_.find(result);
+    if (found != views_.end()) holders_.note(builder_.program(), block_, result, found->second);
   }
 }
 

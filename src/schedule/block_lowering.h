@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "schedule/destinations.h"
+#include "schedule/observation/holders.h"
 #include "schedule/program_builder.h"
 
 namespace ingot {
@@ -40,6 +41,7 @@ class BlockLowering {
   void lowerAssembly(const Node& node);
   void lowerLoop(const Node& node, const op::Loop& loop);
   void lowerIf(const Node& node, const op::If& choice);
+  void noteResults(const Node& node);
   void finishCarried();
   bool isWholeOwnBuffer(const View& view) const;
 
@@ -63,6 +65,7 @@ class BlockLowering {
   /// Buffers from here on belong to this block.
   int firstOwnBuffer_ = 0;
   Block block_;
+  Holders holders_;
 };
 
 }  // namespace ingot

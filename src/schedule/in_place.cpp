@@ -27,7 +27,7 @@ void runInPlace(Program& program) {
 
   for (int64_t now = 0; now < lifetimes.steps.size(); ++now) {
     const auto* call = lifetimes.steps[now] ? std::get_if<Call>(&lifetimes.steps[now]->action) : nullptr;
-    if (!call) continue;
+    if (!call || call->observation != Observation::None) continue;
     const int written = call->outputs.front().buffer;
     if (lifetimes.buffers[written].begin != now) continue;
     for (const View& input : call->inputs) {

@@ -1,6 +1,6 @@
-#include <fmt/format.h>
+#include "schedule/program_text.h"
 
-#include "schedule/program.h"
+#include <fmt/format.h>
 
 namespace ingot {
 namespace {
@@ -43,42 +43,63 @@ std::string toString(const Call& call) {
   return text;
 }
 
-void print(const Block& block, int depth, std::string& text) {
-  const auto line = [&](const std::string& content) { text += std::string(2 * depth, ' ') + content + "\n"; };
-  for (const Step& step : block) {
-    if (const auto* call = std::get_if<Call>(&step.action)) {
-      line(toString(*call));
-    } else if (const auto* repeat = std::get_if<Repeat>(&step.action)) {
-      line(fmt::format("repeat {}{}{}", repeat->trips,
-                       repeat->condition ? " while " + toString(*repeat->condition) : "",
-                       repeat->counter ? " counting in " + toString(*repeat->counter) : ""));
-      print(repeat->body, depth + 1, text);
-    } else {
-      const auto& branch = std::get<Branch>(step.action);
-      line("if " + toString(branch.condition));
-      print(branch.thenBlock, depth + 1, text);
-      line("else");
-      print(branch.elseBlock, depth + 1, text);
-    }
+std::string firstLineOf(const Program& program, const Step& step) {
+  if (const auto* call = std::get_if<Call>(&step.action)) {
+    std::string text = fmt::format("layer {}", call->layer);
+    for (const std::string& source : program.layers[call->layer].sources) text += fmt::format(" {:?}", source);
+    return text + ": " + toString(*call) + (call->observation == Observation::Shown ? " observed" : "");
   }
+  if (const auto* repeat = std::get_if<Repeat>(&step.action)) {
+    return fmt::format("repeat {}{}{}", repeat->trips,
+                       repeat->condition ? " while " + toString(*repeat->condition) : "",
+                       repeat->counter ? " counting in " + toString(*repeat->counter) : "");
+  }
+  return "if " + toString(std::get<Branch>(step.action).condition);
 }
 
 }  // namespace
 
-std::string toString(const Program& program) {
-  std::string text = "buffers\n";
+void Listing::addLine(const std::string& line) {
+  text_ += line + '\n';
+  ++lines_;
+}
+
+void Listing::add(const Program& program, const Remark& remark) {
+  addLine("buffers");
   for (size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
-    text += fmt::format("  @{}: {} bytes at {}+{}", i, buffer.bytes, nameOf(buffer.region), buffer.offset);
-    text += buffer.name.empty() ? "\n" : fmt::format(" {:?}\n", buffer.name);
+    addLine(fmt::format("  @{}: {} bytes at {}+{}{}", i, buffer.bytes, nameOf(buffer.region), buffer.offset,
+                        buffer.name.empty() ? "" : fmt::format(" {:?}", buffer.name)));
   }
-  text += "inference\n";
-  print(program.inference, 1, text);
-  if (!program.reset.empty()) {
-    text += "reset\n";
-    print(program.reset, 1, text);
+  addEntry("inference", program, program.inference, remark);
+  if (!program.states.empty()) addEntry("reset", program, program.reset, remark);
+}
+
+void Listing::addEntry(const std::string& heading, const Program& program, const Block& block, const Remark& remark) {
+  addLine(heading);
+  const int first = lines_;
+  addSteps(program, block, "  ", remark);
+  addLine("  return");
+  blocks_[&block] = {first, lines_};
+}
+
+void Listing::addSteps(const Program& program, const Block& block, const std::string& indent, const Remark& remark) {
+  for (const Step& step : block) {
+    addLine(indent + firstLineOf(program, step) + (remark ? remark(step) : ""));
+    steps_[&step] = lines_;
+    if (const auto* repeat = std::get_if<Repeat>(&step.action)) addSteps(program, repeat->body, indent + "  ", remark);
+    if (const auto* branch = std::get_if<Branch>(&step.action)) {
+      addSteps(program, branch->thenBlock, indent + "  ", remark);
+      addLine(indent + "else");
+      addSteps(program, branch->elseBlock, indent + "  ", remark);
+    }
   }
-  return text;
+}
+
+std::string toString(const Program& program) {
+  Listing listing;
+  listing.add(program);
+  return listing.text();
 }
 
 }  // namespace ingot

@@ -14,11 +14,23 @@
 namespace ingot {
 namespace {
 
+void endStage(std::string_view stage, const Program& program, const ScheduleOptions& options) {
+  if (options.afterStage) options.afterStage(stage, program);
+}
+
 Program layerByLayer(const Graph& graph, const KernelOptions& kernels, const ScheduleOptions& options) {
   Program program{.inputsSurvive = options.keepInputs || !options.reuseMemory || !options.overwriteInputs};
   ProgramBuilder builder(program, kernels);
   lowerGraph(graph, builder);
-  if (options.reuseMemory) runInPlace(program);
+  endStage("lower", program, options);
+  if (options.isObserved) {
+    observeLayers(builder, options.isObserved);
+    endStage("observe-layers", program, options);
+  }
+  if (options.reuseMemory) {
+    runInPlace(program);
+    endStage("run-in-place", program, options);
+  }
   for (const auto* list : {&program.inputs, &program.states, &program.outputs}) {
     for (const Placeholder& placeholder : *list) {
       int64_t& alignment = program.buffers[placeholder.buffer].alignment;
@@ -39,6 +51,7 @@ Program fitInto(const Graph& graph, const Target& target, ScheduleOptions option
     ProgramBuilder builder(program, {target, goal});
     do {
       Program streamed = streamToFit(program, builder.options(), limit);
+      endStage("stream-to-fit", streamed, options);
       if (streamed.sizes.ram() <= limit) return streamed;
       if (!best || isNotablySmaller(streamed, *best)) best = std::move(streamed);
     } while (sinkIntoLoops(builder));
@@ -57,11 +70,14 @@ Program schedule(const Graph& graph, const Target& target, const ScheduleOptions
     ProgramBuilder builder(program, {target, options.goal});
     if (options.threads > 0) {
       splitIntoTasks(builder, options.threads);
+      endStage("split-into-tasks", program, options);
     } else if (options.reuseMemory && !target.isMicrocontroller() && options.goal == Goal::Speed) {
       streamThroughCache(builder);
+      endStage("stream-through-cache", program, options);
     }
     planRegions(program, target.alignment(), options.reuseMemory);
   }
+  endStage("plan-regions", program, options);
   verifyProgram(program);
   return program;
 }

@@ -1,12 +1,21 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <optional>
+#include <string_view>
 
 #include "graph/graph.h"
 #include "kernels/select.h"
+#include "schedule/observation/observe.h"
 #include "schedule/program.h"
 
 namespace ingot {
+
+/// In order. Which of them run depends on the options.
+inline constexpr auto scheduleStages =
+    std::to_array<std::string_view>({"lower", "observe-layers", "run-in-place", "split-into-tasks",
+                                     "stream-through-cache", "stream-to-fit", "plan-regions"});
 
 struct ScheduleOptions {
   Goal goal = Goal::Speed;
@@ -23,6 +32,10 @@ struct ScheduleOptions {
   int64_t alignment = 1;
   /// Whatever else is asked, the inputs survive, and so the working memory is all in the activations.
   bool keepInputs = false;
+  /// If given, chooses the layers whose operands the application is to see.
+  LayerFilter isObserved;
+  /// Sees the program after each stage.
+  std::function<void(std::string_view stage, const Program&)> afterStage;
 };
 
 /// Picks a kernel for each node, places the tensors, streams layers if memory is short, plans the three regions and

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/tensor_names.h"
 #include "import/onnx/call.h"
 #include "import/onnx/node_order.h"
 #include "import/onnx/operator_table.h"
@@ -113,6 +114,7 @@ void Scope::importNode(const NodeProto& node) {
     if (node.outputs[i].empty()) continue;
     if (i >= outputs.size() || !outputs[i]) invalid("it has no output {}", i);
     define(node.outputs[i], outputs[i]);
+    if (const Value value = outputs[i].value) giveName(value, nameFor(value, std::string(node.outputs[i])));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "graph/tensor_names.h"
 #include "import/tflite/constants.h"
 #include "import/tflite/custom.h"
 #include "import/tflite/operator_table.h"
@@ -24,6 +25,15 @@ void refuseComplexArithmetic(const Operator& op, const Subgraph& subgraph) {
       (std::ranges::any_of(op.inputs, isComplex) || std::ranges::any_of(op.outputs, isComplex))) {
     unsupported("complex numbers are not supported here");
   }
+}
+
+void nameAs(Value value, const TensorInfo& tensor) {
+  const Encoding& encoding = tensor.encoding();
+  std::optional<Quantization> quantization;
+  if (encoding.scales.size() == 1 && encoding.zeroPoints.size() == 1) {
+    quantization = {encoding.scales[0], encoding.zeroPoints[0]};
+  }
+  giveName(value, nameFor(value, tensor.name, quantization));
 }
 
 }  // namespace
@@ -108,6 +118,7 @@ void Scope::convert(const Operator& op) {
   for (size_t i = 0; i < results.size(); ++i) {
     bind(op.outputs[i], results[i]);
     producers_[op.outputs[i]] = &op;
+    if (results[i].value) nameAs(results[i].value, subgraph.tensors[op.outputs[i]]);
   }
 }
 

@@ -43,8 +43,8 @@ class Sinker {
 
   /// The step stays where it is, for the caller to remove.
   bool sink(size_t position) {
-    const auto* call = std::get_if<Call>(&program_.inference[position].action);
-    if (!call || !call->kernel->rowAxis() || call->outputs.size() != 1) return false;
+    const auto* call = streamable(program_.inference[position]);
+    if (!call) return false;
     const int buffer = call->outputs[0].buffer;
     const Range lifetime = lifetimes_.buffers[buffer];
     const auto next = std::ranges::lower_bound(moments_, lifetime.end);

@@ -82,7 +82,8 @@ std::optional<Ending> endingFor(const Call& call, ProgramBuilder& builder) {
 
 const Call* streamable(const Step& step) {
   const auto* call = std::get_if<Call>(&step.action);
-  return call && call->kernel->rowAxis() && call->outputs.size() == 1 ? call : nullptr;
+  if (!call || call->observation != Observation::None) return nullptr;
+  return call->kernel->rowAxis() && call->outputs.size() == 1 ? call : nullptr;
 }
 
 int64_t constantBytesOf(const Program& program, const Call& call) {

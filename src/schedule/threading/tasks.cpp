@@ -74,7 +74,7 @@ class Splitter {
   /// None, or several.
   Calls tasksOf(const Call& call) {
     const int64_t count = std::min<int64_t>(threads_, estimateCycles(call) / fewestCyclesOfTask);
-    if (count < 2) return {};
+    if (count < 2 || call.observation != Observation::None) return {};
     Calls tasks = byLines(call, count);
     if (tasks.empty()) tasks = byChannels(call, count);
     return tasks.empty() ? byRows(call, count) : tasks;

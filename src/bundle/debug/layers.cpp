@@ -1,0 +1,81 @@
+#include "bundle/debug/layers.h"
+
+#include <algorithm>
+#include <array>
+
+#include "bundle/names.h"
+#include "graph/tensor_names.h"
+#include "schedule/observation/calls.h"
+#include "support/error.h"
+#include "support/suggestion.h"
+
+namespace ingot {
+namespace {
+
+/// A new one goes at the end.
+constexpr auto layerKinds =
+    std::to_array<std::string_view>({"copy", "fill", "iota", "gather", "scatter", "map", "reduce", "reduce_window",
+                                     "cumulate", "conv", "matmul", "top_k", "softmax", "normalize", "custom"});
+
+/// All that choose the layer.
+std::vector<std::string> wordsFor(int id, const Layer& layer) {
+  std::vector<std::string> words = layer.sources;
+  for (const Value result : layer.node ? layer.node->allResults() : std::vector<Value>()) {
+    if (const SharedName name = modelNameOf(result)) words.push_back(name->text);
+  }
+  for (size_t i = 0, names = words.size(); i < names; ++i) words.push_back(legalIdentifier(words[i]));
+  words.insert(words.end(), {std::to_string(id), kindOf(layer), nameOfLayer(id, layer)});
+  return words;
+}
+
+}  // namespace
+
+std::string kindOf(const Layer& layer) {
+  if (layer.node) return std::string(nameOf(layer.node->op));
+  return layer.kernel.starts_with("fill") ? "fill" : "copy";
+}
+
+int numberOfKind(std::string_view kind) {
+  const auto* found = std::ranges::find(layerKinds, kind);
+  ensure(found != layerKinds.end(), "a kind of layer has no number");
+  return static_cast<int>(found - layerKinds.begin());
+}
+
+std::string nameOfLayer(int id, const Layer& layer) {
+  return layer.sources.empty() ? fmt::format("layer{}", id) : layer.sources.front();
+}
+
+bool isChosen(const LayerChoice& choice, int id, const Layer& layer) {
+  if (!choice.enabled || choice.only.empty()) return choice.enabled;
+  const std::vector<std::string> words = wordsFor(id, layer);
+  return std::ranges::find_first_of(words, choice.only) != words.end();
+}
+
+void checkChoice(const LayerChoice& choice, std::span<const EntryPoint> entries) {
+  if (!choice.enabled || choice.only.empty()) return;
+  std::vector<std::string> known;
+  for (const EntryPoint& entry : entries) {
+    forEachCall(entry.program.inference, [&](const Call& call) {
+      std::ranges::move(wordsFor(call.layer, entry.program.layers[call.layer]), std::back_inserter(known));
+    });
+  }
+  for (const std::string& word : choice.only) {
+    if (std::ranges::find(known, word) != known.end()) continue;
+    const bool isNumber = word.find_first_not_of("0123456789") == std::string::npos;
+    usageError("no layer has the id, kind or name '{}'{}; `ingot compile --dump program` lists the layers", word,
+               isNumber ? "" : suggestion(word, known));
+  }
+}
+
+LayerChoice callbackChoice(const DebugOptions& options) {
+  return {options.instrument.enabled || options.trace || !options.tensorFolder.empty(), options.instrument.only};
+}
+
+LayerFilter observedLayers(const DebugOptions& options) {
+  const LayerChoice callbacks = callbackChoice(options);
+  const LayerChoice dumps = options.glowDumps.layers;
+  if (!callbacks.enabled && !dumps.enabled) return {};
+  return [=](int id, const Layer& layer) { return isChosen(callbacks, id, layer) || isChosen(dumps, id, layer); };
+}
+
+}  // namespace ingot

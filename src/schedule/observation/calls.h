@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "schedule/program.h"
+
+namespace ingot {
+
+/// Every call of some steps, those of nested steps included, in the order of the listing.
+void forEachCall(std::span<const Step> steps, const std::function<void(const Call&)>& visit);
+
+}  // namespace ingot
