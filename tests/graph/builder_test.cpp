@@ -86,7 +86,7 @@ TEST(Builder, EvaluatesLongChains) {
 TEST(Builder, DoesNotEvaluateWhatIsOutOfProportion) {
   GraphBuilder builder;
   const Value one = builder.constant(int32(1));
-  EXPECT_FALSE(builder.evaluate(builder.broadcast(one, {1 << 20, 1 << 20})));
+  EXPECT_FALSE(builder.evaluate(builder.broadcast(one, {1 << 15, 1 << 15})));
   const auto count = [&](GraphBuilder& body, Value, const Values& carried) {
     return Values{add(body, carried[0], one)};
   };
