@@ -26,4 +26,7 @@ ingot_test(bundle ingot_bundle)
 
 ingot_test(run ingot_run)
 
+ingot_test(api ingot_api)
+target_compile_definitions(api_tests PRIVATE INGOT_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+
 add_subdirectory(fuzz)

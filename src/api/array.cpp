@@ -2,17 +2,15 @@
 
 #include "api/stages.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
-namespace {
 
 DType knownDtype(const std::string& name) {
   const std::optional<DType> dtype = dtypeNamed(name);
   if (!dtype) unsupported("there is no element type '{}'", name);
   return *dtype;
 }
-
-}  // namespace
 
 Tensor asTensor(const Array& array) {
   return {{knownDtype(array.dtype), array.shape}, SharedBytes(nullptr, array.data)};
@@ -29,7 +27,7 @@ Array toArray(const Tensor& tensor) {
   return {std::string(nameOf(tensor.dtype())), tensor.shape(), {bytes.begin(), bytes.end()}};
 }
 
-Array convert(const Array& array, const std::string& dtype) {
+Array convert(const Array& array, const std::string& dtype) try {
   if (array.dtype == dtype) return array;
   const Tensor from = asTensor(array);
   const Tensor to = from.converted(knownDtype(dtype));
@@ -38,6 +36,8 @@ Array convert(const Array& array, const std::string& dtype) {
     if (from.at(i).real() != to.at(i).real()) invalid("{} cannot hold the value {}", dtype, toString(from.at(i)));
   }
   return toArray(to);
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 std::string elementText(const Array& array, int64_t position) {

@@ -6,6 +6,7 @@
 #include "bundle/debug/glow_info.h"
 #include "graph/text.h"
 #include "support/error.h"
+#include "support/guard.h"
 #include "target/presets.h"
 
 namespace ingot {
@@ -18,7 +19,7 @@ BundleInfo compile(const ModelSource& model, const std::filesystem::path& folder
 }
 
 BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesystem::path& folder,
-                          const CompileOptions& options, const std::string& name) {
+                          const CompileOptions& options, const std::string& name) try {
   const ScheduledBundle scheduled = scheduleBundle(entries, options, name);
   const Bundle& bundle = scheduled.bundle;
   const std::string subject = entries.size() == 1 ? entries.front().model.path().string() : bundle.name;
@@ -47,9 +48,11 @@ BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesyst
   if (options.debug.callbacks == Callbacks::Glow) info.glowInstrumentInfo = glowInstrumentInfo(bundle.debugging.layers);
   info.glowDumpInfo = bundle.debugging.glowDumpInfo;
   return info;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
-std::string dump(const ModelSource& model, Stage stage, const CompileOptions& options) {
+std::string dump(const ModelSource& model, Stage stage, const CompileOptions& options) try {
   if (stage == Stage::Imported || stage == Stage::Graph) {
     Graph graph = importWith(model, options.model).graph;
     if (stage == Stage::Graph) graph = optimize(std::move(graph), optimizeOptionsOf(options));
@@ -59,6 +62,8 @@ std::string dump(const ModelSource& model, Stage stage, const CompileOptions& op
   const CodegenOptions codegen{.object = options.object, .debug = planDebugging(scheduled.program, options.debug)};
   if (stage == Stage::Program) return toString(scheduled.program);
   return (stage == Stage::Llvm ? generateLlvmIr : generateAssembly)(scheduled.program, scheduled.target, codegen);
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 std::vector<TargetInfo> targets() {

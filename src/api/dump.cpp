@@ -8,6 +8,7 @@
 #include "graph/graphviz.h"
 #include "graph/text.h"
 #include "support/error.h"
+#include "support/guard.h"
 #include "support/suggestion.h"
 
 namespace ingot {
@@ -79,7 +80,7 @@ std::vector<std::string> passNames() {
 }
 
 std::string dumpAfter(const ModelSource& model, const std::string& pass, DumpFormat format,
-                      const CompileOptions& options) {
+                      const CompileOptions& options) try {
   Recorder recorder(pass);
   const bool isOfProgram = std::ranges::find(scheduleStages, recorder.pass()) != scheduleStages.end();
   if (isOfProgram && format == DumpFormat::Graphviz)
@@ -110,6 +111,8 @@ std::string dumpAfter(const ModelSource& model, const std::string& pass, DumpFor
     scheduleGraph(graph, target, scheduling, options);
   });
   return std::move(recorder).result();
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

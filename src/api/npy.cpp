@@ -9,6 +9,7 @@
 #include "ingot/array.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
 namespace {
@@ -91,7 +92,7 @@ ArrayFormat arrayFormatOf(std::span<const std::byte> file) {
   return text.starts_with("PK\3\4") || text.starts_with("PK\5\6") ? ArrayFormat::Npz : ArrayFormat::Raw;
 }
 
-Array decodeNpy(std::span<const std::byte> file) {
+Array decodeNpy(std::span<const std::byte> file) try {
   std::string_view rest(reinterpret_cast<const char*>(file.data()), file.size());
   const std::string_view header = takeHeader(rest);
   const std::string_view descriptor = enclosed(valueOf(header, "descr"), '\'', '\'');
@@ -111,9 +112,11 @@ Array decodeNpy(std::span<const std::byte> file) {
     for (std::byte& element : array.data) element = static_cast<std::byte>(element != std::byte{0});
   }
   return valueOf(header, "fortran_order").starts_with("True") ? toArray(fromColumnMajor(asTensor(array))) : array;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
-std::vector<std::byte> encodeNpy(const Array& array) {
+std::vector<std::byte> encodeNpy(const Array& array) try {
   std::string header =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{})}}", hostOrder,
                   typeCode(asTensor(array).dtype()), fmt::join(array.shape, ", "), array.shape.size() == 1 ? "," : "");
@@ -127,6 +130,8 @@ std::vector<std::byte> encodeNpy(const Array& array) {
   std::vector<std::byte> file(bytes.begin(), bytes.end());
   file.insert(file.end(), array.data.begin(), array.data.end());
   return file;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

@@ -10,6 +10,7 @@
 
 #include "ingot/array.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
 namespace {
@@ -131,7 +132,7 @@ NpzArchive::NpzArchive(Bytes file) : file_(file) {
   }
 }
 
-Array NpzArchive::read(size_t member, int64_t mostBytes) const {
+Array NpzArchive::read(size_t member, int64_t mostBytes) const try {
   if (member >= entries_.size()) usageError("the .npz archive has no member {}", member);
   const ZipEntry entry = readZipEntry(entries_[member]);
   if (entry.encrypted) unsupported("it is encrypted");
@@ -149,6 +150,8 @@ Array NpzArchive::read(size_t member, int64_t mostBytes) const {
   if (contents.size() != entry.size) damaged();
   if (crc32_z(0, reinterpret_cast<const Bytef*>(contents.data()), contents.size()) != entry.checksum) damaged();
   return decodeNpy(contents);
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

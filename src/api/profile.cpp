@@ -6,6 +6,7 @@
 #include "api/stages.h"
 #include "ingot/run.h"
 #include "run/runner.h"
+#include "support/guard.h"
 #include "support/overloaded.h"
 
 namespace ingot {
@@ -59,7 +60,7 @@ std::vector<int64_t> medianTimes(Runner& runner, std::span<const Tensor> inputs)
 
 }  // namespace
 
-Profile profile(const ModelSource& model, const CompileOptions& options, const std::vector<Array>& inputs) {
+Profile profile(const ModelSource& model, const CompileOptions& options, const std::vector<Array>& inputs) try {
   const ScheduledModel scheduled = scheduleModel(model, options);
   const std::vector<Array> seeded = inputs.empty() ? seededInputs(scheduled.info, 0) : std::vector<Array>{};
   const std::vector<Tensor> tensors = asTensors(inputs.empty() ? seeded : inputs);
@@ -74,6 +75,8 @@ Profile profile(const ModelSource& model, const CompileOptions& options, const s
   Profile result{timed ? Profile::Unit::Nanoseconds : Profile::Unit::Instructions, describeLayers(scheduled.program)};
   for (size_t i = 0; i < costs.size(); ++i) result.layers[i].cost = costs[i];
   return result;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

@@ -6,6 +6,7 @@
 #include "run/finished_bundle.h"
 #include "run/in_process.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
 namespace {
@@ -28,16 +29,18 @@ Session::Session(Parts parts) : parts_(std::make_unique<Parts>(std::move(parts))
 
 Session::Session(const ModelSource& model, const CompileOptions& options) : Session(model, options, Checks::On) {}
 
-Session::Session(const ModelSource& model, const CompileOptions& options, Checks checks) {
+Session::Session(const ModelSource& model, const CompileOptions& options, Checks checks) try {
   const ScheduledModel scheduled = scheduleModel(model, options);
   parts_ = std::make_unique<Parts>();
   parts_->info = scheduled.info;
   announce(options, "generating code");
   parts_->runner = makeRunner(scheduled.program, scheduled.target,
                               {.checked = checks == Checks::On, .customBitcode = options.object.customBitcode});
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
-Session Session::ofBundle(const std::filesystem::path& bundle, const std::string& entry) {
+Session Session::ofBundle(const std::filesystem::path& bundle, const std::string& entry) try {
   FinishedBundle finished = readBundle(bundle, entry);
   const Program& program = finished.program;
   ModelInfo info{.format = "bundle for " + finished.target.spec.name,
@@ -47,6 +50,8 @@ Session Session::ofBundle(const std::filesystem::path& bundle, const std::string
                  .weightBytes = program.sizes.constants,
                  .macs = finished.macs};
   return Session(Parts{std::move(info), withContext(bundle.string(), [&] { return makeBundleRunner(finished); })});
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 Session::Session(Session&&) noexcept = default;
@@ -55,20 +60,22 @@ Session::~Session() = default;
 
 const ModelInfo& Session::info() const { return parts_->info; }
 
-std::vector<Array> Session::run(const std::vector<Array>& inputs) {
+std::vector<Array> Session::run(const std::vector<Array>& inputs) try {
   std::vector<Array> outputs;
   for (const Tensor& output : parts_->runner->run(asTensors(inputs))) outputs.push_back(toArray(output));
   return outputs;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 void Session::reset() { parts_->runner->reset(); }
 
-std::vector<Array> seededInputs(const ModelInfo& model, uint64_t seed) {
+std::vector<Array> seededInputs(const ModelInfo& model, uint64_t seed) try {
   // The standard fixes this engine's numbers, but not its distributions'.
   std::mt19937_64 random(seed);
   std::vector<Array> inputs;
   for (const TensorInfo& input : model.inputs) {
-    const DType dtype = dtypeNamed(input.dtype).value();
+    const DType dtype = knownDtype(input.dtype);
     const bool wholeRange = isInteger(dtype) && (input.scale || sizeOf(dtype) == 1);
     inputs.push_back(toArray(Tensor::generate({dtype, input.shape}, [&](int64_t) {
       if (isFloat(dtype)) return Scalar::ofReal(dtype, static_cast<double>(random() >> 11) * 0x1p-52 - 1);
@@ -76,6 +83,8 @@ std::vector<Array> seededInputs(const ModelInfo& model, uint64_t seed) {
     })));
   }
   return inputs;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

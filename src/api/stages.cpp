@@ -4,6 +4,7 @@
 #include "api/ram_limit.h"
 #include "bundle/debug/layers.h"
 #include "codegen/codegen.h"
+#include "graph/weight_bytes.h"
 #include "support/error.h"
 #include "target/presets.h"
 #include "target/variants.h"
@@ -40,18 +41,6 @@ TargetSpec specOfTriple(const std::string& triple) {
 }
 
 TensorInfo infoOf(const Port& port) { return ingot::infoOf(port.name, port.value.type(), port.quantization); }
-
-int64_t weightBytesOf(const Graph& graph) {
-  int64_t bytes = 0;
-  for (const auto& node : graph.nodes) {
-    if (node->as<op::Constant>()) bytes += node->results[0].bytes();
-    if (const auto* loop = node->as<op::Loop>()) bytes += weightBytesOf(*loop->body);
-    if (const auto* choice = node->as<op::If>()) {
-      bytes += weightBytesOf(*choice->thenBranch) + weightBytesOf(*choice->elseBranch);
-    }
-  }
-  return bytes;
-}
 
 }  // namespace
 

@@ -32,6 +32,8 @@ struct ScheduledModel {
 
 ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options, bool sharesRegions = false);
 
+/// Refuses a name that no element type has.
+DType knownDtype(const std::string& name);
 /// The tensor borrows the array's data.
 Tensor asTensor(const Array& array);
 std::vector<Tensor> asTensors(const std::vector<Array>& arrays);

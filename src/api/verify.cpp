@@ -10,6 +10,7 @@
 #include "graph/interpreter.h"
 #include "ingot/run.h"
 #include "run/runner.h"
+#include "support/guard.h"
 
 namespace ingot {
 namespace {
@@ -147,7 +148,7 @@ std::optional<std::string> firstWrongPass(Graph graph, const CompileOptions& opt
 }  // namespace
 
 Verification verify(const ModelSource& model, const CompileOptions& options,
-                    const std::vector<std::vector<Array>>& steps, double tolerance) {
+                    const std::vector<std::vector<Array>>& steps, double tolerance) try {
   Steps inputs;
   for (const std::vector<Array>& step : steps) inputs.push_back(asTensors(step));
   const ScheduledModel scheduled = scheduleModel(model, options);
@@ -169,6 +170,8 @@ Verification verify(const ModelSource& model, const CompileOptions& options,
         "difference, the memory plan is at fault";
   }
   return result;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

@@ -40,6 +40,8 @@ std::string efficiency(int64_t lowerBound, int64_t height) {
 /// Writes through a link, and straight into a pipe or a device, rather than replacing it.
 void stage(std::optional<OutputFiles>& files, const std::filesystem::path& path, std::string_view text) {
   std::error_code error;
+  // It may be a file that the shell has opened.
+  if (std::filesystem::equivalent(path, "/dev/stdout", error)) return fmt::print("{}", text);
   if (std::filesystem::is_other(path, error)) {
     if (!(std::ofstream(path) << text << std::flush)) systemError("cannot write {}", path.string());
     return;

@@ -3,6 +3,7 @@
 import csv
 import itertools
 import os
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -94,3 +95,13 @@ def test_writes_through_links_and_into_pipes(plan, tmp_path):
         plan(SIMPLE, "--svg", "pipe")
         assert pipe.read().endswith("</svg>\n")
     assert height_of(tmp_path / "real.csv") == 1536
+
+
+def test_standard_output_may_be_a_file(ingot, tmp_path):
+    (tmp_path / "in.csv").write_text(SIMPLE)
+    log = tmp_path / "log"
+    log.write_text("earlier\n")
+    with log.open("a") as output:
+        subprocess.run([ingot.binary, "plan", tmp_path / "in.csv", "-o", "/dev/stdout"], stdout=output, check=True)
+    assert log.read_text().startswith("earlier\nid,lower,upper,size,offset\n")
+    assert "lower bound" in log.read_text()
