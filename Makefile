@@ -2,7 +2,7 @@
 VENV := build/venv/bin
 SOURCES = $(shell find include src python tests examples bench cmake -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: ingot test lint format demo bench configure python module clean
+.PHONY: ingot test sanitize fuzz configure-sanitize lint format demo bench configure python module clean
 .NOTPARALLEL:
 
 ingot: configure
@@ -13,6 +13,17 @@ test: module
 	cmake --build --preset default
 	ctest --preset default --parallel 2
 	$(VENV)/pytest -q -n 2 --dist loadgroup tests/python
+
+sanitize: configure-sanitize
+	@scripts/install-packages emulation cross
+	cmake --build --preset sanitize --target tests/all
+	ctest --preset sanitize --parallel 2
+
+# As in: make fuzz ARGS="--only onnx ir --seconds 60"
+fuzz: configure-sanitize python
+	cmake --build --preset sanitize --target fuzzers
+	$(VENV)/python -B tests/fuzz/seeds.py build-sanitize/fuzz/seeds
+	$(VENV)/python -B tests/fuzz/run.py $(ARGS)
 
 lint: ingot module
 	@scripts/install-packages lint
@@ -41,6 +52,10 @@ configure:
 	@scripts/install-packages build
 	@test -f build/build.ninja || cmake --preset default
 
+configure-sanitize:
+	@scripts/install-packages build sanitize
+	@test -f build-sanitize/build.ninja || cmake --preset sanitize
+
 python:
 	@scripts/install-python-packages
 
@@ -51,4 +66,4 @@ module: configure python
 	cmake --build --preset default --target ingot_native
 
 clean:
-	rm -rf build
+	rm -rf build build-sanitize

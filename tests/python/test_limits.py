@@ -46,7 +46,7 @@ def subgraphs(callees):
 
 
 def field(number, contents):
-    """A length-delimited field of a protocol buffer. The onnx package refuses deep nesting, and is slow for many nodes."""
+    """A field of a protocol buffer. The onnx package refuses deep nesting, and is slow for many nodes."""
     length, size = bytearray(), len(contents)
     while size >= 128:
         length.append(size & 127 | 128)

@@ -1,0 +1,38 @@
+// What each fuzzer does with an input. Any of these may refuse it, but must not crash or find a fault in Ingot.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "ingot/error.h"
+
+namespace ingot::fuzz {
+
+using Input = std::span<const std::byte>;
+
+void onnx(Input input);
+void tflite(Input input);
+/// A model of either format, on through the passes and the kernels.
+void compile(Input input);
+void ir(Input input);
+/// Also an .npz archive.
+void npy(Input input);
+void csv(Input input);
+
+/// Far less than a user has, to keep the fuzzers quick.
+constexpr int64_t foldingSteps = 1 << 17;
+
+inline std::string_view asText(Input input) { return {reinterpret_cast<const char*>(input.data()), input.size()}; }
+
+/// Lets through only the exceptions that are findings.
+inline void tolerateRefusal(void (*read)(Input), Input input) {
+  try {
+    read(input);
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Internal) throw;
+  }
+}
+
+}  // namespace ingot::fuzz
