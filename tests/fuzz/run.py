@@ -15,6 +15,8 @@ WORK = BUILD / "fuzz"
 # The folders that each starts from, beside its own finds. The last starts from what the importers' fuzzers found.
 SEEDS = {name: [f"seeds/{name}"] for name in ("onnx", "tflite", "ir", "npy", "csv")}
 SEEDS["compile"] = ["seeds/onnx", "seeds/tflite", "corpus/onnx", "corpus/tflite"]
+# As in the test preset. LLVM's headers poison memory that its uninstrumented library then hands out.
+SANITIZERS = {"ASAN_OPTIONS": "allow_user_poisoning=0", "UBSAN_OPTIONS": "print_stacktrace=1"}
 
 
 def processor_seconds(process):
@@ -30,7 +32,9 @@ def fuzz(name, seconds):
     flags = [f"-max_len={LARGEST}", "-timeout=120", "-malloc_limit_mb=1024", "-rss_limit_mb=4096"]
     flags += ["-print_final_stats=1", "-print_funcs=0", f"-artifact_prefix={WORK}/{name}-"]
     with log.open("w") as output:
-        fuzzer = subprocess.Popen([BUILD / "tests/fuzz" / f"fuzz_{name}", *flags, *folders], stderr=output)
+        fuzzer = subprocess.Popen(
+            [BUILD / "tests/fuzz" / f"fuzz_{name}", *flags, *folders], stderr=output, env=os.environ | SANITIZERS
+        )
     spent = 0
     while fuzzer.poll() is None:
         if (spent := processor_seconds(fuzzer)) >= seconds:
