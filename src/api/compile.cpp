@@ -22,9 +22,8 @@ BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesyst
                           const CompileOptions& options, const std::string& name) try {
   const ScheduledBundle scheduled = scheduleBundle(entries, options, name);
   const Bundle& bundle = scheduled.bundle;
-  const std::string subject = entries.size() == 1 ? entries.front().model.path().string() : bundle.name;
   announce(options, "generating code");
-  const ObjectCode code = withContext(subject, [&] { return generateCode(bundle); });
+  const ObjectCode code = withContext(subjectOf(entries, name), [&] { return generateCode(bundle, options.object); });
   announce(options, "writing the bundle");
   writeBundle(bundle, code, folder);
 
@@ -43,7 +42,7 @@ BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesyst
     info.model.notes.emplace_back("the stack of custom operators or callbacks is not all counted");
   }
   for (size_t i = 0; i < entries.size(); ++i) {
-    info.entries.push_back({bundle.entries[i].name, scheduled.models[i], bundle.entries[i].macs});
+    info.entries.push_back({bundle.entries[i].name, i == 0 ? info.model : scheduled.models[i], bundle.entries[i].macs});
   }
   if (options.debug.callbacks == Callbacks::Glow) info.glowInstrumentInfo = glowInstrumentInfo(bundle.debugging.layers);
   info.glowDumpInfo = bundle.debugging.glowDumpInfo;

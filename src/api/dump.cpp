@@ -4,7 +4,7 @@
 #include <charconv>
 #include <optional>
 
-#include "api/stages.h"
+#include "api/entries.h"
 #include "graph/graphviz.h"
 #include "graph/text.h"
 #include "support/error.h"
@@ -108,7 +108,8 @@ std::string dumpAfter(const ModelSource& model, const std::string& pass, DumpFor
     graph = optimize(std::move(graph), optimizing);
     seeGraph("optimize", graph);
     if (!isOfProgram && !(recorder.takesAll() && format == DumpFormat::Text)) return;
-    scheduleGraph(graph, target, scheduling, options);
+    const std::string name = "model";
+    scheduleGraphs(name, {&name, 1}, {&graph, 1}, target, scheduling, options);
   });
   return std::move(recorder).result();
 } catch (const std::exception&) {

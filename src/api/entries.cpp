@@ -1,6 +1,11 @@
 #include "api/entries.h"
 
+#include <array>
+
+#include "api/announce.h"
+#include "api/ram_limit.h"
 #include "bundle/names.h"
+#include "schedule/entries.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -15,31 +20,64 @@ std::string chooseName(const std::string& wanted, const ModelSource& model, std:
   return name;
 }
 
+void addModel(ScheduledBundle& result, const Entry& entry, const CompileOptions& options) {
+  announce(options, "reading the model");
+  ImportedModel imported = importWith(entry.model, entry.options);
+  withContext(entry.model.path().string(), [&] {
+    result.models.push_back(infoOf(imported));
+    announce(options, "optimising");
+    result.graphs.push_back(optimize(std::move(imported.graph), optimizeOptionsOf(options)));
+  });
+}
+
 }  // namespace
 
 ScheduledBundle scheduleBundle(std::span<const Entry> entries, const CompileOptions& options, const std::string& name) {
   if (entries.empty()) usageError("a bundle needs at least one entry");
   if (entries.size() > 1 && name.empty()) usageError("a bundle of several entries needs a --name");
-  if (entries.size() > 1 && options.ramLimit) usageError("--ram-limit takes one entry; try --optimize ram");
   checkBundleOptions(options.bundle);
+  const Target target = targetOf(options.target);
+  const ScheduleOptions scheduling = scheduleOptionsOf(options);
 
   ScheduledBundle result;
-  std::vector<BundleEntry> scheduled;
+  std::vector<std::string> symbols;
   for (const Entry& entry : entries) {
-    CompileOptions own = options;
-    own.model = entry.options;
-    ScheduledModel model = scheduleModel(entry.model, own, /*sharesRegions=*/entries.size() > 1);
-    const std::string symbol = chooseName(entry.name, entry.model, "entry", model.info.notes);
-    scheduled.push_back({symbol, std::move(model.program), countMacs(model.graph)});
-    result.models.push_back(std::move(model.info));
-    result.graphs.push_back(std::move(model.graph));
+    addModel(result, entry, options);
+    symbols.push_back(chooseName(entry.name, entry.model, "entry", result.models.back().notes));
   }
   const bool namedAsEntry = name.empty() || name == entries.front().name;
-  std::string bundleName = namedAsEntry
-                               ? scheduled.front().name
-                               : chooseName(name, entries.front().model, "bundle", result.models.front().notes);
-  result.bundle = makeBundle(std::move(bundleName), std::move(scheduled), targetOf(options.target), options);
+  const std::string bundleName =
+      namedAsEntry ? symbols.front() : chooseName(name, entries.front().model, "bundle", result.models.front().notes);
+
+  announce(options, "choosing kernels and planning memory");
+  result.bundle = withContext(subjectOf(entries, name), [&] {
+    return scheduleGraphs(bundleName, symbols, result.graphs, target, scheduling, options);
+  });
   return result;
+}
+
+Bundle scheduleGraphs(const std::string& name, std::span<const std::string> symbols, std::span<const Graph> graphs,
+                      const Target& target, ScheduleOptions scheduling, const CompileOptions& options) {
+  const auto scheduleWithin = [&](std::optional<int64_t> regionBytes) {
+    scheduling.ramLimit = regionBytes;
+    std::vector<BundleEntry> entries;
+    for (Program& program : scheduleEntries(graphs, target, scheduling)) {
+      const size_t i = entries.size();
+      entries.push_back({symbols[i], std::move(program), countMacs(graphs[i])});
+    }
+    return makeBundle(name, std::move(entries), target, options);
+  };
+  return options.ramLimit ? fitBundle(*options.ramLimit, scheduleWithin) : scheduleWithin(std::nullopt);
+}
+
+std::string subjectOf(std::span<const Entry> entries, const std::string& name) {
+  return entries.size() == 1 ? entries.front().model.path().string() : name;
+}
+
+ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options) {
+  auto [models, graphs, bundle] = scheduleBundle(std::array{Entry{"", model, options.model}}, options, "");
+  return {std::move(models.front()), std::move(bundle.target), std::move(graphs.front()),
+          std::move(bundle.entries.front().program)};
 }
 
 }  // namespace ingot

@@ -1,3 +1,4 @@
+// The way from model files to a bundle, up to its code.
 #pragma once
 
 #include <span>
@@ -9,14 +10,30 @@
 
 namespace ingot {
 
-/// A bundle before its code is generated, with the models that its programs refer to.
+/// With the models that its programs refer to, one for each entry.
 struct ScheduledBundle {
   std::vector<ModelInfo> models;
   std::vector<Graph> graphs;
   Bundle bundle;
 };
 
-/// Schedules each entry, and brings them into one set of regions. Notes on the names go to the first model's.
 ScheduledBundle scheduleBundle(std::span<const Entry> entries, const CompileOptions& options, const std::string& name);
+
+/// The second half of that, for optimised graphs and legal names.
+Bundle scheduleGraphs(const std::string& name, std::span<const std::string> symbols, std::span<const Graph> graphs,
+                      const Target& target, ScheduleOptions scheduling, const CompileOptions& options);
+
+/// What an error from a stage that serves all the entries begins with.
+std::string subjectOf(std::span<const Entry> entries, const std::string& name);
+
+struct ScheduledModel {
+  ModelInfo info;
+  Target target;
+  Graph graph;
+  Program program;
+};
+
+/// For a bundle of one entry.
+ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options);
 
 }  // namespace ingot

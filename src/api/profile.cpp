@@ -3,7 +3,7 @@
 #include <set>
 
 #include "api/announce.h"
-#include "api/stages.h"
+#include "api/entries.h"
 #include "ingot/run.h"
 #include "run/runner.h"
 #include "support/guard.h"

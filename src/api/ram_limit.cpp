@@ -1,16 +1,21 @@
 #include "api/ram_limit.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
-#include "bundle/debug/debugging.h"
-#include "codegen/codegen.h"
 #include "schedule/regions.h"
 #include "support/error.h"
 
 namespace ingot {
 namespace {
 
-std::string describePeak(const Program& program) {
+int64_t peakBytes(const BundleEntry& entry) {
+  return std::ranges::max(liveBytes(entry.program, findLifetimes(entry.program)));
+}
+
+std::string describePeak(const Bundle& bundle) {
+  const Program& program = std::ranges::max_element(bundle.entries, {}, peakBytes)->program;
   std::string text;
   for (const int index : layersAtPeak(program)) {
     const Layer& layer = program.layers[index];
@@ -20,25 +25,27 @@ std::string describePeak(const Program& program) {
   return text.empty() ? "" : ". These layers set the peak:" + text;
 }
 
-}  // namespace
-
-Program scheduleWithin(int64_t limit, const Graph& graph, const Target& target, ScheduleOptions options,
-                       const ObjectOptions& object, const DebugOptions& debug) {
+int64_t stackBytesOf(const Bundle& bundle) {
+  const ObjectOptions& object = bundle.options.object;
   if (!generatesMachineCode(object)) {
     usageError("--ram-limit counts the stack, which is unknown where another compiler generates the code");
   }
-  CodegenOptions trial{.object = {.customBitcode = object.customBitcode, .optimizer = object.optimizer}};
+  return generateCode(bundle, {.customBitcode = object.customBitcode, .optimizer = object.optimizer}).stackBytes;
+}
+
+}  // namespace
+
+Bundle fitBundle(int64_t limit, const std::function<Bundle(int64_t)>& schedule) {
   // The stack is known only once there is code. Each round leaves more room for it than the last.
   for (int64_t stack = 0;;) {
-    options.ramLimit = limit - stack;
-    Program program = schedule(graph, target, options);
-    const int64_t regions = program.sizes.ram();
-    trial.debug = planDebugging(program, debug);
-    stack = generateObject(program, target, trial).stackBytes;
-    if (regions + stack <= limit) return program;
-    if (regions > *options.ramLimit) {
+    const int64_t room = limit - stack;
+    Bundle bundle = schedule(room);
+    const int64_t regions = bundle.sizes().ram();
+    stack = stackBytesOf(bundle);
+    if (regions + stack <= limit) return bundle;
+    if (regions > room) {
       unsupported("no schedule fits {} bytes of RAM; the smallest needs --ram-limit {}, of which {} bytes are stack{}",
-                  limit, regions + stack, stack, describePeak(program));
+                  limit, regions + stack, stack, describePeak(bundle));
     }
   }
 }

@@ -1,14 +1,15 @@
 #pragma once
 
-#include "ingot/debug_options.h"
-#include "ingot/object_options.h"
-#include "schedule/schedule.h"
+#include <cstdint>
+#include <functional>
+
+#include "bundle/bundle.h"
 
 namespace ingot {
 
-/// The fastest program whose regions and stack together fit `limit` bytes. If there is none, the error says what would
-/// fit, and which layers need that much.
-Program scheduleWithin(int64_t limit, const Graph& graph, const Target& target, ScheduleOptions options,
-                       const ObjectOptions& object, const DebugOptions& debug);
+/// The fastest bundle whose regions and stack together fit `limit` bytes. If there is none, the error says what would
+/// fit, and which layers need that much. `schedule` gives the fastest whose regions fit some bytes, or else the
+/// smallest.
+Bundle fitBundle(int64_t limit, const std::function<Bundle(int64_t)>& schedule);
 
 }  // namespace ingot

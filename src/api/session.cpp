@@ -1,7 +1,7 @@
 #include <random>
 
 #include "api/announce.h"
-#include "api/stages.h"
+#include "api/entries.h"
 #include "ingot/run.h"
 #include "run/finished_bundle.h"
 #include "run/in_process.h"

@@ -1,7 +1,5 @@
 #include "api/stages.h"
 
-#include "api/announce.h"
-#include "api/ram_limit.h"
 #include "bundle/debug/layers.h"
 #include "codegen/codegen.h"
 #include "graph/weight_bytes.h"
@@ -109,28 +107,6 @@ ModelInfo infoOf(const ImportedModel& model) {
   for (const Port& output : model.graph.outputs) info.outputs.push_back(infoOf(output));
   for (const State& state : model.graph.states) info.states.push_back(infoOf(Port{state.name, state.current}));
   return info;
-}
-
-Program scheduleGraph(const Graph& graph, const Target& target, const ScheduleOptions& scheduling,
-                      const CompileOptions& options) {
-  if (!options.ramLimit) return schedule(graph, target, scheduling);
-  return scheduleWithin(*options.ramLimit, graph, target, scheduling, options.object, options.debug);
-}
-
-ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options, bool sharesRegions) {
-  ScheduledModel result{.target = targetOf(options.target)};
-  ScheduleOptions scheduling = scheduleOptionsOf(options);
-  scheduling.keepInputs = sharesRegions;
-  announce(options, "reading the model");
-  ImportedModel imported = importWith(model, options.model);
-  withContext(model.path().string(), [&] {
-    result.info = infoOf(imported);
-    announce(options, "optimising");
-    result.graph = optimize(std::move(imported.graph), optimizeOptionsOf(options));
-    announce(options, "choosing kernels and planning memory");
-    result.program = scheduleGraph(result.graph, result.target, scheduling, options);
-  });
-  return result;
 }
 
 }  // namespace ingot

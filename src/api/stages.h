@@ -1,4 +1,4 @@
-// The steps from a file to a program, under the public options.
+// Between the public API's types and those of the compiler's stages.
 #pragma once
 
 #include <filesystem>
@@ -18,19 +18,6 @@ OptimizeOptions optimizeOptionsOf(const CompileOptions& options);
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options);
 TensorInfo infoOf(const std::string& name, const TensorType& type, const std::optional<Quantization>& quantization);
 ModelInfo infoOf(const ImportedModel& model);
-
-/// Within the RAM limit, if `options` has one.
-Program scheduleGraph(const Graph& graph, const Target& target, const ScheduleOptions& scheduling,
-                      const CompileOptions& options);
-
-struct ScheduledModel {
-  ModelInfo info;
-  Target target;
-  Graph graph;
-  Program program;
-};
-
-ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options, bool sharesRegions = false);
 
 /// Refuses a name that no element type has.
 DType knownDtype(const std::string& name);

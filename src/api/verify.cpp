@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "api/announce.h"
-#include "api/stages.h"
+#include "api/entries.h"
 #include "graph/builder.h"
 #include "graph/interpreter.h"
 #include "ingot/run.h"

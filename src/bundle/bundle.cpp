@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "bundle/weights.h"
+#include "bundle/wrapper.h"
 #include "codegen/weights_hash.h"
-#include "schedule/shared_regions.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -36,8 +36,9 @@ std::vector<std::string> Bundle::symbols() const {
     if (entry.program.threads > 0) list.push_back(parallelSymbol(entry.name));
     if (!entry.program.states.empty()) list.push_back(resetSymbol(entry.name));
   }
+  if (options.bundle.wrapper) std::ranges::copy(wrapperSymbolsOf(*this), std::back_inserter(list));
   if (isDynamic()) list.push_back(configSymbol());
-  if (options.bundle.weights.embed) list.push_back(weightsSymbol());
+  if (options.bundle.weights.embed || options.bundle.wrapper) list.push_back(weightsSymbol());
   if (weightsId) list.push_back(weightsCheckSymbol());
   return list;
 }
@@ -55,9 +56,6 @@ void checkBundleOptions(const BundleOptions& options) {
 
 Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target target, CompileOptions options) {
   Bundle bundle{std::move(name), std::move(entries), std::move(target), std::move(options)};
-  std::vector<Program*> programs;
-  for (BundleEntry& entry : bundle.entries) programs.push_back(&entry.program);
-  shareRegions(programs);
   if (!bundle.options.bundle.glowConventions) {
     WeightsHash hash;
     writeConstants(bundle, [&](std::span<const std::byte> piece) { hash.add(piece); });

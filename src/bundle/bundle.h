@@ -40,18 +40,17 @@ struct Bundle {
   std::string configSymbol() const { return name + "_config"; }
   std::string weightsSymbol() const { return name + "_weights"; }
   std::string weightsCheckSymbol() const { return name + "_check_weights"; }
-  /// Those that the object exports.
+  /// Those that the object exports, and those that the wrapper defines.
   std::vector<std::string> symbols() const;
 };
 
 /// Refuses options that contradict each other.
 void checkBundleOptions(const BundleOptions& options);
 
-/// Moves the programs into one set of regions, and identifies the weights.
 Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target target, CompileOptions options);
 
 /// Its `codeBytes` leave out embedded weights.
-ObjectCode generateCode(const Bundle& bundle);
+ObjectCode generateCode(const Bundle& bundle, const ObjectOptions& object);
 
 std::string headerOf(const Bundle& bundle, const ObjectCode& code);
 std::string manifestOf(const Bundle& bundle, const ObjectCode& code);

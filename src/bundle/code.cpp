@@ -19,10 +19,9 @@ DataSymbol embeddedWeights(const Bundle& bundle) {
 
 }  // namespace
 
-ObjectCode generateCode(const Bundle& bundle) {
+ObjectCode generateCode(const Bundle& bundle, const ObjectOptions& object) {
   const bool embeds = bundle.options.bundle.weights.embed;
-  CodegenOptions options{
-      .name = bundle.name, .codeSection = bundle.options.bundle.codeSection, .object = bundle.options.object};
+  CodegenOptions options{.name = bundle.name, .codeSection = bundle.options.bundle.codeSection, .object = object};
   if (embeds) options.data.push_back(embeddedWeights(bundle));
   if (bundle.isDynamic()) options.data.push_back({bundle.configSymbol(), configOf(bundle)});
   if (bundle.weightsId) options.weightsCheck = {bundle.weightsCheckSymbol(), *bundle.weightsId};

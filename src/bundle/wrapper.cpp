@@ -159,6 +159,16 @@ std::string defineRuns(const Bundle& bundle, const BundleEntry& entry) {
 
 }  // namespace
 
+std::vector<std::string> wrapperSymbolsOf(const Bundle& bundle) {
+  const std::string prefix = macroPrefix(bundle.name);
+  std::vector<std::string> names = {prefix + "MUTABLE_ATTRIBUTE", prefix + "ACTIVATIONS_ATTRIBUTE"};
+  for (const char* suffix : {"_layout", "_memory", "_activations"}) names.push_back(bundle.name + suffix);
+  for (const BundleEntry& entry : bundle.entries) {
+    for (const char* suffix : {"_run", "_run_parallel", "_restart", "_started"}) names.push_back(entry.name + suffix);
+  }
+  return names;
+}
+
 std::string wrapperHeaderOf(const Bundle& bundle) {
   const std::vector<WrappedTensor> tensors = wrappedTensorsOf(bundle);
   std::string members;

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "bundle/bundle.h"
 
 namespace ingot {
+
+/// The names that its files define, but for those of the tensors, which give way.
+std::vector<std::string> wrapperSymbolsOf(const Bundle& bundle);
 
 std::string wrapperHeaderOf(const Bundle& bundle);
 std::string wrapperSourceOf(const Bundle& bundle);

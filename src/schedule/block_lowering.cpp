@@ -67,7 +67,7 @@ void BlockLowering::selectKernels() {
                                   op::Pad, op::Concat, op::Loop, op::If>(*node)) {
       continue;
     }
-    const Kernel& kernel = *(kernels_[node->id] = selectKernel(*node, builder_.options()));
+    const Kernel& kernel = *(kernels_[node->id] = builder_.kernelFor(*node));
     for (size_t i = 0; i < node->results.size(); ++i) require(node->result(static_cast<int>(i)), kernel.outputNeed());
     for (const KernelInput& input : kernel.inputs()) {
       if (const auto* value = std::get_if<Value>(&input.source)) require(*value, input.need);

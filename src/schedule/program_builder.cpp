@@ -4,6 +4,8 @@
 #include <bit>
 #include <string_view>
 
+#include "kernels/conv/product_kernel.h"
+#include "kernels/conv/shared_filters.h"
 #include "schedule/regions.h"
 #include "schedule/views.h"
 
@@ -15,6 +17,12 @@ std::string_view bytesOf(const Tensor& tensor) {
 }
 
 }  // namespace
+
+std::unique_ptr<Kernel> ProgramBuilder::kernelFor(const Node& node) const {
+  const std::span<const Node* const> uses =
+      sharedFilters_ ? sharedFilters_->usesOf(node) : std::span<const Node* const>();
+  return uses.empty() ? selectKernel(node, options_) : makeProductKernel(node, options_, uses);
+}
 
 View ProgramBuilder::activation(const std::vector<std::string>& sources, const TensorType& type) {
   const auto wholeSize = static_cast<int64_t>(std::bit_ceil<uint64_t>(type.bytes()));

@@ -10,13 +10,18 @@
 
 namespace ingot {
 
+class SharedFilters;
+
 /// Adds buffers, layers and calls to a program whose memory is not planned yet.
 class ProgramBuilder {
  public:
-  ProgramBuilder(Program& program, KernelOptions options) : program_(program), options_(options) {}
+  ProgramBuilder(Program& program, KernelOptions options, const SharedFilters* sharedFilters = nullptr)
+      : program_(program), options_(options), sharedFilters_(sharedFilters) {}
 
   const KernelOptions& options() const { return options_; }
   Program& program() { return program_; }
+
+  std::unique_ptr<Kernel> kernelFor(const Node& node) const;
 
   View activation(const std::vector<std::string>& sources, const TensorType& type);
   /// Equal constants share a buffer.
@@ -39,6 +44,7 @@ class ProgramBuilder {
  private:
   Program& program_;
   KernelOptions options_;
+  const SharedFilters* sharedFilters_;
   std::unordered_multimap<size_t, int> constantsByHash_;
 };
 

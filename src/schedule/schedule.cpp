@@ -20,7 +20,7 @@ void endStage(std::string_view stage, const Program& program, const ScheduleOpti
 
 Program layerByLayer(const Graph& graph, const KernelOptions& kernels, const ScheduleOptions& options) {
   Program program{.inputsSurvive = options.keepInputs || !options.reuseMemory || !options.overwriteInputs};
-  ProgramBuilder builder(program, kernels);
+  ProgramBuilder builder(program, kernels, options.sharedFilters);
   lowerGraph(graph, builder);
   endStage("lower", program, options);
   if (options.isObserved) {

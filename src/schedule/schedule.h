@@ -12,6 +12,8 @@
 
 namespace ingot {
 
+class SharedFilters;
+
 /// In order. Which of them run depends on the options.
 inline constexpr auto scheduleStages =
     std::to_array<std::string_view>({"lower", "observe-layers", "run-in-place", "split-into-tasks",
@@ -32,6 +34,8 @@ struct ScheduleOptions {
   int64_t alignment = 1;
   /// Whatever else is asked, the inputs survive, and so the working memory is all in the activations.
   bool keepInputs = false;
+  /// Those that other graphs of the bundle use too.
+  const SharedFilters* sharedFilters = nullptr;
   /// If given, chooses the layers whose operands the application is to see.
   LayerFilter isObserved;
   /// Sees the program after each stage.

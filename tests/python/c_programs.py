@@ -39,6 +39,17 @@ def tool(*command, cwd=None):
     return done.stdout
 
 
+def build_and_run(folder, source, *inputs):
+    """Builds a program as C99 and as C++, and returns the numbers that it prints, which must be the same."""
+    (folder / "main.c").write_text("#include <stdio.h>\n#include <stdlib.h>\n#include <string.h>\n" + source)
+    printed = []
+    for language in (["gcc", "-std=c99"], ["g++", "-std=c++11"]):
+        tool(*language, *STRICT, "-O2", "main.c", *inputs, "-Wl,--fatal-warnings", "-o", "main", cwd=folder)
+        printed.append(tool("./main", cwd=folder))
+    assert printed[0] == printed[1]
+    return [float(word) for word in printed[0].split()]
+
+
 def link(folder, source, compiler=("gcc", "-std=c99")):
     (folder / "main.c").write_text(PRELUDE + source)
     tool(*compiler, *STRICT, "-pthread", "main.c", "model.o", "-Wl,--fatal-warnings", "-o", "main", cwd=folder)

@@ -1,14 +1,15 @@
 """Bundles as firmware sees them: the header, the manifest and the object."""
 
 import os
+import re
 import resource
 import signal
 
 import numpy as np
 import pytest
-from c_programs import STRICT, tool
+from c_programs import STRICT, build_and_run, tool
 from onnx_models import Graph
-from small_models import dense_model, model_from_text
+from small_models import counter_model, dense_model, model_from_text
 
 
 def contents(folder):
@@ -16,14 +17,10 @@ def contents(folder):
 
 
 def test_two_bundles_share_a_program_written_with_glows_names(ingot, tmp_path):
-    counter = model_from_text(
-        "(float[2] x, float[2] sum) => (float[2] y, float[2] next) { next = Add(x, sum) y = Neg(next) }"
-    )
     model, weights = dense_model()
     ingot.call("compile", ingot.file(model), "-o", tmp_path, "--name", "dense")
-    ingot.call("compile", ingot.file(counter), "-o", tmp_path, "--name", "counter", "--state", "sum=next")
-    (tmp_path / "main.c").write_text(r"""
-        #include <stdio.h>
+    ingot.call("compile", ingot.file(counter_model()), "-o", tmp_path, "--name", "counter", "--state", "sum=next")
+    source = r"""
         #include "counter.h"
         #include "dense.h"
         #include "dense.h"
@@ -51,11 +48,8 @@ def test_two_bundles_share_a_program_written_with_glows_names(ingot, tmp_path):
           printf("%g", *(float*)(counterIo + COUNTER_y));
           return 0;
         }
-    """)
-    expected = [*np.maximum(np.arange(8) @ weights, 0), -21]
-    for language in (["gcc", "-std=c99"], ["g++", "-std=c++11"]):
-        tool(*language, *STRICT, "main.c", "dense.o", "counter.o", "-Wl,--fatal-warnings", "-o", "main", cwd=tmp_path)
-        assert list(map(float, tool(tmp_path / "main").split())) == expected
+    """
+    assert build_and_run(tmp_path, source, "dense.o", "counter.o") == [*np.maximum(np.arange(8) @ weights, 0), -21]
 
 
 def test_long_weights_are_the_same_as_text(ingot):
@@ -67,7 +61,8 @@ def test_long_weights_are_the_same_as_text(ingot):
     assert (folder / "model.weights.txt").read_text().rstrip("\n").split("\n") == lines
 
 
-def test_awkward_names_give_a_valid_header(ingot):
+@pytest.mark.parametrize("flags", [[], ["--wrapper", "--verbose-header"]])
+def test_awkward_names_give_a_valid_header(ingot, flags):
     names = [
         "MEM_ALIGN",
         "reset",
@@ -81,21 +76,50 @@ def test_awkward_names_give_a_valid_header(ingot):
         "a\n#error",
         "??/",
         "{0}\\",
+        "WEIGHTS_ID",
+        "int",
+        "input_int",
+        "memory",
+        "run",
     ]
     inputs = ", ".join(f"float[{i + 1}] x{i}" for i in range(len(names)))
     model = model_from_text(f"({inputs}) => (float[1] y) {{ y = Neg(x0) }}")
     for value, name in zip(model.graph.input, names, strict=True):
         value.name = name
     model.graph.node[0].input[0] = names[0]
-    folder, manifest = ingot.compile(model, name="NET")
+    folder, manifest = ingot.compile(model, name="NET", flags=flags)
     assert [tensor["name"] for tensor in manifest["inputs"]] == names
 
     macros = ["MEM_ALIGN__1", "reset__1", "a_b", "a_b__1", "a_b__2", "a_b_BYTES", "A123", "__"]
     checks = [f"NET_{macro} == {tensor['offset']}" for macro, tensor in zip(macros, manifest["inputs"], strict=False)]
     checks.append(f"NET_MEM_ALIGN == {manifest['memory']['alignment']}")
-    (folder / "use.c").write_text(f'#include "NET.h"\nchar x[{" && ".join(checks)} ? 1 : -1];\n')
+    checks.append(f"NET_WEIGHTS_ID == {manifest['inputs'][12]['offset']} && NET_int > 0")
+    checks.append(f"NET_WEIGHTS_ID__1 == {manifest['weights_id']}u")
+    included = "NET_instance.c" if flags else "NET.h"
+    (folder / "use.c").write_text(f'#include "{included}"\nchar x[{" && ".join(checks)} ? 1 : -1];\n')
     tool("gcc", "-std=c99", *STRICT, "-fsyntax-only", folder / "use.c")
     tool("g++", "-std=c++11", *STRICT, "-fsyntax-only", folder / "use.c")
+
+
+def test_the_header_can_list_the_constants_and_end_with_the_users_text(ingot):
+    model, weights = dense_model()
+    model.graph.node[0].name = "dense */ layer"
+    flags = ["--verbose-header", "--header-text", "#define TWICE(x) \\", "--header-text", "  (2 * (x)) /* {0} */"]
+    folder, manifest = ingot.compile(model, target="cortex-m4", flags=flags)
+    ((offset, size),) = re.findall(r'\* +(\d+) +(\d+) .*"dense \\x2a/ layer"', (folder / "model.h").read_text())
+    assert int(offset) == 0 and weights.nbytes <= int(size) <= manifest["memory"]["constants"]
+    assert build_and_run(folder, '#include "model.h"\nint main(void) { printf("%d", TWICE(4)); return 0; }') == [8]
+
+
+@pytest.mark.parametrize("flags", [[], ["--optimize", "ram"]])
+def test_alignment_can_be_raised(ingot, flags):
+    folder, manifest = ingot.compile(counter_model(), flags=["--state", "sum=next", "--alignment", "256", *flags])
+    memory = manifest["memory"]
+    assert memory["alignment"] == 256 and "#define MODEL_MEM_ALIGN 256\n" in (folder / "model.h").read_text()
+    offsets = [tensor["offset"] for role in ("inputs", "outputs", "states") for tensor in manifest[role]]
+    assert len(set(offsets)) > 1
+    assert all(number % 256 == 0 for number in [*offsets, memory["constants"], memory["mutable"]])
+    assert "power of two" in ingot.refusal(counter_model(), flags=["--alignment", "48"], status=2)
 
 
 def test_the_manifest_describes_the_files(ingot):

@@ -27,11 +27,6 @@ Tensor packBlocks(const Tile& tile, const Tensor& weights, Range channels, const
   return std::move(stream).finish();
 }
 
-Tensor tensorOf(std::vector<std::byte> bytes) {
-  const TensorType type{DType::U8, {std::ssize(bytes)}};
-  return {type, SharedBytes(std::move(bytes))};
-}
-
 }  // namespace
 
 bool CompressedWeights::suit(const ProductProblem& problem, const Target& target) {
@@ -84,7 +79,7 @@ void CompressedWeights::addNibbles(std::span<const std::byte> slabs, Kernel& ker
   for (size_t first = 0; first < slabs.size(); first += 2 * wordBytes) {
     for (size_t i = first; i < first + wordBytes; ++i) nibbles.push_back(nibble(i) | nibble(i + wordBytes) << 4);
   }
-  inputs_ = {kernel.addInput(tensorOf(std::move(nibbles)))};
+  inputs_ = {kernel.addInput(tensorOfBytes(std::move(nibbles)))};
 }
 
 void CompressedWeights::addNonZeros(std::span<const std::byte> slabs, Kernel& kernel) {
@@ -99,7 +94,7 @@ void CompressedWeights::addNonZeros(std::span<const std::byte> slabs, Kernel& ke
     values.insert(values.end(), weight.begin(), weight.end());
   }
   inputs_ = {kernel.addInput(Tensor::ofIntegers({DType::U32, {std::ssize(masks)}}, masks)),
-             kernel.addInput(tensorOf(std::move(values)))};
+             kernel.addInput(tensorOfBytes(std::move(values)))};
 }
 
 Vals CompressedWeights::expandNibbles(const Vals& cursors, Val to, int64_t bytes) const {

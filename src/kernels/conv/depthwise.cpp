@@ -97,10 +97,14 @@ class DepthwiseKernel : public ProductKernel {
     const int64_t heldWeights = std::min<int64_t>(horizontal_.size, 3);
     const int64_t free = target.registers(arithmetic_) - heldWeights - (sharesRegisters ? 5 : 1);
     const int64_t most = std::clamp<int64_t>(free, 2, goal() == Goal::Size ? 2 : 8);
-    const int64_t width = problem().outputWidth;
-    spanPixels_ = static_cast<int>(ceilDiv(width, ceilDiv(width, most)));
+    const auto spanOf = [&](const ProductProblem& use) {
+      return static_cast<int>(ceilDiv(use.outputWidth, ceilDiv(use.outputWidth, most)));
+    };
+    spanPixels_ = spanOf(problem());
+    int longestSpan = spanPixels_;
+    for (const ProductProblem& use : problem().uses) longestSpan = std::max(longestSpan, spanOf(use));
     // A short span takes more channels, so that enough sums are in flight.
-    const int vectors = target.isMicrocontroller() ? 1 : static_cast<int>(std::bit_floor<uint64_t>(most / spanPixels_));
+    const int vectors = target.isMicrocontroller() ? 1 : static_cast<int>(std::bit_floor<uint64_t>(most / longestSpan));
     lanes_ = static_cast<int>(std::min<int64_t>(native * std::min(vectors, 4), problem().outputChannels));
     // Every block then takes its inputs in the same pattern.
     while (lanes_ % filtersPerInput() != 0 && filtersPerInput() % lanes_ != 0) --lanes_;

@@ -52,6 +52,8 @@ struct ProductProblem {
   std::optional<Tensor> weights;
   /// Of any partial sum, with or without the input's zero point.
   std::optional<Interval> sumBounds;
+  /// The problems, this one among them, that are to pack the weights alike; none if it is free to choose.
+  std::vector<ProductProblem> uses;
 
   int64_t groupChannels() const { return channels / groups; }
   int64_t groupOutputChannels() const { return outputChannels / groups; }

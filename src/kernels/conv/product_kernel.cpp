@@ -1,5 +1,7 @@
 #include "kernels/conv/product_kernel.h"
 
+#include <algorithm>
+
 #include "kernels/conv/depthwise.h"
 #include "kernels/conv/tiled.h"
 #include "kernels/conv/winograd.h"
@@ -19,8 +21,12 @@ bool outgrowsCacheAsOneRow(const Node& node, const Target& target) {
 
 }  // namespace
 
-std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions& options) {
-  ProductProblem problem(node, /*standUp=*/options.goal == Goal::Ram || outgrowsCacheAsOneRow(node, options.target));
+std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions& options,
+                                          std::span<const Node* const> uses) {
+  const auto isLong = [&](const Node* use) { return outgrowsCacheAsOneRow(*use, options.target); };
+  const bool standUp = options.goal == Goal::Ram || isLong(&node) || std::ranges::any_of(uses, isLong);
+  ProductProblem problem(node, standUp);
+  for (const Node* use : uses) problem.uses.emplace_back(*use, standUp);
   if (isDepthwise(problem)) return makeDepthwiseKernel(node, std::move(problem), options);
   if (auto winograd = makeWinogradKernel(node, problem, options)) return winograd;
   return makeTiledKernel(node, problem, options);

@@ -28,10 +28,12 @@ void StreamWriter::appendZeros(DType dtype, int64_t count) { bytes_.resize(bytes
 
 void StreamWriter::endSection() { bytes_.resize(sectionBytes(target_, size())); }
 
-Tensor StreamWriter::finish() && {
-  bytes_.shrink_to_fit();
-  const TensorType type{DType::U8, {size()}};
-  return {type, SharedBytes(std::move(bytes_))};
+Tensor StreamWriter::finish() && { return tensorOfBytes(std::move(bytes_)); }
+
+Tensor tensorOfBytes(std::vector<std::byte> bytes) {
+  bytes.shrink_to_fit();
+  const TensorType type{DType::U8, {std::ssize(bytes)}};
+  return {type, SharedBytes(std::move(bytes))};
 }
 
 Val pinned(Val x) {

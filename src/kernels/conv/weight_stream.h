@@ -30,6 +30,8 @@ class StreamWriter {
   std::vector<std::byte> bytes_;
 };
 
+Tensor tensorOfBytes(std::vector<std::byte> bytes);
+
 /// On a core with few registers, keeps `x` as it is written: computed here, and from what it names. LLVM would
 /// otherwise gather loads and products early, or split one pointer into several, and spill them.
 Val pinned(Val x);

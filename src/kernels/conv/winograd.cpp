@@ -21,6 +21,7 @@ ProductProblem squaresOf(ProductProblem problem, int m) {
   for (WindowAxis& axis : problem.window) axis = {m + 2, m, 1, axis.before, axis.after + m};
   problem.outputHeight = ceilDiv(problem.outputHeight, m);
   problem.outputWidth = ceilDiv(problem.outputWidth, m);
+  for (ProductProblem& use : problem.uses) use = squaresOf(use, m);
   return problem;
 }
 
@@ -36,6 +37,7 @@ int64_t squareRowsPerChunk(const ProductProblem& squares) {
 ProductProblem productOf(ProductProblem squares) {
   squares.outputHeight = squareRowsPerChunk(squares);
   squares.window = {};
+  for (ProductProblem& use : squares.uses) use = productOf(use);
   return squares;
 }
 
@@ -261,7 +263,12 @@ bool suitsWinograd(const ProductProblem& problem, const KernelOptions& options) 
 std::unique_ptr<Kernel> makeWinogradKernel(const Node& node, const ProductProblem& problem,
                                            const KernelOptions& options) {
   if (!suitsWinograd(problem, options)) return nullptr;
-  const auto cycles = [&](int m) { return estimateCycles(problem, m, options.target.lanes(DType::F32)); };
+  const auto cycles = [&](int m) {
+    const int lanes = options.target.lanes(DType::F32);
+    double sum = problem.uses.empty() ? estimateCycles(problem, m, lanes) : 0;
+    for (const ProductProblem& use : problem.uses) sum += estimateCycles(use, m, lanes);
+    return sum;
+  };
   const int m = cycles(4) < cycles(2) ? 4 : 2;
   // The weights grow and the rounding errors too, so a small gain is not worth having.
   if (cycles(m) > 0.85 * cycles(1)) return nullptr;

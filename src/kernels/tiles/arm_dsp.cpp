@@ -20,6 +20,7 @@ class PairTile : public Tile {
       : Tile(problem, {pixels, 2, 1}, {problem.input}), small_(goal == Goal::Size) {}
 
   std::string name() const override { return fmt::format("smlad {}x2", shape().pixels); }
+  std::string packing() const override { return "smlad pairs"; }
 
   double cost(int pixels, int) const override {
     const int64_t perStep = 3 + ceilDiv(pixels, 2) + 2 * int64_t{pixels};

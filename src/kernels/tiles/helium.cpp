@@ -34,6 +34,7 @@ class HeliumTile : public Tile {
         small_(goal == Goal::Size) {}
 
   std::string name() const override { return fmt::format("vmladava {}x{}", shape().pixels, blockChannels); }
+  std::string packing() const override { return fmt::format("vmladava in {} passes", passes()); }
 
   double cost(int pixels, int) const override {
     return static_cast<double>(steps() * (passes() * pixels + blockChannels * (1 + pixels)) + 10);

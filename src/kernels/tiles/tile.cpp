@@ -1,6 +1,9 @@
 #include "kernels/tiles/tile.h"
 
 #include <algorithm>
+#include <limits>
+#include <map>
+#include <numeric>
 
 namespace ingot {
 namespace {
@@ -24,7 +27,42 @@ double totalCost(const Tile& tile, const ProductProblem& problem) {
   return cycles * (1 + 0.01 * shorterBlocks);
 }
 
+Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
+  Tiles tiles;
+  for (const auto add :
+       {addX86Tiles, addNeonTiles, addHeliumTiles, addArmDspTiles, addArmv6mTiles, addVfpTiles, addPortableTiles})
+    add(problem, options, tiles);
+  return tiles;
+}
+
+/// Of the packings that every use has a tile for, the one with the least sum of slowdowns against each use's best.
+std::optional<std::string> commonPacking(std::span<const ProductProblem> uses, const KernelOptions& options) {
+  std::map<std::string, std::vector<double>> slowdowns;
+  for (const ProductProblem& use : uses) {
+    std::map<std::string, double> costs;
+    double best = std::numeric_limits<double>::infinity();
+    for (const auto& tile : tilesFor(use, options)) {
+      const double cost = totalCost(*tile, use);
+      double& least = costs.try_emplace(tile->packing(), cost).first->second;
+      least = std::min(least, cost);
+      best = std::min(best, cost);
+    }
+    for (const auto& [packing, cost] : costs) slowdowns[packing].push_back(cost / best);
+  }
+  std::erase_if(slowdowns, [&](const auto& packing) { return packing.second.size() < uses.size(); });
+  if (slowdowns.empty()) return std::nullopt;
+  const auto sum = [](const auto& packing) {
+    return std::accumulate(packing.second.begin(), packing.second.end(), 0.0);
+  };
+  return std::ranges::min_element(slowdowns, {}, sum)->first;
+}
+
 }  // namespace
+
+std::string Tile::packing() const {
+  const std::string whole = name();
+  return whole.substr(0, whole.find(' ') + 1) + std::to_string(shape_.channels);
+}
 
 Vals Patches::forEachRun(const Vals& carried, const std::function<Vals(const Vals&, const Vals&)>& body) const {
   CodeBuilder& code = *pixels.front().builder;
@@ -75,10 +113,12 @@ void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Ten
 }
 
 std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOptions& options) {
-  Tiles tiles;
-  for (const auto add :
-       {addX86Tiles, addNeonTiles, addHeliumTiles, addArmDspTiles, addArmv6mTiles, addVfpTiles, addPortableTiles})
-    add(problem, options, tiles);
+  Tiles tiles = tilesFor(problem, options);
+  if (const std::optional<std::string> packing = commonPacking(problem.uses, options)) {
+    std::erase_if(tiles, [&](const auto& tile) { return tile->packing() != *packing; });
+    // A use stands for all nodes with its input's shape, and another of those may lack the packing.
+    if (tiles.empty()) tiles = tilesFor(problem, options);
+  }
   return std::move(*std::ranges::min_element(tiles, {}, [&](const auto& tile) { return totalCost(*tile, problem); }));
 }
 

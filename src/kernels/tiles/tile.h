@@ -67,7 +67,10 @@ class Tile {
 
   const TileShape& shape() const { return shape_; }
   const TileInput& input() const { return input_; }
+  /// Such as "fma 6x16": the instruction, then the pixels and the channels.
   virtual std::string name() const = 0;
+  /// Equal for tiles that lay out the same weights alike. By default, that depends on the instruction and the channels.
+  virtual std::string packing() const;
 
   /// Roughly, the cycles of `accumulate` and of `prepare`.
   virtual double cost(int pixels, int channels) const = 0;
@@ -112,7 +115,8 @@ void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Ten
 
 using Tiles = std::vector<std::unique_ptr<Tile>>;
 
-/// The cheapest tile that the target has for the problem, which must outlive it.
+/// The cheapest tile that the target has for the problem, which must outlive it. If the weights have several uses, it
+/// is the cheapest with the packing that slows them least.
 std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOptions& options);
 
 // One for each instruction set: adds the tiles that suit the problem and the target, if any.

@@ -1,0 +1,84 @@
+#include "schedule/entries.h"
+
+#include <algorithm>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "kernels/conv/shared_filters.h"
+#include "support/arithmetic.h"
+
+namespace ingot {
+namespace {
+
+/// Gives the region's size.
+int64_t shareConstants(std::span<Program> programs) {
+  // Byte order is changed by element, so equal bytes are not enough.
+  std::map<std::pair<int, std::string_view>, size_t> groupByContents;
+  std::vector<std::vector<Buffer*>> groups;
+  for (Program& program : programs) {
+    for (Buffer& buffer : program.buffers) {
+      if (buffer.region != Region::Constants) continue;
+      const SharedBytes& data = buffer.contents.data();
+      const std::string_view bytes(reinterpret_cast<const char*>(data.data()), data.size());
+      const auto [entry, isNew] = groupByContents.try_emplace({sizeOf(buffer.contents.dtype()), bytes}, groups.size());
+      if (isNew) groups.emplace_back();
+      groups[entry->second].push_back(&buffer);
+    }
+  }
+  int64_t end = 0;
+  for (const std::vector<Buffer*>& equals : groups) {
+    for (const Buffer* buffer : equals) end = roundUp(end, buffer->alignment);
+    for (Buffer* buffer : equals) buffer->offset = end;
+    end += equals.front()->bytes;
+  }
+  return end;
+}
+
+void moveMutables(Program& program, int64_t distance) {
+  for (Buffer& buffer : program.buffers) {
+    if (buffer.region == Region::Mutable) buffer.offset += distance;
+  }
+  for (auto* list : {&program.inputs, &program.states, &program.outputs}) {
+    for (Placeholder& placeholder : *list) placeholder.offset += distance;
+  }
+}
+
+void shareRegions(std::span<Program> programs) {
+  RegionSizes sizes;
+  for (const Program& program : programs) sizes.alignment = std::max(sizes.alignment, program.sizes.alignment);
+  sizes.constants = roundUp(shareConstants(programs), sizes.alignment);
+  for (Program& program : programs) {
+    moveMutables(program, sizes.mutables);
+    sizes.mutables += roundUp(program.sizes.mutables, sizes.alignment);
+    sizes.activations = std::max(sizes.activations, roundUp(program.sizes.activations, sizes.alignment));
+  }
+  for (Program& program : programs) program.sizes = sizes;
+}
+
+}  // namespace
+
+std::vector<Program> scheduleEntries(std::span<const Graph> graphs, const Target& target, ScheduleOptions options) {
+  std::vector<Program> programs;
+  if (graphs.size() == 1) {
+    programs.push_back(schedule(graphs.front(), target, options));
+    return programs;
+  }
+  SharedFilters filters;
+  for (const Graph& graph : graphs) filters.add(graph);
+  options.sharedFilters = &filters;
+  options.keepInputs = true;
+
+  // The mutable regions do not depend on the schedules, and what they leave of the limit is for the activations.
+  const std::optional<int64_t> limit = std::exchange(options.ramLimit, std::nullopt);
+  int64_t mutables = 0;
+  for (const Graph& graph : graphs) mutables += programs.emplace_back(schedule(graph, target, options)).sizes.mutables;
+  for (size_t i = 0; limit && i < graphs.size(); ++i) {
+    options.ramLimit = *limit - mutables + programs[i].sizes.mutables;
+    programs[i] = schedule(graphs[i], target, options);
+  }
+  shareRegions(programs);
+  return programs;
+}
+
+}  // namespace ingot

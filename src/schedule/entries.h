@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "schedule/schedule.h"
+
+namespace ingot {
+
+/// Schedules graphs that never run at once into one set of regions, whose sizes each program has, and which the RAM
+/// limit is for. Equal constants are stored once, each program keeps a range of the mutable region, and all share the
+/// activations.
+std::vector<Program> scheduleEntries(std::span<const Graph> graphs, const Target& target, ScheduleOptions options);
+
+}  // namespace ingot

@@ -1,0 +1,108 @@
+"""`--wrapper`: one instance with static buffers."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from c_programs import STRICT, build_and_run, tool
+from small_models import counter_model, dense_model, model_from_text
+
+DIGITS = Path(__file__).resolve().parents[2] / "examples" / "digits" / "digits_int8.tflite"
+
+
+def run_wrapped(folder, body, *more):
+    source = f'#include <math.h>\n#include "model_instance.h"\nint main(void) {{\n{body}\nreturn 0;\n}}\n'
+    return build_and_run(folder, source, "model_instance.c", "model.o", *more)
+
+
+@pytest.mark.parametrize("flags", [[], ["--embed-weights", "--no-weights-txt"], ["--optimize", "ram"]])
+def test_fill_run_and_read(ingot, flags):
+    model, weights = dense_model()
+    folder, _ = ingot.compile(model, flags=["--wrapper", *flags])
+    body = """
+        for (size_t i = 0; i < sizeof model_input / sizeof *model_input; ++i) model_input[i] = (float)i;
+        if (model_run() != 0) return 1;
+        for (size_t i = 0; i < sizeof model_output / sizeof *model_output; ++i) printf("%g ", model_output[i]);
+    """
+    assert run_wrapped(folder, body) == list(np.maximum(np.arange(8) @ weights, 0))
+
+
+def test_several_tensors_go_by_name_and_keep_their_types(ingot):
+    model = model_from_text("""(int8[3] a, double[2] b, float[0] none) => (int64[3] wide, bool[2] large) {
+        wide = Cast<to = 7>(a)  one = Constant<value = double {1}>()  large = Greater(b, one) }""")
+    folder, _ = ingot.compile(model, flags=["--wrapper"])
+    body = """
+        model_input_a[2] = -5;
+        model_input_b[1] = 1.5;
+        model_run();
+        printf("%d %d %d %d", (int)model_output_wide[2], (int)sizeof model_output_wide, model_output_large[0],
+               model_output_large[1]);
+    """
+    assert run_wrapped(folder, body) == [-5, 24, 0, 1]
+
+
+def test_state_starts_by_itself_and_can_restart(ingot):
+    folder, _ = ingot.compile(counter_model(), flags=["--wrapper", "--state", "sum=next"])
+    body = """
+        memset(&model_memory, 0x55, sizeof model_memory);
+        model_input[0] = 7;
+        for (int i = 0; i < 4; ++i) {
+          if (i == 3) model_restart();
+          model_run();
+          printf("%g ", model_output[0]);
+        }
+    """
+    assert run_wrapped(folder, body) == [-7, -14, -21, -7]
+
+
+def test_threads_have_a_run_of_their_own(ingot):
+    model, weights = dense_model()
+    folder, _ = ingot.compile(model, flags=["--wrapper", "--threads", "2"])
+    source = """
+        #include "ingot_pool.h"
+        #include "model_instance.h"
+        int main(void) {
+          static struct ingot_pool pool;
+          ingot_pool_start(&pool, MODEL_THREADS);
+          model_input[1] = 1;
+          model_run_parallel(ingot_pool_run, &pool);
+          ingot_pool_stop(&pool);
+          for (int i = 0; i < 5; ++i) printf("%g ", model_output[i]);
+          return 0;
+        }
+    """
+    assert build_and_run(folder, source, "model_instance.c", "model.o", "-pthread") == list(np.maximum(weights[1], 0))
+
+
+def test_helpers_quantise_and_dequantise(ingot):
+    folder, manifest = ingot.compile(DIGITS, flags=["--wrapper"])
+    (image,), (scores,) = manifest["inputs"], manifest["outputs"]
+    scale, zero_point = np.float32(image["scale"]), image["zero_point"]
+    reals = np.arange(-300, 600, dtype=np.float32) * np.float32(0.5) * scale
+    steps = (reals / scale).astype(np.float64)
+    expected = np.clip(np.trunc(steps + np.copysign(0.5, steps)) + zero_point, -128, 127)
+    body = f"""
+        for (int i = -300; i < 600; ++i) printf("%d ", model_quantize_input((float)i * 0.5f * (float){float(scale)!r}));
+        printf("%d %d %d ", model_quantize_input(NAN), model_quantize_input(INFINITY), model_quantize_input(-1e30f));
+        printf("%.9g", model_dequantize_output(100));
+    """
+    *stored, real = run_wrapped(folder, body)
+    assert stored == [*expected, zero_point, 127, -128]
+    assert np.float32(real) == np.float32(scores["scale"]) * (100 - scores["zero_point"])
+
+
+def test_regions_can_be_placed_on_a_microcontroller(ingot):
+    folder, manifest = ingot.compile(DIGITS, target="cortex-m4", flags=["--wrapper"])
+    placed = '-DMODEL_ACTIVATIONS_ATTRIBUTE=__attribute__((section(".dtcm")))'
+    tool("arm-none-eabi-gcc", "-std=c99", *STRICT, "-ffreestanding", placed, "-c", "model_instance.c", cwd=folder)
+    rows = (line.split() for line in tool("arm-none-eabi-size", "-A", "model_instance.o", cwd=folder).splitlines())
+    sizes = {row[0]: int(row[1]) for row in rows if row and row[0].startswith(".")}
+    memory = manifest["memory"]
+    assert [sizes[name] for name in (".rodata", ".bss", ".dtcm")] == [
+        memory[key] for key in ("constants", "mutable", "activations")
+    ]
+
+
+@pytest.mark.parametrize("flags", [["--api", "dynamic"], ["--no-weights-txt"]])
+def test_a_wrapper_that_could_not_build_is_refused(ingot, flags):
+    assert "--wrapper" in ingot.refusal(dense_model()[0], flags=["--wrapper", *flags], status=2)
