@@ -10,10 +10,15 @@
 namespace ingot {
 namespace {
 
-void check(LLVMErrorRef error) {
-  if (!error) return;
+std::string messageOf(LLVMErrorRef error) {
   const std::unique_ptr<char, void (*)(char*)> message(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage);
-  systemError("cannot load the generated code: {}", message.get());
+  return message.get();
+}
+
+void check(LLVMErrorRef error, const std::string& cause = {}) {
+  if (!error) return;
+  const std::string message = messageOf(error);
+  systemError("cannot load the generated code: {}", cause.empty() ? message : cause);
 }
 
 }  // namespace
@@ -23,6 +28,8 @@ LoadedObject::LoadedObject(const ObjectCode& code, const std::map<std::string, v
   LLVMOrcLLJITRef jit = nullptr;
   check(LLVMOrcCreateLLJIT(&jit, nullptr));
   jit_.reset(jit);
+  const auto keep = [](void* cause, LLVMErrorRef error) { *static_cast<std::string*>(cause) = messageOf(error); };
+  LLVMOrcExecutionSessionSetErrorReporter(LLVMOrcLLJITGetExecutionSession(jit), keep, cause_.get());
   LLVMOrcJITDylibRef library = LLVMOrcLLJITGetMainJITDylib(jit);
   for (const auto& [name, address] : imports) {
     const LLVMJITSymbolFlags flags{LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0};
@@ -37,7 +44,7 @@ LoadedObject::LoadedObject(const ObjectCode& code, const std::map<std::string, v
 
 void* LoadedObject::addressOf(const std::string& symbol) const {
   LLVMOrcExecutorAddress address = 0;
-  check(LLVMOrcLLJITLookup(jit_.get(), &address, symbol.c_str()));
+  check(LLVMOrcLLJITLookup(jit_.get(), &address, symbol.c_str()), *cause_);
   return reinterpret_cast<void*>(address);
 }
 

@@ -23,6 +23,8 @@ class LoadedObject {
     void operator()(LLVMOrcOpaqueLLJIT* jit) const;
   };
 
+  /// Why linking failed. A failed lookup says only that it did.
+  std::unique_ptr<std::string> cause_ = std::make_unique<std::string>();
   std::unique_ptr<LLVMOrcOpaqueLLJIT, Unload> jit_;
 };
 

@@ -34,12 +34,16 @@ class Pool {
 class InProcessRunner final : public Runner {
  public:
   InProcessRunner(const Program& program, const Target& target, const RunOptions& options)
-      : Runner(program, target, options, /*headerBytes=*/0), pool_(program.threads) {
+      : Runner(program, target, options, /*headerBytes=*/0),
+        object_(linkIntoProcess(code(), {{beforeLayerSymbol, reinterpret_cast<void*>(beforeLayer)},
+                                         {afterLayerSymbol, reinterpret_cast<void*>(afterLayer)}})),
+        pool_(program.threads) {
     findEntries(program, CodegenOptions().name);
   }
 
   explicit InProcessRunner(const FinishedBundle& bundle)
       : Runner(bundle.code, bundle.program, bundle.target, {.checked = false}, /*headerBytes=*/0),
+        object_(linkIntoProcess(code())),
         pool_(bundle.program.threads) {
     findEntries(bundle.program, bundle.entry);
   }
@@ -64,7 +68,7 @@ class InProcessRunner final : public Runner {
     return parallel_ ? call(parallel_, ingot_pool_run, pool_.get()) : call(inference_);
   }
 
-  LoadedObject object_ = linkIntoProcess(code());
+  LoadedObject object_;
   Pool pool_;
   Entry inference_ = nullptr;
   ParallelEntry parallel_ = nullptr;
@@ -81,9 +85,7 @@ std::unique_ptr<Runner> makeBundleRunner(const FinishedBundle& bundle) {
   return std::make_unique<InProcessRunner>(bundle);
 }
 
-LoadedObject linkIntoProcess(const ObjectCode& code) {
-  std::map<std::string, void*> imports = {{beforeLayerSymbol, reinterpret_cast<void*>(beforeLayer)},
-                                          {afterLayerSymbol, reinterpret_cast<void*>(afterLayer)}};
+LoadedObject linkIntoProcess(const ObjectCode& code, std::map<std::string, void*> imports) {
   // LLVM looks only in the global scope. Inside a plug-in or a Python module, this library's own libgcc is not there.
   for (const auto* names : {&code.helpers, &code.libmFunctions, &code.bitcodeImports}) {
     for (const std::string& name : *names) {

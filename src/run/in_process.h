@@ -13,6 +13,7 @@ std::unique_ptr<Runner> makeInProcessRunner(const Program& program, const Target
 
 std::unique_ptr<Runner> makeBundleRunner(const FinishedBundle& bundle);
 
-LoadedObject linkIntoProcess(const ObjectCode& code);
+/// With these imports, and the libraries' functions that the code lists.
+LoadedObject linkIntoProcess(const ObjectCode& code, std::map<std::string, void*> imports = {});
 
 }  // namespace ingot
