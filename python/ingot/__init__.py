@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._compile import compile, compile_entries, dump, inspect, targets
+from ._compile import compile, compile_entries, dump, dump_after, inspect, passes, targets
 from ._errors import Error, ExternalError, InternalError, InvalidError, UnsupportedError, UsageError
 from ._facts import BundleInfo, EntryInfo, ModelInfo, Plan, TargetInfo, TensorInfo
 from ._options import CompileOptions, LoadOptions, ModelOptions
@@ -41,9 +41,11 @@ __all__ = [
     "compile",
     "compile_entries",
     "dump",
+    "dump_after",
     "inspect",
     "load",
     "load_bundle",
+    "passes",
     "plan",
     "targets",
     "verify_plan",

@@ -55,6 +55,16 @@ def dump(
     return _native.dump(path_or_bytes(model), stage, options)
 
 
+def dump_after(model: Source, pass_name: str, *, graphviz: bool = False, **options: Unpack[CompileOptions]) -> str:
+    """As `dump`, after one of `passes()`, or after each with "all". A graph can also be given in Graphviz's language."""
+    return _native.dump_after(path_or_bytes(model), pass_name, graphviz, options)
+
+
+def passes() -> tuple[str, ...]:
+    """In the order in which they first run."""
+    return _native.passes()
+
+
 def targets() -> tuple[TargetInfo, ...]:
     """The presets."""
     return _native.targets()

@@ -73,6 +73,8 @@ nb::object toPython(std::string_view text) {
   return nb::steal(decoded);
 }
 
+nb::object toPython(const std::vector<std::string>& texts) { return Converted(texts).object; }
+
 nb::object toPython(const ModelInfo& model) {
   return record("ModelInfo", {{"format", model.format},
                               {"inputs", model.inputs},

@@ -12,6 +12,7 @@ namespace ingot::python {
 
 /// Bytes that are not UTF-8, as a model's names may hold, become lone surrogates and convert back.
 nanobind::object toPython(std::string_view text);
+nanobind::object toPython(const std::vector<std::string>& texts);
 nanobind::object toPython(const ModelInfo& model);
 nanobind::object toPython(const BundleInfo& bundle);
 nanobind::object toPython(const std::vector<TargetInfo>& targets);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "facts.h"
+#include "ingot/dump.h"
 #include "ingot/run.h"
 #include "options.h"
 #include "read.h"
@@ -164,6 +165,14 @@ nb::object dumpModel(nb::handle model, nb::handle stage, const nb::dict& keyword
   return toPython(withoutGil([&] { return dump(source, chosen, options); }));
 }
 
+nb::object dumpModelAfter(nb::handle model, nb::handle pass, nb::handle graphviz, const nb::dict& keywords) {
+  const ModelSource source = sourceOf(model);
+  const auto name = argument<std::string>("pass_name", pass);
+  const DumpFormat format = argument<bool>("graphviz", graphviz) ? DumpFormat::Graphviz : DumpFormat::Text;
+  const CompileOptions options = compileOptionsFrom(keywords);
+  return toPython(withoutGil([&] { return dumpAfter(source, name, format, options); }));
+}
+
 SharedSession* loadModel(nb::handle model, const nb::dict& keywords) {
   const ModelSource source = sourceOf(model);
   const CompileOptions options = loadOptionsFrom(keywords);
@@ -210,10 +219,12 @@ void define(nb::module_& module) {
   module.def("compile", compileModel, any, any, any, any);
   module.def("compile_entries", compileModels, any, any, any, any);
   module.def("dump", dumpModel, any, any, any);
+  module.def("dump_after", dumpModelAfter, any, any, any, any);
   module.def("load", loadModel, any, any);
   module.def("load_bundle", loadFinished, any, any);
   module.def("plan", plan, any, any, any, any);
   module.def("verify_plan", verifyPlan, any, any, any);
+  module.def("passes", [] { return toPython(passNames()); });
   module.def("targets", [] { return toPython(targets()); });
 }
 

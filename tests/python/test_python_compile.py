@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -68,6 +69,9 @@ def test_every_form_of_a_model_gives_the_same_bundle(tmp_path):
         ("--emit object,llvm-ir --report", {"emit": ["object", "llvm-ir"], "report": True}),
         ("--emit assembly --code-model large", {"emit": "assembly", "code_model": "large"}),
         ("--llvm-opt opt-22 --llvm-opt-arg=-O1", {"llvm_opt": ["opt-22", "-O1"]}),
+        ("-g --instrument-only 0 --trace", {"debug_info": True, "instrument": [0], "trace": True}),
+        ("--instrument --callbacks glow", {"instrument": True, "callbacks": "glow"}),
+        ("--dump-tensors there", {"dump_tensors": Path("there")}),
         ("--verbose-header --header-text //x", {"verbose_header": True, "header_text": "//x"}),
         (
             "--embed-weights --weights-section .w --code-section .c --no-weights-txt",
@@ -85,7 +89,13 @@ def test_each_flag_has_a_keyword(command):
     keywords = ingot.CompileOptions.__optional_keys__
     flags = re.findall(r"^ +(?:-\w, )?--([a-z-]+)", command.call("compile", "--help").stdout, re.MULTILINE)
     names = {re.sub("^no_|_arg$|_only$", "", flag.replace("-", "_")) for flag in flags}
-    arguments = {"output", "name", "entry", "json", *(name for name in names if re.match("dump(?!_tensors)", name))}
+    arguments = {
+        "output",
+        "name",
+        "entry",
+        "json",
+        *(name for name in names if re.match("dump(?!_tensors)|list_", name)),
+    }
     assert {name for name in names - arguments if not {name, name + "s"} & keywords} == {
         "keep_dead_channels",  # remove_dead_channels
         "memory_reuse",  # reuse_memory
@@ -129,6 +139,8 @@ def test_entries_share_their_weights(tmp_path):
 def test_the_rest_agrees_with_the_command(command):
     assert [target.name for target in ingot.targets()] == re.findall(r"^\S+", command.call("targets").stdout, re.M)
     assert ingot.dump(INT8, "program") == command.call("compile", INT8, "--dump", "program").stdout
+    assert ingot.dump_after(INT8, ingot.passes()[0]) == ingot.dump(INT8, "imported")
+    assert ingot.dump_after(INT8, "optimize", graphviz=True).startswith("digraph")
     assert command.call("--version").stdout.split()[1] == ingot.__version__
 
 

@@ -222,6 +222,13 @@ def test_a_bundle_with_instructions_that_this_machine_lacks_is_refused(tmp_path)
         ingot.load_bundle(tmp_path)
 
 
+def test_a_bundle_that_calls_the_application_is_refused(tmp_path, capfd):
+    ingot.compile(DENSE, tmp_path, name="ingot", instrument=True)
+    with pytest.raises(ingot.Error, match="not found.*ingot_before_layer"):
+        ingot.load_bundle(tmp_path)
+    assert capfd.readouterr().err == ""
+
+
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundle")
