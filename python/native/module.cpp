@@ -64,9 +64,11 @@ class WithoutGil {
 };
 
 template <typename Work>
-auto withoutGil(const Work& work) {
+auto withoutGil(const Work& work) try {
   const WithoutGil released;
   return work();
+} catch (const RaisedByCallback& raised) {
+  std::rethrow_exception(raised.exception);
 }
 
 template <typename T>

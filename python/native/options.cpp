@@ -95,7 +95,11 @@ struct Reader<decltype(CompileOptions::progress)> {
     if (!PyCallable_Check(function.ptr())) expected("a function", function);
     result = [function](std::string_view stage) {
       const nb::gil_scoped_acquire held;
-      function(nb::str(stage.data(), stage.size()));
+      try {
+        function(nb::str(stage.data(), stage.size()));
+      } catch (const nb::python_error&) {
+        throw RaisedByCallback{std::current_exception()};
+      }
     };
   }
 };
