@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <memory>
 #include <mutex>
+#include <ranges>
 #include <set>
 
 #include "support/error.h"
@@ -50,13 +51,13 @@ void OutputFiles::commit() {
 
   std::vector<StagingFolder::Move> moves;
   std::set<fs::path> leaving;
-  for (auto file = files_.rbegin(); file != files_.rend(); ++file) {
+  for (const File& file : std::views::reverse(files_)) {
     std::error_code ignored;
-    const fs::file_status status = fs::symlink_status(file->path, ignored);
+    const fs::file_status status = fs::symlink_status(file.path, ignored);
     if (fs::is_regular_file(status) || fs::is_symlink(status)) {
-      if (leaving.insert(file->path).second) moves.emplace_back(file->path, staging_.newPath());
-    } else if (fs::exists(status) && !file->staged.empty()) {
-      systemError("cannot write {}: it is not a regular file", file->path.string());
+      if (leaving.insert(file.path).second) moves.emplace_back(file.path, staging_.newPath());
+    } else if (fs::exists(status) && !file.staged.empty()) {
+      systemError("cannot write {}: it is not a regular file", file.path.string());
     }
   }
   for (const File& file : files_) {
