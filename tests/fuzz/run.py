@@ -61,6 +61,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=600)
     parser.add_argument("--only", nargs="+", choices=list(SEEDS), default=list(SEEDS))
     arguments = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
     clean = [fuzz(name, arguments.seconds) for name in arguments.only]
     return int(not all(clean))
 
