@@ -68,7 +68,7 @@ Converted::Converted(const TargetInfo& target)
 }  // namespace
 
 nb::object toPython(std::string_view text) {
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape");
+  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape");
   if (!decoded) throw nb::python_error();
   return nb::steal(decoded);
 }

@@ -89,7 +89,7 @@ void raiseInPython(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
     const std::string_view text = error.what();
-    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
+    const nb::object message = nb::steal(PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace"));
     const nb::object type = nb::module_::import_("ingot._errors").attr(classes[static_cast<size_t>(error.kind())]);
     PyErr_SetObject(type.ptr(), message.ptr());
   }
