@@ -21,10 +21,21 @@ ingot_embed(ingot_run driver_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/run/d
 ingot_layer(api ingot_import ingot_optimize ingot_run ZLIB::ZLIB)
 ingot_library()
 
+# What the two commands share.
+file(GLOB console cli/messages.cpp cli/print.cpp cli/signals.cpp cli/terminal.cpp)
+add_library(ingot_console OBJECT ${console})
+target_link_libraries(ingot_console PRIVATE ingot_settings)
+
 file(GLOB_RECURSE commands CONFIGURE_DEPENDS cli/*.cpp)
+list(REMOVE_ITEM commands ${console})
 ingot_command(ingot ${commands})
 add_executable(Ingot::compiler ALIAS ingot)
-target_link_libraries(ingot PRIVATE CLI11::CLI11)
+target_link_libraries(ingot PRIVATE ingot_console CLI11::CLI11)
 # Optimising CLI11 would take longer than all the parsing that it will ever do.
 set_source_files_properties(cli/main.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")
+
+file(GLOB glow_command CONFIGURE_DEPENDS model_compiler/*.cpp)
+ingot_command(model-compiler ${glow_command})
+target_link_libraries(model-compiler PRIVATE ingot_console)
+set_source_files_properties(model_compiler/main.cpp PROPERTIES COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")

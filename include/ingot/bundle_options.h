@@ -37,6 +37,8 @@ struct BundleOptions {
   /// Follows Glow where Ingot otherwise differs: the prototype, the header's macros and comments, and
   /// the set of files and exported symbols.
   bool glowConventions = false;
+  /// Off, there is no NAME_reset: states count among the inputs, and the caller gives them their first values.
+  bool resetEntry = true;
 };
 
 }  // namespace ingot

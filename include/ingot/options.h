@@ -12,7 +12,9 @@
 #include "ingot/bundle_options.h"
 #include "ingot/custom_operator_options.h"
 #include "ingot/debug_options.h"
+#include "ingot/glow_options.h"
 #include "ingot/object_options.h"
+#include "ingot/port_options.h"
 
 namespace ingot {
 
@@ -25,6 +27,8 @@ struct ModelOptions {
   /// An input and the output that feeds it next time. The pair becomes state inside the bundle.
   std::vector<std::pair<std::string, std::string>> states;
   CustomOperatorOptions customOperators;
+  PortOptions ports;
+  GlowModelOptions glow;
 };
 
 /// A preset, or else a triple; with neither, this machine. The other fields adjust it, in LLVM's terms.

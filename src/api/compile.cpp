@@ -10,6 +10,14 @@
 #include "target/presets.h"
 
 namespace ingot {
+namespace {
+
+void noteStackGaps(const ObjectCode& code, std::vector<std::string>& notes) {
+  if (!code.stackIsKnown) notes.emplace_back("the stack is not counted, as another compiler decides it");
+  if (!code.stackGaps.empty()) notes.emplace_back("the stack of custom operators or callbacks is not all counted");
+}
+
+}  // namespace
 
 ModelInfo inspect(const ModelSource& model, const ModelOptions& options) { return infoOf(importWith(model, options)); }
 
@@ -37,10 +45,8 @@ BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesyst
                   .stackBytes = code.stackBytes,
                   .macs = bundle.entries.front().macs,
                   .libmFunctions = code.libmFunctions};
-  if (!code.stackIsKnown) info.model.notes.emplace_back("the stack is not counted, as another compiler decides it");
-  if (!code.stackGaps.empty()) {
-    info.model.notes.emplace_back("the stack of custom operators or callbacks is not all counted");
-  }
+  // A header of Glow's states no stack bound.
+  if (!options.bundle.glowConventions) noteStackGaps(code, info.model.notes);
   for (size_t i = 0; i < entries.size(); ++i) {
     info.entries.push_back({bundle.entries[i].name, i == 0 ? info.model : scheduled.models[i], bundle.entries[i].macs});
   }

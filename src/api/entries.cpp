@@ -11,9 +11,11 @@
 namespace ingot {
 namespace {
 
-std::string chooseName(const std::string& wanted, const ModelSource& model, std::string_view what,
+using NameRule = std::string (*)(std::string_view);
+
+std::string chooseName(const std::string& wanted, const ModelSource& model, NameRule legal, std::string_view what,
                        std::vector<std::string>& notes) {
-  std::string name = legalBundleName(wanted.empty() ? model.path().stem().string() : wanted);
+  std::string name = legal(wanted.empty() ? model.path().stem().string() : wanted);
   if (!wanted.empty() && name != wanted) {
     notes.push_back(fmt::format("'{}' cannot name a C function, so the {} is {}", wanted, what, name));
   }
@@ -39,15 +41,20 @@ ScheduledBundle scheduleBundle(std::span<const Entry> entries, const CompileOpti
   const Target target = targetOf(options.target);
   const ScheduleOptions scheduling = scheduleOptionsOf(options);
 
+  const bool asGlow = options.bundle.glowConventions;
+  const NameRule entryRule = asGlow ? legalGlowEntryName : legalBundleName;
+  const NameRule bundleRule = asGlow ? legalIdentifier : legalBundleName;
+
   ScheduledBundle result;
   std::vector<std::string> symbols;
   for (const Entry& entry : entries) {
     addModel(result, entry, options);
-    symbols.push_back(chooseName(entry.name, entry.model, "entry", result.models.back().notes));
+    symbols.push_back(chooseName(entry.name, entry.model, entryRule, "entry", result.models.back().notes));
   }
-  const bool namedAsEntry = name.empty() || name == entries.front().name;
+  const bool namedAsEntry = name.empty() || (name == entries.front().name && !asGlow);
   const std::string bundleName =
-      namedAsEntry ? symbols.front() : chooseName(name, entries.front().model, "bundle", result.models.front().notes);
+      namedAsEntry ? symbols.front()
+                   : chooseName(name, entries.front().model, bundleRule, "bundle", result.models.front().notes);
 
   announce(options, "choosing kernels and planning memory");
   result.bundle = withContext(subjectOf(entries, name), [&] {

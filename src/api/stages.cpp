@@ -3,6 +3,7 @@
 #include "bundle/debug/layers.h"
 #include "codegen/codegen.h"
 #include "graph/weight_bytes.h"
+#include "optimize/unused_inputs.h"
 #include "support/error.h"
 #include "target/presets.h"
 #include "target/variants.h"
@@ -43,11 +44,13 @@ TensorInfo infoOf(const Port& port) { return ingot::infoOf(port.name, port.value
 }  // namespace
 
 ImportedModel importWith(const ModelSource& model, const ModelOptions& options) {
-  const ImportOptions importing{options.dimensions, options.inputShapes, options.inputValues, options.states,
-                                options.customOperators};
-  if (!model.contents()) return importModel(model.path(), importing);
-  const SharedBytes contents(model.contents(), *model.contents());
-  return withContext(model.path().string(), [&] { return importModel(contents, {}, importing); });
+  const ImportOptions importing{options.dimensions,      options.inputShapes, options.inputValues, options.states,
+                                options.customOperators, options.ports,       options.glow};
+  const auto fromMemory = [&] { return importModel(SharedBytes(model.contents(), *model.contents()), {}, importing); };
+  ImportedModel imported =
+      model.contents() ? withContext(model.path().string(), fromMemory) : importModel(model.path(), importing);
+  if (options.glow.enabled) imported.graph = dropUnusedInputs(std::move(imported.graph));
+  return imported;
 }
 
 Target targetOf(const TargetOptions& options) {

@@ -21,6 +21,13 @@ void checkSymbols(const Bundle& bundle) {
   if (twice != symbols.end()) usageError("the bundle would define {} twice; name its entries with --entry", *twice);
 }
 
+/// The states keep their places, and each inference still updates them.
+void leaveStatesToCaller(Program& program) {
+  std::ranges::move(program.states, std::back_inserter(program.inputs));
+  program.states.clear();
+  program.reset.clear();
+}
+
 }  // namespace
 
 std::vector<EntryPoint> Bundle::entryPoints() const {
@@ -56,6 +63,9 @@ void checkBundleOptions(const BundleOptions& options) {
 
 Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target target, CompileOptions options) {
   Bundle bundle{std::move(name), std::move(entries), std::move(target), std::move(options)};
+  if (!bundle.options.bundle.resetEntry) {
+    for (BundleEntry& entry : bundle.entries) leaveStatesToCaller(entry.program);
+  }
   if (!bundle.options.bundle.glowConventions) {
     WeightsHash hash;
     writeConstants(bundle, [&](std::span<const std::byte> piece) { hash.add(piece); });

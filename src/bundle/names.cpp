@@ -8,23 +8,25 @@
 namespace ingot {
 namespace {
 
-/// The keywords of C and C++, GCC's predefined macros, and the functions of the C library that a model is likeliest to
-/// be named after.
-constexpr std::string_view takenWords =
+/// Those of C and C++, and GCC's predefined macros.
+constexpr std::string_view keywords =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await co_return co_yield"
     " compl concept const const_cast consteval constexpr constinit continue decltype default delete do double"
     " dynamic_cast else enum explicit export extern false float for friend goto if inline int long mutable namespace"
     " new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
     " restrict return short signed sizeof static static_assert static_cast struct switch template this thread_local"
     " throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile while xor"
-    " xor_eq main std linux unix i386 abort abs acos acosh asin asinh atan atan2 atanh cbrt ceil clock close cos cosh"
+    " xor_eq main std linux unix i386 ";
+/// Those of the C library that a model is likeliest to be named after.
+constexpr std::string_view libraryFunctions =
+    " abort abs acos acosh asin asinh atan atan2 atanh cbrt ceil clock close cos cosh"
     " div erf erfc exit exp exp2 expm1 floor fma fmod free gamma index log log10 log1p log2 malloc memcpy memmove"
     " memset nan open pow printf rand random read remainder round select signal sin sinh sqrt tan tanh time trunc"
     " write ";
 
-bool isDigit(char c) { return c >= '0' && c <= '9'; }
 bool isLower(char c) { return c >= 'a' && c <= 'z'; }
-bool isUpper(char c) { return c >= 'A' && c <= 'Z'; }
+
+bool isAmong(std::string_view words, const std::string& name) { return words.find(" " + name + " ") != words.npos; }
 
 bool isStdintMacro(std::string_view name) {
   constexpr std::string_view starts[] = {"INT", "UINT", "SIZE_", "PTRDIFF_", "WCHAR_", "WINT_", "SIG_ATOMIC_"};
@@ -45,18 +47,17 @@ std::string firstFree(std::string name, const std::function<bool(const std::stri
   }
 }
 
-std::string legalIdentifier(std::string_view name) {
-  std::string legal = name.empty() || isDigit(name[0]) ? "A" : "";
-  for (const char c : name) legal += isDigit(c) || isLower(c) || isUpper(c) ? c : '_';
-  return legal;
-}
-
 std::string legalBundleName(std::string_view name) {
   const std::string legal = legalIdentifier(name);
   // GLOW_MEM_ALIGN is common to all bundles, and so is ingot_pool.h.
-  const bool taken = takenWords.find(" " + legal + " ") != std::string_view::npos || legal.ends_with("_t") ||
+  const bool taken = isAmong(keywords, legal) || isAmong(libraryFunctions, legal) || legal.ends_with("_t") ||
                      isStdintMacro(legal) || macroPrefix(legal) == "GLOW_" || macroPrefix(legal) == "INGOT_POOL_";
   return taken ? legal + "_model" : legal;
+}
+
+std::string legalGlowEntryName(std::string_view name) {
+  const std::string legal = legalIdentifier(name);
+  return isAmong(keywords, legal) ? legalBundleName(legal) : legal;
 }
 
 std::string macroPrefix(std::string_view bundle) {

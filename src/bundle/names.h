@@ -7,13 +7,14 @@
 #include <string_view>
 #include <vector>
 
-namespace ingot {
+#include "support/identifier.h"
 
-/// Glow's rule: every byte but a letter, digit or underscore becomes an underscore, and an `A` goes before a digit.
-std::string legalIdentifier(std::string_view name);
+namespace ingot {
 
 /// A legal identifier that can also name a function of the user's: a keyword, say, gains "_model".
 std::string legalBundleName(std::string_view name);
+/// Only a keyword does, since firmware that was written for Glow may call any other name.
+std::string legalGlowEntryName(std::string_view name);
 
 /// "NET_" for the bundle "net".
 std::string macroPrefix(std::string_view bundle);

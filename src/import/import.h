@@ -8,6 +8,8 @@
 
 #include "graph/graph.h"
 #include "ingot/custom_operator_options.h"
+#include "ingot/glow_options.h"
+#include "ingot/port_options.h"
 #include "support/bytes.h"
 
 namespace ingot {
@@ -18,6 +20,8 @@ struct ImportOptions {
   std::map<std::string, std::vector<double>> inputValues;   ///< By input name: one value for all elements, or one each.
   std::vector<std::pair<std::string, std::string>> states;  ///< An input and the output that feeds it next time.
   CustomOperatorOptions customOperators;
+  PortOptions ports;
+  GlowModelOptions glow;
 };
 
 struct ImportedModel {

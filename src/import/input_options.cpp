@@ -5,6 +5,7 @@
 #include <set>
 #include <string_view>
 
+#include "import/ports.h"
 #include "support/error.h"
 #include "support/suggestion.h"
 
@@ -126,7 +127,7 @@ Value InputOptions::addInput(GraphBuilder& builder, const DeclaredInput& input, 
     const Scalar zero = Scalar::ofInteger(type.dtype, input.quantization ? input.quantization->zeroPoint : 0);
     return state->second = builder.addState(input.name, value ? *value : Tensor::filled(shape, zero));
   }
-  return value ? builder.constant(*value) : builder.addInput(input.name, type, input.quantization);
+  return value ? builder.constant(*value) : addConvertedInput(builder, input.name, type, input.quantization, options_);
 }
 
 std::vector<Value> InputOptions::addInputs(GraphBuilder& builder, std::vector<std::string>& notes) {
@@ -152,7 +153,7 @@ void InputOptions::addOutput(GraphBuilder& builder, const std::string& name, Val
     builder.updateState(current, value);
     feedsState = true;
   }
-  if (!feedsState) builder.addOutput(name, value, quantization);
+  if (!feedsState) addConvertedOutput(builder, {name, value, quantization}, options_.ports);
 }
 
 }  // namespace ingot

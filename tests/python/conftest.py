@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from glow_programs import ModelCompiler
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = Path(os.environ.get("INGOT", ROOT / "build" / "ingot")).resolve()
@@ -83,3 +84,9 @@ class Ingot:
 @pytest.fixture(scope="session")
 def ingot(tmp_path_factory):
     return Ingot(tmp_path_factory.mktemp("ingot"))
+
+
+@pytest.fixture
+def glow(ingot, tmp_path):
+    """The `model-compiler` beside `ingot`."""
+    return ModelCompiler(ingot, tmp_path)

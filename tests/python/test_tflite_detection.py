@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 from flatbuffers import flexbuffers
-from tflite_writer import F32, I32, U8, Model, each_format
+from tflite_writer import F32, I32, U8, Model, difference, each_format
 
 
-@each_format([F32, U8])
-@pytest.mark.parametrize(("regular", "classes_per_box"), [(False, 1), (False, 2), (True, 1)])
-def test_detection_head(ingot, format, regular, classes_per_box):
+def detector(format, regular, classes_per_box):
+    """The model, and each step's outputs."""
     m = Model(steps=3)
     boxes, slots = 40, 12
     options = {
@@ -40,7 +39,23 @@ def test_detection_head(ingot, format, regular, classes_per_box):
     for count, step in zip(counts, expected, strict=True):
         for output in step[:3]:
             output[:, count * classes_per_box :] = 0  # The reference leaves these as they were.
+    return m, expected
+
+
+@each_format([F32, U8])
+@pytest.mark.parametrize(("regular", "classes_per_box"), [(False, 1), (False, 2), (True, 1)])
+def test_detection_head(ingot, format, regular, classes_per_box):
+    m, expected = detector(format, regular, classes_per_box)
     m.check(ingot, expected)
+
+
+def test_model_compiler_gives_classes_and_count_as_integers(glow):
+    m, ((boxes, classes, scores, count), *_) = detector(F32, regular=False, classes_per_box=1)
+    glow.compile(m)
+    names = list(glow.offsets())
+    want = dict(zip(names[2:], [boxes, classes.astype(np.int32), scores, count.astype(np.int32)], strict=True))
+    got = glow.outputs(dict(zip(names[:2], m.steps[0], strict=True)), want)
+    assert not any(difference(got[name], array, None) for name, array in want.items())
 
 
 def test_non_max_suppression(ingot):

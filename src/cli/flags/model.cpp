@@ -98,6 +98,12 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
   command.addRepeatable("--custom-op-result", "NAME=float32:1x4",
                         "Give the type of a custom operator's result, by the tensor's or the operator's name",
                         into(addCustomResult));
+  const auto addPortSwitch = [&](const char* name, const char* description, bool PortOptions::* field) {
+    command.add(Flag::Kind::Switch, name, "", description, [=](const std::string&) { options().ports.*field = true; });
+  };
+  addPortSwitch("--float-inputs", "Take quantised inputs as float32", &PortOptions::floatInputs);
+  addPortSwitch("--float-outputs", "Give quantised outputs as float32", &PortOptions::floatOutputs);
+  addPortSwitch("--uint8-as-int8", "Take and give quantised uint8 as int8", &PortOptions::uint8AsInt8);
 }
 
 void addModelArguments(Command& command, ModelArguments& model) {

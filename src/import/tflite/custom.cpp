@@ -13,11 +13,6 @@ constexpr std::string_view customPrefix = "CUSTOM:";
 
 OperatorNames namesOf(const Operator& op) { return {op.name, op.name.substr(customPrefix.size())}; }
 
-bool goesToGlowCallback(const OperatorNames& names) {
-  // Glow computes these itself, so a callback written for it does not expect them.
-  return !findOperator(names.qualified) && names.plain != "AudioSpectrogram" && names.plain != "Mfcc";
-}
-
 CustomScales customScalesOf(const Encoding& encoding, const Shape& shape) {
   if (encoding.scales.empty()) return {};
   if (!encoding.perChannel()) return {encoding.scales, {encoding.zeroPoint()}};
@@ -89,7 +84,7 @@ class CustomConverter {
 
 bool isBoundToFunction(const CustomOperatorOptions& options, const Operator& op) {
   if (!op.name.starts_with(customPrefix)) return false;
-  return boundFunction(options, namesOf(op)) || (options.glowCallback && goesToGlowCallback(namesOf(op)));
+  return boundFunction(options, namesOf(op)) || (options.glowCallback && !findOperator(op.name));
 }
 
 Results convertBoundOperator(Scope& scope, const Operator& op) {

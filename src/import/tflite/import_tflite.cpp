@@ -1,5 +1,6 @@
 #include "import/tflite/import_tflite.h"
 
+#include "import/glow/tflite_conventions.h"
 #include "import/input_options.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/scope.h"
@@ -92,9 +93,11 @@ Graph importMain(const Model& model, const ImportOptions& options, std::vector<s
 }  // namespace tflite
 
 ImportedModel importTflite(const SharedBytes& contents, const ImportOptions& options) {
-  const tflite::Model model = tflite::readModel(contents);
+  tflite::Model model = tflite::readModel(contents);
   ImportedModel imported{.format = "TFLite", .operatorCounts = tflite::countOperators(model)};
+  if (options.glow.enabled) glow::adaptModel(model, options, imported.notes);
   imported.graph = tflite::importMain(model, options, imported.notes);
+  if (options.glow.enabled) glow::namePlaceholders(imported.graph, model);
   return imported;
 }
 

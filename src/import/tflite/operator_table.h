@@ -22,6 +22,7 @@ struct OperatorFamily {
 
 OperatorFamily activationOperators();
 OperatorFamily arithmeticOperators();
+OperatorFamily audioOperators();
 OperatorFamily controlFlowOperators();
 OperatorFamily conversionOperators();
 OperatorFamily detectionOperators();

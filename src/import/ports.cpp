@@ -1,0 +1,74 @@
+#include "import/ports.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+constexpr int64_t halfOfAByte = 128;
+
+struct PortFormat {
+  DType dtype;
+  std::optional<Quantization> quantization;
+
+  bool operator==(const PortFormat&) const = default;
+};
+
+PortFormat signedLike(const PortFormat& format) {
+  if (format.dtype != DType::U8 || !format.quantization) return format;
+  return {DType::I8, Quantization{format.quantization->scale, format.quantization->zeroPoint - halfOfAByte}};
+}
+
+PortFormat chosenFormat(const PortFormat& model, bool asFloat, bool uint8AsInt8) {
+  if (asFloat && model.quantization) return {DType::F32};
+  return uint8AsInt8 ? signedLike(model) : model;
+}
+
+PortFormat givenFormat(const GlowInput& input) {
+  const std::optional<DType> dtype = dtypeNamed(input.dtype);
+  if (!dtype) usageError("'{}' is given the unknown type '{}'", input.name, input.dtype);
+  if (!input.scale) return {*dtype};
+  const auto scale = static_cast<float>(*input.scale);
+  if (!std::isfinite(scale) || scale <= 0) usageError("'{}' cannot have the scale {}", input.name, *input.scale);
+  if (!isInteger(*dtype) || Scalar::ofInteger(*dtype, input.zeroPoint).integer() != input.zeroPoint) {
+    usageError("'{}' is {}, so it cannot have the zero point {}", input.name, input.dtype, input.zeroPoint);
+  }
+  return {*dtype, Quantization{scale, input.zeroPoint}};
+}
+
+Expr converted(Expr x, const PortFormat& from, const PortFormat& to) {
+  if (signedLike(from) == signedLike(to)) return cast(to.dtype, cast(DType::U8, x) ^ halfOfAByte);
+  if (from.quantization) x = (cast(DType::F32, x) - from.quantization->zeroPoint) * from.quantization->scale;
+  if (to.quantization) x = roundEven(cast(DType::F32, x) / to.quantization->scale) + to.quantization->zeroPoint;
+  return cast(to.dtype, x);
+}
+
+Value convertPort(GraphBuilder& builder, Value x, const PortFormat& from, const PortFormat& to) {
+  // Where one side has no scale, the stored numbers are all that the two can share.
+  if (from == to || (from.dtype == to.dtype && (!from.quantization || !to.quantization))) return x;
+  return builder.map([&](const Expr& element) { return converted(element, from, to); }, x);
+}
+
+}  // namespace
+
+Value addConvertedInput(GraphBuilder& builder, const std::string& name, const TensorType& type,
+                        const std::optional<Quantization>& quantization, const ImportOptions& options) {
+  const PortFormat model{type.dtype, quantization};
+  const auto given = std::ranges::find(options.glow.inputs, name, &GlowInput::name);
+  const PortFormat format = given != options.glow.inputs.end() && !given->dtype.empty()
+                                ? givenFormat(*given)
+                                : chosenFormat(model, options.ports.floatInputs, options.ports.uint8AsInt8);
+  return convertPort(builder, builder.addInput(name, {format.dtype, type.shape}, format.quantization), format, model);
+}
+
+void addConvertedOutput(GraphBuilder& builder, const Port& output, const PortOptions& options) {
+  const PortFormat model{output.value.dtype(), output.quantization};
+  const PortFormat format = chosenFormat(model, options.floatOutputs, options.uint8AsInt8);
+  builder.setSources({output.name});
+  builder.addOutput(output.name, convertPort(builder, output.value, model, format), format.quantization);
+}
+
+}  // namespace ingot

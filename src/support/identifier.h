@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace ingot {
+
+/// Glow's rule: every byte but a letter, digit or underscore becomes an underscore, and an `A` goes before a digit.
+std::string legalIdentifier(std::string_view name);
+
+}  // namespace ingot
