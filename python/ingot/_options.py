@@ -26,6 +26,10 @@ class ModelOptions(TypedDict, total=False):
     """The C function for each unknown operator."""
     custom_op_results: Mapping[str, str] | None
     """Types of their results that the model does not declare, such as "float32:1x4"."""
+    float_inputs: bool | None
+    """Quantised inputs are float32, and the bundle converts."""
+    float_outputs: bool | None
+    uint8_as_int8: bool | None
 
 
 class LoadOptions(ModelOptions, total=False):

@@ -146,6 +146,9 @@ void takeModelOptions(Keywords& take, ModelOptions& options) {
   take("states", options.states);
   take("custom_ops", options.customOperators.functions);
   take("custom_op_results", options.customOperators.results);
+  take("float_inputs", options.ports.floatInputs);
+  take("float_outputs", options.ports.floatOutputs);
+  take("uint8_as_int8", options.ports.uint8AsInt8);
 }
 
 void takeLoadOptions(Keywords& take, CompileOptions& options) {

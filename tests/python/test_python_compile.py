@@ -87,7 +87,7 @@ def test_keywords_do_what_the_flags_do(command, tmp_path, flags, options):
 
 def test_each_flag_has_a_keyword(command):
     keywords = ingot.CompileOptions.__optional_keys__
-    flags = re.findall(r"^ +(?:-\w, )?--([a-z-]+)", command.call("compile", "--help").stdout, re.MULTILINE)
+    flags = re.findall(r"^ +(?:-\w, )?--([a-z0-9-]+)", command.call("compile", "--help").stdout, re.MULTILINE)
     names = {re.sub("^no_|_arg$|_only$", "", flag.replace("-", "_")) for flag in flags}
     arguments = {
         "output",
