@@ -4,6 +4,7 @@
 #include <cctype>
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <utility>
 
 #include "support/error.h"
@@ -29,8 +30,8 @@ void expandInto(std::vector<std::string>& result, const std::vector<std::string>
 template <typename Number, typename... Base>
 std::optional<Number> parseWhole(std::string_view text, Base... base) {
   Number number{};
-  const char* end = text.data() + text.size();
-  const auto [next, error] = std::from_chars(text.data(), end, number, base...);
+  const char* end = std::to_address(text.end());
+  const auto [next, error] = std::from_chars(std::to_address(text.begin()), end, number, base...);
   return error == std::errc() && next == end ? std::optional(number) : std::nullopt;
 }
 

@@ -124,7 +124,7 @@ def test_rnn_states(glow, kind, gates, name):
 
     whole = layer(3)
     y, *last = run_onnxruntime(whole.model(), whole.feeds)
-    glow.compile(layer(1).model(), "-onnx-export-rnn-states")
+    glow.compile(layer(1).model(), "-onnx-export-rnn-states", "-g")
     node = {"cell": "cell", None: "GRU_y", "a/b": "a_b"}[name]
     states = {f"{node}_Y_{state}": whole.feeds[state] for state in "hc" if state in whole.feeds}
     assert list(glow.offsets()) == ["x", *states, "y"]

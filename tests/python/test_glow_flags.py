@@ -85,7 +85,12 @@ def test_spellings_and_flags_that_ask_for_nothing(glow):
     assert glow.call("@outer.rsp", *harmless.split()).stderr == ""
     assert files() == plain
 
-    without_effect = ["-tflite-float-inputs", "-loop-unroll-limit=5", "-llvm-compiler-opt=-O3"]
+    without_effect = [
+        "-tflite-float-inputs",
+        "-loop-unroll-limit=5",
+        "-llvm-compiler-opt=-O3",
+        "-onnx-export-rnn-states",
+    ]
     notes = glow.compile(DENSE, *without_effect).stderr
     assert all(re.search(rf"note: {flag.split('=')[0]} .*no effect", notes) for flag in without_effect)
     assert files() == plain

@@ -100,6 +100,9 @@ ImportOptions resolveInputs(const onnx::GraphProto& model, ImportOptions options
   }
   noteUnknownSymbols(inputs, options.dimensions, notes);
   options.dimensions.clear();
+  if (options.glow.exportRnnStates && std::ranges::none_of(model.nodes, RecurrentStates::isRecurrent)) {
+    notes.emplace_back("-onnx-export-rnn-states has no effect, since the main graph has no RNN, GRU or LSTM");
+  }
   return options;
 }
 
