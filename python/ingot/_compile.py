@@ -56,7 +56,7 @@ def dump(
 
 
 def dump_after(model: Source, pass_name: str, *, graphviz: bool = False, **options: Unpack[CompileOptions]) -> str:
-    """As `dump`, after one of `passes()`, or after each with "all". A graph can also be given in Graphviz's language."""
+    """As `dump`, after one of `passes()`, or after each with "all". `graphviz` draws a graph."""
     return _native.dump_after(path_or_bytes(model), pass_name, graphviz, options)
 
 

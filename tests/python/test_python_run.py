@@ -224,7 +224,7 @@ def test_a_bundle_with_instructions_that_this_machine_lacks_is_refused(tmp_path)
 
 def test_a_bundle_that_calls_the_application_is_refused(tmp_path, capfd):
     ingot.compile(DENSE, tmp_path, name="ingot", instrument=True)
-    with pytest.raises(ingot.Error, match="not found.*ingot_before_layer"):
+    with pytest.raises(ingot.Error, match=r"not found.*ingot_before_layer"):
         ingot.load_bundle(tmp_path)
     assert capfd.readouterr().err == ""
 
