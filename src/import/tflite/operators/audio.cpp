@@ -32,7 +32,7 @@ class NumericOptions {
 
   int64_t integer(std::string_view name, int64_t lowest, int64_t highest) const {
     const double value = find(name).value_or(0);
-    if (!(value >= static_cast<double>(lowest) && value <= static_cast<double>(highest))) {
+    if (std::isnan(value) || value < static_cast<double>(lowest) || value > static_cast<double>(highest)) {
       invalid("its option {} is {}, outside {} to {}", name, value, lowest, highest);
     }
     return static_cast<int64_t>(value);
