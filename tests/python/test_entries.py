@@ -1,6 +1,8 @@
 """Several entries in one bundle."""
 
 import json
+import re
+import subprocess
 
 import numpy as np
 import onnx
@@ -8,6 +10,7 @@ import pytest
 from c_programs import build_and_run, link, read_outputs, tool, write_inputs
 from onnx_models import run_onnxruntime
 from small_models import counter_model, dense_model, model_from_text
+from test_debugger import gdb
 
 
 def with_weights(model, **shapes):
@@ -139,3 +142,15 @@ def test_a_lone_entry_may_differ_from_its_bundle_in_name(ingot):
 )
 def test_wrong_entries_are_refused(ingot, flags, complaint):
     assert complaint in ingot.refusal(counter_model(), flags=flags, status=2)
+
+
+def test_each_entry_can_be_traced_and_debugged(ingot):
+    folder, _ = ingot.compile(byte_network(), flags=["--wrapper", "--trace", "-g", *BATCHES])
+    source = '#include "model_instance.h"\nint main(void) { large_input[64] = 5; return small_run() + large_run(); }'
+    (folder / "main.c").write_text(source)
+    tool("gcc", "main.c", "model_instance.c", "model_observer.c", "model.o", "-o", "main", cwd=folder)
+    trace = subprocess.run(["./main"], cwd=folder, capture_output=True, text=True, check=True).stderr
+    assert re.findall(r"^(\w+) 0 matmul.*-> y int32\[(\d)", trace, re.MULTILINE) == [("small", "1"), ("large", "9")]
+
+    *_, kind, value = gdb(folder, "break large", "run", "whatis y", "print/d x[1][0]")
+    assert kind.endswith("[9][72]") and value == "$1 = 5"
