@@ -1,0 +1,32 @@
+"""The folders of src/ depend on each other only as docs/architecture.md says."""
+
+import re
+
+import pytest
+from conftest import ROOT
+
+LAYERS = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs" / "architecture.md").read_text(), re.MULTILINE)
+PUBLIC = {"ingot", "support"}
+
+
+def included_by(folder):
+    """The first part of each path that the folder's C++ includes."""
+    text = "".join(file.read_text() for file in folder.rglob("*") if file.suffix in {".h", ".cpp"})
+    return set(re.findall(r'^#include [<"]([\w-]+)/', text, re.MULTILINE))
+
+
+def test_the_table_has_every_folder():
+    assert sorted(LAYERS) == sorted(folder.name for folder in (ROOT / "src").iterdir() if folder.is_dir())
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_folder_uses_only_those_above_it(layer):
+    used = included_by(ROOT / "src" / layer)
+    assert used & set(LAYERS) <= set(LAYERS[: LAYERS.index(layer) + 1])
+    assert bool(used & {"llvm", "llvm-c"}) == (layer == "codegen")
+
+
+@pytest.mark.parametrize("folder", ["include", "src/cli", "src/model_compiler", "python"])
+def test_the_front_ends_see_only_the_public_headers(folder):
+    inner = {*LAYERS[: LAYERS.index("api") + 1], "llvm", "llvm-c"}
+    assert included_by(ROOT / folder) & inner <= PUBLIC
