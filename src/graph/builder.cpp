@@ -52,7 +52,7 @@ const Node& GraphBuilder::add(Op op, Values operands) {
   const int id = static_cast<int>(graph_.nodes.size());
   if (id == limits::nodes) unsupported("the model takes more than {} primitives", limits::nodes);
   return *graph_.nodes.emplace_back(
-      std::make_unique<const Node>(Node{id, std::move(op), std::move(operands), std::move(results), sources_}));
+      std::make_shared<const Node>(Node{id, std::move(op), std::move(operands), std::move(results), sources_}));
 }
 
 Value GraphBuilder::constant(Tensor value) { return add(op::Constant{std::move(value)}, {}).result(); }

@@ -87,6 +87,9 @@ class GraphBuilder {
   /// Gives nothing for contents that would take memory or time out of proportion to those constants.
   std::optional<Tensor> evaluate(Value value);
 
+ protected:
+  Graph graph_;
+
  private:
   explicit GraphBuilder(GraphBuilder* parent) : parent_(parent), sources_(parent->sources_) {}
 
@@ -98,7 +101,6 @@ class GraphBuilder {
   Value withRank(Value x, int rank);
   std::optional<std::vector<Tensor>> evaluateNode(const Node& node);
 
-  Graph graph_;
   GraphBuilder* parent_ = nullptr;
   std::vector<std::string> sources_;
   Values captures_;  ///< The enclosing builders' values that have become parameters.

@@ -80,9 +80,10 @@ struct State {
 };
 
 /// Nodes in static single assignment, each after its operands. A graph is made by a `GraphBuilder` and never changed:
-/// a pass builds a new one. A body refers to nothing outside itself, and has no state.
+/// a pass builds a new one, which shares the nodes before the first change. A body refers to nothing outside itself,
+/// and has no state.
 struct Graph {
-  std::vector<std::unique_ptr<const Node>> nodes;
+  std::vector<std::shared_ptr<const Node>> nodes;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<State> states;

@@ -33,9 +33,21 @@ Graph runEverywhere(Pass pass, const Graph& graph) {
   return pass(rewrite(graph, [&](Rewriter& rewriter, const Node& node) -> Replacement {
     if (!hasBody(node)) return {};
     Op op = node.op;
-    for (auto* body : bodiesOf(op)) *body = std::make_shared<const Graph>(runEverywhere(pass, **body));
-    return rewriter.add(std::move(op), node.operands).allResults();
+    bool changed = false;
+    for (auto* body : bodiesOf(op)) {
+      Graph result = runEverywhere(pass, **body);
+      if (isUnchanged(**body, result)) continue;
+      *body = std::make_shared<const Graph>(std::move(result));
+      changed = true;
+    }
+    return changed ? rewriter.add(std::move(op), node.operands).allResults() : Values();
   }));
+}
+
+bool isUnchanged(const Graph& before, const Graph& after) {
+  return before.nodes == after.nodes &&
+         std::ranges::equal(before.outputs, after.outputs, {}, &Port::value, &Port::value) &&
+         std::ranges::equal(before.states, after.states, {}, &State::next, &State::next);
 }
 
 std::vector<int> outlineOf(const Graph& graph) {

@@ -11,6 +11,9 @@ using Pass = Graph (*)(const Graph&);
 /// Runs the pass on every body, innermost first, and then on the graph itself.
 Graph runEverywhere(Pass pass, const Graph& graph);
 
+/// Whether a pass has given back the very nodes that it was given.
+bool isUnchanged(const Graph& before, const Graph& after);
+
 /// The kinds of the nodes and how they are joined, in bodies too: a cheap way to see that passes have settled.
 std::vector<int> outlineOf(const Graph& graph);
 

@@ -91,6 +91,14 @@ Value withFormula(GraphBuilder& builder, const Node& node, const Formula& formul
   return addWithEpilogue(builder, node.op, ownOperands(node), formula);
 }
 
+bool hasFormula(const Node& node, const Formula& formula) {
+  const Formula own = Formula::of(node);
+  if (own.expr.operands().empty()) return false;
+  const Formula used = compacted(formula, Values(epilogueOf(node.op) ? 1 : 0));
+  return used.arguments == own.arguments && sameStructure(used.expr, own.expr) &&
+         partsOf(used.expr).size() == partsOf(own.expr).size();
+}
+
 Value applyEpilogue(GraphBuilder& builder, const Node& node, Value computed) {
   Formula body = Formula::of(node);
   body.arguments[0] = builder.cast(computed, computedType(node));

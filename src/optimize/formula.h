@@ -38,6 +38,8 @@ Value addMap(GraphBuilder& builder, const Formula& body, const Shape& shape);
 Value addWithEpilogue(GraphBuilder& builder, Op op, Values ownOperands, const Formula& epilogue);
 /// A node that differs from `node` only in its formula.
 Value withFormula(GraphBuilder& builder, const Node& node, const Formula& formula);
+/// Whether `withFormula` would only repeat the node.
+bool hasFormula(const Node& node, const Formula& formula);
 /// `node`'s epilogue as a map, for when `computed` has the elements that the node would compute.
 Value applyEpilogue(GraphBuilder& builder, const Node& node, Value computed);
 

@@ -1,5 +1,7 @@
 #include "optimize/pipeline.h"
 
+#include <algorithm>
+
 #include "graph/verifier.h"
 #include "graph/weight_bytes.h"
 #include "optimize/bodies.h"
@@ -95,16 +97,23 @@ class Pipeline {
   }
 
   void run(std::string_view name, Pass pass) {
-    withContext(name, [&] {
-      const FoldingBudget budget;
-      FoldingBudget::allowFor(weightBytes_);
-      graph_ = runEverywhere(pass, graph_);
-      verify(graph_);
-    });
+    if (std::ranges::count(idle_, pass) == 0) withContext(name, [&] { apply(pass); });
     if (options_.afterPass) options_.afterPass(name, graph_);
   }
 
+  void apply(Pass pass) {
+    const FoldingBudget budget;
+    FoldingBudget::allowFor(weightBytes_);
+    Graph result = runEverywhere(pass, graph_);
+    if (isUnchanged(graph_, result)) return idle_.push_back(pass);
+    graph_ = std::move(result);
+    verify(graph_);
+    idle_.clear();
+  }
+
   Graph graph_;
+  /// The passes that have found nothing to do in this graph.
+  std::vector<Pass> idle_;
   const OptimizeOptions& options_;
   const int64_t weightBytes_ = weightBytesOf(graph_);  ///< As imported.
 };

@@ -1,28 +1,45 @@
 #include "optimize/rewriter.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "graph/tensor_names.h"
 #include "support/error.h"
 
 namespace ingot::passes {
 
-Uses::Uses(const Graph& graph) : users_(graph.nodes.size()), escapes_(graph.nodes.size()) {
-  for (const auto& node : graph.nodes) counts_.emplace_back(node->results.size());
+void ValueNumbers::extend(const Graph& graph) {
+  for (size_t id = firsts_.size() - 1; id < graph.nodes.size(); ++id)
+    firsts_.push_back(firsts_.back() + graph.nodes[id]->results.size());
+}
+
+Uses::Uses(const Graph& graph) : firstUsers_(graph.nodes.size() + 1), escapes_(graph.nodes.size()) {
+  numbers_.extend(graph);
+  counts_.resize(numbers_.count());
   const auto escape = [&](Value value) {
-    ++counts_[value.node->id][value.index];
+    ++counts_[numbers_.of(value)];
     escapes_[value.node->id] = true;
   };
   for (const Port& output : graph.outputs) escape(output.value);
   for (const State& state : graph.states) escape(state.next);
+
+  std::vector<std::pair<int, const Node*>> reads;
   for (size_t id = graph.nodes.size(); id-- > 0;) {
-    const Node& node = *graph.nodes[id];
-    if (!isLive(node)) continue;
-    for (Value operand : node.operands) {
-      ++counts_[operand.node->id][operand.index];
-      users_[operand.node->id].push_back(&node);
+    if (!escapes_[id] && firstUsers_[id] == 0) continue;
+    for (Value operand : graph.nodes[id]->operands) {
+      ++counts_[numbers_.of(operand)];
+      ++firstUsers_[operand.node->id];
+      reads.emplace_back(operand.node->id, graph.nodes[id].get());
     }
   }
+  // The counts become the ends of the lists, and then, as those fill from the back, their beginnings.
+  std::partial_sum(firstUsers_.begin(), firstUsers_.end(), firstUsers_.begin());
+  users_.resize(reads.size());
+  for (size_t i = reads.size(); i-- > 0;) users_[--firstUsers_[reads[i].first]] = reads[i].second;
+}
+
+std::span<const Node* const> Uses::users(const Node& node) const {
+  return std::span(users_).subspan(firstUsers_[node.id], firstUsers_[node.id + 1] - firstUsers_[node.id]);
 }
 
 bool Uses::isLive(const Node& node) const { return escapes(node) || !users(node).empty(); }
@@ -35,44 +52,62 @@ Graph rewrite(const Graph& graph, const Rule& rule) {
 }
 
 Graph Rewriter::run(const Rule& rule) {
-  for (const Port& input : from_.inputs)
-    bind(*input.value.node, {addInput(input.name, input.value.type(), input.quantization)});
-  for (const State& state : from_.states) bind(*state.current.node, {addState(state.name, state.initial)});
+  graph_.inputs = from_.inputs;
+  graph_.outputs = from_.outputs;
+  graph_.states = from_.states;
+  for (const Port& input : from_.inputs) apply(nullptr, *input.value.node);
+  for (const State& state : from_.states) apply(nullptr, *state.current.node);
   for (const auto& node : from_.nodes) {
-    if (!node->as<op::Input>() && uses_.isLive(*node)) copy(*node, rule);
+    if (!node->as<op::Input>() && uses_.isLive(*node)) apply(rule, *node);
   }
-  for (const Port& output : from_.outputs) addOutput(output.name, translate(output.value), output.quantization);
-  for (const State& state : from_.states) updateState(translate(state.current), translate(state.next));
+  for (auto* ports : {&graph_.inputs, &graph_.outputs}) {
+    for (Port& port : *ports) port.value = translate(port.value);
+  }
+  for (State& state : graph_.states) {
+    state.current = translate(state.current);
+    state.next = translate(state.next);
+  }
   return std::move(*this).finish();
 }
 
-void Rewriter::copy(const Node& node, const Rule& rule) {
-  original_ = &node;
-  setSources(sources_ = node.sources);
-  Values operands;
-  for (Value operand : node.operands) operands.push_back(translate(operand));
-  const Node& copy = add(node.op, std::move(operands));
-  Values replacement = rule ? rule(*this, copy).values : Values();
-  if (replacement.empty()) return bind(node, copy.allResults());
-  if (!std::ranges::equal(replacement, node.results, {}, &Value::type)) {
-    internalError(fmt::format("a rewrite changes the type of a {}", nameOf(node.op)));
-  }
-  changed_ = true;
-  bind(node, std::move(replacement));
+const Node& Rewriter::copy(const Node& node) {
+  ++copied_;
+  const int id = static_cast<int>(graph_.nodes.size());
+  const auto stays = [&](Value operand) { return translate(operand) == operand; };
+  if (id == node.id && std::ranges::all_of(node.operands, stays)) return *graph_.nodes.emplace_back(from_.nodes[id]);
+
+  const auto moved = std::make_shared<Node>(Node{id, node.op, node.operands, node.results, node.sources});
+  for (Value& operand : moved->operands) operand = translate(operand);
+  return *graph_.nodes.emplace_back(moved);
 }
 
-void Rewriter::bind(const Node& node, Values results) {
-  for (int index = 0; index < std::ssize(results); ++index) {
-    expectedUses_[results[index]] += uses_.count(node.result(index));
-    giveName(results[index], modelNameOf(node.result(index)));
+void Rewriter::apply(const Rule& rule, const Node& node) {
+  const Node& copied = copy(node);
+  Values replacement;
+  if (rule) {
+    original_ = &node;
+    setSources(sources_ = node.sources);
+    replacement = rule(*this, copied).values;
   }
-  results_[node.id] = std::move(results);
-  ++copied_;
+  if (!replacement.empty() && !std::ranges::equal(replacement, node.results, {}, &Value::type)) {
+    internalError(fmt::format("a rewrite changes the type of a {}", nameOf(node.op)));
+  }
+  changed_ = changed_ || !replacement.empty();
+  for (int index = 0; index < std::ssize(node.results); ++index)
+    bind(node.result(index), replacement.empty() ? copied.result(index) : replacement[index]);
+}
+
+void Rewriter::bind(Value old, Value result) {
+  newNumbers_.extend(graph_);
+  expectedUses_.resize(newNumbers_.count());
+  expectedUses_[newNumbers_.of(result)] += uses_.count(old);
+  results_[uses_.numbers().of(old)] = result;
+  giveName(result, modelNameOf(old));
 }
 
 bool Rewriter::isShared(Value value) const {
-  const auto uses = expectedUses_.find(value);
-  return uses != expectedUses_.end() && uses->second > 1;
+  const size_t number = newNumbers_.of(value);
+  return number < expectedUses_.size() && expectedUses_[number] > 1;
 }
 
 void Rewriter::absorb(const Node& producer) {

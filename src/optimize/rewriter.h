@@ -1,6 +1,7 @@
 // A pass is a function from graph to graph that treats bodies as opaque; the pipeline applies it to them as well.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <unordered_map>
@@ -21,21 +22,40 @@ const Primitive* madeBy(Value value) {
 /// The first operand of the node that gives `value`.
 inline Value sourceOf(Value value) { return value.node->operands[0]; }
 
+/// Where each node's results begin in a list of all the values of a graph.
+class ValueNumbers {
+ public:
+  /// Numbers the nodes that the graph has gained.
+  void extend(const Graph& graph);
+
+  size_t count() const { return firsts_.back(); }
+  /// `count()` or more for a value that has no number yet.
+  size_t of(Value value) const { return firsts_[std::min<size_t>(value.node->id, firsts_.size() - 1)] + value.index; }
+
+ private:
+  std::vector<size_t> firsts_{0};
+};
+
 /// Who reads each value, dead nodes aside.
 class Uses {
  public:
   explicit Uses(const Graph& graph);
 
   /// An output or a state's next value counts as a use.
-  int count(Value value) const { return counts_[value.node->id][value.index]; }
+  int count(Value value) const { return counts_[numbers_.of(value)]; }
   bool isLive(const Node& node) const;
   /// Whether a result is an output or a state's next value.
   bool escapes(const Node& node) const { return escapes_[node.id]; }
-  const std::vector<const Node*>& users(const Node& node) const { return users_[node.id]; }
+  /// Once for each operand, the last node first.
+  std::span<const Node* const> users(const Node& node) const;
+  const ValueNumbers& numbers() const { return numbers_; }
 
  private:
-  std::vector<std::vector<int>> counts_;
-  std::vector<std::vector<const Node*>> users_;
+  ValueNumbers numbers_;
+  std::vector<int> counts_;
+  std::vector<const Node*> users_;
+  /// Where each node's users begin.
+  std::vector<size_t> firstUsers_;
   std::vector<bool> escapes_;
 };
 
@@ -52,7 +72,7 @@ class Rewriter;
 using Rule = std::function<Replacement(Rewriter&, const Node&)>;
 
 /// Copies the live nodes in order, and shows each copy, whose operands are thus rewritten already, to `rule`.
-/// The result has no dead nodes.
+/// The result has no dead nodes. Until the first change, a node is its own copy.
 Graph rewrite(const Graph& graph, const Rule& rule);
 
 /// The builder of the new graph. Added nodes get the sources of the node in hand.
@@ -71,16 +91,18 @@ class Rewriter : public GraphBuilder {
  private:
   friend Graph rewrite(const Graph& graph, const Rule& rule);
 
-  explicit Rewriter(const Graph& graph) : from_(graph), uses_(graph), results_(graph.nodes.size()) {}
+  explicit Rewriter(const Graph& graph) : from_(graph), uses_(graph), results_(uses_.numbers().count()) {}
   Graph run(const Rule& rule);
-  void copy(const Node& node, const Rule& rule);
-  void bind(const Node& node, Values results);
-  Value translate(Value old) const { return results_[old.node->id][old.index]; }
+  const Node& copy(const Node& node);
+  void apply(const Rule& rule, const Node& node);
+  void bind(Value old, Value result);
+  Value translate(Value old) const { return results_[uses_.numbers().of(old)]; }
 
   const Graph& from_;
   Uses uses_;
-  std::vector<Values> results_;
-  std::unordered_map<Value, int> expectedUses_;
+  Values results_;
+  ValueNumbers newNumbers_;
+  std::vector<int> expectedUses_;
   const Node* original_ = nullptr;
   std::vector<std::string> sources_;
   size_t copied_ = 0;

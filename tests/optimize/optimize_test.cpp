@@ -2,10 +2,13 @@
 
 #include "graph/builder.h"
 #include "graph/text.h"
+#include "optimize/bodies.h"
 #include "optimize/fusion_limits.h"
+#include "optimize/passes/simplify_formulas.h"
 #include "optimize/pipeline.h"
 #include "optimize/random_graph.h"
 #include "optimize/rewrite_case.h"
+#include "optimize/rewriter.h"
 #include "optimize/same_results.h"
 
 namespace ingot {
@@ -52,6 +55,24 @@ TEST(Pipeline, CanKeepDeadChannels) {
     output y)";
   EXPECT_EQ(countMacs(optimize(parseGraph(text))), 4);
   EXPECT_EQ(countMacs(optimize(parseGraph(text), {.removeDeadChannels = false})), 8);
+}
+
+TEST(Rewrite, SharesTheNodesBeforeTheFirstChange) {
+  const Graph graph = parseGraph(R"(
+    input x: float32[4]
+    a = map() { -x }
+    b = softmax(a, axis=0)
+    c = map() { exp(b) }
+    output c)");
+  EXPECT_TRUE(passes::isUnchanged(graph, passes::simplifyFormulas(graph)));
+
+  const Graph changed = passes::rewrite(graph, [](passes::Rewriter& rewriter, const Node& node) {
+    return node.as<op::Softmax>() ? rewriter.softmax(node.operands[0], 0, /*logarithm=*/true) : Value();
+  });
+  ASSERT_EQ(changed.nodes.size(), 4);
+  EXPECT_EQ(changed.nodes[1], graph.nodes[1]);
+  EXPECT_EQ(changed.nodes[3]->operands[0], changed.nodes[2]->result());
+  EXPECT_FALSE(passes::isUnchanged(graph, changed));
 }
 
 }  // namespace

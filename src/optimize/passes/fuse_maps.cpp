@@ -43,7 +43,7 @@ class Plan {
   };
 
   void place(const Node& node) {
-    const std::vector<const Node*>& users = uses_.users(node);
+    const std::span<const Node* const> users = uses_.users(node);
     const bool inlinable =
         node.as<op::Map>() && !uses_.escapes(node) &&
         std::ranges::all_of(users, [&](const Node* user) { return canInline(node, *user) && groups_[user->id]; });

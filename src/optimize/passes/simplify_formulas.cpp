@@ -66,7 +66,7 @@ Replacement simplifyFormula(Rewriter& rewriter, const Node& node) {
   formula.expr = simplify(transform(formula.expr, [&](const Expr& part) {
     return gatherAddends(rewriter, formula, precompute(rewriter, formula, part));
   }));
-  return withFormula(rewriter, node, formula);
+  return hasFormula(node, formula) ? Value() : withFormula(rewriter, node, formula);
 }
 
 }  // namespace
