@@ -10,6 +10,17 @@ namespace {
 
 const Call& callOf(const Step& step) { return std::get<Call>(step.action); }
 
+/// LLVM allocates registers in a time that grows faster than the function, so a longer block is written in parts.
+constexpr size_t longestBlock = 512;
+constexpr size_t stepsOfPart = 128;
+
+/// Tasks that run at once stay together.
+size_t lengthOfPart(std::span<const Step> block) {
+  const size_t length = std::min(block.size(), stepsOfPart);
+  const auto* last = std::get_if<Call>(&block[length - 1].action);
+  return last && last->task ? length + last->task->count - 1 - last->task->index : length;
+}
+
 class StepWriter {
  public:
   StepWriter(const Program& program, Functions& functions, llvm::Function& function, bool hooks)
@@ -22,7 +33,8 @@ class StepWriter {
   void writeEntry(const Export& exported, Debugger& debugger) {
     probes_.emplace(debugger.probes, code_);
     if (debugger.dwarf) dwarf_.emplace(*debugger.dwarf, code_, exported.symbol, exported.steps);
-    for (unsigned i = 0; i < plainParameters; ++i) regions_.push_back(code_.argument(i, pointerTo(DType::U8)));
+    debugger_ = &debugger;
+    takeParameters(function_.arg_size());
     emit(exported.steps);
     if (dwarf_) dwarf_->finish();
     code_.finish(/*withStatus=*/true);
@@ -32,7 +44,7 @@ class StepWriter {
   void writeTasks(std::span<const Step> tasks, size_t loops) {
     const Val context = code_.argument(0, pointerTo(code_.target().indexType));
     for (size_t i = 0; i < plainParameters; ++i) {
-      regions_.push_back(code_.reinterpret(load(context + i), pointerTo(DType::U8)));
+      parameters_.push_back(code_.reinterpret(load(context + i), pointerTo(DType::U8)));
     }
     for (size_t i = 0; i < loops; ++i) trips_.push_back(load(context + (plainParameters + i)));
     const Val index = code_.argument(1, {code_.target().intType});
@@ -41,7 +53,37 @@ class StepWriter {
   }
 
  private:
+  void takeParameters(size_t count) {
+    for (unsigned i = 0; i < count; ++i) parameters_.push_back(code_.argument(i, pointerTo(DType::U8)));
+  }
+
+  /// A part takes the entry's parameters, and then the numbers of the enclosing loops' trips.
+  void callPart(std::span<const Step> steps) {
+    Vals arguments = parameters_;
+    for (const Val trip : trips_) arguments.push_back(code_.reinterpret(trip, pointerTo(DType::U8)));
+    llvm::Function* function = functions_.declareInternal(".part", arguments.size());
+
+    StepWriter part(program_, functions_, *function, hooks_);
+    part.debugger_ = debugger_;
+    part.probes_.emplace(debugger_->probes, part.code_);
+    part.takeParameters(parameters_.size());
+    for (size_t i = parameters_.size(); i < arguments.size(); ++i) {
+      const Val trip = part.code_.argument(i, pointerTo(DType::U8));
+      part.trips_.push_back(part.code_.reinterpret(trip, {code_.target().indexType}));
+    }
+    part.emit(steps);
+    part.code_.finish(/*withStatus=*/true);
+    code_.failWith(code_.call(function, arguments));
+  }
+
   void emit(std::span<const Step> block) {
+    // A debugger sees the whole inference as one function.
+    const bool inParts = block.size() > longestBlock && !dwarf_;
+    while (inParts && !block.empty()) {
+      const size_t length = lengthOfPart(block);
+      callPart(block.first(length));
+      block = block.subspan(length);
+    }
     while (!block.empty()) {
       const std::span<const Step> tasks = tasksToHandOver(block);
       const size_t count = std::max<size_t>(tasks.size(), 1);
@@ -57,7 +99,7 @@ class StepWriter {
   /// Those that the block begins with. A task has no way to report a failure, so one that can fail stays here.
   std::span<const Step> tasksToHandOver(std::span<const Step> block) {
     const auto* call = std::get_if<Call>(&block.front().action);
-    if (function_.arg_size() != parallelParameters || !call || !call->task || call->task->index != 0) return {};
+    if (parameters_.size() != parallelParameters || !call || !call->task || call->task->index != 0) return {};
     const std::span<const Step> tasks = block.first(call->task->count);
     const auto canFail = [&](const Step& task) { return functions_.kernel(callOf(task)).canFail; };
     return std::ranges::any_of(tasks, canFail) ? std::span<const Step>() : tasks;
@@ -71,7 +113,7 @@ class StepWriter {
     const DType index = code_.target().indexType;
     Val& context = contexts_[trips_.size()];
     if (!context) context = code_.stackArray(index, static_cast<int64_t>(plainParameters + trips_.size()));
-    for (size_t i = 0; i < plainParameters; ++i) store(context + i, code_.reinterpret(regions_[i], {index}));
+    for (size_t i = 0; i < plainParameters; ++i) store(context + i, code_.reinterpret(parameters_[i], {index}));
     for (size_t i = 0; i < trips_.size(); ++i) store(context + (plainParameters + i), trips_[i]);
     callHook(beforeLayerSymbol, layer);
     code_.call(functions_.parallelFor(function_.getArg(plainParameters)),
@@ -152,7 +194,7 @@ class StepWriter {
       ensure(depth < trips_.size(), "a view advances outside a loop");
       bytes = bytes + trips_[depth] * view.advance[depth];
     }
-    return reinterpret(regions_[static_cast<size_t>(buffer.region)] + bytes, view.layout.type.dtype);
+    return reinterpret(parameters_[static_cast<size_t>(buffer.region)] + bytes, view.layout.type.dtype);
   }
 
   const Program& program_;
@@ -160,12 +202,14 @@ class StepWriter {
   llvm::Function& function_;
   LlvmBuilder code_;
   bool hooks_;
-  /// A task has neither.
+  /// A task has none of these three.
+  Debugger* debugger_ = nullptr;
   std::optional<ProbeWriter> probes_;
   std::optional<FunctionDwarf> dwarf_;
   /// The innermost step that is being written.
   const Step* current_ = nullptr;
-  Vals regions_;
+  /// The regions' addresses, and then any other parameters of the entry.
+  Vals parameters_;
   /// The numbers of the enclosing loops' trips, outermost first.
   Vals trips_;
   /// By the number of enclosing loops.
