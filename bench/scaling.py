@@ -90,7 +90,8 @@ def measure(net: Network, options: argparse.Namespace) -> tuple[float, float]:
         model = Path(folder) / "model.onnx"
         net.save(model)
         command = [options.ingot, "compile", model, "-o", folder, *options.flags]
-        runs = [subprocess.check_output([sys.executable, HERE / "measure.py", *command]).split() for _ in range(options.runs)]
+        measured = [sys.executable, str(HERE / "measure.py"), *command]
+        runs = [subprocess.check_output(measured).split() for _ in range(options.runs)]
     return min(float(seconds) for _, _, seconds in runs), min(int(peak) for _, peak, _ in runs) / 1e6
 
 

@@ -32,7 +32,8 @@ Expr mulHighByUpperWord(const Expr& x, const Expr& multiplier, const Expr& adden
 }
 
 /// mul_high(x, m) from four 16-bit products, for cores without a long multiply. Needs |x| < 2^29 and m >= 0.
-Expr mulHighByHalves(const Expr& x, const Expr& multiplier) {
+/// That spares the carries of the general form, and the halves of a constant multiplier are computed in advance.
+Expr smallMulHighByHalves(const Expr& x, const Expr& multiplier) {
   const Expr low = cast(DType::I32, cast(DType::I16, x));
   const Expr high = (x - low) >> 16;
   const Expr multiplierLow = cast(DType::I32, cast(DType::U16, multiplier));
@@ -111,7 +112,7 @@ class RescaleLowering {
   Expr mulHighPlus(const Expr& x, const Expr& multiplier, const Expr& addend, int64_t magnitude) const {
     if (target_.lanes(DType::I32) == 1) {
       const bool lacksLongMultiply = target_.architecture == Architecture::Arm && !target_.has("thumb2");
-      if (lacksLongMultiply && magnitude < 1 << 29) return mulHighByHalves(x, multiplier) + addend;
+      if (lacksLongMultiply && magnitude < 1 << 29) return smallMulHighByHalves(x, multiplier) + addend;
       if (magnitude < 1 << 30) return mulHighByUpperWord(x, multiplier, addend);
     }
     return mulHigh(x, multiplier) + addend;
