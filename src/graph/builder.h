@@ -83,6 +83,9 @@ class GraphBuilder {
   Values loop(int64_t trips, bool conditional, Values carried, const LoopBody& body);
   Values branch(Value condition, const Branch& thenBranch, const Branch& elseBranch);
 
+  /// The enclosing builder's value that has become this parameter of a body. Null for any other value.
+  Value capturedAs(Value parameter) const;
+
   /// The value's contents if constants alone decide them, looking through the enclosing builders. Results are cached.
   /// Gives nothing for contents that would take memory or time out of proportion to those constants.
   std::optional<Tensor> evaluate(Value value);

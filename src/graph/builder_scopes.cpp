@@ -23,6 +23,11 @@ Value GraphBuilder::capture(Value value) {
   return innerOf_[value] = parameter;
 }
 
+Value GraphBuilder::capturedAs(Value parameter) const {
+  if (const auto outer = outerOf_.find(parameter); outer != outerOf_.end()) return outer->second;
+  return parent_ ? parent_->capturedAs(parameter) : Value();
+}
+
 std::shared_ptr<const Graph> GraphBuilder::finishBody(const Values& captures) && {
   for (Value outer : captures) graph_.inputs.push_back({"", capture(outer), {}});
   return std::make_shared<const Graph>(std::move(graph_));

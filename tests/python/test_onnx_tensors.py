@@ -126,6 +126,19 @@ def test_slices_that_move_at_run_time(ingot):
     check(ingot, g)
 
 
+def test_a_slice_in_a_branch_moves_with_an_outer_start(ingot):
+    g = Graph()
+    x, start = g.floats(10), g.op("Add", g.input([3]), [1])
+    branches = {}
+    for name, step in (("then_branch", 1), ("else_branch", 2)):
+        body = Graph()
+        body.case("Slice", x, start, body.op("Add", start, [2 * step]), [0], [step])
+        branches[name] = body.graph()
+    for condition in (True, False):
+        g.case("If", g.input(condition), **branches)
+    check(ingot, g)
+
+
 def test_indexing(ingot):
     g = Graph()
     x = g.floats(3, 4, 5)

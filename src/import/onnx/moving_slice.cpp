@@ -30,6 +30,7 @@ Value throughMap(GraphBuilder& builder, Value x, int64_t& offset) {
 
 /// Steps to the value that holds the same element, and updates its position. Null if there is none.
 Value stepBack(GraphBuilder& builder, Value x, int64_t& position, int64_t& offset) {
+  if (x.node->as<op::Input>()) return builder.capturedAs(x);
   if (x.node->as<op::Reshape>()) return x.node->operands[0];
   if (x.node->as<op::Map>()) return throughMap(builder, x, offset);
   if (!x.node->as<op::Concat>() || x.rank() != 1) return {};
