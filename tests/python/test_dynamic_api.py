@@ -19,7 +19,8 @@ static uint8_t* region(const BundleConfig* config, uint64_t bytes) {
 static const struct SymbolTableEntry* find(struct BundleConfig* config, const char* name) {
   uint64_t i;
   for (i = 0; i < config->numSymbols; ++i) {
-    if (strcmp(config->symbolTable[i].name, name) == 0 && config->symbolTable[i].kind == 1) return &config->symbolTable[i];
+    const SymbolTableEntry* entry = &config->symbolTable[i];
+    if (strcmp(entry->name, name) == 0 && entry->kind == 1) return entry;
   }
   exit(7);
 }

@@ -21,7 +21,9 @@ DIGITS = ROOT / "examples" / "digits" / "digits_int8.tflite"
 
 def flags(ingot):
     for command in ("compile", "inspect", "run", "profile", "verify", "plan", "targets"):
-        for names, form in re.findall(r"^  (-\S+(?:, -\S+)?)(?: (\S+))?", ingot.call(command, "--help").stdout, re.M):
+        for names, form in re.findall(
+            r"^  (-[\w-]+(?:, -\S+)?)(?: (\S+))?", ingot.call(command, "--help").stdout, re.M
+        ):
             words = form.split("|") if "|" in form else ["VALUE" if form else ""]
             yield from (f"ingot {command} {name} {word}".strip() for name in names.split(", ") for word in words)
     yield from (f"--target {line.split()[0]}" for line in ingot.call("targets").stdout.splitlines())
