@@ -9,7 +9,7 @@ namespace {
 
 using testing::ElementsAre;
 
-constexpr ScheduleOptions leastRam{.goal = Goal::Ram};
+const ScheduleOptions leastRam{.goal = Goal::Ram};
 
 int64_t ringRows(const Call& call) { return call.outputs[0].layout.ring.value_or(Ring{}).rows; }
 
