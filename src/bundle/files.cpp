@@ -45,8 +45,12 @@ void addCode(OutputFiles& files, const Bundle& bundle, const ObjectCode& code, c
     std::error_code missing;
     return std::ranges::any_of(inputs, [&](const auto& input) { return equivalent(input, folder / name, missing); });
   };
-  // An earlier object would not suit the new header and weights.
-  if (!isInput(bundle.name + ".o")) files.remove(bundle.name + ".o");
+  // Earlier code, in any form, would not suit the new header and weights.
+  std::vector<std::string> earlier = codeFilesIn(folder / (bundle.name + ".json"));
+  earlier.push_back(bundle.name + ".o");
+  for (const std::string& name : earlier) {
+    if (!isInput(name)) files.remove(name);
+  }
   for (const CodeFile& file : code.files) {
     if (isInput(file.name)) usageError("the bundle would replace its own input {}", (folder / file.name).string());
     files.add(file.name, file.contents.span());

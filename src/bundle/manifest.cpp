@@ -1,3 +1,5 @@
+#include <fstream>
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -56,6 +58,7 @@ std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
   if (bundle.entries.size() > 1) {
     for (const BundleEntry& entry : bundle.entries) manifest["entries"].push_back(describe(entry));
   }
+  for (const CodeFile& file : code.files) manifest["code_files"].push_back(file.name);
   manifest["helpers"] = code.helpers;
   manifest["libm"] = code.libmFunctions;
   manifest["custom_functions"] = code.customFunctions;
@@ -69,6 +72,21 @@ std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
   }
   // A model's names need not be valid UTF-8.
   return manifest.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
+}
+
+std::vector<std::string> codeFilesIn(const std::filesystem::path& manifest) {
+  if (std::error_code ignored; !is_regular_file(manifest, ignored)) return {};
+  const Json contents = Json::parse(std::ifstream(manifest), nullptr, /*allow_exceptions=*/false);
+  const auto listed = contents.find("code_files");
+  if (listed == contents.end() || !listed->is_array()) return {};
+  const std::string start = manifest.stem().string() + ".";
+  std::vector<std::string> names;
+  for (const Json& item : *listed) {
+    const std::string name = item.is_string() ? item.get<std::string>() : "";
+    const bool isBundles = name.starts_with(start) || name.starts_with("lib" + start);
+    if (isBundles && name.find('/') == std::string::npos) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace ingot

@@ -1,5 +1,6 @@
 """Where a bundle's weights go, and how firmware tells that they are the right ones."""
 
+import json
 import re
 
 import numpy as np
@@ -105,3 +106,14 @@ def test_weights_that_are_switched_off_do_not_linger_beside_a_new_object(ingot):
     assert names(folder) == [".h", ".json", ".o", ".weights.bin"]
     ingot.call(*again, "--no-weights-bin")
     assert names(folder) == [".h", ".json", ".o", ".weights.txt"]
+
+
+def test_earlier_code_does_not_linger_beside_new_weights(ingot):
+    folder, manifest = ingot.compile(dense_model()[0], flags=["--emit", "static-library,assembly"])
+    assert sorted(manifest["code_files"]) == ["libmodel.a", "model.s"]
+    for own in ("model.ll", "notes.txt"):
+        (folder / own).write_text("the user's")
+    manifest["code_files"] += ["notes.txt", "model./../notes.txt", 7]
+    (folder / "model.json").write_text(json.dumps(manifest))
+    ingot.call("compile", ingot.file(counter_model()), "-o", folder, "--name", "model")
+    assert names(folder) == [".h", ".json", ".ll", ".o", ".weights.bin", ".weights.txt", "notes.txt"]
