@@ -107,7 +107,8 @@ std::string dumpAfter(const ModelSource& model, const std::string& pass, DumpFor
     if (recorder.pass() == "import") return;
     graph = optimize(std::move(graph), optimizing);
     seeGraph("optimize", graph);
-    if (!isOfProgram && !(recorder.takesAll() && format == DumpFormat::Text)) return;
+    const bool showsProgram = isOfProgram || (recorder.takesAll() && format == DumpFormat::Text);
+    if (!showsProgram) return;
     const std::string name = "model";
     scheduleGraphs(name, {&name, 1}, {&graph, 1}, target, scheduling, options);
   });
