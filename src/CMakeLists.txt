@@ -4,8 +4,8 @@ ingot_layer(memory ingot_support)
 ingot_layer(graph ingot_support)
 ingot_layer(import ingot_graph)
 ingot_flatbuffers_schema(ingot_import import/tflite/schema.fbs)
-# Otherwise FlexBuffers, which these read, needs FlatBuffers' shared library for a locale.
-set_source_files_properties(import/tflite/custom_options.cpp import/tflite/operators/detection.cpp PROPERTIES
+# Otherwise FlexBuffers, which this reads, needs FlatBuffers' shared library for a locale.
+set_source_files_properties(import/tflite/custom_options.cpp PROPERTIES
   COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)
 ingot_layer(optimize ingot_graph)
 ingot_layer(target ingot_graph)

@@ -1,5 +1,7 @@
 #include "ingot/compile.h"
 
+#include <array>
+
 #include "api/announce.h"
 #include "api/entries.h"
 #include "api/stages.h"
@@ -19,7 +21,11 @@ void noteStackGaps(const ObjectCode& code, std::vector<std::string>& notes) {
 
 }  // namespace
 
-ModelInfo inspect(const ModelSource& model, const ModelOptions& options) { return infoOf(importWith(model, options)); }
+ModelInfo inspect(const ModelSource& model, const ModelOptions& options) try {
+  return infoOf(importWith(model, options));
+} catch (const std::exception&) {
+  rethrowAsError();
+}
 
 BundleInfo compile(const ModelSource& model, const std::filesystem::path& folder, const CompileOptions& options,
                    const std::string& name) {
@@ -63,10 +69,12 @@ std::string dump(const ModelSource& model, Stage stage, const CompileOptions& op
     if (stage == Stage::Graph) graph = optimize(std::move(graph), optimizeOptionsOf(options));
     return toString(graph);
   }
-  const ScheduledModel scheduled = scheduleModel(model, options);
-  const CodegenOptions codegen{.object = options.object, .debug = planDebugging(scheduled.program, options.debug)};
-  if (stage == Stage::Program) return toString(scheduled.program);
-  return (stage == Stage::Llvm ? generateLlvmIr : generateAssembly)(scheduled.program, scheduled.target, codegen);
+  const ScheduledBundle scheduled = scheduleBundle(std::array{Entry{"model", model, options.model}}, options, "");
+  const Bundle& bundle = scheduled.bundle;
+  const Program& program = bundle.entries.front().program;
+  if (stage == Stage::Program) return toString(program);
+  const CodegenOptions codegen{.name = bundle.name, .object = options.object, .debug = bundle.debugging.plan};
+  return (stage == Stage::Llvm ? generateLlvmIr : generateAssembly)(program, bundle.target, codegen);
 } catch (const std::exception&) {
   rethrowAsError();
 }

@@ -1,6 +1,5 @@
 // A .npy file is a magic string, a version, a header's length, the header (a Python dictionary), and the elements.
 #include <algorithm>
-#include <bit>
 #include <charconv>
 
 #include <fmt/format.h>
@@ -8,6 +7,7 @@
 #include "api/stages.h"
 #include "ingot/array.h"
 #include "support/arithmetic.h"
+#include "support/byte_order.h"
 #include "support/error.h"
 #include "support/guard.h"
 
@@ -15,7 +15,7 @@ namespace ingot {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
-constexpr char hostOrder = std::endian::native == std::endian::little ? '<' : '>';
+constexpr char hostOrder = hostIsBigEndian ? '>' : '<';
 
 /// Such as "f4".
 std::string typeCode(DType dtype) { return fmt::format("{}{}", nameOf(dtype).front(), sizeOf(dtype)); }
@@ -86,14 +86,14 @@ Tensor fromColumnMajor(const Tensor& stored) {
 }  // namespace
 
 ArrayFormat arrayFormatOf(std::span<const std::byte> file) {
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  const std::string_view text = asText(file);
   if (text.starts_with(magic)) return ArrayFormat::Npy;
   // A zip archive starts with its first member or, if it has none, with its end record.
   return text.starts_with("PK\3\4") || text.starts_with("PK\5\6") ? ArrayFormat::Npz : ArrayFormat::Raw;
 }
 
 Array decodeNpy(std::span<const std::byte> file) try {
-  std::string_view rest(reinterpret_cast<const char*>(file.data()), file.size());
+  std::string_view rest = asText(file);
   const std::string_view header = takeHeader(rest);
   const std::string_view descriptor = enclosed(valueOf(header, "descr"), '\'', '\'');
   const TensorType type{dtypeOf(descriptor), shapeOf(enclosed(valueOf(header, "shape"), '(', ')'))};
@@ -103,11 +103,7 @@ Array decodeNpy(std::span<const std::byte> file) try {
   }
 
   Array array{std::string(nameOf(type.dtype)), type.shape, {file.end() - rest.size(), file.end()}};
-  if (descriptor[0] == (hostOrder == '<' ? '>' : '<')) {
-    for (auto element = array.data.begin(); element != array.data.end(); element += size) {
-      std::reverse(element, element + size);
-    }
-  }
+  if (descriptor[0] == (hostIsBigEndian ? '<' : '>')) swapByteOrder(array.data, size);
   if (type.dtype == DType::Bool) {
     for (std::byte& element : array.data) element = static_cast<std::byte>(element != std::byte{0});
   }
@@ -126,7 +122,7 @@ std::vector<std::byte> encodeNpy(const Array& array) try {
   const char versionAndLength[] = {1, 0, static_cast<char>(header.size()), static_cast<char>(header.size() >> 8)};
   const std::string text = std::string(magic).append(versionAndLength, 4) + header;
 
-  const auto bytes = std::as_bytes(std::span(text));
+  const auto bytes = asBytes(text);
   std::vector<std::byte> file(bytes.begin(), bytes.end());
   file.insert(file.end(), array.data.begin(), array.data.end());
   return file;

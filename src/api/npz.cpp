@@ -9,6 +9,7 @@
 #include <zlib.h>
 
 #include "ingot/array.h"
+#include "support/bytes.h"
 #include "support/error.h"
 #include "support/guard.h"
 
@@ -84,7 +85,7 @@ ZipEntry readZipEntry(Bytes directory) {
   const Bytes name = partOf(record, fixedBytes, numberAt(record, 28, 2));
   const Bytes extras = partOf(record, fixedBytes + name.size(), numberAt(record, 30, 2));
   const Bytes comment = partOf(record, fixedBytes + name.size() + extras.size(), numberAt(record, 32, 2));
-  ZipEntry entry{.name = {reinterpret_cast<const char*>(name.data()), name.size()},
+  ZipEntry entry{.name = asText(name),
                  .encrypted = (numberAt(record, 8, 2) & 1) != 0,
                  .method = numberAt(record, 10, 2),
                  .checksum = numberAt(record, 16, 4),

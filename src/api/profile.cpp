@@ -6,31 +6,19 @@
 #include "api/entries.h"
 #include "ingot/run.h"
 #include "run/runner.h"
+#include "schedule/calls.h"
 #include "support/guard.h"
-#include "support/overloaded.h"
 
 namespace ingot {
 namespace {
 
-/// Adds each constant buffer to the set of every layer that reads it.
-void findWeights(const Program& program, const Block& block, std::vector<std::set<int>>& weights) {
-  const Overloaded visit{[&](const Call& call) {
-                           for (const View& input : call.inputs) {
-                             if (program.buffers[input.buffer].region != Region::Constants) continue;
-                             weights[call.layer].insert(input.buffer);
-                           }
-                         },
-                         [&](const Repeat& loop) { findWeights(program, loop.body, weights); },
-                         [&](const Branch& branch) {
-                           findWeights(program, branch.thenBlock, weights);
-                           findWeights(program, branch.elseBlock, weights);
-                         }};
-  for (const Step& step : block) std::visit(visit, step.action);
-}
-
 std::vector<LayerProfile> describeLayers(const Program& program) {
   std::vector<std::set<int>> weights(program.layers.size());
-  findWeights(program, program.inference, weights);
+  forEachCall(program.inference, [&](const Call& call) {
+    for (const View& input : call.inputs) {
+      if (program.buffers[input.buffer].region == Region::Constants) weights[call.layer].insert(input.buffer);
+    }
+  });
   std::vector<LayerProfile> layers;
   for (const Layer& layer : program.layers) {
     int64_t weightBytes = 0;

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "bundle/weights.h"
 #include "bundle/wrapper.h"
-#include "codegen/weights_hash.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -46,7 +44,7 @@ std::vector<std::string> Bundle::symbols() const {
   if (options.bundle.wrapper) std::ranges::copy(wrapperSymbolsOf(*this), std::back_inserter(list));
   if (isDynamic()) list.push_back(configSymbol());
   if (options.bundle.weights.embed || options.bundle.wrapper) list.push_back(weightsSymbol());
-  if (weightsId) list.push_back(weightsCheckSymbol());
+  if (checksWeights()) list.push_back(weightsCheckSymbol());
   return list;
 }
 
@@ -65,11 +63,6 @@ Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target tar
   Bundle bundle{std::move(name), std::move(entries), std::move(target), std::move(options)};
   if (!bundle.options.bundle.resetEntry) {
     for (BundleEntry& entry : bundle.entries) leaveStatesToCaller(entry.program);
-  }
-  if (!bundle.options.bundle.glowConventions) {
-    WeightsHash hash;
-    writeConstants(bundle, [&](std::span<const std::byte> piece) { hash.add(piece); });
-    bundle.weightsId = hash.value();
   }
   checkSymbols(bundle);
   bundle.debugging = planDebugging(bundle.name, bundle.entryPoints(), bundle.options.debug);

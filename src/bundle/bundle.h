@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,13 +26,12 @@ struct Bundle {
   std::vector<BundleEntry> entries;
   Target target;
   CompileOptions options;
-  /// Glow's bundles have none.
-  std::optional<uint32_t> weightsId;
   /// It points into the entries, so a bundle is moved and never copied.
   Debugging debugging;
 
   const RegionSizes& sizes() const { return entries.front().program.sizes; }
   bool isDynamic() const { return options.bundle.api == BundleApi::Dynamic; }
+  bool checksWeights() const { return !options.bundle.glowConventions; }
 
   std::vector<EntryPoint> entryPoints() const;
 

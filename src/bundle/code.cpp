@@ -2,6 +2,7 @@
 #include "bundle/bundle.h"
 #include "bundle/symbol_table.h"
 #include "bundle/weights.h"
+#include "codegen/weights_hash.h"
 
 namespace ingot {
 namespace {
@@ -17,6 +18,12 @@ DataSymbol embeddedWeights(const Bundle& bundle) {
           .section = bundle.options.bundle.weights.section};
 }
 
+WeightsCheck weightsCheckOf(const Bundle& bundle) {
+  WeightsHash hash;
+  writeConstants(bundle, [&](std::span<const std::byte> piece) { hash.add(piece); });
+  return {bundle.weightsCheckSymbol(), hash.value()};
+}
+
 }  // namespace
 
 ObjectCode generateCode(const Bundle& bundle, const ObjectOptions& object) {
@@ -24,7 +31,7 @@ ObjectCode generateCode(const Bundle& bundle, const ObjectOptions& object) {
   CodegenOptions options{.name = bundle.name, .codeSection = bundle.options.bundle.codeSection, .object = object};
   if (embeds) options.data.push_back(embeddedWeights(bundle));
   if (bundle.isDynamic()) options.data.push_back({bundle.configSymbol(), configOf(bundle)});
-  if (bundle.weightsId) options.weightsCheck = {bundle.weightsCheckSymbol(), *bundle.weightsId};
+  if (bundle.checksWeights()) options.weightsCheck = weightsCheckOf(bundle);
   options.debug = bundle.debugging.plan;
 
   ObjectCode code = generateObject(bundle.entryPoints(), bundle.target, options);

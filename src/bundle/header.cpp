@@ -104,7 +104,7 @@ std::string declarationsOf(const Bundle& bundle, const ObjectCode& code) {
     text += declare("The constant region.", fmt::format("extern const uint8_t {}[]", bundle.weightsSymbol()));
   }
   for (const BundleEntry& entry : bundle.entries) text += declareEntry(bundle, entry);
-  if (bundle.weightsId) {
+  if (code.weightsId) {
     text += declare("Reads the whole constant region. Gives 0 if it holds this object's weights, and otherwise 1.",
                     fmt::format("int {}(const uint8_t *constantWeight)", bundle.weightsCheckSymbol()));
   }

@@ -69,12 +69,12 @@ std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
   return text + fmt::format(". Its symbol is \"{}\". */", symbol.name);
 }
 
-std::string describeWeightsId(const Bundle& bundle, const std::vector<TensorSymbol>& symbols) {
+std::string describeWeightsId(const Bundle& bundle, uint32_t weightsId, const std::vector<TensorSymbol>& symbols) {
   // A tensor of that name keeps its macro.
   const std::string macro = firstFree(macroPrefix(bundle.name) + "WEIGHTS_ID", [&](const std::string& name) {
     return std::ranges::none_of(symbols, [&](const TensorSymbol& symbol) { return symbol.macros.offset == name; });
   });
-  const std::string id = fmt::format("0x{:08x}u", *bundle.weightsId);
+  const std::string id = fmt::format("0x{:08x}u", weightsId);
   return fact(bundle, fmt::format("The weights that belong to this object have the FNV-1a hash {}.", id), macro, id);
 }
 
@@ -108,7 +108,7 @@ std::string describeLayout(const Bundle& bundle, const ObjectCode& code) {
                survive ? "An inference leaves its inputs as they were."
                        : "An inference overwrites its inputs: write them anew before each.",
                prefix + "INPUTS_SURVIVE", survive ? "1" : "0");
-  if (bundle.weightsId) text += describeWeightsId(bundle, symbols);
+  if (code.weightsId) text += describeWeightsId(bundle, *code.weightsId, symbols);
   for (const TensorSymbol& symbol : symbols) text += describeTensor(bundle, symbol);
   if (bundle.isDynamic()) text += '\n';
   if (bundle.options.bundle.verboseHeader) text += describeConstants(bundle);

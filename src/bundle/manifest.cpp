@@ -52,7 +52,7 @@ std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
   manifest["memory"] = {{"constants", sizes.constants}, {"mutable", sizes.mutables}, {"activations", sizes.activations},
                         {"alignment", sizes.alignment}, {"stack", code.stackBytes},  {"code", code.codeBytes}};
   if (!code.stackIsKnown) manifest["memory"]["stack"] = nullptr;
-  if (bundle.weightsId) manifest["weights_id"] = *bundle.weightsId;
+  if (code.weightsId) manifest["weights_id"] = *code.weightsId;
   manifest["weights_embedded"] = bundle.options.bundle.weights.embed;
   manifest.update(describe(bundle.entries.front()));
   if (bundle.entries.size() > 1) {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <string>
 #include <vector>
 
+#include "support/byte_order.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -24,7 +24,7 @@ void writeSwapped(const Tensor& tensor, const ByteSink& sink) {
   for (size_t done = 0; done < bytes.size(); done += pieceBytes) {
     const auto part = bytes.subspan(done, std::min(pieceBytes, bytes.size() - done));
     std::vector<std::byte> piece(part.begin(), part.end());
-    for (auto element = piece.begin(); element != piece.end(); element += size) std::reverse(element, element + size);
+    swapByteOrder(piece, size);
     sink(piece);
   }
 }
@@ -43,7 +43,7 @@ std::vector<const Buffer*> storedConstants(std::span<const Program* const> progr
 }
 
 void writeImage(std::span<const Buffer* const> constants, int64_t bytes, const Target& target, const ByteSink& sink) {
-  const bool swaps = target.bigEndian != (std::endian::native == std::endian::big);
+  const bool swaps = target.bigEndian != hostIsBigEndian;
   int64_t position = 0;
   for (const Buffer* buffer : constants) {
     ensure(buffer->offset >= position, "two constants overlap");
@@ -90,14 +90,14 @@ void writeConstantsAsText(const Bundle& bundle, const ByteSink& sink) {
       at += item.size();
       if (start[at] == '\n') ++at;
       if (at < text.size()) continue;
-      sink(std::as_bytes(std::span(text)));
+      sink(asBytes(text));
       at = 0;
     }
     length = at;
   });
   text.resize(length);
   text += '\n';
-  sink(std::as_bytes(std::span(text)));
+  sink(asBytes(text));
 }
 
 }  // namespace ingot

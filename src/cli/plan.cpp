@@ -126,8 +126,7 @@ void planBuffers(const PlanArguments& arguments) {
   if (arguments.online && arguments.steps) usageError("--online does not search, so it takes no --steps");
   if (!arguments.svg.empty() && arguments.svg == arguments.output) usageError("-o and --svg name the same file");
   const SharedBytes file = mapFile(arguments.path);
-  BufferTable table = withContext(
-      arguments.path, [&] { return readBufferTable({reinterpret_cast<const char*>(file.data()), file.size()}); });
+  BufferTable table = withContext(arguments.path, [&] { return readBufferTable(file.text()); });
   arguments.online ? placeOnline(arguments, table) : placeOffline(arguments, table);
 }
 

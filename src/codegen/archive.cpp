@@ -9,7 +9,7 @@ namespace ingot {
 SharedBytes archiveOf(std::span<const CodeFile> members, const llvm::Triple& triple) {
   std::vector<llvm::NewArchiveMember> list;
   for (const CodeFile& member : members) {
-    const llvm::StringRef contents(reinterpret_cast<const char*>(member.contents.data()), member.contents.size());
+    const llvm::StringRef contents = member.contents.text();
     list.emplace_back(llvm::MemoryBufferRef(contents, member.name));
   }
   auto written = llvm::writeArchiveToBuffer(list, llvm::SymtabWritingMode::NormalSymtab,

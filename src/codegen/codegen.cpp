@@ -62,7 +62,7 @@ std::set<std::string> customFunctionsOf(std::span<const EntryPoint> entries) {
 }
 
 SharedBytes bytesOfText(std::string_view text) {
-  const auto bytes = std::as_bytes(std::span(text));
+  const auto bytes = asBytes(text);
   return SharedBytes({bytes.begin(), bytes.end()});
 }
 
@@ -91,7 +91,7 @@ class Compilation {
 
   std::string assembly() {
     const std::vector<std::byte> file = generate(*llvm::CloneModule(*module_), llvm::CodeGenFileType::AssemblyFile);
-    return finishAssembly({reinterpret_cast<const char*>(file.data()), file.size()}, module_->getTargetTriple());
+    return finishAssembly(std::string(asText(file)), module_->getTargetTriple());
   }
 
   /// The object is always generated, as it tells what the code imports.
@@ -104,6 +104,7 @@ class Compilation {
     ObjectCode code = finishObject(generate(*module_, llvm::CodeGenFileType::ObjectFile), *module_);
     separateCustomImports(*module_, customFunctions_, code);
     addStackBound(code);
+    if (options_.weightsCheck) code.weightsId = options_.weightsCheck->id;
     std::ranges::move(packageObject(code, *module_, options_), std::back_inserter(files));
     code.files = std::move(files);
     return code;

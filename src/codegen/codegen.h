@@ -76,6 +76,8 @@ struct ObjectCode {
   bool stackIsKnown = true;
   /// The custom operators' part in what `stackBytes` leaves out: functions' names, and words such as "recursion".
   std::vector<std::string> stackGaps;
+  /// What its `WeightsCheck` expects, if it has one.
+  std::optional<uint32_t> weightsId;
   /// Those that `ObjectOptions::emit` asks for.
   std::vector<CodeFile> files;
 };

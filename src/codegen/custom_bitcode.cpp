@@ -117,7 +117,7 @@ void refuseVariables(llvm::Module& module) {
 std::unique_ptr<llvm::Module> readModule(const std::filesystem::path& file, llvm::LLVMContext& context) {
   const SharedBytes bytes = mapFile(file);
   // The parser of text needs a zero after it.
-  const auto buffer = llvm::MemoryBuffer::getMemBufferCopy({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  const auto buffer = llvm::MemoryBuffer::getMemBufferCopy(bytes.text());
   Diagnostics::collect(context);
   llvm::SMDiagnostic problem;
   std::unique_ptr<llvm::Module> module = llvm::parseIR(*buffer, problem, context);

@@ -20,7 +20,7 @@ llvm::Constant* initializerOf(llvm::Module& module, const Datum& datum) {
     return llvm::ConstantInt::get(llvm::Type::getIntNTy(context, 8 * sizeOf(number.dtype())), number.bits());
   };
   const auto ofBytes = [&](const SharedBytes& bytes) -> llvm::Constant* {
-    return llvm::ConstantDataArray::getString(context, {reinterpret_cast<const char*>(bytes.data()), bytes.size()},
+    return llvm::ConstantDataArray::getString(context, bytes.text(),
                                               /*AddNull=*/false);
   };
   const auto ofFields = [&](const Datum::Fields& fields) -> llvm::Constant* {

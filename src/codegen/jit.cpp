@@ -37,9 +37,9 @@ LoadedObject::LoadedObject(const ObjectCode& code, const std::map<std::string, v
                                  {reinterpret_cast<uintptr_t>(address), flags}};
     check(LLVMOrcJITDylibDefine(library, LLVMOrcAbsoluteSymbols(&symbol, 1)));
   }
-  const auto* file = reinterpret_cast<const char*>(code.file.data());
+  const std::string_view file = code.file.text();
   check(LLVMOrcLLJITAddObjectFile(jit, library,
-                                  LLVMCreateMemoryBufferWithMemoryRangeCopy(file, code.file.size(), "bundle")));
+                                  LLVMCreateMemoryBufferWithMemoryRangeCopy(file.data(), file.size(), "bundle")));
 }
 
 void* LoadedObject::addressOf(const std::string& symbol) const {

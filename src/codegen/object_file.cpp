@@ -26,8 +26,7 @@ bool isNoImport(llvm::StringRef name) {
 }
 
 llvm::Expected<std::unique_ptr<llvm::object::ObjectFile>> openObject(std::span<const std::byte> file) {
-  return llvm::object::ObjectFile::createObjectFile(
-      {{reinterpret_cast<const char*>(file.data()), file.size()}, "object"});
+  return llvm::object::ObjectFile::createObjectFile({asText(file), "object"});
 }
 
 /// `prefix` is what the platform puts before each name of C's, or a zero.

@@ -1,6 +1,7 @@
 #include "graph/verifier.h"
 
 #include "graph/inference.h"
+#include "graph/walks.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -22,11 +23,7 @@ void verifyNode(const Graph& graph, const Node& node) {
     if (error.kind() == Error::Kind::Internal) throw;
     internalError(error.what());
   }
-  if (const auto* loop = node.as<op::Loop>()) verify(*loop->body);
-  if (const auto* choice = node.as<op::If>()) {
-    verify(*choice->thenBranch);
-    verify(*choice->elseBranch);
-  }
+  for (const Graph* body : bodiesOf(node)) verify(*body);
 }
 
 void verifyPorts(const Graph& graph) {

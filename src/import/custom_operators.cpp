@@ -5,6 +5,7 @@
 #include <set>
 
 #include "graph/text/syntax.h"
+#include "graph/walks.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -55,17 +56,6 @@ const std::string* entryFor(const std::map<std::string, std::string>& table, con
     if (const auto found = table.find(name); found != table.end()) return &found->second;
   }
   return nullptr;
-}
-
-void collectFunctions(const Graph& graph, std::set<std::string>& functions) {
-  for (const auto& node : graph.nodes) {
-    if (const auto* custom = node->as<op::Custom>()) functions.insert(custom->call->function);
-    if (const auto* loop = node->as<op::Loop>()) collectFunctions(*loop->body, functions);
-    if (const auto* choice = node->as<op::If>()) {
-      collectFunctions(*choice->thenBranch, functions);
-      collectFunctions(*choice->elseBranch, functions);
-    }
-  }
 }
 
 }  // namespace
@@ -131,7 +121,9 @@ GraphBuilder::Values addCustomCall(GraphBuilder& builder, CustomCall call, std::
 
 std::vector<std::string> notesOnUnusedBindings(const CustomOperatorOptions& options, const Graph& graph) {
   std::set<std::string> used;
-  collectFunctions(graph, used);
+  forEachNode(graph, [&](const Node& node) {
+    if (const auto* custom = node.as<op::Custom>()) used.insert(custom->call->function);
+  });
   std::vector<std::string> notes;
   for (const auto& [type, function] : options.functions) {
     if (!used.contains(function)) notes.push_back(fmt::format("the model has no custom operator '{}' to bind", type));

@@ -84,7 +84,7 @@ bool mayBeOnnx(std::string_view head) {
 ImportedModel importByFormat(const SharedBytes& contents, const std::filesystem::path& folder,
                              const ImportOptions& options) {
   constexpr size_t headSize = 1 << 16;
-  const std::string_view head(reinterpret_cast<const char*>(contents.data()), std::min(contents.size(), headSize));
+  const std::string_view head = contents.text().substr(0, headSize);
   if (head.empty()) invalid("the file is empty");
   if (hasAt(head, 4, "TFL3")) return importTflite(contents, options);
   refuseImpostors(head);
@@ -95,16 +95,16 @@ ImportedModel importByFormat(const SharedBytes& contents, const std::filesystem:
 }  // namespace
 
 ImportedModel importModel(const SharedBytes& contents, const std::filesystem::path& folder,
-                          const ImportOptions& options) {
+                          const ImportOptions& options) try {
   checkCustomOptions(options.customOperators);
   const FoldingBudget budget;
   FoldingBudget::allowFor(std::ssize(contents.span()));
-  return guarded([&] {
-    ImportedModel model = importByFormat(contents, folder, options);
-    checkKnownIndices(model.graph);
-    std::ranges::move(notesOnUnusedBindings(options.customOperators, model.graph), std::back_inserter(model.notes));
-    return model;
-  });
+  ImportedModel model = importByFormat(contents, folder, options);
+  checkKnownIndices(model.graph);
+  std::ranges::move(notesOnUnusedBindings(options.customOperators, model.graph), std::back_inserter(model.notes));
+  return model;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 ImportedModel importModel(const std::filesystem::path& file, const ImportOptions& options) {
@@ -112,7 +112,7 @@ ImportedModel importModel(const std::filesystem::path& file, const ImportOptions
   if (std::filesystem::exists(file / "saved_model.pb", ignored)) {
     invalid("{}: the folder is a TensorFlow SavedModel; {}", file.string(), exportSavedModel);
   }
-  const SharedBytes contents = guarded([&] { return mapFile(file); });
+  const SharedBytes contents = mapFile(file);
   const std::filesystem::path folder = file.has_parent_path() ? file.parent_path() : ".";
   return withContext(file.string(), [&] { return importModel(contents, folder, options); });
 }

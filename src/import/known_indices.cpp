@@ -4,30 +4,13 @@
 #include <unordered_map>
 
 #include "graph/interpreter.h"
+#include "graph/walks.h"
 #include "support/error.h"
 
 namespace ingot {
 namespace {
 
 constexpr int64_t mostIndices = 1 << 16;
-
-/// By node id.
-using NodeSet = std::vector<bool>;
-
-void addOperands(const Graph& graph, NodeSet& nodes) {
-  for (size_t id = graph.nodes.size(); id-- > 0;) {
-    if (!nodes[id]) continue;
-    for (const Value operand : graph.nodes[id]->operands) nodes[operand.node->id] = true;
-  }
-}
-
-NodeSet neededNodes(const Graph& graph) {
-  NodeSet needed(graph.nodes.size());
-  for (const Port& output : graph.outputs) needed[output.value.node->id] = true;
-  for (const State& state : graph.states) needed[state.next.node->id] = true;
-  addOperands(graph, needed);
-  return needed;
-}
 
 /// The gathers and scatters whose indices follow from small constants.
 std::vector<const Node*> nodesToCheck(const Graph& graph) {

@@ -8,6 +8,7 @@
 #include "memory/csv.h"
 #include "memory/validate.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
 namespace {
@@ -121,7 +122,7 @@ void rejectTotals(const BufferTable& table) {
 
 }  // namespace
 
-BufferTable readBufferTable(std::string_view bytes) {
+BufferTable readBufferTable(std::string_view bytes) try {
   std::vector<CsvRow> rows = rowsFromHeader(memory::normalizeText(bytes));
   BufferTable table{.columns = columnNames(rows[0].cells)};
   for (const std::string& name : table.columns) {
@@ -147,6 +148,8 @@ BufferTable readBufferTable(std::string_view bytes) {
   }
   rejectTotals(table);
   return table;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 void BufferTable::setColumn(const std::string& name, const std::vector<std::string>& cells) {
@@ -159,10 +162,12 @@ void BufferTable::setColumn(const std::string& name, const std::vector<std::stri
   }
 }
 
-std::string BufferTable::toCsv() const {
+std::string BufferTable::toCsv() const try {
   std::string text = memory::csvLine(columns);
   for (const CsvRow& row : rows) text += memory::csvLine(row.cells);
   return text;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

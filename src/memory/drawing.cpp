@@ -9,6 +9,7 @@
 #include "memory/hash.h"
 #include "memory/text_encoding.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
 namespace {
@@ -99,7 +100,7 @@ std::string box(const Drawing& drawing, size_t i, const Axis& time, const Axis& 
 
 }  // namespace
 
-std::string toSvg(const Drawing& drawing) {
+std::string toSvg(const Drawing& drawing) try {
   if (drawing.offsets.size() != drawing.buffers.size() || drawing.names.size() != drawing.buffers.size()) {
     usageError("a drawing needs an offset and a name for each buffer");
   }
@@ -122,6 +123,8 @@ std::string toSvg(const Drawing& drawing) {
   const double bound = plotHeight - address.at(static_cast<double>(drawing.lowerBound));
   svg += line(0, bound, plotWidth + 4, bound, "stroke='#c00' stroke-dasharray='6 4'");
   return svg + label(plotWidth + 8, bound, "start", "lower bound") + "</g>\n</svg>\n";
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

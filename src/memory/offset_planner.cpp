@@ -9,6 +9,7 @@
 #include "memory/verdict.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
 namespace {
@@ -143,7 +144,7 @@ class Planner {
 
 }  // namespace
 
-OffsetPlan planOffsets(const OffsetProblem& problem, const PlanOptions& options) {
+OffsetPlan planOffsets(const OffsetProblem& problem, const PlanOptions& options) try {
   validate(problem);
   validateCapacity(options.capacity);
   Planner planner(problem, options);
@@ -153,6 +154,8 @@ OffsetPlan planOffsets(const OffsetProblem& problem, const PlanOptions& options)
   ensure(verifyOffsets(problem, plan.offsets) == plan.height, "a plan has the height that it reports");
   ensure(plan.lowerBound <= plan.height, "no plan is below the lower bound");
   return plan;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

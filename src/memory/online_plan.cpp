@@ -4,10 +4,11 @@
 #include "ingot/online_allocator.h"
 #include "memory/validate.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
 
-OnlinePlan planOnline(std::span<const LiveBuffer> buffers, std::optional<int64_t> capacity) {
+OnlinePlan planOnline(std::span<const LiveBuffer> buffers, std::optional<int64_t> capacity) try {
   OnlinePlan plan{.offsets = std::vector<int64_t>(buffers.size()), .residencies = {buffers.begin(), buffers.end()}};
   memory::validate({plan.residencies});
   std::vector<std::tuple<int64_t, bool, size_t>> events;
@@ -38,6 +39,8 @@ OnlinePlan planOnline(std::span<const LiveBuffer> buffers, std::optional<int64_t
   plan.peakLiveBytes = allocator.peakLiveBytes();
   ensure(verifyOffsets({plan.residencies}, plan.offsets) == plan.peakHeight, "a plan has the height that it reports");
   return plan;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

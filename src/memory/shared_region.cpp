@@ -2,6 +2,7 @@
 #include "memory/validate.h"
 #include "memory/verdict.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
 namespace {
@@ -15,7 +16,7 @@ int64_t commonAlignmentOf(const OffsetProblem& function) {
 }  // namespace
 
 // Each function is planned alone, and then becomes one buffer of an outer problem.
-OffsetPlan planSharedRegion(std::span<const OffsetProblem> functions, Sharing sharing, const PlanOptions& options) {
+OffsetPlan planSharedRegion(std::span<const OffsetProblem> functions, Sharing sharing, const PlanOptions& options) try {
   const bool reuse = sharing == Sharing::Reuse;
   const int64_t steps = options.steps / (std::ssize(functions) + 2);
   std::vector<OffsetPlan> plans;
@@ -40,6 +41,8 @@ OffsetPlan planSharedRegion(std::span<const OffsetProblem> functions, Sharing sh
   }
   shared.fit = memory::verdictOn(shared, options);
   return shared;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

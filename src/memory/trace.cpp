@@ -3,10 +3,11 @@
 #include "ingot/offset_planner.h"
 #include "memory/validate.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
 
-OffsetProblem problemFromTrace(std::span<const TraceEvent> trace) {
+OffsetProblem problemFromTrace(std::span<const TraceEvent> trace) try {
   OffsetProblem problem;
   std::map<MemoryHandle, size_t> live;
   for (int64_t time = 0; time < std::ssize(trace); ++time) {
@@ -28,6 +29,8 @@ OffsetProblem problemFromTrace(std::span<const TraceEvent> trace) {
     invalid("handle {}, which event {} allocates, is never freed", handle, problem.buffers[buffer].lower);
   }
   return problem;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

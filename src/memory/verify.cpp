@@ -7,6 +7,7 @@
 #include "ingot/offset_planner.h"
 #include "memory/validate.h"
 #include "support/error.h"
+#include "support/guard.h"
 
 namespace ingot {
 namespace {
@@ -59,7 +60,7 @@ class Verifier {
 
 }  // namespace
 
-int64_t verifyOffsets(const OffsetProblem& problem, std::span<const int64_t> offsets) {
+int64_t verifyOffsets(const OffsetProblem& problem, std::span<const int64_t> offsets) try {
   memory::validate(problem);
   if (offsets.size() != problem.buffers.size()) {
     invalid("there are {} offsets for {} buffers", offsets.size(), problem.buffers.size());
@@ -81,6 +82,8 @@ int64_t verifyOffsets(const OffsetProblem& problem, std::span<const int64_t> off
   Verifier verifier(problem, offsets);
   for (const auto& [time, starts, buffer] : events) starts ? verifier.start(buffer) : verifier.end(buffer);
   return height;
+} catch (const std::exception&) {
+  rethrowAsError();
 }
 
 }  // namespace ingot

@@ -23,7 +23,7 @@ void expandInto(std::vector<std::string>& result, const std::vector<std::string>
     }
     if (++files > mostResponseFiles) usageError("{} includes itself, or too many other response files", word);
     const SharedBytes contents = mapFile(word.substr(1));
-    expandInto(result, splitWords({reinterpret_cast<const char*>(contents.data()), contents.size()}), files);
+    expandInto(result, splitWords(contents.text()), files);
   }
 }
 

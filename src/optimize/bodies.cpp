@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/walks.h"
 #include "optimize/rewriter.h"
 
 namespace ingot::passes {
@@ -9,7 +10,7 @@ namespace {
 
 bool hasBody(const Node& node) { return node.as<op::Loop>() || node.as<op::If>(); }
 
-std::vector<std::shared_ptr<const Graph>*> bodiesOf(Op& op) {
+std::vector<std::shared_ptr<const Graph>*> bodyFieldsOf(Op& op) {
   if (auto* loop = std::get_if<op::Loop>(&op)) return {&loop->body};
   auto& choice = std::get<op::If>(op);
   return {&choice.thenBranch, &choice.elseBranch};
@@ -20,9 +21,7 @@ void appendOutline(const Graph& graph, std::vector<int>& outline) {
   for (const auto& node : graph.nodes) {
     outline.push_back(static_cast<int>(node->op.index()));
     for (Value operand : node->operands) outline.push_back(operand.node->id);
-    if (!hasBody(*node)) continue;
-    Op op = node->op;
-    for (const auto* body : bodiesOf(op)) appendOutline(**body, outline);
+    for (const Graph* body : bodiesOf(*node)) appendOutline(*body, outline);
   }
 }
 
@@ -34,7 +33,7 @@ Graph runEverywhere(Pass pass, const Graph& graph) {
     if (!hasBody(node)) return {};
     Op op = node.op;
     bool changed = false;
-    for (auto* body : bodiesOf(op)) {
+    for (auto* body : bodyFieldsOf(op)) {
       Graph result = runEverywhere(pass, **body);
       if (isUnchanged(**body, result)) continue;
       *body = std::make_shared<const Graph>(std::move(result));

@@ -23,8 +23,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::string_view textOf(const SharedBytes& file) { return {reinterpret_cast<const char*>(file.data()), file.size()}; }
-
 bool isPresent(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
@@ -100,7 +98,7 @@ void checkSizes(const fs::path& headerFile, const Manifest& manifest, const Obje
   const std::array macros = {"CONSTANT_MEM_SIZE", "MUTABLE_MEM_SIZE", "ACTIVATIONS_MEM_SIZE", "MEM_ALIGN"};
   for (size_t i = 0; i < macros.size(); ++i) {
     const std::string macro = macroPrefix(manifest.name) + macros[i];
-    const std::string_view text = textOf(header);
+    const std::string_view text = header.text();
     const size_t at = text.find(fmt::format("#define {} ", macro));
     if (at == std::string_view::npos) continue;
     const std::string rest(text.substr(at + std::strlen("#define ") + macro.size(), 64));
@@ -128,9 +126,9 @@ SharedBytes readWeights(const fs::path& path, const Manifest& manifest, const Ob
 
 FinishedBundle readBundle(const fs::path& path, const std::string& entry) {
   const fs::path file = findManifest(path);
-  const SharedBytes text = mapFile(file);
+  const SharedBytes contents = mapFile(file);
   return withContext(file.string(), [&] {
-    const Manifest manifest = readManifest(textOf(text), entry);
+    const Manifest manifest = readManifest(contents.text(), entry);
     FinishedBundle bundle{manifest.entry, manifest.program, runnableTarget(manifest),
                           readObject(sibling(file, ".o"), manifest), manifest.macs};
     checkSizes(sibling(file, ".h"), manifest, bundle.code);

@@ -1,11 +1,10 @@
 #include "schedule/entries.h"
 
 #include <algorithm>
-#include <map>
-#include <string_view>
 #include <utility>
 
 #include "kernels/conv/shared_filters.h"
+#include "schedule/constant_index.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -13,17 +12,14 @@ namespace {
 
 /// Gives the region's size.
 int64_t shareConstants(std::span<Program> programs) {
-  // Byte order is changed by element, so equal bytes are not enough.
-  std::map<std::pair<int, std::string_view>, size_t> groupByContents;
+  ConstantIndex index;
   std::vector<std::vector<Buffer*>> groups;
   for (Program& program : programs) {
     for (Buffer& buffer : program.buffers) {
       if (buffer.region != Region::Constants) continue;
-      const SharedBytes& data = buffer.contents.data();
-      const std::string_view bytes(reinterpret_cast<const char*>(data.data()), data.size());
-      const auto [entry, isNew] = groupByContents.try_emplace({sizeOf(buffer.contents.dtype()), bytes}, groups.size());
-      if (isNew) groups.emplace_back();
-      groups[entry->second].push_back(&buffer);
+      const int group = index.findOrAdd(buffer.contents, static_cast<int>(groups.size()));
+      if (group == std::ssize(groups)) groups.emplace_back();
+      groups[group].push_back(&buffer);
     }
   }
   int64_t end = 0;

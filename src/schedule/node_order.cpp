@@ -4,6 +4,7 @@
 #include <random>
 #include <unordered_set>
 
+#include "graph/walks.h"
 #include "schedule/storage_uses.h"
 
 namespace ingot {
@@ -14,20 +15,6 @@ constexpr int64_t searchBudget = 30'000'000;
 constexpr int64_t widestBeam = 256;
 /// Each partial order is continued with at most this many of its ready tasks: the latest to become ready.
 constexpr size_t mostChoices = 32;
-
-std::vector<const Node*> neededNodes(const Graph& graph) {
-  std::vector<bool> needed(graph.nodes.size());
-  for (const Port& output : graph.outputs) needed[output.value.node->id] = true;
-  for (const State& state : graph.states) needed[state.next.node->id] = true;
-  std::vector<const Node*> order;
-  for (size_t id = graph.nodes.size(); id-- > 0;) {
-    if (!needed[id]) continue;
-    order.push_back(graph.nodes[id].get());
-    for (const Value operand : order.back()->operands) needed[operand.node->id] = true;
-  }
-  std::ranges::reverse(order);
-  return order;
-}
 
 struct Bytes {
   int64_t peak = 0;
@@ -180,7 +167,11 @@ std::vector<const Node*> withOperands(const Graph& graph, std::span<const Node* 
 }  // namespace
 
 std::vector<const Node*> orderNodes(const Graph& graph, bool portsLieApart) {
-  std::vector<const Node*> nodes = neededNodes(graph);
+  const NodeSet needed = neededNodes(graph);
+  std::vector<const Node*> nodes;
+  for (const auto& node : graph.nodes) {
+    if (needed[node->id]) nodes.push_back(node.get());
+  }
   const StorageUses uses = findStorageUses(graph, nodes, portsLieApart);
   Prefix given(uses);
   for (int task = 0; task < uses.tasks.size(); ++task) given.count(task);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <string_view>
 
 #include "kernels/conv/product_kernel.h"
 #include "kernels/conv/shared_filters.h"
@@ -10,13 +9,6 @@
 #include "schedule/views.h"
 
 namespace ingot {
-namespace {
-
-std::string_view bytesOf(const Tensor& tensor) {
-  return {reinterpret_cast<const char*>(tensor.data().data()), tensor.data().size()};
-}
-
-}  // namespace
 
 std::unique_ptr<Kernel> ProgramBuilder::kernelFor(const Node& node) const {
   const std::span<const Node* const> uses =
@@ -31,19 +23,15 @@ View ProgramBuilder::activation(const std::vector<std::string>& sources, const T
 }
 
 View ProgramBuilder::constant(const Tensor& contents, int64_t alignment) {
-  const size_t hash = std::hash<std::string_view>()(bytesOf(contents));
-  for (auto [entry, end] = constantsByHash_.equal_range(hash); entry != end; ++entry) {
-    Buffer& buffer = program_.buffers[entry->second];
-    // Byte order is changed by element, so equal bytes are not enough.
-    if (sizeOf(buffer.contents.dtype()) != sizeOf(contents.dtype())) continue;
-    if (bytesOf(buffer.contents) != bytesOf(contents)) continue;
-    buffer.alignment = std::max(buffer.alignment, alignment);
-    return {.buffer = entry->second, .layout = Layout::dense(contents.type())};
+  const auto next = static_cast<int>(program_.buffers.size());
+  const int index = constants_.findOrAdd(contents, next);
+  if (index == next) {
+    addBuffer(program_, "", Region::Constants, contents.type(), alignment);
+    program_.buffers.back().contents = contents;
   }
-  View view = addBuffer(program_, "", Region::Constants, contents.type(), alignment);
-  program_.buffers[view.buffer].contents = contents;
-  constantsByHash_.emplace(hash, view.buffer);
-  return view;
+  Buffer& buffer = program_.buffers[index];
+  buffer.alignment = std::max(buffer.alignment, alignment);
+  return {.buffer = index, .layout = Layout::dense(contents.type())};
 }
 
 Call ProgramBuilder::call(std::shared_ptr<const Kernel> kernel, std::vector<View> inputs, std::vector<View> outputs,

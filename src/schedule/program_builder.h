@@ -2,10 +2,10 @@
 
 #include <memory>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "kernels/select.h"
+#include "schedule/constant_index.h"
 #include "schedule/program.h"
 
 namespace ingot {
@@ -45,7 +45,7 @@ class ProgramBuilder {
   Program& program_;
   KernelOptions options_;
   const SharedFilters* sharedFilters_;
-  std::unordered_multimap<size_t, int> constantsByHash_;
+  ConstantIndex constants_;
 };
 
 }  // namespace ingot

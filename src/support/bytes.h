@@ -3,9 +3,16 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace ingot {
+
+inline std::string_view asText(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+inline std::span<const std::byte> asBytes(std::string_view text) { return std::as_bytes(std::span(text)); }
 
 /// Immutable bytes that keep their owner, such as a mapped file, alive. Cheap to copy; not aligned.
 class SharedBytes {
@@ -20,6 +27,7 @@ class SharedBytes {
   }
 
   std::span<const std::byte> span() const { return bytes_; }
+  std::string_view text() const { return asText(bytes_); }
   const std::byte* data() const { return bytes_.data(); }
   size_t size() const { return bytes_.size(); }
 

@@ -4,17 +4,8 @@
 
 namespace ingot {
 
-/// Within a `catch`: throws the standard exception again, as an `Error`.
+/// Within a `catch`: throws the standard exception again, as an `Error`, which is all that the API's callers must
+/// catch.
 [[noreturn]] void rethrowAsError();
-
-/// Runs `work` for the public API, whose callers are promised that they need to catch only `Error`.
-template <typename Work>
-decltype(auto) guarded(Work&& work) {
-  try {
-    return work();
-  } catch (const std::exception&) {
-    rethrowAsError();
-  }
-}
 
 }  // namespace ingot

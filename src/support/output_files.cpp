@@ -7,6 +7,7 @@
 #include <ranges>
 #include <set>
 
+#include "support/bytes.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -40,7 +41,7 @@ void OutputFiles::add(const std::string& name, std::span<const std::byte> conten
   add(name, [&](const ByteSink& sink) { sink(contents); });
 }
 
-void OutputFiles::add(const std::string& name, std::string_view text) { add(name, std::as_bytes(std::span(text))); }
+void OutputFiles::add(const std::string& name, std::string_view text) { add(name, asBytes(text)); }
 
 void OutputFiles::remove(const std::string& name) { files_.push_back({folder_ / name}); }
 

@@ -18,9 +18,7 @@ Bundle bundleOf(const std::string& name, const Program& program, const Target& t
 
 std::string written(void (*write)(const Bundle&, const ByteSink&), const Program& program, const Target& target) {
   std::string text;
-  write(bundleOf("n", program, target), [&](std::span<const std::byte> piece) {
-    text.append(reinterpret_cast<const char*>(piece.data()), piece.size());
-  });
+  write(bundleOf("n", program, target), [&](std::span<const std::byte> piece) { text += asText(piece); });
   return text;
 }
 

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string_view>
 
 #include "ingot/error.h"
+#include "support/bytes.h"
 
 namespace ingot::fuzz {
 
@@ -23,8 +23,6 @@ void csv(Input input);
 
 /// Far less than a user has, to keep the fuzzers quick.
 constexpr int64_t foldingSteps = 1 << 17;
-
-inline std::string_view asText(Input input) { return {reinterpret_cast<const char*>(input.data()), input.size()}; }
 
 /// Lets through only the exceptions that are findings.
 inline void tolerateRefusal(void (*read)(Input), Input input) {

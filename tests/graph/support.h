@@ -10,10 +10,7 @@
 
 namespace ingot {
 
-inline std::string readCases(const std::string& name) {
-  const SharedBytes contents = mapFile(INGOT_CASES "/" + name);
-  return {reinterpret_cast<const char*>(contents.data()), contents.size()};
-}
+inline std::string readCases(const std::string& name) { return std::string(mapFile(INGOT_CASES "/" + name).text()); }
 
 /// The message of the error, of that kind, that `work` must throw.
 inline std::string refusalOf(const std::function<void()>& work, Error::Kind kind = Error::Kind::Invalid) {

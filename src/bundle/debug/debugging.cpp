@@ -3,7 +3,7 @@
 #include "bundle/debug/glow_info.h"
 #include "bundle/debug/layers.h"
 #include "bundle/debug/source_map.h"
-#include "schedule/observation/calls.h"
+#include "schedule/calls.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -105,11 +105,6 @@ Debugging planDebugging(const std::string& bundle, std::span<const EntryPoint> e
   if (callbackChoice(options).enabled) planCallbacks(bundle, entries, options, result);
   if (options.glowDumps.layers.enabled) planGlowDumps(entries, options.glowDumps, result);
   return result;
-}
-
-DebugPlan planDebugging(const Program& program, const DebugOptions& options) {
-  const EntryPoint entry{CodegenOptions().name, program};
-  return planDebugging(entry.name, {&entry, 1}, options).plan;
 }
 
 }  // namespace ingot

@@ -24,9 +24,6 @@ struct Debugging {
 /// choice of a layer that does not exist.
 Debugging planDebugging(const std::string& bundle, std::span<const EntryPoint> entries, const DebugOptions& options);
 
-/// For code that has one entry, of the default name, and goes into no bundle.
-DebugPlan planDebugging(const Program& program, const DebugOptions& options);
-
 inline std::string listingFileOf(const std::string& bundle) { return bundle + ".program.txt"; }
 
 }  // namespace ingot

@@ -5,7 +5,7 @@
 
 #include "bundle/names.h"
 #include "graph/tensor_names.h"
-#include "schedule/observation/calls.h"
+#include "schedule/calls.h"
 #include "support/error.h"
 #include "support/suggestion.h"
 

@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "bundle/names.h"
-#include "schedule/observation/calls.h"
+#include "schedule/calls.h"
 #include "schedule/program_text.h"
 
 namespace ingot {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schedule/calls.h"
 #include "schedule/lifetimes.h"
 #include "schedule/regions.h"
 
@@ -32,11 +33,6 @@ void noteCall(const Program& program, const Call& call, int64_t runs, Timeline& 
     if (!isTable(call.kernel->inputs()[i], program.layers[call.layer])) continue;
     timeline.purposes[call.inputs[i].buffer] = Purpose::Table;
   }
-}
-
-bool isPaced(const Step& step) {
-  const auto* call = std::get_if<Call>(&step.action);
-  return call && call->pace;
 }
 
 /// The block runs `trips` times in each of `runs`. A paced call spreads one run of its layer over those trips.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "import/axes.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 
@@ -29,8 +30,8 @@ void completeWindow(Value x, Value filter, std::vector<WindowAxis>& window) {
   }
 }
 
-Value zeros(GraphBuilder& builder, DType dtype, Shape shape) {
-  return builder.broadcast(builder.constant(Scalar::ofInteger(dtype, 0)), std::move(shape));
+Value zeros(GraphBuilder& builder, DType dtype, const Shape& shape) {
+  return filled(builder, shape, Scalar::ofInteger(dtype, 0));
 }
 
 Shape resultShape(Value x, Value filter, const std::vector<WindowAxis>& window) {
@@ -38,12 +39,6 @@ Shape resultShape(Value x, Value filter, const std::vector<WindowAxis>& window) 
   for (size_t axis = 0; axis < window.size(); ++axis) shape[axis + 1] = window[axis].outputExtent(shape[axis + 1]);
   shape.back() = filter.shape().back();
   return shape;
-}
-
-Value insertAxis(GraphBuilder& builder, Value x, int axis) {
-  Shape shape = x.shape();
-  shape.insert(shape.begin() + axis, 1);
-  return builder.reshape(x, shape);
 }
 
 /// Adds up one convolution for each tap of the first axis, whose outputs join the batch.

@@ -2,15 +2,11 @@
 
 #include <limits>
 
+#include "import/axes.h"
 #include "support/error.h"
 
 namespace ingot {
 namespace {
-
-Shape joined(Shape a, const Shape& b) {
-  a.insert(a.end(), b.begin(), b.end());
-  return a;
-}
 
 /// The data's axes as coordinates see them.
 struct AxisGroups {
@@ -32,7 +28,7 @@ AxisGroups groupAxes(Value data, Value indices, int batchAxes) {
 /// Row-major positions within `extents`, or -1 for coordinates outside them.
 Value flattenCoordinates(GraphBuilder& builder, Value indices, const Shape& extents) {
   const Shape shape(indices.shape().begin(), indices.shape().end() - 1);
-  if (extents.empty()) return builder.broadcast(builder.constant(Scalar::ofInteger(DType::I32, 0)), shape);
+  if (extents.empty()) return filled(builder, shape, Scalar::ofInteger(DType::I32, 0));
   const bool wide = sizeOf(indices.dtype()) == 8 || elementCount(extents) > std::numeric_limits<int32_t>::max();
   indices = builder.cast(indices, wide ? DType::I64 : DType::I32);
   if (extents.size() == 1) return builder.reshape(indices, shape);

@@ -4,7 +4,8 @@
 
 #include <fmt/format.h>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
+#include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
 
 namespace ingot::onnx {

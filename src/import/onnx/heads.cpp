@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/precision.h"
 #include "support/error.h"
 

@@ -218,7 +218,7 @@ class ModelReader {
 }  // namespace
 
 ModelProto readModel(const SharedBytes& contents) {
-  const std::string_view bytes(reinterpret_cast<const char*>(contents.data()), contents.size());
+  const std::string_view bytes = contents.text();
   return refusingCorruption([&] {
     checkNodeCount(findBytes(bytes, 7));
     return ModelReader().readModel(messageOf(bytes));

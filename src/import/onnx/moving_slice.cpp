@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/quantized.h"
 #include "support/arithmetic.h"
 #include "support/error.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/precision.h"
 #include "import/quantization.h"
 #include "support/arithmetic.h"

@@ -8,6 +8,7 @@
 
 #include "graph/tensor_buffer.h"
 #include "import/onnx/wire.h"
+#include "import/packed_integers.h"
 #include "support/arithmetic.h"
 #include "support/folding_budget.h"
 #include "support/mapped_file.h"
@@ -107,23 +108,14 @@ DenseFields readDenseFields(Message message) {
 
 SharedBytes embeddedData(const DenseFields& fields, DType dtype, const SharedBytes& model) {
   if (fields.chunks.size() == 1 && fields.integers.empty()) {
-    return model.share(std::as_bytes(std::span(fields.chunks[0])));
+    return model.share(asBytes(fields.chunks[0]));
   }
   std::vector<std::byte> data;
   const auto append = [&](std::span<const std::byte> bytes) { data.insert(data.end(), bytes.begin(), bytes.end()); };
-  for (const std::string_view chunk : fields.chunks) append(std::as_bytes(std::span(chunk)));
+  for (const std::string_view chunk : fields.chunks) append(asBytes(chunk));
   for (const int64_t& value : fields.integers) append(std::as_bytes(std::span(&value, 1)).first(sizeOf(dtype)));
   FoldingBudget::spend(static_cast<double>(data.size()));
   return SharedBytes(std::move(data));
-}
-
-/// Elements fill a byte from its lowest bit.
-Tensor unpack(const TensorType& type, int bits, const SharedBytes& data) {
-  return Tensor::generate(type, [&](int64_t position) {
-    const int field = (static_cast<int>(data.data()[position * bits / 8]) >> (position * bits % 8)) & ((1 << bits) - 1);
-    const bool negative = isSignedInteger(type.dtype) && field >> (bits - 1);
-    return Scalar::ofInteger(type.dtype, negative ? field - (1 << bits) : field);
-  });
 }
 
 uint64_t sizeProperty(const std::map<std::string_view, std::string_view>& properties, std::string_view key,
@@ -182,7 +174,10 @@ StoredTensor TensorReader::readDense(std::string_view bytes) {
   const SharedBytes data =
       fields.external ? readExternal(fields.properties, size) : embeddedData(fields, dtype, model_);
   if (data.size() != size) invalid("{} takes {} bytes, but its data has {}", toString(type), size, data.size());
-  if (bits < 8) return {unpack(type, bits, data), bits};
+  if (bits < 8) {
+    const SharedBytes bytes = unpackIntegers(data, bits, isSignedInteger(dtype));
+    return {Tensor(type, bytes.share(bytes.span().first(type.bytes()))), bits};
+  }
   if (dtype == DType::Bool) return {Tensor({DType::U8, type.shape}, data).converted(DType::Bool), bits};
   return {Tensor(type, data), bits};
 }

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
+#include "import/onnx/bounds.h"
 #include "support/arithmetic.h"
 
 namespace ingot::onnx {

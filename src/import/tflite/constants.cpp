@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include "graph/tensor_buffer.h"
+#include "import/packed_integers.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
-#include "support/folding_budget.h"
 
 namespace ingot::tflite {
 namespace {
@@ -19,20 +19,6 @@ int storedBits(const TensorInfo& tensor) {
   const schema::ElementType type = tensor.stored->type();
   if (type == INT2) return 2;
   return type == INT4 || type == UINT4 ? 4 : 8 * sizeOf(tensor.encoding().dtype);
-}
-
-/// The first element is in a byte's lowest bits.
-SharedBytes unpack(const SharedBytes& packed, int bits, bool isSigned) {
-  FoldingBudget::spend(static_cast<double>(packed.size()) * 8 / bits);
-  std::vector<std::byte> bytes;
-  bytes.reserve(packed.size() * 8 / bits);
-  for (const std::byte group : packed.span()) {
-    for (int shift = 0; shift < 8; shift += bits) {
-      const int field = static_cast<int>(group >> shift) & ((1 << bits) - 1);
-      bytes.push_back(static_cast<std::byte>(isSigned && field >> (bits - 1) ? field - (1 << bits) : field));
-    }
-  }
-  return SharedBytes(std::move(bytes));
 }
 
 Dims indexVector(schema::IndexVector type, const void* table) {
@@ -129,7 +115,7 @@ Tensor readConstant(const TensorInfo& tensor) {
   const TensorType type{tensor.encoding().dtype, tensor.shape};
   return withContext(fmt::format("constant '{}'", tensor.name), [&] {
     const int bits = storedBits(tensor);
-    const SharedBytes data = bits < 8 ? unpack(tensor.data, bits, isSignedInteger(type.dtype)) : tensor.data;
+    const SharedBytes data = bits < 8 ? unpackIntegers(tensor.data, bits, isSignedInteger(type.dtype)) : tensor.data;
     if (const schema::Sparsity* sparsity = tensor.stored->sparsity()) {
       return SparseExpansion(*sparsity, type, data.span()).take();
     }

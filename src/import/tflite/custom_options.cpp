@@ -1,10 +1,12 @@
 #include "import/tflite/custom_options.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <flatbuffers/flexbuffers.h>
 
 #include "import/custom_operators.h"
+#include "support/error.h"
 
 namespace ingot::tflite {
 namespace {
@@ -95,6 +97,27 @@ std::vector<CustomAttribute> attributesInOptions(std::string_view options) {
   if (!flexbuffers::VerifyBuffer(bytes.data(), options.size(), &seen)) return {};
   const Reference root = flexbuffers::GetRoot(bytes.data(), options.size());
   return root.IsMap() ? MapReader().read(root.AsMap()) : std::vector<CustomAttribute>();
+}
+
+NumericOptions::NumericOptions(const schema::Operator& op) {
+  const auto* bytes = op.customOptions();
+  if (bytes) attributes_ = attributesInOptions(std::string(bytes->begin(), bytes->end()));
+  if (attributes_.empty()) invalid("its options are missing or corrupt");
+}
+
+std::optional<double> NumericOptions::find(std::string_view name) const {
+  const auto found = std::ranges::find(attributes_, name, &CustomAttribute::name);
+  const Tensor* tensor = found == attributes_.end() ? nullptr : std::get_if<Tensor>(&found->value);
+  if (!tensor || tensor->elements() != 1) return {};
+  return tensor->at(0).to(DType::F64).real();
+}
+
+int64_t NumericOptions::integer(std::string_view name, int64_t lowest, int64_t highest, int64_t fallback) const {
+  const double value = find(name).value_or(fallback);
+  if (std::isnan(value) || value < static_cast<double>(lowest) || value > static_cast<double>(highest)) {
+    invalid("its option {} is {}, outside {} to {}", name, value, lowest, highest);
+  }
+  return static_cast<int64_t>(value);
 }
 
 }  // namespace ingot::tflite

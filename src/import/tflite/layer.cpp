@@ -1,5 +1,7 @@
 #include "import/tflite/layer.h"
 
+#include "import/axes.h"
+
 namespace ingot::tflite {
 
 Layer::Layer(const Operation& op, const LayerKind& kind, Activation activation)
@@ -11,7 +13,7 @@ Layer::Layer(const Operation& op, const LayerKind& kind, Activation activation)
   if (!op.has(kind.bias)) return;
   const Value bias = isFloat(input_.dtype) ? op.realInput(kind.bias) : op.input(kind.bias);
   if (!isFloat(input_.dtype) && !isInteger(bias.dtype())) unsupported("a quantised layer has a float bias");
-  bias_ = op.builder.reshape(bias, {filter().shape()[resolveAxis(kind.channelAxis, filter().rank())]});
+  bias_ = op.builder.reshape(bias, {filter().shape()[wrapAxis(kind.channelAxis, filter().rank())]});
 }
 
 Product Layer::product() const {

@@ -107,19 +107,4 @@ std::vector<TensorType> typesOf(const Values& values) {
   return types;
 }
 
-int resolveAxis(int64_t axis, int rank) {
-  if (axis < -rank || axis >= rank) invalid("axis {} is out of range for rank {}", axis, rank);
-  return static_cast<int>(axis < 0 ? axis + rank : axis);
-}
-
-Shape withAxis(Shape shape, int axis, int64_t extent) {
-  shape.insert(shape.begin() + axis, extent);
-  return shape;
-}
-
-Shape withoutAxis(Shape shape, int axis) {
-  shape.erase(shape.begin() + axis);
-  return shape;
-}
-
 }  // namespace ingot::tflite

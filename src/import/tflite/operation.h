@@ -87,10 +87,4 @@ struct Results {
 
 std::vector<TensorType> typesOf(const Values& values);
 
-/// Counts a negative axis from the end, and refuses one out of range.
-int resolveAxis(int64_t axis, int rank);
-/// `shape` with an axis of `extent` put in at `axis`.
-Shape withAxis(Shape shape, int axis, int64_t extent = 1);
-Shape withoutAxis(Shape shape, int axis);
-
 }  // namespace ingot::tflite

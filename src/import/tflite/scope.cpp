@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graph/tensor_names.h"
+#include "import/axes.h"
 #include "import/tflite/constants.h"
 #include "import/tflite/custom.h"
 #include "import/tflite/operator_table.h"
@@ -139,7 +140,7 @@ void Scope::convertOrReplace(const Operator& op) {
     const Scalar zero = Scalar::ofInteger(info.supportedEncoding ? info.supportedEncoding->dtype : DType::F32, 0);
     Shape shape = info.shape;
     for (int64_t& extent : shape) extent = std::max<int64_t>(extent, 1);
-    bindings_[output] = context.builder.broadcast(context.builder.constant(zero), shape);
+    bindings_[output] = filled(context.builder, shape, zero);
     producers_[output] = nullptr;
   }
 }

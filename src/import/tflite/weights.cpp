@@ -1,5 +1,7 @@
 #include "import/tflite/weights.h"
 
+#include "import/axes.h"
+
 namespace ingot::tflite {
 namespace {
 
@@ -15,7 +17,7 @@ Weights quantizedWeights(const Operation& op, int input, int channelAxis) {
   if (!isInteger(value.dtype()) || sizeOf(value.dtype()) > 2) {
     unsupported("quantised activations cannot be multiplied by {}", toString(value.type()));
   }
-  const int64_t channels = value.shape()[resolveAxis(channelAxis, value.rank())];
+  const int64_t channels = value.shape()[wrapAxis(channelAxis, value.rank())];
   // TFLite does not read the axis, and shipped files leave it at 0; the number of scales decides.
   return {value, encoding.channelScales(channels), encoding.zeroPoint(), op.isSparse(input)};
 }

@@ -3,22 +3,19 @@
 #include <algorithm>
 #include <string_view>
 
+#include "graph/walks.h"
+
 namespace ingot {
 
 void SharedFilters::add(const Graph& graph) {
   for (const auto& node : graph.nodes) {
-    if (const auto* loop = node->as<op::Loop>()) add(*loop->body);
-    if (const auto* choice = node->as<op::If>()) {
-      add(*choice->thenBranch);
-      add(*choice->elseBranch);
-    }
+    for (const Graph* body : bodiesOf(*node)) add(*body);
     if (!node->as<op::Conv>() && !node->as<op::MatMul>()) continue;
     const Value input = node->operands[0];
     const Tensor* filter = node->operands[1].constant();
     if (!filter || filter->elements() == 0 || node->results[0].elements() == 0) continue;
 
-    const std::string_view bytes(reinterpret_cast<const char*>(filter->data().data()), filter->data().size());
-    const Key key{node->op.index(), input.dtype(), std::hash<std::string_view>()(bytes)};
+    const Key key{node->op.index(), input.dtype(), std::hash<std::string_view>()(filter->data().text())};
     keys_[node.get()] = key;
     std::vector<const Node*>& uses = uses_[key];
     const auto hasSameShape = [&](const Node* use) { return use->operands[0].shape() == input.shape(); };

@@ -1,9 +1,9 @@
 #include "kernels/conv/weight_stream.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "support/arithmetic.h"
+#include "support/byte_order.h"
 
 namespace ingot {
 
@@ -16,11 +16,7 @@ void StreamWriter::append(const Tensor& values, int64_t first, int64_t count, in
   const int size = sizeOf(values.dtype());
   const std::byte* source = values.data().data() + first * size;
   bytes_.insert(bytes_.end(), source, source + count * size);
-  if (target_.bigEndian != (std::endian::native == std::endian::big)) {
-    for (auto element = bytes_.end() - count * size; element != bytes_.end(); element += size) {
-      std::reverse(element, element + size);
-    }
-  }
+  if (target_.bigEndian != hostIsBigEndian) swapByteOrder(std::span(bytes_).last(count * size), size);
   if (padded > count) appendZeros(values.dtype(), padded - count);
 }
 

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
+#include "graph/walks.h"
 #include "optimize/rewriter.h"
 
 namespace ingot::passes {
 namespace {
 
 bool callsApplication(const Node& node) {
-  const auto within = [](const Graph& body) {
-    return std::ranges::any_of(body.nodes, [](const auto& inner) { return callsApplication(*inner); });
-  };
-  if (const auto* loop = node.as<op::Loop>()) return within(*loop->body);
-  if (const auto* choice = node.as<op::If>()) return within(*choice->thenBranch) || within(*choice->elseBranch);
-  return node.as<op::Custom>();
+  bool calls = node.as<op::Custom>();
+  for (const Graph* body : bodiesOf(node)) {
+    forEachNode(*body, [&](const Node& inner) { calls = calls || inner.as<op::Custom>(); });
+  }
+  return calls;
 }
 
 bool mayRunEarly(const Node& node, const op::Loop& loop) {

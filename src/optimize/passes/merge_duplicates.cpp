@@ -11,7 +11,7 @@ namespace {
 
 /// Of the ends only: weights that differ nearly always differ there.
 size_t hashOfEnds(const Tensor& tensor) {
-  const std::string_view bytes(reinterpret_cast<const char*>(tensor.data().data()), tensor.data().size());
+  const std::string_view bytes = tensor.data().text();
   const size_t length = std::min<size_t>(bytes.size(), 4096);
   const std::hash<std::string_view> hash;
   return hash(bytes.substr(0, length)) * 3 + hash(bytes.substr(bytes.size() - length));

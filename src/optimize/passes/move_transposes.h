@@ -2,8 +2,10 @@
 // convolutions that is channels last, and the transposes around them cancel.
 //
 //   a = transpose(x, permutation=[0, 3, 1, 2])
-//   b = reduce_window(a, combiner=max, size=[1, 1, 2, 2])    ->    y = reduce_window(x, combiner=max, size=[1, 2, 2,
-//   1]) y = transpose(b, permutation=[0, 2, 3, 1])
+//   b = reduce_window(a, combiner=max, size=[1, 1, 2, 2])
+//   y = transpose(b, permutation=[0, 2, 3, 1])
+//   ->
+//   y = reduce_window(x, combiner=max, size=[1, 2, 2, 1])
 //
 // A transpose that is left, and moves only axes of extent 1, becomes a reshape.
 #pragma once

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/walks.h"
 #include "optimize/rewriter.h"
 
 namespace ingot::passes {
@@ -25,14 +26,11 @@ Mask usedResults(const Rewriter& rewriter) {
 
 /// Marks the inputs on which the outputs in `wanted` depend.
 void markNeededInputs(const Graph& body, const Mask& wanted, Mask& needed) {
-  Mask live(body.nodes.size());
+  NodeSet live(body.nodes.size());
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i]) live[body.outputs[i].value.node->id] = true;
   }
-  for (size_t id = live.size(); id-- > 0;) {
-    if (!live[id]) continue;
-    for (Value operand : body.nodes[id]->operands) live[operand.node->id] = true;
-  }
+  addOperands(body, live);
   for (size_t i = 0; i < needed.size(); ++i) needed[i] = needed[i] || live[body.inputs[i].value.node->id];
 }
 

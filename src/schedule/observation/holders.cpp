@@ -1,7 +1,7 @@
 #include "schedule/observation/holders.h"
 
 #include "graph/tensor_names.h"
-#include "schedule/observation/calls.h"
+#include "schedule/calls.h"
 
 namespace ingot {
 

@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "schedule/observation/calls.h"
+#include "schedule/calls.h"
 #include "schedule/views.h"
 
 namespace ingot {

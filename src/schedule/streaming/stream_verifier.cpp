@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "schedule/calls.h"
 #include "schedule/lifetimes.h"
 #include "schedule/views.h"
 #include "support/arithmetic.h"
@@ -24,11 +25,6 @@ struct Event {
 
   bool precedes(const Event& other) const { return std::pair(trip, call) < std::pair(other.trip, other.call); }
 };
-
-bool isPaced(const Step& step) {
-  const auto* call = std::get_if<Call>(&step.action);
-  return call && call->pace;
-}
 
 void addEvents(const Program& program, const Call& call, size_t position, size_t operand, std::vector<Event>& events) {
   View view = operandOf(call, operand);

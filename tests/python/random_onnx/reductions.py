@@ -49,6 +49,7 @@ def normalization(net: Network, x: Tensor) -> Tensor:
 
 def spelt_out_normalization(net: Network, x: Tensor) -> Tensor:
     x = floats(net, x)
+    require(x.rank > 0)
     axes = [net.axis(x) if net.chance(0.3) else -1]
     if net.chance(0.7):
         x = net.op("Sub", x, net.op("ReduceMean", x, axes))

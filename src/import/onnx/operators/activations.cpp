@@ -2,8 +2,8 @@
 #include <limits>
 #include <numbers>
 
+#include "import/axes.h"
 #include "import/onnx/activation.h"
-#include "import/onnx/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"

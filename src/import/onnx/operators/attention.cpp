@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/heads.h"
 #include "import/onnx/operator_table.h"
 

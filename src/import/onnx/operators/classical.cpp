@@ -1,7 +1,8 @@
 // The feature extraction that scikit-learn pipelines put before a network.
 #include <algorithm>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
+#include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
 
 namespace ingot::onnx {

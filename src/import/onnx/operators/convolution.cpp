@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
+#include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <string>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 

@@ -1,7 +1,7 @@
 #include <cfloat>
 #include <limits>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/near_one.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"

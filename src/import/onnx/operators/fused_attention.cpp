@@ -1,5 +1,6 @@
 // The attention layers that ONNX Runtime's transformer optimiser and model builder write.
-#include "import/onnx/axes.h"
+#include "import/axes.h"
+#include "import/onnx/bounds.h"
 #include "import/onnx/heads.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"

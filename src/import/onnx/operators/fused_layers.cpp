@@ -1,6 +1,6 @@
 // The layers that ONNX Runtime's optimisers join into one operator. Each is taken apart again.
+#include "import/axes.h"
 #include "import/onnx/activation.h"
-#include "import/onnx/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"

@@ -1,7 +1,7 @@
 // Operators that choose elements by indices, which may be known only when the bundle runs.
 #include "import/decompose/indexing.h"
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"

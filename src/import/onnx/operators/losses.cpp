@@ -1,4 +1,4 @@
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 

@@ -1,4 +1,4 @@
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"
@@ -12,7 +12,7 @@ Value multiply(GraphBuilder& builder, Value a, Value b, const Product& product) 
   const Value right = b.rank() == 1 ? insertAxis(builder, b, 1) : b;
   const Value result = builder.matmul(left, right, product);
   Shape shape = result.shape();
-  if (a.rank() == 1) shape = without(shape, result.rank() - 2);
+  if (a.rank() == 1) shape = withoutAxis(shape, result.rank() - 2);
   if (b.rank() == 1) shape.pop_back();
   return builder.reshape(result, shape);
 }

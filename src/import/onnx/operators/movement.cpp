@@ -2,9 +2,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "import/axes.h"
 #include "import/decompose/padding.h"
 #include "import/decompose/rearrange.h"
-#include "import/onnx/axes.h"
+#include "import/onnx/bounds.h"
 #include "import/onnx/moving_slice.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/quantized.h"

@@ -1,5 +1,5 @@
 // A QLinear operator is imported as its float twin between DequantizeLinear and QuantizeLinear; see quantized.h.
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"

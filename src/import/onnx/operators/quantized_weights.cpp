@@ -1,5 +1,5 @@
 // ONNX Runtime's matrix products of quantised weights that give floats.
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/quantized.h"
 #include "support/arithmetic.h"

@@ -1,8 +1,8 @@
 // The inputs of all time steps are projected by one matrix product, and a loop does the rest.
 #include <algorithm>
 
+#include "import/axes.h"
 #include "import/onnx/activation.h"
-#include "import/onnx/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/near_one.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
@@ -108,7 +108,7 @@ Results logCumSumExp(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = widen(builder, call.input(0));
   const int axis = call.axis(x.rank(), 0);
-  const Value nothing = filled(builder, without(x.shape(), axis), Scalar::lowest(x.dtype()));
+  const Value nothing = filled(builder, withoutAxis(x.shape(), axis), Scalar::lowest(x.dtype()));
   const Values results =
       builder.loop(x.shape()[axis], false, {nothing}, [&](GraphBuilder& body, Value i, const Values& sums) {
         return Values(2, body.map(logAddExp, sums[0], body.gather(x, i, axis)));

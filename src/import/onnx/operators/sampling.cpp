@@ -1,5 +1,6 @@
 // Operators that read an image at coordinates computed when the bundle runs.
-#include "import/onnx/axes.h"
+#include "import/axes.h"
+#include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/windows.h"

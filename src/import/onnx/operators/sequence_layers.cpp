@@ -1,8 +1,8 @@
 // The layers of language models that carry a state of fixed size from one chunk of tokens to the next.
 #include <cmath>
 
+#include "import/axes.h"
 #include "import/decompose/convolution.h"
-#include "import/onnx/axes.h"
 #include "import/onnx/heads.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"

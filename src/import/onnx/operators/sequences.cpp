@@ -1,5 +1,6 @@
 // A sequence exists only while importing, as a list of tensors, so its length and the positions in it must be known.
-#include "import/onnx/axes.h"
+#include "import/axes.h"
+#include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
 
 namespace ingot::onnx {
@@ -62,7 +63,7 @@ Results splitToSequence(const Call& call) {
   int64_t start = 0;
   for (const int64_t extent : chunkExtents(call, x.shape()[axis])) {
     const Value chunk = builder.sliceAxis(x, axis, start, extent);
-    parts.push_back(dropsAxis ? builder.reshape(chunk, without(x.shape(), axis)) : chunk);
+    parts.push_back(dropsAxis ? builder.reshape(chunk, withoutAxis(x.shape(), axis)) : chunk);
     start += extent;
   }
   if (start != x.shape()[axis]) invalid("the parts add up to {}, not {}", start, x.shape()[axis]);

@@ -1,7 +1,7 @@
 // Operators that keep the elements and their order.
 #include <algorithm>
 
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/quantized.h"
 

@@ -2,8 +2,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "import/axes.h"
 #include "import/decompose/fourier.h"
-#include "import/onnx/axes.h"
+#include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 

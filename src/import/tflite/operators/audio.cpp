@@ -16,32 +16,6 @@ constexpr int64_t mostBands = 1 << 10;
 /// Keeps the logarithm of a silent band finite.
 constexpr double quietestBand = 1e-12;
 
-class NumericOptions {
- public:
-  explicit NumericOptions(const Operation& op) {
-    const auto* bytes = op.stored().customOptions();
-    if (bytes) attributes_ = attributesInOptions(std::string(bytes->begin(), bytes->end()));
-  }
-
-  std::optional<double> find(std::string_view name) const {
-    const auto found = std::ranges::find(attributes_, name, &CustomAttribute::name);
-    const Tensor* tensor = found == attributes_.end() ? nullptr : std::get_if<Tensor>(&found->value);
-    if (!tensor || tensor->elements() != 1) return {};
-    return tensor->at(0).to(DType::F64).real();
-  }
-
-  int64_t integer(std::string_view name, int64_t lowest, int64_t highest) const {
-    const double value = find(name).value_or(0);
-    if (std::isnan(value) || value < static_cast<double>(lowest) || value > static_cast<double>(highest)) {
-      invalid("its option {} is {}, outside {} to {}", name, value, lowest, highest);
-    }
-    return static_cast<int64_t>(value);
-  }
-
- private:
-  std::vector<CustomAttribute> attributes_;
-};
-
 Value realTable(GraphBuilder& builder, int64_t rows, int64_t columns,
                 const std::function<double(double row, double column)>& element) {
   return builder.constant(Tensor::generate({DType::F32, {rows, columns}}, [&](int64_t i) {
@@ -54,7 +28,7 @@ Value realTable(GraphBuilder& builder, int64_t rows, int64_t columns,
 /// power of two.
 Results audioSpectrogram(Operation& op) {
   GraphBuilder& builder = op.builder;
-  const NumericOptions options(op);
+  const NumericOptions options(op.stored());
   const int64_t size = options.integer("window_size", 2, mostSamples);
   const int64_t stride = options.integer("stride", 1, INT32_MAX);
   const Shape& shape = op.inputOfRank(0, 2).shape();
@@ -103,7 +77,7 @@ Value melFilters(Operation& op, const NumericOptions& options, int64_t bins, int
 /// From powers [channels, frames, bins] to the cosine transform of the logarithms of their mel bands.
 Results melCepstrum(Operation& op) {
   GraphBuilder& builder = op.builder;
-  const NumericOptions options(op);
+  const NumericOptions options(op.stored());
   const int64_t bands = options.integer("filterbank_channel_count", 1, mostBands);
   const int64_t coefficients = options.integer("dct_coefficient_count", 1, bands);
   const int64_t bins = op.inputOfRank(0, 3).shape()[2];

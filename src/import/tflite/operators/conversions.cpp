@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "import/axes.h"
 #include "import/tflite/operator_table.h"
 
 namespace ingot::tflite {
@@ -45,7 +46,7 @@ Results reinterpret(Operation& op) {
       builder.map([&](const Expr& i) { return i * (8 * sizeOf(narrow)); }, builder.iota({wide, {parts}}, 0));
   const Value x = builder.cast(as(op.input(0), unsignedIntegerOfSize(from)), wide);
   if (from > to) {
-    const Value column = builder.reshape(x, withAxis(x.shape(), x.rank()));
+    const Value column = insertAxis(builder, x, x.rank());
     return as(
         builder.map([&](const Expr& bits, const Expr& shift) { return cast(narrow, bits >> shift); }, column, shifts),
         target);

@@ -2,8 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include <flatbuffers/flexbuffers.h>
-
+#include "import/tflite/custom_options.h"
 #include "import/tflite/operator_table.h"
 
 namespace ingot::tflite {
@@ -98,7 +97,7 @@ class DetectionHead {
   explicit DetectionHead(const Operation& op)
       : op_(op),
         builder_(op.builder),
-        options_(readOptions(op)),
+        options_(op.stored()),
         detections_(count("max_detections")),
         classesPerBox_(count("max_classes_per_detection")),
         classes_(count("num_classes")) {}
@@ -108,23 +107,14 @@ class DetectionHead {
     const Shape& shape = op_.inputOfRank(1, 3).shape();
     const Value allScores = builder_.reshape(op_.realInput(1), {boxes.shape()[0], shape[2]});
     const Value scores = builder_.sliceAxis(allScores, 1, shape[2] - classes_, classes_);  // Without the background.
-    return options_["use_regular_nms"].AsBool() ? suppressEachClass(boxes, scores)
-                                                : suppressAcrossClasses(boxes, scores);
+    return real("use_regular_nms") != 0 ? suppressEachClass(boxes, scores) : suppressAcrossClasses(boxes, scores);
   }
 
  private:
-  static flexbuffers::Map readOptions(const Operation& op) {
-    const auto* bytes = op.stored().customOptions();
-    if (!bytes || !flexbuffers::VerifyBuffer(bytes->data(), bytes->size())) invalid("its options are corrupt");
-    return flexbuffers::GetRoot(bytes->data(), bytes->size()).AsMap();
+  int64_t count(std::string_view name, int64_t fallback = 0) const {
+    return options_.integer(name, 1, 1 << 20, fallback);
   }
-
-  int64_t count(const char* key, int64_t fallback = 0) const {
-    constexpr int64_t largest = 1 << 20;
-    const int64_t value = options_[key].IsNull() ? fallback : options_[key].AsInt64();
-    if (value < 1 || value > largest) invalid("{} is {}", key, value);
-    return value;
-  }
+  float real(std::string_view name) const { return static_cast<float>(options_.find(name).value_or(0)); }
 
   /// Anchors are (y, x, height, width); offsets are in their units, and sizes are logarithms.
   Value decodeBoxes() const {
@@ -135,8 +125,8 @@ class DetectionHead {
     Values sides;
     for (const double direction : {-0.5, 0.5}) {
       for (const int axis : {0, 1}) {
-        const float shiftScale = options_[axis == 0 ? "y_scale" : "x_scale"].AsFloat();
-        const float sizeScale = options_[axis == 0 ? "h_scale" : "w_scale"].AsFloat();
+        const float shiftScale = real(axis == 0 ? "y_scale" : "x_scale");
+        const float sizeScale = real(axis == 0 ? "h_scale" : "w_scale");
         sides.push_back(builder_.map(
             [&](const Expr& shift, const Expr& growth, const Expr& center, const Expr& size) {
               return shift / shiftScale * size + center + exp(growth / sizeScale) * size * direction;
@@ -148,10 +138,10 @@ class DetectionHead {
   }
 
   Choices choose(Value boxes, Value scores, int64_t trips) const {
-    const float least = options_["nms_score_threshold"].AsFloat();
+    const float least = real("nms_score_threshold");
     const Value candidates = builder_.map([&](const Expr& score) { return select(score >= least, score, rejected()); },
                                           builder_.transpose(scores, {1, 0}));
-    const Value limit = builder_.constant(Scalar::ofReal(DType::F32, options_["nms_iou_threshold"].AsFloat()));
+    const Value limit = builder_.constant(Scalar::ofReal(DType::F32, real("nms_iou_threshold")));
     return suppress(builder_, boxes, candidates, trips, limit);
   }
 
@@ -199,7 +189,7 @@ class DetectionHead {
 
   const Operation& op_;
   GraphBuilder& builder_;
-  flexbuffers::Map options_;
+  NumericOptions options_;
   int64_t detections_;
   int64_t classesPerBox_;
   int64_t classes_;

@@ -4,6 +4,7 @@
 #include <cfloat>
 #include <vector>
 
+#include "import/axes.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/weights.h"
 
@@ -16,15 +17,11 @@ Value indicesIn(const Operation& op, int input) {
   return op.builder.cast(indices, sizeOf(indices.dtype()) == 8 ? DType::I64 : DType::I32);
 }
 
-Value filled(GraphBuilder& builder, Scalar value, const Shape& shape) {
-  return builder.broadcast(builder.constant(value), shape);
-}
-
 Results gather(Operation& op) {
   const auto& options = op.options<schema::GatherOptions>();
   const Value indices = indicesIn(op, 1);
   const int batchAxes = options.batchAxes() < 0 ? options.batchAxes() + indices.rank() : options.batchAxes();
-  return op.builder.gather(op.input(0), indices, resolveAxis(options.axis(), op.input(0).rank()), batchAxes);
+  return op.builder.gather(op.input(0), indices, wrapAxis(options.axis(), op.input(0).rank()), batchAxes);
 }
 
 Results gatherByCoordinates(Operation& op) { return gatherNd(op.builder, op.input(0), op.input(1)); }
@@ -49,7 +46,7 @@ Results embeddingLookup(Operation& op) {
 
 Results scatterByCoordinates(Operation& op) {
   const Value updates = op.input(1);
-  const Value zeros = filled(op.builder, Scalar::ofInteger(updates.dtype(), 0), op.integers(2));
+  const Value zeros = filled(op.builder, op.integers(2), Scalar::ofInteger(updates.dtype(), 0));
   return scatterNd(op.builder, zeros, op.input(0), updates,
                    updates.dtype() == DType::Bool ? Combiner::Max : Combiner::Add);
 }
@@ -76,26 +73,25 @@ Results reduceSegments(Operation& op) {
   const Value start =
       builder.map([](const Expr& x) { return x.dtype() == DType::F32 ? clamp(x, -FLT_MAX, FLT_MAX) : x; },
                   builder.constant(identityOf(Kind, data.dtype())));
-  const Value coordinates = builder.reshape(rows, withAxis(rows.shape(), rows.rank()));
+  const Value coordinates = insertAxis(builder, rows, rows.rank());
   return builder.sliceAxis(scatterNd(builder, builder.broadcast(start, shape), coordinates, data, Kind), 0, 1, count);
 }
 
 Results oneHot(Operation& op) {
   GraphBuilder& builder = op.builder;
   const Value indices = indicesIn(op, 0);
-  const int axis = resolveAxis(op.options<schema::OneHotOptions>().axis(), indices.rank() + 1);
+  const int axis = wrapAxis(op.options<schema::OneHotOptions>().axis(), indices.rank() + 1);
   const Value classes = builder.iota({indices.dtype(), withAxis(Shape(indices.rank(), 1), axis, op.integer(1))}, axis);
   return builder.map([](const Expr& index, const Expr& position, const Expr& on,
                         const Expr& off) { return select(equal(index, position), on, off); },
-                     builder.reshape(indices, withAxis(indices.shape(), axis)), classes, op.scalarInput(2),
-                     op.scalarInput(3));
+                     insertAxis(builder, indices, axis), classes, op.scalarInput(2), op.scalarInput(3));
 }
 
 Results reverseSequence(Operation& op) {
   GraphBuilder& builder = op.builder;
   const auto& options = op.options<schema::ReverseSequenceOptions>();
   const Value x = op.input(0);
-  Dims order{resolveAxis(options.batchAxis(), x.rank()), resolveAxis(options.sequenceAxis(), x.rank())};
+  Dims order{wrapAxis(options.batchAxis(), x.rank()), wrapAxis(options.sequenceAxis(), x.rank())};
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (axis != order[0] && axis != order[1]) order.push_back(axis);
   }
@@ -119,16 +115,16 @@ Value withDiagonal(GraphBuilder& builder, Value matrices, Value diagonal) {
   return builder.map([](const Expr& row, const Expr& column, const Expr& on,
                         const Expr& off) { return select(equal(row, column), on, off); },
                      builder.iota({DType::I32, {height, 1}}, 0),
-                     builder.iota({DType::I32, {matrices.shape().back()}}, 0),
-                     builder.reshape(byRow, withAxis(byRow.shape(), rank - 1)), matrices);
+                     builder.iota({DType::I32, {matrices.shape().back()}}, 0), insertAxis(builder, byRow, rank - 1),
+                     matrices);
 }
 
 Results setDiagonal(Operation& op) { return withDiagonal(op.builder, op.input(0), op.input(1)); }
 
 Results diagonalMatrix(Operation& op) {
   const Value x = op.input(0);
-  const Shape shape = withAxis(x.shape(), x.rank(), x.shape()[resolveAxis(-1, x.rank())]);
-  return withDiagonal(op.builder, filled(op.builder, op.outputEncoding().zero(), shape), x);
+  const Shape shape = withAxis(x.shape(), x.rank(), x.shape()[wrapAxis(-1, x.rank())]);
+  return withDiagonal(op.builder, filled(op.builder, shape, op.outputEncoding().zero()), x);
 }
 
 }  // namespace

@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
-#include <numeric>
 #include <optional>
 #include <vector>
 
+#include "import/axes.h"
 #include "import/decompose/convolution.h"
 #include "import/tflite/layer.h"
 #include "import/tflite/operator_table.h"
@@ -154,12 +154,7 @@ Results fullyConnected(Operation& op) {
   return op.builder.reshape(result, shape);
 }
 
-Value swapLastAxes(GraphBuilder& builder, Value x) {
-  Dims permutation(x.rank());
-  std::iota(permutation.begin(), permutation.end(), 0);
-  std::swap(permutation[x.rank() - 2], permutation[x.rank() - 1]);
-  return builder.transpose(x, permutation);
-}
+Value swapLastAxes(GraphBuilder& builder, Value x) { return moveAxis(builder, x, x.rank() - 2, x.rank() - 1); }
 
 Results batchMatMul(Operation& op) {
   const auto& options = op.options<schema::BatchMatMulOptions>();

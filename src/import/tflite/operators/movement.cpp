@@ -3,6 +3,7 @@
 #include <numeric>
 #include <utility>
 
+#include "import/axes.h"
 #include "import/decompose/padding.h"
 #include "import/decompose/rearrange.h"
 #include "import/tflite/operator_table.h"
@@ -15,16 +16,13 @@ namespace {
 Results transpose(Operation& op) {
   const Value x = op.input(0);
   Dims permutation = op.integers(1, x.rank());
-  for (int64_t& axis : permutation) axis = resolveAxis(axis, x.rank());
+  for (int64_t& axis : permutation) axis = wrapAxis(axis, x.rank());
   return op.builder.transpose(x, permutation);
 }
 
 Results reverse(Operation& op) {
   Value x = op.input(0);
-  for (const int64_t given : op.integers(1)) {
-    const int axis = resolveAxis(given, x.rank());
-    x = op.builder.sliceAxis(x, axis, x.shape()[axis] - 1, x.shape()[axis], -1);
-  }
+  for (const int64_t axis : op.integers(1)) x = reverseAxis(op.builder, x, wrapAxis(axis, x.rank()));
   return x;
 }
 
@@ -54,13 +52,13 @@ Results concatenate(Operation& op) {
     parts.push_back(rank == 0 ? op.builder.reshape(part, {1}) : part);
   }
   if (options.activation() != schema::Activation::None) unsupported("a fused activation is not supported");
-  return op.builder.concat(parts, resolveAxis(options.axis(), std::max(rank, 1)));
+  return op.builder.concat(parts, wrapAxis(options.axis(), std::max(rank, 1)));
 }
 
 Results pack(Operation& op) {
   Values parts = op.inputs();
   const Shape shape = parts[0].shape();
-  const int axis = resolveAxis(op.options<schema::PackOptions>().axis(), parts[0].rank() + 1);
+  const int axis = wrapAxis(op.options<schema::PackOptions>().axis(), parts[0].rank() + 1);
   for (Value& part : parts) {
     if (part.shape() != shape) invalid("the shapes {} and {} differ", toString(shape), toString(part.shape()));
     part = op.builder.reshape(part, withAxis(shape, axis));
@@ -82,7 +80,7 @@ Values splitInto(GraphBuilder& builder, Value x, int axis, const Dims& extents) 
 
 Results unpack(Operation& op) {
   const Value x = op.input(0);
-  const int axis = resolveAxis(op.options<schema::UnpackOptions>().axis(), x.rank());
+  const int axis = wrapAxis(op.options<schema::UnpackOptions>().axis(), x.rank());
   Values parts = splitInto(op.builder, x, axis, Dims(op.outputCount(), 1));
   for (Value& part : parts) part = op.builder.reshape(part, withoutAxis(x.shape(), axis));
   return parts;
@@ -90,13 +88,13 @@ Results unpack(Operation& op) {
 
 Results splitEvenly(Operation& op) {
   const Value x = op.input(1);
-  const int axis = resolveAxis(op.integer(0), x.rank());
+  const int axis = wrapAxis(op.integer(0), x.rank());
   return splitInto(op.builder, x, axis, Dims(op.outputCount(), x.shape()[axis] / std::max(op.outputCount(), 1)));
 }
 
 Results splitBySizes(Operation& op) {
   const Value x = op.input(0);
-  const int axis = resolveAxis(op.integer(2), x.rank());
+  const int axis = wrapAxis(op.integer(2), x.rank());
   Dims extents = op.integers(1);
   if (const auto open = std::ranges::find(extents, -1); open != extents.end()) {
     *open = x.shape()[axis] - std::accumulate(extents.begin(), extents.end(), int64_t{1});

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/interpreter.h"
+#include "import/axes.h"
 #include "import/tflite/fixed_point.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/tables.h"
@@ -14,7 +15,7 @@ namespace {
 constexpr int differenceBits = 5;  // The integer bits of a scaled difference from a row's maximum,
 constexpr int sumBits = 12;        // and of a row's sum of exponentials.
 
-int lastAxis(const Operation& op) { return resolveAxis(-1, op.input(0).rank()); }
+int lastAxis(const Operation& op) { return wrapAxis(-1, op.input(0).rank()); }
 
 /// How far an element lies below its row's maximum.
 Expr gap(const Expr& x, const Expr& largest) { return cast(DType::I32, largest) - cast(DType::I32, x); }

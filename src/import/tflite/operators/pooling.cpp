@@ -1,6 +1,7 @@
 // Pooling over windows of an image.
 #include <vector>
 
+#include "import/axes.h"
 #include "import/tflite/fused_activation.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/window.h"
@@ -58,7 +59,7 @@ class Pool {
     if (window_[1].after == 0 && window_[2].after == 0) {
       return builder.constant(Scalar::ofInteger(dtype, window_[1].size * window_[2].size));
     }
-    const Value ones = builder.broadcast(builder.constant(Scalar::ofInteger(dtype, 1)), {1, shape_[1], shape_[2], 1});
+    const Value ones = filled(builder, {1, shape_[1], shape_[2], 1}, Scalar::ofInteger(dtype, 1));
     return combine(ones, Combiner::Add, dtype);
   }
 

@@ -1,6 +1,7 @@
 // Layers that keep their state in variable tensors.
 #include <array>
 
+#include "import/axes.h"
 #include "import/tflite/lstm_cell.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/weights.h"
@@ -35,7 +36,7 @@ Value runSteps(GraphBuilder& builder, Value x, const std::function<Value(Value)>
   const Value rows = project(builder.reshape(x, {shape[0] * shape[1], shape[2]}));
   if (shape[0] == 1) {
     states = step(builder, rows, states);
-    return builder.reshape(states[0], withAxis(states[0].shape(), 0));
+    return insertAxis(builder, states[0], 0);
   }
   const Value projected = builder.reshape(rows, {shape[0], shape[1], rows.shape()[1]});
   states = builder.loop(shape[0], false, states, [&](GraphBuilder& body, Value time, const Values& carried) {
@@ -90,7 +91,7 @@ Results bidirectionalLstm(Operation& op) {
   if (op.has(auxiliaryInput)) unsupported("an auxiliary input is not supported");
   const Sequence sequence = sequenceOf(options.timeMajor());
   const Value x = stepsOf(op, sequence);
-  const auto reversed = [&](Value steps) { return builder.sliceAxis(steps, 0, x.shape()[0] - 1, x.shape()[0], -1); };
+  const auto reversed = [&](Value steps) { return reverseAxis(builder, steps, 0); };
   const auto run = [&](int firstWeights, int outputState, Value steps) {
     LstmLayout layout = layoutOf(options);
     layout.firstWeights = firstWeights;

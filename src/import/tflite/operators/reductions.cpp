@@ -3,6 +3,7 @@
 #include <bit>
 #include <set>
 
+#include "import/axes.h"
 #include "import/tflite/common_scale.h"
 #include "import/tflite/operator_table.h"
 
@@ -16,7 +17,7 @@ class Reduction {
     const Shape& shape = op.input(0).shape();
     std::set<int64_t> axes;
     for (const int64_t axis : op.integers(1)) {
-      if (!shape.empty()) axes.insert(resolveAxis(axis, op.input(0).rank()));
+      if (!shape.empty()) axes.insert(wrapAxis(axis, op.input(0).rank()));
     }
     axes_.assign(axes.begin(), axes.end());
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
@@ -86,7 +87,7 @@ Results product(Operation& op) {
 template <bool Largest>
 Results findBest(Operation& op) {
   const Value x = op.input(0);
-  const int axis = resolveAxis(op.integer(1), x.rank());
+  const int axis = wrapAxis(op.integer(1), x.rank());
   const Value indices =
       op.builder.topK(x.dtype() == DType::Bool ? op.builder.cast(x, DType::U8) : x, axis, 1, Largest).second;
   return op.builder.reshape(op.builder.cast(indices, op.outputEncoding().dtype), withoutAxis(x.shape(), axis));
@@ -94,25 +95,16 @@ Results findBest(Operation& op) {
 
 Results topK(Operation& op) {
   const Value x = op.input(0);
-  const auto [values, indices] = op.builder.topK(x, resolveAxis(-1, x.rank()), op.integer(1), true);
+  const auto [values, indices] = op.builder.topK(x, wrapAxis(-1, x.rank()), op.integer(1), true);
   return Values{values, op.builder.cast(indices, op.outputEncoding(1).dtype)};
 }
 
 Value runningSum(const Operation& op, Value x) {
   GraphBuilder& builder = op.builder;
   const auto& options = op.options<schema::CumsumOptions>();
-  const int axis = resolveAxis(op.integer(1), x.rank());
-  const int64_t extent = x.shape()[axis];
-  const auto inOrder = [&](Value y) {
-    return options.reverse() ? builder.sliceAxis(y, axis, extent - 1, extent, -1) : y;
-  };
-  Dims before(x.rank(), 0);
-  Dims after(x.rank(), 0);
-  if (options.exclusive()) {
-    before[axis] = 1;
-    after[axis] = -1;
-  }
-  const Value terms = builder.pad(inOrder(x), before, after, Scalar::ofInteger(x.dtype(), 0));
+  const int axis = wrapAxis(op.integer(1), x.rank());
+  const auto inOrder = [&](Value y) { return options.reverse() ? reverseAxis(builder, y, axis) : y; };
+  const Value terms = options.exclusive() ? padAxis(builder, inOrder(x), axis, 1, -1, Scalar()) : inOrder(x);
   return inOrder(builder.cumulate(terms, Combiner::Add, axis));
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <vector>
 
+#include "import/axes.h"
 #include "import/tflite/operator_table.h"
 
 namespace ingot::tflite {
@@ -51,10 +52,7 @@ Value pick(GraphBuilder& builder, Value x, int axis, const Dims& sources) {
   bool repeats = count == factor * x.shape()[axis];
   for (int64_t i = 0; repeats && i < count; ++i) repeats = sources[i] == i / factor;
   if (!repeats) return builder.gather(x, builder.constant(Tensor::ofIntegers({DType::I32, {count}}, sources)), axis);
-  Shape shape = x.shape();
-  shape[axis] = count;
-  const Value spread = builder.reshape(x, withAxis(x.shape(), axis + 1));
-  return builder.reshape(builder.broadcast(spread, withAxis(x.shape(), axis + 1, factor)), shape);
+  return repeatEach(builder, x, axis, factor);
 }
 
 Results resizeNearest(Operation& op) {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <set>
 
+#include "import/axes.h"
 #include "import/tflite/operator_table.h"
 
 namespace ingot::tflite {
@@ -45,8 +46,7 @@ Results reshape(Operation& op) {
 Results squeeze(Operation& op) {
   const Value x = op.input(0);
   std::set<int> axes;
-  for (const int64_t axis : toDims(op.options<schema::SqueezeOptions>().axes()))
-    axes.insert(resolveAxis(axis, x.rank()));
+  for (const int64_t axis : toDims(op.options<schema::SqueezeOptions>().axes())) axes.insert(wrapAxis(axis, x.rank()));
   Shape shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const int64_t extent = x.shape()[axis];
@@ -58,15 +58,13 @@ Results squeeze(Operation& op) {
 
 Results expandDims(Operation& op) {
   const Value x = op.input(0);
-  return op.builder.reshape(x, withAxis(x.shape(), resolveAxis(op.integer(1), x.rank() + 1)));
+  return op.builder.reshape(x, withAxis(x.shape(), wrapAxis(op.integer(1), x.rank() + 1)));
 }
 
 Results broadcastTo(Operation& op) { return op.builder.broadcast(op.input(0), op.integers(1)); }
 Results fill(Operation& op) { return op.builder.broadcast(op.scalarInput(1), op.integers(0)); }
 
-Results zerosLike(Operation& op) {
-  return op.builder.broadcast(op.builder.constant(op.outputEncoding().zero()), op.input(0).shape());
-}
+Results zerosLike(Operation& op) { return filled(op.builder, op.input(0).shape(), op.outputEncoding().zero()); }
 
 Results range(Operation& op) {
   const Value start = op.scalarInput(0);

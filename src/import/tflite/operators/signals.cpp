@@ -1,5 +1,6 @@
 // The Fourier transform, and complex numbers. A complex64 tensor is a value whose uint64 elements hold the real part's
 // bits in their lower half, so it can be reshaped and sliced like any other.
+#include "import/axes.h"
 #include "import/decompose/fourier.h"
 #include "import/tflite/operator_table.h"
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "import/axes.h"
 #include "import/decompose/indexing.h"
 #include "import/tflite/operator_table.h"
 #include "support/arithmetic.h"
@@ -128,8 +129,7 @@ Results dynamicUpdateSlice(Operation& op) {
     const Value start = builder.map([&](const Expr& given) { return cast(DType::I32, clamp(given, 0, slack)); },
                                     positionAt(builder, op.inputOfRank(2, 1), axis));
     rows = builder.map([&](const Expr& outer, const Expr& inner) { return outer * x.shape()[axis] + inner; },
-                       builder.reshape(rows, withAxis(rows.shape(), axis)),
-                       positionsFrom(builder, start, update.shape()[axis]));
+                       insertAxis(builder, rows, axis), positionsFrom(builder, start, update.shape()[axis]));
   }
   const int64_t width = elementCount({x.shape().begin() + partialAxes, x.shape().end()});
   const int64_t height = elementCount({x.shape().begin(), x.shape().begin() + partialAxes});

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 #include <vector>
 
 #include "graph/builder.h"
 
-namespace ingot::onnx {
+namespace ingot {
 
 /// A negative axis counts from the end. Refuses one out of range.
 int wrapAxis(int64_t axis, int rank);
@@ -19,13 +18,10 @@ Dims axisRange(int first, int end);
 Dims part(const Dims& dims, int first, int end);
 Dims partFrom(const Dims& dims, int first);
 Dims joined(Dims front, const Dims& back);
-Dims without(Dims dims, int axis);
+/// `value` goes in at `axis`.
+Dims withAxis(Dims dims, int axis, int64_t value = 1);
+Dims withoutAxis(Dims dims, int axis);
 Dims replaced(Dims dims, int axis, int64_t value);
-
-/// Refuses a constant that is too large to compute while importing.
-void checkTableSize(const Shape& shape);
-/// Refuses a number that no extent, stride or amount of padding could be, so that sums and products cannot overflow.
-void checkMagnitudes(const Dims& dims, std::string_view what, int64_t lowest);
 
 /// Adds an axis of extent 1.
 Value insertAxis(GraphBuilder& builder, Value x, int axis);
@@ -48,4 +44,4 @@ Value constantReals(GraphBuilder& builder, DType dtype, const std::vector<double
 Value channelsLast(GraphBuilder& builder, Value x);
 Value channelsFirst(GraphBuilder& builder, Value x);
 
-}  // namespace ingot::onnx
+}  // namespace ingot

@@ -1,4 +1,4 @@
-#include "schedule/observation/calls.h"
+#include "schedule/calls.h"
 
 namespace ingot {
 
@@ -11,6 +11,11 @@ void forEachCall(std::span<const Step> steps, const std::function<void(const Cal
       forEachCall(branch->elseBlock, visit);
     }
   }
+}
+
+bool isPaced(const Step& step) {
+  const auto* call = std::get_if<Call>(&step.action);
+  return call && call->pace;
 }
 
 }  // namespace ingot

@@ -10,4 +10,7 @@ namespace ingot {
 /// Every call of some steps, those of nested steps included, in the order of the listing.
 void forEachCall(std::span<const Step> steps, const std::function<void(const Call&)>& visit);
 
+/// Whether the step is a call with a `Pace`.
+bool isPaced(const Step& step);
+
 }  // namespace ingot

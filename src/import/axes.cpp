@@ -1,22 +1,11 @@
-#include "import/onnx/axes.h"
+#include "import/axes.h"
 
 #include <algorithm>
 #include <numeric>
 
 #include "support/error.h"
-#include "support/folding_budget.h"
 
-namespace ingot::onnx {
-namespace {
-
-constexpr int64_t maxTableElements = int64_t{1} << 24;
-
-Dims inserted(Dims dims, int axis, int64_t value) {
-  dims.insert(dims.begin() + axis, value);
-  return dims;
-}
-
-}  // namespace
+namespace ingot {
 
 int wrapAxis(int64_t axis, int rank) {
   if (axis < -rank || axis >= rank) invalid("axis {} is out of range for rank {}", axis, rank);
@@ -52,7 +41,12 @@ Dims joined(Dims front, const Dims& back) {
   return front;
 }
 
-Dims without(Dims dims, int axis) {
+Dims withAxis(Dims dims, int axis, int64_t value) {
+  dims.insert(dims.begin() + axis, value);
+  return dims;
+}
+
+Dims withoutAxis(Dims dims, int axis) {
   dims.erase(dims.begin() + axis);
   return dims;
 }
@@ -62,23 +56,10 @@ Dims replaced(Dims dims, int axis, int64_t value) {
   return dims;
 }
 
-void checkTableSize(const Shape& shape) {
-  if (elementCount(shape) > maxTableElements) {
-    unsupported("it needs a table of shape {}, which has more than {} elements", toString(shape), maxTableElements);
-  }
-  FoldingBudget::spend(static_cast<double>(elementCount(shape)));
-}
-
-void checkMagnitudes(const Dims& dims, std::string_view what, int64_t lowest) {
-  for (const int64_t value : dims) {
-    if (value < lowest || value > INT32_MAX) invalid("{} cannot be {}", what, toString(dims));
-  }
-}
-
-Value insertAxis(GraphBuilder& builder, Value x, int axis) { return builder.reshape(x, inserted(x.shape(), axis, 1)); }
+Value insertAxis(GraphBuilder& builder, Value x, int axis) { return builder.reshape(x, withAxis(x.shape(), axis)); }
 
 Value moveAxis(GraphBuilder& builder, Value x, int from, int to) {
-  return builder.transpose(x, inserted(without(axisRange(0, x.rank()), from), to, from));
+  return builder.transpose(x, withAxis(withoutAxis(axisRange(0, x.rank()), from), to, from));
 }
 
 Value reverseAxis(GraphBuilder& builder, Value x, int axis) {
@@ -88,7 +69,7 @@ Value reverseAxis(GraphBuilder& builder, Value x, int axis) {
 
 Value mergeAxes(GraphBuilder& builder, Value x, int first, int end) {
   const Shape others = joined(part(x.shape(), 0, first), partFrom(x.shape(), end));
-  return builder.reshape(x, inserted(others, first, elementCount(part(x.shape(), first, end))));
+  return builder.reshape(x, withAxis(others, first, elementCount(part(x.shape(), first, end))));
 }
 
 Value alongAxis(GraphBuilder& builder, Value x, int axis, int rank) {
@@ -101,7 +82,7 @@ Value positions(GraphBuilder& builder, DType dtype, int64_t extent, int axis, in
 
 Value repeatEach(GraphBuilder& builder, Value x, int axis, int64_t times) {
   if (times == 1) return x;
-  const Value repeated = builder.broadcast(insertAxis(builder, x, axis + 1), inserted(x.shape(), axis + 1, times));
+  const Value repeated = builder.broadcast(insertAxis(builder, x, axis + 1), withAxis(x.shape(), axis + 1, times));
   return mergeAxes(builder, repeated, axis, axis + 2);
 }
 
@@ -125,4 +106,4 @@ Value constantReals(GraphBuilder& builder, DType dtype, const std::vector<double
 Value channelsLast(GraphBuilder& builder, Value x) { return moveAxis(builder, x, 1, x.rank() - 1); }
 Value channelsFirst(GraphBuilder& builder, Value x) { return moveAxis(builder, x, x.rank() - 1, 1); }
 
-}  // namespace ingot::onnx
+}  // namespace ingot

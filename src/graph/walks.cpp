@@ -1,0 +1,33 @@
+#include "graph/walks.h"
+
+namespace ingot {
+
+std::vector<const Graph*> bodiesOf(const Node& node) {
+  if (const auto* loop = node.as<op::Loop>()) return {loop->body.get()};
+  if (const auto* choice = node.as<op::If>()) return {choice->thenBranch.get(), choice->elseBranch.get()};
+  return {};
+}
+
+void forEachNode(const Graph& graph, const std::function<void(const Node&)>& visit) {
+  for (const auto& node : graph.nodes) {
+    visit(*node);
+    for (const Graph* body : bodiesOf(*node)) forEachNode(*body, visit);
+  }
+}
+
+void addOperands(const Graph& graph, NodeSet& nodes) {
+  for (size_t id = graph.nodes.size(); id-- > 0;) {
+    if (!nodes[id]) continue;
+    for (const Value operand : graph.nodes[id]->operands) nodes[operand.node->id] = true;
+  }
+}
+
+NodeSet neededNodes(const Graph& graph) {
+  NodeSet needed(graph.nodes.size());
+  for (const Port& output : graph.outputs) needed[output.value.node->id] = true;
+  for (const State& state : graph.states) needed[state.next.node->id] = true;
+  addOperands(graph, needed);
+  return needed;
+}
+
+}  // namespace ingot

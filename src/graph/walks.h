@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace ingot {
+
+/// A loop's body, or both sides of a branch; none for any other node.
+std::vector<const Graph*> bodiesOf(const Node& node);
+
+/// In order, each node before those of its bodies.
+void forEachNode(const Graph& graph, const std::function<void(const Node&)>& visit);
+
+/// By node id.
+using NodeSet = std::vector<bool>;
+
+/// Adds all that the nodes depend on.
+void addOperands(const Graph& graph, NodeSet& nodes);
+
+/// Those that an output or a state depends on.
+NodeSet neededNodes(const Graph& graph);
+
+}  // namespace ingot
