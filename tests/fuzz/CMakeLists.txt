@@ -21,8 +21,8 @@ if(NOT INGOT_BUILD_FUZZERS)
   return()
 endif()
 
-# Only the layers that read files report their coverage, which slows them.
-foreach(layer graph import)
+# Only the layers that a model's contents steer report their coverage, which slows them.
+foreach(layer graph import optimize kernels schedule)
   target_compile_options(ingot_${layer} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
 set(sources ${PROJECT_SOURCE_DIR}/src)

@@ -30,6 +30,7 @@ Numbers anyNumbers(Problems& problems) {
                                   {DType::F32, DType::I8, DType::F32, 3},
                                   {DType::F32, DType::F16, DType::F32},
                                   {DType::I32, DType::I32, DType::I32},
+                                  {DType::I64, DType::I64, DType::I64},
                                   {DType::F64, DType::F64, DType::F64}});
 }
 

@@ -193,3 +193,30 @@ def long_chain(g, kinds, length):
 )
 def test_a_model_at_a_limit_compiles_on_a_small_stack(ingot, tmp_path, build):
     ingot.call("compile", ingot.file(build()), "-o", tmp_path, **limited(resource.RLIMIT_STACK, MIB // 2))
+
+
+def tall_layers(g):
+    x = g.parameter(np.float32, [1, 1, 2**30, 1])
+    for _ in range(3):
+        x = g.op("Conv", x, g.normal(1, 1, 3, 1), pads=[1, 0, 1, 0])
+    return x
+
+
+def tall_depthwise(g, height, padding):
+    x, weights = g.parameter(np.uint8, [1, 2, height, 1]), np.uint8([1, 2, 3, 4]).reshape(2, 1, 2, 1)
+    return g.op("ConvInteger", x, weights, np.uint8(3), group=2, pads=[padding, 0, padding, 0])
+
+
+TALL = {
+    "layers": tall_layers,
+    "product": lambda g: g.op("MatMulInteger", g.parameter(np.uint8, [2**30 + 3, 1, 3]), np.ones([3, 2], np.uint8)),
+    "depthwise": lambda g: tall_depthwise(g, 2**30, 1),
+    "padding": lambda g: tall_depthwise(g, 4, 2**29),
+}
+
+
+@pytest.mark.parametrize("name", TALL)
+def test_nothing_is_done_for_each_row(ingot, tmp_path, name):
+    file = ingot.file(onnx_model(TALL[name]))
+    ingot.call("compile", file, "-o", tmp_path, **limited(resource.RLIMIT_DATA, 128 * MIB))
+    assert (tmp_path / "model.weights.bin").stat().st_size < 1024

@@ -117,9 +117,11 @@ class DepthwiseKernel : public ProductKernel {
 
   /// The first row of each bias: the top border's rows, the interior, the bottom border's rows.
   std::vector<int64_t> biasRows() const {
+    if (!biasVariesByRow()) return {0};
     std::vector<int64_t> rows;
-    for (int64_t row = 0; row < (biasVariesByRow() ? problem().outputHeight : 1); ++row) {
-      if (row <= innerRows_.begin || row >= innerRows_.end) rows.push_back(row);
+    for (int64_t row = 0; row < problem().outputHeight; ++row) {
+      rows.push_back(row);
+      if (row == innerRows_.begin) row = std::max(row, innerRows_.end - 1);
     }
     return rows;
   }
@@ -129,9 +131,8 @@ class DepthwiseKernel : public ProductKernel {
     const int64_t top = row * vertical_.stride - vertical_.before;
     const int64_t first = std::clamp<int64_t>(ceilDiv(-top, vertical_.dilation), 0, vertical_.size);
     const int64_t end = std::clamp(ceilDiv(problem().height - top, vertical_.dilation), first, vertical_.size);
-    std::vector<int64_t> correction = problem().weightSums(first * horizontal_.size, (end - first) * horizontal_.size);
-    for (int64_t& sum : correction) sum *= -problem().inputZero;
-    return epilogue().bias(correction);
+    return epilogue().bias(
+        problem().zeroPointTerms(problem().inputZero, first * horizontal_.size, (end - first) * horizontal_.size));
   }
 
   Tensor packStream(const Target& target) const {
@@ -268,10 +269,13 @@ bool isDepthwise(const ProductProblem& problem) {
   constexpr int64_t widestWindow = 32;
   // With more, a tile reuses each input better.
   constexpr int64_t mostFilters = 8;
-  const WindowAxis& horizontal = problem.window[1];
+  // Each row that touches a border may have a bias of its own.
+  constexpr int64_t tallestBorder = 1 << 14;
+  const auto& [vertical, horizontal] = problem.window;
   return problem.weights && problem.groups > 1 && problem.groups == problem.channels &&
          problem.groupOutputChannels() <= mostFilters && horizontal.size <= widestWindow &&
-         std::max(horizontal.before, horizontal.after) <= widestWindow;
+         std::max(horizontal.before, horizontal.after) <= widestWindow &&
+         std::max(vertical.before, vertical.after) <= tallestBorder;
 }
 
 std::unique_ptr<Kernel> makeDepthwiseKernel(const Node& node, ProductProblem problem, const KernelOptions& options) {

@@ -89,12 +89,14 @@ Tensor ProductProblem::centredWeights(DType dtype) const {
   return evaluate(cast(dtype, cast(accumulator, Expr::argument(0, filter)) - filterZero), {&*weights, 1});
 }
 
-std::vector<int64_t> ProductProblem::weightSums(int64_t first, int64_t count) const {
-  std::vector<int64_t> sums(outputChannels, -filterZero * count);
+std::vector<int64_t> ProductProblem::zeroPointTerms(int64_t zero, int64_t first, int64_t count) const {
+  std::vector<uint64_t> sums(outputChannels, -static_cast<uint64_t>(filterZero) * count);
   for (int64_t i = first * outputChannels; i < (first + count) * outputChannels; ++i) {
     sums[i % outputChannels] += weights->at(i).integer();
   }
-  return sums;
+  std::vector<int64_t> products;
+  for (const uint64_t sum : sums) products.push_back(static_cast<int64_t>(-sum * zero));
+  return products;
 }
 
 Range ProductProblem::inputRows(Range outputRows) const {

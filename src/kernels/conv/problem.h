@@ -67,8 +67,9 @@ struct ProductProblem {
   bool weightsFit(DType dtype) const;
   /// The weights less their zero point.
   Tensor centredWeights(DType dtype) const;
-  /// For each output channel, the sum of the centred integer weights in [first, first + count) of the depth.
-  std::vector<int64_t> weightSums(int64_t first, int64_t count) const;
+  /// For each output channel, -zero times the sum of the centred integer weights in [first, first + count) of the
+  /// depth. They wrap, as the sums do.
+  std::vector<int64_t> zeroPointTerms(int64_t zero, int64_t first, int64_t count) const;
 
   /// The input rows that a range of output rows reads.
   Range inputRows(Range outputRows) const;

@@ -9,6 +9,7 @@
 #include "kernels/conv/product_base.h"
 #include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
+#include "support/bisection.h"
 
 namespace ingot {
 namespace {
@@ -17,6 +18,7 @@ namespace {
 constexpr int64_t firstLevelBytes = 24 << 10;
 constexpr int64_t secondLevelBytes = 192 << 10;
 constexpr int64_t microcontrollerBandBytes = 1 << 10;
+constexpr int64_t mostChunkRows = 1 << 16;
 
 LayoutNeed imageNeed(const ProductProblem& problem) {
   const bool runsCrossPixels = problem.patch().length > problem.channels;
@@ -97,8 +99,7 @@ class TiledKernel : public ProductKernel {
   Tensor packStream(const Target& target) {
     std::vector<int64_t> correction;
     if (problem().foldsInputZero()) {
-      correction = problem().weightSums(0, problem().patch().depth());
-      for (int64_t& sum : correction) sum *= -(problem().inputZero + tile_->input().offset);
+      correction = problem().zeroPointTerms(problem().inputZero + tile_->input().offset, 0, problem().patch().depth());
     }
     const Tensor bias = epilogue().bias(correction);
     const Tensor weights = problem().weights ? tile_->storedWeights() : Tensor();
@@ -136,8 +137,9 @@ class TiledKernel : public ProductKernel {
     const int64_t budget = !isMicrocontroller_   ? std::max(cached, 2 * band.bytes(1))
                            : goal() == Goal::Ram ? 0
                                                  : affordable;
-    int64_t most = std::min(ceilDiv(tile_->shape().pixels, problem().outputWidth), rowCount);
-    while (most < rowCount && band.bytes(most + 1) <= budget) ++most;
+    const int64_t fewest = std::min(ceilDiv(tile_->shape().pixels, problem().outputWidth), rowCount);
+    const int64_t most =
+        lastWhere(fewest, std::min(rowCount, mostChunkRows), [&](int64_t rows) { return band.bytes(rows) <= budget; });
     // A last chunk of another size would be another copy of the code.
     for (int64_t rows = most; 2 * rows >= most; --rows) {
       const int64_t pixels = rows * problem().outputWidth;

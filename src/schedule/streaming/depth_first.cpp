@@ -13,6 +13,8 @@ constexpr int64_t largeTensorBytes = 256 << 10;
 constexpr int64_t mostWeightBytes = 96 << 10;
 constexpr int64_t bytesPerRun = 16 << 10;
 constexpr int64_t longestChain = 8;
+// Planning and verifying a stream simulate each of its runs.
+constexpr int64_t mostRuns = 4096;
 
 int64_t resultBytes(const Call& call) { return call.outputs[0].layout.type.bytes(); }
 
@@ -36,7 +38,7 @@ std::vector<Stage> stagesOf(const Program& program, std::span<const Call* const>
   std::vector<Stage> stages;
   for (const Call* call : chain) {
     const int64_t runs = ceilDiv(std::max(resultBytes(*call), largeTensorBytes), bytesPerRun);
-    stages.push_back(makeStage(program, *call, runs, Direction::Rising));
+    stages.push_back(makeStage(program, *call, std::min(runs, mostRuns), Direction::Rising));
   }
   return stages;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/reduction/running_total.h"
+#include "support/bisection.h"
 
 namespace ingot {
 namespace {
@@ -30,9 +31,7 @@ int64_t advanceOf(const std::vector<Range>& bytes) {
 int64_t rowsMadeAtOnce(const Call& call) {
   const auto needs = [&](int64_t row) { return call.kernel->rowsNeeded(0, {row, row + 1}); };
   if (call.inputs.empty() || !needs(0)) return 1;
-  int64_t rows = 1;
-  while (rows < call.rows.size() && needs(rows) == needs(0)) ++rows;
-  return rows;
+  return lastWhere(1, call.rows.size(), [&](int64_t rows) { return needs(rows - 1) == needs(0); });
 }
 
 Sweep sweepOf(const Program& program, const Stage& stage, size_t operand, Direction direction) {
