@@ -42,7 +42,14 @@ def line_with(folder, text):
 
 
 @pytest.mark.parametrize(
-    ("target", "flags"), [("host", []), ("x86-64", []), ("host", ["--threads", 2]), ("host", ["--instrument-only", 2])]
+    ("target", "flags"),
+    [
+        ("host", []),
+        ("x86-64", []),
+        ("host", ["--threads", 2]),
+        ("host", ["--instrument-only", 2]),
+        ("x86-64-v2", ["--instrument-only", 3]),  # A region's address is spilled to the stack.
+    ],
 )
 def test_breaks_on_a_layer_and_prints_its_tensors(ingot, subject, target, flags):
     callbacks = "".join(

@@ -55,7 +55,9 @@ llvm::DIType* Dwarf::tensorType(const Layout& layout) {
           builder_.createStructType(nullptr, "", nullptr, 0, stride, 0, {}, nullptr, builder_.getOrCreateArray(part));
     }
     llvm::Metadata* extent = builder_.getOrCreateSubrange(0, shape[axis]);
-    type = builder_.createArrayType(shape[axis] * type->getSizeInBits(), 0, type, builder_.getOrCreateArray(extent));
+    // If LLVM knows the whole tensor's size, it describes only 8 bytes of it while the region's address is spilled.
+    const uint64_t size = axis == 0 ? 0 : shape[axis] * type->getSizeInBits();
+    type = builder_.createArrayType(size, 0, type, builder_.getOrCreateArray(extent));
   }
   return type;
 }
