@@ -29,8 +29,12 @@ def test_tasks_stay_together(ingot):
     for _ in range(180):
         x = g.op("MatMul", x, weights)
     model = g.output(x).model()
-    assert "model.part" in ingot.call("compile", ingot.file(model), "--dump", "llvm", "--threads", 3).stdout
-    np.testing.assert_array_equal(ingot.run(model, g.feeds, flags=["--threads", 3]), ingot.run(model, g.feeds))
+    target, threads = "x86-64-v2", ["--threads", 3]  # Wider tiles would make only two tasks of each product.
+    assert (
+        "model.part" in ingot.call("compile", ingot.file(model), "--dump", "llvm", "--target", target, *threads).stdout
+    )
+    got, want = (ingot.run(model, g.feeds, target=target, flags=flags) for flags in (threads, []))
+    np.testing.assert_array_equal(got, want)
 
 
 def test_a_bad_index_in_a_part_fails_the_inference(ingot):
