@@ -25,6 +25,8 @@ BAD_NODES = [
     ("Expand", [[HUGE, 2, 4, 4]], {}, str(HUGE)),
     ("Slice", [[0], [1], [0], [0]], {}, "a step is 0"),
     ("Split", [[1, 2]], {"axis": 2, "results": 2}, "cannot split an extent of 4"),
+    ("Split", [], {"axis": 2, "num_outputs": 4, "results": 2}, "'num_outputs' is 4, but it has 2 outputs"),
+    ("ReduceMax", [], {"keepdims": 2}, "'keepdims' is 2, but must be 0 or 1"),
     ("Pad", [[HUGE] * 8], {}, "the pads cannot be"),
     ("Pad", [[0] * 8], {"mode": "mirror"}, "must be one of: constant, reflect"),
     ("Conv", [FILTER], {"strides": [0, 1]}, "strides cannot be [0, 1]"),
@@ -48,6 +50,33 @@ def test_a_bad_node_is_named(ingot, kind, operands, attributes, cause):
     g.case(kind, g.floats(*IMAGE), *operands, name="culprit", **attributes)
     message = ingot.refusal(g.model())
     assert "'culprit'" in message and kind in message and cause in message
+
+
+@pytest.mark.parametrize(
+    ("directions", "attributes", "cause"),
+    [
+        (2, {}, "must be [3, 2] for each of 1 directions"),
+        (1, {"direction": "bidirectional"}, "must be [3, 2] for each of 2 directions"),
+        (1, {"clip": 0.0}, "'clip' is 0, but must be positive"),
+    ],
+)
+def test_a_bad_recurrent_layer(ingot, directions, attributes, cause):
+    g = Graph()
+    weights = [np.ones((directions, 3, depth), np.float32) for depth in (2, 3)]
+    g.case("RNN", g.floats(4, 1, 2), *weights, hidden_size=3, **attributes)
+    assert cause in ingot.refusal(g.model())
+
+
+def test_only_standard_operators_need_the_standard_opset(ingot):
+    def model(kind):
+        g = Graph()
+        g.case(kind, g.input(np.float32([[0, 10]])))
+        model = g.model()
+        model.opset_import[0].domain = "own"
+        return model, g.feeds
+
+    assert "names no opset for ONNX's own operators" in ingot.refusal(model("Softmax")[0])
+    assert ingot.run(*model("com.microsoft.Gelu"))[0].tolist() == [[0, 10]]
 
 
 @pytest.mark.parametrize("scale", ["0", "inf"])

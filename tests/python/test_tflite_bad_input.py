@@ -107,6 +107,13 @@ def test_a_constant_index_out_of_range(ingot):
     assert "'GATHER_2': a constant index is out of range for float32[3]" in ingot.refusal(m)
 
 
+@pytest.mark.parametrize("diagonal", [[1, 3], [2, 1], [2, 4], [3]])
+def test_a_diagonal_is_not_broadcast(ingot, diagonal):
+    m = Model()
+    m.case("MATRIX_SET_DIAG", [m.input(F32, [2, 4, 3]), m.input(F32, diagonal)])
+    assert "does not suit float32[2, 4, 3]" in ingot.refusal(m)
+
+
 def test_recursive_subgraphs(ingot):
     m = Model()
     m.op("CALL_ONCE", [], [], initSubgraphIndex=0)

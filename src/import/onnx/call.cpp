@@ -81,6 +81,12 @@ int64_t Call::integer(std::string_view name, std::optional<int64_t> fallback) co
   return fallback && !has(name) ? *fallback : single(attribute(name).integers, name, "an integer");
 }
 
+bool Call::flag(std::string_view name, bool fallback) const {
+  const int64_t value = integer(name, fallback);
+  if (value != 0 && value != 1) invalid("attribute '{}' is {}, but must be 0 or 1", name, value);
+  return value == 1;
+}
+
 int64_t Call::count(std::string_view name, std::optional<int64_t> fallback) const {
   const int64_t value = integer(name, fallback);
   if (value < 1 || value > INT32_MAX) invalid("attribute '{}' cannot be {}", name, value);

@@ -24,7 +24,7 @@ class Call {
   std::string_view type() const { return type_; }
   GraphBuilder& builder() const { return scope_.builder(); }
   /// Of ONNX's own domain.
-  int64_t opset() const { return scope_.opset(""); }
+  int64_t opset() const { return scope_.opset(); }
 
   int inputCount() const { return static_cast<int>(inputs_.size()); }
   int outputCount() const { return static_cast<int>(node_.outputs.size()); }
@@ -53,7 +53,10 @@ class Call {
 
   bool has(std::string_view name) const { return attributes_.contains(name); }
   int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
-  bool flag(std::string_view name, bool fallback = false) const { return integer(name, fallback) != 0; }
+  /// 0 or 1. Other values are refused, since runtimes take them for true or for false as it happens.
+  bool flag(std::string_view name, bool fallback = false) const;
+  /// For the few switches of which the specification gives every value a meaning.
+  bool isNonZero(std::string_view name) const { return integer(name, 0) != 0; }
   /// A positive integer below 2^31.
   int64_t count(std::string_view name, std::optional<int64_t> fallback = {}) const;
   double real(std::string_view name, std::optional<double> fallback = {}) const;

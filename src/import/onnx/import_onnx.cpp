@@ -16,8 +16,6 @@ namespace ingot {
 namespace onnx {
 namespace {
 
-constexpr int64_t newestOpset = 29;
-
 using Visitor = std::function<void(const NodeProto&)>;
 
 /// Visits a node and those in its subgraphs.

@@ -70,6 +70,8 @@ struct GraphProto {
 
 /// Versions by domain.
 using Opsets = std::map<std::string_view, int64_t>;
+/// Of ONNX's own domain, the last that Ingot knows.
+constexpr int64_t newestOpset = 29;
 
 struct FunctionProto {
   std::string_view name;

@@ -58,9 +58,9 @@ std::string describe(const NodeProto& node) {
   return fmt::format("node '{}' ({})", nameOf(node), operatorNameOf(node));
 }
 
-int64_t Scope::opset(std::string_view domain) const {
-  const auto found = opsets_->find(domain);
-  return found == opsets_->end() ? 1 : found->second;
+int64_t Scope::opset() const {
+  const auto found = opsets_->find("");
+  return found == opsets_->end() ? newestOpset : found->second;
 }
 
 void Scope::define(std::string_view name, Operand operand) {
@@ -101,6 +101,7 @@ void Scope::importNode(const NodeProto& node) {
   const Operator* known = findOperator(node.domain, node.type);
   const bool isBound = model_.custom.binds(node);
   if (!isBound && !function && !known) unsupported("{}", whyUnknown(node.domain, node.type));
+  if (node.domain.empty() && !opsets_->contains("")) invalid("the model names no opset for ONNX's own operators");
 
   Operands inputs;
   for (const std::string_view name : node.inputs) inputs.push_back(name.empty() ? Operand() : find(name));

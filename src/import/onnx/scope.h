@@ -52,7 +52,8 @@ class Scope {
 
   ModelContext& model() const { return model_; }
   GraphBuilder& builder() const { return builder_; }
-  int64_t opset(std::string_view domain) const;
+  /// Of ONNX's own domain. A model that uses only other domains need not name one, and gets the newest.
+  int64_t opset() const;
 
   void define(std::string_view name, Operand operand);
   /// One that Ingot cannot represent is refused only when it is used.

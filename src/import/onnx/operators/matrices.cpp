@@ -37,10 +37,10 @@ Results gemm(const Call& call) {
   const int rank = (call.opset() < 29 ? call.inputOfRank(0, 2) : call.inputOfMinimumRank(0, 1)).rank();
   call.inputOfRank(1, 2);
   const auto apply = [&](Value a, Value b, const Product& product) {
-    return multiply(builder, call.flag("transA") && rank > 1 ? moveAxis(builder, a, rank - 2, rank - 1) : a,
-                    call.flag("transB") ? builder.transpose(b, {1, 0}) : b, product);
+    return multiply(builder, call.isNonZero("transA") && rank > 1 ? moveAxis(builder, a, rank - 2, rank - 1) : a,
+                    call.isNonZero("transB") ? builder.transpose(b, {1, 0}) : b, product);
   };
-  Operand result = contract(builder, call.operand(0), call.operand(1), {apply, call.flag("transB") ? 0 : 1});
+  Operand result = contract(builder, call.operand(0), call.operand(1), {apply, call.isNonZero("transB") ? 0 : 1});
   if (const double alpha = call.real("alpha", 1); alpha != 1) result = times(builder, result.value, alpha);
 
   const double beta = call.real("beta", 1);
@@ -59,7 +59,7 @@ Results groupedMatMul(const Call& call) {
   const Value groups = call.inputOfRank(2, 2);
   if (groups.shape()[0] != x.shape()[0])
     invalid("{} does not select for the rows of {}", toString(groups.type()), toString(x.type()));
-  const Value all = moveAxis(builder, call.inputOfRank(1, 3), call.flag("transB") ? 2 : 1, 1);
+  const Value all = moveAxis(builder, call.inputOfRank(1, 3), call.isNonZero("transB") ? 2 : 1, 1);
   // A loop keeps only one selected matrix in memory.
   const int64_t selections = groups.shape()[1];
   const Value list = mergeAxes(builder, groups, 0, 2);

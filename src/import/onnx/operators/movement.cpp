@@ -47,6 +47,9 @@ Results concat(const Call& call) {
 
 Dims splitExtents(const Call& call, int64_t extent) {
   Dims extents = call.integersFrom("split", 1).value_or(Dims());
+  if (call.count("num_outputs", call.outputCount()) != call.outputCount()) {
+    invalid("attribute 'num_outputs' is {}, but it has {} outputs", call.integer("num_outputs"), call.outputCount());
+  }
   if (extents.empty()) {
     const int64_t chunk = ceilDiv(extent, call.outputCount());
     for (int i = 0; i < call.outputCount(); ++i) extents.push_back(std::clamp<int64_t>(extent - i * chunk, 0, chunk));

@@ -84,7 +84,7 @@ Results qGemm(const Call& call) {
     bias = call.builder().map([&](Expr x) { return x * alpha; }, bias.value);
   }
   const Operand result =
-      call.delegate("Gemm", {realInput(call, 0), realInput(call, 3, call.flag("transB") ? 0 : 1), bias});
+      call.delegate("Gemm", {realInput(call, 0), realInput(call, 3, call.isNonZero("transB") ? 0 : 1), bias});
   return call.hasInput(7) ? storedOutput(call, result, 7) : result;
 }
 

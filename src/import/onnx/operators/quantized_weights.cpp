@@ -41,7 +41,7 @@ Results matMulNBits(const Call& call) {
   GraphBuilder& builder = call.builder();
   const int64_t bits = call.integer("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8) unsupported("weights of {} bits are not supported", bits);
-  if (call.hasInput(4) || call.flag("weight_prepacked")) unsupported("reordered weights are not supported");
+  if (call.hasInput(4) || call.isNonZero("weight_prepacked")) unsupported("reordered weights are not supported");
   const int64_t depth = call.count("K");
   const int64_t columns = call.count("N");
   const int64_t block = call.count("block_size");

@@ -19,6 +19,7 @@ bool hasQuantizedWeights(const Call& call) { return call.type() == "DynamicQuant
 struct Direction {
   const Call& call;
   int index;
+  int directions;
   int64_t hidden;
   std::vector<Activation> activations;
 
@@ -28,9 +29,9 @@ struct Direction {
     Value all = widen(builder, call.input(input));
     const bool isState = input == InitialHidden || input == InitialCell;
     if (isState && call.flag("layout") && all.rank() == 3) all = moveAxis(builder, all, 1, 0);
-    if (all.rank() == 0 || all.shape()[0] <= index || partFrom(all.shape(), 1) != shape) {
-      invalid("input {} is {}, but each direction needs {}", int{input}, toString(call.input(input).type()),
-              toString(shape));
+    if (all.rank() == 0 || all.shape()[0] != directions || partFrom(all.shape(), 1) != shape) {
+      invalid("input {} is {}, but must be {} for each of {} directions", int{input},
+              toString(call.input(input).type()), toString(shape), directions);
     }
     return builder.reshape(builder.sliceAxis(all, 0, index, 1), shape);
   }
@@ -90,7 +91,7 @@ Cell plainCell(const Direction& layer, const Operand& recurrence, Value inputBia
 /// The gates are update, reset and candidate.
 Cell gruCell(const Direction& layer, const Operand& recurrence, Value inputBias, Value recurrentBias) {
   GraphBuilder& outer = layer.call.builder();
-  const bool linearFirst = layer.call.flag("linear_before_reset");
+  const bool linearFirst = layer.call.isNonZero("linear_before_reset");
   const Value gateWeights = layer.gates(outer, recurrence.value, 0, 2);
   const Value candidateWeights = layer.gates(outer, recurrence.value, 2);
   const auto step = [=, &layer](GraphBuilder& builder, Value projected, const Values& states) -> Values {
@@ -222,12 +223,13 @@ Values recurrentLayer(const Call& call, const CellKind& kind) {
   const int directions = direction == "bidirectional" ? 2 : 1;
   const int64_t hidden =
       call.count("hidden_size", call.inputOfRank(RecurrentWeights, 3).shape()[hasQuantizedWeights(call) ? 1 : 2]);
+  if (!(call.real("clip", 1) > 0)) invalid("attribute 'clip' is {}, but must be positive", call.real("clip"));
   const std::vector<Activation> activations = activationsOf(call, kind, directions);
 
   std::vector<Values> parts(1 + kind.states);
   for (int index = 0; index < directions; ++index) {
     const Direction layer{
-        call, index, hidden, {activations.begin() + index * kind.activations.size(), activations.end()}};
+        call, index, directions, hidden, {activations.begin() + index * kind.activations.size(), activations.end()}};
     const Values results = runDirection(layer, kind, x, index == 1 || direction == "reverse");
     for (size_t i = 0; i < parts.size(); ++i)
       parts[i].push_back(insertAxis(builder, results[i], results[i].rank() - 2));

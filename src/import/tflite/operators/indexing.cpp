@@ -1,6 +1,7 @@
 // Gathers, scatters and other operators that take tensors of indices.
 #include "import/decompose/indexing.h"
 
+#include <algorithm>
 #include <cfloat>
 #include <vector>
 
@@ -106,11 +107,14 @@ Results reverseSequence(Operation& op) {
 /// `matrices` with `diagonal` on their diagonals.
 Value withDiagonal(GraphBuilder& builder, Value matrices, Value diagonal) {
   const int rank = matrices.rank();
-  if (rank < 2 || diagonal.rank() != rank - 1)
-    invalid("a diagonal of {} does not suit {}", toString(diagonal.type()), toString(matrices.type()));
+  if (rank < 2) invalid("{} is no matrix", toString(matrices.type()));
   const int64_t height = matrices.shape()[rank - 2];
+  const int64_t length = std::min(height, matrices.shape().back());
+  if (diagonal.shape() != replaced(withoutAxis(matrices.shape(), rank - 1), rank - 2, length)) {
+    invalid("a diagonal of {} does not suit {}", toString(diagonal.type()), toString(matrices.type()));
+  }
   Dims after(rank - 1, 0);
-  after.back() = height - diagonal.shape().back();
+  after.back() = height - length;
   const Value byRow = builder.pad(diagonal, Dims(rank - 1, 0), after, Scalar::ofInteger(diagonal.dtype(), 0));
   return builder.map([](const Expr& row, const Expr& column, const Expr& on,
                         const Expr& off) { return select(equal(row, column), on, off); },
