@@ -17,6 +17,7 @@ struct Numbers {
 
 constexpr Numbers floats{DType::F32, DType::F32, DType::F32};
 constexpr Numbers bytes{DType::I8, DType::I8, DType::I32};
+constexpr Numbers words{DType::I16, DType::I8, DType::I32};
 
 Numbers anyNumbers(Problems& problems) {
   return problems.oneOf<Numbers>({floats,
@@ -271,7 +272,7 @@ TEST(Tiles, RunOnOtherArmCores) {
   for (const char* preset : {"armv7-a", "cortex-m3"}) checkBytesAndFloats(targetNamed(preset));
 }
 
-/// No emulator at hand has these instructions.
+/// QEMU lacks these instructions, and so may the host.
 TEST(Tiles, RunExpandedForAvx512AndVnni) {
   if (targetNamed("host").architecture != Architecture::X86) GTEST_SKIP() << "this is not an x86 machine";
   Target target = targetNamed("expanded-avx512");
@@ -302,6 +303,7 @@ TEST(Tiles, EmitTheirInstruction) {
       {"x86-64-v3", "+avxvnni", bytes, "vpdpbusd[^\n]*ymm"},
       {"x86-64-v4", "", bytes, "vpmaddwd[^\n]*zmm"},
       {"x86-64-v4", "", floats, "vfmadd[^\n]*zmm"},
+      {"x86-64-v4", "+avxvnni", words, "vpmaddwd[^\n]*zmm"},
       {"x86-64-v4", "+avx512vnni", bytes, "vpdpbusd[^\n]*zmm"},
       {"aarch64", "", bytes, "smlal"},
       {"aarch64", "", floats, "fmla"},

@@ -99,6 +99,7 @@ def test_an_object_has_no_variables_and_imports_only_helpers(ingot, preset):
     [
         ("--triple msp430", "msp430"),
         ("--triple avr --cpu atmega328p", "AVR"),
+        ("--triple thumb-none-eabi --cpu arm1136j-s", "ARM"),
         ("--triple i686-linux-gnu --cpu pentium4", "80386"),
         ("--triple riscv64-linux-gnu --features +m,+a,+f,+d,+c", "RISC-V"),
         ("--triple powerpc64-linux-gnu", "PowerPC64"),

@@ -91,8 +91,8 @@ Val integerDiv(Val a, Val b) {
 Val integerRem(Val a, Val b) { return a % safeDivisor(b); }
 
 int packedComparisonLanes(const Target& target, DType dtype) {
-  const bool packs = target.architecture == Architecture::Arm && target.has("dsp") && target.allowsUnalignedAccess() &&
-                     isInteger(dtype) && sizeOf(dtype) < 4 && target.lanes(dtype) == 1;
+  const bool packs = target.has("thumb2") && target.has("dsp") && target.allowsUnalignedAccess() && isInteger(dtype) &&
+                     sizeOf(dtype) < 4 && target.lanes(dtype) == 1;
   return packs ? 4 / sizeOf(dtype) : 1;
 }
 

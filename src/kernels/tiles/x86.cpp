@@ -14,7 +14,7 @@ namespace {
 Val addWordPairs(Val sums, Val x, Val weights) {
   const Target& target = sums.builder->target();
   const int lanes = std::min(sums.lanes(), nativeLanes(target, DType::I16) / 2);
-  if (target.has("avx512vnni") || target.has("avxvnni")) {
+  if (target.has("avx512vnni") || (target.has("avxvnni") && lanes <= 8)) {
     return intrinsic(fmt::format("llvm.x86.avx512.vpdpwssd.{}", 32 * lanes), sums.type, {sums, x, weights});
   }
   const char* name = lanes == 16  ? "llvm.x86.avx512.pmaddw.d.512"
