@@ -1,5 +1,6 @@
 """--target x86-64: one object that chooses its code by the processor."""
 
+import platform
 import re
 import subprocess
 from pathlib import Path
@@ -12,7 +13,7 @@ from onnx_models import Graph
 from small_models import dense_model, model_from_text
 
 DIGITS = Path(__file__).resolve().parents[2] / "examples" / "digits"
-SSE2, AVX2 = 1, 2
+SSE2, AVX2, AVX_VNNI, AVX512 = 1, 2, 3, 4
 
 PROGRAM = r"""
 extern int model_variant;
@@ -55,8 +56,15 @@ def link_for_qemu(folder, manifest, feeds):
 
 def run_on(cpu, folder, manifest):
     """QEMU faults at an instruction that the model lacks. Gives the variant and the outputs."""
-    done = subprocess.run(["qemu-x86_64", "-cpu", cpu, "./main"], cwd=folder, capture_output=True, check=True)
+    emulator = [] if cpu == "host" else ["qemu-x86_64", "-cpu", cpu]
+    done = subprocess.run([*emulator, "./main"], cwd=folder, capture_output=True, check=True)
     return int(done.stdout), read_outputs(folder / "outputs.bin", manifest)
+
+
+def variant_of_host():
+    flags = Path("/proc/cpuinfo").read_text().split()
+    best_first = {"avx512_vnni": AVX512, "avx_vnni": AVX_VNNI, "avx2": AVX2}
+    return next((variant for flag, variant in best_first.items() if flag in flags), SSE2)
 
 
 def test_each_processor_gets_the_best_code_that_it_can_run(bundle, layers):
@@ -64,7 +72,10 @@ def test_each_processor_gets_the_best_code_that_it_can_run(bundle, layers):
     expected = onnxruntime.InferenceSession(layers.model().SerializeToString()).run(None, layers.feeds)
     plain = ["Opteron_G1", "core2duo", "Nehalem", "SandyBridge", "Opteron_G5"]
     plain += [f"Haswell,{lack}" for lack in ("-xsave", "-fma", "-f16c", "-movbe", "-abm", "level=6")]
-    for cpu, wanted in {**dict.fromkeys(plain, SSE2), "Haswell": AVX2, "EPYC": AVX2}.items():
+    variants = {**dict.fromkeys(plain, SSE2), "Haswell": AVX2, "EPYC": AVX2}
+    if platform.machine() == "x86_64":
+        variants["host"] = variant_of_host()
+    for cpu, wanted in variants.items():
         variant, outputs = run_on(cpu, *bundle)
         assert variant == wanted, cpu
         for actual, reference in zip(outputs, expected, strict=True):
