@@ -99,6 +99,8 @@ def einsum(net: Network, x: Tensor) -> Tensor:
     second = net.random.sample(list(extents), net.random.randint(1, min(len(extents), 3)))
     letters = sorted({*"abcd"[: x.rank], *second})
     result = net.random.sample(letters, net.random.randint(1, len(letters)))
+    # ONNX Runtime adds the terms one by one, and over a longer sum its own error can pass the tolerance.
+    require(math.prod(extents[c] for c in letters if c not in result) <= 2048)
     equation = f"{'abcd'[: x.rank]},{''.join(second)}->{''.join(result)}"
     return net.op("Einsum", x, net.given(net.values(x.dtype, [extents[c] for c in second])), equation=equation)
 
