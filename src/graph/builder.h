@@ -30,6 +30,7 @@ class GraphBuilder {
   Graph finish() &&;
 
   const Node& add(Op op, Values operands);
+  int64_t nodeCount() const { return std::ssize(graph_.nodes); }
 
   Value constant(Tensor value);
   /// Of rank 0.

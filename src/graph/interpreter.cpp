@@ -1,7 +1,6 @@
 #include "graph/interpreter.h"
 
 #include <algorithm>
-#include <limits>
 
 #include "graph/custom_call.h"
 #include "graph/reference/reference.h"
@@ -15,13 +14,14 @@ namespace {
 
 using Tensors = std::vector<Tensor>;
 
+constexpr double overheadOfNode = 32;
+
 /// Roughly the number of elements that computing the node touches, bodies aside.
 double workOf(const Node& node) {
-  constexpr double overhead = 32;
   constexpr double macsPerElement = 16;
   double elements = 0;
   for (const TensorType& result : node.results) elements += static_cast<double>(result.elements());
-  if (node.as<op::Constant>() || node.as<op::Reshape>()) return overhead;
+  if (node.as<op::Constant>() || node.as<op::Reshape>()) return overheadOfNode;
   if (node.as<op::Reduce>() || node.as<op::TopK>()) elements += static_cast<double>(node.operands[0].type().elements());
   if (node.as<op::Conv>() || node.as<op::MatMul>()) elements += static_cast<double>(countMacs(node)) / macsPerElement;
   if (const auto* reduce = node.as<op::ReduceWindow>()) {
@@ -30,7 +30,13 @@ double workOf(const Node& node) {
           static_cast<double>(std::clamp<int64_t>(node.operands[0].shape()[axis], 1, reduce->window[axis].size));
     }
   }
-  return overhead + elements;
+  return overheadOfNode + elements;
+}
+
+double mostWorkWorthFolding(const Node& node) {
+  double work = limits::foldingStepsOfNode;
+  for (const Value operand : node.operands) work += 4 * static_cast<double>(operand.type().elements());
+  return work;
 }
 
 /// The result of a primitive that has just one, before its epilogue.
@@ -63,7 +69,7 @@ Tensor compute(const Node& node, std::span<const Tensor> x) {
 /// Evaluates nodes and graphs, and refuses as `Unsupported` to go beyond its budget of work.
 class Evaluator {
  public:
-  explicit Evaluator(double budget = std::numeric_limits<double>::infinity()) : budget_(budget) {}
+  explicit Evaluator(double budget = FoldingBudget::unlimited) : budget_(budget) {}
 
   Tensors run(const Node& node, std::span<const Tensor> operands) {
     spend(workOf(node));
@@ -116,10 +122,12 @@ class Evaluator {
     return take(wanted);
   }
 
+  double spent() const { return spent_; }
+
  private:
   void spend(double work) {
-    budget_ -= work;
-    if (budget_ < 0) unsupported("the computation is too long to do while compiling");
+    if (spent_ + work > budget_) unsupported("the computation is too long to do while compiling");
+    spent_ += work;
     FoldingBudget::spend(work);
   }
 
@@ -143,6 +151,7 @@ class Evaluator {
   }
 
   double budget_;
+  double spent_ = 0;
 };
 
 }  // namespace
@@ -154,15 +163,25 @@ Tensors evaluate(const Node& node, std::span<const Tensor> operands) {
 }
 
 std::optional<Tensors> evaluateIfCheap(const Node& node, std::span<const Tensor> operands) {
-  double budget = limits::foldingStepsOfNode;
-  for (const Tensor& operand : operands) budget += 4 * static_cast<double>(operand.elements());
+  // The number of nodes has its own limit, so their overhead does not come out of the share.
+  Evaluator evaluator(std::min(mostWorkWorthFolding(node), overheadOfNode + FoldingBudget::offerForEvaluation()));
+  std::optional<Tensors> results;
   try {
-    return Evaluator(budget).run(node, operands);
+    results = evaluator.run(node, operands);
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::Unsupported) throw;
     FoldingBudget::check();
-    return std::nullopt;
   }
+  FoldingBudget::countEvaluation(std::max(evaluator.spent() - overheadOfNode, 0.0));
+  return results;
+}
+
+std::optional<double> stepsToFold(const Node& node) {
+  double steps = workOf(node);
+  if (node.as<op::Custom>() || steps > mostWorkWorthFolding(node)) return std::nullopt;
+  if (node.as<op::Constant>() || node.as<op::Reshape>()) return steps;
+  for (const TensorType& result : node.results) steps += static_cast<double>(result.elements());
+  return steps;
 }
 
 Interpreter::Interpreter(const Graph& graph) : graph_(graph) {

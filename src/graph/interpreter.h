@@ -20,6 +20,9 @@ std::vector<Tensor> evaluate(const Node& node, std::span<const Tensor> operands)
 /// As `evaluate`, but gives nothing if that would take memory or time out of proportion to the operands.
 std::optional<std::vector<Tensor>> evaluateIfCheap(const Node& node, std::span<const Tensor> operands);
 
+/// About what `evaluateIfCheap` spends of the `FoldingBudget`, bodies aside; nothing if it is sure to give nothing.
+std::optional<double> stepsToFold(const Node& node);
+
 /// Runs one inference after another, and keeps the state between them. The graph must outlive it.
 class Interpreter {
  public:

@@ -11,20 +11,33 @@ namespace ingot {
 void Expansion::addBody(const void* identity, const std::string& description, const std::function<void()>& size) {
   const auto [entry, isNew] = bodies_.try_emplace(identity);
   Body& body = entry->second;
+  const int depth = static_cast<int>(open_.size());
+  if (depth > 0) open_.back()->callees.push_back(&body);
   if (!isNew) {
-    if (body.open) invalid("{} calls itself, and a model cannot be recursive", description);
+    if (std::ranges::count(open_, &body) > 0) invalid("{} calls itself, and a model cannot be recursive", description);
     addNodes(body.nodes);
-    reach(depth_ + body.nesting);
+    reach(depth + body.nesting);
     return;
   }
   const int64_t nodesBefore = nodes_;
   const int deepestBefore = std::exchange(deepest_, 0);
-  reach(++depth_);
+  open_.push_back(&body);
+  reach(depth + 1);
   addNode();
   size();
-  --depth_;
-  body = {false, nodes_ - nodesBefore, deepest_ - depth_};
+  open_.pop_back();
+  body.nodes = nodes_ - nodesBefore;
+  body.nesting = deepest_ - depth;
   reach(deepestBefore);
+  calleesFirst_.push_back(&body);
+  if (depth == 0) countUses();
+}
+
+void Expansion::countUses() {
+  calleesFirst_.back()->uses = 1;
+  for (auto body = calleesFirst_.rbegin(); body != calleesFirst_.rend(); ++body) {
+    for (Body* callee : (*body)->callees) callee->uses += (*body)->uses;
+  }
 }
 
 void Expansion::addNodes(int64_t count) {
@@ -49,7 +62,17 @@ void Expansion::foresee(int64_t start, int64_t trips) {
   check();
 }
 
+void Expansion::foreseePrimitives(const void* body, int64_t primitives) {
+  const auto found = bodies_.find(body);
+  const int64_t uses = found == bodies_.end() ? 1 : found->second.uses;
+  foreseenPrimitives_ = std::max(foreseenPrimitives_, primitives * uses);
+  check();
+}
+
 void Expansion::check() const {
+  if (foreseenPrimitives_ > limits::nodes) {
+    unsupported("the model takes more than {} primitives once it is inlined and unrolled", limits::nodes);
+  }
   if (std::max(imported_, foreseen_) - nodes_ <= limits::repeatedNodes) return;
   unsupported("unrolling the model's loops adds more than {} nodes", limits::repeatedNodes);
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <unordered_map>
+#include <vector>
 
 namespace ingot {
 
@@ -21,26 +22,32 @@ class Expansion {
   /// Refuses at once if `trips` more, each like all that was imported since `imported()` was `start`, would be too
   /// many.
   void foresee(int64_t start, int64_t trips);
+  /// Refuses at once if every use of the body, were it to take `primitives` as this one does, would make too many.
+  void foreseePrimitives(const void* body, int64_t primitives);
   /// For one who has caught a refusal: refuses again if it was this object's.
   void check() const;
   int64_t imported() const { return imported_; }
 
  private:
   struct Body {
-    bool open = true;
     int64_t nodes = 0;
     int nesting = 0;  ///< 1 if it calls no other.
+    std::vector<Body*> callees;
+    int64_t uses = 0;
   };
 
+  void countUses();
   void addNodes(int64_t count);
   void reach(int depth);
 
   std::unordered_map<const void*, Body> bodies_;
+  std::vector<Body*> open_;
+  std::vector<Body*> calleesFirst_;
   int64_t nodes_ = 0;
-  int depth_ = 0;
   int deepest_ = 0;
   int64_t imported_ = 0;
   int64_t foreseen_ = 0;
+  int64_t foreseenPrimitives_ = 0;
 };
 
 }  // namespace ingot

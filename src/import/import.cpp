@@ -97,7 +97,7 @@ ImportedModel importByFormat(const SharedBytes& contents, const std::filesystem:
 ImportedModel importModel(const SharedBytes& contents, const std::filesystem::path& folder,
                           const ImportOptions& options) try {
   checkCustomOptions(options.customOperators);
-  const FoldingBudget budget;
+  const FoldingBudget budget(limits::foldingSteps, limits::evaluationStepsOfImport);
   FoldingBudget::allowFor(std::ssize(contents.span()));
   ImportedModel model = importByFormat(contents, folder, options);
   checkKnownIndices(model.graph);

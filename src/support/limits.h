@@ -31,6 +31,10 @@ constexpr int64_t foldingStepsOfNode = int64_t{1} << 25;
 /// For the import, and for each pass.
 constexpr int64_t foldingSteps = int64_t{1} << 28;
 constexpr int64_t foldingStepsPerStoredByte = 64;
+/// The import's share for values such as shapes. Each may decide the next, so their sum cannot be foreseen, and only a
+/// small share keeps a refusal quick.
+constexpr int64_t evaluationStepsOfImport = int64_t{1} << 22;
+constexpr int64_t evaluationStepsPerStoredByte = 8;
 
 /// Larger files are mapped.
 constexpr int64_t copiedFileBytes = int64_t{1} << 28;

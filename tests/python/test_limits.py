@@ -15,14 +15,14 @@ def limited(kind, size):
     return {"preexec_fn": lambda: resource.setrlimit(kind, (size, size))}
 
 
-def functions(callees):
-    """Function i calls each of callees[i] in turn; None stands for Neg."""
+def functions(callees, leaf="Neg"):
+    """Function i calls each of callees[i] in turn; None stands for `leaf`."""
     g = Graph()
     for i, called in enumerate(callees):
         body = Graph()
         x = "x"
         for callee in called:
-            x = body.op("Neg" if callee is None else f"own.F{callee}", x)
+            x = body.op(leaf if callee is None else f"own.F{callee}", x)
         g.functions.append(helper.make_function("own", f"F{i}", ["x"], [x], body.nodes, []))
     g.case("own.F0", g.floats(1))
     return g.model()
@@ -96,6 +96,32 @@ def doubled(g, times):
     return g.op("Add", g.floats(1), x)
 
 
+def folded_chain(g, length):
+    x = g.op("Range", 0.0, 2.0**20, 1.0)
+    for _ in range(length):
+        x = g.op("Sin", x)
+    return g.op("Add", g.floats(1), x)
+
+
+def computed_shapes(g, count, elements):
+    x = g.floats(1)
+    for _ in range(count):
+        x = g.op("Reshape", x, g.op("ReduceMin", g.op("Range", 1, elements, 1)))
+    return x
+
+
+def long_unrolled_loop(g):
+    body = Graph()
+    body.parameter(np.int64, [])
+    body.output(body.parameter(bool, []))
+    body.inputs.append(helper.make_tensor_sequence_value_info("s", TensorProto.FLOAT, None))
+    x = body.op("SequenceAt", "s", 0)
+    for _ in range(190):
+        x = body.op("ReduceLogSumExp", x)
+    body.case("SequenceConstruct", x)
+    return g.op("SequenceAt", g.op("Loop", 1024, None, g.op("SequenceConstruct", g.floats(2)), body=body.graph()), 0)
+
+
 def sparse(g, count):
     values = helper.make_tensor("v", TensorProto.FLOAT, [1], [1])
     indices = helper.make_tensor("i", TensorProto.INT64, [1], [0])
@@ -123,6 +149,13 @@ REFUSALS = {
     "doubling functions": (lambda: functions(chain(40, 2)), "more than 1000000 nodes"),
     "doubling subgraphs": (lambda: subgraphs(chain(40, 2)), "more than 1000000 nodes"),
     "many nodes": (lambda: raw_model(field(1, b"") * 1_000_001), "more than 1000000 nodes"),
+    "inlined primitives": (
+        lambda: functions([*chain(16, 2)[:-1], [None] * 8], leaf="ReduceLogSumExp"),
+        "more than 1000000 primitives",
+    ),
+    "unrolled primitives": (lambda: onnx_model(long_unrolled_loop), "more than 1000000 primitives"),
+    "many folds": (lambda: onnx_model(lambda g: folded_chain(g, 200)), "constants takes more than"),
+    "many shapes": (lambda: onnx_model(lambda g: computed_shapes(g, 400, 2**18)), "too costly to compute"),
     "unrolled loops": (lambda: unrolled_loops(3), "loops adds more than 200000 nodes"),
     "rank": (lambda: onnx_model(lambda g: g.parameter(np.float32, [1] * 33)), "a rank of 33 is over the limit of 32"),
     "TFLite rank": (lambda: tflite_model(lambda m: m.parameter(F32, [1] * 33)), "its rank is above 32"),

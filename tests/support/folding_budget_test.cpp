@@ -25,5 +25,22 @@ TEST(FoldingBudget, AddsUpWithinItsLifeAndThread) {
   EXPECT_NO_THROW(FoldingBudget::spend(1e18));
 }
 
+TEST(FoldingBudget, ForeseesWithoutSpending) {
+  const FoldingBudget budget(100);
+  FoldingBudget::spend(40);
+  EXPECT_THROW(FoldingBudget::foresee(61), Error);
+  EXPECT_NO_THROW(FoldingBudget::foresee(60));
+  EXPECT_NO_THROW(FoldingBudget::spend(60));
+}
+
+TEST(FoldingBudget, OffersHalfOfTheShareThatIsLeft) {
+  EXPECT_EQ(FoldingBudget::offerForEvaluation(), FoldingBudget::unlimited);
+  const FoldingBudget budget(1000, 100);
+  FoldingBudget::countEvaluation(40);
+  EXPECT_EQ(FoldingBudget::offerForEvaluation(), 30);
+  FoldingBudget::allowFor(2);
+  EXPECT_EQ(FoldingBudget::offerForEvaluation(), 30 + limits::evaluationStepsPerStoredByte);
+}
+
 }  // namespace
 }  // namespace ingot

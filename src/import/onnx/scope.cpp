@@ -152,9 +152,11 @@ Scope Scope::enter(GraphBuilder& builder) const {
 
 Operands Scope::importBody(const GraphProto& graph, const Operands& inputs) {
   model_.expansion.countImported();
+  const int64_t primitivesBefore = builder_.nodeCount();
   defineInitializers(graph);
   for (size_t i = 0; i < inputs.size(); ++i) define(graph.inputs[i].name, inputs[i]);
   for (const NodeProto& node : graph.nodes) withContext(describe(node), [&] { importNode(node); });
+  model_.expansion.foreseePrimitives(&graph, builder_.nodeCount() - primitivesBefore);
   Operands outputs;
   for (const PortProto& output : graph.outputs) outputs.push_back(find(output.name));
   return outputs;

@@ -63,10 +63,12 @@ Bindings Scope::run(const Bindings& arguments) {
   }
   for (size_t i = 0; i < arguments.size(); ++i) bind(subgraph.inputs[i], arguments[i]);
   context.expansion.countImported();
+  const int64_t primitivesBefore = context.builder.nodeCount();
   for (const Operator& op : subgraph.operators) {
     context.expansion.countImported();
     convertOrReplace(op);
   }
+  context.expansion.foreseePrimitives(&subgraph, context.builder.nodeCount() - primitivesBefore);
   Bindings outputs;
   for (const int output : subgraph.outputs) outputs.push_back(lookUp(output));
   return outputs;

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "graph/interpreter.h"
+#include "graph/walks.h"
 #include "optimize/formula.h"
 #include "support/error.h"
+#include "support/folding_budget.h"
 
 namespace ingot::passes {
 namespace {
@@ -23,55 +26,81 @@ bool wantsConstant(const Node& user, const Node& node) {
   return prepares && user.operands[1].node == &node;
 }
 
-class Folder {
- public:
-  Replacement operator()(Rewriter& rewriter, const Node& node) {
-    if (node.as<op::Constant>()) return {};
-    const std::optional<int64_t> stored = storedElements(node);
-    if (!stored) return {};
-    const auto wanted = [&](const Node* user) { return wantsConstant(*user, rewriter.original()); };
-    if (isCheap(node) && node.results[0].bytes() > alwaysFoldedBytes && node.results[0].elements() > 2 * *stored &&
-        std::ranges::none_of(rewriter.originalUses().users(rewriter.original()), wanted)) {
-      deferred_[&node] = *stored;
-      return {};
-    }
-    return fold(rewriter, node);
-  }
+/// The size of the constants that decide each node, if they do.
+using StoredElements = std::vector<std::optional<int64_t>>;
 
- private:
-  /// The size of the constants that decide the node, if they do.
-  std::optional<int64_t> storedElements(const Node& node) const {
-    constexpr int64_t limit = int64_t{1} << 60;
-    int64_t total = 0;
-    for (Value operand : node.operands) {
-      const auto deferred = deferred_.find(operand.node);
-      if (!operand.constant() && deferred == deferred_.end()) return std::nullopt;
-      total = std::min(total + (operand.constant() ? operand.type().elements() : deferred->second), limit);
-    }
-    return total;
+std::optional<int64_t> storedElementsOfOperands(const Node& node, const StoredElements& stored, const NodeSet& folded) {
+  constexpr int64_t limit = int64_t{1} << 60;
+  int64_t total = 0;
+  for (const Value operand : node.operands) {
+    const int id = operand.node->id;
+    const std::optional<int64_t> elements = operand.constant() || folded[id] ? operand.type().elements() : stored[id];
+    if (!elements) return std::nullopt;
+    total = std::min(total + *elements, limit);
   }
+  return total;
+}
 
-  static Values fold(Rewriter& rewriter, const Node& node) {
-    Values constants;
-    try {
-      for (Value result : node.allResults()) {
-        const std::optional<Tensor> contents = rewriter.evaluate(result);
-        if (!contents) return {};
-        constants.push_back(rewriter.constant(*contents));
-      }
-    } catch (const Error& error) {
-      // An index is out of range. That is for the inference to report, if it ever gets here.
-      if (error.kind() != Error::Kind::Invalid) throw;
-      return {};
-    }
-    return constants;
+bool isBetterLeftToTheBundle(const Node& node, int64_t storedElements, const Uses& uses) {
+  const auto wanted = [&](const Node* user) { return wantsConstant(*user, node); };
+  return isCheap(node) && node.results[0].bytes() > alwaysFoldedBytes &&
+         node.results[0].elements() > 2 * storedElements && std::ranges::none_of(uses.users(node), wanted);
+}
+
+/// Types alone decide, so that too much work is refused before any is done.
+NodeSet chooseNodesToFold(const Graph& graph) {
+  const Uses uses(graph);
+  NodeSet folded(graph.nodes.size());
+  StoredElements stored(graph.nodes.size());
+  for (const auto& node : graph.nodes) {
+    if (node->as<op::Input>() || node->as<op::Constant>() || !uses.isLive(*node)) continue;
+    const std::optional<int64_t> elements = storedElementsOfOperands(*node, stored, folded);
+    if (!elements || !stepsToFold(*node)) continue;
+    stored[node->id] = elements;
+    folded[node->id] = !isBetterLeftToTheBundle(*node, *elements, uses);
   }
+  return folded;
+}
 
-  std::unordered_map<const Node*, int64_t> deferred_;
-};
+double stepsToFoldAll(const Graph& graph, NodeSet nodes) {
+  addOperands(graph, nodes);
+  double steps = 0;
+  for (const auto& node : graph.nodes) {
+    if (nodes[node->id]) steps += stepsToFold(*node).value_or(0);
+  }
+  return steps;
+}
+
+Values fold(Rewriter& rewriter, const Node& node) {
+  Values constants;
+  try {
+    for (Value result : node.allResults()) {
+      const std::optional<Tensor> contents = rewriter.evaluate(result);
+      if (!contents) return {};
+      constants.push_back(rewriter.constant(*contents));
+    }
+  } catch (const Error& error) {
+    // An index is out of range. That is for the inference to report, if it ever gets here.
+    if (error.kind() != Error::Kind::Invalid) throw;
+    return {};
+  }
+  return constants;
+}
 
 }  // namespace
 
-Graph foldConstants(const Graph& graph) { return rewrite(graph, Folder()); }
+Graph foldConstants(const Graph& graph) {
+  const NodeSet chosen = chooseNodesToFold(graph);
+  FoldingBudget::foresee(stepsToFoldAll(graph, chosen));
+  NodeSet failed(graph.nodes.size());
+  return rewrite(graph, [&](Rewriter& rewriter, const Node& node) {
+    const Node& original = rewriter.original();
+    failed[original.id] = std::ranges::any_of(original.operands, [&](Value x) -> bool { return failed[x.node->id]; });
+    if (!chosen[original.id] || failed[original.id]) return Values();
+    Values constants = fold(rewriter, node);
+    failed[original.id] = constants.empty();
+    return constants;
+  });
+}
 
 }  // namespace ingot::passes

@@ -176,8 +176,12 @@ class LoopImporter {
     for (int64_t number = 0; number < trips_.value_or(INT32_MAX) && running != false; ++number) {
       if (!running || number == maxUnrolledTrips) return std::nullopt;
       const int64_t start = expansion.imported();
+      const int64_t primitivesBefore = builder_.nodeCount();
       const Operands outputs = trip(builder_, builder_.constant(Scalar::ofInteger(DType::I64, number)), carried);
-      if (trips_ && !call_.hasInput(1)) expansion.foresee(start, *trips_ - number - 1);
+      if (trips_ && !call_.hasInput(1)) {
+        expansion.foresee(start, *trips_ - number - 1);
+        expansion.foreseePrimitives(&body_, (builder_.nodeCount() - primitivesBefore) * (*trips_ - number));
+      }
       running = knownCondition(builder_, outputs[0].value);
       carried = partOf(outputs, 1, 1 + carried.size());
       const Values rows = tensorsOf(partOf(outputs, 1 + carried.size(), outputs.size()));
