@@ -1,6 +1,7 @@
 #include "import/expansion.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "support/error.h"
@@ -35,8 +36,8 @@ void Expansion::addBody(const void* identity, const std::string& description, co
 
 void Expansion::countUses() {
   calleesFirst_.back()->uses = 1;
-  for (auto body = calleesFirst_.rbegin(); body != calleesFirst_.rend(); ++body) {
-    for (Body* callee : (*body)->callees) callee->uses += (*body)->uses;
+  for (const Body* body : std::views::reverse(calleesFirst_)) {
+    for (Body* callee : body->callees) callee->uses += body->uses;
   }
 }
 
