@@ -12,7 +12,7 @@ option(INGOT_BUILD_TESTS "Build the unit tests" ${PROJECT_IS_TOP_LEVEL})
 option(INGOT_BUILD_PYTHON "Build the Python module, with the nanobind of Python_EXECUTABLE" OFF)
 option(INGOT_STATIC_LLVM "Put LLVM inside the library, so that it runs where none is installed" OFF)
 option(INGOT_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
-option(INGOT_PRECOMPILE_HEADERS "Precompile the standard headers" ON)
+option(INGOT_JOIN_SOURCES "Compile the files of a folder together, which is several times as fast" ON)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, Debug, RelWithDebInfo or MinSizeRel" FORCE)

@@ -11,36 +11,39 @@ target_compile_options(ingot_settings INTERFACE $<$<CXX_COMPILER_ID:Clang>:-Wno-
 # Otherwise GCC inlines no exported function of a shared library.
 target_compile_options(ingot_settings INTERFACE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 
+# ingot_join_sources(TARGET): its files are compiled folder by folder, since most of the time goes to the headers and
+# templates that they share. So a name in an unnamed namespace must be unique in its folder. A file that has flags of
+# its own is still compiled alone.
+function(ingot_join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${INGOT_JOIN_SOURCES} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # ingot_layer(NAME LIBRARY...): the sources below src/NAME become ingot_NAME, which may use the libraries listed.
 function(ingot_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
-  if(NOT sources)
-    add_library(ingot_${name} INTERFACE)
-    target_link_libraries(ingot_${name} INTERFACE ingot_settings ${ARGN})
-    return()
-  endif()
   add_library(ingot_${name} STATIC ${sources})
   target_link_libraries(ingot_${name} PUBLIC ingot_settings ${ARGN})
   set_target_properties(ingot_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   set_property(GLOBAL APPEND PROPERTY INGOT_LAYERS ingot_${name})
-  if(INGOT_PRECOMPILE_HEADERS)
-    target_precompile_headers(ingot_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/standard_headers.h)
-  endif()
+  ingot_join_sources(ingot_${name})
 endfunction()
 
 # ingot_test(NAME LIBRARY...): the sources below tests/NAME become the GoogleTest program NAME_tests.
 function(ingot_test name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${name}_tests ${sources})
   target_include_directories(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
   target_compile_options(${name}_tests PRIVATE -O0)
-  if(INGOT_PRECOMPILE_HEADERS)
-    target_precompile_headers(${name}_tests PRIVATE ${PROJECT_SOURCE_DIR}/cmake/standard_headers.h <gmock/gmock.h>)
-  endif()
+  ingot_join_sources(${name}_tests)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
 endfunction()
 

@@ -8,6 +8,7 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(ingot_native NB_DOMAIN ingot NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(ingot_native PRIVATE ingot_library ingot_settings)
+ingot_join_sources(ingot_native)
 target_compile_definitions(ingot_native PRIVATE INGOT_VERSION="${PROJECT_VERSION}")
 
 # With this build folder on Python's path, the package can be imported without installing it.

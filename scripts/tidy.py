@@ -1,12 +1,13 @@
 """Runs clang-tidy on all that the build compiles, or on the files and folders given.
 
 Most of clang-tidy's time goes to the headers, so the files of a folder are joined and checked as one. If that fails,
-each is checked alone. So files that cannot be joined, since they define the same name, only cost time.
+each is checked alone.
 """
 
 import itertools
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -31,13 +32,20 @@ def parsing_flags(command: str) -> Flags:
     return tuple(flags)
 
 
+def sources_of(compiled: Path) -> list[Path]:
+    """Some checks look only at the main file, so the files that the build joins by #include will not do."""
+    if compiled.parent.name != "Unity":
+        return [compiled]
+    return [Path(name) for name in re.findall(r'^#include "(.*)"', compiled.read_text(), re.MULTILINE)]
+
+
 def batches(wanted: list[Path]) -> list[tuple[list[Path], Flags]]:
     """The largest come first, so that no core is left with one at the end."""
     groups: dict[tuple[Path, Flags], list[Path]] = defaultdict(list)
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        file = Path(entry["file"]).resolve()
-        if not file.is_relative_to(BUILD.resolve()) and any(file.is_relative_to(path) for path in wanted):
-            groups[file.parent, parsing_flags(entry["command"])].append(file)
+        for file in sources_of(Path(entry["file"]).resolve()):
+            if not file.is_relative_to(BUILD.resolve()) and any(file.is_relative_to(path) for path in wanted):
+                groups[file.parent, parsing_flags(entry["command"])].append(file)
     return sorted(((sorted(files), flags) for (_, flags), files in groups.items()), key=lambda batch: -len(batch[0]))
 
 

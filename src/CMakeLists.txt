@@ -25,6 +25,7 @@ ingot_library()
 file(GLOB console cli/messages.cpp cli/print.cpp cli/signals.cpp cli/terminal.cpp)
 add_library(ingot_console OBJECT ${console})
 target_link_libraries(ingot_console PRIVATE ingot_settings)
+ingot_join_sources(ingot_console)
 
 file(GLOB_RECURSE commands CONFIGURE_DEPENDS cli/*.cpp)
 list(REMOVE_ITEM commands ${console})

@@ -15,6 +15,7 @@ target_compile_definitions(fuzz_tests PRIVATE INGOT_ROOT="${PROJECT_SOURCE_DIR}"
 target_compile_options(fuzz_tests PRIVATE -O0)
 target_include_directories(fuzz_tests PRIVATE ..)
 target_link_libraries(fuzz_tests PRIVATE ingot_api GTest::gtest_main)
+ingot_join_sources(fuzz_tests)
 add_test(NAME fuzz COMMAND fuzz_tests --gtest_brief=1)
 
 if(NOT INGOT_BUILD_FUZZERS)

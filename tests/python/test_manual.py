@@ -41,7 +41,6 @@ def test_the_readme_runs_from_top_to_bottom(tmp_path):
     )
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     environment["CMAKE_CXX_COMPILER_LAUNCHER"] = f"{Path(__file__).with_name('reuse_object.sh')};{BUILD}"
-    environment["SKBUILD_CMAKE_ARGS"] = "-DINGOT_PRECOMPILE_HEADERS=OFF"
     done = subprocess.run(["bash", "-eu"], input=script, cwd=checkout, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
 

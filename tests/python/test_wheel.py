@@ -35,7 +35,7 @@ def _without_the_checkout():
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     launcher = f"{Path(__file__).with_name('reuse_object.sh')};{BUILD}"
-    defines = {"CMAKE_CXX_COMPILER_LAUNCHER": launcher, "INGOT_PRECOMPILE_HEADERS": "OFF"}
+    defines = {"CMAKE_CXX_COMPILER_LAUNCHER": launcher}
     settings = [f"--config-settings=cmake.define.{name}={value}" for name, value in defines.items()]
     tool(*PIP, "wheel", "--no-build-isolation", "--no-deps", "--no-index", *settings, "-w", folder, ROOT)
     (file,) = folder.iterdir()
