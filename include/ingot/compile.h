@@ -22,6 +22,7 @@ struct TensorInfo {
   /// Of a quantised tensor: real = scale * (stored - zeroPoint).
   std::optional<double> scale;
   int64_t zeroPoint = 0;
+  std::string signatureName;  ///< Its other name in a TFLite model's signature, if it has one.
 };
 
 struct ModelInfo {
@@ -33,6 +34,8 @@ struct ModelInfo {
   int64_t weightBytes = 0;
   int64_t macs = 0;
   std::vector<std::string> notes;  ///< Choices made for the user, such as a batch size of 1.
+  std::string signature;           ///< The one that was read, if it is a TFLite model that has any.
+  std::vector<std::string> signatures;
 };
 
 struct EntryInfo {

@@ -29,6 +29,7 @@ struct ModelOptions {
   CustomOperatorOptions customOperators;
   PortOptions ports;
   GlowModelOptions glow;
+  std::string signature;  ///< Of a TFLite model; by default the first.
 };
 
 /// A preset, or else a triple; with neither, this machine. The other fields adjust it, in LLVM's terms.

@@ -50,7 +50,7 @@ const Node& GraphBuilder::add(Op op, Values operands) {
   for (Value& operand : operands) operand = capture(operand);
   std::vector<TensorType> results = inferTypes(op, operands);
   const int id = static_cast<int>(graph_.nodes.size());
-  if (id == limits::nodes) unsupported("the model takes more than {} primitives", limits::nodes);
+  if (id == limits::nodes) overLimit("the model takes more than {} primitives", limits::nodes);
   return *graph_.nodes.emplace_back(
       std::make_shared<const Node>(Node{id, std::move(op), std::move(operands), std::move(results), sources_}));
 }

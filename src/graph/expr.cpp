@@ -42,7 +42,7 @@ bool suits(Scalar number, DType dtype) {
 Expr Expr::make(Term term) {
   for (const Expr& operand : term.operands) term.depth = std::max(term.depth, operand.term_->depth + 1);
   if (term.depth > limits::expressionDepth)
-    unsupported("an expression is nested more than {} deep", limits::expressionDepth);
+    overLimit("an expression is nested more than {} deep", limits::expressionDepth);
   return Expr(std::make_shared<const Term>(std::move(term)));
 }
 

@@ -60,6 +60,8 @@ inline const Tensor* Value::constant() const {
 struct Quantization {
   double scale = 1;
   int64_t zeroPoint = 0;
+  /// Where a real that lies halfway between two steps goes: to the even one in ONNX, and away from zero in TFLite.
+  bool tiesToEven = true;
 
   bool operator==(const Quantization&) const = default;
 };

@@ -27,12 +27,12 @@ int64_t checkedSum(int64_t a, int64_t b) {
 
 /// An empty tensor's other extents are bounded too, since a reduction or a padding would fill them.
 void checkLimits(const TensorType& type) {
-  if (type.rank() > limits::rank) unsupported("a rank of {} is over the limit of {}", type.rank(), limits::rank);
+  if (type.rank() > limits::rank) overLimit("a rank of {} is over the limit of {}", type.rank(), limits::rank);
   elementCount(type.shape);
   int64_t bytes = sizeOf(type.dtype);
   for (const int64_t extent : type.shape) bytes *= std::max<int64_t>(extent, 1);
   if (bytes > limits::tensorBytes) {
-    unsupported("{} is too large: a tensor may take {} GiB", toString(type), limits::tensorBytes >> 30);
+    overLimit("{} is too large: a tensor may take {} GiB", toString(type), limits::tensorBytes >> 30);
   }
 }
 

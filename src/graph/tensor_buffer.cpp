@@ -9,8 +9,8 @@ namespace ingot {
 
 TensorBuffer::TensorBuffer(TensorType type) : type_(std::move(type)), elementSize_(sizeOf(type_.dtype)) {
   if (type_.bytes() > limits::computedTensorBytes) {
-    unsupported("{} is too large to compute while compiling: the limit is {} GiB", toString(type_),
-                limits::computedTensorBytes >> 30);
+    overLimit("{} is too large to compute while compiling: the limit is {} GiB", toString(type_),
+              limits::computedTensorBytes >> 30);
   }
   FoldingBudget::spend(static_cast<double>(type_.elements()));
   bytes_.resize(type_.bytes());

@@ -44,12 +44,12 @@ void Expansion::countUses() {
 void Expansion::addNodes(int64_t count) {
   nodes_ += count;
   if (nodes_ <= limits::nodes) return;
-  unsupported("the model has more than {} nodes once its functions and subgraphs are inlined", limits::nodes);
+  overLimit("the model has more than {} nodes once its functions and subgraphs are inlined", limits::nodes);
 }
 
 /// The main graph has depth 1.
 void Expansion::reach(int depth) {
-  if (depth > limits::nesting + 1) unsupported("graphs and functions are nested more than {} deep", limits::nesting);
+  if (depth > limits::nesting + 1) overLimit("graphs and functions are nested more than {} deep", limits::nesting);
   deepest_ = std::max(deepest_, depth);
 }
 
@@ -72,10 +72,10 @@ void Expansion::foreseePrimitives(const void* body, int64_t primitives) {
 
 void Expansion::check() const {
   if (foreseenPrimitives_ > limits::nodes) {
-    unsupported("the model takes more than {} primitives once it is inlined and unrolled", limits::nodes);
+    overLimit("the model takes more than {} primitives once it is inlined and unrolled", limits::nodes);
   }
   if (std::max(imported_, foreseen_) - nodes_ <= limits::repeatedNodes) return;
-  unsupported("unrolling the model's loops adds more than {} nodes", limits::repeatedNodes);
+  overLimit("unrolling the model's loops adds more than {} nodes", limits::repeatedNodes);
 }
 
 }  // namespace ingot

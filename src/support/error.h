@@ -31,6 +31,17 @@ template <typename... Args>
   throwError(Error::Kind::Usage, format, fmt::make_format_args(arguments...));
 }
 
+/// `Unsupported` for a size, which is no fault of the operator that happens to reach it.
+class LimitError : public Error {
+ public:
+  explicit LimitError(const std::string& message) : Error(Kind::Unsupported, message) {}
+};
+
+template <typename... Args>
+[[noreturn]] void overLimit(fmt::format_string<Args...> format, Args&&... arguments) {
+  throw LimitError(fmt::vformat(format, fmt::make_format_args(arguments...)));
+}
+
 [[noreturn]] void internalError(std::string_view what, std::source_location where = std::source_location::current());
 
 /// For Ingot's own invariants, in every build. The user's mistakes go through `invalid` and `unsupported`.
@@ -38,13 +49,14 @@ inline void ensure(bool holds, std::string_view what, std::source_location where
   if (!holds) internalError(what, where);
 }
 
-/// Runs `work`; an error that it throws gains the prefix "CONTEXT: " and keeps its kind.
+/// Runs `work`; an error that it throws gains the prefix "CONTEXT: " and keeps its kind and class.
 template <typename Work>
 decltype(auto) withContext(std::string_view context, Work&& work) {
   try {
     return work();
-  } catch (const Error& error) {
-    throw Error(error.kind(), fmt::format("{}: {}", context, error.what()));
+  } catch (Error& error) {
+    error = Error(error.kind(), fmt::format("{}: {}", context, error.what()));
+    throw;
   }
 }
 

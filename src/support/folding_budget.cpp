@@ -31,7 +31,7 @@ void FoldingBudget::spend(double steps) {
 
 void FoldingBudget::foresee(double steps) {
   if (!outermost || outermost->spent_ + steps <= static_cast<double>(outermost->steps_)) return;
-  unsupported("computing the model's constants takes more than {} steps, the limit for its size", outermost->steps_);
+  overLimit("computing the model's constants takes more than {} steps, the limit for its size", outermost->steps_);
 }
 
 double FoldingBudget::offerForEvaluation() {

@@ -8,7 +8,7 @@ namespace ingot::onnx {
 void checkTableSize(const Shape& shape) {
   constexpr int64_t maxTableElements = int64_t{1} << 24;
   if (elementCount(shape) > maxTableElements) {
-    unsupported("it needs a table of shape {}, which has more than {} elements", toString(shape), maxTableElements);
+    overLimit("it needs a table of shape {}, which has more than {} elements", toString(shape), maxTableElements);
   }
   FoldingBudget::spend(static_cast<double>(elementCount(shape)));
 }

@@ -143,7 +143,7 @@ Operands Scope::callFunction(const FunctionProto& function, Attributes attribute
 
 Scope Scope::enter(GraphBuilder& builder) const {
   // A graph that a function is given as an attribute is used deeper than `Expansion` saw it.
-  if (depth_ == limits::nesting) unsupported("graphs and functions are nested more than {} deep", limits::nesting);
+  if (depth_ == limits::nesting) overLimit("graphs and functions are nested more than {} deep", limits::nesting);
   Scope inner(model_, builder, *opsets_);
   inner.depth_ = depth_ + 1;
   inner.callAttributes_ = callAttributes_;
