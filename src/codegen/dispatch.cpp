@@ -37,7 +37,8 @@ Val word(CodeBuilder& code, uint32_t value) { return constant(code, Scalar::ofIn
 /// Gives eax, ebx, ecx and edx.
 Vals cpuid(CodeBuilder& code, uint32_t leaf, uint32_t subleaf = 0) {
   const std::vector<ValType> results(4, {DType::U32});
-  return code.assembly("cpuid", "={ax},={bx},={cx},={dx},0,2", results, Vals{word(code, leaf), word(code, subleaf)}, 0);
+  return MachineBuilder::of(code).assembly("cpuid", "={ax},={bx},={cx},={dx},0,2", results,
+                                           Vals{word(code, leaf), word(code, subleaf)}, 0);
 }
 
 CpuWords askProcessor(CodeBuilder& code) {
@@ -51,7 +52,7 @@ CpuWords askProcessor(CodeBuilder& code) {
   const Vals leaf7 = code.branch(cpuid(code, 0)[0] >= 7, readLeaf7, [&] { return Vals(3, zero); });
   const auto readState = [&] {
     const std::vector<ValType> results(2, {DType::U32});
-    return Vals{code.assembly("xgetbv", "={ax},={dx},{cx}", results, Vals{zero}, 0)[0]};
+    return Vals{MachineBuilder::of(code).assembly("xgetbv", "={ax},={dx},{cx}", results, Vals{zero}, 0)[0]};
   };
   const Vals state = code.branch(notEqual(basic & systemUsesXsave, 0), readState, [&] { return Vals{zero}; });
   return {basic, leaf7[0], leaf7[1], leaf7[2], cpuid(code, 0x80000001)[2], state[0]};

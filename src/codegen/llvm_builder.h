@@ -6,7 +6,7 @@
 
 #include <llvm/IR/IRBuilder.h>
 
-#include "kernels/code_builder.h"
+#include "kernels/tiles/machine_builder.h"
 
 namespace ingot {
 
@@ -14,8 +14,8 @@ namespace ingot {
 inline constexpr const char* applicationAttribute = "ingot-application";
 
 /// Fills in a function that returns C's `int` or nothing. Values are in llvm_values.cpp; calls and control flow in
-/// llvm_control.cpp; and what custom operators need in llvm_application.cpp.
-class LlvmBuilder final : public CodeBuilder {
+/// llvm_control.cpp; intrinsics in llvm_intrinsics.cpp; and what custom operators need in llvm_application.cpp.
+class LlvmBuilder final : public MachineBuilder {
  public:
   LlvmBuilder(llvm::Function& function, const Target& target);
 
@@ -50,7 +50,10 @@ class LlvmBuilder final : public CodeBuilder {
   Val stackRecords(std::span<const Vals> records) override;
   Val constantArray(const Tensor& contents) override;
 
-  Vals intrinsic(std::string_view name, std::span<const ValType> results, std::span<const Val> operands) override;
+  Val instruction(Intrinsic op, DType result, const Vals& operands) override;
+  void assume(Val condition) override;
+  void prefetch(Val pointer) override;
+  Vals namedIntrinsic(std::string_view name, std::span<const ValType> results, std::span<const Val> operands) override;
   Vals assembly(std::string_view text, std::string_view constraints, std::span<const ValType> results,
                 std::span<const Val> operands, int stackBytes) override;
   Val callLibm(std::string_view name, DType result, std::span<const Val> operands) override;

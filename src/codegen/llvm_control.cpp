@@ -57,7 +57,8 @@ Val LlvmBuilder::call(llvm::FunctionCallee callee, const Vals& operands) {
   return call->getType()->isVoidTy() ? Val{} : wrap(call, {target_.intType});
 }
 
-Vals LlvmBuilder::intrinsic(std::string_view name, std::span<const ValType> results, std::span<const Val> operands) {
+Vals LlvmBuilder::namedIntrinsic(std::string_view name, std::span<const ValType> results,
+                                 std::span<const Val> operands) {
   const llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID(name);
   llvm::SmallVector<llvm::Type*> overloads;
   if (id == llvm::Intrinsic::not_intrinsic ||

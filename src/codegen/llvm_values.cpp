@@ -128,12 +128,8 @@ std::optional<int64_t> LlvmBuilder::knownInteger(Val x) {
 Val LlvmBuilder::binary(Binary op, Val a, Val b) {
   ensureSameType(a, b);
   ensure(!a.type.pointer, "arithmetic on pointers");
-  if (!isFloat(a.dtype())) {
-    return wrap(ir_.CreateBinOp(integerOpcode(op, isSignedInteger(a.dtype())), unwrap(a), unwrap(b)), a.type);
-  }
-  llvm::FastMathFlags flags;
-  flags.setAllowContract(op == Binary::Add || op == Binary::Sub || op == Binary::Mul);
-  return wrap(ir_.CreateBinOpFMF(floatOpcode(op), unwrap(a), unwrap(b), flags), a.type);
+  const Opcode opcode = isFloat(a.dtype()) ? floatOpcode(op) : integerOpcode(op, isSignedInteger(a.dtype()));
+  return wrap(ir_.CreateBinOp(opcode, unwrap(a), unwrap(b)), a.type);
 }
 
 Val LlvmBuilder::compare(Comparison op, Val a, Val b) {

@@ -39,11 +39,39 @@ struct Val {
 using Vals = std::vector<Val>;
 
 /// The machine's own operations, signed or not by the operands' type. Unlike `ScalarOp`, they leave division by zero
-/// and shifts beyond the width undefined. A float multiply may fuse with the add that uses it.
+/// and shifts beyond the width undefined. Each float operation rounds once, and none fuses with another.
 enum class Binary : uint8_t { Add, Sub, Mul, Div, Rem, And, Or, Xor, ShiftLeft, ShiftRight };
 
 /// With a NaN, all but `NotEqual` are false. Pointers compare too.
 enum class Comparison : uint8_t { Equal, NotEqual, Less, LessOrEqual };
+
+/// What some processors do in one instruction. `expand` gives each in plain operations, so a builder need know none.
+enum class Intrinsic : uint8_t {
+  Min,  ///< Of floats, NaN if either is.
+  Max,
+  Abs,  ///< Of a float or a signed integer.
+
+  // Floats.
+  MultiplyAdd,  ///< a * b + c, rounded once or twice, whichever is faster on the target.
+  CopySign,     ///< (magnitude, sign)
+  Floor,
+  Ceil,
+  RoundEven,
+  Sqrt,
+  SaturatingCast,  ///< To an integer: truncates and saturates, and NaN becomes 0.
+
+  // Integers.
+  CountLeadingZeros,
+  CountTrailingZeros,  ///< The operand is not 0.
+  FunnelShiftLeft,     ///< (high, low, places), unsigned: the upper half of the pair, shifted by places % its width.
+  MulHigh,             ///< As `ScalarOp::MulHigh`.
+  MulHighInRange,      ///< The same, but the square of the lowest int32 may wrap instead of saturating.
+  Clamp,               ///< (x, low, high): min(max(x, low), high), where the limits are known scalars.
+
+  AnyLane,  ///< Whether a bool holds in any lane, as a scalar.
+  Lookup,   ///< (table, indices, size): the elements, cast to the result's type. The size is known, and above each
+            ///< index.
+};
 
 /// Generates the body of one function. Operands of one operation have one type; `val.h` adds operators and shorthands.
 class CodeBuilder {
@@ -81,12 +109,12 @@ class CodeBuilder {
   /// A pointer to elements, of which there are some, in the object itself. Weights belong in the constant region.
   virtual Val constantArray(const Tensor& contents) = 0;
 
-  /// An LLVM intrinsic without its type suffixes, such as "llvm.smax" or "llvm.x86.avx2.pmadd.wd".
-  virtual Vals intrinsic(std::string_view name, std::span<const ValType> results, std::span<const Val> operands) = 0;
-  /// In LLVM's syntax for the text and the constraints. It may read memory, and write it if it clobbers "~{memory}".
-  /// `stackBytes` is what it pushes.
-  virtual Vals assembly(std::string_view text, std::string_view constraints, std::span<const ValType> results,
-                        std::span<const Val> operands, int stackBytes) = 0;
+  /// Null if the builder has nothing better than the expansion. Generators call `intrinsic`, which takes either.
+  virtual Val instruction(Intrinsic /*op*/, DType /*result*/, const Vals& /*operands*/) { return {}; }
+  /// Hints: that a condition holds, and that an address, which need not be valid, will be read before long.
+  virtual void assume(Val /*condition*/) {}
+  virtual void prefetch(Val /*pointer*/) {}
+
   /// A scalar function of the C maths library, which the bundle's user must then link.
   virtual Val callLibm(std::string_view name, DType result, std::span<const Val> operands) = 0;
   /// A C function of the application's, which takes pointers and `int`s. Gives nothing if it has no result.

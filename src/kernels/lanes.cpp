@@ -66,9 +66,7 @@ Val inPiecesOf(int lanes, const Vals& operands, const std::function<Val(const Va
   return resized(joinLanes(results), total);
 }
 
-Val anyLane(Val condition) {
-  return condition.lanes() == 1 ? condition : intrinsic("llvm.vector.reduce.or", {DType::Bool}, {condition});
-}
+Val anyLane(Val condition) { return condition.lanes() == 1 ? condition : intrinsic(Intrinsic::AnyLane, {condition}); }
 
 Val foldLanes(Val x, const std::function<Val(Val, Val)>& combine) {
   if (x.lanes() == 1) return x;

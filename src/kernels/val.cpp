@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "kernels/lanes.h"
+#include "kernels/scalar/expansions.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -25,8 +27,7 @@ Val compare(Comparison op, Val left, const ValOrNumber& right) {
 }
 
 Val unsignedBinary(Binary op, Val index, int64_t divisor) {
-  const Val bits = reinterpret(index, unsignedIntegerOfSize(sizeOf(index.dtype())));
-  return reinterpret(binary(op, bits, divisor), index.dtype());
+  return reinterpret(binary(op, asUnsigned(index), divisor), index.dtype());
 }
 
 }  // namespace
@@ -74,6 +75,11 @@ Val select(Val condition, Val ifTrue, ValOrNumber ifFalse) {
 Val min(Val a, ValOrNumber b) { return select(a > b, b.beside(a), a); }
 Val max(Val a, ValOrNumber b) { return select(a < b, b.beside(a), a); }
 
+Val multiplyAdd(Val a, ValOrNumber b, ValOrNumber c) {
+  if (!isFloat(a.dtype())) return c.beside(a) + a * b;
+  return intrinsic(Intrinsic::MultiplyAdd, splatAll({a, b.beside(a), c.beside(a)}));
+}
+
 Val quotient(Val index, int64_t divisor) { return unsignedBinary(Binary::Div, index, divisor); }
 Val remainder(Val index, int64_t divisor) { return unsignedBinary(Binary::Rem, index, divisor); }
 
@@ -84,8 +90,14 @@ Val reinterpret(Val x, DType dtype) {
   return x.builder->reinterpret(x, {dtype, lanes, x.type.pointer});
 }
 
-Val intrinsic(std::string_view name, ValType result, const Vals& operands) {
-  return operands.front().builder->intrinsic(name, {&result, 1}, operands).front();
+Val asUnsigned(Val x) { return reinterpret(x, unsignedIntegerOfSize(sizeOf(x.dtype()))); }
+Val asSigned(Val x) { return reinterpret(x, signedIntegerOfSize(sizeOf(x.dtype()))); }
+Val like(Val x, const ValOrNumber& number) { return splat(number.beside(x), x.lanes()); }
+
+Val intrinsic(Intrinsic op, const Vals& operands, std::optional<DType> result) {
+  const DType dtype = result.value_or(operands.front().dtype());
+  const Val native = operands.front().builder->instruction(op, dtype, operands);
+  return native ? native : expand(op, dtype, operands);
 }
 
 Val splat(Val x, int lanes) {

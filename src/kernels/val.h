@@ -51,6 +51,10 @@ Val select(Val condition, Val ifTrue, ValOrNumber ifFalse);
 Val min(Val a, ValOrNumber b);
 Val max(Val a, ValOrNumber b);
 
+/// a * b + c. Floats may round only once, so it is for sums of products and Ingot's own approximations, and never for
+/// a formula of the model's.
+Val multiplyAdd(Val a, ValOrNumber b, ValOrNumber c);
+
 /// Division of indices that are never negative, which is cheaper than the signed kind.
 Val quotient(Val index, int64_t divisor);
 Val remainder(Val index, int64_t divisor);
@@ -58,7 +62,13 @@ Val remainder(Val index, int64_t divisor);
 Val convert(Val x, DType dtype);
 /// The same bits, or the same address, as elements of another type; a vector's lanes follow from its size.
 Val reinterpret(Val x, DType dtype);
-Val intrinsic(std::string_view name, ValType result, const Vals& operands);
+Val asUnsigned(Val x);
+Val asSigned(Val x);
+/// A number with the type and the lanes of `x`.
+Val like(Val x, const ValOrNumber& number);
+
+/// The builder's instruction, or else the expansion. By default, the result has the first operand's type.
+Val intrinsic(Intrinsic op, const Vals& operands, std::optional<DType> result = {});
 
 /// A scalar in every lane; a vector that already has `lanes` is left alone.
 Val splat(Val x, int lanes);

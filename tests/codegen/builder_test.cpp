@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "codegen/handmade_program.h"
+#include "kernels/tiles/machine_builder.h"
 #include "run/runner.h"
 
 namespace ingot {
@@ -106,7 +107,7 @@ TEST(Builder, CallsIntrinsicsAndLibm) {
   const auto results = evaluate(integers(DType::I8, {100}), 3, [](CodeBuilder& code, Val in) {
     const Val x = load(in);
     const ValType types[] = {{DType::I8}, {DType::Bool}};
-    Vals values = code.intrinsic("llvm.sadd.with.overflow", types, Vals{x, x});
+    Vals values = MachineBuilder::of(code).namedIntrinsic("llvm.sadd.with.overflow", types, Vals{x, x});
     values.push_back(code.callLibm("log10", DType::F64, Vals{convert(x, DType::F64)}));
     return values;
   });
@@ -121,7 +122,7 @@ TEST(Builder, AGeneratorsMistakeIsAnErrorNotACrash) {
   EXPECT_THAT(failureOf([](Val x) { return intrinsic("llvm.smax", x.type, {x, x}); }),
               ThrowsMessage<Error>(HasSubstr("llvm.smax")));
   EXPECT_THAT(failureOf([](Val x) {
-                x.builder->assembly("nonsense", "", {}, {}, 0);
+                MachineBuilder::of(*x.builder).assembly("nonsense", "", {}, {}, 0);
                 return x;
               }),
               ThrowsMessage<Error>(HasSubstr("nonsense")));

@@ -14,11 +14,11 @@ using testing::Not;
 using testing::ThrowsMessage;
 
 /// out = in * in + in, on one vector or scalar.
-HandmadeProgram multiplyAdd(DType dtype, int lanes) {
+HandmadeProgram squarePlusItself(DType dtype, int lanes, bool mayFuse = true) {
   HandmadeProgram program;
-  const auto body = [lanes](CodeBuilder&, const KernelArguments& arguments) {
+  const auto body = [=](CodeBuilder&, const KernelArguments& arguments) {
     const Val x = load(arguments.inputs[0].base, lanes);
-    store(arguments.outputs[0].base, x * x + x);
+    store(arguments.outputs[0].base, mayFuse ? multiplyAdd(x, x, x) : x * x + x);
   };
   program.add(body, {program.input({dtype, {lanes}})}, {program.output({dtype, {lanes}})});
   return program;
@@ -57,7 +57,30 @@ TEST(Target, PresetsOfferWhatTheirProcessorsHave) {
     EXPECT_EQ(target.hasFloatUnit(DType::F64), facts.doubleUnit);
     EXPECT_EQ(target.allowsUnalignedAccess(), facts.unaligned);
     EXPECT_EQ(target.isMicrocontroller(), facts.microcontroller);
-    EXPECT_THAT(generateAssembly(multiplyAdd(DType::F32, facts.floatLanes), target), ContainsRegex(facts.instruction));
+    EXPECT_THAT(generateAssembly(squarePlusItself(DType::F32, facts.floatLanes), target),
+                ContainsRegex(facts.instruction));
+  }
+}
+
+TEST(Target, NoBackEndFusesOnItsOwn) {
+  std::vector<TargetSpec> specs;
+  for (const char* preset : {"x86-64-v3", "x86-64-v4", "aarch64", "armv7-a", "cortex-m4", "cortex-m7", "cortex-m55",
+                             "rv32imafc", "wasm32"}) {
+    specs.push_back(presetNamed(preset));
+  }
+  specs.push_back({.triple = "arm64-apple-macos", .cpu = "apple-a14"});
+  specs.push_back({.triple = "powerpc64le-linux-gnu", .cpu = "pwr9"});
+  specs.push_back({.triple = "s390x-linux-gnu", .cpu = "z15"});
+  specs.push_back({.triple = "loongarch64-linux-gnu", .features = "+d"});
+  for (const TargetSpec& spec : specs) {
+    const Target target = describeTarget(spec);
+    for (const DType dtype : {DType::F32, DType::F64}) {
+      for (const int lanes : {1, target.lanes(dtype)}) {
+        EXPECT_THAT(generateAssembly(squarePlusItself(dtype, lanes, /*mayFuse=*/false), target),
+                    Not(ContainsRegex("\t(v?fma|fmla|x[sv]madd|[wv]fma|ma[ed]b|.*relaxed_madd)")))
+            << spec.triple;
+      }
+    }
   }
 }
 
@@ -78,7 +101,7 @@ TEST(Target, WidthsAndByteOrderComeFromTheTriple) {
   EXPECT_EQ(msp430.intType, DType::I16);
   EXPECT_TRUE(describeTarget({.triple = "powerpc64-linux-gnu"}).bigEndian);
 
-  HandmadeProgram program = multiplyAdd(DType::I16, 1);
+  HandmadeProgram program = squarePlusItself(DType::I16, 1);
   EXPECT_GT(generateObject(program, msp430).codeBytes, 0);
   program.temporary({DType::I8, {40000}});
   EXPECT_THAT([&] { generateObject(program, msp430); }, ThrowsMessage<Error>(HasSubstr("16-bit address space")));

@@ -21,7 +21,7 @@ struct Case {
 
 constexpr const char* relu = "float32[64] = map(x) { max(x, 0) }";
 constexpr const char* narrow = "int8[64] = map(x) { int8(clamp((x >> 3) + 5, -128, 127)) }";
-constexpr const char* mulHigh = "int32[64] = map(x) { mul_high(x, 1518500250) }";
+constexpr const char* highProduct = "int32[64] = map(x) { mul_high(x, 1518500250) }";
 constexpr const char* pool = "int8[4, 16] = reduce_window(x, combiner=max, size=[2, 1], stride=[2, 1])";
 
 TEST(Instructions, AreTheIntendedOnes) {
@@ -31,10 +31,10 @@ TEST(Instructions, AreTheIntendedOnes) {
       {"x86-64-v3", "int32[64]", narrow, {"vpackssdw", "vpacksswb"}, {"vpminsd"}},
       {"aarch64", "int32[64]", "int16[64] = map(x) { int16(clamp(x + 5, -32768, 32767)) }", {"sqxtn"}, {"smin"}},
       {"cortex-m4", "int32[64]", narrow, {"ssat"}, {}},
-      {"x86-64-v3", "int32[64]", mulHigh, {"vpmuldq"}, {"vpmuludq", "vpmovsxdq", "vpcmpeqd"}},
-      {"aarch64", "int32[64]", mulHigh, {"sqrdmulh"}, {}},
-      {"cortex-m55", "int32[64]", mulHigh, {"vqrdmulh"}, {}},
-      {"cortex-m0plus", "int32[64]", mulHigh, {"muls"}, {"__aeabi"}},
+      {"x86-64-v3", "int32[64]", highProduct, {"vpmuldq"}, {"vpmuludq", "vpmovsxdq", "vpcmpeqd"}},
+      {"aarch64", "int32[64]", highProduct, {"sqrdmulh"}, {}},
+      {"cortex-m55", "int32[64]", highProduct, {"vqrdmulh"}, {}},
+      {"cortex-m0plus", "int32[64]", highProduct, {"muls"}, {"__aeabi"}},
       {"cortex-m4", "int8[8, 16]", pool, {"ssub8", "sel"}, {"ldrsb"}},
       {"cortex-m55", "int8[8, 16]", pool, {"vmax.s8"}, {}},
       {"x86-64-v3",

@@ -104,6 +104,19 @@ TEST_P(ScalarOps, LiteralOperandsKeepTheMeaning) {
   std::move(all).check();
 }
 
+TEST_P(ScalarOps, AProductRoundsBeforeItIsAdded) {
+  Problems all = problems();
+  for (const DType dtype : {F32, F64}) {
+    const Tensor values = all.ordinary({dtype, {131}});
+    const auto squares = [](Expr a, Expr b) { return a * a - b * b; };
+    all.expect("equal squares", all.graph().map(squares, all.input(values), all.input(values)));
+  }
+  // Many of these products round to a tie, which the exact ones are not.
+  const auto nearTies = Tensor::generate({F32, {255}}, [](int64_t i) { return Scalar::ofReal(F32, (i + 0.5) / 255); });
+  all.expect("quantize", all.graph().map([](Expr x) { return cast(U8, roundEven(x * 255)); }, all.input(nearTies)));
+  std::move(all).check();
+}
+
 TEST_P(ScalarOps, LookupsClampTheirIndex) {
   Problems all = problems();
   for (const auto& [element, size] : {std::pair{I8, 256}, {I8, 300}, {I16, 513}, {F32, 7}, {Bool, 40}, {I64, 3}}) {

@@ -30,3 +30,14 @@ def test_a_folder_uses_only_those_above_it(layer):
 def test_the_front_ends_see_only_the_public_headers(folder):
     inner = {*LAYERS[: LAYERS.index("api") + 1], "llvm", "llvm-c"}
     assert included_by(ROOT / folder) & inner <= PUBLIC
+
+
+def test_only_the_tiles_of_an_instruction_set_speak_llvm():
+    kernels = ROOT / "src" / "kernels"
+    speakers = {
+        file.relative_to(kernels)
+        for file in kernels.rglob("*.*")
+        if re.search(r'"llvm\.|MachineBuilder|machine_builder\.h|tiles/assembly\.h', file.read_text())
+    }
+    assert {file.parent.name for file in speakers} == {"tiles"}
+    assert not {file.stem for file in speakers} & {"tile", "portable", "outer_product"}

@@ -120,13 +120,11 @@ Vals CompressedWeights::expandNonZeros(const Vals& cursors, Val to, int64_t byte
   const int64_t count = bytes / sizeOf(zero_.dtype());
   emitFill(weights, constant(code, zero_), {{count, {1}}}, goal_);
 
-  const Val isNonZero = constant(code, Scalar::ofInteger(DType::Bool, 1));
   const Vals after =
       repeat(code, count / maskBits, {reinterpret(cursors[1], zero_.dtype())}, [&](Val word, const Vals& values) {
         const auto hasBits = [](const Vals& state) { return notEqual(state[0], 0); };
         const auto placeLowest = [&](const Vals& state) {
-          const Val bit =
-              convert(intrinsic("llvm.cttz", state[0].type, {state[0], isNonZero}), code.target().indexType);
+          const Val bit = convert(intrinsic(Intrinsic::CountTrailingZeros, {state[0]}), code.target().indexType);
           store(weights + word * maskBits + bit, load(state[1]));
           return Vals{state[0] & (state[0] - 1), state[1] + 1};
         };

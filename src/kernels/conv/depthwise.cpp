@@ -165,7 +165,7 @@ class DepthwiseKernel : public ProductKernel {
                      : zero + vertical_.size;
     const bool alwaysHasTaps =
         vertical_.dilation == 1 && std::max(vertical_.before, vertical_.after) < vertical_.size && problem().height > 0;
-    if (alwaysHasTaps) index.builder->intrinsic("llvm.assume", {}, Vals{row.firstTap < row.endTap});
+    if (alwaysHasTaps) index.builder->assume(row.firstTap < row.endTap);
     const int64_t skipped = std::max<int64_t>(innerRows_.size() - 1, 0);
     row.biasIndex = biasVariesByRow() ? max(index - skipped, min(index, innerRows_.begin)) : zero;
   }
@@ -246,7 +246,7 @@ class DepthwiseKernel : public ProductKernel {
       if (!keepsZero && problem().inputZero != 0) x = x - problem().inputZero;
       for (const auto& [pixel, tap] : uses) {
         if (!factors[tap]) factors[tap] = emitCast(load(weights + tap * lanes, lanes), arithmetic_);
-        sums[pixel] = pinned(sums[pixel] + x * factors[tap]);
+        sums[pixel] = pinned(multiplyAdd(x, factors[tap], sums[pixel]));
       }
     }
     return sums;

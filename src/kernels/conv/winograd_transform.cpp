@@ -23,12 +23,16 @@ std::vector<Taps> filterMatrix(int m) {
 Vals transformInputs(const Vals& inputs) {
   const Vals& d = inputs;
   if (d.size() == 4) return {d[0] - d[2], d[1] + d[2], d[2] - d[1], d[1] - d[3]};
-  const Val evenAtOne = d[4] - d[2] * 4;
-  const Val oddAtOne = d[3] - d[1] * 4;
+  const Val evenAtOne = multiplyAdd(d[2], -4, d[4]);
+  const Val oddAtOne = multiplyAdd(d[1], -4, d[3]);
   const Val evenAtTwo = d[4] - d[2];
   const Val oddAtTwo = d[3] - d[1];
-  return {(d[0] - d[2]) * 4 + evenAtTwo, evenAtOne + oddAtOne,     evenAtOne - oddAtOne,
-          evenAtTwo + oddAtTwo * 2,      evenAtTwo - oddAtTwo * 2, d[5] - d[3] - oddAtTwo * 4};
+  return {multiplyAdd(d[0] - d[2], 4, evenAtTwo),
+          evenAtOne + oddAtOne,
+          evenAtOne - oddAtOne,
+          multiplyAdd(oddAtTwo, 2, evenAtTwo),
+          multiplyAdd(oddAtTwo, -2, evenAtTwo),
+          multiplyAdd(oddAtTwo, -4, d[5] - d[3])};
 }
 
 Vals transformProducts(const Vals& products) {
@@ -38,8 +42,8 @@ Vals transformProducts(const Vals& products) {
   if (p.size() == 4) return {p[0] + evenAtOne, oddAtOne - p[3]};
   const Val evenAtTwo = p[3] + p[4];
   const Val oddAtTwo = p[3] - p[4];
-  return {p[0] + evenAtOne + evenAtTwo, oddAtOne + oddAtTwo * 2, evenAtOne + evenAtTwo * 4,
-          oddAtOne + oddAtTwo * 8 + p[5]};
+  return {p[0] + evenAtOne + evenAtTwo, multiplyAdd(oddAtTwo, 2, oddAtOne), multiplyAdd(evenAtTwo, 4, evenAtOne),
+          multiplyAdd(oddAtTwo, 8, oddAtOne) + p[5]};
 }
 
 std::vector<Tensor> transformFilter(const Tensor& weights, int m) {

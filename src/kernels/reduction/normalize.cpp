@@ -1,8 +1,6 @@
 #include "kernels/generators.h"
 #include "kernels/loops/bound_formula.h"
 #include "kernels/loops/lines.h"
-#include "kernels/scalar/float_ops.h"
-#include "kernels/scalar/integer_ops.h"
 
 namespace ingot {
 namespace {
@@ -38,7 +36,7 @@ class NormalizeKernel final : public Kernel {
         const Val d = deviation(piece);
         return d * d;
       });
-      const Val scale = like(variance, 1) / floatSqrt(variance + op_.epsilon);
+      const Val scale = like(variance, 1) / intrinsic(Intrinsic::Sqrt, {variance + op_.epsilon});
       lines.forEach([&](const Piece& piece) {
         Vals values = piece.loadFrom(2);
         values.insert(values.begin(), emitCast(deviation(piece) * scale, input_.dtype));

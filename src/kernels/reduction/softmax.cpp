@@ -2,7 +2,6 @@
 #include "kernels/loops/lines.h"
 #include "kernels/scalar/expr_emitter.h"
 #include "kernels/scalar/functions.h"
-#include "kernels/scalar/integer_ops.h"
 
 namespace ingot {
 namespace {

@@ -42,23 +42,6 @@ Val roundToOddFloat32(Val x) {
   return reinterpret(truncated | convert(notEqual(back, x), DType::I32), DType::F32);
 }
 
-Val saturateToInteger(Val x, DType dtype) {
-  const bool isVectorOnX86 = x.builder->target().architecture == Architecture::X86 && x.lanes() > 1;
-  if (sizeOf(dtype) < 4 && !isVectorOnX86) {
-    const Val wide = saturateToInteger(x, DType::I32);
-    return convert(integerClamp(wide, Scalar::lowest(dtype).integer(), Scalar::highest(dtype).integer()), dtype);
-  }
-  if (!isVectorOnX86 || (sizeOf(dtype) >= 4 && dtype != DType::I32)) {
-    return intrinsic(isSignedInteger(dtype) ? "llvm.fptosi.sat" : "llvm.fptoui.sat", {dtype, x.lanes()}, {x});
-  }
-  // LLVM would take the vector apart.
-  const bool highestIsInexact = dtype == DType::I32 && x.dtype() == DType::F32;
-  const double highest = highestIsInexact ? 0x1.fffffep30 : Scalar::highest(dtype).real();
-  const Val inRange = floatClamp(select(equal(x, x), x, 0), Scalar::lowest(dtype).real(), highest);
-  const Val result = convert(convert(inRange, DType::I32), dtype);
-  return highestIsInexact ? select(x > highest, like(result, INT32_MAX), result) : result;
-}
-
 }  // namespace
 
 Val emitCast(Val x, DType dtype) {
@@ -67,7 +50,7 @@ Val emitCast(Val x, DType dtype) {
   if (dtype == DType::F16)
     return narrowToFloat16(x.dtype() == DType::F64 ? roundToOddFloat32(x) : emitCast(x, DType::F32));
   if (dtype == DType::Bool) return notEqual(x, 0);
-  if (isFloat(x.dtype()) && !isFloat(dtype)) return saturateToInteger(x, dtype);
+  if (isFloat(x.dtype()) && !isFloat(dtype)) return intrinsic(Intrinsic::SaturatingCast, {x}, dtype);
   return convert(x, dtype);
 }
 

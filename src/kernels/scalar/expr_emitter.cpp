@@ -29,8 +29,8 @@ Val emitIntegerOp(ScalarOp op, const Vals& x) {
     case ScalarOp::Not: return x[0] ^ -1;
     case ScalarOp::ShiftLeft: return shiftLeft(x[0], x[1]);
     case ScalarOp::ShiftRight: return shiftRight(x[0], x[1]);
-    case ScalarOp::CountLeadingZeros: return countLeadingZeros(x[0]);
-    case ScalarOp::MulHigh: return mulHigh(x[0], x[1]);
+    case ScalarOp::CountLeadingZeros: return intrinsic(Intrinsic::CountLeadingZeros, x);
+    case ScalarOp::MulHigh: return intrinsic(Intrinsic::MulHigh, x);
     case ScalarOp::RescaleTwice: return rescaleTwice(x[0], x[1], x[2]);
     case ScalarOp::RescaleOnce: return rescaleOnce(x[0], x[1], x[2]);
     default: internalError("not an operation on integers");
@@ -61,14 +61,14 @@ Val emitFloatOp(ScalarOp op, const Vals& x) {
   switch (op) {
     case ScalarOp::Div: return x[0] / x[1];
     case ScalarOp::Rem: return floatRem(x[0], x[1]);
-    case ScalarOp::Min: return floatMin(x[0], x[1]);
-    case ScalarOp::Max: return floatMax(x[0], x[1]);
+    case ScalarOp::Min: return intrinsic(Intrinsic::Min, x);
+    case ScalarOp::Max: return intrinsic(Intrinsic::Max, x);
     case ScalarOp::Neg: return floatNeg(x[0]);
     case ScalarOp::Abs: return floatAbs(x[0]);
-    case ScalarOp::Floor: return floatFloor(x[0]);
-    case ScalarOp::Ceil: return floatCeil(x[0]);
+    case ScalarOp::Floor: return intrinsic(Intrinsic::Floor, x);
+    case ScalarOp::Ceil: return intrinsic(Intrinsic::Ceil, x);
     case ScalarOp::RoundEven: return floatRoundEven(x[0]);
-    case ScalarOp::Sqrt: return floatSqrt(x[0]);
+    case ScalarOp::Sqrt: return intrinsic(Intrinsic::Sqrt, x);
     default: return x[0].dtype() == DType::F32 ? emitFloat32Function(op, x) : emitFloat64Function(op, x);
   }
 }

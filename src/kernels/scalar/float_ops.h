@@ -12,20 +12,14 @@ Val floatAbs(Val x);
 Val floatNeg(Val x);
 Val copySign(Val magnitude, Val sign);
 
-/// NaN if either operand is.
-Val floatMin(Val a, Val b);
-Val floatMax(Val a, Val b);
-/// NaN stays. The limits must not be NaN, which makes these cheaper.
+/// NaN stays. The limits must not be NaN, which makes these cheaper than `Intrinsic::Min` and `Max`.
 Val floatAtMost(Val x, double high);
 Val floatAtLeast(Val x, double low);
 Val floatClamp(Val x, double low, double high);
 
 bool hasRoundingInstructions(const Target& target, DType dtype);
-Val floatFloor(Val x);
-Val floatCeil(Val x);
 Val floatRoundEven(Val x);
 Val floatRem(Val a, Val b);
-Val floatSqrt(Val x);
 
 /// Calls the maths library for each lane. `name` is that of the float64 function.
 Val callLibmPerLane(std::string_view name, const Vals& operands);

@@ -5,7 +5,6 @@
 #include <numbers>
 
 #include "kernels/scalar/float_ops.h"
-#include "kernels/scalar/integer_ops.h"
 
 namespace ingot {
 namespace {
@@ -20,6 +19,12 @@ constexpr double expHighest = 89;
 
 Val asFloat(Val bits) { return reinterpret(bits, DType::F32); }
 
+/// high + low - n ln(2), where `low` may be null.
+Val lessMultipleOfLn2(Val high, Val low, Val n) {
+  const Val rest = multiplyAdd(n, -ln2High, high);
+  return low ? rest + multiplyAdd(n, -ln2Low, low) : multiplyAdd(n, -ln2Low, rest);
+}
+
 /// exp(r) * scale for |r| <= ln(2) / 2, where the scale is a power of 2.
 Val expNearZero(Val r, double scale = 1) {
   return polynomial(r, {scale, scale, 0.49999994 * scale, 0.166665211 * scale, 0.041668389 * scale,
@@ -28,9 +33,8 @@ Val expNearZero(Val r, double scale = 1) {
 
 /// exp(high + low) for a sum within the limits. The power of 2 comes as two factors, since it may not be a float.
 Val expOfSum(Val high, Val low) {
-  const Val shifted = (low ? high + low : high) * std::numbers::log2e + roundingShifter;
-  const Val n = shifted - roundingShifter;
-  const Val r = low ? (high - n * ln2High) + (low - n * ln2Low) : high - n * ln2High - n * ln2Low;
+  const Val shifted = multiplyAdd(low ? high + low : high, std::numbers::log2e, roundingShifter);
+  const Val r = lessMultipleOfLn2(high, low, shifted - roundingShifter);
   const Val half = (asSigned(shifted) << 22) & ~0x7fffff;
   return expNearZero(r) * asFloat(half + (127 << 23)) * asFloat((asSigned(shifted) << 23) - half + (127 << 23));
 }
@@ -60,12 +64,12 @@ std::pair<Val, Val> preciseLog(Val x) {
   const Val inverse = like(m, 1) / (m + 1);
   const Val sHigh = upperHalf((m - 1) * inverse);
   const Val divisorHigh = upperHalf(m + 1);
-  const Val sLow = (m - 1 - sHigh * divisorHigh - sHigh * (m - (divisorHigh - 1))) * inverse;
+  const Val sLow = multiplyAdd(sHigh, divisorHigh - 1 - m, multiplyAdd(floatNeg(sHigh), divisorHigh, m - 1)) * inverse;
   const Val s = sHigh + sLow;
   const Val square = s * s;
-  const Val tail =
-      s * square * polynomial(square, {0.666667759, 0.399775267, 0.298721522}) + (sLow * 2 + exponent * ln2Low);
-  const Val high = upperHalf(exponent * ln2High + sHigh * 2 + tail);
+  const Val tail = multiplyAdd(s * square, polynomial(square, {0.666667759, 0.399775267, 0.298721522}),
+                               multiplyAdd(exponent, ln2Low, sLow * 2));
+  const Val high = upperHalf(multiplyAdd(exponent, ln2High, sHigh * 2) + tail);
   return {high, exponent * ln2High - high + sHigh * 2 + tail};
 }
 
@@ -74,7 +78,7 @@ Val powOfPositive(Val base, Val exponent) {
   const auto [logHigh, logLow] = preciseLog(base);
   const Val y = floatClamp(exponent, -0x1p40, 0x1p40);
   const Val high = upperHalf(y) * logHigh;
-  const Val low = (y - upperHalf(y)) * logHigh + y * logLow;
+  const Val low = multiplyAdd(y - upperHalf(y), logHigh, y * logLow);
   const Val isFar = floatAbs(high) > 110;
   return expOfSum(floatClamp(high, -110, 110), select(isFar, like(low, 0), low));
 }
@@ -91,7 +95,7 @@ Val saturatingRatio(Val x, double limit, std::initializer_list<double> above, st
 Val polynomial(Val x, std::initializer_list<double> coefficients) {
   auto coefficient = std::rbegin(coefficients);
   Val sum = like(x, *coefficient);
-  while (++coefficient != std::rend(coefficients)) sum = sum * x + *coefficient;
+  while (++coefficient != std::rend(coefficients)) sum = multiplyAdd(sum, x, *coefficient);
   return sum;
 }
 
@@ -101,9 +105,8 @@ Val inlineExpOfNegative(Val x) {
   // The power of 2 is 2^24 too large, which keeps it normal, and makes it exactly 0 at the limit.
   constexpr double shifter = roundingShifter + 127 + 24;
   const Val bounded = floatAtLeast(x, expLowest);
-  const Val shifted = bounded * std::numbers::log2e + shifter;
-  const Val n = shifted - shifter;
-  return expNearZero(bounded - n * ln2High - n * ln2Low, 0x1p-24) * asFloat(asSigned(shifted) << 23);
+  const Val shifted = multiplyAdd(bounded, std::numbers::log2e, shifter);
+  return expNearZero(lessMultipleOfLn2(bounded, {}, shifted - shifter), 0x1p-24) * asFloat(asSigned(shifted) << 23);
 }
 
 Val inlineLog(Val x) {
@@ -111,7 +114,7 @@ Val inlineLog(Val x) {
   const Val f = significand - 1;
   const Val curve = polynomial(f, {-0.499999881, 0.333333254, -0.250015825, 0.200019747, -0.166090816, 0.141818225,
                                    -0.132429868, 0.129044458, -0.0762179345});
-  const Val result = exponent * ln2High + (f + (f * f * curve + exponent * ln2Low));
+  const Val result = multiplyAdd(exponent, ln2High, f + multiplyAdd(f * f, curve, exponent * ln2Low));
   const Val bits = asSigned(x);
   const Val special = select(equal(bits << 1, 0), like(x, -INFINITY), asFloat(bits | (bits >> 31)));
   return select(asUnsigned(bits - 1) < 0x7f7fffff, result, special);

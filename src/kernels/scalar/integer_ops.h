@@ -15,18 +15,13 @@ int packedComparisonLanes(const Target& target, DType dtype);
 Val integerAbs(Val x);
 Val shiftLeft(Val x, Val amount);
 Val shiftRight(Val x, Val amount);
-Val countLeadingZeros(Val x);
 
 /// The product saturates only if both factors are the lowest int32; `maySaturate` is false where they cannot be.
-Val mulHigh(Val a, Val b, bool maySaturate = true);
+Val mulHigh(Val a, Val b, bool maySaturate);
 Val rescaleTwice(Val x, Val multiplier, Val shift, bool maySaturate = true);
 Val rescaleOnce(Val x, Val multiplier, Val shift);
 
 /// min(max(x, low), high) in the form that becomes a saturating instruction.
 Val integerClamp(Val x, int64_t low, int64_t high);
-Val asUnsigned(Val x);
-Val asSigned(Val x);
-/// A number with the type and the lanes of `x`.
-Val like(Val x, const ValOrNumber& number);
 
 }  // namespace ingot

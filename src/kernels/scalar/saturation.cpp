@@ -1,11 +1,9 @@
 #include "kernels/scalar/saturation.h"
 
-#include <bit>
 #include <cmath>
 
 #include "kernels/scalar/float_ops.h"
 #include "kernels/scalar/functions.h"
-#include "kernels/scalar/integer_ops.h"
 
 namespace ingot {
 namespace {
@@ -36,18 +34,12 @@ Val emitSaturation(Val x, const Clamp& clamp) {
   CodeBuilder& code = *x.builder;
   const Target& target = code.target();
   const int64_t low = clamp.low.integer();
-  const int64_t high = clamp.high.integer();
-  if (high <= low || !std::has_single_bit(static_cast<uint64_t>(high - low + 1))) return {};
-  const int bits = std::bit_width(static_cast<uint64_t>(high - low));
-  const int64_t middle = low == 0 ? 0 : (low + high + 1) / 2;
-  if (x.lanes() == 1 && target.has("thumb2") && (middle == 0 || target.has("dsp"))) {
-    const Val centered = intrinsic("llvm.ssub.sat", x.type, {x, like(x, middle)});
-    return intrinsic(low == 0 ? "llvm.arm.usat" : "llvm.arm.ssat", x.type, {centered, like(x, bits)}) + middle;
-  }
+  const int64_t count = clamp.high.integer() - low + 1;
   const bool packs = x.lanes() % target.lanes(DType::I32) == 0 && x.lanes() > 1 && !target.isMicrocontroller();
   const bool addsLiteral = hasLiteralOperand(clamp.x, ScalarOp::Add) || hasLiteralOperand(clamp.x, ScalarOp::Sub);
-  return packs && addsLiteral && middle == 0 && (bits == 8 || bits == 16) ? integerClamp(code.opaque(x), low, high)
-                                                                          : Val{};
+  const bool narrows = (count == 1 << 8 || count == 1 << 16) && (low == 0 || low == -count / 2);
+  return intrinsic(Intrinsic::Clamp, {packs && addsLiteral && narrows ? code.opaque(x) : x, constant(code, clamp.low),
+                                      constant(code, clamp.high)});
 }
 
 Expr cheapenQuantization(const Expr& root, const Target& target) {

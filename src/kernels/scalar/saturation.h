@@ -17,7 +17,7 @@ struct Clamp {
 
 std::optional<Clamp> matchClamp(const Expr& expr);
 
-/// The clamp of an int32 as one saturating instruction, or null if the target has none for these bounds.
+/// The clamp of an int32, as one saturating instruction if the target has one for these bounds. Null for other types.
 Val emitSaturation(Val x, const Clamp& clamp);
 
 /// An equal expression in which floats that become small integers are clamped by the cast alone, and rounded by two

@@ -20,10 +20,10 @@ constexpr double largestSmallAngle = 4096;
 
 /// Takes off pi / 2 in parts of 12 bits, whose multiples are exact.
 Angle reduceSmall(Val x) {
-  const Val shifted = x * (2 / std::numbers::pi) + roundingShifter;
+  const Val shifted = multiplyAdd(x, 2 / std::numbers::pi, roundingShifter);
   const Val n = shifted - roundingShifter;
   Val rest = x;
-  for (const double part : {0x1.922p0, -0x1.2aep-18, -0x1.deap-31, 0x1.184698p-44}) rest = rest - n * part;
+  for (const double part : {0x1.922p0, -0x1.2aep-18, -0x1.deap-31, 0x1.184698p-44}) rest = multiplyAdd(n, -part, rest);
   return {asSigned(shifted), rest};
 }
 
@@ -41,7 +41,7 @@ Angle reduceLarge(Val x) {
   }
   const Val significand = convert((bits & 0x7fffff) | 0x800000, DType::U64);
   const auto product = [&](int i) {
-    return convert(intrinsic("llvm.fshl", bits.type, {words[i], words[i + 1], skipped}), DType::U64) * significand;
+    return convert(intrinsic(Intrinsic::FunnelShiftLeft, {words[i], words[i + 1], skipped}), DType::U64) * significand;
   };
   // In units of 2^-62 quarters.
   const Val turn = (product(0) << 32) + product(1) + (product(2) >> 32);
@@ -51,7 +51,7 @@ Angle reduceLarge(Val x) {
   const Val size = integerAbs(rest);
   const Val fraction =
       part(size >> 38) * 0x1p-24 + (part((size >> 14) & 0xffffff) * 0x1p-48 + part(size & 0x3fff) * 0x1p-62);
-  const Val radians = fraction + fraction * (std::numbers::pi / 2 - 1);
+  const Val radians = multiplyAdd(fraction, std::numbers::pi / 2 - 1, fraction);
   return {convert(quarters, DType::I32), select(x < INFINITY, select(rest < 0, floatNeg(radians), radians), NAN)};
 }
 
@@ -72,7 +72,7 @@ Angle reduce(Val x) {
 /// `sign` is an int32 whose top bit flips the result.
 Val sineOf(Val quarters, Val rest, Val sign) {
   const Val square = rest * rest;
-  const Val sine = rest * square * polynomial(square, {-0.166666552, 0.00833215751, -0.000195147848}) + rest;
+  const Val sine = multiplyAdd(rest * square, polynomial(square, {-0.166666552, 0.00833215751, -0.000195147848}), rest);
   const Val cosine = polynomial(square, {1, -0.5, 0.0416666195, -0.0013886675, 2.43829199e-05});
   const Val value = select(equal(quarters & 1, 0), sine, cosine);
   return reinterpret(asSigned(value) ^ (((quarters << 30) ^ sign) & INT32_MIN), DType::F32);

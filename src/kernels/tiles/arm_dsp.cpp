@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kernels/tiles/assembly.h"
+#include "kernels/tiles/machine_builder.h"
 #include "kernels/tiles/outer_product.h"
 #include "support/arithmetic.h"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/tiles/machine_builder.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -94,7 +95,7 @@ void Assembly::emit(CodeBuilder& code, int stackBytes, bool writesMemory) {
   std::string constraints;
   for (const std::string& name : resultNames_) constraints += fmt::format("={{{}}},", name);
   constraints += inputConstraints_ + clobbers_ + (writesMemory ? "~{memory},~{cc}" : "~{cc}");
-  results_ = code.assembly(text_, constraints, resultTypes_, inputs_, stackBytes);
+  results_ = MachineBuilder::of(code).assembly(text_, constraints, resultTypes_, inputs_, stackBytes);
 }
 
 Val Assembly::operator[](const Register& name) const {

@@ -1,4 +1,5 @@
 // Integer tiles for NEON, on AArch64 and 32-bit Arm.
+#include "kernels/tiles/machine_builder.h"
 #include "kernels/tiles/outer_product.h"
 
 namespace ingot {

@@ -78,11 +78,8 @@ class OuterProductTile : public Tile {
     const auto shares = static_cast<int64_t>(std::bit_floor<uint64_t>(lookahead.tiles));
     const Val share = address(end) + min(lookahead.tile, shares - 1) * quotient(address(end) - address(begin), shares);
     const Val ahead = share + quotient(address(weights) - address(begin), shares);
-    const auto int32 = [&](int value) { return constant(code, Scalar::ofInteger(DType::I32, value)); };
     for (int64_t offset = 0; offset * shares < elements * sizeOf(weights.dtype()); offset += lineBytes) {
-      // To be read, as data, from the second cache level.
-      const Vals operands{code.reinterpret(ahead + offset, weights.type), int32(0), int32(2), int32(1)};
-      code.intrinsic("llvm.prefetch", {}, operands);
+      code.prefetch(code.reinterpret(ahead + offset, weights.type));
     }
   }
 
@@ -110,7 +107,7 @@ class OuterProductTile : public Tile {
       if (!factors[vector]) factors[vector] = loadWeights(weights, static_cast<int>(vector) * step_.lanes, channels);
       if (!inputs[pixel]) inputs[pixel] = loadInput(starts[pixel] + k);
       Val& sum = sums[pixel * vectors + vector];
-      sum = pinned(multiplyAdd(sum, inputs[pixel], factors[vector]));
+      sum = pinned(addProducts(sum, inputs[pixel], factors[vector]));
     };
     // The fewer of the two stay in registers while the others pass through.
     for (size_t i = 0; i < starts.size() * vectors; ++i) {
@@ -142,10 +139,9 @@ class OuterProductTile : public Tile {
     return problem().foldsInputZero() || problem().inputZero == 0 ? x : x - problem().inputZero;
   }
 
-  Val multiplyAdd(Val sums, Val x, Val weights) const {
+  Val addProducts(Val sums, Val x, Val weights) const {
     if (step_.emit) return step_.emit(sums, x, weights);
-    // Left to itself, LLVM fuses a tile's last products or not, depending on the tile's shape.
-    if (isFloat(sums.dtype()) && step_.lanes > 1) return intrinsic("llvm.fmuladd", sums.type, {x, weights, sums});
+    if (isFloat(sums.dtype())) return multiplyAdd(x, weights, sums);
     const Val products = convert(x, sums.dtype()) * convert(weights, sums.dtype());
     for (int k = 0; k < step_.depth(); ++k) sums = sums + takeLanes(products, k, step_.lanes, step_.depth());
     return sums;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "kernels/lanes.h"
+#include "kernels/tiles/machine_builder.h"
 #include "kernels/tiles/outer_product.h"
 #include "target/variants.h"
 
