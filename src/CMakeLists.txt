@@ -7,8 +7,8 @@ ingot_flatbuffers_schema(ingot_import import/tflite/schema.fbs)
 # Otherwise FlexBuffers, which this reads, needs FlatBuffers' shared library for a locale.
 set_source_files_properties(import/tflite/custom_options.cpp PROPERTIES
   COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)
-ingot_layer(optimize ingot_graph)
 ingot_layer(target ingot_graph)
+ingot_layer(optimize ingot_target)
 ingot_layer(kernels ingot_target)
 ingot_layer(schedule ingot_kernels ingot_memory)
 ingot_layer(codegen ingot_schedule ingot_llvm)

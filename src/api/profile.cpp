@@ -24,7 +24,7 @@ std::vector<LayerProfile> describeLayers(const Program& program) {
     int64_t weightBytes = 0;
     for (const int buffer : weights[layers.size()]) weightBytes += program.buffers[buffer].bytes;
     layers.push_back(
-        {layer.sources, layer.kernel, toString(layer.result), layer.macs, weightBytes, layer.result.bytes()});
+        {layer.sources, layer.description, toString(layer.result), layer.macs, weightBytes, layer.result.bytes()});
   }
   return layers;
 }

@@ -20,7 +20,7 @@ std::string describePeak(const Bundle& bundle) {
   for (const int index : layersAtPeak(program)) {
     const Layer& layer = program.layers[index];
     const std::string name = layer.sources.empty() ? "" : fmt::format("{:?}: ", layer.sources.back());
-    text += fmt::format("\n  {}{} gives {}", name, layer.kernel, toString(layer.result));
+    text += fmt::format("\n  {}{} gives {}", name, layer.description, toString(layer.result));
   }
   return text.empty() ? "" : ". These layers set the peak:" + text;
 }

@@ -17,7 +17,7 @@
 #include "codegen/object_file.h"
 #include "codegen/outside_tools.h"
 #include "codegen/stack_bound.h"
-#include "kernels/custom.h"
+#include "schedule/calls.h"
 #include "support/error.h"
 #include "target/variants.h"
 
@@ -54,9 +54,9 @@ TargetSpec machineSpecOf(const TargetSpec& spec) {
 std::set<std::string> customFunctionsOf(std::span<const EntryPoint> entries) {
   std::set<std::string> names;
   for (const EntryPoint& entry : entries) {
-    for (const Layer& layer : entry.program.layers) {
-      if (const auto name = customFunctionIn(layer.kernel)) names.insert(*name);
-    }
+    forEachCall(entry.program.inference, [&](const Call& call) {
+      if (const std::string& name = call.kernel->facts().importedFunction; !name.empty()) names.insert(name);
+    });
   }
   return names;
 }

@@ -9,6 +9,7 @@
 #include "codegen/dispatch.h"
 #include "codegen/steps.h"
 #include "codegen/weights_hash.h"
+#include "schedule/calls.h"
 #include "target/variants.h"
 
 namespace ingot {
@@ -28,11 +29,14 @@ std::vector<Export> exportsOf(const EntryPoint& entry, const CodegenOptions& opt
 
 /// The target itself, unless it chooses its instructions at run time.
 std::vector<Target> usefulVariants(std::span<const EntryPoint> entries, const Target& target) {
+  bool hasWordPairs = false;
+  for (const EntryPoint& entry : entries) {
+    forEachCall(entry.program.inference,
+                [&](const Call& call) { hasWordPairs |= call.kernel->facts().multipliesWordPairs; });
+  }
   std::vector<Target> variants;
   for (const Variant& variant : variantsOf(target.spec)) {
-    const auto gains = [&](const Layer& layer) { return layer.kernel.find(variant.onlyFor) != std::string::npos; };
-    const auto hasGain = [&](const EntryPoint& entry) { return std::ranges::any_of(entry.program.layers, gains); };
-    if (!variant.onlyFor.empty() && std::ranges::none_of(entries, hasGain)) continue;
+    if (variant.onlyForWordPairs && !hasWordPairs) continue;
     variants.emplace_back(describeTarget(variant.spec)).features.emplace(sharedLayoutFeature);
   }
   return variants.empty() ? std::vector{target} : variants;

@@ -30,6 +30,7 @@ Architecture architectureOf(const llvm::Triple& triple) {
   if (triple.isAArch64()) return Architecture::AArch64;
   if (triple.isARM() || triple.isThumb()) return Architecture::Arm;
   if (triple.isRISCV()) return Architecture::RiscV;
+  if (triple.getArch() == llvm::Triple::xtensa) return Architecture::Xtensa;
   return triple.isWasm() ? Architecture::WebAssembly : Architecture::Other;
 }
 

@@ -1,15 +1,11 @@
 // Calls the application's function for a custom operator. The structures are those of ingot_custom.h. As they hold
 // addresses they are built on the stack, so that position-independent code needs no data to relocate.
-#include "kernels/custom.h"
-
 #include "graph/custom_call.h"
 #include "kernels/generators.h"
 #include "support/error.h"
 
 namespace ingot {
 namespace {
-
-constexpr std::string_view descriptionStart = "custom, ";
 
 /// The values of `ingot_type` beyond the element types, which count from 1 in the order of `DType`.
 constexpr int absentTypeCode = 0;
@@ -85,11 +81,13 @@ class Describer {
 
 class CustomKernel final : public Kernel {
  public:
-  explicit CustomKernel(const Node& node) : call_(node.as<op::Custom>()->call) {
+  CustomKernel(const Node& node, const KernelOptions& options)
+      : Kernel(node, options), call_(node.as<op::Custom>()->call) {
+    ownFacts().importedFunction = call_->function;
     for (const Value operand : node.operands) addInput(operand, LayoutNeed::Dense);
   }
 
-  std::string description() const override { return std::string(descriptionStart) + call_->function; }
+  std::string description() const override { return "custom, " + call_->function; }
   LayoutNeed outputNeed() const override { return LayoutNeed::Dense; }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
@@ -147,13 +145,8 @@ class CustomKernel final : public Kernel {
 
 }  // namespace
 
-std::optional<std::string> customFunctionIn(std::string_view description) {
-  if (!description.starts_with(descriptionStart)) return std::nullopt;
-  return std::string(description.substr(descriptionStart.size()));
-}
-
-std::unique_ptr<Kernel> makeCustomKernel(const Node& node, const KernelOptions& /*options*/) {
-  return std::make_unique<CustomKernel>(node);
+std::unique_ptr<Kernel> makeCustomKernel(const Node& node, const KernelOptions& options) {
+  return std::make_unique<CustomKernel>(node, options);
 }
 
 }  // namespace ingot

@@ -1,6 +1,28 @@
 #include "kernels/kernel.h"
 
+#include <algorithm>
+#include <array>
+
+#include "kernels/estimate.h"
+#include "support/error.h"
+
 namespace ingot {
+namespace {
+
+/// But for the first two, those of the primitives.
+constexpr auto kindNames =
+    std::to_array<std::string_view>({"copy", "fill", "iota", "gather", "scatter", "map", "reduce", "reduce_window",
+                                     "cumulate", "conv", "matmul", "top_k", "softmax", "normalize", "custom"});
+
+KernelKind kindOf(const Op& op) {
+  const auto* found = std::ranges::find(kindNames, nameOf(op));
+  ensure(found != kindNames.end(), "this primitive has no kind of kernel");
+  return static_cast<KernelKind>(found - kindNames.begin());
+}
+
+}  // namespace
+
+std::string_view nameOf(KernelKind kind) { return kindNames.at(static_cast<size_t>(kind)); }
 
 Val Operand::at(const Vals& indices) const {
   Val address = base;
@@ -19,6 +41,20 @@ const TensorType& typeOf(const Source& source) {
 const Tensor* constantOf(const Source& source) {
   const auto* value = std::get_if<Value>(&source);
   return value ? value->constant() : &std::get<Tensor>(source);
+}
+
+Kernel::Kernel(const Node& node, const KernelOptions& options)
+    : node_(&node),
+      facts_{.kind = kindOf(node.op), .macs = countMacs(node)},
+      resultShape_(node.results[0].shape),
+      cyclesOfAllRows_(estimateCycles(node, options.target)) {}
+
+Kernel::Kernel(KernelKind kind, const TensorType& result, const KernelOptions& options)
+    : facts_{.kind = kind}, resultShape_(result.shape), cyclesOfAllRows_(cyclesToMove(result, options.target)) {}
+
+double Kernel::cycles(int64_t rowCount) const {
+  const std::optional<int> axis = rowAxis();
+  return axis ? cyclesOfAllRows_ * static_cast<double>(rowCount) / resultShape_[*axis] : cyclesOfAllRows_;
 }
 
 size_t Kernel::addInput(Source source, LayoutNeed need) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -63,14 +64,72 @@ struct KernelInput {
   LayoutNeed need = LayoutNeed::Any;
 };
 
+enum class Goal : uint8_t { Speed, Ram, Size };
+
+struct KernelOptions {
+  const Target& target;
+  Goal goal = Goal::Speed;
+};
+
+/// Applications see these numbers, so a new kind goes at the end.
+enum class KernelKind : uint8_t {
+  Copy,
+  Fill,
+  Iota,
+  Gather,
+  Scatter,
+  Map,
+  Reduce,
+  ReduceWindow,
+  Cumulate,
+  Conv,
+  MatMul,
+  TopK,
+  Softmax,
+  Normalize,
+  Custom,
+};
+
+std::string_view nameOf(KernelKind kind);
+
+/// Two kernels for one node round alike if they sum alike.
+enum class Summation : uint8_t { Direct, SlidingWindow, Winograd2, Winograd4 };
+
+/// An axis of the first output along which kernels of their own can compute ranges, with the same roundings.
+struct Partition {
+  int axis = 0;
+  /// Every part reads all of the first input, where parts of rows would each read all the weights.
+  bool sharesInput = false;
+  /// What the first input and the output must meet.
+  LayoutNeed need = LayoutNeed::Any;
+};
+
+/// All that the schedule and the code generator may know of what a kernel does.
+struct KernelFacts {
+  KernelKind kind = KernelKind::Copy;
+  int64_t macs = 0;
+  Summation summation = Summation::Direct;
+  std::optional<Partition> partition;
+  /// It has x86's PMADDWD, which VNNI joins with the addition.
+  bool multipliesWordPairs = false;
+  /// The function of the application's that it calls, if any.
+  std::string importedFunction;
+};
+
+struct KernelPart;
+struct RunningTotal;
+
 /// Generates the code for one node, whose results are not empty. It is chosen before memory is planned, and tells the
-/// planner what it needs. It keeps no reference to the graph but the `Value`s of its inputs, which only planning reads.
+/// planner what it needs. The graph must live until the program is planned, but `emit` does not need it.
 class Kernel {
  public:
   virtual ~Kernel() = default;
 
-  /// For people, such as "conv 3x3, smlad 4x2".
-  virtual std::string description() const = 0;
+  /// For people, such as "conv 3x3, smlad 4x2". Nothing may depend on it.
+  virtual std::string description() const { return std::string(nameOf(facts_.kind)); }
+  const KernelFacts& facts() const { return facts_; }
+  /// The modelled cycles of a call. Without a row axis, the count means nothing.
+  virtual double cycles(int64_t rowCount) const;
 
   const std::vector<KernelInput>& inputs() const { return inputs_; }
   virtual LayoutNeed outputNeed() const { return LayoutNeed::Any; }
@@ -84,13 +143,35 @@ class Kernel {
   /// Whether the first output may lie exactly on this input, given equal shapes, strides and element sizes.
   virtual bool canOverwrite(size_t /*input*/) const { return false; }
 
+  /// For a range along the axis of the `partition`. There is none if it would round differently.
+  std::optional<KernelPart> part(Range range, const KernelOptions& options) const;
+  std::optional<RunningTotal> asRunningTotal(const KernelOptions& options) const;
+
   virtual void emit(CodeBuilder& code, const KernelArguments& arguments) const = 0;
 
   /// Gives the input's position in `KernelArguments::inputs`.
   size_t addInput(Source source, LayoutNeed need = LayoutNeed::Any);
 
+ protected:
+  /// Takes the facts that the node gives, and counts its cycles by its elements and its formula.
+  Kernel(const Node& node, const KernelOptions& options);
+  /// For a kernel that computes no node of its own, and takes about a load and a store for each element of `result`.
+  Kernel(KernelKind kind, const TensorType& result, const KernelOptions& options);
+
+  KernelFacts& ownFacts() { return facts_; }
+
  private:
+  const Node* node_ = nullptr;
+  KernelFacts facts_;
+  Shape resultShape_;
+  double cyclesOfAllRows_ = 0;
   std::vector<KernelInput> inputs_;
+};
+
+struct KernelPart {
+  std::shared_ptr<const Kernel> kernel;
+  /// For each of its inputs but the constants, the whole kernel's input that it is, or is that range of.
+  std::vector<std::optional<size_t>> origins;
 };
 
 }  // namespace ingot

@@ -6,13 +6,6 @@
 
 namespace ingot {
 
-enum class Goal : uint8_t { Speed, Ram, Size };
-
-struct KernelOptions {
-  const Target& target;
-  Goal goal = Goal::Speed;
-};
-
 /// For `Iota` and the primitives from `Gather` to `Normalize`. The schedule turns the others into views, copies, fills
 /// and control flow.
 std::unique_ptr<Kernel> selectKernel(const Node& node, const KernelOptions& options);

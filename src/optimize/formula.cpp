@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "target/cost_model.h"
+
 namespace ingot::passes {
 namespace {
 
@@ -114,23 +116,7 @@ int countOperations(const Expr& expr) {
       std::ranges::count_if(partsOf(expr), [](const Expr& part) { return !part.operands().empty(); }));
 }
 
-int costOf(const Expr& part) {
-  using enum ScalarOp;
-  switch (part.op()) {
-    case Argument:
-    case Literal:
-    case Bitcast: return 0;
-    case Cast: return isFloat(part.dtype()) || isFloat(part.operands()[0].dtype()) ? 1 : 0;
-    case MulHigh:
-    case RescaleOnce:
-    case RescaleTwice: return 3;
-    case Lookup: return 5;
-    case Div:
-    case Rem:
-    case Sqrt: return 10;
-    default: return part.op() >= Exp ? 20 : 1;
-  }
-}
+int costOf(const Expr& part) { return static_cast<int>(cyclesOfOperation(part, typicalCore())); }
 
 int totalCostOf(const Expr& expr) {
   int cost = 0;

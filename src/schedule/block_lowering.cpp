@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/tensor_names.h"
 #include "schedule/node_order.h"
 #include "schedule/views.h"
 #include "support/error.h"
@@ -16,6 +17,18 @@ bool isOneOf(const Node& node) {
 
 bool isEmpty(const Node& node) {
   return std::ranges::all_of(node.results, [](const TensorType& type) { return type.elements() == 0; });
+}
+
+/// For a value that the application gave, or that a state has on entry.
+SharedName placeholderName(const Program& program, const View& view) {
+  for (const auto* list : {&program.inputs, &program.states}) {
+    for (const Placeholder& port : *list) {
+      if (port.buffer != view.buffer || port.type != view.layout.type) continue;
+      return std::make_shared<const TensorName>(
+          TensorName{port.name, port.type.shape, identityPermutation(port.type.rank()), port.quantization});
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -121,15 +134,22 @@ std::optional<View> BlockLowering::asView(const Node& node) {
 
 void BlockLowering::lowerKernel(const Node& node, std::shared_ptr<const Kernel> kernel) {
   std::vector<View> inputs;
+  std::vector<SharedName> inputNames;
   for (const KernelInput& input : kernel->inputs()) {
     const auto* value = std::get_if<Value>(&input.source);
     inputs.push_back(value ? viewOf(*value, input.need) : builder_.kernelConstant(std::get<Tensor>(input.source)));
+    inputNames.push_back(!value                         ? nullptr
+                         : value->node->as<op::Input>() ? placeholderName(builder_.program(), inputs.back())
+                                                        : modelNameOf(*value));
   }
   std::vector<View> outputs;
   for (size_t i = 0; i < node.results.size(); ++i) {
     outputs.push_back(place(node.result(static_cast<int>(i)), kernel->outputNeed()));
   }
-  block_.push_back({builder_.call(std::move(kernel), inputs, outputs, node.sources, &node)});
+  block_.push_back({builder_.call(std::move(kernel), inputs, outputs, node.sources)});
+  Layer& layer = builder_.program().layers.back();
+  layer.inputNames = std::move(inputNames);
+  for (const Value result : node.allResults()) layer.outputNames.push_back(modelNameOf(result));
 }
 
 void BlockLowering::lowerAssembly(const Node& node) {

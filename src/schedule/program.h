@@ -110,11 +110,14 @@ struct HeldTensor {
 /// What a profile or a report has one row for.
 struct Layer {
   std::vector<std::string> sources;  ///< The model's node names.
-  std::string kernel;
+  /// For people. Nothing may depend on it.
+  std::string description;
+  KernelKind kind = KernelKind::Copy;
   TensorType result;
   int64_t macs = 0;  ///< In one run of the layer.
-  /// What it computes, unless it only moves data. Only valid while the graph lives.
-  const Node* node = nullptr;
+  /// The model's names, or null, for its kernel's inputs and outputs. Empty if it only moves data.
+  std::vector<std::shared_ptr<const TensorName>> inputNames;
+  std::vector<std::shared_ptr<const TensorName>> outputNames;
   /// Those that are complete once it has run.
   std::vector<HeldTensor> tensors;
 };

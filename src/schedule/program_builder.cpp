@@ -35,10 +35,10 @@ View ProgramBuilder::constant(const Tensor& contents, int64_t alignment) {
 }
 
 Call ProgramBuilder::call(std::shared_ptr<const Kernel> kernel, std::vector<View> inputs, std::vector<View> outputs,
-                          const std::vector<std::string>& sources, const Node* node) {
+                          const std::vector<std::string>& sources) {
   const auto layer = static_cast<int>(program_.layers.size());
   program_.layers.push_back(
-      {sources, kernel->description(), outputs.front().layout.type, node ? countMacs(*node) : 0, node});
+      {sources, kernel->description(), kernel->facts().kind, outputs.front().layout.type, kernel->facts().macs});
   return partOfLayer(layer, std::move(kernel), std::move(inputs), std::move(outputs));
 }
 

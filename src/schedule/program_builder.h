@@ -31,7 +31,7 @@ class ProgramBuilder {
 
   /// Computes all rows, as a new layer.
   Call call(std::shared_ptr<const Kernel> kernel, std::vector<View> inputs, std::vector<View> outputs,
-            const std::vector<std::string>& sources, const Node* node = nullptr);
+            const std::vector<std::string>& sources);
   Call partOfLayer(int layer, std::shared_ptr<const Kernel> kernel, std::vector<View> inputs,
                    std::vector<View> outputs);
   /// These append nothing where there is nothing to do.

@@ -71,7 +71,7 @@ Program schedule(const Graph& graph, const Target& target, const ScheduleOptions
     if (options.threads > 0) {
       splitIntoTasks(builder, options.threads);
       endStage("split-into-tasks", program, options);
-    } else if (options.reuseMemory && !target.isMicrocontroller() && options.goal == Goal::Speed) {
+    } else if (options.reuseMemory && target.core().caches && options.goal == Goal::Speed) {
       streamThroughCache(builder);
       endStage("stream-through-cache", program, options);
     }

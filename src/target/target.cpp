@@ -66,7 +66,8 @@ bool Target::hasFloatUnit(DType dtype) const {
     case Architecture::Arm: return has(dtype == DType::F32 ? "vfp2sp" : "vfp2");
     case Architecture::AArch64: return has("fp-armv8");
     case Architecture::RiscV: return has(dtype == DType::F32 ? "f" : "d");
-    case Architecture::Other: return !isMicrocontroller() && !has("soft-float");
+    case Architecture::Xtensa: return dtype == DType::F32 && has("fp");
+    case Architecture::Other: return indexType != DType::I16 && !has("soft-float");
     default: return !has("soft-float");
   }
 }
@@ -80,11 +81,6 @@ bool Target::allowsUnalignedAccess() const {
     case Architecture::RiscV: return has("unaligned-scalar-mem");
     default: return false;
   }
-}
-
-bool Target::isMicrocontroller() const {
-  if (architecture == Architecture::RiscV) return indexType == DType::I32;
-  return has("mclass") || indexType == DType::I16;
 }
 
 int Target::alignment() const {

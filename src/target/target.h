@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "graph/types.h"
+#include "target/core.h"
 
 namespace ingot {
 
@@ -27,7 +28,7 @@ struct TargetSpec {
   std::string architecture;  ///< The name of a back end, such as "thumb", that replaces the triple's first part.
 };
 
-enum class Architecture : uint8_t { X86, AArch64, Arm, RiscV, WebAssembly, Other };
+enum class Architecture : uint8_t { X86, AArch64, Arm, RiscV, WebAssembly, Xtensa, Other };
 
 /// What a processor offers to kernels. `describeTarget` in codegen/ makes one from a `TargetSpec`.
 struct Target {
@@ -47,8 +48,7 @@ struct Target {
   int registers(DType dtype) const;
   bool hasFloatUnit(DType dtype) const;
   bool allowsUnalignedAccess() const;
-  /// It runs from flash without a data cache worth blocking for, so bytes of code and weights count.
-  bool isMicrocontroller() const;
+  const Core& core() const { return coreOf(*this); }
   /// Of the three regions, in bytes.
   int alignment() const;
 };

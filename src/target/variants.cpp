@@ -5,8 +5,8 @@
 namespace ingot {
 namespace {
 
-Variant x86(const char* name, const char* cpu, const char* features = "", std::string_view onlyFor = {}) {
-  return {{name, "x86_64-linux-gnu", cpu, features, FloatAbi::Default, /*positionIndependent=*/true}, onlyFor};
+Variant x86(const char* name, const char* cpu, const char* features = "", bool onlyForWordPairs = false) {
+  return {{name, "x86_64-linux-gnu", cpu, features, FloatAbi::Default, /*positionIndependent=*/true}, onlyForWordPairs};
 }
 
 }  // namespace
@@ -15,7 +15,7 @@ std::span<const Variant> variantsOf(const TargetSpec& spec) {
   static const std::vector<Variant> all = {
       x86("sse2", "x86-64"),
       x86("avx2", "x86-64-v3"),
-      x86("avxvnni", "x86-64-v3", "+avxvnni", "pmaddwd"),
+      x86("avxvnni", "x86-64-v3", "+avxvnni", /*onlyForWordPairs=*/true),
       x86("avx512", "x86-64-v4", "+avx512vnni"),
   };
   return spec.name == anyX86Preset ? all : std::span<const Variant>();

@@ -17,8 +17,8 @@ inline constexpr std::string_view sharedLayoutFeature = "ingot-shared-layout";
 struct Variant {
   /// Its name is fit for a symbol.
   TargetSpec spec;
-  /// If not empty, the variant is worth having only where a kernel's description holds this.
-  std::string_view onlyFor;
+  /// It is worth having only where a kernel multiplies pairs of 16-bit words.
+  bool onlyForWordPairs = false;
 };
 
 /// From the one that runs everywhere to the best. Empty for a target that makes no choice at run time.

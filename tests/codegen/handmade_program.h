@@ -28,7 +28,7 @@ inline Tensor floats(const std::vector<double>& values) {
 
 inline Call callOf(KernelBody body, std::vector<View> inputs, std::vector<View> outputs, int layer = 0) {
   struct Lambda final : Kernel {
-    explicit Lambda(KernelBody body) : body(std::move(body)) {}
+    explicit Lambda(KernelBody body) : Kernel(KernelKind::Custom, {}, {Target()}), body(std::move(body)) {}
     std::string description() const override { return "lambda"; }
     void emit(CodeBuilder& code, const KernelArguments& arguments) const override { body(code, arguments); }
     KernelBody body;

@@ -56,7 +56,7 @@ TEST(Target, PresetsOfferWhatTheirProcessorsHave) {
     EXPECT_EQ(target.hasFloatUnit(DType::F32), facts.floatUnit);
     EXPECT_EQ(target.hasFloatUnit(DType::F64), facts.doubleUnit);
     EXPECT_EQ(target.allowsUnalignedAccess(), facts.unaligned);
-    EXPECT_EQ(target.isMicrocontroller(), facts.microcontroller);
+    EXPECT_EQ(target.core().runsFromFlash, facts.microcontroller);
     EXPECT_THAT(generateAssembly(squarePlusItself(DType::F32, facts.floatLanes), target),
                 ContainsRegex(facts.instruction));
   }

@@ -158,7 +158,7 @@ Tensor sparseWeights(Problems& problems, const TensorType& type) {
 }
 
 TEST_P(Products, ExpandCompressedWeights) {
-  if (!target().isMicrocontroller()) GTEST_SKIP() << "only microcontrollers keep weights compressed";
+  if (!target().core().runsFromFlash) GTEST_SKIP() << "only microcontrollers keep weights compressed";
   Problems all = problems();
   const WindowAxis same{3, 1, 1, 1, 1};
   for (const int64_t side : {1, 5}) {

@@ -65,7 +65,7 @@ TEST_P(Streaming, TilesOfAnyShapeRoundAlike) {
 }
 
 TEST_P(Streaming, WindowsThatMoveInJumps) {
-  if (target().isMicrocontroller()) GTEST_SKIP() << "only larger processors use Winograd's method";
+  if (target().core().runsFromFlash) GTEST_SKIP() << "only larger processors use Winograd's method";
   const Graph graph = parseGraph(R"(
     input x: float32[1, 78, 16, 1]
     widen = float32[1, 1, 1, 32] random(1, -1, 1)

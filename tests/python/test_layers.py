@@ -41,3 +41,18 @@ def test_only_the_tiles_of_an_instruction_set_speak_llvm():
     }
     assert {file.parent.name for file in speakers} == {"tiles"}
     assert not {file.stem for file in speakers} & {"tile", "portable", "outer_product"}
+
+
+def files_with(pattern, *folders):
+    files = (file for folder in folders for file in (ROOT / "src" / folder).rglob("*") if file.suffix in {".h", ".cpp"})
+    return {file.stem for file in files if re.search(pattern, file.read_text())}
+
+
+def test_a_description_is_only_handed_on_or_shown():
+    assert files_with(r"[.>]description\b", "schedule") == {"program_builder", "program_text", "cuts"}
+    assert files_with(r"description(\(\))?\.\w+\(|description(\(\))? [!=]=", *LAYERS[: LAYERS.index("api")]) == set()
+
+
+def test_nothing_after_lowering_looks_at_a_node():
+    later = ["schedule/threading", "schedule/streaming", "codegen", "bundle", "run"]
+    assert files_with(r"\bNode\b|\bop::|[.>]node\b", *later) == set()

@@ -9,27 +9,8 @@
 namespace ingot {
 namespace {
 
-/// For a value that the application gave, or that a state has on entry.
-SharedName placeholderName(const Program& program, const View& view) {
-  for (const auto* list : {&program.inputs, &program.states}) {
-    for (const Placeholder& port : *list) {
-      if (port.buffer != view.buffer || port.type != view.layout.type) continue;
-      return std::make_shared<const TensorName>(
-          TensorName{port.name, port.type.shape, identityPermutation(port.type.rank()), port.quantization});
-    }
-  }
-  return nullptr;
-}
-
-SharedName inputName(const Program& program, const Call& call, size_t input) {
-  const auto* value =
-      program.layers[call.layer].node ? std::get_if<Value>(&call.kernel->inputs()[input].source) : nullptr;
-  if (!value) return nullptr;
-  return value->node->as<op::Input>() ? placeholderName(program, call.inputs[input]) : modelNameOf(*value);
-}
-
 SharedName outputName(const Layer& layer, const Call& call, size_t output) {
-  if (layer.node) return modelNameOf(layer.node->result(static_cast<int>(output)));
+  if (!layer.outputNames.empty()) return layer.outputNames[output];
   const View& view = call.outputs[output];
   for (const HeldTensor& held : layer.tensors) {
     if (held.offset == view.offset && held.layout == view.layout) return held.name;
@@ -47,9 +28,11 @@ ShownOperand showOperand(const Program& program, const View& view, const SharedN
 ShownLayer showLayer(const EntryPoint& entry, const Call& call) {
   const Program& program = entry.program;
   const Layer& layer = program.layers[call.layer];
-  ShownLayer shown{entry.name, call.layer, nameOfLayer(call.layer, layer), kindOf(layer), numberOfKind(kindOf(layer))};
+  ShownLayer shown{entry.name, call.layer, nameOfLayer(call.layer, layer), std::string(nameOf(layer.kind)),
+                   static_cast<int>(layer.kind)};
   for (size_t i = 0; i < call.inputs.size(); ++i) {
-    shown.inputs.push_back(showOperand(program, call.inputs[i], inputName(program, call, i)));
+    shown.inputs.push_back(
+        showOperand(program, call.inputs[i], layer.inputNames.empty() ? nullptr : layer.inputNames[i]));
   }
   for (size_t i = 0; i < call.outputs.size(); ++i) {
     shown.outputs.push_back(showOperand(program, call.outputs[i], outputName(layer, call, i)));

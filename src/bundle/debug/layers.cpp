@@ -1,7 +1,6 @@
 #include "bundle/debug/layers.h"
 
 #include <algorithm>
-#include <array>
 
 #include "bundle/names.h"
 #include "graph/tensor_names.h"
@@ -12,34 +11,18 @@
 namespace ingot {
 namespace {
 
-/// A new one goes at the end.
-constexpr auto layerKinds =
-    std::to_array<std::string_view>({"copy", "fill", "iota", "gather", "scatter", "map", "reduce", "reduce_window",
-                                     "cumulate", "conv", "matmul", "top_k", "softmax", "normalize", "custom"});
-
 /// All that choose the layer.
 std::vector<std::string> wordsFor(int id, const Layer& layer) {
   std::vector<std::string> words = layer.sources;
-  for (const Value result : layer.node ? layer.node->allResults() : std::vector<Value>()) {
-    if (const SharedName name = modelNameOf(result)) words.push_back(name->text);
+  for (const SharedName& name : layer.outputNames) {
+    if (name) words.push_back(name->text);
   }
   for (size_t i = 0, names = words.size(); i < names; ++i) words.push_back(legalIdentifier(words[i]));
-  words.insert(words.end(), {std::to_string(id), kindOf(layer), nameOfLayer(id, layer)});
+  words.insert(words.end(), {std::to_string(id), std::string(nameOf(layer.kind)), nameOfLayer(id, layer)});
   return words;
 }
 
 }  // namespace
-
-std::string kindOf(const Layer& layer) {
-  if (layer.node) return std::string(nameOf(layer.node->op));
-  return layer.kernel.starts_with("fill") ? "fill" : "copy";
-}
-
-int numberOfKind(std::string_view kind) {
-  const auto* found = std::ranges::find(layerKinds, kind);
-  ensure(found != layerKinds.end(), "a kind of layer has no number");
-  return static_cast<int>(found - layerKinds.begin());
-}
 
 std::string nameOfLayer(int id, const Layer& layer) {
   return layer.sources.empty() ? fmt::format("layer{}", id) : layer.sources.front();

@@ -11,10 +11,6 @@
 
 namespace ingot {
 
-/// The primitive that it computes, or else "copy" or "fill".
-std::string kindOf(const Layer& layer);
-/// It is the same in every release.
-int numberOfKind(std::string_view kind);
 /// That of the first of the model's nodes that it computes.
 std::string nameOfLayer(int id, const Layer& layer);
 

@@ -79,7 +79,7 @@ Facts layerFacts(const Program& program, const Timeline& timeline) {
     }
     list.push_back({{"id", i},
                     {"sources", layer.sources},
-                    {"kernel", layer.kernel},
+                    {"kernel", layer.description},
                     {"result", toString(layer.result)},
                     {"runs", use.runs},
                     {"macsPerRun", layer.macs},

@@ -6,10 +6,10 @@
 
 #include <fmt/core.h>
 
-#include "kernels/conv/product_base.h"
 #include "kernels/lanes.h"
 #include "kernels/scalar/cast.h"
 #include "support/arithmetic.h"
+#include "target/cost_model.h"
 
 namespace ingot {
 namespace {
@@ -27,7 +27,7 @@ DType productType(const ProductProblem& problem, const Target& target) {
 }
 
 DType storedType(const ProductProblem& problem, DType arithmetic, const Target& target) {
-  if (!target.isMicrocontroller())
+  if (!target.core().runsFromFlash)
     return isInteger(arithmetic) && problem.weightsFit(DType::I16) ? DType::I16 : arithmetic;
   if (problem.filterZero == 0) return problem.filter;
   return problem.weightsFit(DType::I16) ? DType::I16 : arithmetic;
@@ -45,9 +45,31 @@ class DepthwiseKernel : public ProductKernel {
         horizontal_(problem().window[1]),
         arithmetic_(productType(problem(), options.target)),
         stored_(storedType(problem(), arithmetic_, options.target)),
+        softFloatCycles_(softFloatCycles(arithmetic_, options.target)),
         innerRows_(interiorOf(vertical_, problem().height, problem().outputHeight)) {
     chooseSpan(options.target);
-    streamInput_ = addInput(packStream(options.target));
+    ownFacts().summation = Summation::SlidingWindow;
+  }
+
+  void addConstants(const KernelOptions& options) override { streamInput_ = addInput(packStream(options.target)); }
+
+  double cycles(int64_t rowCount) const override {
+    const auto taps = static_cast<double>(horizontal_.size);
+    const double inputs =
+        std::min<double>((spanPixels_ - 1) * horizontal_.stride + horizontal_.span(), spanPixels_ * taps);
+    const double widening = isVector_ && arithmetic_ != problem().input ? inputs + taps : 0;
+    Work row{.simple = 3 + widening + 2 * spanPixels_ * taps * softFloatCycles_,
+             .loads = inputs + taps,
+             .branches = 1,
+             .onVectors = isVector_};
+    (isFloat(arithmetic_) ? row.floatMultiplyAdds : row.multiplyAdds) = spanPixels_ * taps;
+    const double waits =
+        core().caches ? 0 : cyclesToFetch(problem().patch().depth() * lanes_ * sizeOf(stored_), core());
+    const double span =
+        vertical_.size * vectors_ * cyclesOf(row, core()) + waits + cyclesOf({.simple = 8, .loads = 4}, core());
+    const int64_t spans =
+        rowCount * ceilDiv(problem().outputWidth, spanPixels_) * ceilDiv(problem().outputChannels, lanes_);
+    return cyclesOfRows(rowCount, span * static_cast<double>(spans));
   }
 
   std::string description() const override {
@@ -104,10 +126,12 @@ class DepthwiseKernel : public ProductKernel {
     int longestSpan = spanPixels_;
     for (const ProductProblem& use : problem().uses) longestSpan = std::max(longestSpan, spanOf(use));
     // A short span takes more channels, so that enough sums are in flight.
-    const int vectors = target.isMicrocontroller() ? 1 : static_cast<int>(std::bit_floor<uint64_t>(most / longestSpan));
+    const int vectors = target.core().inOrder ? 1 : static_cast<int>(std::bit_floor<uint64_t>(most / longestSpan));
     lanes_ = static_cast<int>(std::min<int64_t>(native * std::min(vectors, 4), problem().outputChannels));
     // Every block then takes its inputs in the same pattern.
     while (lanes_ % filtersPerInput() != 0 && filtersPerInput() % lanes_ != 0) --lanes_;
+    vectors_ = static_cast<int>(ceilDiv(lanes_, native));
+    isVector_ = native > 1;
   }
 
   /// The input's zero point is in the bias, which so depends on the window's rows that are skipped.
@@ -256,13 +280,15 @@ class DepthwiseKernel : public ProductKernel {
   WindowAxis horizontal_;
   DType arithmetic_;
   DType stored_;
+  double softFloatCycles_;
   Range innerRows_;
   int spanPixels_ = 1;
   int lanes_ = 1;
+  /// The registers that they take.
+  int vectors_ = 1;
+  bool isVector_ = false;
   size_t streamInput_ = 0;
 };
-
-}  // namespace
 
 bool isDepthwise(const ProductProblem& problem) {
   // Each tap of a row is generated, in each span that touches a border.
@@ -278,8 +304,11 @@ bool isDepthwise(const ProductProblem& problem) {
          std::max(vertical.before, vertical.after) <= tallestBorder;
 }
 
-std::unique_ptr<Kernel> makeDepthwiseKernel(const Node& node, ProductProblem problem, const KernelOptions& options) {
-  return std::make_unique<DepthwiseKernel>(node, std::move(problem), options);
+}  // namespace
+
+std::unique_ptr<ProductKernel> makeDepthwiseKernel(const Node& node, const ProductProblem& problem,
+                                                   const KernelOptions& options) {
+  return isDepthwise(problem) ? std::make_unique<DepthwiseKernel>(node, problem, options) : nullptr;
 }
 
 }  // namespace ingot

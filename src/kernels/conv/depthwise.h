@@ -2,14 +2,12 @@
 
 #include <memory>
 
-#include "kernels/conv/problem.h"
-#include "kernels/select.h"
+#include "kernels/conv/product_base.h"
 
 namespace ingot {
 
-/// Whether each channel has constant filters of its own, and gives a few channels.
-bool isDepthwise(const ProductProblem& problem);
-
-std::unique_ptr<Kernel> makeDepthwiseKernel(const Node& node, ProductProblem problem, const KernelOptions& options);
+/// Null unless each channel has constant filters of its own, and gives a few channels.
+std::unique_ptr<ProductKernel> makeDepthwiseKernel(const Node& node, const ProductProblem& problem,
+                                                   const KernelOptions& options);
 
 }  // namespace ingot

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/estimate.h"
 #include "kernels/scalar/formula.h"
 
 namespace ingot {
@@ -51,6 +52,9 @@ ProductEpilogue::ProductEpilogue(const Node& node, const ProductProblem& problem
     arguments_.push_back(values ? Argument{std::move(values)} : Argument{.input = kernel.addInput(operand)});
   }
   emitter_.emplace(formula, kernel);
+  const int lanes = target.lanes(problem.accumulator);
+  const Work moves{.loads = static_cast<double>(arguments_.size()) / 2, .stores = 1, .onVectors = lanes > 1};
+  cyclesPerResult_ = cyclesPerElement(rest.expr, target) + cyclesOf(moves, target.core()) / lanes;
 }
 
 Formula ProductEpilogue::takeBias(const Node& node, const ProductProblem& problem) {

@@ -59,6 +59,7 @@ struct ProductProblem {
   int64_t groupOutputChannels() const { return outputChannels / groups; }
   int64_t pixels() const { return outputHeight * outputWidth; }
   PatchShape patch() const;
+  int64_t groupWeightBytes() const { return patch().depth() * groupOutputChannels() * sizeOf(filter); }
   /// Whether a window reaches into the padding.
   bool isPadded() const;
   /// Whether the input's zero point, times the sum of the weights, can go into the bias.

@@ -14,6 +14,11 @@ class ProductKernel : public Kernel {
   std::optional<RowRange> rowsNeeded(size_t input, Range outputRows) const override;
   bool canOverwrite(size_t input) const override { return epilogue().isOperand(input); }
 
+  /// What it is compared by with the other kernels for its problem.
+  virtual double price() const { return cycles(problem_.outputHeight); }
+  /// Only the kernel that is chosen packs its constants, and adds them to its inputs.
+  virtual void addConstants(const KernelOptions& options) = 0;
+
  protected:
   static constexpr size_t imageInput = 0;
 
@@ -22,10 +27,14 @@ class ProductKernel : public Kernel {
   const ProductProblem& problem() const { return problem_; }
   const ProductEpilogue& epilogue() const { return *epilogue_; }
   Goal goal() const { return goal_; }
+  const Core& core() const { return core_; }
+  /// Given the cycles of the sums in some rows of one image, adds those of their epilogue and of the other images.
+  double cyclesOfRows(int64_t rowCount, double ofSums) const;
 
  private:
   ProductProblem problem_;
   Goal goal_;
+  const Core& core_;
   std::optional<ProductEpilogue> epilogue_;
   std::vector<bool> variesByRow_;
 };

@@ -6,7 +6,7 @@
 
 #include "kernels/conv/band.h"
 #include "kernels/conv/compressed_weights.h"
-#include "kernels/conv/product_base.h"
+#include "kernels/estimate.h"
 #include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
 #include "support/bisection.h"
@@ -14,10 +14,7 @@
 namespace ingot {
 namespace {
 
-// Sizes that stay in the first and second cache levels of current cores, with room to spare.
-constexpr int64_t firstLevelBytes = 24 << 10;
-constexpr int64_t secondLevelBytes = 192 << 10;
-constexpr int64_t microcontrollerBandBytes = 1 << 10;
+constexpr int64_t uncachedBandBytes = 1 << 10;
 constexpr int64_t mostChunkRows = 1 << 16;
 
 LayoutNeed imageNeed(const ProductProblem& problem) {
@@ -33,22 +30,36 @@ class TiledKernel : public ProductKernel {
  public:
   TiledKernel(const Node& node, const ProductProblem& original, const KernelOptions& options)
       : ProductKernel(node, original, imageNeed(original), options),
-        isConv_(node.as<op::Conv>() != nullptr),
-        isMicrocontroller_(options.target.isMicrocontroller()),
+        filter_(node.operands[1]),
         tile_(chooseTile(problem(), options)) {
     const TileInput& input = tile_->input();
     if (problem().isPadded() || input.dtype != problem().input || input.offset != 0 ||
         problem().patch().length % input.granule != 0) {
       band_.emplace(problem(), input.dtype, input.offset);
     }
+    ownFacts().multipliesWordPairs = tile_->multipliesWordPairs();
+    if (band_) bandCyclesPerByte_ = cyclesToMove({DType::U8, {1024}}, options.target) / 1024;
+  }
+
+  void addConstants(const KernelOptions& options) override {
     if (CompressedWeights::suit(problem(), options.target)) compressed_.emplace(problem(), *tile_, *this, options);
     streamInput_ = addInput(packStream(options.target));
-    if (!problem().weights)
-      filterInput_ = addInput(node.operands[1], isConv_ ? LayoutNeed::Dense : LayoutNeed::DenseLastAxis);
+    if (!problem().weights) filterInput_ = addInput(filter_, isConv() ? LayoutNeed::Dense : LayoutNeed::DenseLastAxis);
   }
 
   std::string description() const override {
-    return fmt::format("{}, {}", isConv_ ? problem().describe("conv") : "matmul", tile_->name());
+    return fmt::format("{}, {}", isConv() ? problem().describe("conv") : "matmul", tile_->name());
+  }
+
+  double cycles(int64_t rowCount) const override {
+    const int64_t rows = chunkRows(rowCount);
+    const auto cyclesOfChunk = [&](int64_t count) {
+      const double staging = band_ && count > 0 ? bandCyclesPerByte_ * band_->bytes(count) : 0;
+      return staging + problem().groups * tile_->cyclesOfPixels(count * problem().outputWidth, core());
+    };
+    const double waits = core().caches ? cyclesToFetch(problem().groups * problem().groupWeightBytes(), core()) : 0;
+    return cyclesOfRows(
+        rowCount, static_cast<double>(rowCount / rows) * cyclesOfChunk(rows) + cyclesOfChunk(rowCount % rows) + waits);
   }
 
   int64_t scratchBytes(int64_t rowCount) const override {
@@ -91,6 +102,7 @@ class TiledKernel : public ProductKernel {
     return ring && (problem().window[0] != WindowAxis{} || ring->rows % rowCount != 0);
   }
 
+  bool isConv() const { return facts().kind == KernelKind::Conv; }
   int blockChannels() const { return tile_->shape().channels; }
   int64_t paddedChannels(int64_t count) const { return roundUp(count, tile_->shape().lanes); }
 
@@ -120,23 +132,28 @@ class TiledKernel : public ProductKernel {
     return std::move(stream).finish();
   }
 
-  int64_t weightBytes() const {
-    return problem().patch().depth() * problem().groupOutputChannels() * sizeOf(problem().filter);
-  }
+  /// What a cache holds with room to spare.
+  static int64_t roomIn(int64_t cacheBytes) { return cacheBytes / 4 * 3; }
 
   /// Otherwise a block's weights serve all of a chunk's pixels before the next block's are fetched.
   bool visitsAllChannelsPerTile() const {
-    return isMicrocontroller_ || tile_->scratchBytes() > 0 || weightBytes() <= secondLevelBytes / 2;
+    return !core().caches || tile_->scratchBytes() > 0 ||
+           problem().groupWeightBytes() <= roomIn(core().caches->secondLevelBytes) / 2;
+  }
+
+  int64_t bandBudget(const Band& band) const {
+    const std::optional<DataCaches>& caches = core().caches;
+    if (!caches) return goal() == Goal::Ram ? 0 : std::max(uncachedBandBytes, band.bytes(problem().outputHeight) / 8);
+    const int64_t cached = visitsAllChannelsPerTile()
+                               ? roomIn(caches->firstLevelBytes)
+                               : std::max(roomIn(caches->secondLevelBytes), problem().groupWeightBytes() / 8);
+    return std::max(cached, 2 * band.bytes(1));
   }
 
   int64_t chunkRows(int64_t rowCount) const {
     if (!band_ && visitsAllChannelsPerTile()) return rowCount;
     const Band band = band_.value_or(Band(problem(), problem().input, 0));
-    const int64_t cached = visitsAllChannelsPerTile() ? firstLevelBytes : std::max(secondLevelBytes, weightBytes() / 8);
-    const int64_t affordable = std::max(microcontrollerBandBytes, band.bytes(problem().outputHeight) / 8);
-    const int64_t budget = !isMicrocontroller_   ? std::max(cached, 2 * band.bytes(1))
-                           : goal() == Goal::Ram ? 0
-                                                 : affordable;
+    const int64_t budget = bandBudget(band);
     const int64_t fewest = std::min(ceilDiv(tile_->shape().pixels, problem().outputWidth), rowCount);
     const int64_t most =
         lastWhere(fewest, std::min(rowCount, mostChunkRows), [&](int64_t rows) { return band.bytes(rows) <= budget; });
@@ -178,7 +195,7 @@ class TiledKernel : public ProductKernel {
   }
 
   UnpackedFilter unpackedFilter(const Operand& filter, const Vals& outer) const {
-    if (isConv_) return {filter.base, problem().outputChannels};
+    if (isConv()) return {filter.base, problem().outputChannels};
     return {filter.at(outer), filter.layout.strides[filter.layout.type.rank() - 2]};
   }
 
@@ -264,11 +281,11 @@ class TiledKernel : public ProductKernel {
     return stream;
   }
 
-  bool isConv_;
-  bool isMicrocontroller_;
+  Value filter_;
   std::unique_ptr<Tile> tile_;
   std::optional<Band> band_;
   std::optional<CompressedWeights> compressed_;
+  double bandCyclesPerByte_ = 0;
   /// In the stream.
   int64_t blockBytes_ = 0;
   int64_t groupBytes_ = 0;
@@ -278,7 +295,8 @@ class TiledKernel : public ProductKernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> makeTiledKernel(const Node& node, const ProductProblem& problem, const KernelOptions& options) {
+std::unique_ptr<ProductKernel> makeTiledKernel(const Node& node, const ProductProblem& problem,
+                                               const KernelOptions& options) {
   return std::make_unique<TiledKernel>(node, problem, options);
 }
 

@@ -9,7 +9,7 @@ namespace ingot {
 
 int64_t sectionBytes(const Target& target, int64_t contentBytes) {
   const int vectorBytes = target.lanes(DType::I32) * sizeOf(DType::I32);
-  return roundUp(contentBytes, target.isMicrocontroller() ? 4 : std::max(vectorBytes, 8));
+  return roundUp(contentBytes, target.core().runsFromFlash ? 4 : std::max(vectorBytes, 8));
 }
 
 void StreamWriter::append(const Tensor& values, int64_t first, int64_t count, int64_t padded) {
@@ -35,7 +35,7 @@ Tensor tensorOfBytes(std::vector<std::byte> bytes) {
 Val pinned(Val x) {
   const Target& target = x.builder->target();
   const bool fitsRegister = x.type.pointer || x.dtype() == target.indexType || target.hasFloatUnit(x.dtype());
-  return target.isMicrocontroller() && fitsRegister && x.lanes() <= target.lanes(x.dtype()) ? x.builder->opaque(x) : x;
+  return target.core().inOrder && fitsRegister && x.lanes() <= target.lanes(x.dtype()) ? x.builder->opaque(x) : x;
 }
 
 Val takeSection(Val& stream, DType dtype, int64_t elements) {

@@ -5,7 +5,6 @@
 #include <fmt/core.h>
 
 #include "kernels/conv/band.h"
-#include "kernels/conv/product_base.h"
 #include "kernels/conv/winograd_transform.h"
 #include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
@@ -56,8 +55,27 @@ class WinogradKernel : public ProductKernel {
         product_(productOf(squares_)),
         tile_(chooseTile(product_, options)),
         band_(squares_, DType::F32, 0) {
-    streamInput_ = addInput(packStream(options.target));
+    ownFacts().summation = m == 2 ? Summation::Winograd2 : Summation::Winograd4;
   }
+
+  void addConstants(const KernelOptions& options) override { streamInput_ = addInput(packStream(options.target)); }
+
+  double cycles(int64_t rowCount) const override {
+    const int64_t rows = chunkRows(rowCount);
+    const int lanes = tile_->shape().lanes;
+    const auto vectors =
+        static_cast<double>(ceilDiv(problem().channels, lanes) + ceilDiv(problem().outputChannels, lanes));
+    // Each element of a square is transformed along both axes, and passes through memory in between.
+    const double transforms = vectors * cyclesOf({.simple = 7, .loads = 3, .stores = 3, .onVectors = true}, core());
+    const int64_t squares = rows * squares_.outputWidth;
+    const double chunk = tile_->cyclesOfPixels(squares, core()) + static_cast<double>(squares) * transforms;
+    const double waits = cyclesToFetch(product_.groupWeightBytes(), core());
+    return cyclesOfRows(rowCount,
+                        side_ * side_ * (static_cast<double>(ceilDiv(ceilDiv(rowCount, m_), rows)) * chunk + waits));
+  }
+
+  /// The weights grow and the rounding errors too, so a small gain is not worth having.
+  double price() const override { return ProductKernel::price() / 0.85; }
 
   std::string description() const override { return fmt::format("conv 3x3, winograd {0}x{0}, {1}", m_, tile_->name()); }
 
@@ -237,22 +255,10 @@ class WinogradKernel : public ProductKernel {
   size_t streamInput_ = 0;
 };
 
-/// A rough count for an m x m square, where m = 1 stands for the direct convolution.
-double estimateCycles(const ProductProblem& problem, int m, int lanes) {
-  constexpr double weightBytesPerCycle = 6;
-  constexpr double cyclesPerTransformedVector = 4;
-  const auto squares = static_cast<double>(ceilDiv(problem.outputHeight, m) * ceilDiv(problem.outputWidth, m));
-  const double positions = (m + 2) * (m + 2);
-  const auto weights = positions * static_cast<double>(problem.channels * roundUp(problem.outputChannels, lanes));
-  const auto vectors = static_cast<double>(ceilDiv(problem.channels, lanes) + ceilDiv(problem.outputChannels, lanes));
-  const double transforms = m == 1 ? 0 : squares * positions * vectors * cyclesPerTransformedVector;
-  return squares * weights / (2 * lanes) + weights * floatBytes / weightBytesPerCycle + transforms;
-}
-
 bool suitsWinograd(const ProductProblem& problem, const KernelOptions& options) {
   const auto isPlain = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
   const int lanes = options.target.lanes(DType::F32);
-  if (lanes == 1 || options.target.isMicrocontroller() || options.goal == Goal::Size) return false;
+  if (lanes == 1 || options.target.core().runsFromFlash || options.goal == Goal::Size) return false;
   if (problem.input != DType::F32 || problem.filter != DType::F32 || problem.accumulator != DType::F32) return false;
   if (!problem.weights || problem.groups != 1 || problem.inputZero != 0 || problem.filterZero != 0) return false;
   return std::ranges::all_of(problem.window, isPlain) && problem.channels >= 8 && problem.outputChannels > 1;
@@ -260,19 +266,13 @@ bool suitsWinograd(const ProductProblem& problem, const KernelOptions& options) 
 
 }  // namespace
 
-std::unique_ptr<Kernel> makeWinogradKernel(const Node& node, const ProductProblem& problem,
-                                           const KernelOptions& options) {
-  if (!suitsWinograd(problem, options)) return nullptr;
-  const auto cycles = [&](int m) {
-    const int lanes = options.target.lanes(DType::F32);
-    double sum = problem.uses.empty() ? estimateCycles(problem, m, lanes) : 0;
-    for (const ProductProblem& use : problem.uses) sum += estimateCycles(use, m, lanes);
-    return sum;
-  };
-  const int m = cycles(4) < cycles(2) ? 4 : 2;
-  // The weights grow and the rounding errors too, so a small gain is not worth having.
-  if (cycles(m) > 0.85 * cycles(1)) return nullptr;
-  return std::make_unique<WinogradKernel>(node, problem, m, options);
+template <int m>
+std::unique_ptr<ProductKernel> makeWinogradKernel(const Node& node, const ProductProblem& problem,
+                                                  const KernelOptions& options) {
+  return suitsWinograd(problem, options) ? std::make_unique<WinogradKernel>(node, problem, m, options) : nullptr;
 }
+
+template std::unique_ptr<ProductKernel> makeWinogradKernel<2>(const Node&, const ProductProblem&, const KernelOptions&);
+template std::unique_ptr<ProductKernel> makeWinogradKernel<4>(const Node&, const ProductProblem&, const KernelOptions&);
 
 }  // namespace ingot

@@ -2,13 +2,13 @@
 
 #include <memory>
 
-#include "kernels/conv/problem.h"
-#include "kernels/select.h"
+#include "kernels/conv/product_base.h"
 
 namespace ingot {
 
-/// For a float32 3x3 convolution of stride 1 on a large core. Null where a direct convolution should be as fast.
-std::unique_ptr<Kernel> makeWinogradKernel(const Node& node, const ProductProblem& problem,
-                                           const KernelOptions& options);
+/// F(m x m, 3x3), for an m of 2 or 4. Null but for float32 3x3 convolutions of stride 1 on a core with vectors.
+template <int m>
+std::unique_ptr<ProductKernel> makeWinogradKernel(const Node& node, const ProductProblem& problem,
+                                                  const KernelOptions& options);
 
 }  // namespace ingot

@@ -8,10 +8,10 @@ namespace {
 class MapKernel final : public Kernel {
  public:
   MapKernel(const Node& node, const KernelOptions& options)
-      : body_(lowerBody(node.as<op::Map>()->body, formulaOperands(node), options.target), *this, options),
+      : Kernel(node, options),
+        body_(lowerBody(node.as<op::Map>()->body, formulaOperands(node), options.target), *this, options),
         rowAxis_(rowAxisOf(node.results[0].shape)) {}
 
-  std::string description() const override { return "map"; }
   std::optional<int> rowAxis() const override { return rowAxis_; }
   bool canOverwrite(size_t input) const override { return body_.isOperand(input); }
 

@@ -8,9 +8,11 @@ namespace {
 
 class CopyKernel final : public Kernel {
  public:
-  CopyKernel(const Shape& shape, Goal goal) : rowAxis_(rowAxisOf(shape)), goal_(goal) { addInput(Value{}); }
+  CopyKernel(const TensorType& type, const KernelOptions& options)
+      : Kernel(KernelKind::Copy, type, options), rowAxis_(rowAxisOf(type.shape)), goal_(options.goal) {
+    addInput(Value{});
+  }
 
-  std::string description() const override { return "copy"; }
   std::optional<int> rowAxis() const override { return rowAxis_; }
 
   std::optional<RowRange> rowsNeeded(size_t, Range outputRows) const override {
@@ -31,9 +33,12 @@ class CopyKernel final : public Kernel {
 
 class FillKernel final : public Kernel {
  public:
-  FillKernel(const Shape& shape, Scalar value, Goal goal) : rowAxis_(rowAxisOf(shape)), value_(value), goal_(goal) {}
+  FillKernel(const Shape& shape, Scalar value, const KernelOptions& options)
+      : Kernel(KernelKind::Fill, {value.dtype(), shape}, options),
+        rowAxis_(rowAxisOf(shape)),
+        value_(value),
+        goal_(options.goal) {}
 
-  std::string description() const override { return "fill"; }
   std::optional<int> rowAxis() const override { return rowAxis_; }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
@@ -50,9 +55,8 @@ class FillKernel final : public Kernel {
 
 class IotaKernel final : public Kernel {
  public:
-  IotaKernel(int axis, Goal goal) : axis_(axis), goal_(goal) {}
-
-  std::string description() const override { return "iota"; }
+  IotaKernel(const Node& node, const KernelOptions& options)
+      : Kernel(node, options), axis_(node.as<op::Iota>()->axis), goal_(options.goal) {}
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
     const Operand& result = arguments.outputs[0];
@@ -71,15 +75,15 @@ class IotaKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> makeCopyKernel(const TensorType& type, const KernelOptions& options) {
-  return std::make_unique<CopyKernel>(type.shape, options.goal);
+  return std::make_unique<CopyKernel>(type, options);
 }
 
 std::unique_ptr<Kernel> makeFillKernel(const Shape& shape, Scalar value, const KernelOptions& options) {
-  return std::make_unique<FillKernel>(shape, value, options.goal);
+  return std::make_unique<FillKernel>(shape, value, options);
 }
 
 std::unique_ptr<Kernel> makeIotaKernel(const Node& node, const KernelOptions& options) {
-  return std::make_unique<IotaKernel>(node.as<op::Iota>()->axis, options.goal);
+  return std::make_unique<IotaKernel>(node, options);
 }
 
 }  // namespace ingot

@@ -7,13 +7,12 @@ namespace {
 
 class GatherKernel final : public Kernel {
  public:
-  GatherKernel(const Node& node, Goal goal)
-      : op_(*node.as<op::Gather>()),
-        goal_(goal),
+  GatherKernel(const Node& node, const KernelOptions& options)
+      : Kernel(node, options),
+        op_(*node.as<op::Gather>()),
+        goal_(options.goal),
         data_(addInput(node.operands[0])),
         indices_(node.operands[1], node.operands[0].shape()[op_.axis], Indices::Repeats::InAnyOrder, *this) {}
-
-  std::string description() const override { return "gather"; }
 
   void emit(CodeBuilder&, const KernelArguments& arguments) const override {
     const Operand& result = arguments.outputs[0];
@@ -75,7 +74,7 @@ class GatherKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> makeGatherKernel(const Node& node, const KernelOptions& options) {
-  return std::make_unique<GatherKernel>(node, options.goal);
+  return std::make_unique<GatherKernel>(node, options);
 }
 
 }  // namespace ingot

@@ -10,7 +10,8 @@ namespace {
 class ScatterKernel final : public Kernel {
  public:
   ScatterKernel(const Node& node, const KernelOptions& options)
-      : combiner_(node.as<op::Scatter>()->combiner),
+      : Kernel(node, options),
+        combiner_(node.as<op::Scatter>()->combiner),
         goal_(options.goal),
         effort_(effortOf(node.results[0].dtype, 2, options)),
         data_(addInput(node.operands[0])),
@@ -18,7 +19,6 @@ class ScatterKernel final : public Kernel {
         updates_(addInput(node.operands[2])),
         dataIsReadOnce_(node.operands[0] != node.operands[1] && node.operands[0] != node.operands[2]) {}
 
-  std::string description() const override { return "scatter"; }
   bool canOverwrite(size_t input) const override { return input == data_ && dataIsReadOnce_; }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {

@@ -13,7 +13,7 @@ constexpr int64_t largestShuffledStride = 4;
 
 bool shufflesWell(Val pointer) {
   const Target& target = pointer.builder->target();
-  return !target.isMicrocontroller() && target.lanes(pointer.dtype()) > 1;
+  return !target.core().inOrder && target.lanes(pointer.dtype()) > 1;
 }
 
 bool formOneRow(Spacing rows, Spacing columns) { return rows.stride == columns.count * columns.stride; }

@@ -3,25 +3,10 @@
 #include <algorithm>
 
 #include "kernels/scalar/cast.h"
+#include "target/cost_model.h"
 
 namespace ingot {
 namespace {
-
-int costOf(const Expr& part, const Target& target) {
-  const bool isSoftFloat = isFloat(part.dtype()) && !target.hasFloatUnit(arithmeticType(part.dtype()));
-  switch (part.op()) {
-    case ScalarOp::Argument:
-    case ScalarOp::Literal:
-    case ScalarOp::Bitcast: return 0;
-    case ScalarOp::Cast: return isFloat(part.dtype()) || isFloat(part.operands()[0].dtype()) ? 3 : 0;
-    case ScalarOp::MulHigh:
-    case ScalarOp::Div: return 4;
-    case ScalarOp::Rem:
-    case ScalarOp::RescaleTwice:
-    case ScalarOp::RescaleOnce: return 20;
-    default: return part.op() >= ScalarOp::Exp || isSoftFloat ? 25 : 1;
-  }
-}
 
 bool callsLibm(const Expr& part) {
   return part.op() >= ScalarOp::Tan || (part.op() >= ScalarOp::Exp && part.dtype() == DType::F64);
@@ -42,17 +27,18 @@ Effort effortOf(DType dtype, int cost, const KernelOptions& options) {
 Effort effortOf(const Expr& expr, const KernelOptions& options) {
   const Target& target = options.target;
   Effort effort = effortOf(expr.dtype(), 0, options);
-  bool looksUp = false;
+  int lookups = 0;
   for (const Expr& part : partsOf(expr)) {
-    effort.cost += costOf(part, target);
+    const int cycles = static_cast<int>(cyclesOfOperation(part, target));
+    effort.cost += cycles;
     effort.lanes = std::min(effort.lanes, callsLibm(part) ? 1 : effortOf(part.dtype(), 0, options).lanes);
-    looksUp |= part.op() == ScalarOp::Lookup;
+    if (part.op() == ScalarOp::Lookup) lookups += cycles;
   }
   if (effort.lanes == 1) return effort;
-  if (looksUp && effort.cost <= 4) {
+  if (lookups > 0 && effort.cost - lookups <= 3) {
     // Little but the lookup, which only Helium does without taking the vector apart.
     effort.lanes = target.has("mve") ? 16 / std::min(sizeOf(expr.dtype()), 4) : 1;
-  } else if (!target.isMicrocontroller() && effort.lanes * sizeOf(expr.dtype()) < 16 && effort.cost <= 40) {
+  } else if (!target.core().inOrder && effort.lanes * sizeOf(expr.dtype()) < 16 && effort.cost <= 40) {
     // Narrowing instructions take two registers.
     effort.lanes *= 2;
     effort.cost *= 2;

@@ -9,7 +9,7 @@ namespace ingot {
 struct Effort {
   /// The elements that are best computed at once.
   int lanes = 1;
-  /// Roughly, the instructions for that many.
+  /// The cost model's cycles for that many, if they ran one after another.
   int cost = 0;
   bool preferSmallCode = false;
 

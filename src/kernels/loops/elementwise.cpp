@@ -38,7 +38,7 @@ Tiling chooseTiling(const LoopAxes& axes, const Effort& effort, const Target& ta
   constexpr int transposedSide = 8;
   constexpr int dearestTransposed = 16;
   const LoopAxis& inner = axes.back();
-  const bool shuffles = !target.isMicrocontroller();
+  const bool shuffles = !target.core().inOrder;
   if (effort.lanes == 1 || (!shuffles && effort.cost < 8 && std::ranges::any_of(inner.strides, isScattered))) return {};
   if (axes.size() == 1) return {0, 1, effort.lanes};
 

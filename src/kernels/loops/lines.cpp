@@ -71,8 +71,9 @@ Val Lines::fold(Scalar identity, const Combine& combine, const std::function<Val
   const int lanes = alongLanes_ * count();
   const int64_t vectors = inner_.extent / alongLanes_;
   const int64_t copies = std::clamp<int64_t>(vectors, 1, effort_.unroll());
-  // Separate sums hide the latency, which a microcontroller hardly has.
-  const size_t sums = code().target().isMicrocontroller() || (outer_.empty() && vectors < 2 * copies) ? 1 : copies;
+  // Separate sums hide the latency.
+  const size_t sums =
+      code().target().core().timings.sumLatency == 1 || (outer_.empty() && vectors < 2 * copies) ? 1 : copies;
   const auto add = [&](Vals& totals, int64_t copy, const Piece& part) {
     Val& total = totals[copy % sums];
     total = combine(total, padded(splat(term(part), part.lanes), lanes, identity));
@@ -142,6 +143,13 @@ void forEachLines(const Shape& shape, std::span<const Operand> tensors, const Di
     cover({0, inBlocks}, block);
     cover({inBlocks, across.extent}, effort.lanes);
   });
+}
+
+std::optional<Partition> partitionOfLines(const Shape& shape, int axis) {
+  constexpr int64_t shortestLine = 64;
+  if (axis == 0 || axis + 1 != shape.size() || shape.back() < shortestLine) return std::nullopt;
+  const auto longest = std::max_element(shape.begin(), shape.end() - 1);
+  return Partition{.axis = static_cast<int>(longest - shape.begin()), .need = LayoutNeed::DenseLastAxis};
 }
 
 }  // namespace ingot

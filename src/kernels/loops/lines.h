@@ -67,4 +67,7 @@ enum class LineOrder : uint8_t { Any, Sequential };
 void forEachLines(const Shape& shape, std::span<const Operand> tensors, const Dims& lineAxes, const Effort& effort,
                   LineOrder order, const std::function<void(const Lines&)>& body);
 
+/// Long, dense lines along `axis` are each summed alone, and so in the same order however many there are.
+std::optional<Partition> partitionOfLines(const Shape& shape, int axis);
+
 }  // namespace ingot

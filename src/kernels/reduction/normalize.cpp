@@ -13,12 +13,14 @@ BoundFormula bindOperands(const Node& node, Kernel& kernel, const KernelOptions&
 class NormalizeKernel final : public Kernel {
  public:
   NormalizeKernel(const Node& node, const KernelOptions& options)
-      : op_(*node.as<op::Normalize>()),
+      : Kernel(node, options),
+        op_(*node.as<op::Normalize>()),
         input_(node.operands[0].type()),
         epilogue_(bindOperands(node, *this, options)),
-        effort_(effortOf(input_.dtype, 2 + epilogue_.effort().cost, options)) {}
+        effort_(effortOf(input_.dtype, 2 + epilogue_.effort().cost, options)) {
+    ownFacts().partition = partitionOfLines(input_.shape, op_.axis);
+  }
 
-  std::string description() const override { return "normalize"; }
   bool canOverwrite(size_t input) const override { return input == 0 || epilogue_.isOperand(input); }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {

@@ -8,12 +8,11 @@ namespace {
 class ReduceKernel final : public Kernel {
  public:
   ReduceKernel(const Node& node, const op::Reduce& reduce, const KernelOptions& options)
-      : axes_(reduce.axes),
+      : Kernel(node, options),
+        axes_(reduce.axes),
         reducer_(node,
                  {reduce.combiner, reduce.accumulator, node.operands[0].type().elements() / node.results[0].elements()},
                  *this, options) {}
-
-  std::string description() const override { return "reduce"; }
 
   void emit(CodeBuilder&, const KernelArguments& arguments) const override {
     const std::vector<Operand> tensors = reducer_.tensors(arguments);
@@ -35,11 +34,13 @@ class ReduceKernel final : public Kernel {
 class CumulateKernel final : public Kernel {
  public:
   CumulateKernel(const Node& node, const KernelOptions& options)
-      : op_(*node.as<op::Cumulate>()), dtype_(node.results[0].dtype), effort_(effortOf(dtype_, 2, options)) {
+      : Kernel(node, options),
+        op_(*node.as<op::Cumulate>()),
+        dtype_(node.results[0].dtype),
+        effort_(effortOf(dtype_, 2, options)) {
     addInput(node.operands[0]);
   }
 
-  std::string description() const override { return "cumulate"; }
   bool canOverwrite(size_t) const override { return true; }
 
   void emit(CodeBuilder&, const KernelArguments& arguments) const override {

@@ -81,7 +81,7 @@ class WindowLoops {
   int chooseLanes(int axis, int64_t count, const Place& place) const {
     const Effort& effort = reducer_.effort();
     const bool isDense = std::abs(inputStep(axis)) == 1;
-    if (!isDense && code_.target().isMicrocontroller()) return 1;
+    if (!isDense && code_.target().core().inOrder) return 1;
     if (count < std::min(effort.lanes, 4)) return static_cast<int>(std::max<int64_t>(count, 1));
     int lanes = effort.lanes * (isDense && !effort.preferSmallCode ? (unrollsTaps(0, place) ? 2 : 4) : 1);
     while (lanes > count || (lanes > effort.lanes && roundUp(count, lanes) * 7 > roundUp(count, effort.lanes) * 8))
@@ -172,12 +172,12 @@ int64_t countTaps(const std::vector<WindowAxis>& window, const Shape& input) {
 class ReduceWindowKernel final : public Kernel {
  public:
   ReduceWindowKernel(const Node& node, const op::ReduceWindow& op, const KernelOptions& options)
-      : window_(op.window),
+      : Kernel(node, options),
+        window_(op.window),
         inputShape_(node.operands[0].shape()),
         reducer_(node, {op.combiner, op.accumulator, countTaps(window_, inputShape_)}, *this, options),
         rowAxis_(rowAxisOf(node.results[0].shape)) {}
 
-  std::string description() const override { return "reduce_window"; }
   std::optional<int> rowAxis() const override { return rowAxis_; }
 
   std::optional<RowRange> rowsNeeded(size_t input, Range outputRows) const override {

@@ -6,6 +6,7 @@
 #include "kernels/loops/elementwise.h"
 #include "kernels/loops/lines.h"
 #include "kernels/scalar/cast.h"
+#include "target/cost_model.h"
 
 namespace ingot {
 namespace {
@@ -22,13 +23,20 @@ struct Terms {
 
 class AddRowsKernel final : public Kernel {
  public:
-  AddRowsKernel(Terms terms, const KernelOptions& options)
-      : terms_(std::move(terms)), effort_(effortOf(terms_.product.accumulator, terms_.weights ? 4 : 2, options)) {
+  AddRowsKernel(const Node& node, Terms terms, const Shape& termsShape, const KernelOptions& options)
+      : Kernel(node, options),
+        terms_(std::move(terms)),
+        effort_(effortOf(terms_.product.accumulator, terms_.weights ? 4 : 2, options)) {
     addInput(Value{});
     if (terms_.weights) addInput(*terms_.weights);
+    const double weighted = terms_.weights ? 1 : 0;
+    const Work work{.simple = 2, .multiplyAdds = weighted, .loads = 1 + weighted, .onVectors = effort_.lanes > 1};
+    cyclesPerRow_ = cyclesOf(work, options.target.core()) * static_cast<double>(elementCount(termsShape)) /
+                    static_cast<double>(termsShape[terms_.rowAxis] * effort_.lanes);
   }
 
   std::string description() const override { return terms_.weights ? "matmul, running" : "reduce, running"; }
+  double cycles(int64_t rowCount) const override { return cyclesPerRow_ * static_cast<double>(rowCount); }
   std::optional<int> rowAxis() const override { return terms_.rowAxis; }
   std::optional<RowRange> rowsNeeded(size_t, Range rows) const override { return RowRange{terms_.rowAxis, rows}; }
 
@@ -65,12 +73,14 @@ class AddRowsKernel final : public Kernel {
 
   Terms terms_;
   Effort effort_;
+  double cyclesPerRow_ = 0;
 };
 
 class EpilogueKernel final : public Kernel {
  public:
   EpilogueKernel(const Node& node, DType accumulator, const KernelOptions& options)
-      : totalsInput_(addInput(Value{})),
+      : Kernel(KernelKind::Map, node.results[0], options),
+        totalsInput_(addInput(Value{})),
         epilogue_(lowerEpilogue(*epilogueOf(node.op), formulaOperands(node), boundsOf(accumulator), options.target),
                   *this, options) {}
 
@@ -94,7 +104,7 @@ std::optional<RunningTotal> completed(RunningTotal total, Terms terms, const Nod
                                              [](Value operand) { return operand.constant() != nullptr; });
   if (!isInteger(accumulator) || !othersAreConstant) return std::nullopt;
   total.identity = identityOf(terms.combiner, accumulator);
-  total.add = std::make_shared<AddRowsKernel>(std::move(terms), options);
+  total.add = std::make_shared<AddRowsKernel>(node, std::move(terms), total.termsShape, options);
   total.finish = std::make_shared<EpilogueKernel>(node, accumulator, options);
   return total;
 }
@@ -128,10 +138,10 @@ std::optional<RunningTotal> ofMatMul(const Node& node, const op::MatMul& matmul,
 
 }  // namespace
 
-std::optional<RunningTotal> asRunningTotal(const Node& node, const KernelOptions& options) {
-  if (node.operands.empty() || node.operands[0].type().elements() == 0) return std::nullopt;
-  if (const auto* reduce = node.as<op::Reduce>()) return ofReduce(node, *reduce, options);
-  if (const auto* matmul = node.as<op::MatMul>()) return ofMatMul(node, *matmul, options);
+std::optional<RunningTotal> Kernel::asRunningTotal(const KernelOptions& options) const {
+  if (!node_ || node_->operands.empty() || node_->operands[0].type().elements() == 0) return std::nullopt;
+  if (const auto* reduce = node_->as<op::Reduce>()) return ofReduce(*node_, *reduce, options);
+  if (const auto* matmul = node_->as<op::MatMul>()) return ofMatMul(*node_, *matmul, options);
   return std::nullopt;
 }
 

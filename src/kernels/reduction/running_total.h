@@ -10,6 +10,8 @@ namespace ingot {
 /// A pooling over rows, or a dense layer on a flattened image, that takes its input a few rows at a time:
 ///
 ///   totals = identity;  for each row r: totals = combine(totals, terms of row r);  result = epilogue(totals)
+///
+/// Only integer kernels have one, as their totals do not depend on the order of the terms.
 struct RunningTotal {
   Scalar identity;
   /// How `add` sees the node's first operand, and the totals.
@@ -21,8 +23,5 @@ struct RunningTotal {
   /// Its first input is the totals, in the result's shape. All further inputs of both kernels are constants.
   std::shared_ptr<const Kernel> finish;
 };
-
-/// Only for integers, whose totals do not depend on the order of the terms.
-std::optional<RunningTotal> asRunningTotal(const Node& node, const KernelOptions& options);
 
 }  // namespace ingot

@@ -15,11 +15,13 @@ Val plus(Val a, Val b) { return a + b; }
 class SoftmaxKernel final : public Kernel {
  public:
   SoftmaxKernel(const Node& node, const KernelOptions& options)
-      : op_(*node.as<op::Softmax>()),
+      : Kernel(node, options),
+        op_(*node.as<op::Softmax>()),
         dtype_(node.results[0].dtype),
         working_(arithmeticType(dtype_)),
-        effort_(effortOf(dtype_, options.target.isMicrocontroller() ? 20 : 14, options)) {
+        effort_(effortOf(dtype_, options.target.core().runsFromFlash ? 20 : 14, options)) {
     addInput(node.operands[0]);
+    ownFacts().partition = partitionOfLines(node.results[0].shape, op_.axis);
   }
 
   std::string description() const override { return op_.logarithm ? "log softmax" : "softmax"; }

@@ -70,7 +70,8 @@ class Heap {
 class TopKKernel final : public Kernel {
  public:
   TopKKernel(const Node& node, const KernelOptions& options)
-      : op_(*node.as<op::TopK>()),
+      : Kernel(node, options),
+        op_(*node.as<op::TopK>()),
         keyType_(keyType(node.operands[0].dtype())),
         effort_(effortOf(sizeOf(keyType_) > 4 ? keyType_ : DType::I32, 20, options)) {
     addInput(node.operands[0]);

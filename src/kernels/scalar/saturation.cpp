@@ -35,7 +35,7 @@ Val emitSaturation(Val x, const Clamp& clamp) {
   const Target& target = code.target();
   const int64_t low = clamp.low.integer();
   const int64_t count = clamp.high.integer() - low + 1;
-  const bool packs = x.lanes() % target.lanes(DType::I32) == 0 && x.lanes() > 1 && !target.isMicrocontroller();
+  const bool packs = x.lanes() % target.lanes(DType::I32) == 0 && x.lanes() > 1 && !target.core().inOrder;
   const bool addsLiteral = hasLiteralOperand(clamp.x, ScalarOp::Add) || hasLiteralOperand(clamp.x, ScalarOp::Sub);
   const bool narrows = (count == 1 << 8 || count == 1 << 16) && (low == 0 || low == -count / 2);
   return intrinsic(Intrinsic::Clamp, {packs && addsLiteral && narrows ? code.opaque(x) : x, constant(code, clamp.low),

@@ -21,13 +21,17 @@ class PairTile : public Tile {
       : Tile(problem, {pixels, 2, 1}, {problem.input}), small_(goal == Goal::Size) {}
 
   std::string name() const override { return fmt::format("smlad {}x2", shape().pixels); }
-  std::string packing() const override { return "smlad pairs"; }
 
-  double cost(int pixels, int) const override {
-    const int64_t perStep = 3 + ceilDiv(pixels, 2) + 2 * int64_t{pixels};
-    return static_cast<double>(steps() * perStep + 16);
+  double cycles(int pixels, int, const Core& core) const override {
+    const Work step{.simple = 2,
+                    .multiplyAdds = 2.0 * pixels,
+                    .loads = 1.0 + (pixels + 1) / 2,
+                    .furtherWords = static_cast<double>(pixels / 2)};
+    return cyclesOf(step * steps(), core) + 24;
   }
-  double preparationCost(int pixels) const override { return static_cast<double>(steps() * pixels) * 2.5 + 10; }
+  double preparationCycles(int pixels, const Core& core) const override {
+    return cyclesOf(Work{.simple = 1, .loads = 0.5, .stores = 1} * (steps() * pixels), core) + 10;
+  }
   int64_t scratchBytes() const override { return steps() * shape().pixels * 4; }
 
   Tensor storedWeights() const override { return problem().centredWeights(DType::I8); }
@@ -167,9 +171,12 @@ class VectorTile : public Tile {
 
   std::string name() const override { return fmt::format("smlad 1x{}", shape().channels); }
 
-  double cost(int, int channels) const override {
-    const int64_t perQuad = 3 + ceilDiv(channels, 2) + 4 * int64_t{channels};
-    return static_cast<double>(problem().patch().runs() * (quads() * perQuad + 6) + 10);
+  double cycles(int, int channels, const Core& core) const override {
+    const Work quad{.simple = 2.0 + 2 * channels,
+                    .multiplyAdds = 2.0 * channels,
+                    .loads = 1.0 + (channels + 1) / 2,
+                    .furtherWords = static_cast<double>(channels / 2)};
+    return problem().patch().runs() * (cyclesOf(quad * quads(), core) + 8) + 14;
   }
 
   Tensor storedWeights() const override { return problem().centredWeights(DType::I8); }

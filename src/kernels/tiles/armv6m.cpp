@@ -26,9 +26,9 @@ class UnsignedWeightTile : public Tile {
 
   std::string name() const override { return fmt::format("muls 1x{}", shape().channels); }
 
-  /// The portable tile's estimate leaves out the moves and spills of a core with eight registers, and so does this.
-  double cost(int, int channels) const override {
-    return static_cast<double>(problem().patch().depth()) * (2 + channels) / 2;
+  double cycles(int, int channels, const Core& core) const override {
+    const Work step{.simple = 2.0 + channels, .multiplies = 1.0 * channels, .loads = 1.0 + channels};
+    return cyclesOf(step * problem().patch().depth(), core);
   }
 
   Tensor storedWeights() const override {

@@ -34,12 +34,20 @@ class HeliumTile : public Tile {
         small_(goal == Goal::Size) {}
 
   std::string name() const override { return fmt::format("vmladava {}x{}", shape().pixels, blockChannels); }
-  std::string packing() const override { return fmt::format("vmladava in {} passes", passes()); }
-
-  double cost(int pixels, int) const override {
-    return static_cast<double>(steps() * (passes() * pixels + blockChannels * (1 + pixels)) + 10);
+  bool packsLike(const Tile& other) const override {
+    return Tile::packsLike(other) && passes() == static_cast<const HeliumTile&>(other).passes();
   }
-  double preparationCost(int pixels) const override { return static_cast<double>(pixels * patchBytes()) / 8; }
+
+  double cycles(int pixels, int, const Core& core) const override {
+    const Work step{.multiplyAdds = 1.0 * blockChannels * pixels,
+                    .loads = 1.0 * (passes() * pixels + blockChannels),
+                    .onVectors = true};
+    return cyclesOf(step * steps(), core) + 10 + 4 * pixels;
+  }
+  double preparationCycles(int pixels, const Core& core) const override {
+    return cyclesOf(Work{.loads = 1, .stores = 1, .onVectors = true} * (pixels * ceilDiv(patchBytes(), vectorBytes)),
+                    core);
+  }
   int64_t scratchBytes() const override { return shape().pixels * patchBytes(); }
 
   Tensor storedWeights() const override { return problem().centredWeights(stored_); }

@@ -17,19 +17,27 @@ class OuterProductTile : public Tile {
   OuterProductTile(const ProductProblem& problem, TileShape shape, MultiplyAdd step, const KernelOptions& options)
       : Tile(problem, shape, step.input),
         step_(std::move(step)),
-        inOrder_(options.target.isMicrocontroller()),
+        inOrder_(options.target.core().inOrder),
+        isCramped_(inOrder_ && options.target.registers(DType::I32) <= 8 && step_.lanes == 1),
         small_(options.goal == Goal::Size) {}
 
   std::string name() const override { return fmt::format("{} {}x{}", step_.name, shape().pixels, shape().channels); }
 
-  double cost(int pixels, int channels) const override {
+  bool multipliesWordPairs() const override { return step_.multipliesWordPairs; }
+
+  double cycles(int pixels, int channels, const Core& core) const override {
     const auto vectors = static_cast<double>(ceilDiv(channels, step_.lanes));
-    const double products = pixels * vectors * step_.cost + (step_.stored == step_.factor ? 0 : vectors / 2);
-    const double loads = pixels + vectors;
-    // A large core has two units for each, and waits four cycles for a sum.
-    const double perStep = inOrder_ ? products + loads : std::max({products / 2, loads / 2, 4.0}) + loads / 16;
-    const auto steps = static_cast<double>(problem().patch().runs() * stepsPerRun());
-    return steps * perStep + 8 + 2 * vectors;
+    Work step = step_.work * (pixels * vectors);
+    step.simple += step_.stored == step_.factor || step_.lanes == 1 ? 0 : vectors / 2;
+    step.loads = pixels + vectors;
+    step.chain = 1;
+    step.onVectors = step_.lanes > 1;
+    // With so few registers, each operand also takes a move or a register for its offset.
+    if (isCramped_) step.simple += step.loads + pixels * vectors;
+    const int64_t runs = problem().patch().runs();
+    const double nextRun = runs > 1 && core.inOrder ? cyclesOf({.simple = 3.0 + pixels, .branches = 1}, core) : 0;
+    return static_cast<double>(runs) * (static_cast<double>(stepsPerRun()) * cyclesOf(step, core) + nextRun) + 8 +
+           2 * vectors;
   }
 
   Tensor storedWeights() const override {
@@ -149,6 +157,7 @@ class OuterProductTile : public Tile {
 
   MultiplyAdd step_;
   bool inOrder_;
+  bool isCramped_;
   bool small_;
 };
 

@@ -12,8 +12,8 @@ struct MultiplyAdd {
   DType stored;
   DType factor;
   int lanes = 1;
-  /// Issue slots, where a float multiply-add takes 1.
-  double cost = 1;
+  Work work{.multiplyAdds = 1};
+  bool multipliesWordPairs = false;
   /// Registers that it needs besides its operands'.
   int temporaries = 0;
   /// `x` has its `depth` elements repeated for each lane. If empty, plain arithmetic does the same.

@@ -6,8 +6,16 @@ namespace {
 
 /// Narrow weights save flash, and save time where each is used only once.
 bool keepsWeightsNarrow(const ProductProblem& problem, const Target& target) {
-  if (!problem.weights || target.isMicrocontroller() || problem.filter != DType::F16) return true;
+  if (!problem.weights || target.core().runsFromFlash || problem.filter != DType::F16) return true;
   return problem.pixels() == 1 && (target.has("f16c") || target.architecture == Architecture::AArch64);
+}
+
+Work plainMultiplyAdd(DType sum, int lanes, bool isFused, const Target& target) {
+  if (const double call = softFloatCycles(sum, target)) return {.simple = 2 * call};
+  if (isFloat(sum)) return isFused ? Work{.floatMultiplyAdds = 1} : Work{.simple = 1, .multiplies = 1};
+  // A vector of 32-bit products takes two turns.
+  const double more = lanes > 1 ? 1 : 0;
+  return isFused ? Work{.multiplyAdds = 1 + more} : Work{.simple = 1, .multiplies = 1 + more};
 }
 
 }  // namespace
@@ -19,14 +27,14 @@ void addPortableTiles(const ProductProblem& problem, const KernelOptions& option
   const bool isFused = isFloat(sum) ? target.architecture != Architecture::X86 || target.has("fma")
                                     : target.has("thumb2") || target.architecture == Architecture::AArch64;
   // A vector unit repeats an element across the lanes as it loads it, but cannot convert it on the way.
-  const bool convertsFirst = lanes > 1 && !target.isMicrocontroller();
+  const bool convertsFirst = lanes > 1 && !target.core().inOrder;
   addOuterProductTiles(problem,
                        {.name = isFloat(sum) ? "fma" : "mul",
                         .input = {convertsFirst ? sum : problem.input},
                         .stored = keepsWeightsNarrow(problem, target) ? problem.filter : sum,
                         .factor = sum,
                         .lanes = lanes,
-                        .cost = (isFused ? 1.0 : 2.0) + (isInteger(sum) && lanes > 1 ? 1 : 0),
+                        .work = plainMultiplyAdd(sum, lanes, isFused, target),
                         .temporaries = isFused ? 0 : 1},
                        options, tiles);
 }

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
-#include <numeric>
+#include <typeinfo>
 
 namespace ingot {
 namespace {
@@ -15,16 +14,12 @@ double overBlocks(int64_t count, int block, const std::function<double(int)>& co
   return static_cast<double>(whole) * cost(block) + (rest > 0 ? cost(rest) : 0);
 }
 
-double totalCost(const Tile& tile, const ProductProblem& problem) {
+double totalCost(const Tile& tile, const ProductProblem& problem, const Core& core) {
   const TileShape& shape = tile.shape();
   const int64_t channels = problem.groupOutputChannels();
-  const double cycles = overBlocks(problem.pixels(), shape.pixels, [&](int pixels) {
-    return tile.preparationCost(pixels) +
-           overBlocks(channels, shape.channels, [&](int count) { return tile.cost(pixels, count); });
-  });
   // Each shorter block is another copy of the code, which should have to earn its place.
   const int shorterBlocks = (problem.pixels() % shape.pixels != 0) + (channels % shape.channels != 0);
-  return cycles * (1 + 0.01 * shorterBlocks);
+  return tile.cyclesOfPixels(problem.pixels(), core) * (1 + 0.01 * shorterBlocks);
 }
 
 Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
@@ -35,33 +30,36 @@ Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
   return tiles;
 }
 
-/// Of the packings that every use has a tile for, the one with the least sum of slowdowns against each use's best.
-std::optional<std::string> commonPacking(std::span<const ProductProblem> uses, const KernelOptions& options) {
-  std::map<std::string, std::vector<double>> slowdowns;
-  for (const ProductProblem& use : uses) {
-    std::map<std::string, double> costs;
+/// The sum, over the uses, of what packing the weights as `tile` does slows each against its best.
+double slowdownOfPacking(const Tile& tile, std::span<const ProductProblem> uses, std::span<const Tiles> tilesOfUses,
+                         const Core& core) {
+  double sum = 0;
+  for (size_t i = 0; i < uses.size(); ++i) {
     double best = std::numeric_limits<double>::infinity();
-    for (const auto& tile : tilesFor(use, options)) {
-      const double cost = totalCost(*tile, use);
-      double& least = costs.try_emplace(tile->packing(), cost).first->second;
-      least = std::min(least, cost);
+    double bestAlike = best;
+    for (const auto& other : tilesOfUses[i]) {
+      const double cost = totalCost(*other, uses[i], core);
       best = std::min(best, cost);
+      if (other->packsLike(tile)) bestAlike = std::min(bestAlike, cost);
     }
-    for (const auto& [packing, cost] : costs) slowdowns[packing].push_back(cost / best);
+    sum += bestAlike / best;
   }
-  std::erase_if(slowdowns, [&](const auto& packing) { return packing.second.size() < uses.size(); });
-  if (slowdowns.empty()) return std::nullopt;
-  const auto sum = [](const auto& packing) {
-    return std::accumulate(packing.second.begin(), packing.second.end(), 0.0);
-  };
-  return std::ranges::min_element(slowdowns, {}, sum)->first;
+  return sum;
 }
 
 }  // namespace
 
-std::string Tile::packing() const {
-  const std::string whole = name();
-  return whole.substr(0, whole.find(' ') + 1) + std::to_string(shape_.channels);
+bool Tile::packsLike(const Tile& other) const {
+  return typeid(*this) == typeid(other) && input_ == other.input_ && shape_.channels == other.shape_.channels;
+}
+
+double Tile::cyclesOfPixels(int64_t pixels, const Core& core) const {
+  const int64_t channels = problem_.groupOutputChannels();
+  const double waits = core.caches || !problem_.weights ? 0 : cyclesToFetch(problem_.groupWeightBytes(), core);
+  return overBlocks(pixels, shape_.pixels, [&](int count) {
+    return waits + preparationCycles(count, core) +
+           overBlocks(channels, shape_.channels, [&](int block) { return cycles(count, block, core); });
+  });
 }
 
 Vals Patches::forEachRun(const Vals& carried, const std::function<Vals(const Vals&, const Vals&)>& body) const {
@@ -113,13 +111,20 @@ void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Ten
 }
 
 std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOptions& options) {
+  const Core& core = options.target.core();
+  std::vector<Tiles> tilesOfUses;
+  for (const ProductProblem& use : problem.uses) tilesOfUses.push_back(tilesFor(use, options));
   Tiles tiles = tilesFor(problem, options);
-  if (const std::optional<std::string> packing = commonPacking(problem.uses, options)) {
-    std::erase_if(tiles, [&](const auto& tile) { return tile->packing() != *packing; });
+  if (!tilesOfUses.empty()) {
+    const Tile& common = **std::ranges::min_element(tilesOfUses.front(), {}, [&](const auto& tile) {
+      return slowdownOfPacking(*tile, problem.uses, tilesOfUses, core);
+    });
+    const auto packsOtherwise = [&](const auto& tile) { return !tile->packsLike(common); };
     // A use stands for all nodes with its input's shape, and another of those may lack the packing.
-    if (tiles.empty()) tiles = tilesFor(problem, options);
+    if (!std::ranges::all_of(tiles, packsOtherwise)) std::erase_if(tiles, packsOtherwise);
   }
-  return std::move(*std::ranges::min_element(tiles, {}, [&](const auto& tile) { return totalCost(*tile, problem); }));
+  return std::move(
+      *std::ranges::min_element(tiles, {}, [&](const auto& tile) { return totalCost(*tile, problem, core); }));
 }
 
 }  // namespace ingot

@@ -10,6 +10,7 @@
 #include "kernels/conv/problem.h"
 #include "kernels/conv/weight_stream.h"
 #include "kernels/select.h"
+#include "target/cost_model.h"
 
 namespace ingot {
 
@@ -52,6 +53,8 @@ struct TileInput {
   int64_t offset = 0;
   /// It reads whole multiples of this many elements, whatever the length of a run.
   int granule = 1;
+
+  bool operator==(const TileInput&) const = default;
 };
 
 /// Sums the products of a few pixels' patches with a few channels' weights, in registers:
@@ -67,14 +70,17 @@ class Tile {
 
   const TileShape& shape() const { return shape_; }
   const TileInput& input() const { return input_; }
-  /// Such as "fma 6x16": the instruction, then the pixels and the channels.
+  /// For people, such as "fma 6x16": the instruction, then the pixels and the channels.
   virtual std::string name() const = 0;
-  /// Equal for tiles that lay out the same weights alike. By default, that depends on the instruction and the channels.
-  virtual std::string packing() const;
+  /// Whether it lays out the same weights as `other` does. By default, that depends on the input and the channels.
+  virtual bool packsLike(const Tile& other) const;
+  virtual bool multipliesWordPairs() const { return false; }
 
-  /// Roughly, the cycles of `accumulate` and of `prepare`.
-  virtual double cost(int pixels, int channels) const = 0;
-  virtual double preparationCost(int /*pixels*/) const { return 0; }
+  /// Of `accumulate` and of `prepare`, without waits for the weights.
+  virtual double cycles(int pixels, int channels, const Core& core) const = 0;
+  virtual double preparationCycles(int /*pixels*/, const Core& /*core*/) const { return 0; }
+  /// Of all of a group's channels at some neighbouring pixels. Without caches, each tile waits for the weights.
+  double cyclesOfPixels(int64_t pixels, const Core& core) const;
 
   /// The weights in the form that `pack` takes them.
   virtual Tensor storedWeights() const = 0;

@@ -34,10 +34,12 @@ class VfpTile : public Tile {
 
   std::string name() const override { return fmt::format("vmul {}x{}", shape().pixels, shape().channels); }
 
-  double cost(int pixels, int channels) const override {
-    // As in the portable tile's estimate, a product counts once.
-    const double perStep = pixels * channels + (1 + channels + pixels * (1 + 1.0 / depth_)) / 4;
-    return static_cast<double>(problem().patch().depth()) * perStep + 8 + 2 * channels;
+  double cycles(int pixels, int channels, const Core& core) const override {
+    const double products = pixels * channels;
+    const double loads = 1 + static_cast<double>(pixels) / depth_;
+    const Work step{
+        .simple = products, .multiplies = products, .loads = loads, .furtherWords = pixels + channels - loads};
+    return cyclesOf(step * problem().patch().depth(), core) + 16 + 4 * channels;
   }
 
   Tensor storedWeights() const override { return *problem().weights; }

@@ -37,7 +37,8 @@ MultiplyAdd wordPairs(const ProductProblem& problem, const Target& target) {
           .stored = problem.weightsFit(DType::I8) ? DType::I8 : DType::I16,
           .factor = DType::I16,
           .lanes = lanes,
-          .cost = 1.3,
+          .work = {.simple = 0.3, .multiplies = 1},
+          .multipliesWordPairs = true,
           .temporaries = 1,
           .emit = addWordPairs};
 }

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "schedule/regions.h"
+#include "target/cost_model.h"
 
 namespace ingot {
 namespace {
@@ -14,11 +16,6 @@ constexpr int64_t longestStream = 32;
 /// The runs that may be simulated for each limit.
 constexpr int64_t simulationBudget = 4'000'000;
 
-// In instructions.
-constexpr int64_t callCost = 60;
-constexpr int64_t skippedCallCost = 4;
-constexpr int64_t runningMacCost = 3;
-
 }  // namespace
 
 Cuts::Cuts(Program program, const KernelOptions& options) : program_(std::move(program)), options_(options) {
@@ -26,6 +23,7 @@ Cuts::Cuts(Program program, const KernelOptions& options) : program_(std::move(p
   for (const Step& step : program_.inference) {
     const auto* call = std::get_if<Call>(&step.action);
     endings_.push_back(call ? endingFor(*call, builder) : std::nullopt);
+    cyclesOfSteps_.push_back(call ? call->kernel->cycles(call->rows.size()) : 0);
   }
   lifetimes_ = findLifetimes(program_);
   moments_ = momentsOfSteps(program_, lifetimes_);
@@ -97,15 +95,15 @@ int64_t Cuts::bytesLiveIn(Range steps) const {
 }
 
 int64_t Cuts::costOf(const Stream& stream, Range steps, Stages stages) const {
-  int64_t cost = stream.trips * steps.size() * skippedCallCost;
+  const Core& core = options_.target.core();
+  // On each trip, each call asks whether its turn has come.
+  double cycles = cyclesOf(Work{.simple = 2, .branches = 1} * (stream.trips * steps.size()), core);
   for (int64_t step = steps.begin; step < steps.end; ++step) {
     const Stage& stage = stages[step - steps.begin];
-    // Each further run ends with a tile that is not full, and so passes over the weights once more.
-    const int64_t weights = endings_[step] ? 0 : constantBytesOf(program_, *stage.call);
-    cost += (stage.runs - 1) * (callCost + weights);
-    if (endings_[step]) cost += runningMacCost * program_.layers[stage.call->layer].macs;
+    const double ofRuns = stage.runs * stage.cyclesPerRun + (stage.runs - 1) * cyclesOfCall(core);
+    cycles += std::max(ofRuns - cyclesOfSteps_[step], 0.0);
   }
-  return cost;
+  return std::llround(cycles);
 }
 
 std::vector<Piece> Cuts::choose(int64_t bound) const {
@@ -158,7 +156,7 @@ void Cuts::appendStream(const Piece& piece, Direction direction, ProgramBuilder&
   program.inference.push_back({buildStream(stream, stages, direction, builder)});
   if (!ending) return;
   program.inference.push_back({ending->finish});
-  program.layers[ending->add.layer].kernel = ending->add.kernel->description();
+  program.layers[ending->add.layer].description = ending->add.kernel->description();
 }
 
 }  // namespace ingot

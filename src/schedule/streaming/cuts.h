@@ -15,7 +15,7 @@ struct Piece {
   bool overlaps = false;
   /// The live bytes, if a placement can use all that the stream saves.
   int64_t peak = 0;
-  /// Roughly, the instructions that streaming adds.
+  /// The cycles that streaming adds.
   int64_t cost = 0;
 
   bool isStream() const { return mostRuns > 0; }
@@ -46,6 +46,7 @@ class Cuts {
   Program program_;
   KernelOptions options_;
   std::vector<std::optional<Ending>> endings_;
+  std::vector<double> cyclesOfSteps_;
   Lifetimes lifetimes_;
   /// The first moment of each step, and the one after the last.
   Dims moments_;

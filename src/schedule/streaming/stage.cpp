@@ -61,12 +61,13 @@ Sweep sweepOf(const Program& program, const Stage& stage, size_t operand, Direct
 }  // namespace
 
 std::optional<Ending> endingFor(const Call& call, ProgramBuilder& builder) {
-  const Node* node = builder.program().layers[call.layer].node;
-  const std::optional<RunningTotal> total = node ? asRunningTotal(*node, builder.options()) : std::nullopt;
+  const std::optional<RunningTotal> total = call.kernel->asRunningTotal(builder.options());
   const std::optional<View> input = total ? reshaped(call.inputs[0], total->inputShape) : std::nullopt;
   if (!input) return std::nullopt;
 
-  const View totals = builder.activation(node->sources, {total->identity.dtype(), node->results[0].shape});
+  const Shape& shape = call.outputs[0].layout.type.shape;
+  const View totals =
+      builder.activation(builder.program().layers[call.layer].sources, {total->identity.dtype(), shape});
   View terms = *reshaped(totals, total->totalsShape);
   terms.layout = terms.layout.broadcast(total->termsShape);
   const auto part = [&](const std::shared_ptr<const Kernel>& kernel, std::vector<View> inputs, const View& output) {
@@ -75,7 +76,7 @@ std::optional<Ending> endingFor(const Call& call, ProgramBuilder& builder) {
     }
     return builder.partOfLayer(call.layer, kernel, std::move(inputs), {output});
   };
-  return Ending{part(makeFillKernel(node->results[0].shape, total->identity, builder.options()), {}, totals),
+  return Ending{part(makeFillKernel(shape, total->identity, builder.options()), {}, totals),
                 part(total->add, {*input}, terms), part(total->finish, {totals}, call.outputs[0])};
 }
 
@@ -99,6 +100,7 @@ Stage makeStage(const Program& program, const Call& call, int64_t mostRuns, Dire
   while (call.rows.size() % stage.runs != 0) --stage.runs;
   stage.rowsPerRun = call.rows.size() / stage.runs;
   stage.scratchBytes = call.kernel->scratchBytes(stage.rowsPerRun);
+  stage.cyclesPerRun = call.kernel->cycles(stage.rowsPerRun);
   for (size_t operand = 0; operand < operandCount(call); ++operand) {
     if (program.buffers[operandOf(call, operand).buffer].region == Region::Constants) continue;
     stage.sweeps.push_back(sweepOf(program, stage, operand, direction));

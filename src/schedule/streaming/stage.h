@@ -39,6 +39,7 @@ struct Stage {
   int64_t runs = 1;
   int64_t rowsPerRun = 0;
   int64_t scratchBytes = 0;
+  double cyclesPerRun = 0;
   /// Of all views but the constants.
   std::vector<Sweep> sweeps;
 };

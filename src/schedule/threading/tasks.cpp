@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "schedule/threading/narrowing.h"
+#include "schedule/streaming/stage.h"
 #include "schedule/views.h"
 #include "support/arithmetic.h"
 
@@ -12,8 +12,7 @@ namespace {
 using Calls = std::vector<Call>;
 
 /// Some five microseconds: handing a task over, and its data to another core's cache, costs a fair part of that.
-constexpr int64_t fewestCyclesOfTask = 16'000;
-constexpr int64_t bytesPerCycle = 16;
+constexpr double fewestCyclesOfTask = 16'000;
 
 /// Ranges of one size, a multiple of `granule`, and a shorter one at the end.
 std::vector<Range> divide(int64_t extent, int64_t parts, int64_t granule) {
@@ -33,10 +32,14 @@ int64_t rowGranule(const Kernel& kernel, int64_t rows) {
   return 1;
 }
 
-/// "conv 3x3, winograd 4x4" of a description that goes on to name a tile. Unlike the tile, it decides the roundings.
-std::string methodOf(const Kernel& kernel) {
-  const std::string description = kernel.description();
-  return description.substr(0, description.rfind(','));
+/// An extent of 1 is broadcast, and stays.
+View partOf(const View& view, int axis, Range range) {
+  Shape shape = view.layout.type.shape;
+  if (shape[axis] == 1) return view;
+  Dims starts(shape.size(), 0);
+  starts[axis] = range.begin;
+  shape[axis] = range.size();
+  return window(view, starts, shape);
 }
 
 class Splitter {
@@ -63,20 +66,17 @@ class Splitter {
   }
 
  private:
-  const Layer& layerOf(const Call& call) const { return builder_.program().layers[call.layer]; }
-
-  int64_t estimateCycles(const Call& call) const {
-    int64_t bytes = 0;
-    for (size_t i = 0; i < operandCount(call); ++i) bytes += operandOf(call, i).layout.type.bytes();
-    return layerOf(call).macs / (2 * builder_.options().target.lanes(DType::F32)) + bytes / bytesPerCycle;
-  }
-
   /// None, or several.
   Calls tasksOf(const Call& call) {
-    const int64_t count = std::min<int64_t>(threads_, estimateCycles(call) / fewestCyclesOfTask);
+    const auto count =
+        static_cast<int64_t>(std::min<double>(threads_, call.kernel->cycles(call.rows.size()) / fewestCyclesOfTask));
     if (count < 2 || call.observation != Observation::None) return {};
-    Calls tasks = byLines(call, count);
-    if (tasks.empty()) tasks = byChannels(call, count);
+    Calls tasks;
+    for (const Range range : rangesOfParts(call, count)) {
+      std::optional<Call> task = partOfCall(call, range);
+      if (!task) return byRows(call, count);
+      tasks.push_back(std::move(*task));
+    }
     return tasks.empty() ? byRows(call, count) : tasks;
   }
 
@@ -91,54 +91,45 @@ class Splitter {
     return tasks;
   }
 
-  /// Tasks of rows all read all the weights, and tasks of channels all the input. The larger is the one to divide.
-  Calls byChannels(const Call& call, int64_t count) {
-    const Node* node = layerOf(call).node;
-    const auto* conv = node ? node->as<op::Conv>() : nullptr;
-    if (!node || !(conv ? conv->groups == 1 : node->as<op::MatMul>() != nullptr)) return {};
-    int64_t weightBytes = 0;
-    for (const View& input : call.inputs) {
-      if (builder_.program().buffers[input.buffer].region == Region::Constants)
-        weightBytes += input.layout.type.bytes();
+  /// None, or several.
+  std::vector<Range> rangesOfParts(const Call& call, int64_t count) const {
+    const std::optional<Partition>& partition = call.kernel->facts().partition;
+    if (!partition || !call.inputs[0].layout.meets(partition->need) || !call.outputs[0].layout.meets(partition->need))
+      return {};
+    const TensorType& result = call.outputs[0].layout.type;
+    int64_t granule = 1;
+    if (partition->sharesInput) {
+      // Tasks of rows all read all the weights, and these all the input. The larger is the one to divide.
+      const bool hasLargerInput = constantBytesOf(builder_.program(), call) <= call.inputs[0].layout.type.bytes();
+      if (hasLargerInput && call.rows.size() >= count) return {};
+      // No two tasks write to one cache line, and none is left with so few channels that it would sum them differently.
+      granule = builder_.options().target.alignment() / sizeOf(result.dtype);
     }
-    if (weightBytes <= node->operands[0].type().bytes() && call.rows.size() >= count) return {};
-
-    const TensorType& result = node->results[0];
-    // No two tasks write to one cache line, and none is left with so few channels that it would sum them differently.
-    const int64_t granule = builder_.options().target.alignment() / sizeOf(result.dtype);
-    std::vector<Range> ranges = divide(result.shape.back(), count, granule);
+    std::vector<Range> ranges = divide(result.shape[partition->axis], count, granule);
     if (ranges.size() > 1 && ranges.back().size() < granule) {
       ranges.pop_back();
-      ranges.back().end = result.shape.back();
+      ranges.back().end = result.shape[partition->axis];
     }
-    return narrowed(call, result.rank() - 1, ranges);
+    return ranges.size() > 1 ? ranges : std::vector<Range>();
   }
 
-  /// Long, dense lines are each summed alone, and so in the same order however many there are.
-  Calls byLines(const Call& call, int64_t count) {
-    constexpr int64_t shortestLine = 64;
-    const Node* node = layerOf(call).node;
-    const auto* softmax = node ? node->as<op::Softmax>() : nullptr;
-    const auto* normalize = node ? node->as<op::Normalize>() : nullptr;
-    if (!softmax && !normalize) return {};
-    const Shape& shape = node->results[0].shape;
-    const int line = softmax ? softmax->axis : normalize->axis;
-    if (line == 0 || line + 1 != shape.size() || shape.back() < shortestLine) return {};
-    if (!call.inputs[0].layout.meets(LayoutNeed::DenseLastAxis)) return {};
-    if (!call.outputs[0].layout.meets(LayoutNeed::DenseLastAxis)) return {};
-    const auto longest = std::max_element(shape.begin(), shape.end() - 1);
-    return narrowed(call, static_cast<int>(longest - shape.begin()), divide(*longest, count, 1));
-  }
-
-  Calls narrowed(const Call& call, int axis, const std::vector<Range>& ranges) {
-    if (ranges.size() < 2) return {};
-    Calls tasks;
-    for (const Range range : ranges) {
-      std::optional<Call> task = narrowCall(builder_, call, axis, range);
-      if (!task || methodOf(*task->kernel) != methodOf(*call.kernel)) return {};
-      tasks.push_back(std::move(*task));
+  /// There is none if the part's kernel cannot work on the tensors where they lie.
+  std::optional<Call> partOfCall(const Call& call, Range range) {
+    const Partition& partition = *call.kernel->facts().partition;
+    std::optional<KernelPart> part = call.kernel->part(range, builder_.options());
+    if (!part) return std::nullopt;
+    std::vector<View> inputs;
+    for (const auto& [source, need] : part->kernel->inputs()) {
+      const std::optional<size_t> origin = part->origins[inputs.size()];
+      const bool staysWhole = inputs.empty() && partition.sharesInput;
+      inputs.push_back(!origin      ? builder_.kernelConstant(*constantOf(source))
+                       : staysWhole ? call.inputs[*origin]
+                                    : partOf(call.inputs[*origin], partition.axis, range));
+      if (!inputs.back().layout.meets(need)) return std::nullopt;
     }
-    return tasks;
+    const View output = partOf(call.outputs[0], partition.axis, range);
+    if (!output.layout.meets(part->kernel->outputNeed())) return std::nullopt;
+    return builder_.partOfLayer(call.layer, std::move(part->kernel), std::move(inputs), {output});
   }
 
   ProgramBuilder& builder_;

@@ -1,0 +1,71 @@
+// A kernel for a range of another's result: the kernel that the same node would get if it were narrower.
+#include <algorithm>
+#include <deque>
+
+#include "kernels/select.h"
+
+namespace ingot {
+namespace {
+
+/// An extent of 1 is broadcast, and stays.
+TensorType partOf(TensorType type, int axis, Range range) {
+  if (type.shape[axis] > 1) type.shape[axis] = range.size();
+  return type;
+}
+
+Tensor partOf(const Tensor& tensor, int axis, Range range) {
+  const int64_t extent = tensor.shape()[axis];
+  if (extent == 1) return tensor;
+  const TensorType type = partOf(tensor.type(), axis, range);
+  int64_t stride = sizeOf(type.dtype);
+  for (int inner = axis + 1; inner < type.rank(); ++inner) stride *= type.shape[inner];
+  std::vector<std::byte> bytes;
+  bytes.reserve(type.bytes());
+  for (int64_t at = range.begin * stride; at < tensor.type().bytes(); at += extent * stride) {
+    bytes.insert(bytes.end(), tensor.data().data() + at, tensor.data().data() + at + range.size() * stride);
+  }
+  return {type, SharedBytes(std::move(bytes))};
+}
+
+/// A kernel with the nodes that it was made for.
+struct NarrowedNode {
+  std::deque<Node> operands;
+  Node node;
+  std::unique_ptr<Kernel> kernel;
+};
+
+}  // namespace
+
+std::optional<KernelPart> Kernel::part(Range range, const KernelOptions& options) const {
+  const Partition& partition = facts_.partition.value();
+  const auto narrowed = std::make_shared<NarrowedNode>();
+  narrowed->node = {.op = node_->op, .results = {partOf(node_->results[0], partition.axis, range)}};
+  for (int i = 0; i < node_->operands.size(); ++i) {
+    const Value x = node_->operands[i];
+    const bool staysWhole = i == 0 && partition.sharesInput;
+    const TensorType type = staysWhole ? x.type() : partOf(x.type(), partition.axis, range);
+    Node& operand = narrowed->operands.emplace_back(Node{.id = i, .op = op::Input{type}, .results = {type}});
+    if (const Tensor* constant = x.constant()) {
+      operand.op = op::Constant{staysWhole ? *constant : partOf(*constant, partition.axis, range)};
+    }
+    narrowed->node.operands.push_back(operand.result());
+  }
+  narrowed->kernel = selectKernel(narrowed->node, options);
+  if (narrowed->kernel->facts().summation != facts_.summation) return std::nullopt;
+
+  KernelPart part{{narrowed, narrowed->kernel.get()}};
+  for (const KernelInput& input : part.kernel->inputs()) {
+    part.origins.emplace_back();
+    if (constantOf(input.source)) continue;
+    const Value whole = node_->operands[std::get<Value>(input.source).node->id];
+    const auto origin = std::ranges::find_if(inputs_, [&](const KernelInput& candidate) {
+      const auto* value = std::get_if<Value>(&candidate.source);
+      return value && *value == whole;
+    });
+    if (origin == inputs_.end()) return std::nullopt;
+    part.origins.back() = origin - inputs_.begin();
+  }
+  return part;
+}
+
+}  // namespace ingot
