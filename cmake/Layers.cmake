@@ -29,6 +29,11 @@ endfunction()
 # ingot_layer(NAME LIBRARY...): the sources below src/NAME become ingot_NAME, which may use the libraries listed.
 function(ingot_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  ingot_layer_of(${name} "${sources}" ${ARGN})
+endfunction()
+
+# ingot_layer_of(NAME SOURCES LIBRARY...): the same, from a list of sources.
+function(ingot_layer_of name sources)
   add_library(ingot_${name} STATIC ${sources})
   target_link_libraries(ingot_${name} PUBLIC ingot_settings ${ARGN})
   set_target_properties(ingot_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)

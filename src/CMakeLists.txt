@@ -1,6 +1,12 @@
 # A layer uses only those above it.
-ingot_layer(support)
-ingot_layer(memory ingot_support)
+# The planner needs only the errors of support/, and so links without LLVM.
+file(GLOB errors support/error.cpp support/guard.cpp)
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+list(REMOVE_ITEM support ${errors})
+ingot_layer_of(errors "${errors}")
+ingot_layer_of(support "${support}" ingot_errors ingot_llvm)
+target_include_directories(ingot_support SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+ingot_layer(memory ingot_errors)
 ingot_layer(graph ingot_support)
 ingot_layer(import ingot_graph)
 ingot_flatbuffers_schema(ingot_import import/tflite/schema.fbs)

@@ -39,7 +39,7 @@ BundleInfo compileEntries(const std::vector<Entry>& entries, const std::filesyst
   announce(options, "generating code");
   const ObjectCode code = withContext(subjectOf(entries, name), [&] { return generateCode(bundle, options.object); });
   announce(options, "writing the bundle");
-  writeBundle(bundle, code, folder);
+  writeBundle(bundle, code, folder, scheduled.files);
 
   BundleInfo info{.model = scheduled.models.front(),
                   .name = bundle.name,

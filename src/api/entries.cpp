@@ -25,6 +25,8 @@ std::string chooseName(const std::string& wanted, const ModelSource& model, Name
 void addModel(ScheduledBundle& result, const Entry& entry, const CompileOptions& options) {
   announce(options, "reading the model");
   ImportedModel imported = importWith(entry.model, entry.options);
+  if (!entry.model.contents()) result.files.push_back(entry.model.path());
+  result.files.insert(result.files.end(), imported.externalFiles.begin(), imported.externalFiles.end());
   withContext(entry.model.path().string(), [&] {
     result.models.push_back(infoOf(imported));
     announce(options, "optimising");
@@ -82,7 +84,7 @@ std::string subjectOf(std::span<const Entry> entries, const std::string& name) {
 }
 
 ScheduledModel scheduleModel(const ModelSource& model, const CompileOptions& options) {
-  auto [models, graphs, bundle] = scheduleBundle(std::array{Entry{"", model, options.model}}, options, "");
+  auto [models, graphs, bundle, files] = scheduleBundle(std::array{Entry{"", model, options.model}}, options, "");
   return {std::move(models.front()), std::move(bundle.target), std::move(graphs.front()),
           std::move(bundle.entries.front().program)};
 }

@@ -15,6 +15,8 @@ struct ScheduledBundle {
   std::vector<ModelInfo> models;
   std::vector<Graph> graphs;
   Bundle bundle;
+  /// Those that the models were read from.
+  std::vector<std::filesystem::path> files;
 };
 
 ScheduledBundle scheduleBundle(std::span<const Entry> entries, const CompileOptions& options, const std::string& name);

@@ -52,10 +52,9 @@ ObjectCode generateCode(const Bundle& bundle, const ObjectOptions& object);
 
 std::string headerOf(const Bundle& bundle, const ObjectCode& code);
 std::string manifestOf(const Bundle& bundle, const ObjectCode& code);
-/// The names that a stored manifest gives its bundle's code; none if the file is missing or is no manifest.
-std::vector<std::string> codeFilesIn(const std::filesystem::path& manifest);
 
-/// Writes all the files, or leaves the folder as it was.
-void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesystem::path& folder);
+/// Writes all the files, or leaves the folder as it was. It replaces only what Ingot wrote, and none of `modelFiles`.
+void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesystem::path& folder,
+                 std::vector<std::filesystem::path> modelFiles);
 
 }  // namespace ingot

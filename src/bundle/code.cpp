@@ -32,6 +32,7 @@ ObjectCode generateCode(const Bundle& bundle, const ObjectOptions& object) {
   if (embeds) options.data.push_back(embeddedWeights(bundle));
   if (bundle.isDynamic()) options.data.push_back({bundle.configSymbol(), configOf(bundle)});
   if (bundle.checksWeights()) options.weightsCheck = weightsCheckOf(bundle);
+  options.stamped = bundle.options.bundle.wrapper;
   options.debug = bundle.debugging.plan;
 
   ObjectCode code = generateObject(bundle.entryPoints(), bundle.target, options);

@@ -1,5 +1,3 @@
-#include <fstream>
-
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -63,30 +61,13 @@ std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
   manifest["libm"] = code.libmFunctions;
   manifest["custom_functions"] = code.customFunctions;
   manifest["custom_imports"] = code.bitcodeImports;
-  WeightsHash object;
-  object.add(code.file.span());
-  manifest["object_id"] = object.value();
+  manifest["object_id"] = WeightsHash::of(code.file.text());
   // Where Ingot itself may run, and so be asked to load the bundle.
   if (bundle.target.architecture == Architecture::X86 || bundle.target.architecture == Architecture::AArch64) {
     manifest["features"] = fmt::format("{}", fmt::join(bundle.target.features, ","));
   }
   // A model's names need not be valid UTF-8.
   return manifest.dump(2, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace) + '\n';
-}
-
-std::vector<std::string> codeFilesIn(const std::filesystem::path& manifest) {
-  if (std::error_code ignored; !is_regular_file(manifest, ignored)) return {};
-  const Json contents = Json::parse(std::ifstream(manifest), nullptr, /*allow_exceptions=*/false);
-  const auto listed = contents.find("code_files");
-  if (listed == contents.end() || !listed->is_array()) return {};
-  const std::string start = manifest.stem().string() + ".";
-  std::vector<std::string> names;
-  for (const Json& item : *listed) {
-    const std::string name = item.is_string() ? item.get<std::string>() : "";
-    const bool isBundles = name.starts_with(start) || name.starts_with("lib" + start);
-    if (isBundles && name.find('/') == std::string::npos) names.push_back(name);
-  }
-  return names;
 }
 
 }  // namespace ingot

@@ -30,6 +30,9 @@ union {name}_layout {{
   uint8_t bytes[{mutables}];
 {members}}};
 extern union {name}_layout {name}_memory;
+
+/* Does nothing. Only the object that was compiled with this wrapper has it, so no other links. */
+void {stamp}(void);
 {entries}
 #ifdef __cplusplus
 }}
@@ -141,15 +144,15 @@ std::string declareRuns(const BundleEntry& entry) {
                     entry.name);
 }
 
-std::string defineRuns(const Bundle& bundle, const BundleEntry& entry) {
+std::string defineRuns(const Bundle& bundle, const BundleEntry& entry, const std::string& stamp) {
   const std::string regions =
       fmt::format("{0}, {1}_memory.bytes, {1}_activations", bundle.weightsSymbol(), bundle.name);
   std::string text;
-  std::string start;
+  std::string start = fmt::format("  {}();\n", stamp);
   if (!entry.program.states.empty()) {
     text = fmt::format("\nstatic char {0}_started;\n\nvoid {0}_restart(void) {{ {0}_started = 0; }}\n", entry.name);
-    start = fmt::format("  if (!{0}_started) {1}({2});\n  {0}_started = 1;\n", entry.name, resetSymbol(entry.name),
-                        regions);
+    start += fmt::format("  if (!{0}_started) {1}({2});\n  {0}_started = 1;\n", entry.name, resetSymbol(entry.name),
+                         regions);
   }
   text += fmt::format("\nint {0}_run(void) {{\n{1}  return {0}({2});\n}}\n", entry.name, start, regions);
   if (entry.program.threads == 0) return text;
@@ -169,7 +172,7 @@ std::vector<std::string> wrapperSymbolsOf(const Bundle& bundle) {
   return names;
 }
 
-std::string wrapperHeaderOf(const Bundle& bundle) {
+std::string wrapperHeaderOf(const Bundle& bundle, const ObjectCode& code) {
   const std::vector<WrappedTensor> tensors = wrappedTensorsOf(bundle);
   std::string members;
   std::string entries;
@@ -183,10 +186,10 @@ std::string wrapperHeaderOf(const Bundle& bundle) {
   for (const BundleEntry& entry : bundle.entries) entries += declareRuns(entry);
   return fmt::format(fmt::runtime(wrapperHeader), arg("name", bundle.name), arg("prefix", macroPrefix(bundle.name)),
                      arg("mutables", arraySize(bundle.sizes().mutables)), arg("members", members),
-                     arg("entries", entries));
+                     arg("stamp", code.stamp), arg("entries", entries));
 }
 
-std::string wrapperSourceOf(const Bundle& bundle) {
+std::string wrapperSourceOf(const Bundle& bundle, const ObjectCode& code) {
   const std::string prefix = macroPrefix(bundle.name);
   std::string weights;
   if (!bundle.options.bundle.weights.embed) {
@@ -195,7 +198,7 @@ std::string wrapperSourceOf(const Bundle& bundle) {
                     arg("weights", bundle.weightsSymbol()), arg("filler", bundle.sizes().constants == 0 ? "0" : ""));
   }
   std::string entries;
-  for (const BundleEntry& entry : bundle.entries) entries += defineRuns(bundle, entry);
+  for (const BundleEntry& entry : bundle.entries) entries += defineRuns(bundle, entry, code.stamp);
   return fmt::format(fmt::runtime(wrapperSource), arg("name", bundle.name), arg("prefix", prefix),
                      arg("activations", arraySize(bundle.sizes().activations)), arg("weights", weights),
                      arg("entries", entries));

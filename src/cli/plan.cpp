@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -37,8 +38,26 @@ std::string efficiency(int64_t lowerBound, int64_t height) {
   return fmt::format("{}.{}%", tenths / 10, tenths % 10);
 }
 
+/// But for the apostrophes that keep cells from being formulas, which an earlier release may have left out.
+bool isSavedPlan(std::string_view contents) {
+  const BufferTable table = readBufferTable(contents);
+  std::string saved(contents);
+  std::string again = table.toCsv();
+  std::erase(saved, '\'');
+  std::erase(again, '\'');
+  return std::ranges::count(table.columns, "offset") > 0 && saved == again;
+}
+
+bool isSavedDrawing(std::string_view contents) {
+  return contents.starts_with("<svg ") &&
+         contents.find("<style>text { pointer-events: none }</style>\n<rect width='100%'") != std::string_view::npos;
+}
+
+using FilesByFolder = std::map<std::filesystem::path, OutputFiles>;
+
 /// Writes through a link, and straight into a pipe or a device, rather than replacing it.
-void stage(std::optional<OutputFiles>& files, const std::filesystem::path& path, std::string_view text) {
+void stage(FilesByFolder& folders, const std::filesystem::path& path, std::string_view text,
+           const Recognizer& isIngots) {
   std::error_code error;
   // It may be a file that the shell has opened.
   if (std::filesystem::equivalent(path, "/dev/stdout", error)) return fmt::print("{}", text);
@@ -48,27 +67,28 @@ void stage(std::optional<OutputFiles>& files, const std::filesystem::path& path,
   }
   const std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
   if (error) systemError("cannot write {}: {}", path.string(), error.message());
-  files.emplace(target.parent_path()).add(target.filename().string(), text);
+  OutputFiles& files = folders.try_emplace(target.parent_path(), target.parent_path()).first->second;
+  checkReplaceable(target, isIngots);
+  files.retire(target.filename().string(), isIngots);
+  files.add(target.filename().string(), text);
 }
 
 /// Both files are complete before either appears.
 void save(const PlanArguments& arguments, BufferTable& table, Drawing drawing) {
-  std::optional<OutputFiles> csv;
-  std::optional<OutputFiles> svg;
+  FilesByFolder folders;
   if (!arguments.output.empty()) {
     std::vector<std::string> offsets;
     for (int64_t offset : drawing.offsets) offsets.push_back(std::to_string(offset));
     table.setColumn("offset", offsets);
-    stage(csv, arguments.output, table.toCsv());
+    stage(folders, arguments.output, table.toCsv(), isSavedPlan);
   }
   if (!arguments.svg.empty()) {
     drawing.title = fmt::format(
         "{}: {} buffers in {}, efficiency {}", std::filesystem::path(arguments.path).filename().string(),
         grouped(std::ssize(table.buffers)), bytes(drawing.height), efficiency(drawing.lowerBound, drawing.height));
-    stage(svg, arguments.svg, toSvg(drawing));
+    stage(folders, arguments.svg, toSvg(drawing), isSavedDrawing);
   }
-  if (csv) csv->commit();
-  if (svg) svg->commit();
+  for (auto& [folder, files] : folders) files.commit();
 }
 
 void placeOffline(const PlanArguments& arguments, BufferTable& table) {

@@ -10,6 +10,7 @@
 #include "cli/json.h"
 #include "cli/print.h"
 #include "cli/progress.h"
+#include "support/bytes.h"
 #include "support/output_files.h"
 
 namespace ingot::cli {
@@ -55,12 +56,16 @@ std::vector<Array> runSteps(Session& session, const InputFiles& inputs, std::opt
   return outputs;
 }
 
+/// NumPy spells the header differently.
+bool isSavedOutput(std::string_view contents) { return asText(encodeNpy(decodeNpy(asBytes(contents)))) == contents; }
+
 /// Gives the files' paths.
 std::vector<std::string> saveOutputs(const std::vector<Array>& outputs, const std::filesystem::path& folder) {
   OutputFiles files(folder);
   std::vector<std::string> paths;
   for (const Array& output : outputs) {
     const std::string name = fmt::format("output{}.npy", paths.size());
+    files.retire(name, isSavedOutput);
     files.add(name, encodeNpy(output));
     paths.push_back((folder / name).string());
   }

@@ -6,18 +6,18 @@
 
 #include <unistd.h>
 
-#include "support/staging_folder.h"
+#include "support/interruption.h"
 
 namespace ingot::cli {
 namespace {
 
 void onEndingSignal(int number, siginfo_t* info, void*) {
-  StagingFolder::removeAll();
   if (number == SIGBUS && info->si_code == BUS_ADRERR) {
     constexpr std::string_view message = "ingot: error: a file was cut short while it was being read\n";
     std::ignore = write(STDERR_FILENO, message.data(), message.size());
     _exit(1);
   }
+  if (number != SIGBUS && InterruptionGuard::postpone(number)) return;
   // The parent should see the signal, and no other handler may run before it arrives.
   std::signal(number, SIG_DFL);
   sigset_t only;

@@ -2,7 +2,7 @@
 
 namespace ingot::cli {
 
-/// From here on, a signal that ends the command first takes away the files that it has not finished.
+/// From here on, a signal that ends the command waits for any `InterruptionGuard`.
 void handleSignals();
 
 }  // namespace ingot::cli

@@ -17,6 +17,7 @@
 #include "codegen/object_file.h"
 #include "codegen/outside_tools.h"
 #include "codegen/stack_bound.h"
+#include "codegen/stamp.h"
 #include "schedule/calls.h"
 #include "support/error.h"
 #include "target/variants.h"
@@ -83,6 +84,7 @@ class Compilation {
     verify();
     runPasses(*module_, pipeline, *machine_);
     linkCustomBitcode(options.object.customBitcode, customFunctions_, *module_, *machine_);
+    if (options.stamped) stamp_ = addStamp(*module_, options.name, options.codeSection);
     recordMachine(*module_, *machine_);
     if (!options.object.optimizer.program.empty()) module_ = optimizeOutside(options.object.optimizer, *module_);
   }
@@ -105,6 +107,7 @@ class Compilation {
     separateCustomImports(*module_, customFunctions_, code);
     addStackBound(code);
     if (options_.weightsCheck) code.weightsId = options_.weightsCheck->id;
+    code.stamp = stamp_;
     std::ranges::move(packageObject(code, *module_, options_), std::back_inserter(files));
     code.files = std::move(files);
     return code;
@@ -149,6 +152,7 @@ class Compilation {
   std::unique_ptr<llvm::Module> module_;
   ExtraStack extraStack_;
   StackBound stack_;
+  std::string stamp_;
 };
 
 }  // namespace

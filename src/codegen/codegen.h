@@ -42,6 +42,8 @@ struct CodegenOptions {
   bool layerHooks = false;
   std::vector<DataSymbol> data;
   std::optional<WeightsCheck> weightsCheck;
+  /// Exports `void NAME_object_HASH(void)`, which does nothing. Any other code gives another hash.
+  bool stamped = false;
   /// Empty for the usual one.
   std::string codeSection;
   ObjectOptions object;
@@ -78,6 +80,8 @@ struct ObjectCode {
   std::vector<std::string> stackGaps;
   /// What its `WeightsCheck` expects, if it has one.
   std::optional<uint32_t> weightsId;
+  /// The function's name, if it is `stamped`.
+  std::string stamp;
   /// Those that `ObjectOptions::emit` asks for.
   std::vector<CodeFile> files;
 };

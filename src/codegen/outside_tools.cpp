@@ -9,7 +9,6 @@
 #include "codegen/machine.h"
 #include "codegen/object_file.h"
 #include "support/error.h"
-#include "support/output_files.h"
 #include "support/tool.h"
 
 namespace ingot {
@@ -18,11 +17,9 @@ namespace {
 /// Gives the path of what the tool wrote.
 std::filesystem::path runOnModule(const std::string& program, const Words& arguments, const llvm::Module& module,
                                   const TemporaryFolder& folder, const char* output) {
-  OutputFiles files(folder.path());
-  files.add("in.bc", bitcodeOf(module));
-  files.commit();
+  const std::string input = folder.write("in.bc", bitcodeOf(module));
   const std::filesystem::path result = folder.path() / output;
-  runTool({.program = program, .arguments = arguments + Words{folder.path() / "in.bc", "-o", result}});
+  runTool({.program = program, .arguments = arguments + Words{input, "-o", result.string()}});
   return result;
 }
 

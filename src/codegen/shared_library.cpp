@@ -6,7 +6,6 @@
 
 #include "codegen/libraries.h"
 #include "support/error.h"
-#include "support/output_files.h"
 #include "support/tool.h"
 
 namespace ingot {
@@ -111,14 +110,10 @@ class Link {
 
 std::vector<CodeFile> linkSharedLibrary(const SharedLibraryJob& job, const llvm::Triple& triple) {
   const TemporaryFolder folder;
-  OutputFiles files(folder.path());
   Words objects;
   for (const CodeFile& object : job.objects) {
-    const std::string name = fmt::format("{}.o", objects.size());
-    files.add(name, object.contents.span());
-    objects.push_back(folder.path() / name);
+    objects.push_back(folder.write(fmt::format("{}.o", objects.size()), object.contents.text()));
   }
-  files.commit();
 
   const Link link(job, triple, folder.path());
   const Tool command = link.command(objects);

@@ -10,6 +10,12 @@ void WeightsHash::add(std::span<const std::byte> bytes) {
   value_ = hash;
 }
 
+uint32_t WeightsHash::of(std::string_view bytes) {
+  WeightsHash hash;
+  hash.add(std::as_bytes(std::span(bytes)));
+  return hash.value();
+}
+
 Val WeightsHash::generate(Val bytes, int64_t count) {
   CodeBuilder& code = *bytes.builder;
   const auto addByte = [&](Val i, const Vals& hash) {

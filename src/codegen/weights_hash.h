@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include "kernels/code_builder.h"
 
@@ -13,6 +14,7 @@ class WeightsHash {
  public:
   void add(std::span<const std::byte> bytes);
   uint32_t value() const { return value_; }
+  static uint32_t of(std::string_view bytes);
 
   /// Generates the same, of `count` bytes at an address.
   static Val generate(Val bytes, int64_t count);

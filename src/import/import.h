@@ -29,6 +29,7 @@ struct ImportedModel {
   std::string format;                         ///< Such as "ONNX, opset 17".
   std::map<std::string, int> operatorCounts;  ///< By the format's own operator names.
   std::vector<std::string> notes;             ///< Choices made for the user, such as a batch size of 1.
+  std::vector<std::filesystem::path> externalFiles;
 };
 
 /// Tells the format from the content. `folder` is where an ONNX model's external data may lie; empty for nowhere.

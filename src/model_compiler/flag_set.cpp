@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "model_compiler/words.h"
+#include "support/command_line.h"
 #include "support/error.h"
 #include "support/suggestion.h"
 

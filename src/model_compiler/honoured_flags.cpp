@@ -4,6 +4,7 @@
 
 #include "model_compiler/arguments.h"
 #include "model_compiler/words.h"
+#include "support/command_line.h"
 #include "support/error.h"
 
 namespace ingot::model_compiler {

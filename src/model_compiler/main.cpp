@@ -7,7 +7,7 @@
 #include "ingot/compile.h"
 #include "ingot/dump.h"
 #include "model_compiler/translation.h"
-#include "model_compiler/words.h"
+#include "support/command_line.h"
 #include "support/error.h"
 #include "support/output_files.h"
 
@@ -20,19 +20,43 @@ constexpr std::string_view usage = R"(Compiles a model into a bundle with Ingot,
 Usage: model-compiler -backend=CPU -model=FILE -emit-bundle=DIR [FLAG | @FILE]...
 )";
 
-void writeText(const std::filesystem::path& path, std::string_view text) {
-  OutputFiles files(path.has_parent_path() ? path.parent_path() : ".");
-  files.add(path.filename().string(), text);
+/// A file that is no part of the bundle.
+struct SideFile {
+  std::filesystem::path path;
+  /// How Ingot begins such a file.
+  std::string start;
+  std::function<std::string(const BundleInfo&)> text;
+};
+
+std::vector<SideFile> sideFilesOf(const Arguments& arguments, const CompileOptions& options) {
+  std::vector<SideFile> files;
+  const DebugOptions& debug = options.debug;
+  if (debug.instrument.enabled) files.push_back({"instrument-ir.info", "ID   : ", &BundleInfo::glowInstrumentInfo});
+  if (debug.glowDumps.layers.enabled && debug.glowDumps.format != GlowDumpOptions::Format::Console) {
+    files.push_back({std::filesystem::path(debug.glowDumps.folder) / "instrument-debug.info",
+                     "Format: ", &BundleInfo::glowDumpInfo});
+  }
+  const auto draw = [&](const std::string& path, const char* pass) {
+    const auto text = [&arguments, &options, pass](const BundleInfo&) {
+      return dumpAfter(arguments.models[0], pass, DumpFormat::Graphviz, options);
+    };
+    if (!path.empty()) files.push_back({path, "digraph model {\n  node [shape=box]\n", text});
+  };
+  draw(arguments.dumps.importedGraph, "import");
+  draw(arguments.dumps.tfliteGraph, "import");
+  draw(arguments.dumps.finalGraph, "optimize");
+  return files;
+}
+
+void writeSideFile(const SideFile& file, const BundleInfo& bundle) {
+  const std::string text = file.text(bundle);
+  OutputFiles files(file.path.parent_path());
+  files.retire(file.path.filename().string(), startsWith(file.start));
+  files.add(file.path.filename().string(), text);
   files.commit();
 }
 
-void writeDumps(const ModelSource& model, const DumpArguments& dumps, const CompileOptions& options) {
-  const auto draw = [&](const std::string& path, const char* pass) {
-    if (!path.empty()) writeText(path, dumpAfter(model, pass, DumpFormat::Graphviz, options));
-  };
-  draw(dumps.importedGraph, "import");
-  draw(dumps.tfliteGraph, "import");
-  draw(dumps.finalGraph, "optimize");
+void printDumps(const ModelSource& model, const DumpArguments& dumps, const CompileOptions& options) {
   const auto print = [&](bool wanted, Stage stage) {
     if (wanted) fmt::print("{}", dump(model, stage, options));
   };
@@ -40,13 +64,6 @@ void writeDumps(const ModelSource& model, const DumpArguments& dumps, const Comp
   print(dumps.program, Stage::Program);
   print(dumps.llvmIr, Stage::Llvm);
   print(dumps.assembly, Stage::Assembly);
-}
-
-void writeInstrumentTables(const BundleInfo& bundle, const DebugOptions& debug) {
-  if (debug.instrument.enabled) writeText("instrument-ir.info", bundle.glowInstrumentInfo);
-  if (debug.glowDumps.layers.enabled && debug.glowDumps.format != GlowDumpOptions::Format::Console) {
-    writeText(std::filesystem::path(debug.glowDumps.folder) / "instrument-debug.info", bundle.glowDumpInfo);
-  }
 }
 
 void printSizes(const BundleInfo& bundle) {
@@ -82,10 +99,12 @@ void runCommandLine(const std::vector<std::string>& words) {
   std::vector<std::string> notes;
   const CompileOptions options = translate(arguments, flags, notes);
   for (const std::string& note : notes) cli::printNote(note, program);
+  const std::vector<SideFile> sideFiles = sideFilesOf(arguments, options);
+  for (const SideFile& file : sideFiles) checkReplaceable(file.path, startsWith(file.start));
   const BundleInfo bundle = compileBundle(arguments, options);
   for (const std::string& note : bundle.model.notes) cli::printNote(note, program);
-  writeInstrumentTables(bundle, options.debug);
-  writeDumps(arguments.models[0], arguments.dumps, options);
+  for (const SideFile& file : sideFiles) writeSideFile(file, bundle);
+  printDumps(arguments.models[0], arguments.dumps, options);
   if (arguments.verbose) printSizes(bundle);
 }
 

@@ -4,11 +4,12 @@
 #include <cmath>
 #include <cstring>
 
+#include <fmt/format.h>
+
 #include "run/driver/job.h"
 #include "run/platforms.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
-#include "support/output_files.h"
 
 namespace ingot {
 namespace {
@@ -25,11 +26,10 @@ class EmulatedRunner final : public Runner {
       : Runner(program, target, options, sizeof(Job) + program.layers.size() * sizeof(int64_t)),
         profile_(options.profile),
         platform_(platformFor(target, code(), options.profile)) {
-    OutputFiles files(folder_.path());
-    for (const auto& [name, text] : driverFiles) files.add(name, text);
-    files.add("model.o", code().file.span());
-    files.commit();
-    runTool(platform_.link, folder_.path());
+    for (const auto& [name, text] : driverFiles) folder_.write(name, text);
+    folder_.write("image_file.h", fmt::format("#define IMAGE_FILE {:?}\n", (folder_.path() / imageFile).string()));
+    folder_.write("model.o", code().file.text());
+    runTool(folder_.locate(platform_.link));
   }
 
  private:
@@ -57,12 +57,10 @@ class EmulatedRunner final : public Runner {
   }
 
   void emulate(MemoryImage& memory) const {
-    OutputFiles files(folder_.path());
-    files.add(imageFile, memory.bytes());
-    files.commit();
-    runTool(platform_.run, folder_.path());
+    const std::string image = folder_.write(imageFile, asText(memory.bytes()));
+    runTool(folder_.locate(platform_.run));
 
-    const SharedBytes result = mapFile(folder_.path() / imageFile);
+    const SharedBytes result = mapFile(image);
     if (result.size() != memory.bytes().size()) systemError("{} gave back no results", platform_.run.program);
     const std::span<std::byte> constants = memory.region(Region::Constants);
     ensure(std::equal(constants.begin(), constants.end(), result.data() + (constants.data() - memory.bytes().data())),

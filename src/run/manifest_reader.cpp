@@ -103,7 +103,7 @@ Field chosenEntry(const Field& root, const std::string& wanted) {
   if (entries.size() == 1 && wanted.empty()) return entries.front();
   std::vector<std::string> names;
   for (const Field& entry : entries) {
-    names.push_back(entry[entry.has("entry") ? "entry" : "name"].text());
+    names.push_back(entry["entry"].text());
     if (names.back() == wanted) return entry;
   }
   if (names.empty()) invalid("'entries' is empty");
@@ -118,7 +118,7 @@ void readEntry(const Field& entry, Manifest& manifest) {
     for (const Field& tensor : entry[key].items()) list.push_back(placeholderFrom(tensor, program.sizes.mutables));
     return list;
   };
-  manifest.entry = entry.has("entry") ? entry["entry"].text() : manifest.name;
+  manifest.entry = entry["entry"].text();
   program.inputs = placeholders("inputs");
   program.outputs = placeholders("outputs");
   program.states = placeholders("states");
@@ -136,16 +136,15 @@ Manifest readManifest(std::string_view text, const std::string& entry) {
     unsupported("the manifest has the format {}, which needs a newer Ingot", format);
   }
 
-  if (root.has("custom_functions") && !root["custom_functions"].items().empty()) {
+  if (!root["custom_functions"].items().empty()) {
     unsupported("the bundle calls custom operators of the application's; compile it with --custom-op-bitcode");
   }
 
   Manifest manifest{.name = root["name"].text(), .target = root["target"].text()};
   if (root.has("features")) manifest.features = root["features"].text();
-  if (root.has("weights_id")) manifest.weightsId = root["weights_id"].integer(0, UINT32_MAX);
-  if (root.has("object_id")) manifest.objectId = root["object_id"].integer(0, UINT32_MAX);
-  manifest.weightsEmbedded = root.has("weights_embedded") && root["weights_embedded"].flag();
-  manifest.dynamicApi = root.has("api") && root["api"].text() == "dynamic";
+  manifest.weightsId = root["weights_id"].integer(0, UINT32_MAX);
+  manifest.objectId = root["object_id"].integer(0, UINT32_MAX);
+  manifest.weightsEmbedded = root["weights_embedded"].flag();
   manifest.helpers = root["helpers"].texts();
   manifest.libmFunctions = root["libm"].texts();
   manifest.program.sizes = sizesFrom(root["memory"]);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,12 +13,11 @@ namespace ingot {
 struct Manifest {
   std::string name;
   std::string target;
-  /// Of the processor, separated by commas. Empty if the manifest has none.
+  /// Of the processor, separated by commas. Only bundles for x86 and AArch64 have them.
   std::string features;
-  std::optional<uint32_t> weightsId;
-  std::optional<uint32_t> objectId;
+  uint32_t weightsId = 0;
+  uint32_t objectId = 0;
   bool weightsEmbedded = false;
-  bool dynamicApi = false;
   std::vector<std::string> helpers;
   std::vector<std::string> libmFunctions;
 

@@ -9,7 +9,7 @@ namespace ingot {
 namespace {
 
 Words linkDriver(const Words& sources) {
-  return Words{"-O1", "-pipe", "-Wl,--fatal-warnings", "-o", "program", "driver.c"} + sources + Words{"model.o"};
+  return Words{"-O1", "-pipe", "-Wl,--fatal-warnings", "-o", "./program", "./driver.c"} + sources + Words{"./model.o"};
 }
 
 struct Board {
@@ -20,16 +20,16 @@ struct Board {
 };
 
 Words linkForBoard(const Board& board, const char* startup, bool profile) {
-  return linkDriver({"semihosting.c", startup}) + (profile ? Words{"-DPROFILE"} : Words{}) +
+  return linkDriver({"./semihosting.c", startup}) + (profile ? Words{"-DPROFILE"} : Words{}) +
          Words{"-ffreestanding", "-nostartfiles",
                fmt::format("-Wl,--defsym=bootAddress={},--defsym=memoryStart={},--defsym=memoryBytes={}",
                            board.bootAddress, board.memoryStart, board.memoryMebibytes << 20),
-               "-Wl,-T,board.ld"};
+               "-T", "./board.ld"};
 }
 
 Words runOnBoard(const Board& board, bool profile) {
   // Each instruction then takes 64 ns of the board's time, which is more than one tick of any board's clock.
-  return Words{"-M", board.machine, "-nodefaults", "-display", "none", "-semihosting", "-kernel", "program"} +
+  return Words{"-M", board.machine, "-nodefaults", "-display", "none", "-semihosting", "-kernel", "./program"} +
          (profile ? Words{"-icount", "shift=6"} : Words{});
 }
 
@@ -56,7 +56,7 @@ Platform cortexM(const Target& target, bool profile) {
   Words flags = {"-mthumb", fmt::format("-mcpu={}", core), fmt::format("-mfloat-abi={}", armFloatAbi(target)), "-lm"};
   if (!target.allowsUnalignedAccess()) flags = flags + Words{"-DTRAP_UNALIGNED", "-mno-unaligned-access"};
   return {{"arm-none-eabi-gcc", "gcc-arm-none-eabi, with libnewlib-arm-none-eabi",
-           linkForBoard(board, "cortex_m.c", profile) + flags},
+           linkForBoard(board, "./cortex_m.c", profile) + flags},
           {"qemu-system-arm", "qemu-system-arm", runOnBoard(board, profile)}};
 }
 
@@ -71,12 +71,12 @@ Platform riscv32(const Target& target, const ObjectCode& code, bool profile) {
   if (target.has("f") && target.spec.floatAbi != FloatAbi::SoftFp) abi += target.has("d") ? "d" : "f";
   if (!target.spec.abi.empty()) abi = "-mabi=" + target.spec.abi;
   return {{"riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf",
-           linkForBoard(board, "riscv.c", profile) + Words{architecture, abi, "-nostdlib", "-lgcc"}},
+           linkForBoard(board, "./riscv.c", profile) + Words{architecture, abi, "-nostdlib", "-lgcc"}},
           {"qemu-system-riscv32", "qemu-system-misc", runOnBoard(board, profile) + Words{"-bios", "none"}}};
 }
 
 Platform linuxProcess(const std::string& triple, const char* package, const char* emulator, const char* cpu) {
-  return {{triple + "-gcc", package, linkDriver({"linux.c"}) + Words{"-static", "-lm"}},
+  return {{triple + "-gcc", package, linkDriver({"./linux.c"}) + Words{"-static", "-lm"}},
           {emulator, "qemu-user", {"-cpu", cpu, "./program"}}};
 }
 
@@ -104,8 +104,8 @@ Platform webAssembly() {
   return {{"wasm-ld-22",
            "lld-22",
            {"--fatal-warnings", "--no-entry", "--export=model", "--export-if-defined=model_reset", "--import-undefined",
-            "--stack-first", "-z", "stack-size=65536", "-o", "program", "model.o"}},
-          {"node", "nodejs", {"wasm.js"}}};
+            "--stack-first", "-z", "stack-size=65536", "-o", "./program", "./model.o"}},
+          {"node", "nodejs", {"./wasm.js"}}};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 namespace ingot {
 
 /// How to run an object for another processor, in a folder that holds it as model.o and the files of driver/.
+/// The arguments are for `TemporaryFolder::locate`.
 struct Platform {
   /// The platform's usual toolchain. It treats a warning as an error.
   Tool link;

@@ -1,86 +1,42 @@
 #include "support/tool.h"
 
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
-#include <cstdlib>
+#include <fstream>
 #include <optional>
-#include <sstream>
 
-#include <fcntl.h>
-#include <poll.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <llvm/ADT/SmallString.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Program.h>
 
 #include "support/error.h"
 #include "support/mapped_file.h"
 
 namespace ingot {
-namespace {
 
-constexpr int patienceSeconds = 600;
-constexpr size_t mostOutputKept = 4000;
-
-std::string reasonFor(int error) { return std::generic_category().message(error); }
-
-/// Gives 0 or an error number.
-int spawn(const Tool& tool, const std::filesystem::path& folder, int output, pid_t& child) {
-  std::vector<char*> words = {const_cast<char*>(tool.program.c_str())};
-  for (const std::string& argument : tool.arguments) words.push_back(const_cast<char*>(argument.c_str()));
-  words.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-  posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  const int error = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  return error;
-}
-
-/// Nothing if the writer falls silent for too long.
-std::optional<std::string> readToEnd(int pipe) {
-  std::string text;
-  for (;;) {
-    pollfd waiting{.fd = pipe, .events = POLLIN};
-    const int ready = poll(&waiting, 1, patienceSeconds * 1000);
-    if (ready == 0) return std::nullopt;
-    char piece[1024];
-    const ssize_t count = ready < 0 ? -1 : read(pipe, piece, sizeof piece);
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) return text;
-    if (text.size() < mostOutputKept) text.append(piece, count);
-  }
-}
-
-}  // namespace
-
-void runTool(const Tool& tool, const std::filesystem::path& folder) {
-  int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) systemError("cannot start {}: {}", tool.program, reasonFor(errno));
-  pid_t child = 0;
-  const int error = spawn(tool, folder, ends[1], child);
-  close(ends[1]);
-  std::optional<std::string> output = readToEnd(ends[0]);
-  close(ends[0]);
-  if (error == ENOENT && !tool.package.empty()) {
+void runTool(const Tool& tool) {
+  const llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName(tool.program);
+  if (!program && !tool.package.empty()) {
     systemError("{} is missing: install the Debian package {}", tool.program, tool.package);
   }
-  if (error != 0) systemError("cannot start {}: {}", tool.program, reasonFor(error));
+  if (!program) systemError("cannot start {}: {}", tool.program, program.getError().message());
 
-  if (!output) kill(child, SIGKILL);
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (!output) systemError("{} gave no answer in {} s", tool.program, patienceSeconds);
-  if (WIFEXITED(status) && WEXITSTATUS(status) == 0) return;
-  output->erase(output->find_last_not_of('\n') + 1);
-  if (!WIFEXITED(status)) systemError("{} was ended by signal {}: {}", tool.program, WTERMSIG(status), *output);
-  if (output->empty()) systemError("{} failed with status {}", tool.program, WEXITSTATUS(status));
-  systemError("{} failed: {}", tool.program, *output);
+  std::vector<llvm::StringRef> words = {tool.program};
+  words.insert(words.end(), tool.arguments.begin(), tool.arguments.end());
+  const TemporaryFolder folder;
+  const std::string log = (folder.path() / "log").string();
+  const std::optional<llvm::StringRef> streams[] = {"", log, log};
+  std::string problem;
+  bool neverStarted = false;
+  const int status = llvm::sys::ExecuteAndWait(*program, words, std::nullopt, streams, /*SecondsToWait=*/0,
+                                               /*MemoryLimit=*/0, &problem, &neverStarted);
+  if (status == 0) return;
+  if (neverStarted) systemError("cannot start {}: {}", tool.program, problem);
+
+  constexpr size_t mostOutputKept = 4000;
+  const std::string output = llvm::StringRef(mapFile(log).text()).take_front(mostOutputKept).rtrim('\n').str();
+  if (status < 0) systemError("{} did not finish ({}){}{}", tool.program, problem, output.empty() ? "" : ": ", output);
+  if (output.empty()) systemError("{} failed with status {}", tool.program, status);
+  systemError("{} failed: {}", tool.program, output);
 }
 
 SharedBytes readResult(const std::string& program, const std::filesystem::path& file) {
@@ -89,33 +45,39 @@ SharedBytes readResult(const std::string& program, const std::filesystem::path& 
   return mapFile(file);
 }
 
-bool isInstalled(const std::string& program) {
-  const char* path = std::getenv("PATH");
-  std::istringstream folders(path ? path : "");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (access((std::filesystem::path(folder) / program).c_str(), X_OK) == 0) return true;
-  }
-  return false;
-}
+bool isInstalled(const std::string& program) { return static_cast<bool>(llvm::sys::findProgramByName(program)); }
 
 bool isProgramLike(const std::string& program, std::string_view name) {
-  std::string file = std::filesystem::path(program).filename();
+  std::string file = std::filesystem::path(program).filename().string();
   std::ranges::replace_if(file, [](char c) { return c == '.' || c == '+' || c == '_'; }, '-');
   return (file + "-").find(fmt::format("{}-", name)) != std::string::npos;
 }
 
 TemporaryFolder::TemporaryFolder() {
-  std::error_code error;
-  std::string pattern = (std::filesystem::temp_directory_path(error) / "ingot-XXXXXX").string();
-  if (error || !mkdtemp(pattern.data())) {
-    systemError("cannot make a temporary folder: {}", error ? error.message() : reasonFor(errno));
+  llvm::SmallString<128> path;
+  if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("ingot", path)) {
+    systemError("cannot make a temporary folder: {}", error.message());
   }
-  path_ = pattern;
+  path_ = std::filesystem::absolute(path.c_str());
+  permissions(path_, std::filesystem::perms::owner_all);
 }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;
   std::filesystem::remove_all(path_, ignored);
+}
+
+std::string TemporaryFolder::write(const std::string& name, std::string_view contents) const {
+  std::string path = (path_ / name).string();
+  if (!(std::ofstream(path, std::ios::binary) << contents << std::flush)) systemError("cannot write {}", path);
+  return path;
+}
+
+Tool TemporaryFolder::locate(Tool tool) const {
+  for (std::string& argument : tool.arguments) {
+    if (argument.starts_with("./")) argument = (path_ / argument.substr(2)).string();
+  }
+  return tool;
 }
 
 }  // namespace ingot

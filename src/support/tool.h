@@ -23,8 +23,8 @@ struct Tool {
   Words arguments;
 };
 
-/// Runs it in `folder`, with no shell. If it fails, the error holds what it printed.
-void runTool(const Tool& tool, const std::filesystem::path& folder = ".");
+/// No shell is involved. If it fails, the error holds what it printed.
+void runTool(const Tool& tool);
 
 /// A file that `program` should have written.
 SharedBytes readResult(const std::string& program, const std::filesystem::path& file);
@@ -43,6 +43,10 @@ class TemporaryFolder {
   ~TemporaryFolder();
 
   const std::filesystem::path& path() const { return path_; }
+  /// Gives the file's path.
+  std::string write(const std::string& name, std::string_view contents) const;
+  /// Makes the arguments that begin with "./" name files of this folder.
+  Tool locate(Tool tool) const;
 
  private:
   std::filesystem::path path_;

@@ -1,7 +1,6 @@
 #include "kernels/guarded_run.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include "run/platforms.h"
 #include "support/arithmetic.h"
@@ -35,7 +34,7 @@ void spreadBuffers(Program& program, Random& random) {
 Platform guardingPlatform(const Target& target, const ObjectCode& code, const std::filesystem::path& folder) {
   const std::filesystem::path root = INGOT_SOURCE_FOLDER;
   const std::filesystem::path drivers = root / "tests/kernels/guarded";
-  Platform platform{{"gcc", "gcc", {"-lm"}}, {"./program", "", {}}};
+  Platform platform{{"gcc", "gcc", {"-lm"}}, {folder / "program", "", {}}};
   if (!runsOnHost(target)) platform = platformFor(target, code, /*profile=*/false);
   if (target.has("v8m.main")) {
     std::filesystem::copy(root / "src/run/driver", folder);
@@ -44,20 +43,16 @@ Platform guardingPlatform(const Target& target, const ObjectCode& code, const st
     return platform;
   }
 
-  std::vector<std::string> link{"-O1", "-o", "program", drivers / "process.c", "model.o"};
+  std::vector<std::string> link{"-O1",      "-include", "./image_file.h", "-o", "./program", drivers / "process.c",
+                                "./model.o"};
   for (const std::string& flag : platform.link.arguments) {
     const auto starts = [&](const char* prefix) { return flag.starts_with(prefix); };
     if (std::ranges::any_of(std::array{"-m", "-l", "-nost", "-static", "-ffree"}, starts)) link.push_back(flag);
   }
   platform.link.arguments = link;
-  if (platform.run.program == "qemu-system-arm") platform.run = {"qemu-arm", "qemu-user", {"-cpu", "max", "program"}};
-  if (platform.run.program == "qemu-system-riscv32") platform.run = {"qemu-riscv32", "qemu-user", {"program"}};
+  if (platform.run.program == "qemu-system-arm") platform.run = {"qemu-arm", "qemu-user", {"-cpu", "max", "./program"}};
+  if (platform.run.program == "qemu-system-riscv32") platform.run = {"qemu-riscv32", "qemu-user", {"./program"}};
   return platform;
-}
-
-void save(const std::filesystem::path& path, std::span<const std::byte> bytes) {
-  std::filesystem::remove(path);
-  std::ofstream(path, std::ios::binary).write(reinterpret_cast<const char*>(bytes.data()), std::ssize(bytes));
 }
 
 }  // namespace
@@ -66,10 +61,11 @@ GuardedRun::GuardedRun(Program program, const Target& target, Random& random) : 
   ensure(program_.buffers.size() <= mostSpans, "the driver has room for every buffer");
   spreadBuffers(program_, random);
   code_ = generateObject(program_, target);
-  save(folder_.path() / "model.o", code_.file.span());
+  folder_.write("model.o", code_.file.text());
+  folder_.write("image_file.h", fmt::format("#define IMAGE_FILE \"{}/image.bin\"\n", folder_.path().string()));
   const Platform platform = guardingPlatform(target, code_, folder_.path());
-  runTool(platform.link, folder_.path());
-  process_ = platform.run;
+  runTool(folder_.locate(platform.link));
+  process_ = folder_.locate(platform.run);
 }
 
 std::vector<std::byte> GuardedRun::imageWith(std::span<const Tensor> inputs) const {
@@ -87,8 +83,8 @@ std::vector<std::byte> GuardedRun::imageWith(std::span<const Tensor> inputs) con
 }
 
 std::optional<std::vector<Tensor>> GuardedRun::run(std::span<const Tensor> inputs) const {
-  save(folder_.path() / "image.bin", imageWith(inputs));
-  runTool(process_, folder_.path());
+  folder_.write("image.bin", asText(imageWith(inputs)));
+  runTool(process_);
 
   const SharedBytes image = mapFile(folder_.path() / "image.bin");
   const auto tensorAt = [&](int64_t offset, const TensorType& type) {

@@ -97,7 +97,7 @@ def test_spellings_and_flags_that_ask_for_nothing(glow):
     assert "note: -model-input has no" in glow.compile(quantized_classifier(), "-model-input=a,float,[9]").stderr
 
     (glow.folder / "loop.rsp").write_text("@loop.rsp")
-    assert "includes itself" in glow.call("@loop.rsp", status=2).stderr
+    assert "recursive expansion" in glow.call("@loop.rsp", status=2).stderr
 
 
 # What `readelf` must then say of the object, and what its assembly must hold.

@@ -159,7 +159,7 @@ def test_a_tool_gets_its_arguments_as_they_are_in_the_users_folder(ingot, tmp_pa
     ("flag", "body", "message"),
     [
         ("--llvm-compiler", "echo out of cheese >&2; exit 3", "failed: out of cheese"),
-        ("--llvm-compiler", "kill -TERM $$", "was ended by signal 15"),
+        ("--llvm-compiler", "kill -TERM $$", "did not finish (Terminated)"),
         ("--llvm-compiler", "exit 0", "wrote no result"),
         ("--llvm-compiler", 'echo text > "$3"', "is not an object file"),
         ("--llvm-opt", 'echo text > "$4"', "is not bitcode or IR"),

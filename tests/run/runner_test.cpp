@@ -148,11 +148,9 @@ TEST(Runner, ProfilesCountInstructions) {
 }
 
 TEST(Tool, ErrorsNameThePackageOrHoldTheOutput) {
-  const TemporaryFolder folder;
-  EXPECT_THAT([&] { runTool({"no-such-program", "its-package"}, folder.path()); },
+  EXPECT_THAT([&] { runTool({"no-such-program", "its-package"}); },
               ThrowsMessage<Error>(HasSubstr("install the Debian package its-package")));
-  EXPECT_THAT([&] { runTool({"ls", "coreutils", {"$HOME; true"}}, folder.path()); },
-              ThrowsMessage<Error>(HasSubstr("$HOME; true")));
+  EXPECT_THAT([&] { runTool({"ls", "coreutils", {"$HOME; true"}}); }, ThrowsMessage<Error>(HasSubstr("$HOME; true")));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <gmock/gmock.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/error.h"
@@ -40,6 +41,10 @@ class Files : public testing::Test {
     return all;
   }
 
+  static void retireOld(OutputFiles& files) {
+    for (const char* name : {"a", "b", "never there", "kept"}) files.retire(name, startsWith("old"));
+  }
+
   const fs::path folder = fs::path(testing::TempDir()) / fmt::format("ingot-files-{}", getpid());
   const Listing untouched{{"a", "old a"}, {"b", "old b"}};
 };
@@ -49,18 +54,44 @@ TEST_F(Files, AreReplacedAndRemovedByCommit) {
   OutputFiles files(folder);
   files.add("a", "new a");
   files.add("c", "new c");
-  for (const char* name : {"a", "b", "never there", "kept"}) files.remove(name);
+  retireOld(files);
   EXPECT_THAT(listing(), testing::IsSupersetOf(untouched));
   files.commit();
   EXPECT_THAT(listing(), testing::IsSupersetOf(Listing{{"a", "new a"}, {"c", "new c"}, {"kept", "/"}}));
   EXPECT_FALSE(fs::exists(folder / "b"));
 }
 
+TEST_F(Files, OfOthersAreNeitherReplacedNorRemoved) {
+  fs::create_symlink("a", folder / "link");
+  const Listing before = listing();
+  for (const char* name : {"b", "link"}) {
+    const auto write = [&] {
+      OutputFiles files(folder);
+      for (const char* old : {"a", "b", "link"}) files.retire(old, startsWith("old a"));
+      files.add("a", "new a");
+      files.add(name, "new");
+      files.commit();
+    };
+    EXPECT_THAT(write, ThrowsMessage<Error>(HasSubstr("cannot write " + (folder / name).string())));
+    EXPECT_EQ(listing(), before);
+  }
+}
+
+TEST_F(Files, ThatAreInputsStay) {
+  {
+    OutputFiles files(folder, {folder / "." / "b"});
+    retireOld(files);
+    EXPECT_THAT([&] { files.add("b", "new b"); }, ThrowsMessage<Error>(HasSubstr("its own input")));
+    files.commit();
+  }
+  EXPECT_EQ(listing(), (Listing{{"b", "old b"}}));
+}
+
 TEST_F(Files, LeaveNoTraceWithoutCommit) {
   for (const fs::path& place : {folder, folder / "new" / "newer"}) {
     OutputFiles files(place);
     files.add("a", "new a");
-    files.remove("b");
+    retireOld(files);
   }
   EXPECT_EQ(listing(), untouched);
 }
@@ -69,7 +100,7 @@ TEST_F(Files, ComeBackIfACommitFailsHalfway) {
   const auto write = [&] {
     OutputFiles files(folder);
     files.add("a", "new a");
-    files.remove("b");
+    retireOld(files);
     files.add("c", "new c");
     files.add(std::string(300, 'x'), "too long a name");
     files.commit();
@@ -104,7 +135,7 @@ TEST_F(Files, ThatAKillLeftAreSweptByTheNextWriter) {
     std::raise(SIGKILL);
   };
   EXPECT_EXIT(die(), testing::KilledBySignal(SIGKILL), "");
-  EXPECT_EQ(listing().size(), untouched.size() + 2);
+  EXPECT_EQ(listing().size(), untouched.size() + 3);
   OutputFiles(folder).commit();
   EXPECT_EQ(listing(), untouched);
 }
@@ -114,43 +145,64 @@ TEST_F(Files, OfOthersAreNotSwept) {
   std::ofstream(folder / ".ingot-backup" / "notes") << "mine";
   std::ofstream(folder / "numbers" / "0") << "mine";
   fs::create_directory_symlink("numbers", folder / ".ingot-linked");
-  OutputFiles living(folder);
-  living.add("a", "new a");
   const Listing before = listing();
   OutputFiles(folder).commit();
   EXPECT_EQ(listing(), before);
 }
 
-TEST_F(Files, AreRemovedByASignalHandler) {
+TEST_F(Files, AreRemovedBeforeASignalEndsTheProcess) {
   const auto die = [&] {
-    std::signal(SIGTERM, [](int) {
-      StagingFolder::removeAll();
-      _exit(1);
+    std::signal(SIGTERM, [](int number) {
+      if (!InterruptionGuard::postpone(number)) _exit(1);
     });
-    OutputFiles first(folder / "new");
-    OutputFiles second(folder / "new");
-    first.add("a", "new a");
-    second.add("b", [](const ByteSink&) { std::raise(SIGTERM); });
+    try {
+      OutputFiles first(folder / "new");
+      OutputFiles second(folder / "new" / "newer");
+      first.add("a", "new a");
+      second.add("b", [](const ByteSink&) { std::raise(SIGTERM); });
+      first.commit();
+    } catch (const Error&) {
+      _exit(2);
+    }
   };
   EXPECT_EXIT(die(), testing::ExitedWithCode(1), "");
   EXPECT_EQ(listing(), untouched);
 }
 
+/// Each round first looks at what the last writer left.
+bool findsNoMixture(const fs::path& folder, const char* text) {
+  for (int round = 0; round < 100; ++round) {
+    OutputFiles files(folder);
+    if (mapFile(folder / "a").text().front() != mapFile(folder / "b").text().front()) return false;
+    for (const char* name : {"a", "b"}) {
+      files.retire(name, startsWith(""));
+      files.add(name, text);
+    }
+    files.commit();
+  }
+  return true;
+}
+
 TEST_F(Files, OfSeveralThreadsDoNotMix) {
   std::vector<std::jthread> threads;
   for (const char* text : {"1", "2", "3", "4"}) {
-    threads.emplace_back([this, text] {
-      for (int round = 0; round < 25; ++round) {
-        OutputFiles files(folder);
-        for (const char* name : {"a", "b"}) files.add(name, text);
-        files.commit();
-      }
-    });
+    threads.emplace_back([this, text] { EXPECT_TRUE(findsNoMixture(folder, text)); });
   }
   threads.clear();
-  Listing all = listing();
-  EXPECT_EQ(all.size(), 2);
-  EXPECT_EQ(all["a"], all["b"]);
+  EXPECT_EQ(listing().size(), 2);
+}
+
+TEST_F(Files, OfSeveralProcessesDoNotMix) {
+  std::vector<pid_t> children;
+  for (const char* text : {"1", "2", "3", "4"}) {
+    if (children.emplace_back(fork()) == 0) [&]() noexcept { _exit(findsNoMixture(folder, text) ? 0 : 1); }();
+  }
+  for (const pid_t child : children) {
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+  EXPECT_EQ(listing().size(), 2);
 }
 
 TEST_F(Files, StayReadableWhenCutShortLater) {

@@ -2,7 +2,6 @@
 #include "bundle/report/report.h"
 
 #include <algorithm>
-#include <fstream>
 
 #include <nlohmann/json.hpp>
 
@@ -168,13 +167,6 @@ std::string reportOf(const Bundle& bundle, const ObjectCode& code) {
     rest.remove_prefix(close + 2);
   }
   return page.append(rest);
-}
-
-bool isReport(const std::filesystem::path& file) {
-  std::string start(256, '\0');
-  if (std::error_code ignored; is_regular_file(file, ignored))
-    std::ifstream(file).read(start.data(), std::ssize(start));
-  return start.find(R"(<meta name="generator" content="Ingot">)") != std::string::npos;
 }
 
 }  // namespace ingot

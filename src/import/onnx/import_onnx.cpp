@@ -70,7 +70,9 @@ class ModelImporter {
       const Value value = withContext(fmt::format("output '{}'", port.name), [&] { return outputValue(port); });
       inputOptions.addOutput(builder_, std::string(port.name), value, quantizationOf(port.name));
     }
-    return {.graph = std::move(builder_).finish(), .notes = std::move(context_.notes)};
+    ImportedModel model{.graph = std::move(builder_).finish(), .notes = std::move(context_.notes)};
+    for (const auto& [file, contents] : context_.tensors.externalFiles()) model.externalFiles.push_back(file);
+    return model;
   }
 
  private:

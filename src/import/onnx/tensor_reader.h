@@ -34,6 +34,7 @@ class TensorReader {
       : model_(std::move(model)), folder_(std::move(folder)) {}
 
   StoredTensor read(const TensorProto& proto);
+  const std::map<std::filesystem::path, SharedBytes>& externalFiles() const { return files_; }
 
  private:
   using Properties = std::map<std::string_view, std::string_view>;

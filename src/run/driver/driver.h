@@ -5,7 +5,8 @@
 
 #include <stdint.h>
 
-#define IMAGE_FILE "image.bin"
+/* The host writes it. It defines IMAGE_FILE, a path. */
+#include "image_file.h"
 
 /* Aligned to a page. */
 uint8_t* readImage(void);

@@ -1,6 +1,10 @@
 /* Guards the image in a Linux process. A microcontroller's code runs in QEMU's user mode, without a C library. */
 #include "image.h"
 
+#ifndef IMAGE_FILE
+#define IMAGE_FILE "image.bin"
+#endif
+
 #if defined(__linux__)
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -34,7 +38,7 @@ static int protect(struct Header* header, uint32_t offset, uint32_t bytes, int a
 
 static struct Header* mapImage(void) {
   enum { WorkingFolder = -100, ForUpdate = 2, Shared = 1 };
-  const long file = request(Open, WorkingFolder, (long)"image.bin", ForUpdate, 0, 0);
+  const long file = request(Open, WorkingFolder, (long)IMAGE_FILE, ForUpdate, 0, 0);
   const struct Header* start = (struct Header*)request(Map, 0, PageBytes, Read, Shared, file);
   return (struct Header*)request(Map, 0, start->imageBytes, ReadAndWrite, Shared, file);
 }
