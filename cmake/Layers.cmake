@@ -57,7 +57,8 @@ function(ingot_flatbuffers_schema target schema)
   string(REPLACE ".fbs" "_generated.h" header ${PROJECT_BINARY_DIR}/generated/${schema})
   cmake_path(GET header PARENT_PATH folder)
   add_custom_command(OUTPUT ${header} DEPENDS ${PROJECT_SOURCE_DIR}/src/${schema} VERBATIM
-    COMMAND ${FLATC} --cpp --scoped-enums --cpp-field-case-style lower -o ${folder} ${PROJECT_SOURCE_DIR}/src/${schema})
+    COMMAND ${FLATC} --cpp --scoped-enums --cpp-field-case-style lower --reflect-types
+      -o ${folder} ${PROJECT_SOURCE_DIR}/src/${schema})
   target_sources(${target} PRIVATE ${header})
   target_include_directories(${target} SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 endfunction()

@@ -2,12 +2,13 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.20...3.25)
 
 # ingot_add_model(LIBRARY MODEL file [TARGET preset] [NAME name] [OPTIMIZE speed|ram|size] [WRAPPER] [SEPARATE_WEIGHTS]
-#                 [FLAGS flag...] [DEPENDS file...])
+#                 [SIGNATURE name] [FLAGS flag...] [DEPENDS file...])
 #
 # Compiles a model into the static library LIBRARY. What links that can include NAME.h, and with WRAPPER
 # NAME_instance.h. The bundle's files are in the folder that the library's property INGOT_BUNDLE_DIR names.
 function(ingot_add_model library)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS" "MODEL;TARGET;NAME;OPTIMIZE" "FLAGS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS" "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE"
+    "FLAGS;DEPENDS")
   _ingot_check_arguments()
   if(NOT DEFINED arg_NAME)
     string(MAKE_C_IDENTIFIER "${library}" arg_NAME)
@@ -23,6 +24,9 @@ function(ingot_add_model library)
   endif()
   if(DEFINED arg_OPTIMIZE)
     list(APPEND flags --optimize ${arg_OPTIMIZE})
+  endif()
+  if(DEFINED arg_SIGNATURE)
+    list(APPEND flags --signature ${arg_SIGNATURE})
   endif()
   if(NOT arg_SEPARATE_WEIGHTS)
     list(APPEND flags --embed-weights)

@@ -11,9 +11,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import _native
-from ._compile import compile, compile_entries, dump, dump_after, inspect, passes, targets
+from ._compile import compile, compile_entries, dump, dump_after, inspect, outline, passes, targets
 from ._errors import Error, ExternalError, InternalError, InvalidError, UnsupportedError, UsageError
-from ._facts import BundleInfo, EntryInfo, ModelInfo, Plan, TargetInfo, TensorInfo
+from ._facts import BundleInfo, DeclaredTensor, EntryInfo, ModelInfo, ModelOutline, Plan, TargetInfo, TensorInfo
 from ._options import CompileOptions, LoadOptions, ModelOptions
 from ._planner import Buffer, Overlap, plan, verify_plan
 from ._run import Model, load, load_bundle
@@ -23,6 +23,7 @@ __all__ = [
     "Buffer",
     "BundleInfo",
     "CompileOptions",
+    "DeclaredTensor",
     "EntryInfo",
     "Error",
     "ExternalError",
@@ -32,6 +33,7 @@ __all__ = [
     "Model",
     "ModelInfo",
     "ModelOptions",
+    "ModelOutline",
     "Overlap",
     "Plan",
     "TargetInfo",
@@ -45,6 +47,7 @@ __all__ = [
     "inspect",
     "load",
     "load_bundle",
+    "outline",
     "passes",
     "plan",
     "targets",

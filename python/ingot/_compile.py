@@ -5,7 +5,7 @@ from typing import Literal, Unpack
 
 from . import _native
 from ._errors import UsageError
-from ._facts import BundleInfo, ModelInfo, TargetInfo
+from ._facts import BundleInfo, ModelInfo, ModelOutline, TargetInfo
 from ._options import CompileOptions, ModelOptions
 from ._source import Path, Source, path_or_bytes
 
@@ -46,6 +46,11 @@ def compile_entries(
 def inspect(model: Source, **options: Unpack[ModelOptions]) -> ModelInfo:
     """Reads a model without compiling it."""
     return _native.inspect(path_or_bytes(model), options)
+
+
+def outline(model: Source, **options: Unpack[ModelOptions]) -> ModelOutline:
+    """What the file declares, even of a model that `inspect` refuses. Of the options, it heeds `signature`."""
+    return _native.outline(path_or_bytes(model), options)
 
 
 def dump(

@@ -15,6 +15,8 @@ class TensorInfo:
     nbytes: int
     scale: float | None
     zero_point: int
+    signature_name: str = ""
+    """Its other name in a TFLite model's signature, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,33 @@ class ModelInfo:
     macs: int
     notes: tuple[str, ...]
     """Choices made for the user, such as a batch size of 1."""
+    signature: str = ""
+    """The one that was read, if it is a TFLite model that has any."""
+    signatures: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DeclaredTensor:
+    """An input or output as the model's file describes it."""
+
+    name: str
+    dtype: str
+    """Such as "int8" or "string"; "?" if the file does not say."""
+    shape: tuple[str, ...] | None
+    """Each extent is a number, a symbol or "?". None if even the rank is open."""
+    signature_name: str
+
+
+@dataclass(frozen=True)
+class ModelOutline:
+    """What a model's file declares."""
+
+    format: str
+    inputs: tuple[DeclaredTensor, ...]
+    outputs: tuple[DeclaredTensor, ...]
+    operator_counts: dict[str, int]
+    signature: str
+    signatures: tuple[str, ...]
 
 
 @dataclass(frozen=True)

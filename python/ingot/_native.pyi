@@ -4,7 +4,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ._facts import BundleInfo, ModelInfo, Plan, TargetInfo
+from ._facts import BundleInfo, ModelInfo, ModelOutline, Plan, TargetInfo
 
 _Path = str | PathLike[str]
 _Model = _Path | bytes
@@ -18,6 +18,7 @@ class Session:
     def run(self, inputs: list[NDArray[Any]], /) -> list[bytearray]: ...
     def reset(self) -> None: ...
 
+def outline(model: _Model, options: _Options, /) -> ModelOutline: ...
 def inspect(model: _Model, options: _Options, /) -> ModelInfo: ...
 def compile(model: _Model, out_dir: _Path, name: str, options: _Options, /) -> BundleInfo: ...
 def compile_entries(

@@ -15,6 +15,8 @@ Tool = Path | Sequence[Path]
 class ModelOptions(TypedDict, total=False):
     """What the model leaves open."""
 
+    signature: str | None
+    """Of a TFLite model; by default the first."""
     dims: Mapping[str, int] | None
     """The extents of symbolic dimensions."""
     input_shapes: Mapping[str, Sequence[int]] | None

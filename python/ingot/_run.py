@@ -24,6 +24,11 @@ class Model:
         self._session = session
         self._info = session.info()
         self._input_names = [tensor.name for tensor in self.inputs]
+        self._own_names = {
+            tensor.signature_name: tensor.name
+            for tensor in self.inputs
+            if tensor.signature_name and tensor.signature_name not in self._input_names
+        }
         self._input_types = [np.dtype(tensor.dtype) for tensor in self.inputs]
 
     @property
@@ -45,14 +50,14 @@ class Model:
         """
         if len(by_position) == 1 and isinstance(by_position[0], dict):
             raise UsageError("give a dict of inputs to run(), or unpack it with **")
-        outputs = self._infer(in_order(self._input_names, by_position, by_name))
+        outputs = self._infer(self._in_order(by_position, by_name))
         return outputs[0] if len(outputs) == 1 else outputs
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
         """One inference, with both the inputs and the outputs by name."""
         if not isinstance(inputs, Mapping):
             raise UsageError(f"run() takes a mapping from names to arrays, not {type(inputs).__name__}")
-        outputs = self._infer(in_order(self._input_names, (), inputs))
+        outputs = self._infer(self._in_order((), inputs))
         return {tensor.name: array for tensor, array in zip(self.outputs, outputs, strict=True)}
 
     def reset(self) -> None:
@@ -64,6 +69,12 @@ class Model:
             return ", ".join(f"{tensor.name}: {tensor.dtype}{list(tensor.shape)}" for tensor in tensors)
 
         return f"<ingot.Model ({listed(self.inputs)}) -> ({listed(self.outputs)})>"
+
+    def _in_order(self, by_position: Sequence[ArrayLike], by_name: Mapping[str, ArrayLike]) -> Sequence[ArrayLike]:
+        named = {self._own_names.get(name, name): value for name, value in by_name.items()}
+        if len(named) < len(by_name):
+            raise UsageError("an input is given under both its names")
+        return in_order(self._input_names, by_position, named)
 
     def _infer(self, values: Sequence[ArrayLike]) -> tuple[NDArray[Any], ...]:
         arrays = list(map(as_array, self._input_names, values, self._input_types))

@@ -20,6 +20,7 @@ struct Converted {
   Converted(const std::string& text) : object(toPython(text)) {}
   Converted(const ModelInfo& model) : object(toPython(model)) {}
   Converted(const TensorInfo& tensor);
+  Converted(const DeclaredTensor& tensor);
   Converted(const EntryInfo& entry);
   Converted(const TargetInfo& target);
 
@@ -57,7 +58,14 @@ Converted::Converted(const TensorInfo& tensor)
                                    {"shape", tensor.shape},
                                    {"nbytes", tensor.bytes},
                                    {"scale", tensor.scale},
-                                   {"zero_point", tensor.zeroPoint}})) {}
+                                   {"zero_point", tensor.zeroPoint},
+                                   {"signature_name", tensor.signatureName}})) {}
+
+Converted::Converted(const DeclaredTensor& tensor)
+    : object(record("DeclaredTensor", {{"name", tensor.name},
+                                       {"dtype", tensor.dtype},
+                                       {"shape", tensor.shape},
+                                       {"signature_name", tensor.signatureName}})) {}
 
 Converted::Converted(const EntryInfo& entry)
     : object(record("EntryInfo", {{"name", entry.name}, {"model", entry.model}, {"macs", entry.macs}})) {}
@@ -83,7 +91,18 @@ nb::object toPython(const ModelInfo& model) {
                               {"operator_counts", model.operatorCounts},
                               {"weight_bytes", model.weightBytes},
                               {"macs", model.macs},
-                              {"notes", model.notes}});
+                              {"notes", model.notes},
+                              {"signature", model.signature},
+                              {"signatures", model.signatures}});
+}
+
+nb::object toPython(const ModelOutline& model) {
+  return record("ModelOutline", {{"format", model.format},
+                                 {"inputs", model.inputs},
+                                 {"outputs", model.outputs},
+                                 {"operator_counts", model.operatorCounts},
+                                 {"signature", model.signature},
+                                 {"signatures", model.signatures}});
 }
 
 nb::object toPython(const BundleInfo& bundle) {

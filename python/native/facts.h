@@ -7,6 +7,7 @@
 
 #include "ingot/compile.h"
 #include "ingot/offset_planner.h"
+#include "ingot/outline.h"
 
 namespace ingot::python {
 
@@ -14,6 +15,7 @@ namespace ingot::python {
 nanobind::object toPython(std::string_view text);
 nanobind::object toPython(const std::vector<std::string>& texts);
 nanobind::object toPython(const ModelInfo& model);
+nanobind::object toPython(const ModelOutline& model);
 nanobind::object toPython(const BundleInfo& bundle);
 nanobind::object toPython(const std::vector<TargetInfo>& targets);
 nanobind::object toPython(const OffsetPlan& plan);

@@ -134,10 +134,12 @@ class SharedSession {
   std::mutex mutex_;
 };
 
-nb::object inspectModel(nb::handle model, const nb::dict& keywords) {
+/// `inspect` or `outline`.
+template <auto Describe>
+nb::object describeModel(nb::handle model, const nb::dict& keywords) {
   const ModelSource source = sourceOf(model);
   const ModelOptions options = modelOptionsFrom(keywords);
-  return toPython(withoutGil([&] { return inspect(source, options); }));
+  return toPython(withoutGil([&] { return Describe(source, options); }));
 }
 
 nb::object compileModel(nb::handle model, nb::handle outDir, nb::handle name, const nb::dict& keywords) {
@@ -217,7 +219,8 @@ void define(nb::module_& module) {
 
   // None reaches `read` like any other value.
   const auto any = nb::arg().none();
-  module.def("inspect", inspectModel, any, any);
+  module.def("inspect", describeModel<inspect>, any, any);
+  module.def("outline", describeModel<outline>, any, any);
   module.def("compile", compileModel, any, any, any, any);
   module.def("compile_entries", compileModels, any, any, any, any);
   module.def("dump", dumpModel, any, any, any);

@@ -140,6 +140,7 @@ class Keywords {
 };
 
 void takeModelOptions(Keywords& take, ModelOptions& options) {
+  take("signature", options.signature);
   take("dims", options.dimensions);
   take("input_shapes", options.inputShapes);
   take("input_values", options.inputValues);

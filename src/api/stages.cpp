@@ -1,5 +1,7 @@
 #include "api/stages.h"
 
+#include <algorithm>
+
 #include "bundle/debug/layers.h"
 #include "codegen/codegen.h"
 #include "graph/weight_bytes.h"
@@ -39,13 +41,18 @@ TargetSpec specOfTriple(const std::string& triple) {
   return spec;
 }
 
-TensorInfo infoOf(const Port& port) { return ingot::infoOf(port.name, port.value.type(), port.quantization); }
+TensorInfo infoOf(const Port& port, std::span<const DeclaredTensor> declared = {}) {
+  TensorInfo info = ingot::infoOf(port.name, port.value.type(), port.quantization);
+  const auto found = std::ranges::find(declared, port.name, &DeclaredTensor::name);
+  if (found != declared.end()) info.signatureName = found->signatureName;
+  return info;
+}
 
 }  // namespace
 
 ImportedModel importWith(const ModelSource& model, const ModelOptions& options) {
   const ImportOptions importing{options.dimensions,      options.inputShapes, options.inputValues, options.states,
-                                options.customOperators, options.ports,       options.glow};
+                                options.customOperators, options.ports,       options.glow,        options.signature};
   const auto fromMemory = [&] { return importModel(SharedBytes(model.contents(), *model.contents()), {}, importing); };
   ImportedModel imported =
       model.contents() ? withContext(model.path().string(), fromMemory) : importModel(model.path(), importing);
@@ -101,13 +108,15 @@ TensorInfo infoOf(const std::string& name, const TensorType& type, const std::op
 }
 
 ModelInfo infoOf(const ImportedModel& model) {
-  ModelInfo info{.format = model.format,
-                 .operatorCounts = model.operatorCounts,
+  ModelInfo info{.format = model.outline.format,
+                 .operatorCounts = model.outline.operatorCounts,
                  .weightBytes = weightBytesOf(model.graph),
                  .macs = countMacs(model.graph),
-                 .notes = model.notes};
-  for (const Port& input : model.graph.inputs) info.inputs.push_back(infoOf(input));
-  for (const Port& output : model.graph.outputs) info.outputs.push_back(infoOf(output));
+                 .notes = model.notes,
+                 .signature = model.outline.signature,
+                 .signatures = model.outline.signatures};
+  for (const Port& input : model.graph.inputs) info.inputs.push_back(infoOf(input, model.outline.inputs));
+  for (const Port& output : model.graph.outputs) info.outputs.push_back(infoOf(output, model.outline.outputs));
   for (const State& state : model.graph.states) info.states.push_back(infoOf(Port{state.name, state.current}));
   return info;
 }

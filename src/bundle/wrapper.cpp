@@ -61,14 +61,16 @@ constexpr std::string_view weightsFromText = R"(GLOW_MEM_ALIGN({prefix}MEM_ALIGN
 {filler}}};
 )";
 
-constexpr std::string_view quantizer = R"(/* Rounds half away from zero, and saturates. NaN gives the zero point. */
+constexpr std::string_view quantizer =
+    R"(/* Rounds half {ties}, as the model's format does, and saturates. NaN gives the zero point. */
 static inline {type} {function}(float real) {{
   const float steps = real / {stem}_SCALE;
   if (steps <= {fewest}) return {lowest};
   if (steps >= {most}) return {highest};
   const {wide} whole = steps > {fewest} ? ({wide})steps : 0;
   const float rest = steps - (float)whole;
-  return ({type})(whole + (rest >= 0.5f) - (rest <= -0.5f) + {stem}_ZERO_POINT);
+  const int away = rest == 0.5f || rest == -0.5f ? {tie_moves} : rest > 0.5f || rest < -0.5f;
+  return ({type})(whole + (rest < 0 ? -away : away) + {stem}_ZERO_POINT);
 }}
 )";
 
@@ -122,6 +124,7 @@ std::string converterOf(const WrappedTensor& wrapped) {
   if (!symbol.tensor.quantization || !isInteger(dtype) || sizeOf(dtype) > 4) return "";
   const bool isInput = symbol.role == Role::Input;
   const int64_t zeroPoint = symbol.tensor.quantization->zeroPoint;
+  const bool toEven = symbol.tensor.quantization->tiesToEven;
   const int64_t lowest = Scalar::lowest(dtype).integer();
   const int64_t highest = Scalar::highest(dtype).integer();
   return fmt::format(
@@ -129,6 +132,7 @@ std::string converterOf(const WrappedTensor& wrapped) {
       arg("function", fmt::format("{}_{}quantize_{}", symbol.entry.name, isInput ? "" : "de", wrapped.name)),
       arg("wide", sizeOf(dtype) < 4 ? "int32_t" : "int64_t"), arg("lowest", integerLiteral(lowest)),
       arg("highest", integerLiteral(highest)), arg("fewest", floatLiteral(static_cast<double>(lowest - zeroPoint))),
+      arg("ties", toEven ? "to even" : "away from zero"), arg("tie_moves", toEven ? "whole % 2 != 0" : "1"),
       arg("most", floatLiteral(static_cast<double>(highest - zeroPoint))));
 }
 

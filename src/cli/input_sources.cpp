@@ -52,6 +52,10 @@ class InputMatcher {
  public:
   explicit InputMatcher(const ModelInfo& model) : model_(model), sources_(model.inputs.size()) {
     for (const TensorInfo& input : model.inputs) names_.push_back(input.name);
+    for (const TensorInfo& input : model.inputs) {
+      const bool isFree = !input.signatureName.empty() && !positionOf(names_, input.signatureName);
+      names_.push_back(isFree ? input.signatureName : input.name);
+    }
   }
 
   /// Takes the argument if it has the form NAME=FILE. Both may hold an equals sign of their own.
@@ -61,8 +65,8 @@ class InputMatcher {
       if (argument.starts_with(names_[i] + "=") && (!input || names_[i].size() > names_[*input].size())) input = i;
     }
     if (input) {
-      if (sources_[*input]) usageError("the input '{}' is given twice", names_[*input]);
-      sources_[*input] = sourceFor(names_[*input], openSource(argument.substr(names_[*input].size() + 1)));
+      if (sourceNamed(*input)) usageError("the input '{}' is given twice", names_[*input]);
+      sourceNamed(*input) = sourceFor(names_[*input], openSource(argument.substr(names_[*input].size() + 1)));
     } else if (std::error_code ignored; argument.find('=') != std::string::npos && !exists(Path(argument), ignored)) {
       const std::string given = argument.substr(0, argument.find('='));
       usageError("the model has no input '{}'{}", given, suggestion(given, names_));
@@ -73,7 +77,7 @@ class InputMatcher {
   void takeMembersByName(const InputSource& source) {
     for (size_t i = 0; source.archive && i < names_.size(); ++i) {
       const std::optional<size_t> member = positionOf(source.archive->names(), names_[i]);
-      if (member && !sources_[i]) sources_[i] = memberOf(source, *member);
+      if (member && !sourceNamed(i)) sourceNamed(i) = memberOf(source, *member);
     }
   }
 
@@ -115,6 +119,8 @@ class InputMatcher {
     return memberOf(source, member.value_or(0));
   }
 
+  std::optional<InputSource>& sourceNamed(size_t name) { return sources_[name % sources_.size()]; }
+
   std::optional<size_t> nextOpen() const {
     for (size_t i = 0; i < sources_.size(); ++i) {
       if (!sources_[i]) return i;
@@ -129,7 +135,7 @@ class InputMatcher {
   }
 
   const ModelInfo& model_;
-  Names names_;
+  Names names_;  ///< The inputs' own, and then those that a signature gives them.
   std::vector<std::optional<InputSource>> sources_;
   std::optional<InputSource> lastArchive_;
 };

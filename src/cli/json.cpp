@@ -42,24 +42,38 @@ Json valuesOf(const Array& array) {
 Json describe(const TensorInfo& tensor) {
   Json json{{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.shape}, {"bytes", tensor.bytes}};
   if (tensor.scale) json.update({{"scale", realValue(*tensor.scale)}, {"zero_point", tensor.zeroPoint}});
+  if (!tensor.signatureName.empty()) json["signature_name"] = tensor.signatureName;
   return json;
 }
 
-Json describe(const std::vector<TensorInfo>& tensors) {
+Json describe(const DeclaredTensor& tensor) {
+  Json json{{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.shape ? Json(*tensor.shape) : Json()}};
+  if (!tensor.signatureName.empty()) json["signature_name"] = tensor.signatureName;
+  return json;
+}
+
+template <typename Tensor>
+Json describe(const std::vector<Tensor>& tensors) {
   Json list = Json::array();
-  for (const TensorInfo& tensor : tensors) list.push_back(describe(tensor));
+  for (const Tensor& tensor : tensors) list.push_back(describe(tensor));
   return list;
 }
 
+Json withSignatures(Json json, const auto& model) {
+  if (!model.signatures.empty()) json.update({{"signature", model.signature}, {"signatures", model.signatures}});
+  return json;
+}
+
 Json describe(const ModelInfo& model) {
-  return {{"format", model.format},
-          {"inputs", describe(model.inputs)},
-          {"outputs", describe(model.outputs)},
-          {"states", describe(model.states)},
-          {"weight_bytes", model.weightBytes},
-          {"macs", model.macs},
-          {"operators", model.operatorCounts},
-          {"notes", model.notes}};
+  return withSignatures({{"format", model.format},
+                         {"inputs", describe(model.inputs)},
+                         {"outputs", describe(model.outputs)},
+                         {"states", describe(model.states)},
+                         {"weight_bytes", model.weightBytes},
+                         {"macs", model.macs},
+                         {"operators", model.operatorCounts},
+                         {"notes", model.notes}},
+                        model);
 }
 
 Json describePlacement(const BufferTable& table, const std::vector<int64_t>& offsets) {
@@ -80,6 +94,15 @@ Json describePlacement(const BufferTable& table, const std::vector<int64_t>& off
 void addJsonFlag(Command& command, bool& json) { command.addSwitch("--json", "Print JSON instead of text", json); }
 
 void printJson(const ModelInfo& model) { printValue(describe(model)); }
+
+void printJson(const ModelOutline& model, const Error& refusal) {
+  printValue(withSignatures({{"format", model.format},
+                             {"inputs", describe(model.inputs)},
+                             {"outputs", describe(model.outputs)},
+                             {"operators", model.operatorCounts},
+                             {"error", refusal.what()}},
+                            model));
+}
 
 void printJson(const BundleInfo& bundle, const std::filesystem::path& folder) {
   Json entries = Json::array();

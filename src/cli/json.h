@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "ingot/buffer_table.h"
 #include "ingot/online_allocator.h"
+#include "ingot/outline.h"
 #include "ingot/run.h"
 
 namespace ingot::cli {
@@ -14,6 +15,7 @@ namespace ingot::cli {
 void addJsonFlag(Command& command, bool& json);
 
 void printJson(const ModelInfo& model);
+void printJson(const ModelOutline& model, const Error& refusal);
 void printJson(const BundleInfo& bundle, const std::filesystem::path& folder);
 /// Each output has its values or, if there are `files`, the one that holds them.
 void printJson(const ModelInfo& model, std::span<const Array> outputs, std::span<const std::string> files);

@@ -19,6 +19,10 @@ std::string typeText(const std::string& dtype, const std::vector<int64_t>& shape
   return fmt::format("{}[{}]", dtype, fmt::join(shape, ", "));
 }
 
+std::string bothNames(const std::string& name, const std::string& signatureName) {
+  return signatureName.empty() || signatureName == name ? name : fmt::format("{} ({})", name, signatureName);
+}
+
 int64_t elementsOf(const Array& array) {
   return std::reduce(array.shape.begin(), array.shape.end(), int64_t{1}, std::multiplies());
 }
@@ -49,7 +53,8 @@ void Table::print() const {
 void addTensors(Table& table, const ModelInfo& model) {
   const auto add = [&](const char* role, const std::vector<TensorInfo>& tensors) {
     for (const TensorInfo& tensor : tensors) {
-      std::string text = fmt::format("{}: {}", tensor.name, typeText(tensor.dtype, tensor.shape));
+      std::string text =
+          fmt::format("{}: {}", bothNames(tensor.name, tensor.signatureName), typeText(tensor.dtype, tensor.shape));
       if (tensor.scale) text += fmt::format(", scale {:.7g}, zero point {}", *tensor.scale, tensor.zeroPoint);
       table.add({role, text});
     }

@@ -16,6 +16,9 @@ namespace ingot::cli {
 std::string grouped(int64_t number);
 /// "int8[1, 49, 10, 1]"
 std::string typeText(const std::string& dtype, const std::vector<int64_t>& shape);
+/// Such as "PartitionedCall:0 (scores)".
+std::string bothNames(const std::string& name, const std::string& signatureName);
+
 int64_t elementsOf(const Array& array);
 
 class Table {

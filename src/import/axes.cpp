@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "support/error.h"
 
@@ -21,6 +22,12 @@ Dims wrapAxes(const Dims& axes, int rank) {
     seen[wrapped.back()] = true;
   }
   return wrapped;
+}
+
+Dims distinctAxes(const Dims& axes, int rank) {
+  std::set<int64_t> distinct;
+  for (const int64_t axis : axes) distinct.insert(wrapAxis(axis, rank));
+  return {distinct.begin(), distinct.end()};
 }
 
 Dims axisRange(int first, int end) {

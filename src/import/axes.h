@@ -12,6 +12,8 @@ namespace ingot {
 int wrapAxis(int64_t axis, int rank);
 /// Also refuses an axis that is repeated.
 Dims wrapAxes(const Dims& axes, int rank);
+/// In order, with an axis that is repeated taken once.
+Dims distinctAxes(const Dims& axes, int rank);
 /// first, first + 1, ..., end - 1
 Dims axisRange(int first, int end);
 

@@ -81,15 +81,17 @@ bool mayBeOnnx(std::string_view head) {
   return "\x08\x12\x1a\x22\x28\x32\x3a\x42\x72\xa2\xca"sv.find(head[0]) != std::string_view::npos;
 }
 
-ImportedModel importByFormat(const SharedBytes& contents, const std::filesystem::path& folder,
-                             const ImportOptions& options) {
+enum class FileFormat : uint8_t { Onnx, Tflite };
+
+FileFormat formatOf(const SharedBytes& contents, const std::string& signature) {
   constexpr size_t headSize = 1 << 16;
   const std::string_view head = contents.text().substr(0, headSize);
   if (head.empty()) invalid("the file is empty");
-  if (hasAt(head, 4, "TFL3")) return importTflite(contents, options);
+  if (hasAt(head, 4, "TFL3")) return FileFormat::Tflite;
   refuseImpostors(head);
   if (!mayBeOnnx(head)) invalid("the file is neither an ONNX nor a TFLite model");
-  return importOnnx(contents, folder, options);
+  if (!signature.empty()) invalid("--signature names '{}', but only a TFLite model has signatures", signature);
+  return FileFormat::Onnx;
 }
 
 }  // namespace
@@ -99,12 +101,19 @@ ImportedModel importModel(const SharedBytes& contents, const std::filesystem::pa
   checkCustomOptions(options.customOperators);
   const FoldingBudget budget(limits::foldingSteps, limits::evaluationStepsOfImport);
   FoldingBudget::allowFor(std::ssize(contents.span()));
-  ImportedModel model = importByFormat(contents, folder, options);
+  ImportedModel model = formatOf(contents, options.signature) == FileFormat::Tflite
+                            ? importTflite(contents, options)
+                            : importOnnx(contents, folder, options);
   checkKnownIndices(model.graph);
   std::ranges::move(notesOnUnusedBindings(options.customOperators, model.graph), std::back_inserter(model.notes));
   return model;
 } catch (const std::exception&) {
   rethrowAsError();
+}
+
+ModelOutline outlineModel(const SharedBytes& contents, const std::string& signature) {
+  return formatOf(contents, signature) == FileFormat::Tflite ? outlineTflite(contents, signature)
+                                                             : outlineOnnx(contents);
 }
 
 ImportedModel importModel(const std::filesystem::path& file, const ImportOptions& options) {

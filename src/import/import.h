@@ -9,6 +9,7 @@
 #include "graph/graph.h"
 #include "ingot/custom_operator_options.h"
 #include "ingot/glow_options.h"
+#include "ingot/outline.h"
 #include "ingot/port_options.h"
 #include "support/bytes.h"
 
@@ -22,19 +23,21 @@ struct ImportOptions {
   CustomOperatorOptions customOperators;
   PortOptions ports;
   GlowModelOptions glow;
+  std::string signature;
 };
 
 struct ImportedModel {
   Graph graph;
-  std::string format;                         ///< Such as "ONNX, opset 17".
-  std::map<std::string, int> operatorCounts;  ///< By the format's own operator names.
-  std::vector<std::string> notes;             ///< Choices made for the user, such as a batch size of 1.
+  ModelOutline outline;
+  std::vector<std::string> notes;  ///< Choices made for the user, such as a batch size of 1.
   std::vector<std::filesystem::path> externalFiles;
 };
 
 /// Tells the format from the content. `folder` is where an ONNX model's external data may lie; empty for nowhere.
 ImportedModel importModel(const SharedBytes& contents, const std::filesystem::path& folder,
                           const ImportOptions& options);
+
+ModelOutline outlineModel(const SharedBytes& contents, const std::string& signature);
 
 /// Errors name the file.
 ImportedModel importModel(const std::filesystem::path& file, const ImportOptions& options);

@@ -14,11 +14,7 @@ namespace {
 
 void requireName(std::string_view flag, const std::string& name, std::string_view kind,
                  const std::set<std::string>& names) {
-  if (names.contains(name)) return;
-  std::string list;
-  for (const std::string& known : names) list += fmt::format("{}'{}'", list.empty() ? "" : ", ", known);
-  invalid("{} names '{}', but the model has no such {}{}; it has {}", flag, name, kind,
-          suggestion(name, std::vector(names.begin(), names.end())), list.empty() ? "none" : list);
+  if (!names.contains(name)) refuseName(flag, name, kind, names);
 }
 
 /// Such as "--input-shape image=1x3xNxN".
@@ -45,6 +41,14 @@ Tensor givenValue(const std::string& name, const TensorType& type, const std::ve
 }
 
 }  // namespace
+
+void refuseName(std::string_view flag, const std::string& name, std::string_view kind,
+                const std::set<std::string>& names) {
+  std::string list;
+  for (const std::string& known : names) list += fmt::format("{}'{}'", list.empty() ? "" : ", ", known);
+  invalid("{} names '{}', but the model has no such {}{}; it has {}", flag, name, kind,
+          suggestion(name, std::vector(names.begin(), names.end())), list.empty() ? "none" : list);
+}
 
 InputOptions::InputOptions(const ImportOptions& options, std::vector<DeclaredInput> inputs,
                            const std::vector<std::string>& outputNames)

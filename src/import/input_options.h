@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,10 @@ struct DeclaredInput {
   std::optional<std::vector<DeclaredDimension>> dimensions;  ///< Absent if even the rank is open.
   std::optional<Quantization> quantization;
 };
+
+/// For a flag that names something which is not among the model's `names` of that `kind`.
+[[noreturn]] void refuseName(std::string_view flag, const std::string& name, std::string_view kind,
+                             const std::set<std::string>& names);
 
 /// Applies `--dim`, `--input-shape`, `--input-value` and `--state` to a model's inputs and outputs.
 class InputOptions {

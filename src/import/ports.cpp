@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "import/quantization.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -19,7 +20,9 @@ struct PortFormat {
 
 PortFormat signedLike(const PortFormat& format) {
   if (format.dtype != DType::U8 || !format.quantization) return format;
-  return {DType::I8, Quantization{format.quantization->scale, format.quantization->zeroPoint - halfOfAByte}};
+  PortFormat shifted{DType::I8, format.quantization};
+  shifted.quantization->zeroPoint -= halfOfAByte;
+  return shifted;
 }
 
 PortFormat chosenFormat(const PortFormat& model, bool asFloat, bool uint8AsInt8) {
@@ -42,8 +45,10 @@ PortFormat givenFormat(const GlowInput& input) {
 Expr converted(Expr x, const PortFormat& from, const PortFormat& to) {
   if (signedLike(from) == signedLike(to)) return cast(to.dtype, cast(DType::U8, x) ^ halfOfAByte);
   if (from.quantization) x = (cast(DType::F32, x) - from.quantization->zeroPoint) * from.quantization->scale;
-  if (to.quantization) x = roundEven(cast(DType::F32, x) / to.quantization->scale) + to.quantization->zeroPoint;
-  return cast(to.dtype, x);
+  if (!to.quantization) return cast(to.dtype, x);
+  const Expr steps = cast(DType::F32, x) / to.quantization->scale;
+  const Expr whole = to.quantization->tiesToEven ? roundEven(steps) : cast(DType::F32, roundToInteger(steps));
+  return cast(to.dtype, whole + to.quantization->zeroPoint);
 }
 
 Value convertPort(GraphBuilder& builder, Value x, const PortFormat& from, const PortFormat& to) {

@@ -5,6 +5,7 @@
 #include <limits>
 #include <vector>
 
+#include "import/integer_sums.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -19,27 +20,26 @@ FixedPointScale narrowed(FixedPointScale scale) {
   return {static_cast<int32_t>(std::min<int64_t>(rounded, 0x7FFF)), 15 - scale.shift};
 }
 
-Expr rescaleWide(const Expr& x, const Expr& multiplier, const Expr& rightShift) {
-  const Expr amount = cast(DType::I64, rightShift);
-  const Expr half = Expr(Scalar::ofInteger(DType::I64, 1)) << (amount - 1);
-  return cast(DType::I32, (x * cast(DType::I64, multiplier) + half) >> amount);
+/// For an int64 `x` and a positive amount. Ties go up.
+Expr shiftRightRounded(const Expr& x, const Expr& amount) {
+  return (x + (Expr(Scalar::ofInteger(DType::I64, 1)) << (amount - 1))) >> amount;
 }
 
-/// Whether a product of 16-bit values with constant weights, plus its bias, is sure to fit int32.
-bool fitsInt32(GraphBuilder& builder, Value sum, Value bias) {
-  const auto* conv = sum.node->as<op::Conv>();
-  const auto* matmul = sum.node->as<op::MatMul>();
-  if ((!conv && !matmul) || sum.node->operands[0].dtype() != DType::I16 || sum.type().elements() == 0) return false;
-  const Product& product = conv ? conv->product : matmul->product;
-  const std::optional<Tensor> filter = builder.evaluate(sum.node->operands[1]);
-  const std::optional<Tensor> offsets = bias ? builder.evaluate(bias) : Tensor();
-  if (!filter || !offsets || product.inputZero != 0 || product.filterZero != 0) return false;
+/// `rescaleTwice`, whose product an int64 `x` would take beyond 64 bits, and so is made from its two halves.
+Expr rescaleAnyWidth(const Expr& x, const Expr& multiplier, const Expr& shift) {
+  if (x.dtype() == DType::I32) return rescaleTwice(x, multiplier, shift);
+  constexpr int64_t half = int64_t{1} << 31;
+  const Expr factor = cast(DType::I64, multiplier);
+  const Expr amount = cast(DType::I64, shift);
+  const Expr raised = select(amount > 0, clamp(x, -2 * half, 2 * half) << amount, x);
+  const Expr product = (raised >> 31) * factor + (((raised & (half - 1)) * factor + half / 2) >> 31);
+  return select(amount < 0, shiftRightRounded(product + (product >> 63), -amount), product);
+}
 
-  std::vector<double> largest(sum.shape().back());
-  const std::vector<double> weights = filter->reals();
-  for (size_t i = 0; i < weights.size(); ++i) largest[i % largest.size()] += std::abs(weights[i]) * (1 << 15);
-  const double room = largestMultiplier - std::ranges::max(largest);
-  return room >= 0 && std::ranges::all_of(offsets->reals(), [&](double offset) { return std::abs(offset) <= room; });
+/// A column of `scales` as a constant.
+Value scaleParts(GraphBuilder& builder, const std::vector<FixedPointScale>& scales, int32_t FixedPointScale::* part) {
+  const auto at = [&](int64_t i) { return Scalar::ofInteger(DType::I32, scales[i].*part); };
+  return builder.constant(Tensor::generate({DType::I32, {std::ssize(scales)}}, at));
 }
 
 }  // namespace
@@ -57,7 +57,21 @@ FixedPointScale toFixedPoint(double scale) {
   return {static_cast<int32_t>(multiplier), shift};
 }
 
-Expr rescale(Expr x, FixedPointScale scale) { return rescaleTwice(std::move(x), scale.multiplier, scale.shift); }
+Expr rescale(const Expr& x, FixedPointScale scale) {
+  return rescaleAnyWidth(x, Scalar::ofInteger(DType::I32, scale.multiplier),
+                         Scalar::ofInteger(DType::I32, scale.shift));
+}
+
+DType rescalingType(double largest, FixedPointScale scale) {
+  // What is left is room for a zero point.
+  return accumulatorFor(std::ldexp(largest, std::max(scale.shift, 0)) + UINT16_MAX);
+}
+
+Expr roundToInteger(const Expr& x) {
+  // Adding a full half would carry the largest float below 0.5 up to 1.
+  const Expr almostHalf = Scalar::ofReal(DType::F32, std::nextafter(0.5F, 0.0F));
+  return cast(DType::I32, x + select(x < 0, -almostHalf, almostHalf));
+}
 
 QuantizedRange fullRange(DType dtype, int64_t zeroPoint) {
   return {dtype, zeroPoint, Scalar::lowest(dtype).integer(), Scalar::highest(dtype).integer()};
@@ -67,31 +81,30 @@ Expr saturate(Expr x, const QuantizedRange& range) {
   return cast(range.dtype, clamp(std::move(x) + range.zeroPoint, range.low, range.high));
 }
 
-Value requantize(GraphBuilder& builder, Value sum, Value bias, std::span<const double> scales,
+Value requantize(GraphBuilder& builder, const IntegerSums& sums, Value bias, std::span<const double> scales,
                  const QuantizedRange& range) {
-  const bool wide = sum.dtype() == DType::I64;
-  std::vector<int64_t> multipliers;
-  std::vector<int64_t> shifts;
+  const double largest = sums.largest + largestMagnitude(builder, bias);
+  std::vector<FixedPointScale> fixed;
+  FixedPointScale steepest;
   for (const double scale : scales) {
-    const FixedPointScale fixed = wide ? narrowed(toFixedPoint(scale)) : toFixedPoint(scale);
-    multipliers.push_back(fixed.multiplier);
-    shifts.push_back(fixed.shift);
+    fixed.push_back(sums.roundOnce ? narrowed(toFixedPoint(scale)) : toFixedPoint(scale));
+    steepest.shift = std::max(steepest.shift, toFixedPoint(scale).shift);
   }
-  const TensorType type{DType::I32, {std::ssize(scales)}};
-  // The same result in 32 bits, which vectors and small cores are much quicker at.
-  const bool narrows =
-      wide && std::ranges::all_of(shifts, [](int64_t shift) { return shift >= 15; }) && fitsInt32(builder, sum, bias);
+  // Vectors and small cores are much quicker at 32 bits.
+  const DType working = sums.roundOnce && steepest.shift > 0 ? DType::I64 : rescalingType(largest, steepest);
+  const bool resultFits = std::ranges::all_of(scales, [&](double scale) { return largest * scale < 0x1p30; });
+  const auto scaled = [&](const Expr& x, const Expr& multiplier, const Expr& shift) {
+    if (!sums.roundOnce) return rescaleAnyWidth(x, multiplier, shift);
+    if (working == DType::I32) return rescaleOnce(x, multiplier << 16, 15 - shift);
+    return shiftRightRounded(x * cast(DType::I64, multiplier), cast(DType::I64, shift));
+  };
   return builder.map(
       [&](const Expr& total, const Expr& offset, const Expr& multiplier, const Expr& shift) {
-        if (narrows) {
-          return saturate(rescaleOnce(cast(DType::I32, total) + cast(DType::I32, offset), multiplier << 16, 15 - shift),
-                          range);
-        }
-        const Expr biased = total + offset;
-        return saturate(wide ? rescaleWide(biased, multiplier, shift) : rescaleTwice(biased, multiplier, shift), range);
+        const Expr result = scaled(cast(working, total) + offset, multiplier, shift);
+        return saturate(resultFits ? cast(DType::I32, result) : result, range);
       },
-      sum, bias ? builder.cast(bias, sum.dtype()) : builder.constant(Scalar::ofInteger(sum.dtype(), 0)),
-      builder.constant(Tensor::ofIntegers(type, multipliers)), builder.constant(Tensor::ofIntegers(type, shifts)));
+      sums.values, bias ? builder.cast(bias, working) : builder.constant(Scalar::ofInteger(working, 0)),
+      scaleParts(builder, fixed, &FixedPointScale::multiplier), scaleParts(builder, fixed, &FixedPointScale::shift));
 }
 
 }  // namespace ingot

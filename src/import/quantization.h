@@ -17,8 +17,13 @@ struct FixedPointScale {
 /// Refuses a scale that is not finite. One too small becomes 0, and one too large saturates.
 FixedPointScale toFixedPoint(double scale);
 
-/// An int32 `x` times the scale, rounded twice.
-Expr rescale(Expr x, FixedPointScale scale);
+/// An int32 or int64 `x` times the scale, rounded twice. An int64 result is exact as far as int32 reaches.
+Expr rescale(const Expr& x, FixedPointScale scale);
+/// The type that `rescale` needs for a magnitude of `largest`, since it shifts left first.
+DType rescalingType(double largest, FixedPointScale scale);
+
+/// A float32 `x` as the nearest int32, with ties away from zero.
+Expr roundToInteger(const Expr& x);
 
 /// How a real number is stored, and the stored values that may occur.
 struct QuantizedRange {
@@ -34,10 +39,17 @@ QuantizedRange fullRange(DType dtype, int64_t zeroPoint);
 /// cast(clamp(x + zeroPoint, low, high))
 Expr saturate(Expr x, const QuantizedRange& range);
 
-/// saturate(rescaleTwice(sum + bias, multiplier, shift)), for an int32 `sum`. An int64 one is instead multiplied by the
-/// multiplier's upper 16 bits and rounded once, as TFLite does for 16-bit activations.
-/// `bias` may be null. It and `scales` have one element, or one for each position on the last axis.
-Value requantize(GraphBuilder& builder, Value sum, Value bias, std::span<const double> scales,
+struct IntegerSums {
+  Value values;
+  double largest = 0;  ///< A bound on their magnitude.
+  /// Whether they are multiplied by the multiplier's upper 16 bits and rounded once, as TFLite does where it sums
+  /// 16-bit activations in 64 bits.
+  bool roundOnce = false;
+};
+
+/// saturate(rescale(sum + bias, scale)), in a type in which nothing wraps. `bias` may be null. It and `scales` have one
+/// element, or one for each position on the last axis.
+Value requantize(GraphBuilder& builder, const IntegerSums& sums, Value bias, std::span<const double> scales,
                  const QuantizedRange& range);
 
 }  // namespace ingot

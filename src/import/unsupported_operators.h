@@ -4,7 +4,14 @@
 #include <string>
 #include <string_view>
 
+#include "support/error.h"
+
 namespace ingot {
+
+/// Whether the error says that Ingot lacks an operator, or one of its forms.
+inline bool blamesOperator(const Error& error) {
+  return error.kind() == Error::Kind::Unsupported && !dynamic_cast<const LimitError*>(&error);
+}
 
 /// Collects what a model needs and Ingot lacks, so that one run reports all of it.
 class UnsupportedOperators {

@@ -1,11 +1,14 @@
 """A bad or unsupported ONNX model gets a message that names the cause."""
 
+import json
 import os
 
 import numpy as np
 import pytest
 from onnx import TensorProto
 from onnx_models import Graph
+
+import ingot as module
 
 IMAGE = (1, 2, 4, 4)
 FILTER = np.ones((2, 2, 3, 3), np.float32)
@@ -99,6 +102,25 @@ def test_one_run_lists_every_unsupported_operator(ingot):
     assert "5 unsupported operators" in message and "Relu" not in message
     assert "Unique (2 nodes, such as 'first'): the size of its output depends on the data" in message
     assert all(word in message for word in ("bfloat16", "NonZero", "RandomNormalLike", "own.Magic"))
+
+
+def test_a_size_limit_is_no_unsupported_operator(ingot):
+    inner = Graph()
+    inner.case("Expand", 1.0, [2**20, 2**20], name="culprit")
+    g = Graph()
+    g.case("If", g.input(True), then_branch=inner.graph(), else_branch=inner.graph())
+    message = ingot.refusal(g.model())
+    assert "'culprit'" in message and "too large" in message and "unsupported operator" not in message
+
+
+def test_inspect_shows_what_the_file_declares(ingot):
+    g = Graph()
+    g.case("Unique", g.parameter(np.float32, ["n", 3], "x"), results=["y"])
+    done = ingot.call("inspect", ingot.file(g.model()), status=1)
+    assert "x: float32[n, 3]" in done.stdout and "1 x Unique" in done.stdout and "depends on the data" in done.stderr
+    facts = json.loads(ingot.call("inspect", ingot.file(g.model()), "--json", status=1).stdout)
+    assert facts["outputs"] == [{"name": "y", "dtype": "?", "shape": None}] and "depends on the data" in facts["error"]
+    assert module.outline(g.model()).inputs == (module.DeclaredTensor("x", "float32", ("n", "3"), ""),)
 
 
 def test_cycles_and_double_definitions(ingot):

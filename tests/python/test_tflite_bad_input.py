@@ -133,8 +133,28 @@ def test_one_run_lists_every_unsupported_operator(ingot):
         "CUSTOM:Mystery (2 nodes, such as 'Mystery_1'): an unknown custom operator; "
         "--custom-op Mystery=FUNCTION binds it to a C function",
         "REDUCE_PROD (1 node, 'REDUCE_PROD_8'): a quantised product is not supported",
-        "RESHAPE (1 node, 'RESHAPE_5'): 'input_4' decides a shape, but is not known at compile time",
+        "RESHAPE (1 node, 'RESHAPE_5'): 'input_4' decides a shape, but is not known at compile time; "
+        "if its value never changes, add --input-value input_4=N,...",
     ]
+
+
+def test_lists_of_tensors_call_for_a_fixed_batch(ingot):
+    m = Model()
+    m.case("FlexTensorListReserve", [m.input(I32, [2])])
+    assert "export the model with a fixed batch" in ingot.refusal(m)
+
+
+def test_a_size_limit_is_no_unsupported_operator(ingot):
+    m = Model()
+    m.case("BROADCAST_TO", [m.input(F32, [1]), [2**20, 2**20]])
+    message = ingot.refusal(m)
+    assert "BROADCAST_TO" in message and "too large" in message and "unsupported operator" not in message
+
+
+def test_inspect_shows_what_the_file_declares(ingot):
+    done = ingot.call("inspect", ingot.file(layer([-1, -1, 3, 2])), status=1)
+    assert "input_0: int8[?, ?, 3, 2]" in done.stdout and "1 x DEPTHWISE_CONV_2D" in done.stdout
+    assert "--input-shape" in done.stderr
 
 
 def test_harmless_flaws_are_accepted(ingot):

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from c_programs import STRICT, build_and_run, tool
+from onnx_models import Graph
 from small_models import counter_model, dense_model, model_from_text
 
 DIGITS = Path(__file__).resolve().parents[2] / "examples" / "digits" / "digits_int8.tflite"
@@ -89,6 +90,15 @@ def test_helpers_quantise_and_dequantise(ingot):
     *stored, real = run_wrapped(folder, body)
     assert stored == [*expected, zero_point, 127, -128]
     assert np.float32(real) == np.float32(scores["scale"]) * (100 - scores["zero_point"])
+
+
+def test_an_onnx_model_rounds_ties_to_even_in_the_wrapper_and_in_the_bundle(ingot):
+    g = Graph()
+    g.case("DequantizeLinear", g.parameter(np.int8, [6]), 0.5, np.int8(1))
+    reals, steps = [-1.25, -0.75, -0.25, 0.25, 0.75, 1.3], [-2, -2, 0, 0, 2, 3]
+    folder, _ = ingot.compile(g.model(), flags=["--wrapper"])
+    assert run_wrapped(folder, "".join(f'printf("%d ", model_quantize_input({x}f) - 1);' for x in reals)) == steps
+    assert (ingot.run(g.model(), [np.float32(reals)], flags=["--float-inputs"])[0] * 2).tolist() == steps
 
 
 def test_regions_can_be_placed_on_a_microcontroller(ingot):

@@ -88,6 +88,8 @@ void addCustomResult(ModelOptions& options, const std::string& text) {
 void addModelFlags(Command& command, const std::function<ModelOptions&()>& options) {
   const auto into = [&](auto add) { return [=](const std::string& text) { add(options(), text); }; };
   command.group = "Model";
+  command.addRepeatable("--signature", "NAME", "Take this signature of a TFLite model, not the first",
+                        [=](const std::string& name) { options().signature = name; });
   command.addRepeatable("--dim", "SYMBOL=N", "Fix a symbolic dimension", into(addDimension));
   command.addRepeatable("--input-shape", "NAME=1x3x48x192", "Fix an input's shape", into(addInputShape));
   command.addRepeatable("--input-value", "NAME=16000", "Turn an input into a constant", into(addInputValue));

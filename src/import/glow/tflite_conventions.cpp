@@ -181,10 +181,11 @@ std::string nodeNameOf(const Operator& op, const Subgraph& graph) {
 }  // namespace
 
 void adaptModel(tflite::Model& model, const ImportOptions& options, std::vector<std::string>& notes) {
-  Subgraph& main = model.subgraphs[0];
+  Subgraph& main = model.subgraphs[model.chosen.subgraph];
   for (size_t index = 0; TensorInfo& tensor : main.tensors) {
     // Glow takes an open dimension as it was when the model was saved.
     tensor.signature.clear();
+    tensor.rankIsOpen = false;
     if (!tensor.stored->name() || tensor.stored->name()->size() == 0) renameTensor(tensor, "A");
     if (options.glow.renameTensors) renameTensor(tensor, fmt::format("tensor{}", index++));
   }
@@ -192,7 +193,7 @@ void adaptModel(tflite::Model& model, const ImportOptions& options, std::vector<
 }
 
 void namePlaceholders(Graph& graph, const tflite::Model& model) {
-  const Subgraph& main = model.subgraphs[0];
+  const Subgraph& main = model.main();
   NameTable names;
   for (Port& input : graph.inputs) names.nameInput(input);
   for (const TensorInfo& tensor : main.tensors) {

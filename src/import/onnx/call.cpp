@@ -110,14 +110,23 @@ std::string_view Call::choice(std::string_view name, std::initializer_list<std::
   return chosen;
 }
 
-Dims Call::integers(std::string_view name) const { return has(name) ? attribute(name).integers : Dims(); }
-
-std::vector<double> Call::reals(std::string_view name) const {
-  return has(name) ? attribute(name).reals : std::vector<double>();
+template <typename List>
+List Call::list(std::string_view name, List AttributeProto::* field, std::string_view kind) const {
+  if (!has(name)) return {};
+  const AttributeProto& given = attribute(name);
+  const size_t values = given.integers.size() + given.reals.size() + given.texts.size();
+  if (values != (given.*field).size() || given.tensor || given.graph) {
+    invalid("attribute '{}' is not a list of {}", name, kind);
+  }
+  return given.*field;
 }
 
+Dims Call::integers(std::string_view name) const { return list(name, &AttributeProto::integers, "integers"); }
+
+std::vector<double> Call::reals(std::string_view name) const { return list(name, &AttributeProto::reals, "floats"); }
+
 std::vector<std::string_view> Call::texts(std::string_view name) const {
-  return has(name) ? attribute(name).texts : std::vector<std::string_view>();
+  return list(name, &AttributeProto::texts, "strings");
 }
 
 Tensor Call::tensor(std::string_view name) const {

@@ -29,7 +29,7 @@ class Call {
   int inputCount() const { return static_cast<int>(inputs_.size()); }
   int outputCount() const { return static_cast<int>(node_.outputs.size()); }
   bool hasInput(int index) const { return index < inputCount() && inputs_[index]; }
-  bool wantsOutput(int index) const { return index < outputCount() && !node_.outputs[index].empty(); }
+  bool wantsOutput(int index) const { return node_.isOutputRead(index); }
 
   /// All the inputs as they are, even sequences and those left out.
   const Operands& operands() const { return inputs_; }
@@ -77,6 +77,8 @@ class Call {
 
  private:
   const AttributeProto& attribute(std::string_view name) const;
+  template <typename List>
+  List list(std::string_view name, List AttributeProto::* field, std::string_view kind) const;
 
   const Scope& scope_;
   const NodeProto& node_;

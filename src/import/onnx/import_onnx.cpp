@@ -162,7 +162,7 @@ class ModelImporter {
       // These concern the whole model.
       FoldingBudget::check();
       context_.expansion.check();
-      if (error.kind() == Error::Kind::Unsupported) return error.what();
+      if (blamesOperator(error)) return error.what();
       throw Error(error.kind(), fmt::format("{}: {}", describe(node), error.what()));
     }
   }
@@ -208,6 +208,32 @@ int64_t checkedOpset(const ModelProto& model) {
   return model.opsets.contains("") ? model.opsets.at("") : 0;
 }
 
+DeclaredTensor outlineOf(const PortProto& port) {
+  DeclaredTensor tensor{std::string(port.name), port.elementType == 0 ? "?" : nameOfCode(port.elementType)};
+  if (!port.shape) return tensor;
+  tensor.shape.emplace();
+  for (const auto& [extent, symbol] : *port.shape) {
+    tensor.shape->push_back(extent.value_or(-1) >= 0 ? std::to_string(*extent)
+                                                     : std::string(symbol.empty() ? "?" : symbol));
+  }
+  return tensor;
+}
+
+ModelOutline outlineOf(const ModelProto& model) {
+  const int64_t opset = checkedOpset(model);
+  ModelOutline outline{.format = opset == 0 ? "ONNX" : fmt::format("ONNX, opset {}", opset)};
+  std::unordered_set<std::string_view> constants;
+  for (const TensorProto& initializer : model.graph.initializers) constants.insert(initializer.name);
+  for (const PortProto& port : model.graph.inputs) {
+    if (!constants.contains(port.name)) outline.inputs.push_back(outlineOf(port));
+  }
+  for (const PortProto& port : model.graph.outputs) outline.outputs.push_back(outlineOf(port));
+  for (const NodeProto& root : model.graph.nodes) {
+    visitNodes(root, [&](const NodeProto& node) { ++outline.operatorCounts[operatorNameOf(node)]; });
+  }
+  return outline;
+}
+
 }  // namespace
 }  // namespace onnx
 
@@ -217,14 +243,13 @@ ImportedModel importOnnx(const SharedBytes& contents, const std::filesystem::pat
   const int64_t opset = onnx::checkedOpset(proto);
   ImportedModel model = onnx::ModelImporter(proto, onnx::TensorReader(contents, folder)).run(options);
   if (options.glow.enabled) glow::arrangePlaceholders(model.graph, proto.graph, options.glow);
-  model.format = opset == 0 ? "ONNX" : fmt::format("ONNX, opset {}", opset);
+  model.outline = onnx::outlineOf(proto);
   if (opset > onnx::newestOpset) {
     model.notes.push_back(fmt::format("opset {} is read as {}, the newest that Ingot knows", opset, onnx::newestOpset));
   }
-  for (const onnx::NodeProto& root : proto.graph.nodes) {
-    onnx::visitNodes(root, [&](const onnx::NodeProto& node) { ++model.operatorCounts[operatorNameOf(node)]; });
-  }
   return model;
 }
+
+ModelOutline outlineOnnx(const SharedBytes& contents) { return onnx::outlineOf(onnx::readModel(contents)); }
 
 }  // namespace ingot

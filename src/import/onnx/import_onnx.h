@@ -11,6 +11,7 @@ namespace ingot {
 /// `folder` is where external data may lie; empty for nowhere.
 ImportedModel importOnnx(const SharedBytes& contents, const std::filesystem::path& folder,
                          const ImportOptions& options);
+ModelOutline outlineOnnx(const SharedBytes& contents);
 
 struct OnnxOperatorInfo {
   std::string_view name;

@@ -1,6 +1,7 @@
 // The parts of an ONNX file that decide what it computes. Text and tensors are views of the file.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -43,6 +44,12 @@ struct NodeProto {
   std::vector<std::string_view> inputs;
   std::vector<std::string_view> outputs;
   std::vector<AttributeProto> attributes;
+  /// The positions, in order, of the named outputs that no node reads and that are no output of the graph.
+  std::vector<size_t> unreadOutputs;
+
+  bool isOutputRead(size_t index) const {
+    return index < outputs.size() && !outputs[index].empty() && !std::ranges::binary_search(unreadOutputs, index);
+  }
 };
 
 struct DimensionProto {

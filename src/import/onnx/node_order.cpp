@@ -2,6 +2,7 @@
 
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "support/error.h"
 
@@ -86,6 +87,19 @@ class Walk {
   std::set<std::string_view> captures_;
 };
 
+void markUnreadOutputs(GraphProto& graph) {
+  std::unordered_set<std::string_view> read;
+  for (const PortProto& output : graph.outputs) read.insert(output.name);
+  for (const NodeProto& node : graph.nodes) {
+    for (const std::string_view name : namesUsedBy(node)) read.insert(name);
+  }
+  for (NodeProto& node : graph.nodes) {
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      if (!node.outputs[i].empty() && !read.contains(node.outputs[i])) node.unreadOutputs.push_back(i);
+    }
+  }
+}
+
 }  // namespace
 
 Names namesUsedBy(const NodeProto& node) {
@@ -110,6 +124,7 @@ void orderNodes(GraphProto& graph) {
   for (const int position : inFileOrder.order()) nodes.push_back(std::move(graph.nodes[position]));
   graph.nodes = std::move(nodes);
   graph.captures = needed.captures();
+  markUnreadOutputs(graph);
 }
 
 }  // namespace ingot::onnx

@@ -20,10 +20,11 @@ struct Dequantized {
   bool isPerTensor() const { return scale.rank() == 0 && zero.rank() == 0; }
 };
 
-/// real = clamp(sum * scale, low, high), for the int32 sum of a convolution or matrix product.
+/// real = clamp(sum * scale, low, high), for the integer sum of a convolution or matrix product.
 struct ScaledSum {
   Value sum;
   Value scale;
+  double largestSum = 0;  ///< A bound on its magnitude.
   double low = -std::numeric_limits<double>::infinity();
   double high = std::numeric_limits<double>::infinity();
 };

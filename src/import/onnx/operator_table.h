@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "import/onnx/attributes.h"
 #include "import/onnx/call.h"
 
 namespace ingot::onnx {
@@ -11,6 +12,8 @@ struct Operator {
   /// Outside ONNX's own domain, "DOMAIN.NAME".
   std::string_view name;
   Results (*import)(const Call&);
+  /// Their names, in the form of attributes.h. A node with any other is refused.
+  std::string_view attributes;
   /// A sentence for the manual.
   std::string_view limits;
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "import/axes.h"
+#include "import/integer_sums.h"
 #include "import/onnx/precision.h"
 #include "import/quantization.h"
 #include "support/arithmetic.h"
@@ -40,8 +41,9 @@ Value quantizeReal(GraphBuilder& builder, Value real, Value scale, Value zero, c
       real, scale, zero);
 }
 
-/// Null unless every scale is known and the sum's steps are finer than the result's.
+/// Null unless the sum is int32, every scale is known and the sum's steps are finer than the result's.
 Value quantizeSum(GraphBuilder& builder, const ScaledSum& x, Value scale, Value zero, QuantizedRange range) {
+  if (x.sum.dtype() != DType::I32) return {};
   const std::optional<Tensor> sumScales = builder.evaluate(x.scale);
   const std::optional<Scalar> step = knownUniform(builder, scale);
   const std::optional<Scalar> zeroPoint = knownUniform(builder, zero);
@@ -87,6 +89,18 @@ std::pair<Value, int64_t> factorOf(GraphBuilder& builder, const Dequantized& x) 
   if (const std::optional<Scalar> zero = knownUniform(builder, x.zero)) return {x.stored, zero->integer()};
   const auto centre = [](Expr stored, Expr zero) { return cast(DType::I16, stored) - cast(DType::I16, zero); };
   return {builder.map(centre, x.stored, x.zero), 0};
+}
+
+std::optional<int64_t> knownZeroPoint(GraphBuilder& builder, const Dequantized& x) {
+  const std::optional<Scalar> zero = knownUniform(builder, x.zero);
+  return zero ? std::optional(zero->integer()) : std::nullopt;
+}
+
+double largestSumOf(GraphBuilder& builder, const Dequantized& x, const Dequantized& filter,
+                    const Contraction& contraction) {
+  return largestSumOfProducts(
+      builder, largestMagnitude(x.stored.dtype(), knownZeroPoint(builder, x)),
+      {filter.stored, knownZeroPoint(builder, filter), contraction.filterAxis, contraction.batchAxes});
 }
 
 Value scaled(GraphBuilder& builder, Value sum, Value scale, DType dtype) {
@@ -198,18 +212,21 @@ Operand contract(GraphBuilder& builder, const Operand& x, const Operand& filter,
   }
 
   const auto [integers, inputZero] = factorOf(builder, *x.dequantized);
-  const Value sum = contraction.apply(integers, weights, {DType::I32, inputZero, filterZero});
+  const double largest = largestSumOf(builder, *x.dequantized, *filter.dequantized, contraction);
+  const Value sum = contraction.apply(integers, weights, {accumulatorFor(largest), inputZero, filterZero});
   const Value scale = builder.map(std::multiplies(), widen(builder, x.dequantized->scale), widen(builder, filterScale));
   Operand result = scaled(builder, sum, scale, dtype);
-  result.scaledSum = {sum, scale};
+  result.scaledSum = {sum, scale, largest};
   return result;
 }
 
 Operand addBias(GraphBuilder& builder, const Operand& x, Value bias) {
   Operand result = builder.map(std::plus(), x.value, bias);
   if (!x.scaledSum || std::isfinite(x.scaledSum->low) || std::isfinite(x.scaledSum->high)) return result;
-  if (const Value steps = biasInSteps(builder, bias, x.scaledSum->scale)) {
-    result.scaledSum = {builder.map(std::plus(), x.scaledSum->sum, steps), x.scaledSum->scale};
+  const Value steps = biasInSteps(builder, bias, x.scaledSum->scale);
+  const double largest = x.scaledSum->largestSum + largestMagnitude(builder, steps);
+  if (steps && accumulatorFor(largest) == DType::I32) {
+    result.scaledSum = {builder.map(std::plus(), x.scaledSum->sum, steps), x.scaledSum->scale, largest};
   }
   return result;
 }

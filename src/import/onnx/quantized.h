@@ -38,6 +38,8 @@ struct Contraction {
   std::optional<int> filterAxis;
   /// Where that axis lies in the result, counted from the end: -1 is the last.
   int resultAxis = -1;
+  /// The filter's leading axes, each position of which has sums of its own.
+  int batchAxes = 0;
 };
 
 /// Uses the stored form of an 8-bit filter, and integer arithmetic if `x` has 8 bits too.

@@ -107,13 +107,19 @@ void Scope::importNode(const NodeProto& node) {
   for (const std::string_view name : node.inputs) inputs.push_back(name.empty() ? Operand() : find(name));
   builder_.setSources({std::string(nameOf(node).substr(0, limits::nodeNameBytes))});
   const Attributes attributes = attributesOf(node);
+  if (!isBound && !function) {
+    for (const auto& [name, attribute] : attributes) checkAttribute(name, known->attributes, opset());
+  }
   const Operands outputs = isBound ? model_.custom.import(Call(*this, node, attributes, std::move(inputs)), attributes)
                            : function ? callFunction(*function, attributes, std::move(inputs))
                                       : known->import(Call(*this, node, attributes, std::move(inputs))).operands;
 
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i].empty()) continue;
-    if (i >= outputs.size() || !outputs[i]) invalid("it has no output {}", i);
+    if (i >= outputs.size() || !outputs[i]) {
+      if (node.isOutputRead(i)) invalid("it has no output {}", i);
+      continue;
+    }
     define(node.outputs[i], outputs[i]);
     if (const Value value = outputs[i].value) giveName(value, nameFor(value, std::string(node.outputs[i])));
   }

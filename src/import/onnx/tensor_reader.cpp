@@ -153,6 +153,10 @@ ElementType elementTypeOfCode(int64_t code) {
   return *knownTypes[code].type;
 }
 
+std::string nameOfCode(int64_t code) {
+  return code >= 0 && code < std::ssize(knownTypes) ? std::string(knownTypes[code].name) : fmt::format("type {}", code);
+}
+
 DType dtypeOfCode(int64_t code) {
   const ElementType type = elementTypeOfCode(code);
   if (type.bits < 8) unsupported("the element type {} is supported only for weights", knownTypes[code].name);

@@ -12,6 +12,8 @@ namespace ingot::onnx {
 
 /// For a value of `TensorProto.DataType`. Refuses the types that have no `DType`.
 DType dtypeOfCode(int64_t code);
+/// Of any type.
+std::string nameOfCode(int64_t code);
 
 /// A type of any number of bits, held in the narrowest `DType` that can.
 struct ElementType {

@@ -17,6 +17,11 @@ Expr CommonScale::term(const Expr& stored, int input) const {
   return rescale(encoding.centered(stored) * (1 << fractionBits_), toFixedPoint(encoding.scale() / twiceLargest_));
 }
 
+DType CommonScale::accumulator(int64_t terms) const {
+  const double largestTerm = std::ldexp(largestMagnitude(op_.encoding(0).dtype, std::nullopt), fractionBits_ - 1);
+  return rescalingType(largestTerm * static_cast<double>(terms), toFixedPoint(scale() / op_.outputEncoding().scale()));
+}
+
 Expr CommonScale::toOutput(const Expr& sum, const QuantizedRange& range) const {
   return saturate(rescale(sum, toFixedPoint(scale() / op_.outputEncoding().scale())), range);
 }

@@ -16,6 +16,8 @@ class CommonScale {
   double scale() const;
   /// A stored element of that input, on the common scale.
   Expr term(const Expr& stored, int input) const;
+  /// The type of a sum of so many terms.
+  DType accumulator(int64_t terms) const;
   Expr toOutput(const Expr& sum, const QuantizedRange& range) const;
 
  private:

@@ -14,13 +14,6 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "constants are used as the file stores them");
 
-int storedBits(const TensorInfo& tensor) {
-  using enum schema::ElementType;
-  const schema::ElementType type = tensor.stored->type();
-  if (type == INT2) return 2;
-  return type == INT4 || type == UINT4 ? 4 : 8 * sizeOf(tensor.encoding().dtype);
-}
-
 Dims indexVector(schema::IndexVector type, const void* table) {
   if (table && type == schema::IndexVector::Int32Vector)
     return toDims(static_cast<const schema::Int32Vector*>(table)->values());
@@ -114,7 +107,7 @@ class SparseExpansion {
 Tensor readConstant(const TensorInfo& tensor) {
   const TensorType type{tensor.encoding().dtype, tensor.shape};
   return withContext(fmt::format("constant '{}'", tensor.name), [&] {
-    const int bits = storedBits(tensor);
+    const int bits = tensor.bits();
     const SharedBytes data = bits < 8 ? unpackIntegers(tensor.data, bits, isSignedInteger(type.dtype)) : tensor.data;
     if (const schema::Sparsity* sparsity = tensor.stored->sparsity()) {
       return SparseExpansion(*sparsity, type, data.span()).take();

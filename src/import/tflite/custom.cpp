@@ -39,10 +39,8 @@ class CustomConverter {
       const TensorType type = resultType(i);
       call_.results.push_back({type, customScalesOf(operation_.outputEncoding(i), type.shape)});
     }
-    if (const auto* bytes = op_.stored->customOptions()) {
-      AttributeBudget().spend(bytes->size());
-      call_.options.assign(bytes->begin(), bytes->end());
-    }
+    AttributeBudget().spend(op_.customOptions.size());
+    call_.options = op_.customOptions.text();
     if (convention == CustomConvention::Ingot) call_.attributes = attributesInOptions(call_.options);
     return addCustomCall(operation_.builder, std::move(call_), inputs_);
   }
@@ -95,7 +93,15 @@ Results convertBoundOperator(Scope& scope, const Operator& op) {
 
 std::string whyUnknown(const Operator& op) {
   if (!op.name.starts_with(customPrefix)) return "not implemented";
-  return "an unknown custom operator; " + bindingAdvice(namesOf(op).plain);
+  const std::string type = namesOf(op).plain;
+  if (type.starts_with("FlexTensorList") || type.starts_with("TensorList")) {
+    return "the converter leaves this in a recurrent layer whose batch is open; export the model with a fixed batch, "
+           "as "
+           "with keras.Input(batch_size=1)";
+  }
+  if (type.starts_with("Flex"))
+    return "a TensorFlow operator that the converter could not translate; " + bindingAdvice(type);
+  return "an unknown custom operator; " + bindingAdvice(type);
 }
 
 }  // namespace ingot::tflite

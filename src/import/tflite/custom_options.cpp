@@ -99,9 +99,7 @@ std::vector<CustomAttribute> attributesInOptions(std::string_view options) {
   return root.IsMap() ? MapReader().read(root.AsMap()) : std::vector<CustomAttribute>();
 }
 
-NumericOptions::NumericOptions(const schema::Operator& op) {
-  const auto* bytes = op.customOptions();
-  if (bytes) attributes_ = attributesInOptions(std::string(bytes->begin(), bytes->end()));
+NumericOptions::NumericOptions(std::string_view options) : attributes_(attributesInOptions(options)) {
   if (attributes_.empty()) invalid("its options are missing or corrupt");
 }
 

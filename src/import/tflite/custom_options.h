@@ -16,7 +16,7 @@ std::vector<CustomAttribute> attributesInOptions(std::string_view options);
 /// The single numbers among the options of a custom operator that is built in.
 class NumericOptions {
  public:
-  explicit NumericOptions(const schema::Operator& op);
+  explicit NumericOptions(std::string_view options);
 
   std::optional<double> find(std::string_view name) const;
   /// One that is missing counts as `fallback`. Refuses one out of range.

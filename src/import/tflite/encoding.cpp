@@ -99,10 +99,4 @@ Value quantize(GraphBuilder& builder, Value x, const Encoding& encoding) {
       x, scales, zeroPoints);
 }
 
-Expr roundToInteger(const Expr& x) {
-  // Adding a full half would carry the largest float below 0.5 up to 1.
-  const Expr almostHalf = Scalar::ofReal(DType::F32, std::nextafter(0.5F, 0.0F));
-  return cast(DType::I32, x + select(x < 0, -almostHalf, almostHalf));
-}
-
 }  // namespace ingot::tflite

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graph/builder.h"
+#include "import/integer_sums.h"
 #include "import/quantization.h"
 
 namespace ingot::tflite {
@@ -40,14 +41,13 @@ struct Encoding {
 
   /// x - zeroPoint, in int32.
   Expr centered(Expr x) const;
+  /// The largest magnitude of that.
+  double largestCentered() const { return largestMagnitude(dtype, zeroPoint()); }
 };
 
 /// `x` as float32.
 Value dequantize(GraphBuilder& builder, Value x, const Encoding& encoding);
 /// From float32, with ties away from zero.
 Value quantize(GraphBuilder& builder, Value x, const Encoding& encoding);
-
-/// A float32 `x` as the nearest int32, with ties away from zero.
-Expr roundToInteger(const Expr& x);
 
 }  // namespace ingot::tflite

@@ -52,6 +52,12 @@ Expr roundingShiftRight(const Expr& x, const Expr& amount) {
 
 Expr countLeadingZeros(const Expr& x) { return Expr::apply(ScalarOp::CountLeadingZeros, {x}); }
 
+SplitInteger splitInteger(const Expr& x) {
+  if (x.dtype() == DType::I32) return {x, integer(0)};
+  const Expr exponent = (33 - countLeadingZeros(cast(DType::I32, x >> 31))) & ~1;
+  return {cast(DType::I32, x >> cast(DType::I64, exponent)), exponent};
+}
+
 Expr expOfNegative(const Expr& x) {
   const Expr quarter = fixed(0.25, 5);
   const Expr fraction = (x & (quarter - 1)) - quarter;
@@ -66,6 +72,10 @@ Expr expOfNegative(const Expr& x) {
 
 /// Writes x as r * 2^e with r near 2^(-1/4), in the better of two ways, and takes a rational approximation of log(r).
 Expr logOfAtLeastOne(const Expr& x) {
+  if (x.dtype() == DType::I64) {
+    const auto [mantissa, exponent] = splitInteger(x);
+    return logOfAtLeastOne(mantissa) + exponent * fixed(std::numbers::ln2, 5);
+  }
   constexpr int inputBits = 12;
   constexpr int sumBits = 6;
   const double fourthRootOfTwo = std::sqrt(std::numbers::sqrt2);
@@ -91,12 +101,22 @@ Expr logOfAtLeastOne(const Expr& x) {
 }
 
 ComputedScale reciprocal(const Expr& x, int integerBits) {
+  if (x.dtype() == DType::I64) {
+    const auto [mantissa, exponent] = splitInteger(x);
+    const ComputedScale inverse = reciprocal(mantissa, integerBits);
+    return {inverse.multiplier, inverse.shift - exponent};
+  }
   const Expr zeros = countLeadingZeros(x);
   return {oneOverOnePlus((x << zeros) & almostOne), zeros - integerBits};
 }
 
 /// Scales x into [2^27, 2^29) by a power of 4, then takes five Newton steps in Q3.
 ComputedScale inverseSquareRoot(const Expr& x) {
+  if (x.dtype() == DType::I64) {
+    const auto [mantissa, exponent] = splitInteger(x);
+    const ComputedScale inverse = inverseSquareRoot(mantissa);
+    return {inverse.multiplier, inverse.shift - (exponent >> 1)};
+  }
   const Expr pairs = (countLeadingZeros(x) - 3) >> 1;
   const Expr scaled = select(pairs < 0, x >> 2, x << (pairs * 2));
   const Expr half = roundingShiftRight(scaled >> 1, 1);

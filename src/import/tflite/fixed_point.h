@@ -1,5 +1,6 @@
 // The fixed-point functions of TFLite's reference kernels, which round exactly as theirs do. All values are int32, and
-// "Qm" means m integer bits: the raw value stands for raw / 2^(31 - m).
+// "Qm" means m integer bits: the raw value stands for raw / 2^(31 - m). The logarithm and the inverses also take
+// the int64 of a long sum.
 #pragma once
 
 #include "graph/expr.h"
@@ -9,6 +10,15 @@ namespace ingot::tflite {
 /// x / 2^amount with ties away from zero, for an amount in [0, 31].
 Expr roundingShiftRight(const Expr& x, const Expr& amount);
 Expr countLeadingZeros(const Expr& x);
+
+/// A positive int32 or int64 as about mantissa * 2^exponent, with an int32 mantissa and an even exponent. That is 0 for
+/// all that int32 holds.
+struct SplitInteger {
+  Expr mantissa;
+  Expr exponent;
+};
+
+SplitInteger splitInteger(const Expr& x);
 
 /// exp(x) in Q0, for x <= 0 in Q5.
 Expr expOfNegative(const Expr& x);

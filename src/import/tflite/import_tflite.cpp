@@ -1,9 +1,13 @@
 #include "import/tflite/import_tflite.h"
 
+#include <cctype>
+#include <set>
+
 #include "import/glow/tflite_conventions.h"
 #include "import/input_options.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/scope.h"
+#include "import/tflite/signatures.h"
 
 namespace ingot {
 namespace tflite {
@@ -12,24 +16,20 @@ namespace {
 std::optional<Quantization> portQuantization(const Encoding& encoding) {
   if (encoding.complex) unsupported("the input or output '{}' is complex", encoding.tensor);
   if (!isInteger(encoding.dtype) || encoding.scales.size() != 1 || encoding.scales[0] == 0) return {};
-  return Quantization{encoding.scale(), encoding.zeroPoint()};
+  return Quantization{.scale = encoding.scale(), .zeroPoint = encoding.zeroPoint(), .tiesToEven = false};
 }
 
-DeclaredInput declare(const TensorInfo& tensor) {
+DeclaredInput declare(const TensorInfo& tensor, const ImportOptions& options) {
+  // An older file does not tell a scalar from a tensor of any rank, so the user may.
+  const bool mayBeOpen = tensor.shape.empty() && !tensor.stored->hasRank() && options.inputShapes.contains(tensor.name);
+  if (tensor.rankIsOpen || mayBeOpen)
+    return {tensor.name, tensor.encoding().dtype, std::nullopt, portQuantization(tensor.encoding())};
   std::vector<DeclaredDimension> dimensions;
   for (size_t axis = 0; axis < tensor.shape.size(); ++axis) {
     const bool open = axis < tensor.signature.size() && tensor.signature[axis] < 0;
     dimensions.push_back({open ? std::nullopt : std::optional(tensor.shape[axis])});
   }
   return {tensor.name, tensor.encoding().dtype, dimensions, portQuantization(tensor.encoding())};
-}
-
-std::map<std::string, int> countOperators(const Model& model) {
-  std::map<std::string, int> counts;
-  for (const Subgraph& subgraph : model.subgraphs) {
-    for (const Operator& op : subgraph.operators) ++counts[op.name];
-  }
-  return counts;
 }
 
 /// Options that are left out name subgraph 0.
@@ -51,6 +51,46 @@ std::vector<int> subgraphsCalledBy(const Operator& op) {
   return {};
 }
 
+/// Those of the main subgraph and of all that it calls.
+std::map<std::string, int> countOperators(const Model& model) {
+  std::map<std::string, int> counts;
+  std::set<int> seen;
+  for (std::vector pending{model.chosen.subgraph}; !pending.empty();) {
+    const int index = pending.back();
+    pending.pop_back();
+    if (!seen.insert(index).second) continue;
+    for (const Operator& op : model.subgraph(index).operators) {
+      ++counts[op.name];
+      std::ranges::copy(subgraphsCalledBy(op), std::back_inserter(pending));
+    }
+  }
+  return counts;
+}
+
+DeclaredTensor outlineOf(const TensorInfo& tensor, std::string signatureName) {
+  DeclaredTensor declared{
+      tensor.name, schema::EnumNameElementType(tensor.stored->type()), {}, std::move(signatureName)};
+  for (char& letter : declared.dtype) letter = static_cast<char>(std::tolower(letter));
+  if (declared.dtype.empty()) declared.dtype = "?";
+  if (tensor.rankIsOpen) return declared;
+  declared.shape.emplace();
+  for (const int64_t extent : tensor.signature.empty() ? tensor.shape : tensor.signature) {
+    declared.shape->push_back(extent < 0 ? "?" : std::to_string(extent));
+  }
+  return declared;
+}
+
+ModelOutline outlineOf(const Model& model) {
+  const Subgraph& main = model.main();
+  ModelOutline outline{.format = "TFLite", .operatorCounts = countOperators(model), .signature = model.chosen.name};
+  for (const int i : main.inputs)
+    outline.inputs.push_back(outlineOf(main.tensors[i], signatureNameOf(i, model.chosen.inputs)));
+  for (const int i : main.outputs)
+    outline.outputs.push_back(outlineOf(main.tensors[i], signatureNameOf(i, model.chosen.outputs)));
+  for (const Signature& signature : model.signatures) outline.signatures.push_back(signature.name);
+  return outline;
+}
+
 void addToExpansion(const Model& model, int index, Expansion& expansion) {
   const Subgraph& subgraph = model.subgraph(index);
   expansion.addBody(&subgraph, fmt::format("subgraph {}", index), [&] {
@@ -62,10 +102,10 @@ void addToExpansion(const Model& model, int index, Expansion& expansion) {
 }
 
 Graph importMain(const Model& model, const ImportOptions& options, std::vector<std::string>& notes) {
-  const Subgraph& main = model.subgraphs[0];
+  const Subgraph& main = model.main();
   if (main.outputs.empty()) invalid("the model has no outputs");
   std::vector<DeclaredInput> declared;
-  for (const int input : main.inputs) declared.push_back(declare(main.tensors[input]));
+  for (const int input : main.inputs) declared.push_back(declare(main.tensors[input], options));
   std::vector<std::string> outputNames;
   for (const int output : main.outputs) outputNames.push_back(main.tensors[output].name);
 
@@ -75,9 +115,9 @@ Graph importMain(const Model& model, const ImportOptions& options, std::vector<s
   UnsupportedOperators unsupportedOperators;
   Variables variables(builder);
   Expansion expansion;
-  addToExpansion(model, 0, expansion);
+  addToExpansion(model, model.chosen.subgraph, expansion);
   const Context context{model, options.customOperators, builder, variables, unsupportedOperators, expansion};
-  const Bindings outputs = importSubgraph(context, 0, {inputs.begin(), inputs.end()});
+  const Bindings outputs = importSubgraph(context, model.chosen.subgraph, {inputs.begin(), inputs.end()});
   unsupportedOperators.throwIfAny();
 
   variables.updateStates();
@@ -93,12 +133,18 @@ Graph importMain(const Model& model, const ImportOptions& options, std::vector<s
 }  // namespace tflite
 
 ImportedModel importTflite(const SharedBytes& contents, const ImportOptions& options) {
-  tflite::Model model = tflite::readModel(contents);
-  ImportedModel imported{.format = "TFLite", .operatorCounts = tflite::countOperators(model)};
+  tflite::Model model = tflite::readModel(contents, options.signature);
+  ImportedModel imported{.outline = tflite::outlineOf(model)};
+  if (const auto note = tflite::noteOnOtherSignatures(model); note && options.signature.empty())
+    imported.notes.push_back(*note);
   if (options.glow.enabled) glow::adaptModel(model, options, imported.notes);
-  imported.graph = tflite::importMain(model, options, imported.notes);
+  imported.graph = tflite::importMain(model, tflite::withTensorNames(options, model), imported.notes);
   if (options.glow.enabled) glow::namePlaceholders(imported.graph, model);
   return imported;
+}
+
+ModelOutline outlineTflite(const SharedBytes& contents, const std::string& signature) {
+  return tflite::outlineOf(tflite::readModel(contents, signature));
 }
 
 std::vector<TfliteOperatorInfo> supportedTfliteOperators() {

@@ -10,6 +10,11 @@ Layer::Layer(const Operation& op, const LayerKind& kind, Activation activation)
       activation_(activation),
       input_(op.encoding(kind.input)),
       weights_((isFloat(input_.dtype) ? floatWeights : quantizedWeights)(op, kind.filter, kind.channelAxis)) {
+  if (!isFloat(input_.dtype)) {
+    if (sizeOf(input_.dtype) > 2) unsupported("an input of {} is not supported", nameOf(input_.dtype));
+    largestSum_ = largestSumOfProducts(op.builder, input_.largestCentered(),
+                                       {filter(), weights_.zeroPoint, kind.channelAxis, kind.batchAxes});
+  }
   if (!op.has(kind.bias)) return;
   const Value bias = isFloat(input_.dtype) ? op.realInput(kind.bias) : op.input(kind.bias);
   if (!isFloat(input_.dtype) && !isInteger(bias.dtype())) unsupported("a quantised layer has a float bias");
@@ -18,15 +23,20 @@ Layer::Layer(const Operation& op, const LayerKind& kind, Activation activation)
 
 Product Layer::product() const {
   if (isFloat(input_.dtype)) return weights_.product();
-  if (sizeOf(input_.dtype) > 2) unsupported("an input of {} is not supported", nameOf(input_.dtype));
-  const bool narrowed = kind_.biasNarrowsSum && bias_ && bias_.dtype() == DType::I32;
-  return weights_.product(input_.dtype == DType::I16 && !narrowed ? DType::I64 : DType::I32, input_.zeroPoint());
+  return weights_.product(roundsOnce() ? DType::I64 : accumulatorFor(largestSum_), input_.zeroPoint());
+}
+
+bool Layer::roundsOnce() const {
+  const bool narrowed =
+      bias_ ? kind_.biasNarrowsSum && bias_.dtype() == DType::I32 : kind_.sumType == schema::ElementType::INT32;
+  return input_.dtype == DType::I16 && !narrowed;
 }
 
 Value Layer::finish(Value sums) const {
   GraphBuilder& builder = op_.builder;
   if (!isFloat(input_.dtype)) {
-    return requantize(builder, sums, bias_, outputScales(), activatedRange(op_.outputEncoding(), activation_));
+    return requantize(builder, {sums, largestSum_, roundsOnce()}, bias_, outputScales(),
+                      activatedRange(op_.outputEncoding(), activation_));
   }
   Value real = applyScales(builder, sums, weights_);
   if (bias_) real = builder.map(std::plus<Expr>(), real, bias_);

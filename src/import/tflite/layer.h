@@ -13,10 +13,13 @@ struct LayerKind {
   int filter = 1;
   int bias = 2;
   int channelAxis = 0;  ///< The filter's axis of output channels.
+  int batchAxes = 0;    ///< The filter's leading axes, each position of which has sums of its own.
   /// Whether a signed filter with one scale is treated as having one for each channel.
   bool alwaysPerChannel = true;
-  /// Whether an int32 bias makes 16-bit activations sum in 32 bits, not 64.
+  /// Whether an int32 bias makes the sums of 16-bit activations round as 32-bit ones do.
   bool biasNarrowsSum = true;
+  /// Says the same for a layer without a bias, if it is INT32.
+  schema::ElementType sumType = schema::ElementType::FLOAT32;
 };
 
 /// The numbers of a convolution or matrix product in any format: what is summed, and how sums become outputs.
@@ -29,6 +32,7 @@ class Layer {
   Value finish(Value sums) const;
 
  private:
+  bool roundsOnce() const;
   std::vector<double> outputScales() const;
 
   const Operation& op_;
@@ -37,6 +41,7 @@ class Layer {
   const Encoding& input_;
   Weights weights_;
   Value bias_;
+  double largestSum_ = 0;  ///< Of an integer product.
 };
 
 }  // namespace ingot::tflite

@@ -57,10 +57,6 @@ class IntegerLstmCell final : public LstmCell {
     return op.intermediateCount() == 5 && output_.dtype == DType::I8 ? op.intermediateEncoding(4) : output_;
   }
 
-  static Product productOf(const Encoding& input) {
-    return {input.dtype == DType::I16 ? DType::I64 : DType::I32, input.zeroPoint()};
-  }
-
   Value gateTerms(GraphBuilder& builder, Value x, const Encoding& input, int (LstmLayout::*weights)(Gate) const,
                   Value bias, DType dtype) const {
     Values parts;
@@ -71,7 +67,7 @@ class IntegerLstmCell final : public LstmCell {
       for (int64_t row = 0; row < cells; ++row)
         scales.push_back(part.scales[row % part.scales.size()] * input.scale() / gateScale(gate));
     }
-    const Value sums = multiplyRows(builder, x, op.builder.concat(parts, 0), productOf(input));
+    const IntegerSums sums = multiplyRows(builder, x, input, op.builder.concat(parts, 0));
     return requantize(builder, sums, bias, scales, fullRange(dtype, 0));
   }
 
@@ -147,7 +143,7 @@ class IntegerLstmCell final : public LstmCell {
       range.high = limit;
     }
     const Value bias = op.has(layout.projectionBias()) ? op.input(layout.projectionBias()) : Value();
-    return requantize(body, multiplyRows(body, passed, weights.value, productOf(hidden())), bias, scales, range);
+    return requantize(body, multiplyRows(body, passed, hidden(), weights.value), bias, scales, range);
   }
 
   const Encoding& output_;

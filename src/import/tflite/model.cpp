@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "import/input_options.h"
 #include "support/error.h"
 #include "support/limits.h"
 
@@ -43,6 +44,18 @@ class Reader {
     return all;
   }
 
+  std::vector<Signature> signatures(const std::vector<Subgraph>& subgraphs) {
+    std::vector<Signature> all;
+    for (size_t i = 0; i < countOf(root_.signatures()); ++i) {
+      const schema::Signature& stored = *root_.signatures()->Get(i);
+      const std::string name = text(stored.name());
+      if (stored.subgraph() >= subgraphs.size()) invalid("the signature '{}' has no subgraph", name);
+      all.push_back(
+          {name, static_cast<int>(stored.subgraph()), namedTensors(stored.inputs()), namedTensors(stored.outputs())});
+    }
+    return all;
+  }
+
  private:
   void checkCounts() const {
     int64_t operators = 0;
@@ -76,6 +89,15 @@ class Reader {
     return elements;
   }
 
+  std::map<std::string, int> namedTensors(
+      const flatbuffers::Vector<flatbuffers::Offset<schema::SignatureTensor>>* stored) {
+    std::map<std::string, int> tensors;
+    for (size_t i = 0; i < countOf(stored); ++i) {
+      tensors.emplace(text(stored->Get(i)->name()), static_cast<int>(stored->Get(i)->tensor()));
+    }
+    return tensors;
+  }
+
   std::vector<int> tensorIndices(const flatbuffers::Vector<int32_t>* stored, const Subgraph& owner, int lowest) {
     std::vector<int> indices = list(stored);
     for (const int index : indices) {
@@ -86,18 +108,21 @@ class Reader {
     return indices;
   }
 
+  /// Bytes within the FlatBuffer or, with an offset above 1, after it.
+  SharedBytes bytes(const flatbuffers::Vector<uint8_t>* inside, uint64_t offset, uint64_t size,
+                    std::string_view what) const {
+    if (offset <= 1)
+      return inside ? file_.share(std::as_bytes(std::span(inside->data(), inside->size()))) : SharedBytes();
+    if (offset > file_.size() || size > file_.size() - offset)
+      invalid("{} lies outside the file, which may be truncated", what);
+    return file_.share(file_.span().subspan(offset, size));
+  }
+
   SharedBytes buffer(uint32_t index) const {
     if (index == 0) return {};
     if (index >= countOf(root_.buffers())) invalid("buffer {} does not exist", index);
     const schema::Buffer& stored = *root_.buffers()->Get(index);
-    if (stored.offset() <= 1) {
-      return stored.data() ? file_.share(std::as_bytes(std::span(stored.data()->data(), stored.data()->size())))
-                           : SharedBytes();
-    }
-    if (stored.offset() > file_.size() || stored.size() > file_.size() - stored.offset()) {
-      invalid("buffer {} lies outside the file, which may be truncated", index);
-    }
-    return file_.share(file_.span().subspan(stored.offset(), stored.size()));
+    return bytes(stored.data(), stored.offset(), stored.size(), fmt::format("buffer {}", index));
   }
 
   std::optional<Encoding> encoding(const schema::Tensor& stored, const std::string& name) {
@@ -148,7 +173,10 @@ class Reader {
       withContext(fmt::format("operator {}", i), [&] {
         graph.operators.push_back({operatorName(op.code()), tensorIndices(op.inputs(), graph, -1),
                                    tensorIndices(op.outputs(), graph, 0), tensorIndices(op.intermediates(), graph, 0),
-                                   &op});
+                                   &op,
+                                   bytes(op.customOptions(), op.largeCustomOptionsOffset(), op.largeCustomOptionsSize(),
+                                         "the block of its options"),
+                                   root_.codes()->Get(op.code())->version()});
       });
     }
     return graph;
@@ -159,9 +187,37 @@ class Reader {
   size_t allowance_;
 };
 
-bool anyBodyAssignsVariables(const std::vector<Subgraph>& subgraphs) {
-  std::set<int> notBodies{0};
-  for (const Operator& op : subgraphs[0].operators) {
+/// Older converters state no ranks, and so do not tell a scalar from a tensor of any rank. Where no tensor has a shape
+/// to show which kind wrote the file, a signature stands for a newer one.
+void markOpenRanks(Model& model) {
+  bool anyRank = false;
+  bool anyShape = false;
+  for (const Subgraph& subgraph : model.subgraphs) {
+    for (const TensorInfo& tensor : subgraph.tensors) {
+      anyRank |= tensor.stored->hasRank();
+      anyShape |= !tensor.shape.empty();
+    }
+  }
+  if (!anyRank && (anyShape || model.signatures.empty())) return;
+  for (Subgraph& subgraph : model.subgraphs) {
+    for (TensorInfo& tensor : subgraph.tensors) tensor.rankIsOpen = tensor.shape.empty() && !tensor.stored->hasRank();
+  }
+}
+
+Signature chooseSignature(const std::vector<Signature>& signatures, const std::string& wanted) {
+  const auto found = wanted.empty() ? std::ranges::find(signatures, 0, &Signature::subgraph)
+                                    : std::ranges::find(signatures, wanted, &Signature::name);
+  if (found != signatures.end()) return *found;
+  if (wanted.empty()) return {};
+  std::set<std::string> names;
+  for (const Signature& signature : signatures) names.insert(signature.name);
+  refuseName("--signature", wanted, "signature", names);
+}
+
+bool anyBodyAssignsVariables(const Model& model) {
+  const std::vector<Subgraph>& subgraphs = model.subgraphs;
+  std::set<int> notBodies{model.chosen.subgraph};
+  for (const Operator& op : model.main().operators) {
     if (const auto* options = op.stored->options_as_CallOnceOptions()) notBodies.insert(options->subgraph());
   }
   for (int index = 0; const Subgraph& subgraph : subgraphs) {
@@ -181,12 +237,19 @@ const Encoding& TensorInfo::encoding() const {
               type.empty() ? std::to_string(static_cast<int>(stored->type())) : type);
 }
 
+int TensorInfo::bits() const {
+  using enum schema::ElementType;
+  const schema::ElementType type = stored->type();
+  if (type == INT2) return 2;
+  return type == INT4 || type == UINT4 ? 4 : 8 * sizeOf(encoding().dtype);
+}
+
 const Subgraph& Model::subgraph(int index) const {
   if (index < 0 || index >= std::ssize(subgraphs)) invalid("subgraph {} does not exist", index);
   return subgraphs[index];
 }
 
-Model readModel(SharedBytes file) {
+Model readModel(SharedBytes file, const std::string& signature) {
   if (reinterpret_cast<uintptr_t>(file.data()) % alignof(uint64_t) != 0) {
     file = SharedBytes(std::vector(file.span().begin(), file.span().end()));
   }
@@ -196,8 +259,12 @@ Model readModel(SharedBytes file) {
   const auto tables = static_cast<flatbuffers::uoffset_t>(size / 4);
   flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(file.data()), size, limits::nesting, tables);
   if (!schema::VerifyModelBuffer(verifier)) invalid("the TFLite file is truncated or corrupt");
-  Model model{file, Reader(file).subgraphs()};
-  model.bodiesAssignVariables = anyBodyAssignsVariables(model.subgraphs);
+  Reader reader(file);
+  Model model{file, reader.subgraphs()};
+  model.signatures = reader.signatures(model.subgraphs);
+  model.chosen = chooseSignature(model.signatures, signature);
+  model.bodiesAssignVariables = anyBodyAssignsVariables(model);
+  markOpenRanks(model);
   return model;
 }
 

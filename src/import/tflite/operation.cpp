@@ -1,9 +1,34 @@
 #include "import/tflite/operation.h"
 
 #include <array>
+#include <set>
+#include <unordered_set>
 #include <utility>
 
 namespace ingot::tflite {
+
+namespace {
+
+/// Names the model's inputs that `value` follows from.
+std::string inputValueAdvice(Value value, const Subgraph& main) {
+  std::set<std::string_view> sources;
+  std::unordered_set<const Node*> seen;
+  for (Values pending{value}; !pending.empty();) {
+    const Node& node = *pending.back().node;
+    pending.pop_back();
+    if (!seen.insert(&node).second) continue;
+    pending.insert(pending.end(), node.operands.begin(), node.operands.end());
+    if (node.as<op::Input>()) sources.insert(node.sources.begin(), node.sources.end());
+  }
+  std::string flags;
+  for (const int input : main.inputs) {
+    const std::string& name = main.tensors[input].name;
+    if (sources.contains(name)) flags += fmt::format(" --input-value {}=N,...", name);
+  }
+  return flags.empty() ? " (see --input-value)" : "; if its value never changes, add" + flags;
+}
+
+}  // namespace
 
 int Operation::tensorAt(int input) const {
   if (!has(input)) invalid("input {} is missing", input);
@@ -14,6 +39,11 @@ Value Operation::inputOfRank(int input, int rank) const {
   const Value value = this->input(input);
   if (value.rank() != rank) invalid("input {} is {}, but must have rank {}", input, toString(value.type()), rank);
   return value;
+}
+
+Value Operation::inputOrZeros(int input) const {
+  if (scope_.hasValue(tensorAt(input))) return this->input(input);
+  return builder.constant(Tensor::filled(tensor(tensorAt(input)).shape, encoding(input).zero()));
 }
 
 Value Operation::scalarInput(int input) const {
@@ -42,8 +72,9 @@ Values Operation::inputs() const {
 
 Tensor Operation::constant(int input) const {
   const std::optional<Tensor> value = builder.evaluate(this->input(input));
-  if (!value) unsupported("'{}' decides a shape, but is not known at compile time", tensor(tensorAt(input)).name);
-  return *value;
+  if (value) return *value;
+  unsupported("'{}' decides a shape, but is not known at compile time{}", tensor(tensorAt(input)).name,
+              inputValueAdvice(this->input(input), context().model.main()));
 }
 
 Dims Operation::integers(int input) const {

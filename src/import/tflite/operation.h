@@ -27,6 +27,8 @@ class Operation {
   Binding binding(int input) const { return scope_.lookUp(tensorAt(input)); }
   Value input(int input) const { return binding(input).tensor(); }
   Value inputOfRank(int input, int rank) const;
+  /// Zeros if the file has no contents for it, as after TFLite Micro's tools have cleared a variable's first value.
+  Value inputOrZeros(int input) const;
   /// Of one element; as rank 0.
   Value scalarInput(int input) const;
   /// As float32, whatever it is stored as.
@@ -60,6 +62,7 @@ class Operation {
   void updateState(int input, Value next) const;
 
   const schema::Operator& stored() const { return *op_.stored; }
+  std::string_view customOptions() const { return op_.customOptions.text(); }
   /// With every field at its default if the file has none.
   template <typename Options>
   const Options& options() const {

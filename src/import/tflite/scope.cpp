@@ -7,6 +7,7 @@
 #include "import/axes.h"
 #include "import/tflite/constants.h"
 #include "import/tflite/custom.h"
+#include "import/tflite/newer_options.h"
 #include "import/tflite/operator_table.h"
 #include "support/error.h"
 #include "support/folding_budget.h"
@@ -26,6 +27,14 @@ void refuseComplexArithmetic(const Operator& op, const Subgraph& subgraph) {
       (std::ranges::any_of(op.inputs, isComplex) || std::ranges::any_of(op.outputs, isComplex))) {
     unsupported("complex numbers are not supported here");
   }
+}
+
+/// An integer of 2 or 4 bits is computed as a byte, and then saturates.
+Binding heldToBits(GraphBuilder& builder, const Binding& binding, const TensorInfo& tensor) {
+  if (!binding.value || tensor.bits() >= 8) return binding;
+  const int count = 1 << tensor.bits();
+  const int lowest = isSignedInteger(tensor.encoding().dtype) ? -count / 2 : 0;
+  return builder.map([&](const Expr& x) { return clamp(x, lowest, lowest + count - 1); }, binding.value);
 }
 
 void nameAs(Value value, const TensorInfo& tensor) {
@@ -61,7 +70,8 @@ Bindings Scope::run(const Bindings& arguments) {
   if (arguments.size() != subgraph.inputs.size()) {
     invalid("subgraph {} takes {} inputs, not {}", index_, subgraph.inputs.size(), arguments.size());
   }
-  for (size_t i = 0; i < arguments.size(); ++i) bind(subgraph.inputs[i], arguments[i]);
+  for (size_t i = 0; i < arguments.size(); ++i)
+    bind(subgraph.inputs[i], heldToBits(context.builder, arguments[i], subgraph.tensors[subgraph.inputs[i]]));
   context.expansion.countImported();
   const int64_t primitivesBefore = context.builder.nodeCount();
   for (const Operator& op : subgraph.operators) {
@@ -74,13 +84,17 @@ Bindings Scope::run(const Bindings& arguments) {
   return outputs;
 }
 
+bool Scope::hasValue(int tensor) const {
+  const TensorInfo& info = subgraph.tensors[tensor];
+  return bindings_[tensor].bound() || info.stored->isVariable() || info.data.size() > 0 || info.stored->sparsity() ||
+         elementCount(info.shape) == 0;
+}
+
 Binding Scope::lookUp(int tensor) {
   if (bindings_[tensor].bound()) return bindings_[tensor];
   const TensorInfo& info = subgraph.tensors[tensor];
   if (info.stored->isVariable()) return context.variables.read(variableOf(tensor, info.shape));
-  if (info.data.size() == 0 && !info.stored->sparsity() && elementCount(info.shape) != 0) {
-    invalid("'{}' is used before anything gives it a value", info.name);
-  }
+  if (!hasValue(tensor)) invalid("'{}' is used before anything gives it a value", info.name);
   return bindings_[tensor] = context.builder.constant(readConstant(info));
 }
 
@@ -113,15 +127,18 @@ void Scope::convert(const Operator& op) {
   const OperatorEntry* entry = findOperator(op.name);
   const bool isBound = isBoundToFunction(context.customOperators, op);
   if (!entry && !isBound) unsupported("{}", whyUnknown(op));
+  if (!isBound) refuseNewerOptions(context.model, op);
   refuseComplexArithmetic(op, subgraph);
   context.builder.setSources({nodeName(op)});
   Operation operation(*this, op);
   const Bindings results = (isBound ? convertBoundOperator(*this, op) : entry->convert(operation)).bindings;
   if (results.size() != op.outputs.size()) invalid("it has {} outputs, not {}", op.outputs.size(), results.size());
   for (size_t i = 0; i < results.size(); ++i) {
-    bind(op.outputs[i], results[i]);
+    // Weights are in range as they are, and stay constants.
+    bind(op.outputs[i],
+         op.name == "DENSIFY" ? results[i] : heldToBits(context.builder, results[i], subgraph.tensors[op.outputs[i]]));
     producers_[op.outputs[i]] = &op;
-    if (results[i].value) nameAs(results[i].value, subgraph.tensors[op.outputs[i]]);
+    if (results[i].value) nameAs(bindings_[op.outputs[i]].value, subgraph.tensors[op.outputs[i]]);
   }
 }
 
@@ -130,11 +147,11 @@ void Scope::convertOrReplace(const Operator& op) {
     convert(op);
     return;
   } catch (const Error& error) {
-    if (error.kind() == Error::Kind::Unsupported) {
+    if (blamesOperator(error)) {
       context.unsupportedOperators.add(op.name, nodeName(op), error.what());
     } else if (error.kind() != Error::Kind::Invalid || context.unsupportedOperators.empty()) {
       // After an unsupported operator, its replacement may be what this one minds.
-      throw Error(error.kind(), fmt::format("{} '{}': {}", op.name, nodeName(op), error.what()));
+      withContext(fmt::format("{} '{}'", op.name, nodeName(op)), [] { throw; });
     }
   }
   for (const int output : op.outputs) {

@@ -55,6 +55,7 @@ class Scope {
 
   Bindings run(const Bindings& arguments);
 
+  bool hasValue(int tensor) const;
   Binding lookUp(int tensor);
   /// Null unless an operator that was imported computes the tensor.
   const Operator* producerOf(int tensor) const { return producers_[tensor]; }

@@ -74,24 +74,28 @@ Value mapStored(GraphBuilder& builder, Value x, const UnaryFunction& function) {
   return builder.map([&](const Expr& element) { return lookup(table, cast(DType::I32, element) - lowest); }, x);
 }
 
-Value mapReal(const Operation& op, const UnaryFunction& function) {
-  GraphBuilder& builder = op.builder;
+Value mapRealExactly(const Operation& op, const UnaryFunction& function) {
   const Value x = op.input(0);
-  if (isFloat(x.dtype())) return builder.map(function, x);
+  if (isFloat(x.dtype())) return op.builder.map(function, x);
   const Encoding& input = op.encoding(0);
   const Encoding& output = op.outputEncoding();
-  const Quantization from{input.scale(), input.zeroPoint()};
-  const Quantization to{output.scale(), output.zeroPoint()};
-  if (x.dtype() == DType::I16) {
-    const Tensor samples = sampleInt16(function, DType::F32, from, to);
-    return builder.map(
-        [&](const Expr& stored) { return cast(DType::I16, interpolate(samples, cast(DType::I32, stored))); }, x);
-  }
-  if (sizeOf(x.dtype()) != 1) unsupported("quantised {} is not supported", nameOf(x.dtype()));
-  return mapStored(builder, x, [&](const Expr& stored) {
-    const Expr real = function(cast(DType::F32, input.centered(stored)) * from.scale);
+  const float scale = input.scale();
+  if (sizeOf(x.dtype()) > 2) unsupported("quantised {} is not supported", nameOf(x.dtype()));
+  return mapStored(op.builder, x, [&](const Expr& stored) {
+    const Expr real = function(cast(DType::F32, input.centered(stored)) * scale);
     return saturate(roundToInteger(clamp(real * (1 / output.scale()), -65536, 65536)), output.range());
   });
+}
+
+Value mapReal(const Operation& op, const UnaryFunction& function) {
+  if (op.input(0).dtype() != DType::I16) return mapRealExactly(op, function);
+  const Encoding& input = op.encoding(0);
+  const Encoding& output = op.outputEncoding();
+  const Tensor samples =
+      sampleInt16(function, DType::F32, {input.scale(), input.zeroPoint()}, {output.scale(), output.zeroPoint()});
+  return op.builder.map(
+      [&](const Expr& stored) { return cast(DType::I16, interpolate(samples, cast(DType::I32, stored))); },
+      op.input(0));
 }
 
 Tensor sampleInt16(const UnaryFunction& function, DType precision, Quantization input, Quantization output) {

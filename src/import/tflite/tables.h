@@ -13,7 +13,9 @@ using UnaryFunction = std::function<Expr(const Expr&)>;
 /// Maps stored values to stored values. For 8-bit ones the function is evaluated now, and looked up at run time.
 Value mapStored(GraphBuilder& builder, Value x, const UnaryFunction& function);
 
-/// Applies a float function to what the operator's input stands for. int16 goes through an interpolated table.
+/// Applies a float function to what the operator's input stands for, and rounds the result to the nearest step.
+Value mapRealExactly(const Operation& op, const UnaryFunction& function);
+/// The same for a smooth function, for which int16 goes through an interpolated table.
 Value mapReal(const Operation& op, const UnaryFunction& function);
 
 /// Evenly spaced samples of a function over all int16 inputs, between which `interpolate` draws straight lines.

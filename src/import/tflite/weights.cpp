@@ -55,6 +55,16 @@ Value multiplyRows(GraphBuilder& builder, Value x, Value weights, const Product&
   return builder.matmul(x, builder.transpose(weights, {1, 0}), product);
 }
 
+IntegerSums multiplyRows(GraphBuilder& builder, Value x, const Encoding& encoding, Value weights) {
+  if (weights.rank() != 2 || !isInteger(weights.dtype()))
+    invalid("weights of {} do not suit an input of {}", toString(weights.type()), toString(x.type()));
+  const double largest =
+      largestSumOfProducts(builder, encoding.largestCentered(), {.stored = weights, .channelAxis = 0});
+  const bool roundOnce = encoding.dtype == DType::I16;
+  const Product product{roundOnce ? DType::I64 : accumulatorFor(largest), encoding.zeroPoint()};
+  return {multiplyRows(builder, x, weights, product), largest, roundOnce};
+}
+
 Value multiplyRows(GraphBuilder& builder, Value x, const Weights& weights) {
   return applyScales(builder, multiplyRows(builder, x, weights.value, weights.product()), weights);
 }

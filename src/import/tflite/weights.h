@@ -30,6 +30,8 @@ Value applyScales(GraphBuilder& builder, Value sums, const Weights& weights);
 
 /// x[..., K] times the transpose of weights[N, K], as [..., N].
 Value multiplyRows(GraphBuilder& builder, Value x, Value weights, const Product& product);
+/// The same for quantised numbers. Those of 16 bits are summed and rounded as TFLite's 64-bit sums are.
+IntegerSums multiplyRows(GraphBuilder& builder, Value x, const Encoding& encoding, Value weights);
 /// The same in float32, with the scales applied.
 Value multiplyRows(GraphBuilder& builder, Value x, const Weights& weights);
 

@@ -130,8 +130,11 @@ Results rotaryEmbedding(const Call& call) {
 }
 
 constexpr Operator attentionTable[] = {
-    {"Attention", attention, "Before opset 25, no output of the scores between a mask and a soft cap."},
-    {"RotaryEmbedding", rotaryEmbedding}};
+    {"Attention", attention,
+     "is_causal kv_num_heads left_window_size>=25 q_num_heads qk_matmul_output_mode right_window_size>=25 scale "
+     "softcap softmax_precision",
+     "Before opset 25, no output of the scores between a mask and a soft cap."},
+    {"RotaryEmbedding", rotaryEmbedding, "interleaved num_heads rotary_embedding_dim"}};
 
 }  // namespace
 

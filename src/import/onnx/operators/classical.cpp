@@ -88,10 +88,12 @@ Results tfIdfVectorizer(const Call& call) {
 }
 
 constexpr Operator classicalTable[] = {
-    {"TfIdfVectorizer", tfIdfVectorizer, "Integer tokens only."},
+    {"TfIdfVectorizer", tfIdfVectorizer,
+     "max_gram_length max_skip_count min_gram_length mode ngram_counts ngram_indexes pool_int64s pool_strings weights",
+     "Integer tokens only."},
     {"ai.onnx.ml.ArrayFeatureExtractor", arrayFeatureExtractor},
-    {"ai.onnx.ml.Binarizer", binarizer},
-    {"ai.onnx.ml.Scaler", scaler},
+    {"ai.onnx.ml.Binarizer", binarizer, "threshold"},
+    {"ai.onnx.ml.Scaler", scaler, "offset scale"},
 };
 
 }  // namespace

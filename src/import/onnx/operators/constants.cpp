@@ -64,11 +64,14 @@ Results eyeLike(const Call& call) {
 }
 
 constexpr Operator constantTable[] = {
-    {"Constant", constant, "No strings."},
-    {"ConstantOfShape", constantOfShape},
-    {"EyeLike", eyeLike},
-    {"Range", range},
-    {"Shape", shape},
+    {"Constant", constant,
+     "sparse_value>=11 value value_float>=12 value_floats>=12 value_int>=12 value_ints>=12 value_string>=12 "
+     "value_strings>=12",
+     "No strings."},
+    {"ConstantOfShape", constantOfShape, "value"},
+    {"EyeLike", eyeLike, "dtype k"},
+    {"Range", range, "stash_type>=27"},
+    {"Shape", shape, "end>=15 start>=15"},
     {"Size", size},
 };
 

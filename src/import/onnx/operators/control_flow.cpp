@@ -251,9 +251,13 @@ Results scan(const Call& call) {
 }
 
 constexpr Operator controlFlowTable[] = {
-    {"If", branch, "Unless the condition is known when compiling, both branches must give the same shapes."},
-    {"Loop", loop, "One whose shapes or slices change from trip to trip is unrolled, up to 1024 trips."},
-    {"Scan", scan, "No `sequence_lens` in opset 8."},
+    {"If", branch, "else_branch then_branch",
+     "Unless the condition is known when compiling, both branches must give the same shapes."},
+    {"Loop", loop, "body", "One whose shapes or slices change from trip to trip is unrolled, up to 1024 trips."},
+    {"Scan", scan,
+     "body directions<9 num_scan_inputs scan_input_axes>=9 scan_input_directions>=9 scan_output_axes>=9 "
+     "scan_output_directions>=9",
+     "No `sequence_lens` in opset 8."},
 };
 
 }  // namespace

@@ -127,9 +127,9 @@ Results columnsToImage(const Call& call) {
 }
 
 constexpr Operator convolutionTable[] = {
-    {"Col2Im", columnsToImage},
-    {"Conv", conv},
-    {"ConvTranspose", convTranspose},
+    {"Col2Im", columnsToImage, "dilations pads strides"},
+    {"Conv", conv, convolutionAttributes},
+    {"ConvTranspose", convTranspose, "auto_pad dilations group kernel_shape output_padding output_shape pads strides"},
 };
 
 }  // namespace

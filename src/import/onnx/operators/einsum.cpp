@@ -150,7 +150,7 @@ Results einsum(const Call& call) {
   return builder.cast(builder.transpose(result.value, axesOf(result, output)), call.input(0).dtype());
 }
 
-constexpr Operator einsumTable[] = {{"Einsum", einsum}};
+constexpr Operator einsumTable[] = {{"Einsum", einsum, "equation"}};
 
 }  // namespace
 

@@ -247,12 +247,22 @@ Results groupQueryAttention(const Call& call) {
 }
 
 constexpr Operator fusedAttentionTable[] = {
-    {"com.microsoft.Attention", projectedAttention, "No rotary embedding, shared buffer or mask of rank 4."},
+    {"com.microsoft.Attention", projectedAttention,
+     "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes rotary_embedding_dim scale "
+     "unidirectional",
+     "No rotary embedding, shared buffer or mask of rank 4."},
     {"com.microsoft.GroupQueryAttention", groupQueryAttention,
+     "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads local_window_size num_heads "
+     "q_norm_epsilon qk_norm_epsilon qk_output rotary_interleaved scale sliding_window_cache smooth_softmax softcap "
+     "v_quant_type",
      "The total length must be known when compiling. No bias, sink, normalisation or quantised cache."},
-    {"com.microsoft.MultiHeadAttention", multiHeadAttention, "No packed inputs, shared buffer or output of scores."},
-    {"com.microsoft.QAttention", quantizedAttention, "As com.microsoft.Attention."},
-    {"com.microsoft.RotaryEmbedding", rotaryEmbeddingAt, "No packed batches."},
+    {"com.microsoft.MultiHeadAttention", multiHeadAttention, "mask_filter_value num_heads scale unidirectional",
+     "No packed inputs, shared buffer or output of scores."},
+    {"com.microsoft.QAttention", quantizedAttention,
+     "do_rotary mask_filter_value num_heads past_present_share_buffer scale unidirectional",
+     "As com.microsoft.Attention."},
+    {"com.microsoft.RotaryEmbedding", rotaryEmbeddingAt,
+     "interleaved is_packed_batching num_heads rotary_embedding_dim scale", "No packed batches."},
 };
 
 }  // namespace

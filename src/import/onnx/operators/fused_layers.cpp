@@ -106,14 +106,17 @@ Results embedAndNormalize(const Call& call) {
 }
 
 constexpr Operator fusedLayerTable[] = {
-    {"SimplifiedLayerNormalization", simplifiedNormalization},
-    {"com.microsoft.EmbedLayerNormalization", embedAndNormalize<false>},
-    {"com.microsoft.FusedConv", fusedConv},
-    {"com.microsoft.FusedGemm", fusedGemm, "Not with Selu or ParametricSoftplus."},
-    {"com.microsoft.FusedMatMul", fusedMatMul},
-    {"com.microsoft.QEmbedLayerNormalization", embedAndNormalize<true>},
-    {"com.microsoft.SkipLayerNormalization", skipNormalization<true>},
-    {"com.microsoft.SkipSimplifiedLayerNormalization", skipNormalization<false>},
+    {"SimplifiedLayerNormalization", simplifiedNormalization, "axis epsilon stash_type"},
+    {"com.microsoft.EmbedLayerNormalization", embedAndNormalize<false>, "epsilon mask_index_type"},
+    {"com.microsoft.FusedConv", fusedConv,
+     "activation activation_params auto_pad dilations group kernel_shape pads strides"},
+    {"com.microsoft.FusedGemm", fusedGemm,
+     "activation activation_alpha activation_beta activation_gamma alpha beta transA transB",
+     "Not with Selu or ParametricSoftplus."},
+    {"com.microsoft.FusedMatMul", fusedMatMul, "alpha transA transB transBatchA transBatchB"},
+    {"com.microsoft.QEmbedLayerNormalization", embedAndNormalize<true>, "epsilon"},
+    {"com.microsoft.SkipLayerNormalization", skipNormalization<true>, "epsilon"},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", skipNormalization<false>, "epsilon"},
 };
 
 }  // namespace

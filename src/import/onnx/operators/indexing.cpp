@@ -195,18 +195,18 @@ Results triangle(const Call& call) {
 }
 
 constexpr Operator indexingTable[] = {
-    {"Compress", compress, "The condition must be known when compiling."},
-    {"Gather", gather},
-    {"GatherElements", gatherElements},
-    {"GatherND", gatherByCoordinates},
-    {"NonZero", nonZero, "The input must be known when compiling."},
-    {"OneHot", oneHot},
-    {"ReverseSequence", reverseSequence},
-    {"Scatter", scatterElements},
-    {"ScatterElements", scatterElements},
-    {"ScatterND", scatterByCoordinates},
-    {"TensorScatter", tensorScatter},
-    {"Trilu", triangle},
+    {"Compress", compress, "axis", "The condition must be known when compiling."},
+    {"Gather", gather, "axis"},
+    {"GatherElements", gatherElements, "axis"},
+    {"GatherND", gatherByCoordinates, "batch_dims>=12"},
+    {"NonZero", nonZero, "", "The input must be known when compiling."},
+    {"OneHot", oneHot, "axis"},
+    {"ReverseSequence", reverseSequence, "batch_axis time_axis"},
+    {"Scatter", scatterElements, "axis"},
+    {"ScatterElements", scatterElements, "axis reduction>=16"},
+    {"ScatterND", scatterByCoordinates, "reduction>=16"},
+    {"TensorScatter", tensorScatter, "axis mode"},
+    {"Trilu", triangle, "upper"},
 };
 
 }  // namespace

@@ -42,8 +42,8 @@ Results softmaxCrossEntropyLoss(const Call& call) {
 }
 
 constexpr Operator lossTable[] = {
-    {"NegativeLogLikelihoodLoss", negativeLogLikelihoodLoss},
-    {"SoftmaxCrossEntropyLoss", softmaxCrossEntropyLoss},
+    {"NegativeLogLikelihoodLoss", negativeLogLikelihoodLoss, "ignore_index reduction"},
+    {"SoftmaxCrossEntropyLoss", softmaxCrossEntropyLoss, "ignore_index reduction"},
 };
 
 }  // namespace

@@ -23,7 +23,9 @@ Results matMul(const Call& call) {
   const int rank = call.inputOfMinimumRank(1, 1).rank();
   const auto apply = [&](Value a, Value b, const Product& product) { return multiply(builder, a, b, product); };
   return contract(builder, call.operand(0), call.operand(1),
-                  {apply, rank > 1 ? std::optional(rank - 1) : std::nullopt});
+                  {.apply = apply,
+                   .filterAxis = rank > 1 ? std::optional(rank - 1) : std::nullopt,
+                   .batchAxes = std::max(rank - 2, 0)});
 }
 
 Value times(GraphBuilder& builder, Value x, double factor) {
@@ -114,8 +116,8 @@ Results determinant(const Call& call) {
 
 constexpr Operator matrixTable[] = {
     {"Det", determinant},
-    {"Gemm", gemm},
-    {"GroupedMatMul", groupedMatMul},
+    {"Gemm", gemm, "alpha beta broadcast<7 transA transB"},
+    {"GroupedMatMul", groupedMatMul, "transB"},
     {"MatMul", matMul},
 };
 

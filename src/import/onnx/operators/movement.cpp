@@ -195,16 +195,17 @@ Results blocks(const Call& call) {
 }
 
 constexpr Operator movementTable[] = {
-    {"CenterCropPad", centerCropPad},
-    {"Concat", concat},
-    {"DepthToSpace", blocks<depthToSpace>},
+    {"CenterCropPad", centerCropPad, "axes"},
+    {"Concat", concat, "axis"},
+    {"DepthToSpace", blocks<depthToSpace>, "blocksize mode"},
     {"Expand", expand},
-    {"Pad", pad},
-    {"Slice", slice, "A start that is known only at run time needs an end a constant away, within the axis."},
-    {"SpaceToDepth", blocks<spaceToDepth>},
-    {"Split", split},
+    {"Pad", pad, "mode pads<11 value<11"},
+    {"Slice", slice, "axes<10 ends<10 starts<10",
+     "A start that is known only at run time needs an end a constant away, within the axis."},
+    {"SpaceToDepth", blocks<spaceToDepth>, "blocksize mode>=28"},
+    {"Split", split, "axis num_outputs>=18 split<13"},
     {"Tile", tileAxes},
-    {"Transpose", transpose},
+    {"Transpose", transpose, "perm"},
 };
 
 }  // namespace

@@ -23,12 +23,13 @@ Value affine(GraphBuilder& builder, Value x, Value scale, Value shift, DType dty
   return builder.cast(x, dtype);
 }
 
-/// Before opset 13, all the axes from "axis" on count as one. QLinearSoftmax names its opset in an attribute.
+/// Before opset 13, all the axes from "axis" on count as one. QLinearSoftmax names its opset in an attribute, and
+/// takes the last axis by default in any of them.
 Value alongSoftmaxAxis(const Call& call, const std::function<Value(Value, int axis)>& apply) {
   GraphBuilder& builder = call.builder();
   const Value x = call.input(0);
   const bool merges = call.integer("opset", call.opset()) < 13;
-  const int axis = call.axis(x.rank(), merges && (call.has("axis") || x.rank() > 1) ? 1 : -1);
+  const int axis = call.axis(x.rank(), merges && !call.has("opset") && x.rank() > 1 ? 1 : -1);
   const Value wide = widen(builder, x);
   const Value result = apply(merges ? mergeAxes(builder, wide, axis, x.rank()) : wide, axis);
   return builder.cast(builder.reshape(result, x.shape()), x.dtype());
@@ -69,13 +70,20 @@ Value normalizeChannels(const Call& call, Value x, Value mean, Value variance) {
   return affine(builder, x, scale, shift, call.input(0).dtype());
 }
 
+/// Before opset 14, further outputs ask for training. But some exporters list them for a layer that only infers, and
+/// then give no momentum.
+bool isTraining(const Call& call) {
+  if (call.opset() >= 14) return call.flag("training_mode");
+  for (int i = 1; i < call.outputCount(); ++i) {
+    if (call.wantsOutput(i)) unsupported("its outputs for training need opset 14 or later");
+  }
+  return !call.node().unreadOutputs.empty() && call.has("momentum");
+}
+
 Results batchNormalization(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = widen(builder, call.inputOfMinimumRank(0, 1));
-  if (!call.flag("training_mode")) {
-    if (call.opset() < 14 && call.wantsOutput(1)) unsupported("its training mode needs opset 14 or later");
-    return normalizeChannels(call, x, channelParameter(call, 3), channelParameter(call, 4));
-  }
+  if (!isTraining(call)) return normalizeChannels(call, x, channelParameter(call, 3), channelParameter(call, 4));
   const Dims axes = joined({0}, axisRange(2, x.rank()));
   const Value mean = meanOver(builder, x, axes);
   const Value variance = varianceOver(builder, x, mean, axes);
@@ -141,10 +149,12 @@ Results rmsNormalization(const Call& call) {
 Results meanVarianceNormalization(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = widen(builder, call.input(0));
-  const Dims named = call.has("axes") ? call.integers("axes") : Dims{0, 2, 3};
+  const Dims usual = call.flag("across_channels") ? Dims{0, 1, 2, 3} : Dims{0, 2, 3};
+  const Dims named = call.has("axes") ? call.integers("axes") : usual;
   const Dims axes = named.empty() ? axisRange(0, x.rank()) : wrapAxes(named, x.rank());
   const double epsilon = call.real("epsilon", 1e-9);
   const Value mean = meanOver(builder, x, axes);
+  if (!call.flag("normalize_variance", true)) return mapWide(builder, std::minus(), call.input(0), mean);
   return mapWide(
       builder, [&](Expr value, Expr m, Expr v) { return (value - m) / (sqrt(v) + epsilon); }, call.input(0), mean,
       varianceOver(builder, x, mean, axes));
@@ -177,17 +187,19 @@ Results localResponseNormalization(const Call& call) {
 }
 
 constexpr Operator normalizationTable[] = {
-    {"BatchNormalization", batchNormalization, "Training mode needs opset 14."},
-    {"GroupNormalization", groupNormalization},
-    {"Hardmax", hardmax},
-    {"InstanceNormalization", instanceNormalization},
-    {"LayerNormalization", layerNormalization},
-    {"LogSoftmax", softmax<true>},
-    {"LpNormalization", lpNormalization},
-    {"LRN", localResponseNormalization},
-    {"MeanVarianceNormalization", meanVarianceNormalization},
-    {"RMSNormalization", rmsNormalization},
-    {"Softmax", softmax<false>},
+    {"BatchNormalization", batchNormalization, "epsilon is_test<7 momentum spatial<9 training_mode>=14",
+     "The outputs for training need opset 14."},
+    {"GroupNormalization", groupNormalization, "epsilon num_groups stash_type>=21"},
+    {"Hardmax", hardmax, "axis"},
+    {"InstanceNormalization", instanceNormalization, "epsilon"},
+    {"LayerNormalization", layerNormalization, "axis epsilon stash_type"},
+    {"LogSoftmax", softmax<true>, "axis"},
+    {"LpNormalization", lpNormalization, "axis p"},
+    {"LRN", localResponseNormalization, "alpha beta bias size"},
+    {"MeanVarianceNormalization", meanVarianceNormalization,
+     "across_channels<9 axes>=9 epsilon>=29 normalize_variance<9"},
+    {"RMSNormalization", rmsNormalization, "axis epsilon stash_type"},
+    {"Softmax", softmax<false>, "axis"},
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "import/axes.h"
+#include "import/integer_sums.h"
 #include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
@@ -92,11 +93,12 @@ Value sumOfInput(const Call& call, const std::function<Value(Value, DType accumu
   if (!x.dequantized || !x.dequantized->isPerTensor() || sizeOf(x.dequantized->stored.dtype()) > 1) {
     return sum(x.value, working);
   }
+  const DType accumulator = accumulatorFor(largestMagnitude(builder, count) * UINT8_MAX);
   return builder.map(
       [&](Expr total, Expr terms, Expr zero, Expr scale) {
-        return cast(working, total - terms * cast(DType::I32, zero)) * cast(working, scale);
+        return cast(working, total - cast(accumulator, terms) * cast(accumulator, zero)) * cast(working, scale);
       },
-      sum(x.dequantized->stored, DType::I32), count, x.dequantized->zero, x.dequantized->scale);
+      sum(x.dequantized->stored, accumulator), count, x.dequantized->zero, x.dequantized->scale);
 }
 
 Value divideByCount(const Call& call, Value sum, Value count) {
@@ -184,13 +186,14 @@ Results maxUnpool(const Call& call) {
 }
 
 constexpr Operator poolingTable[] = {
-    {"AveragePool", averagePool},
+    {"AveragePool", averagePool, "auto_pad ceil_mode>=10 count_include_pad>=7 dilations>=19 kernel_shape pads strides"},
     {"GlobalAveragePool", globalAveragePool},
-    {"GlobalLpPool", globalLpPool},
+    {"GlobalLpPool", globalLpPool, "p"},
     {"GlobalMaxPool", globalMaxPool},
-    {"LpPool", lpPool},
-    {"MaxPool", maxPool},
-    {"MaxUnpool", maxUnpool, "`output_shape` must be the shape that the attributes imply."},
+    {"LpPool", lpPool, "auto_pad ceil_mode>=18 dilations>=18 kernel_shape p pads strides"},
+    {"MaxPool", maxPool, "auto_pad ceil_mode>=10 dilations>=10 kernel_shape pads storage_order>=8 strides"},
+    {"MaxUnpool", maxUnpool, "kernel_shape pads strides",
+     "`output_shape` must be the shape that the attributes imply."},
 };
 
 }  // namespace

@@ -98,7 +98,7 @@ Value integerProduct(const Call& call, std::string_view type, std::array<int64_t
     const Value zero = layOut(builder, zeroPoint(call, 2 + i, x.dtype()), x, zeroAxes[i]);
     factors.push_back(dequantize(builder, {x, builder.constant(Scalar::ofReal(DType::F32, 1)), zero}));
   }
-  return call.delegate(type, factors).scaledSum->sum;
+  return builder.cast(call.delegate(type, factors).scaledSum->sum, DType::I32);
 }
 
 Results convInteger(const Call& call) { return integerProduct(call, "Conv", {1, 0}); }
@@ -135,25 +135,28 @@ Results qLinearWhere(const Call& call) {
 }
 
 constexpr Operator quantizedTable[] = {
-    {"ConvInteger", convInteger},
-    {"DequantizeLinear", dequantizeLinear, "Integers only. Those of 2 and 4 bits must be initializers."},
+    {"ConvInteger", convInteger, convolutionAttributes},
+    {"DequantizeLinear", dequantizeLinear, "axis>=13 block_size>=21 output_dtype>=23",
+     "Integers only. Those of 2 and 4 bits must be initializers."},
     {"DynamicQuantizeLinear", dynamicQuantizeLinear},
     {"MatMulInteger", matMulInteger},
-    {"QLinearConv", qLinearConv},
+    {"QLinearConv", qLinearConv, convolutionAttributes},
     {"QLinearMatMul", qLinearMatMul},
-    {"QuantizeLinear", quantizeLinear, "To integers of 8 or 16 bits."},
-    {"com.microsoft.DequantizeLinear", dequantizeLinear},
-    {"com.microsoft.QGemm", qGemm},
+    {"QuantizeLinear", quantizeLinear, "axis>=13 block_size>=21 output_dtype>=21 precision>=23 saturate>=19",
+     "To integers of 8 or 16 bits."},
+    {"com.microsoft.DequantizeLinear", dequantizeLinear, "axis"},
+    {"com.microsoft.QGemm", qGemm, "alpha transA transB"},
     {"com.microsoft.QLinearAdd", qLinearBinary},
-    {"com.microsoft.QLinearAveragePool", qLinearPool},
-    {"com.microsoft.QLinearConcat", qLinearConcat},
-    {"com.microsoft.QLinearGlobalAveragePool", qLinearPool},
-    {"com.microsoft.QLinearLeakyRelu", qLinearUnary},
+    {"com.microsoft.QLinearAveragePool", qLinearPool,
+     "auto_pad ceil_mode channels_last count_include_pad kernel_shape pads strides"},
+    {"com.microsoft.QLinearConcat", qLinearConcat, "axis"},
+    {"com.microsoft.QLinearGlobalAveragePool", qLinearPool, "channels_last"},
+    {"com.microsoft.QLinearLeakyRelu", qLinearUnary, "alpha"},
     {"com.microsoft.QLinearMul", qLinearBinary},
     {"com.microsoft.QLinearSigmoid", qLinearUnary},
-    {"com.microsoft.QLinearSoftmax", qLinearUnary},
+    {"com.microsoft.QLinearSoftmax", qLinearUnary, "axis opset"},
     {"com.microsoft.QLinearWhere", qLinearWhere},
-    {"com.microsoft.QuantizeLinear", quantizeLinear},
+    {"com.microsoft.QuantizeLinear", quantizeLinear, "axis"},
 };
 
 }  // namespace

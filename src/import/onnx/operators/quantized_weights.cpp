@@ -65,7 +65,8 @@ Results matMulNBits(const Call& call) {
 constexpr Operator quantizedWeightTable[] = {
     {"com.microsoft.DynamicQuantizeMatMul", dynamicQuantizeMatMul},
     {"com.microsoft.MatMulIntegerToFloat", matMulIntegerToFloat},
-    {"com.microsoft.MatMulNBits", matMulNBits, "2, 4 or 8 bits, without `g_idx`. The weights become floats."},
+    {"com.microsoft.MatMulNBits", matMulNBits, "K N accuracy_level bits block_size weight_prepacked",
+     "2, 4 or 8 bits, without `g_idx`. The weights become floats."},
 };
 
 }  // namespace

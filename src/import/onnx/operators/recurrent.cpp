@@ -249,7 +249,16 @@ Results gru(const Call& call) { return recurrentLayer(call, {3, 1, {"Sigmoid", "
 Results lstm(const Call& call) { return recurrentLayer(call, {4, 2, {"Sigmoid", "Tanh", "Tanh"}, lstmCell}); }
 
 constexpr Operator recurrentTable[] = {
-    {"GRU", gru}, {"LSTM", lstm}, {"RNN", rnn}, {"com.microsoft.DynamicQuantizeLSTM", lstm}};
+    {"GRU", gru,
+     "activation_alpha activation_beta activations clip direction hidden_size layout>=14 linear_before_reset>=3 "
+     "output_sequence<7"},
+    {"LSTM", lstm,
+     "activation_alpha activation_beta activations clip direction hidden_size input_forget layout>=14 "
+     "output_sequence<7"},
+    {"RNN", rnn,
+     "activation_alpha activation_beta activations clip direction hidden_size layout>=14 output_sequence<7"},
+    {"com.microsoft.DynamicQuantizeLSTM", lstm,
+     "activation_alpha activation_beta activations clip direction hidden_size input_forget"}};
 
 }  // namespace
 

@@ -23,7 +23,7 @@ Value dropAxes(const Call& call, Value x, const Dims& axes) {
 
 Dims reducedAxes(const Call& call) {
   const int rank = call.input(0).rank();
-  const Dims axes = wrapAxes(call.integersFrom("axes", 1).value_or(Dims()), rank);
+  const Dims axes = distinctAxes(call.integersFrom("axes", 1).value_or(Dims()), rank);
   return axes.empty() && !call.flag("noop_with_empty_axes") ? axisRange(0, rank) : axes;
 }
 
@@ -46,7 +46,8 @@ constexpr Reduction sum = combine<Combiner::Add>;
 
 Value mean(GraphBuilder& builder, Value x, const Dims& axes) {
   const int64_t count = elementCount(permute(x.shape(), axes));
-  return builder.map([&](Expr total) { return total / count; }, sum(builder, x, axes));
+  const DType accumulator = isInteger(x.dtype()) && sizeOf(x.dtype()) < 8 ? DType::I64 : x.dtype();
+  return builder.map([&](Expr total) { return total / count; }, builder.reduce(x, Combiner::Add, axes, accumulator));
 }
 
 Value sumOfSquares(GraphBuilder& builder, Value x, const Dims& axes) {
@@ -117,22 +118,22 @@ Results logCumSumExp(const Call& call) {
 }
 
 constexpr Operator reductionTable[] = {
-    {"ArgMax", argExtreme<true>},
-    {"ArgMin", argExtreme<false>},
-    {"CumProd", cumulative<Combiner::Mul>},
-    {"CumSum", cumulative<Combiner::Add>},
-    {"LogCumSumExp", logCumSumExp},
-    {"ReduceL1", reduction<l1Norm>},
-    {"ReduceL2", reduction<l2Norm>},
-    {"ReduceLogSum", reduction<logSum>},
-    {"ReduceLogSumExp", reduction<logSumExp>},
-    {"ReduceMax", reduction<combine<Combiner::Max>>},
-    {"ReduceMean", reduction<mean>},
-    {"ReduceMin", reduction<combine<Combiner::Min>>},
-    {"ReduceProd", reduction<combine<Combiner::Mul>>},
-    {"ReduceSum", reduction<sum>},
-    {"ReduceSumSquare", reduction<sumOfSquares>},
-    {"TopK", topK},
+    {"ArgMax", argExtreme<true>, "axis keepdims select_last_index>=12"},
+    {"ArgMin", argExtreme<false>, "axis keepdims select_last_index>=12"},
+    {"CumProd", cumulative<Combiner::Mul>, "exclusive reverse"},
+    {"CumSum", cumulative<Combiner::Add>, "exclusive reverse"},
+    {"LogCumSumExp", logCumSumExp, "axis"},
+    {"ReduceL1", reduction<l1Norm>, reductionAttributes},
+    {"ReduceL2", reduction<l2Norm>, reductionAttributes},
+    {"ReduceLogSum", reduction<logSum>, reductionAttributes},
+    {"ReduceLogSumExp", reduction<logSumExp>, reductionAttributes},
+    {"ReduceMax", reduction<combine<Combiner::Max>>, reductionAttributes},
+    {"ReduceMean", reduction<mean>, reductionAttributes},
+    {"ReduceMin", reduction<combine<Combiner::Min>>, reductionAttributes},
+    {"ReduceProd", reduction<combine<Combiner::Mul>>, reductionAttributes},
+    {"ReduceSum", reduction<sum>, "axes<13 keepdims noop_with_empty_axes>=13"},
+    {"ReduceSumSquare", reduction<sumOfSquares>, reductionAttributes},
+    {"TopK", topK, "axis k<10 largest>=11 sorted>=11"},
 };
 
 }  // namespace

@@ -216,10 +216,12 @@ Results deformConv(const Call& call) {
 }
 
 constexpr Operator samplingTable[] = {
-    {"AffineGrid", affineGrid},
-    {"DeformConv", deformConv},
-    {"GridSample", gridSample},
-    {"RoiAlign", roiAlign, "`sampling_ratio` must be given."},
+    {"AffineGrid", affineGrid, "align_corners"},
+    {"DeformConv", deformConv, "dilations group kernel_shape offset_group pads strides"},
+    {"GridSample", gridSample, "align_corners mode padding_mode"},
+    {"RoiAlign", roiAlign,
+     "coordinate_transformation_mode>=16 mode output_height output_width sampling_ratio spatial_scale",
+     "`sampling_ratio` must be given."},
 };
 
 }  // namespace

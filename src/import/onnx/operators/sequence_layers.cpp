@@ -103,8 +103,8 @@ Results linearAttention(const Call& call) {
 }
 
 constexpr Operator sequenceLayerTable[] = {
-    {"CausalConvWithState", causalConvolution},
-    {"LinearAttention", linearAttention},
+    {"CausalConvWithState", causalConvolution, "activation dilation"},
+    {"LinearAttention", linearAttention, "chunk_size kv_num_heads q_num_heads scale update_rule v_num_heads"},
 };
 
 }  // namespace

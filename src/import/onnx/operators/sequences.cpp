@@ -82,14 +82,14 @@ Results concatFromSequence(const Call& call) {
 constexpr std::string_view limits = "The position must be known when compiling.";
 
 constexpr Operator sequenceTable[] = {
-    {"ConcatFromSequence", concatFromSequence},
-    {"SequenceAt", at, limits},
+    {"ConcatFromSequence", concatFromSequence, "axis new_axis"},
+    {"SequenceAt", at, "", limits},
     {"SequenceConstruct", construct},
-    {"SequenceEmpty", empty},
-    {"SequenceErase", erase, limits},
-    {"SequenceInsert", insert, limits},
+    {"SequenceEmpty", empty, "dtype"},
+    {"SequenceErase", erase, "", limits},
+    {"SequenceInsert", insert, "", limits},
     {"SequenceLength", length},
-    {"SplitToSequence", splitToSequence},
+    {"SplitToSequence", splitToSequence, "axis keepdims"},
 };
 
 }  // namespace

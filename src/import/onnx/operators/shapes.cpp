@@ -75,12 +75,12 @@ Results unsqueeze(const Call& call) {
 }
 
 constexpr Operator shapeTable[] = {
-    {"Dropout", dropout, "Not in training mode."},
-    {"Flatten", flatten},
+    {"Dropout", dropout, "is_test<7 ratio<12 seed>=12", "Not in training mode."},
+    {"Flatten", flatten, "axis"},
     {"Identity", identity},
-    {"Reshape", reshape},
-    {"Squeeze", squeeze},
-    {"Unsqueeze", unsqueeze},
+    {"Reshape", reshape, "allowzero>=14 shape<5"},
+    {"Squeeze", squeeze, "axes<13"},
+    {"Unsqueeze", unsqueeze, "axes<13"},
 };
 
 }  // namespace

@@ -132,9 +132,12 @@ Results melWeightMatrix(const Call& call) {
 }
 
 constexpr Operator signalTable[] = {
-    {"BlackmanWindow", blackmanWindow},   {"DFT", dft, "The length's prime factors must be at most 2048."},
-    {"HammingWindow", hammingWindow},     {"HannWindow", hannWindow},
-    {"MelWeightMatrix", melWeightMatrix}, {"STFT", stft, "As DFT."},
+    {"BlackmanWindow", blackmanWindow, "output_datatype periodic"},
+    {"DFT", dft, "axis<20 inverse onesided", "The length's prime factors must be at most 2048."},
+    {"HammingWindow", hammingWindow, "alpha>=29 beta>=29 output_datatype periodic"},
+    {"HannWindow", hannWindow, "output_datatype periodic"},
+    {"MelWeightMatrix", melWeightMatrix, "output_datatype"},
+    {"STFT", stft, "onesided", "As DFT."},
 };
 
 }  // namespace

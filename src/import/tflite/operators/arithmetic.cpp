@@ -60,7 +60,9 @@ Results addAll(Operation& op) {
   if (op.encoding(0).quantized()) common.emplace(op, op.inputCount());
   Value sum;
   for (int i = 0; i < op.inputCount(); ++i) {
-    const Value term = op.builder.map([&](const Expr& x) { return common ? common->term(x, i) : x; }, op.input(i));
+    const Value term = op.builder.map(
+        [&](const Expr& x) { return common ? cast(common->accumulator(op.inputCount()), common->term(x, i)) : x; },
+        op.input(i));
     sum = sum ? op.builder.map(std::plus<Expr>(), sum, term) : term;
   }
   return op.builder.map([&](const Expr& x) { return common ? common->toOutput(x, op.outputEncoding().range()) : x; },

@@ -28,7 +28,7 @@ Value realTable(GraphBuilder& builder, int64_t rows, int64_t columns,
 /// power of two.
 Results audioSpectrogram(Operation& op) {
   GraphBuilder& builder = op.builder;
-  const NumericOptions options(op.stored());
+  const NumericOptions options(op.customOptions());
   const int64_t size = options.integer("window_size", 2, mostSamples);
   const int64_t stride = options.integer("stride", 1, INT32_MAX);
   const Shape& shape = op.inputOfRank(0, 2).shape();
@@ -77,7 +77,7 @@ Value melFilters(Operation& op, const NumericOptions& options, int64_t bins, int
 /// From powers [channels, frames, bins] to the cosine transform of the logarithms of their mel bands.
 Results melCepstrum(Operation& op) {
   GraphBuilder& builder = op.builder;
-  const NumericOptions options(op.stored());
+  const NumericOptions options(op.customOptions());
   const int64_t bands = options.integer("filterbank_channel_count", 1, mostBands);
   const int64_t coefficients = options.integer("dct_coefficient_count", 1, bands);
   const int64_t bins = op.inputOfRank(0, 3).shape()[2];

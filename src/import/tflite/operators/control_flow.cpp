@@ -32,7 +32,8 @@ Results assignVariable(Operation& op) {
   Variables& variables = op.context().variables;
   const std::string name = variableName(op);
   if (op.context().initializing) {
-    variables.declare(name, op.constant(1));
+    const Value first = op.inputOrZeros(1);
+    variables.declare(name, first.constant() ? *first.constant() : op.constant(1));
     return Bindings();
   }
   if (!variables.contains(name)) variables.declare(name, Tensor::filled(op.input(1).shape(), op.encoding(1).zero()));

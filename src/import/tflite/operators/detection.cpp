@@ -97,7 +97,7 @@ class DetectionHead {
   explicit DetectionHead(const Operation& op)
       : op_(op),
         builder_(op.builder),
-        options_(op.stored()),
+        options_(op.customOptions()),
         detections_(count("max_detections")),
         classesPerBox_(count("max_classes_per_detection")),
         classes_(count("num_classes")) {}

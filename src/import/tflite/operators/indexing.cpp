@@ -40,9 +40,10 @@ Results embeddingLookup(Operation& op) {
   Shape column(table.value.rank(), 1);
   column[0] = std::ssize(listed);
   const Value scales = builder.constant(Tensor::ofReals({DType::F32, column}, listed));
-  return builder.map(
+  const Value reals = builder.map(
       [&](const Expr& x, const Expr& scale) { return cast(DType::F32, cast(table.value.dtype(), x)) * scale; }, rows,
       listed.size() == 1 ? scales : builder.gather(scales, indices, 0));
+  return op.outputEncoding().dtype == DType::F16 ? builder.cast(reals, DType::F16) : reals;
 }
 
 Results scatterByCoordinates(Operation& op) {

@@ -44,7 +44,8 @@ Value convolveLayer(const Operation& op, const Layer& layer, Value x, Value filt
 
 Value convolvePlain(const Operation& op, Value x, const WindowRule& rule) {
   op.inputOfRank(1, 4);
-  const Layer layer(op, {}, op.options<schema::Conv2DOptions>().activation());
+  const auto& options = op.options<schema::Conv2DOptions>();
+  const Layer layer(op, {.sumType = options.sumType()}, options.activation());
   return convolveLayer(op, layer, x, op.builder.transpose(layer.filter(), {1, 2, 3, 0}), rule);
 }
 
@@ -106,7 +107,7 @@ Value convolveBack(const Operation& op, const Layer& layer, Value filter, const 
 Results transposeConv(Operation& op) {
   const auto& options = op.options<schema::TransposeConvOptions>();
   op.inputOfRank(1, 4);
-  const Layer layer(op, {.input = 2, .bias = 3}, options.activation());
+  const Layer layer(op, {.input = 2, .bias = 3, .sumType = options.sumType()}, options.activation());
   return convolveBack(op, layer, op.builder.transpose(layer.filter(), {1, 2, 3, 0}),
                       padded(options.padding(), {options.strideH(), options.strideW()}, {1, 1}));
 }
@@ -120,10 +121,10 @@ Results conv3dTranspose(Operation& op) {
 
 /// MediaPipe's form. Its options are three int32: the padding, then the horizontal and the vertical stride.
 Results transposeConvWithBias(Operation& op) {
-  const auto* bytes = op.stored().customOptions();
+  const std::string_view bytes = op.customOptions();
   std::array<int32_t, 3> options{};
-  if (!bytes || bytes->size() < sizeof(options)) invalid("its options are missing");
-  std::memcpy(options.data(), bytes->data(), sizeof(options));
+  if (bytes.size() < sizeof(options)) invalid("its options are missing");
+  std::memcpy(options.data(), bytes.data(), sizeof(options));
   const bool same = options[0] == 1;
   const Value x = op.inputOfRank(0, 4);
   op.inputOfRank(1, 4);
@@ -145,7 +146,7 @@ Results fullyConnected(Operation& op) {
   if (matrix[1] == 0 || x.type().elements() % matrix[1] != 0 || (options.keepRank() && !lastAxisFits)) {
     invalid("weights of {} do not suit an input of {}", toString(matrix), toString(x.type()));
   }
-  const Layer layer(op, {.alwaysPerChannel = false}, options.activation());
+  const Layer layer(op, {.alwaysPerChannel = false, .sumType = options.sumType()}, options.activation());
   const Value rows = op.builder.reshape(x, {x.type().elements() / matrix[1], matrix[1]});
   const Value result = layer.finish(multiplyRows(op.builder, rows, layer.filter(), layer.product()));
   if (!options.keepRank()) return result;
@@ -160,12 +161,13 @@ Results batchMatMul(Operation& op) {
   const auto& options = op.options<schema::BatchMatMulOptions>();
   const int rank = op.input(1).rank();
   if (std::min(op.input(0).rank(), rank) < 2) invalid("both operands must have rank 2 or more");
-  const Layer layer(op, {.channelAxis = rank - (options.transposeY() ? 2 : 1), .alwaysPerChannel = false},
-                    Activation::None);
+  const Layer layer(
+      op, {.channelAxis = rank - (options.transposeY() ? 2 : 1), .batchAxes = rank - 2, .alwaysPerChannel = false},
+      Activation::None);
   const Value x = options.transposeX() ? swapLastAxes(op.builder, op.input(0)) : op.input(0);
   const Value y = options.transposeY() ? swapLastAxes(op.builder, layer.filter()) : layer.filter();
   const Value sums = op.builder.matmul(x, y, layer.product());
-  return op.outputEncoding().dtype == DType::I32 ? sums : layer.finish(sums);
+  return op.outputEncoding().dtype == DType::I32 ? op.builder.cast(sums, DType::I32) : layer.finish(sums);
 }
 
 }  // namespace

@@ -1,21 +1,37 @@
 // Comparisons, Boolean logic and selection.
 
+#include <algorithm>
+#include <cmath>
+
 #include "import/tflite/operator_table.h"
 
 namespace ingot::tflite {
 namespace {
 
-/// Quantised operands are compared as real numbers with 8 fraction bits.
-Expr comparable(const Expr& x, const Encoding& encoding) {
-  return encoding.quantized() ? rescale(encoding.centered(x) * 256, toFixedPoint(encoding.scale())) : x;
+using Relation = std::function<Expr(const Expr&, const Expr&)>;
+
+/// Quantised operands are compared as real numbers with 8 fraction bits, as the reference does.
+Value compare(const Operation& op, const Relation& relation) {
+  const auto real = [&](const Expr& x, int input) {
+    const Encoding& encoding = op.encoding(input);
+    return encoding.quantized() ? rescale(encoding.centered(x) * 256, toFixedPoint(encoding.scale())) : x;
+  };
+  return op.builder.map([&](const Expr& a, const Expr& b) { return relation(real(a, 0), real(b, 1)); }, op.input(0),
+                        op.input(1));
 }
 
-Value compare(const Operation& op, const std::function<Expr(const Expr&, const Expr&)>& relation) {
-  return op.builder.map(
-      [&](const Expr& a, const Expr& b) {
-        return relation(comparable(a, op.encoding(0)), comparable(b, op.encoding(1)));
-      },
-      op.input(0), op.input(1));
+/// The order of int16 operands is exact.
+Value compareOrder(const Operation& op, const Relation& relation) {
+  if (op.encoding(0).dtype != DType::I16 || !op.encoding(0).quantized()) return compare(op, relation);
+  const auto [smaller, larger] = std::minmax({op.encoding(0).scale(), op.encoding(1).scale()});
+  const auto real = [&](const Expr& x, int input) {
+    const Encoding& encoding = op.encoding(input);
+    if (smaller == larger) return encoding.centered(x);
+    const int64_t step = std::llround(std::ldexp(encoding.scale(), 44 - std::ilogb(larger)));
+    return cast(DType::I64, encoding.centered(x)) * std::max<int64_t>(step, 1);
+  };
+  return op.builder.map([&](const Expr& a, const Expr& b) { return relation(real(a, 0), real(b, 1)); }, op.input(0),
+                        op.input(1));
 }
 
 Results isEqual(Operation& op) { return compare(op, equal); }
@@ -23,16 +39,16 @@ Results isNotEqual(Operation& op) {
   return compare(op, [](const Expr& a, const Expr& b) { return ~equal(a, b); });
 }
 Results isLess(Operation& op) {
-  return compare(op, [](const Expr& a, const Expr& b) { return a < b; });
+  return compareOrder(op, [](const Expr& a, const Expr& b) { return a < b; });
 }
 Results isLessOrEqual(Operation& op) {
-  return compare(op, [](const Expr& a, const Expr& b) { return a <= b; });
+  return compareOrder(op, [](const Expr& a, const Expr& b) { return a <= b; });
 }
 Results isGreater(Operation& op) {
-  return compare(op, [](const Expr& a, const Expr& b) { return a > b; });
+  return compareOrder(op, [](const Expr& a, const Expr& b) { return a > b; });
 }
 Results isGreaterOrEqual(Operation& op) {
-  return compare(op, [](const Expr& a, const Expr& b) { return a >= b; });
+  return compareOrder(op, [](const Expr& a, const Expr& b) { return a >= b; });
 }
 
 Results logicalAnd(Operation& op) { return op.builder.map(std::bit_and<Expr>(), op.input(0), op.input(1)); }

@@ -10,15 +10,24 @@ namespace {
 
 template <ScalarOp Function>
 Results real(Operation& op) {
-  return mapReal(op, [](const Expr& x) { return Expr::apply(Function, {x}); });
+  return mapRealExactly(op, [](const Expr& x) { return Expr::apply(Function, {x}); });
 }
 
 /// For a function that plain integers have too.
 Value numeric(const Operation& op, const UnaryFunction& function) {
-  return op.encoding(0).quantized() ? mapReal(op, function) : op.builder.map(function, op.input(0));
+  return op.encoding(0).quantized() ? mapRealExactly(op, function) : op.builder.map(function, op.input(0));
 }
 
-Results negate(Operation& op) { return numeric(op, std::negate<Expr>()); }
+Results exponential(Operation& op) {
+  return mapReal(op, [](const Expr& x) { return exp(x); });
+}
+
+Results negate(Operation& op) {
+  const Encoding& input = op.encoding(0);
+  const Encoding& output = op.outputEncoding();
+  if (!input.quantized() || input.scales != output.scales) return numeric(op, std::negate<Expr>());
+  return op.builder.map([&](const Expr& x) { return saturate(-input.centered(x), output.range()); }, op.input(0));
+}
 
 Results square(Operation& op) {
   return numeric(op, [](const Expr& x) { return x * x; });
@@ -82,7 +91,7 @@ OperatorFamily mathOperators() {
           {{"ABS", absolute},
            {"CEIL", real<ScalarOp::Ceil>},
            {"COS", real<ScalarOp::Cos>},
-           {"EXP", real<ScalarOp::Exp>},
+           {"EXP", exponential},
            {"FLOOR", real<ScalarOp::Floor>},
            {"LOG", logarithm},
            {"NEG", negate},

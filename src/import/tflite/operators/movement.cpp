@@ -142,7 +142,10 @@ Results pad(Operation& op) {
 
 Results mirrorPad(Operation& op) {
   const auto [before, after] = readMargins(op, 1, 0, op.input(0).rank());
-  const Border border = op.options<schema::MirrorPadOptions>().symmetric() ? Border::Symmetric : Border::Reflect;
+  const schema::Mirror mode = op.options<schema::MirrorPadOptions>().mode();
+  if (mode < schema::Mirror::MIN || mode > schema::Mirror::MAX)
+    unsupported("mode {} is not supported", static_cast<int>(mode));
+  const Border border = mode == schema::Mirror::Symmetric ? Border::Symmetric : Border::Reflect;
   return padWithBorder(op.builder, op.input(0), before, after, border);
 }
 

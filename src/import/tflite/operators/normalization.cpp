@@ -17,6 +17,12 @@ constexpr int sumBits = 12;        // and of a row's sum of exponentials.
 
 int lastAxis(const Operation& op) { return wrapAxis(-1, op.input(0).rank()); }
 
+/// The sums along the last axis, for terms of at most `largest`.
+Value rowSums(const Operation& op, Value terms, double largest) {
+  const DType accumulator = accumulatorFor(largest * static_cast<double>(terms.shape()[lastAxis(op)]));
+  return op.builder.reduce(terms, Combiner::Add, {lastAxis(op)}, accumulator);
+}
+
 /// How far an element lies below its row's maximum.
 Expr gap(const Expr& x, const Expr& largest) { return cast(DType::I32, largest) - cast(DType::I32, x); }
 
@@ -46,7 +52,7 @@ struct Exponentials {
     const Value terms = op.builder.map(
         [&](const Expr& x, const Expr& top) { return ((lookup(table, gap(x, top)) >> (sumBits - 1)) + 1) >> 1; },
         op.input(0), largest);
-    sums = op.builder.reduce(terms, Combiner::Add, {lastAxis(op)});
+    sums = rowSums(op, terms, 1 << (31 - sumBits));
   }
 };
 
@@ -86,16 +92,18 @@ Value softmax16(const Operation& op, float beta) {
         return cast(DType::I16, read(exponential, rescale(-gap(x, top), scale) + INT16_MAX));
       },
       op.input(0), builder.reduce(op.input(0), Combiner::Max, {lastAxis(op)}));
-  const Value sums = builder.reduce(terms, Combiner::Add, {lastAxis(op)}, DType::I32);
+  const Value sums = rowSums(op, terms, INT16_MAX);
   const Value multipliers = builder.map(
       [&](const Expr& sum) {
-        const Expr mantissa = (((sum << (countLeadingZeros(sum) - 1)) >> 13) + 1) >> 1;
+        const Expr leading = splitInteger(sum).mantissa;
+        const Expr mantissa = (((leading << (countLeadingZeros(leading) - 1)) >> 13) + 1) >> 1;
         return read(inverse, mantissa - (3 << 15));
       },
       sums);
   return builder.map(
       [&](const Expr& term, const Expr& sum, const Expr& multiplier) {
-        const Expr share = (cast(DType::I32, term) * multiplier) >> (30 - countLeadingZeros(sum));
+        const auto [leading, exponent] = splitInteger(sum);
+        const Expr share = (cast(DType::I32, term) * multiplier) >> (30 - countLeadingZeros(leading) + exponent);
         return cast(DType::I16, clamp((share + 1) >> 1, 0, INT16_MAX));
       },
       terms, sums, multipliers);
@@ -138,11 +146,12 @@ Results l2Normalize(Operation& op) {
   const Value x = quantized ? op.input(0) : op.floatInput(0);
   const auto number = [&](const Expr& element) { return quantized ? input.centered(element) : element; };
   const Value squares = builder.map([&](const Expr& element) { return number(element) * number(element); }, x);
-  const Value sums = builder.reduce(squares, Combiner::Add, {lastAxis(op)});
   if (!quantized) {
+    const Value sums = builder.reduce(squares, Combiner::Add, {lastAxis(op)});
     return builder.map(std::divides<Expr>(), x,
                        builder.map([](const Expr& sum) { return max(sqrt(sum), 1e-6); }, sums));
   }
+  const Value sums = rowSums(op, squares, input.largestCentered() * input.largestCentered());
   return builder.map(
       [&](const Expr& element, const Expr& sum, const Expr& multiplier) {
         const Expr shift = inverseSquareRoot(sum).shift;

@@ -24,7 +24,10 @@ class Pool {
 
   /// Padding does not count, and an integer mean is rounded away from zero.
   Value average(Value x) const {
-    const DType accumulator = isFloat(x.dtype()) ? DType::F32 : DType::I32;
+    const auto pixels =
+        static_cast<double>(std::min(window_[1].size, shape_[1]) * std::min(window_[2].size, shape_[2]));
+    const DType accumulator =
+        isFloat(x.dtype()) ? DType::F32 : accumulatorFor((largestMagnitude(x.dtype()) + 1) * pixels);
     return op_.builder.map(
         [&](const Expr& sum, const Expr& count) {
           if (isFloat(accumulator)) return sum / count;

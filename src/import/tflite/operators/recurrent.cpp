@@ -156,12 +156,14 @@ Value svdfInteger(const Operation& op) {
   const Encoding& output = op.outputEncoding();
   const std::array<double, 1> toState{input.scale() * op.encoding(1).scale() / state.scale()};
   const std::array<double, 1> toOutput{state.scale() * op.encoding(2).scale() / output.scale()};
-  const Value products = multiplyRows(builder, op.inputOfRank(0, 2), op.input(1), {DType::I32, input.zeroPoint()});
+  const IntegerSums products = multiplyRows(builder, op.inputOfRank(0, 2), input, op.input(1));
   const Value memory = rememberFeatures(op, requantize(builder, products, {}, toState, state.range()));
-  const Value sums = filterOverTime(builder, memory, op.input(2), [&](const Expr& x, const Expr& weight) {
-    return state.centered(x) * cast(DType::I32, weight);
+  const Value weights = builder.reshape(op.input(2), withoutAxis(memory.shape(), 0));
+  const double largest = largestSumOfProducts(builder, state.largestCentered(), {.stored = weights, .channelAxis = 0});
+  const Value sums = filterOverTime(builder, memory, weights, [&](const Expr& x, const Expr& weight) {
+    return cast(accumulatorFor(largest), state.centered(x) * cast(DType::I32, weight));
   });
-  return requantize(builder, sums, op.has(3) ? op.input(3) : Value(), toOutput, output.range());
+  return requantize(builder, {sums, largest}, op.has(3) ? op.input(3) : Value(), toOutput, output.range());
 }
 
 Results svdf(Operation& op) {

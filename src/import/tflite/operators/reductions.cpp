@@ -1,7 +1,6 @@
 // Reductions, running sums and searches along axes.
 #include <algorithm>
 #include <bit>
-#include <set>
 
 #include "import/axes.h"
 #include "import/tflite/common_scale.h"
@@ -15,17 +14,11 @@ class Reduction {
  public:
   explicit Reduction(const Operation& op) : op_(op) {
     const Shape& shape = op.input(0).shape();
-    std::set<int64_t> axes;
-    for (const int64_t axis : op.integers(1)) {
-      if (!shape.empty()) axes.insert(wrapAxis(axis, op.input(0).rank()));
-    }
-    axes_.assign(axes.begin(), axes.end());
+    if (!shape.empty()) axes_ = distinctAxes(op.integers(1), op.input(0).rank());
     for (int axis = 0; axis < std::ssize(shape); ++axis) {
-      if (axes.contains(axis)) count_ *= shape[axis];
-      if (!axes.contains(axis))
-        shape_.push_back(shape[axis]);
-      else if (op.options<schema::ReducerOptions>().keepRank())
-        shape_.push_back(1);
+      const bool reduced = std::ranges::binary_search(axes_, axis);
+      if (reduced) count_ *= shape[axis];
+      if (!reduced || op.options<schema::ReducerOptions>().keepRank()) shape_.push_back(reduced ? 1 : shape[axis]);
     }
   }
 
@@ -60,8 +53,9 @@ Value sumQuantized(const Operation& op, bool mean) {
     const int shift = std::min({countBits, 32, 31 + scale.shift});
     scale = {static_cast<int32_t>((int64_t{scale.multiplier} << shift) / reduction.count()), scale.shift - shift};
   }
-  return reduction(Combiner::Add, DType::I32, [&](const Expr& sum) {
-    const Expr offset = Scalar::ofInteger(DType::I32, input.zeroPoint()) * Expr(reduction.count());
+  const DType accumulator = rescalingType(input.largestCentered() * static_cast<double>(reduction.count()), scale);
+  return reduction(Combiner::Add, accumulator, [&](const Expr& sum) {
+    const Expr offset = Scalar::ofInteger(accumulator, input.zeroPoint()) * Expr(reduction.count());
     return saturate(rescale(sum - offset, scale), op.outputEncoding().range());
   });
 }
@@ -111,7 +105,9 @@ Value runningSum(const Operation& op, Value x) {
 Results cumulativeSum(Operation& op) {
   if (!op.encoding(0).quantized()) return runningSum(op, op.input(0));
   const CommonScale common(op, 1);
-  const Value sums = runningSum(op, op.builder.map([&](const Expr& x) { return common.term(x, 0); }, op.input(0)));
+  const DType accumulator = common.accumulator(op.input(0).shape()[wrapAxis(op.integer(1), op.input(0).rank())]);
+  const Value sums =
+      runningSum(op, op.builder.map([&](const Expr& x) { return cast(accumulator, common.term(x, 0)); }, op.input(0)));
   return op.builder.map([&](const Expr& total) { return common.toOutput(total, op.outputEncoding().range()); }, sums);
 }
 

@@ -1,0 +1,66 @@
+"""A model of several functions, and the names that they give their tensors."""
+
+import json
+
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from small_models import dense_model
+from tflite_writer import F32, Model
+
+import ingot as module
+
+
+def sign(m, name, graph):
+    inputs = [schema.TensorMapT(f"x{i}", tensor) for i, tensor in enumerate(graph.stored.inputs)]
+    outputs = [schema.TensorMapT("y", graph.stored.outputs[0])]
+    m.root.signatureDefs = [*(m.root.signatureDefs or []), schema.SignatureDefT(inputs, outputs, name, graph.index)]
+
+
+def two_functions():
+    m = Model()
+    m.returns(m.op("NEG", [m.parameter(F32, [2])]))
+    sign(m, "negate", m)
+    other = m.subgraph()
+    other.returns(other.op("SUB", [other.parameter(F32, [2]), other.parameter(F32, [2])]))
+    sign(m, "subtract", other)
+    return m
+
+
+def test_the_first_is_the_default_and_the_others_are_named(ingot):
+    done = ingot.call("inspect", ingot.file(two_functions()))
+    assert "input_0 (x0): float32[2]" in done.stdout and "SUB" not in done.stdout
+    assert "--signature: 'subtract'" in done.stderr
+    done = ingot.call("inspect", ingot.file(two_functions()), "--signature", "subtract", "--json")
+    facts = json.loads(done.stdout)
+    assert (facts["signature"], facts["signatures"], facts["notes"]) == ("subtract", ["negate", "subtract"], [])
+    assert facts["outputs"][0]["signature_name"] == "y"
+    assert "did you mean 'negate'" in ingot.refusal(two_functions(), flags=["--signature", "negat"])
+    assert "only a TFLite model" in ingot.refusal(dense_model()[0], flags=["--signature", "negate"])
+
+
+def test_a_tensor_goes_by_either_name(ingot):
+    a, b = np.float32([5, 7]), np.float32([1, 2])
+    flags = ["--signature", "subtract"]
+    assert ingot.run(two_functions(), {"x1": b, "input_0": a}, flags=flags)[0].tolist() == [4, 5]
+    assert ingot.run(two_functions(), [a], flags=[*flags, "--input-value", "x1=3"])[0].tolist() == [2, 4]
+    _, manifest = ingot.compile(two_functions(), flags=[*flags, "--state", "x0=y", "--input-shape", "x1=1"])
+    assert [tensor["name"] for tensor in manifest["states"]] == ["input_0"] and manifest["inputs"][0]["shape"] == [1]
+    assert module.load(bytes(two_functions()), signature="subtract")(x1=b, x0=a).tolist() == [4, 5]
+
+
+def test_each_entry_has_its_own(ingot):
+    flags = ["--entry", "a", "--signature", "subtract", "--entry", "b"]
+    assert [len(entry["inputs"]) for entry in ingot.compile(two_functions(), flags=flags)[1]["entries"]] == [2, 1]
+
+
+@pytest.mark.parametrize("has_rank", [False, True])
+def test_an_unknown_rank_is_no_scalar(ingot, has_rank):
+    m = Model()
+    m.returns(m.op("NEG", [m.parameter(F32, hasRank=has_rank)]))
+    sign(m, "negate", m)
+    if has_rank:
+        assert ingot.compile(m)[1]["inputs"][0]["shape"] == []
+    else:
+        assert "--input-shape input_0=" in ingot.refusal(m)
+        assert ingot.compile(m, flags=["--input-shape", "x0=2x3"])[1]["outputs"][0]["shape"] == [2, 3]
