@@ -380,8 +380,9 @@ Types inferTypes(const Op& op, std::span<const Value> operands) {
     Types results = std::visit(Rules(types), op);
     for (const TensorType& result : results) checkLimits(result);
     return results;
-  } catch (const Error& error) {
-    throw Error(error.kind(), fmt::format("{}{}: {}", nameOf(op), listOf(types), error.what()));
+  } catch (Error& error) {
+    error = Error(error.kind(), fmt::format("{}{}: {}", nameOf(op), listOf(types), error.what()));
+    throw;
   }
 }
 

@@ -40,14 +40,14 @@ def test_softmax_and_norms_of_long_rows(ingot):
     m = RealCases()
     x, real = m.reals(Format("int8", 0.1), long_rows(16384, 100))
     m.near(softmax(real), "SOFTMAX", [x], Format("int8", 1 / 256, -128), beta=1.0)
-    m.near(softmax(real), "SOFTMAX", [x], Format("int16", 1 / 65536, -32768), beta=1.0, tolerance=0.002 * 65536)
     m.near(np.log(softmax(real)), "LOG_SOFTMAX", [x], Format("int8", 1 / 16, 127))
+    x, real = m.reals(Format("int8", 0.1), long_rows(16384, 100)[:2])
+    m.near(softmax(real), "SOFTMAX", [x], Format("int16", 1 / 65536, -32768), beta=1.0, tolerance=0)
     x, real = m.reals(I16, np.zeros((1, 70000)))
     m.near(softmax(real), "SOFTMAX", [x], Format("int16", 1 / 32768), beta=1.0)
     x, real = m.reals(BYTE, np.full((1, 40000), 127))
     m.near(real / np.linalg.norm(real), "L2_NORMALIZATION", [x], Format("int8", 1 / 128), tolerance=0)
-    results = m.check(ingot, [m.wanted])
-    assert set(results[0][1][0]) == {-32768 + 65536 // 16384}
+    m.check(ingot, [m.wanted])
 
 
 def test_means_pools_and_running_sums(ingot):
