@@ -24,7 +24,8 @@ ingot_embed(ingot_bundle shipped_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/b
 ingot_embed(ingot_bundle report_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/bundle/report/page)
 ingot_layer(run ingot_bundle Threads::Threads)
 ingot_embed(ingot_run driver_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/run/driver)
-ingot_layer(api ingot_import ingot_optimize ingot_run ZLIB::ZLIB)
+ingot_layer(glow ingot_import ingot_optimize ingot_bundle)
+ingot_layer(api ingot_glow ingot_run ZLIB::ZLIB)
 ingot_library()
 
 # What the two commands share.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -62,6 +63,25 @@ struct BundleInfo {
   std::string glowDumpInfo;
 };
 
+struct Graph;
+
+/// A model that has been read, so that its inputs can be prepared before the wait for the compiler. Cheap to copy.
+class ParsedModel {
+ public:
+  explicit ParsedModel(const ModelSource& model, const ModelOptions& options = {});
+
+  const ModelInfo& info() const { return info_; }
+
+ private:
+  friend class Build;
+
+  std::filesystem::path path_;
+  /// Those that it was read from.
+  std::vector<std::filesystem::path> files_;
+  ModelInfo info_;
+  std::shared_ptr<const Graph> graph_;
+};
+
 ModelInfo inspect(const ModelSource& model, const ModelOptions& options = {});
 
 /// Writes a bundle into `folder`, or leaves that as it was. The name, by default the model file's, is made legal in C.
@@ -85,6 +105,9 @@ enum class Stage : uint8_t { Imported, Graph, Program, Llvm, Assembly };
 
 /// The model as text at one stage of its compilation. The text's form may change with any release.
 std::string dump(const ModelSource& model, Stage stage, const CompileOptions& options = {});
+/// As `dump`, of what `compileEntries` would make. Only the code can be shown for several entries at once.
+std::string dumpEntries(const std::vector<Entry>& entries, Stage stage, const CompileOptions& options = {},
+                        const std::string& name = {});
 
 struct TargetInfo {
   std::string name;

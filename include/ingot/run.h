@@ -21,6 +21,8 @@ class Session {
 
   explicit Session(const ModelSource& model, const CompileOptions& options = {});
   Session(const ModelSource& model, const CompileOptions& options, Checks checks);
+  /// Here and below, `options.model` is not used with a model that has been read.
+  explicit Session(ParsedModel model, const CompileOptions& options = {}, Checks checks = Checks::On);
 
   /// Links a finished bundle for this machine into the process. It is native code, so it must be trusted. `bundle` is
   /// its folder or, if that holds several, its NAME.json. One with several entries needs the name of one.
@@ -50,7 +52,7 @@ struct LayerProfile {
   std::vector<std::string> sources;  ///< The model's node names.
   std::string kernel;
   std::string result;  ///< Such as "int8[1, 25, 5, 64]".
-  int64_t macs = 0;
+  int64_t macs = 0;    ///< In all the runs that the inference made of it, as is `cost`.
   int64_t weightBytes = 0;
   int64_t resultBytes = 0;
   int64_t cost = 0;
@@ -66,6 +68,7 @@ struct Profile {
 
 /// With no inputs given, they are seeded.
 Profile profile(const ModelSource& model, const CompileOptions& options = {}, const std::vector<Array>& inputs = {});
+Profile profile(ParsedModel model, const CompileOptions& options = {}, const std::vector<Array>& inputs = {});
 
 struct Verification {
   struct Output {
@@ -83,6 +86,8 @@ struct Verification {
 /// Runs the compiled code beside the interpreter, one inference for each list of inputs. Integers must be equal, and
 /// floats within `tolerance` of their tensor's largest magnitude.
 Verification verify(const ModelSource& model, const CompileOptions& options,
+                    const std::vector<std::vector<Array>>& steps, double tolerance = 1e-4);
+Verification verify(const ParsedModel& model, const CompileOptions& options,
                     const std::vector<std::vector<Array>>& steps, double tolerance = 1e-4);
 
 }  // namespace ingot

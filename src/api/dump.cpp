@@ -4,7 +4,7 @@
 #include <charconv>
 #include <optional>
 
-#include "api/entries.h"
+#include "api/build.h"
 #include "graph/graphviz.h"
 #include "graph/text.h"
 #include "support/error.h"
@@ -93,25 +93,18 @@ std::string dumpAfter(const ModelSource& model, const std::string& pass, DumpFor
       return recorder.takesAll() ? toAbridgedString(graph) : toString(graph);
     });
   };
-  OptimizeOptions optimizing = optimizeOptionsOf(options);
-  optimizing.afterPass = seeGraph;
-  ScheduleOptions scheduling = scheduleOptionsOf(options);
-  scheduling.afterStage = [&](std::string_view name, const Program& program) {
+  Build build(options);
+  build.optimizing.afterPass = seeGraph;
+  build.scheduling.afterStage = [&](std::string_view name, const Program& program) {
     recorder.see(name, [&] { return toString(program); });
   };
-  const Target target = targetOf(options.target);
 
-  Graph graph = importWith(model, options.model).graph;
-  seeGraph("import", graph);
-  withContext(model.path().string(), [&] {
-    if (recorder.pass() == "import") return;
-    graph = optimize(std::move(graph), optimizing);
-    seeGraph("optimize", graph);
-    const bool showsProgram = isOfProgram || (recorder.takesAll() && format == DumpFormat::Text);
-    if (!showsProgram) return;
-    const std::string name = "model";
-    scheduleGraphs(name, {&name, 1}, {&graph, 1}, target, scheduling, options);
-  });
+  ParsedModel parsed(model, options.model);
+  seeGraph("import", Build::graphOf(parsed));
+  if (recorder.pass() == "import") return std::move(recorder).result();
+  build.add("", std::move(parsed));
+  seeGraph("optimize", build.graphs.front());
+  if (isOfProgram || (recorder.takesAll() && format == DumpFormat::Text)) build.schedule();
   return std::move(recorder).result();
 } catch (const std::exception&) {
   rethrowAsError();

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "api/announce.h"
-#include "api/entries.h"
+#include "api/build.h"
 #include "ingot/run.h"
 #include "run/runner.h"
 #include "schedule/calls.h"
@@ -16,7 +16,7 @@ std::vector<LayerProfile> describeLayers(const Program& program) {
   std::vector<std::set<int>> weights(program.layers.size());
   forEachCall(program.inference, [&](const Call& call) {
     for (const View& input : call.inputs) {
-      if (program.buffers[input.buffer].region == Region::Constants) weights[call.layer].insert(input.buffer);
+      if (program.isConstant(input.buffer)) weights[call.layer].insert(input.buffer);
     }
   });
   std::vector<LayerProfile> layers;
@@ -29,14 +29,32 @@ std::vector<LayerProfile> describeLayers(const Program& program) {
   return layers;
 }
 
-std::vector<int64_t> medianTimes(Runner& runner, std::span<const Tensor> inputs) {
+/// Of the last inference.
+std::vector<int64_t> layerCosts(const Program& program, const Runner& runner) {
+  std::vector<int64_t> costs(program.layers.size());
+  auto tally = runner.measurements().calls.begin();
+  forEachCall(program.inference, [&](const Call& call) { costs[call.layer] += tally++->cost; });
+  return costs;
+}
+
+/// How often the last inference computed each layer: a loop repeats it, and a branch may leave it out.
+std::vector<int64_t> layerRuns(const Program& program, const Runner& runner) {
+  std::vector<int64_t> runs(program.layers.size());
+  auto tally = runner.measurements().calls.begin();
+  forEachCall(program.inference, [&](const Call& call) {
+    runs[call.layer] = std::max(runs[call.layer], tally++->runs / (call.pace ? call.pace->runs : 1));
+  });
+  return runs;
+}
+
+std::vector<int64_t> medianTimes(const Program& program, Runner& runner, std::span<const Tensor> inputs) {
   constexpr int fewestRuns = 5;
   constexpr int mostRuns = 1000;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
-  std::vector<std::vector<int64_t>> samples(runner.measurements().layerCosts.size());
+  std::vector<std::vector<int64_t>> samples(program.layers.size());
   for (int run = 0; run < fewestRuns || (run < mostRuns && std::chrono::steady_clock::now() < deadline); ++run) {
     runner.run(inputs);
-    for (size_t i = 0; i < samples.size(); ++i) samples[i].push_back(runner.measurements().layerCosts[i]);
+    for (size_t i = 0; const int64_t cost : layerCosts(program, runner)) samples[i++].push_back(cost);
   }
   std::vector<int64_t> medians;
   for (std::vector<int64_t>& times : samples) {
@@ -48,20 +66,28 @@ std::vector<int64_t> medianTimes(Runner& runner, std::span<const Tensor> inputs)
 
 }  // namespace
 
-Profile profile(const ModelSource& model, const CompileOptions& options, const std::vector<Array>& inputs) try {
-  const ScheduledModel scheduled = scheduleModel(model, options);
-  const std::vector<Array> seeded = inputs.empty() ? seededInputs(scheduled.info, 0) : std::vector<Array>{};
+Profile profile(const ModelSource& model, const CompileOptions& options, const std::vector<Array>& inputs) {
+  return profile(parse(model, options.model, options), options, inputs);
+}
+
+Profile profile(ParsedModel model, const CompileOptions& options, const std::vector<Array>& inputs) try {
+  Build build = Build::toRun(options, {.checked = false, .profile = true});
+  const std::vector<Array> seeded = inputs.empty() ? seededInputs(model.info(), 0) : std::vector<Array>{};
   const std::vector<Tensor> tensors = asTensors(inputs.empty() ? seeded : inputs);
-  announce(options, "generating code");
-  const auto runner = makeRunner(scheduled.program, scheduled.target,
-                                 {.checked = false, .profile = true, .customBitcode = options.object.customBitcode});
+  build.add(runnableEntry, std::move(model));
+  const auto runner = build.makeRunner();
   announce(options, "measuring");
   runner->run(tensors);
 
-  const bool timed = runsOnHost(scheduled.target);
-  const std::vector<int64_t> costs = timed ? medianTimes(*runner, tensors) : runner->measurements().layerCosts;
-  Profile result{timed ? Profile::Unit::Nanoseconds : Profile::Unit::Instructions, describeLayers(scheduled.program)};
-  for (size_t i = 0; i < costs.size(); ++i) result.layers[i].cost = costs[i];
+  const Program& program = build.bundle().entries.front().program;
+  const bool timed = runsOnHost(build.bundle().target);
+  const std::vector<int64_t> costs = timed ? medianTimes(program, *runner, tensors) : layerCosts(program, *runner);
+  const std::vector<int64_t> runs = layerRuns(program, *runner);
+  Profile result{timed ? Profile::Unit::Nanoseconds : Profile::Unit::Instructions, describeLayers(program)};
+  for (size_t i = 0; i < costs.size(); ++i) {
+    result.layers[i].cost = costs[i];
+    result.layers[i].macs *= runs[i];
+  }
   return result;
 } catch (const std::exception&) {
   rethrowAsError();

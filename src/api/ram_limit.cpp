@@ -25,24 +25,20 @@ std::string describePeak(const Bundle& bundle) {
   return text.empty() ? "" : ". These layers set the peak:" + text;
 }
 
-int64_t stackBytesOf(const Bundle& bundle) {
-  const ObjectOptions& object = bundle.options.object;
-  if (!generatesMachineCode(object)) {
-    usageError("--ram-limit counts the stack, which is unknown where another compiler generates the code");
-  }
-  return generateCode(bundle, {.customBitcode = object.customBitcode, .optimizer = object.optimizer}).stackBytes;
-}
-
 }  // namespace
 
-Bundle fitBundle(int64_t limit, const std::function<Bundle(int64_t)>& schedule) {
+std::pair<Bundle, ObjectCode> fitBundle(int64_t limit, const std::function<Bundle(int64_t)>& schedule) {
   // The stack is known only once there is code. Each round leaves more room for it than the last.
   for (int64_t stack = 0;;) {
     const int64_t room = limit - stack;
     Bundle bundle = schedule(room);
-    const int64_t regions = bundle.sizes().ram();
-    stack = stackBytesOf(bundle);
-    if (regions + stack <= limit) return bundle;
+    const int64_t regions = bundle.regions().ram();
+    if (!generatesMachineCode(bundle.options.object)) {
+      usageError("--ram-limit counts the stack, which is unknown where another compiler generates the code");
+    }
+    ObjectCode code = generateCode(bundle);
+    stack = code.stackBytes;
+    if (regions + stack <= limit) return {std::move(bundle), std::move(code)};
     if (regions > room) {
       unsupported("no schedule fits {} bytes of RAM; the smallest needs --ram-limit {}, of which {} bytes are stack{}",
                   limit, regions + stack, stack, describePeak(bundle));

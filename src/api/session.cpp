@@ -1,7 +1,6 @@
 #include <random>
 
-#include "api/announce.h"
-#include "api/entries.h"
+#include "api/build.h"
 #include "ingot/run.h"
 #include "run/finished_bundle.h"
 #include "run/in_process.h"
@@ -29,13 +28,13 @@ Session::Session(Parts parts) : parts_(std::make_unique<Parts>(std::move(parts))
 
 Session::Session(const ModelSource& model, const CompileOptions& options) : Session(model, options, Checks::On) {}
 
-Session::Session(const ModelSource& model, const CompileOptions& options, Checks checks) try {
-  const ScheduledModel scheduled = scheduleModel(model, options);
-  parts_ = std::make_unique<Parts>();
-  parts_->info = scheduled.info;
-  announce(options, "generating code");
-  parts_->runner = makeRunner(scheduled.program, scheduled.target,
-                              {.checked = checks == Checks::On, .customBitcode = options.object.customBitcode});
+Session::Session(const ModelSource& model, const CompileOptions& options, Checks checks)
+    : Session(parse(model, options.model, options), options, checks) {}
+
+Session::Session(ParsedModel model, const CompileOptions& options, Checks checks) try {
+  Build build = Build::toRun(options, {.checked = checks == Checks::On});
+  build.add(runnableEntry, std::move(model));
+  parts_ = std::make_unique<Parts>(Parts{build.models.front(), build.makeRunner()});
 } catch (const std::exception&) {
   rethrowAsError();
 }
@@ -47,9 +46,12 @@ Session Session::ofBundle(const std::filesystem::path& bundle, const std::string
                  .inputs = infoOf(program.inputs),
                  .outputs = infoOf(program.outputs),
                  .states = infoOf(program.states),
-                 .weightBytes = program.sizes.constants,
+                 .weightBytes = program.regions.flash(),
                  .macs = finished.macs};
-  return Session(Parts{std::move(info), withContext(bundle.string(), [&] { return makeBundleRunner(finished); })});
+  const auto load = [&] {
+    return makeInProcessRunner(finished.code, {finished.entry, program}, finished.target, {.checked = false});
+  };
+  return Session(Parts{std::move(info), withContext(bundle.string(), load)});
 } catch (const std::exception&) {
   rethrowAsError();
 }

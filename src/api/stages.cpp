@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "bundle/debug/layers.h"
+#include "bundle/debug/callbacks.h"
 #include "codegen/codegen.h"
+#include "glow/options.h"
 #include "graph/weight_bytes.h"
 #include "optimize/unused_inputs.h"
 #include "support/error.h"
@@ -95,7 +96,13 @@ ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
           .reuseMemory = options.reuseMemory,
           .threads = options.threads,
           .alignment = options.bundle.alignment,
-          .isObserved = observedLayers(options.debug)};
+          .statesAreInputs = !options.bundle.resetEntry};
+}
+
+Conventions conventionsOf(const CompileOptions& options) {
+  Conventions conventions{.instruments = {layerCallbacks(options.debug)}};
+  glow::translate(options, conventions);
+  return conventions;
 }
 
 TensorInfo infoOf(const std::string& name, const TensorType& type, const std::optional<Quantization>& quantization) {
@@ -118,6 +125,29 @@ ModelInfo infoOf(const ImportedModel& model) {
   for (const Port& input : model.graph.inputs) info.inputs.push_back(infoOf(input, model.outline.inputs));
   for (const Port& output : model.graph.outputs) info.outputs.push_back(infoOf(output, model.outline.outputs));
   for (const State& state : model.graph.states) info.states.push_back(infoOf(Port{state.name, state.current}));
+  return info;
+}
+
+BundleInfo infoOf(const Bundle& bundle, const ObjectCode& code, std::vector<ModelInfo> models) {
+  // Only Ingot's own header states a bound.
+  if (std::vector<std::string>& notes = models.front().notes; !bundle.conventions.describeLayout) {
+    if (!code.stackIsKnown) notes.emplace_back("the stack is not counted, as another compiler decides it");
+    if (!code.stackGaps.empty()) notes.emplace_back("the stack of custom operators or callbacks is not all counted");
+  }
+  BundleInfo info{.model = models.front(),
+                  .name = bundle.name,
+                  .target = bundle.target.spec.name,
+                  .constantBytes = bundle.bytesOf(Region::Constants),
+                  .mutableBytes = bundle.bytesOf(Region::Mutable),
+                  .activationBytes = bundle.bytesOf(Region::Activations),
+                  .codeBytes = code.codeBytes,
+                  .stackBytes = code.stackBytes,
+                  .macs = bundle.entries.front().macs,
+                  .libmFunctions = code.libmFunctions};
+  for (size_t i = 0; i < models.size(); ++i) {
+    info.entries.push_back({bundle.entries[i].name, std::move(models[i]), bundle.entries[i].macs});
+  }
+  glow::describe(bundle, info);
   return info;
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "bundle/bundle.h"
 #include "import/import.h"
 #include "ingot/array.h"
 #include "ingot/compile.h"
@@ -16,8 +17,11 @@ ImportedModel importWith(const ModelSource& model, const ModelOptions& options);
 Target targetOf(const TargetOptions& options);
 OptimizeOptions optimizeOptionsOf(const CompileOptions& options);
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options);
+Conventions conventionsOf(const CompileOptions& options);
 TensorInfo infoOf(const std::string& name, const TensorType& type, const std::optional<Quantization>& quantization);
 ModelInfo infoOf(const ImportedModel& model);
+/// `models` has one for each entry.
+BundleInfo infoOf(const Bundle& bundle, const ObjectCode& code, std::vector<ModelInfo> models);
 
 /// Refuses a name that no element type has.
 DType knownDtype(const std::string& name);

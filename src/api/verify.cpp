@@ -5,11 +5,10 @@
 #include <fmt/format.h>
 
 #include "api/announce.h"
-#include "api/entries.h"
+#include "api/build.h"
 #include "graph/builder.h"
 #include "graph/interpreter.h"
 #include "ingot/run.h"
-#include "run/runner.h"
 #include "support/guard.h"
 
 namespace ingot {
@@ -123,12 +122,15 @@ std::optional<std::string> firstWrongLayer(const Graph& graph, const Tensors& ev
   return std::nullopt;
 }
 
-std::optional<std::string> firstWrongLayer(const ScheduledModel& model, const CompileOptions& options,
-                                           const Steps& inputs, double tolerance) {
-  const Graph exposed = withEveryResult(model.graph);
-  const auto runner = makeRunner(schedule(exposed, model.target, scheduleOptionsOf(options)), model.target);
+std::optional<std::string> firstWrongLayer(const Graph& graph, const CompileOptions& options, const Steps& inputs,
+                                           double tolerance) {
+  CompileOptions unlimited = options;
+  unlimited.ramLimit.reset();
+  Build build = Build::toRun(unlimited, {});
+  build.addOptimized(runnableEntry, withEveryResult(graph));
+  const auto runner = build.makeRunner();
   for (const Tensors& step : inputs) {
-    if (auto layer = firstWrongLayer(model.graph, runner->run(step), tolerance)) return layer;
+    if (auto layer = firstWrongLayer(graph, runner->run(step), tolerance)) return layer;
   }
   return std::nullopt;
 }
@@ -148,22 +150,27 @@ std::optional<std::string> firstWrongPass(Graph graph, const CompileOptions& opt
 }  // namespace
 
 Verification verify(const ModelSource& model, const CompileOptions& options,
+                    const std::vector<std::vector<Array>>& steps, double tolerance) {
+  return verify(parse(model, options.model, options), options, steps, tolerance);
+}
+
+Verification verify(const ParsedModel& model, const CompileOptions& options,
                     const std::vector<std::vector<Array>>& steps, double tolerance) try {
   Steps inputs;
   for (const std::vector<Array>& step : steps) inputs.push_back(asTensors(step));
-  const ScheduledModel scheduled = scheduleModel(model, options);
+  Build build = Build::toRun(options, {});
+  build.add(runnableEntry, model);
   announce(options, "interpreting");
-  Graph original = importWith(model, options.model).graph;
+  const Graph& original = Build::graphOf(model);
   const Steps expected = runSteps(Interpreter(original), inputs);
-  announce(options, "generating code");
-  const Steps actual = runSteps(*makeRunner(scheduled.program, scheduled.target), inputs);
+  const Steps actual = runSteps(*build.makeRunner(), inputs);
 
   Verification result{compareOutputs(original, actual, expected, tolerance)};
   if (allAgree(result.outputs)) return result;
   announce(options, "finding where the results part");
   std::optional<std::string>& cause = result.firstDifference;
-  cause = firstWrongLayer(scheduled, options, inputs, tolerance);
-  if (!cause) cause = firstWrongPass(std::move(original), options, inputs, expected, tolerance);
+  cause = firstWrongLayer(build.graphs.front(), options, inputs, tolerance);
+  if (!cause) cause = firstWrongPass(original, options, inputs, expected, tolerance);
   if (!cause) {
     cause =
         "every layer and pass agrees alone, so either rounding errors add up or, if --no-memory-reuse ends the "

@@ -19,13 +19,6 @@ void checkSymbols(const Bundle& bundle) {
   if (twice != symbols.end()) usageError("the bundle would define {} twice; name its entries with --entry", *twice);
 }
 
-/// The states keep their places, and each inference still updates them.
-void leaveStatesToCaller(Program& program) {
-  std::ranges::move(program.states, std::back_inserter(program.inputs));
-  program.states.clear();
-  program.reset.clear();
-}
-
 }  // namespace
 
 std::vector<EntryPoint> Bundle::entryPoints() const {
@@ -36,15 +29,13 @@ std::vector<EntryPoint> Bundle::entryPoints() const {
 
 std::vector<std::string> Bundle::symbols() const {
   std::vector<std::string> list;
-  for (const BundleEntry& entry : entries) {
-    list.push_back(entry.name);
-    if (entry.program.threads > 0) list.push_back(parallelSymbol(entry.name));
-    if (!entry.program.states.empty()) list.push_back(resetSymbol(entry.name));
+  for (const EntryPoint& entry : entryPoints()) {
+    for (const Export& exported : exportsOf(entry)) list.push_back(exported.symbol);
   }
   if (options.bundle.wrapper) std::ranges::copy(wrapperSymbolsOf(*this), std::back_inserter(list));
   if (isDynamic()) list.push_back(configSymbol());
   if (options.bundle.weights.embed || options.bundle.wrapper) list.push_back(weightsSymbol());
-  if (checksWeights()) list.push_back(weightsCheckSymbol());
+  if (conventions.checksWeights) list.push_back(weightsCheckSymbol());
   return list;
 }
 
@@ -59,13 +50,12 @@ void checkBundleOptions(const BundleOptions& options) {
   if (!options.weights.embed && !options.weights.text) usageError("--wrapper needs the weights embedded or as text");
 }
 
-Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target target, CompileOptions options) {
-  Bundle bundle{std::move(name), std::move(entries), std::move(target), std::move(options)};
-  if (!bundle.options.bundle.resetEntry) {
-    for (BundleEntry& entry : bundle.entries) leaveStatesToCaller(entry.program);
-  }
+Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target target, CompileOptions options,
+                  Conventions conventions) {
+  Bundle bundle{std::move(name), std::move(entries), std::move(target), std::move(options), std::move(conventions)};
   checkSymbols(bundle);
-  bundle.debugging = planDebugging(bundle.name, bundle.entryPoints(), bundle.options.debug);
+  bundle.debugging =
+      planDebugging(bundle.name, bundle.entryPoints(), bundle.options.debug.debugInfo, bundle.conventions.instruments);
   return bundle;
 }
 

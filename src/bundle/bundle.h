@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "bundle/debug/debugging.h"
+#include "bundle/conventions.h"
 #include "codegen/codegen.h"
 #include "ingot/options.h"
 
@@ -14,7 +14,8 @@ namespace ingot {
 struct BundleEntry {
   /// Its symbol; one that `legalBundleName` leaves alone.
   std::string name;
-  Program program;
+  /// As it was verified.
+  const Program program;
   int64_t macs = 0;
 };
 
@@ -26,12 +27,13 @@ struct Bundle {
   std::vector<BundleEntry> entries;
   Target target;
   CompileOptions options;
+  Conventions conventions;
   /// It points into the entries, so a bundle is moved and never copied.
   Debugging debugging;
 
-  const RegionSizes& sizes() const { return entries.front().program.sizes; }
+  const Regions& regions() const { return entries.front().program.regions; }
+  int64_t bytesOf(Region region) const { return regions()[region].bytes; }
   bool isDynamic() const { return options.bundle.api == BundleApi::Dynamic; }
-  bool checksWeights() const { return !options.bundle.glowConventions; }
 
   std::vector<EntryPoint> entryPoints() const;
 
@@ -45,10 +47,13 @@ struct Bundle {
 /// Refuses options that contradict each other.
 void checkBundleOptions(const BundleOptions& options);
 
-Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target target, CompileOptions options);
+Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target target, CompileOptions options,
+                  Conventions conventions = {});
 
 /// Its `codeBytes` leave out embedded weights.
-ObjectCode generateCode(const Bundle& bundle, const ObjectOptions& object);
+ObjectCode generateCode(const Bundle& bundle);
+/// That code as `Emit::LlvmIr` or `Emit::Assembly`.
+std::string generateText(const Bundle& bundle, Emit form);
 
 std::string headerOf(const Bundle& bundle, const ObjectCode& code);
 std::string manifestOf(const Bundle& bundle, const ObjectCode& code);

@@ -9,12 +9,12 @@ namespace {
 
 DataSymbol embeddedWeights(const Bundle& bundle) {
   std::vector<std::byte> image;
-  image.reserve(bundle.sizes().constants);
+  image.reserve(bundle.bytesOf(Region::Constants));
   writeConstants(bundle,
                  [&](std::span<const std::byte> piece) { image.insert(image.end(), piece.begin(), piece.end()); });
   return {.name = bundle.weightsSymbol(),
           .value = {SharedBytes(std::move(image))},
-          .alignment = bundle.sizes().alignment,
+          .alignment = bundle.regions().alignment,
           .section = bundle.options.bundle.weights.section};
 }
 
@@ -24,23 +24,29 @@ WeightsCheck weightsCheckOf(const Bundle& bundle) {
   return {bundle.weightsCheckSymbol(), hash.value()};
 }
 
+CodegenOptions codegenOptionsOf(const Bundle& bundle) {
+  CodegenOptions options{.name = bundle.name,
+                         .stamped = bundle.options.bundle.wrapper,
+                         .codeSection = bundle.options.bundle.codeSection,
+                         .object = bundle.options.object,
+                         .debug = bundle.debugging.plan};
+  if (bundle.options.bundle.weights.embed) options.data.push_back(embeddedWeights(bundle));
+  if (bundle.isDynamic()) options.data.push_back({bundle.configSymbol(), configOf(bundle)});
+  if (bundle.conventions.checksWeights) options.weightsCheck = weightsCheckOf(bundle);
+  return options;
+}
+
 }  // namespace
 
-ObjectCode generateCode(const Bundle& bundle, const ObjectOptions& object) {
-  const bool embeds = bundle.options.bundle.weights.embed;
-  CodegenOptions options{.name = bundle.name, .codeSection = bundle.options.bundle.codeSection, .object = object};
-  if (embeds) options.data.push_back(embeddedWeights(bundle));
-  if (bundle.isDynamic()) options.data.push_back({bundle.configSymbol(), configOf(bundle)});
-  if (bundle.checksWeights()) options.weightsCheck = weightsCheckOf(bundle);
-  options.stamped = bundle.options.bundle.wrapper;
-  options.debug = bundle.debugging.plan;
-
-  ObjectCode code = generateObject(bundle.entryPoints(), bundle.target, options);
-  if (embeds) code.codeBytes -= bundle.sizes().constants;
-  const DebugPlan& debug = options.debug;
-  if (!debug.beforeSymbol.empty()) code.stackGaps.insert(code.stackGaps.end(), {debug.beforeSymbol, debug.afterSymbol});
-  if (bundle.options.debug.glowDumps.layers.enabled) code.stackGaps.emplace_back("the C library's output");
+ObjectCode generateCode(const Bundle& bundle) {
+  ObjectCode code = generateObject(bundle.entryPoints(), bundle.target, codegenOptionsOf(bundle));
+  if (bundle.options.bundle.weights.embed) code.codeBytes -= bundle.bytesOf(Region::Constants);
+  code.stackGaps.insert(code.stackGaps.end(), bundle.debugging.callees.begin(), bundle.debugging.callees.end());
   return code;
+}
+
+std::string generateText(const Bundle& bundle, Emit form) {
+  return generateText(bundle.entryPoints(), bundle.target, codegenOptionsOf(bundle), form);
 }
 
 }  // namespace ingot

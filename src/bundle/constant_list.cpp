@@ -15,7 +15,7 @@ std::vector<ListedConstant> listConstants(const Bundle& bundle) {
       if (!call || entry.program.layers[call->layer].sources.empty()) continue;
       for (const View& input : call->inputs) {
         const Buffer& buffer = entry.program.buffers[input.buffer];
-        if (buffer.region != Region::Constants) continue;
+        if (!entry.program.isConstant(input.buffer)) continue;
         readerByOffset.try_emplace(buffer.offset, entry.program.layers[call->layer].sources.front());
       }
     }

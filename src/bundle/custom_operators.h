@@ -3,15 +3,15 @@
 
 #include <string>
 
-#include "codegen/codegen.h"
+#include "bundle/bundle.h"
 
 namespace ingot {
 
 /// Whether the header includes ingot_custom.h.
-bool needsCustomHeader(const ObjectCode& code);
+bool needsCustomHeader(const Bundle& bundle, const ObjectCode& code);
 
 /// The functions that the application must define.
-std::string declareCustomFunctions(const ObjectCode& code);
+std::string declareCustomFunctions(const Bundle& bundle, const ObjectCode& code);
 
 /// A sentence on the stack bound, and what it leaves out.
 std::string describeStack(const ObjectCode& code);

@@ -31,7 +31,7 @@ class EarlierBundle {
 
   bool hasManifest() const { return hasManifest_; }
   bool hasHeader() const { return !header_.empty(); }
-  bool callsGlowCallbacks() const { return mentions(header_, "glow_instrument_before"); }
+  bool declares(std::string_view symbol) const { return mentions(header_, symbol); }
 
   /// Those that it may have.
   std::vector<std::string> codeFiles() const {
@@ -107,8 +107,9 @@ class EarlierBundle {
 
 }  // namespace
 
-void retireEarlierBundle(OutputFiles& files, const std::filesystem::path& folder, const std::string& name,
+void retireEarlierBundle(OutputFiles& files, const std::filesystem::path& folder, const Bundle& bundle,
                          std::span<const CodeFile> newCode) {
+  const std::string& name = bundle.name;
   const EarlierBundle earlier(folder, name);
   std::vector<std::string> code = earlier.codeFiles();
   for (const CodeFile& file : newCode) code.push_back(file.name);
@@ -130,7 +131,9 @@ void retireEarlierBundle(OutputFiles& files, const std::filesystem::path& folder
   files.retire(listingFileOf(name), [](std::string_view text) {
     return text.starts_with("entry ") && text.find('\n') == text.find("\nbuffers\n") && mentions(text, "\ninference\n");
   });
-  if (earlier.callsGlowCallbacks()) files.retire("instrument-ir.info", startsWith("ID   : "));
+  for (const auto& [file, start, symbol] : bundle.conventions.companions) {
+    if (earlier.declares(symbol) || bundle.debugging.files.contains(file)) files.retire(file, startsWith(start));
+  }
   // Last, so that what a kill leaves is still vouched for.
   files.retire(name + ".h", [&](std::string_view) { return earlier.hasHeader(); });
   files.retire(name + ".json", [&](std::string_view) { return earlier.hasManifest(); });

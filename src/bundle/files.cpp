@@ -1,8 +1,6 @@
 // Which files a bundle has.
 #include "bundle/bundle.h"
 #include "bundle/custom_operators.h"
-#include "bundle/debug/callbacks.h"
-#include "bundle/debug/glow_info.h"
 #include "bundle/earlier_files.h"
 #include "bundle/report/report.h"
 #include "bundle/weights.h"
@@ -38,20 +36,8 @@ void addWeights(OutputFiles& files, const Bundle& bundle) {
 }
 
 void addDebugFiles(OutputFiles& files, const Bundle& bundle) {
-  const DebugOptions& options = bundle.options.debug;
-  const Debugging& debugging = bundle.debugging;
-  if (options.debugInfo) files.add(listingFileOf(bundle.name), debugging.listing);
-  if (debugging.plan.beforeSymbol.empty()) return;
-  if (options.callbacks == Callbacks::Glow) {
-    if (bundle.options.bundle.glowConventions) return;
-    files.retire("instrument-ir.info", startsWith("ID   : "));
-    return files.add("instrument-ir.info", glowInstrumentInfo(debugging.layers));
-  }
-  files.add(bundle.name + ".layers.jsonl", layerTableOf(debugging.layers));
-  addShipped(files, "ingot_observer.h");
-  if (options.trace || !options.tensorFolder.empty()) {
-    files.add(bundle.name + "_observer.c", observerSourceOf(bundle.name, debugging, options));
-  }
+  for (const auto& [name, text] : bundle.debugging.files) files.add(name, text);
+  for (const std::string& name : bundle.debugging.shippedFiles) addShipped(files, name);
 }
 
 }  // namespace
@@ -63,9 +49,9 @@ void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesy
     modelFiles.insert(modelFiles.end(), more.begin(), more.end());
   }
   OutputFiles files(folder, std::move(modelFiles));
-  retireEarlierBundle(files, folder, bundle.name, code.files);
+  retireEarlierBundle(files, folder, bundle, code.files);
   // First, as they vouch for the others.
-  if (!options.glowConventions) files.add(bundle.name + ".json", manifestOf(bundle, code));
+  if (bundle.conventions.hasManifest) files.add(bundle.name + ".json", manifestOf(bundle, code));
   files.add(bundle.name + ".h", headerOf(bundle, code));
   addWeights(files, bundle);
   if (options.wrapper) {
@@ -74,7 +60,7 @@ void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesy
   }
   if (options.report) files.add(bundle.name + ".html", reportOf(bundle, code));
   if (bundle.options.threads > 0) addShipped(files, "ingot_pool.h");
-  if (needsCustomHeader(code)) addShipped(files, "ingot_custom.h");
+  if (needsCustomHeader(bundle, code)) addShipped(files, "ingot_custom.h");
   addDebugFiles(files, bundle);
   // Last, so that where there is an object there is a whole bundle.
   for (const CodeFile& file : code.files) files.add(file.name, file.contents.span());

@@ -3,7 +3,6 @@
 #include "bundle/bundle.h"
 #include "bundle/c_text.h"
 #include "bundle/custom_operators.h"
-#include "bundle/debug/callbacks.h"
 #include "bundle/header_layout.h"
 #include "bundle/names.h"
 
@@ -27,8 +26,8 @@ extern "C" {{
 #endif
 )";
 
-// Glow's two APIs put different things under one guard. If that is set without the static API's macros, a dynamic
-// header of Glow's came first, and has given the structs.
+// Other compilers' headers share this guard. If it is set without the static API's macros, one of theirs for the
+// dynamic API came first, and has given the structs.
 constexpr std::string_view staticDefinitions = R"(
 #ifndef _GLOW_BUNDLE_COMMON_DEFS
 #define _GLOW_BUNDLE_COMMON_DEFS
@@ -65,32 +64,32 @@ typedef struct BundleConfig {
 #endif
 )";
 
-constexpr std::string_view parallelEntry = R"(
-/* The same inference, with the same results, but large layers are divided into at most {prefix}THREADS tasks.
+constexpr std::string_view parallelComment =
+    R"(The same inference, with the same results, but large layers are divided into at most {}THREADS tasks.
  * parallel_for must call task(context, i) once for each i in [0, count), in any order and on any threads, and return
- * when all have. It gets pool as its first argument. ingot_pool.h has one ready. */
-int {symbol}({regions},
-    void (*parallel_for)(void *pool, void (*task)(void *context, int index), void *context, int count), void *pool);
-)";
+ * when all have. It gets pool as its first argument. ingot_pool.h has one ready.)";
 
 std::string declare(std::string_view comment, const std::string& declaration) {
   return fmt::format("\n/* {} */\n{};\n", comment, declaration);
 }
 
-std::string declareEntry(const Bundle& bundle, const BundleEntry& entry) {
-  const std::string regions = fmt::format("{}uint8_t *constantWeight, uint8_t *mutableWeight, uint8_t *activations",
-                                          bundle.options.bundle.glowConventions ? "" : "const ");
-  std::string text = declare("Runs one inference. Gives 0, or another value if it had to stop.",
-                             fmt::format("int {}({})", entry.name, regions));
-  if (entry.program.threads > 0) {
-    text += fmt::format(fmt::runtime(parallelEntry), fmt::arg("prefix", macroPrefix(bundle.name)),
-                        fmt::arg("symbol", parallelSymbol(entry.name)), fmt::arg("regions", regions));
+std::string commentOn(const Bundle& bundle, Export::Job job) {
+  switch (job) {
+    case Export::Job::ParallelInference: return fmt::format(parallelComment, macroPrefix(bundle.name));
+    case Export::Job::Reset: return "Gives the state its initial value. Call it before the first inference.";
+    default: return "Runs one inference. Gives 0, or another value if it had to stop.";
   }
-  if (!entry.program.states.empty()) {
-    text += declare("Gives the state its initial value. Call it before the first inference.",
-                    fmt::format("int {}({})", resetSymbol(entry.name), regions));
+}
+
+std::string declareExport(const Bundle& bundle, const Export& exported) {
+  constexpr std::string_view qualifier = "const ";
+  std::string parameters;
+  for (const Parameter& parameter : exported.signature()) {
+    if (!parameters.empty()) parameters += parameter.kind == Parameter::Kind::ParallelFor ? ",\n    " : ", ";
+    const bool unqualified = !bundle.conventions.marksConstants && parameter.declaration.starts_with(qualifier);
+    parameters += parameter.declaration.substr(unqualified ? qualifier.size() : 0);
   }
-  return text;
+  return declare(commentOn(bundle, exported.job), fmt::format("int {}({})", exported.symbol, parameters));
 }
 
 std::string declarationsOf(const Bundle& bundle, const ObjectCode& code) {
@@ -98,18 +97,20 @@ std::string declarationsOf(const Bundle& bundle, const ObjectCode& code) {
   if (const int threads = bundle.options.threads; threads > 0) {
     text += fmt::format("\n#define {}THREADS {}\n", macroPrefix(bundle.name), threads);
   }
-  // Not const, since programs written for Glow take its address.
+  // Not const, since programs keep its address in a plain pointer.
   if (bundle.isDynamic()) text += declare("Read-only.", "extern BundleConfig " + bundle.configSymbol());
   if (bundle.options.bundle.weights.embed) {
     text += declare("The constant region.", fmt::format("extern const uint8_t {}[]", bundle.weightsSymbol()));
   }
-  for (const BundleEntry& entry : bundle.entries) text += declareEntry(bundle, entry);
+  for (const EntryPoint& entry : bundle.entryPoints()) {
+    for (const Export& exported : exportsOf(entry)) text += declareExport(bundle, exported);
+  }
   if (code.weightsId) {
     text += declare("Reads the whole constant region. Gives 0 if it holds this object's weights, and otherwise 1.",
                     fmt::format("int {}(const uint8_t *constantWeight)", bundle.weightsCheckSymbol()));
   }
-  text += declareCustomFunctions(code);
-  text += declareCallbacks(bundle.debugging.plan);
+  text += declareCustomFunctions(bundle, code);
+  text += bundle.debugging.declarations;
   if (!code.libmFunctions.empty()) {
     text += fmt::format("\n/* Link the C maths library (-lm), for: {}. */\n", fmt::join(code.libmFunctions, ", "));
   }
@@ -124,9 +125,10 @@ std::string headerOf(const Bundle& bundle, const ObjectCode& code) {
   return fmt::format(
       fmt::runtime(frame), arg("name", bundle.name), arg("prefix", macroPrefix(bundle.name)),
       arg("target", forComment(bundle.target.spec.name)),
-      arg("includes", needsCustomHeader(code) ? "\n#include \"ingot_custom.h\"\n" : ""),
+      arg("includes", needsCustomHeader(bundle, code) ? "\n#include \"ingot_custom.h\"\n" : ""),
       arg("common", fmt::format("{}{}", staticDefinitions, bundle.isDynamic() ? dynamicDefinitions : "")),
-      arg("layout", options.glowConventions ? describeLayoutAsGlow(bundle) : describeLayout(bundle, code)),
+      arg("layout",
+          bundle.conventions.describeLayout ? bundle.conventions.describeLayout(bundle) : describeLayout(bundle, code)),
       arg("declarations", declarationsOf(bundle, code)),
       arg("appended", options.headerText.empty() ? "" : "\n" + options.headerText + "\n"));
 }

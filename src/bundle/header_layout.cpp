@@ -90,11 +90,12 @@ std::string describeConstants(const Bundle& bundle) {
 }  // namespace
 
 std::string regionMacros(const Bundle& bundle) {
-  const RegionSizes& sizes = bundle.sizes();
-  return fmt::format(
-      "#define {0}CONSTANT_MEM_SIZE {1}\n#define {0}MUTABLE_MEM_SIZE {2}\n#define {0}ACTIVATIONS_MEM_SIZE {3}\n"
-      "#define {0}MEM_ALIGN {4}\n",
-      macroPrefix(bundle.name), sizes.constants, sizes.mutables, sizes.activations, sizes.alignment);
+  const std::string prefix = macroPrefix(bundle.name);
+  std::string text;
+  for (const AddressSpace& space : bundle.regions().spaces) {
+    text += fmt::format("#define {}{} {}\n", prefix, space.sizeMacro, space.bytes);
+  }
+  return text + fmt::format("#define {}MEM_ALIGN {}\n", prefix, bundle.regions().alignment);
 }
 
 std::string describeLayout(const Bundle& bundle, const ObjectCode& code) {

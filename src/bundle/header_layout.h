@@ -9,8 +9,6 @@ namespace ingot {
 
 /// Comments and, with the static API, macros.
 std::string describeLayout(const Bundle& bundle, const ObjectCode& code);
-/// The same with only Glow's macros, and comments with the keys that scripts written for Glow look for.
-std::string describeLayoutAsGlow(const Bundle& bundle);
 
 /// The sizes and the alignment that the static API gives.
 std::string regionMacros(const Bundle& bundle);

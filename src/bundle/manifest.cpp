@@ -41,14 +41,14 @@ Json describe(const BundleEntry& entry) {
 }  // namespace
 
 std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
-  const RegionSizes& sizes = bundle.sizes();
   Json manifest;
   manifest["format"] = 1;
   manifest["name"] = bundle.name;
   manifest["target"] = bundle.target.spec.name;
   manifest["api"] = bundle.isDynamic() ? "dynamic" : "static";
-  manifest["memory"] = {{"constants", sizes.constants}, {"mutable", sizes.mutables}, {"activations", sizes.activations},
-                        {"alignment", sizes.alignment}, {"stack", code.stackBytes},  {"code", code.codeBytes}};
+  for (const AddressSpace& space : bundle.regions().spaces) manifest["memory"][space.name] = space.bytes;
+  manifest["memory"].update(
+      {{"alignment", bundle.regions().alignment}, {"stack", code.stackBytes}, {"code", code.codeBytes}});
   if (!code.stackIsKnown) manifest["memory"]["stack"] = nullptr;
   if (code.weightsId) manifest["weights_id"] = *code.weightsId;
   manifest["weights_embedded"] = bundle.options.bundle.weights.embed;

@@ -50,15 +50,12 @@ std::string firstFree(std::string name, const std::function<bool(const std::stri
 std::string legalBundleName(std::string_view name) {
   const std::string legal = legalIdentifier(name);
   // GLOW_MEM_ALIGN is common to all bundles, and so is ingot_pool.h.
-  const bool taken = isAmong(keywords, legal) || isAmong(libraryFunctions, legal) || legal.ends_with("_t") ||
+  const bool taken = isKeyword(legal) || isAmong(libraryFunctions, legal) || legal.ends_with("_t") ||
                      isStdintMacro(legal) || macroPrefix(legal) == "GLOW_" || macroPrefix(legal) == "INGOT_POOL_";
   return taken ? legal + "_model" : legal;
 }
 
-std::string legalGlowEntryName(std::string_view name) {
-  const std::string legal = legalIdentifier(name);
-  return isAmong(keywords, legal) ? legalBundleName(legal) : legal;
-}
+bool isKeyword(const std::string& name) { return isAmong(keywords, name); }
 
 std::string macroPrefix(std::string_view bundle) {
   std::string prefix;
@@ -75,7 +72,7 @@ std::vector<TensorMacros> chooseMacros(const std::string& prefix, std::span<cons
     return std::ranges::all_of(suffixes, [&](std::string_view suffix) { return isFree(stem + std::string(suffix)); });
   };
 
-  // Offsets choose first, since firmware written for Glow knows their names.
+  // Offsets choose first, since firmware relies on their names most.
   std::vector<TensorMacros> macros;
   for (const std::string& tensor : tensors) {
     macros.push_back({.offset = firstFree(prefix + legalIdentifier(tensor), isFree)});

@@ -13,8 +13,8 @@ namespace ingot {
 
 /// A legal identifier that can also name a function of the user's: a keyword, say, gains "_model".
 std::string legalBundleName(std::string_view name);
-/// Only a keyword does, since firmware that was written for Glow may call any other name.
-std::string legalGlowEntryName(std::string_view name);
+/// Of C or C++.
+bool isKeyword(const std::string& name);
 
 /// "NET_" for the bundle "net".
 std::string macroPrefix(std::string_view bundle);

@@ -4,8 +4,9 @@ namespace ingot {
 namespace {
 
 std::vector<std::string> reservedNames(const Bundle& bundle) {
-  std::vector<std::string> macros = {"CONSTANT_MEM_SIZE", "MUTABLE_MEM_SIZE", "ACTIVATIONS_MEM_SIZE", "MEM_ALIGN"};
-  if (!bundle.options.bundle.glowConventions) macros.insert(macros.end(), {"STACK_SIZE", "INPUTS_SURVIVE"});
+  std::vector<std::string> macros = {"MEM_ALIGN"};
+  for (const AddressSpace& space : bundle.regions().spaces) macros.push_back(space.sizeMacro);
+  if (!bundle.conventions.describeLayout) macros.insert(macros.end(), {"STACK_SIZE", "INPUTS_SURVIVE"});
   if (bundle.options.threads > 0) macros.emplace_back("THREADS");
   // A bundle named in upper case has symbols that look like its macros.
   std::vector<std::string> names = bundle.symbols();
@@ -48,8 +49,8 @@ Datum configOf(const Bundle& bundle) {
     table.push_back({Datum::Fields{Datum::text(symbol.name), wide(symbol.tensor.offset),
                                    wide(symbol.tensor.type.elements()), placeholderKind}});
   }
-  const RegionSizes& sizes = bundle.sizes();
-  return {Datum::Fields{wide(sizes.constants), wide(sizes.mutables), wide(sizes.activations), wide(sizes.alignment),
+  return {Datum::Fields{wide(bundle.bytesOf(Region::Constants)), wide(bundle.bytesOf(Region::Mutable)),
+                        wide(bundle.bytesOf(Region::Activations)), wide(bundle.regions().alignment),
                         wide(std::ssize(table)), Datum::pointerTo({table})}};
 }
 

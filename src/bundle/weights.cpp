@@ -64,11 +64,11 @@ std::vector<const Buffer*> constantsOf(const Bundle& bundle) {
 }
 
 void writeConstants(const Bundle& bundle, const ByteSink& sink) {
-  writeImage(constantsOf(bundle), bundle.sizes().constants, bundle.target, sink);
+  writeImage(constantsOf(bundle), bundle.bytesOf(Region::Constants), bundle.target, sink);
 }
 
 void writeConstants(const Program& program, const Target& target, const ByteSink& sink) {
-  writeImage(storedConstants(std::array{&program}), program.sizes.constants, target, sink);
+  writeImage(storedConstants(std::array{&program}), program.regions[Region::Constants].bytes, target, sink);
 }
 
 void writeConstantsAsText(const Bundle& bundle, const ByteSink& sink) {

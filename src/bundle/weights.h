@@ -14,7 +14,7 @@ std::vector<const Buffer*> constantsOf(const Bundle& bundle);
 void writeConstants(const Bundle& bundle, const ByteSink& sink);
 void writeConstants(const Program& program, const Target& target, const ByteSink& sink);
 
-/// The same bytes as a C initialiser list without braces, laid out as Glow's is.
+/// The same bytes as a C initialiser list without braces, twenty to a line.
 void writeConstantsAsText(const Bundle& bundle, const ByteSink& sink);
 
 }  // namespace ingot

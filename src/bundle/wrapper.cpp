@@ -189,7 +189,7 @@ std::string wrapperHeaderOf(const Bundle& bundle, const ObjectCode& code) {
   }
   for (const BundleEntry& entry : bundle.entries) entries += declareRuns(entry);
   return fmt::format(fmt::runtime(wrapperHeader), arg("name", bundle.name), arg("prefix", macroPrefix(bundle.name)),
-                     arg("mutables", arraySize(bundle.sizes().mutables)), arg("members", members),
+                     arg("mutables", arraySize(bundle.bytesOf(Region::Mutable))), arg("members", members),
                      arg("stamp", code.stamp), arg("entries", entries));
 }
 
@@ -197,14 +197,14 @@ std::string wrapperSourceOf(const Bundle& bundle, const ObjectCode& code) {
   const std::string prefix = macroPrefix(bundle.name);
   std::string weights;
   if (!bundle.options.bundle.weights.embed) {
-    weights =
-        fmt::format(fmt::runtime(weightsFromText), arg("name", bundle.name), arg("prefix", prefix),
-                    arg("weights", bundle.weightsSymbol()), arg("filler", bundle.sizes().constants == 0 ? "0" : ""));
+    weights = fmt::format(fmt::runtime(weightsFromText), arg("name", bundle.name), arg("prefix", prefix),
+                          arg("weights", bundle.weightsSymbol()),
+                          arg("filler", bundle.bytesOf(Region::Constants) == 0 ? "0" : ""));
   }
   std::string entries;
   for (const BundleEntry& entry : bundle.entries) entries += defineRuns(bundle, entry, code.stamp);
   return fmt::format(fmt::runtime(wrapperSource), arg("name", bundle.name), arg("prefix", prefix),
-                     arg("activations", arraySize(bundle.sizes().activations)), arg("weights", weights),
+                     arg("activations", arraySize(bundle.bytesOf(Region::Activations))), arg("weights", weights),
                      arg("entries", entries));
 }
 

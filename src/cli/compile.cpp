@@ -48,10 +48,11 @@ void compileModel(const CompileArguments& arguments) {
   if (arguments.dump.listsPasses) return printPasses();
   const std::vector<Entry> entries = arguments.entries.entries(arguments.name);
   if (arguments.dump.isWanted() && arguments.json) usageError("--dump prints text, so it takes no --json");
-  if (arguments.dump.isWanted()) return printDump(entries, arguments.dump, arguments.options);
+  const std::string name = arguments.entries.bundleName(arguments.name);
+  if (arguments.dump.isWanted()) return printDump(entries, name, arguments.dump, arguments.options);
   if (arguments.folder.empty()) usageError("give the bundle's folder with -o DIR");
   const BundleInfo bundle = withProgress(arguments.options, [&](const CompileOptions& options) {
-    return compileEntries(entries, arguments.folder, options, arguments.entries.bundleName(arguments.name));
+    return compileEntries(entries, arguments.folder, options, name);
   });
   for (const EntryInfo& entry : bundle.entries) printNotes(entry.model);
   arguments.json ? printJson(bundle, arguments.folder) : printSummary(bundle, arguments);

@@ -7,13 +7,17 @@
 namespace ingot::cli {
 namespace {
 
-std::string dumpText(const ModelSource& model, const DumpArguments& arguments, const CompileOptions& options) {
+std::string dumpText(const std::vector<Entry>& entries, const std::string& name, const DumpArguments& arguments,
+                     CompileOptions options) {
   const DumpFormat format = arguments.format.value_or(DumpFormat::Text);
   if (arguments.pass && arguments.stage) usageError("give --dump or --dump-after, not both");
+  if (arguments.stage && format == DumpFormat::Text) return dumpEntries(entries, *arguments.stage, options, name);
+  if (entries.size() > 1) usageError("--dump shows one entry at a time");
+  const ModelSource& model = entries.front().model;
+  options.model = entries.front().options;
   if (arguments.pass) return dumpAfter(model, *arguments.pass, format, options);
   if (!arguments.stage) usageError("--dump-format needs --dump or --dump-after");
   const Stage stage = *arguments.stage;
-  if (format == DumpFormat::Text) return dump(model, stage, options);
   if (stage != Stage::Imported && stage != Stage::Graph) usageError("only a graph can be dumped for Graphviz");
   return dumpAfter(model, stage == Stage::Imported ? "import" : "optimize", format, options);
 }
@@ -37,10 +41,9 @@ void DumpArguments::addFlags(Command& command) {
 
 void printPasses() { fmt::print("{}\n", fmt::join(passNames(), "\n")); }
 
-void printDump(const std::vector<Entry>& entries, const DumpArguments& arguments, CompileOptions options) {
-  if (entries.size() > 1) usageError("--dump shows one entry at a time");
-  options.model = entries.front().options;
-  fmt::print("{}", dumpText(entries.front().model, arguments, options));
+void printDump(const std::vector<Entry>& entries, const std::string& name, const DumpArguments& arguments,
+               const CompileOptions& options) {
+  fmt::print("{}", dumpText(entries, name, arguments, options));
 }
 
 }  // namespace ingot::cli

@@ -22,6 +22,7 @@ struct DumpArguments {
 };
 
 void printPasses();
-void printDump(const std::vector<Entry>& entries, const DumpArguments& arguments, CompileOptions options);
+void printDump(const std::vector<Entry>& entries, const std::string& name, const DumpArguments& arguments,
+               const CompileOptions& options);
 
 }  // namespace ingot::cli

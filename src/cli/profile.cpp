@@ -45,10 +45,10 @@ std::vector<std::string> rowOf(std::string number, const LayerProfile& layer, bo
 void profileModel(const ProfileArguments& arguments) {
   const ModelArguments& model = arguments.model;
   std::vector<Array> inputs;
-  if (!arguments.inputs.empty())
-    inputs = InputFiles(inspect(model.path, model.options.model), arguments.inputs, 1).at(0);
+  ParsedModel parsed(model.path, model.options.model);
+  if (!arguments.inputs.empty()) inputs = InputFiles(parsed.info(), arguments.inputs, 1).at(0);
   const Profile result =
-      withProgress(model.options, [&](const auto& options) { return profile(model.path, options, inputs); });
+      withProgress(model.options, [&](const auto& options) { return profile(std::move(parsed), options, inputs); });
   if (arguments.json) return printJson(result);
 
   LayerProfile total;

@@ -87,12 +87,13 @@ void printOutputs(const ModelInfo& model, const std::vector<Array>& outputs, con
 }
 
 void runModel(const RunArguments& arguments) {
-  const std::string& path = arguments.model.path;
   // A wrong input is refused before the wait for the compiler.
-  const ModelInfo model = inspect(path, arguments.model.options.model);
+  ParsedModel parsed(arguments.model.path, arguments.model.options.model);
+  const ModelInfo model = parsed.info();
   printNotes(model);
   const InputFiles inputs(model, arguments.inputs, arguments.steps.value_or(1));
-  Session session = withProgress(arguments.model.options, [&](const auto& options) { return Session(path, options); });
+  Session session =
+      withProgress(arguments.model.options, [&](const auto& options) { return Session(std::move(parsed), options); });
 
   const std::vector<Array> outputs = runSteps(session, inputs, arguments.steps);
   std::vector<std::string> files;

@@ -50,12 +50,13 @@ void printAgreement(const Verification& result) {
 }
 
 void verifyModel(const VerifyArguments& arguments) {
-  const std::string& path = arguments.model.path;
-  const ModelInfo model = inspect(path, arguments.model.options.model);
+  const ParsedModel parsed(arguments.model.path, arguments.model.options.model);
+  const ModelInfo& model = parsed.info();
   printNotes(model);
   const std::vector<std::vector<Array>> steps = inputsToVerify(arguments, model);
-  const Verification result = withProgress(
-      arguments.model.options, [&](const auto& options) { return verify(path, options, steps, arguments.tolerance); });
+  const Verification result = withProgress(arguments.model.options, [&](const auto& options) {
+    return verify(parsed, options, steps, arguments.tolerance);
+  });
   arguments.json ? printJson(result) : printAgreement(result);
   if (result.firstDifference) throw Error(Error::Kind::Internal, *result.firstDifference);
 }

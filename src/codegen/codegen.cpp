@@ -1,8 +1,8 @@
 #include "codegen/codegen.h"
 
 #include <algorithm>
-#include <array>
 
+#include <fmt/format.h>
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
@@ -34,14 +34,21 @@ constexpr const char* pipeline =
 constexpr int64_t helperStackWords = 48;
 constexpr int64_t libmStackBytes = 1024;
 
-void checkAddressSpace(const RegionSizes& sizes, const Target& target) {
+void checkAddressSpace(const Regions& regions, const Target& target) {
   const int64_t limit = Scalar::highest(target.indexType).integer();
-  const int64_t largest = std::max({sizes.constants, sizes.mutables, sizes.activations});
-  if (largest <= limit && sizes.constants / 2 + sizes.mutables / 2 + sizes.activations / 2 <= limit) return;
+  int64_t largest = 0;
+  int64_t halves = 0;
+  std::vector<std::string> sizes;
+  for (const AddressSpace& space : regions.spaces) {
+    largest = std::max(largest, space.bytes);
+    halves += space.bytes / 2;
+    sizes.push_back(fmt::format("{} bytes ({})", space.bytes, space.name));
+  }
+  if (largest <= limit && halves <= limit) return;
   unsupported(
-      "the model is too large for the {}-bit address space of {}: its regions take {}, {} and {} bytes (constants, "
-      "mutable, activations), where one may take {} and all together twice that",
-      8 * sizeOf(target.indexType), target.spec.name, sizes.constants, sizes.mutables, sizes.activations, limit);
+      "the model is too large for the {}-bit address space of {}: its regions take {}, where one may take {} and all "
+      "together twice that",
+      8 * sizeOf(target.indexType), target.spec.name, fmt::format("{}", fmt::join(sizes, ", ")), limit);
 }
 
 /// The least processor that the code runs on.
@@ -76,7 +83,7 @@ class Compilation {
         customFunctions_(customFunctionsOf(entries)),
         machine_(createMachine(machineSpecOf(target.spec))),
         module_(std::make_unique<llvm::Module>(options.name, context_)) {
-    checkAddressSpace(entries.front().program.sizes, target);
+    checkAddressSpace(entries.front().program.regions, target);
     checkObjectOptions(options.object, target, machine_->getTargetTriple());
     module_->setTargetTriple(machine_->getTargetTriple());
     module_->setDataLayout(machine_->createDataLayout());
@@ -157,20 +164,22 @@ class Compilation {
 
 }  // namespace
 
+std::vector<Export> exportsOf(const EntryPoint& entry) {
+  const auto& [name, program] = entry;
+  std::vector<Export> exports{{Export::Job::Inference, name, program}};
+  if (program.threads > 0) exports.push_back({Export::Job::ParallelInference, parallelSymbol(name), program});
+  if (!program.states.empty()) exports.push_back({Export::Job::Reset, resetSymbol(name), program});
+  return exports;
+}
+
 ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options) {
   return Compilation(entries, target, options).finish();
 }
 
-ObjectCode generateObject(const Program& program, const Target& target, const CodegenOptions& options) {
-  return generateObject(std::array{EntryPoint{options.name, program}}, target, options);
-}
-
-std::string generateLlvmIr(const Program& program, const Target& target, const CodegenOptions& options) {
-  return Compilation(std::array{EntryPoint{options.name, program}}, target, options).llvmIr();
-}
-
-std::string generateAssembly(const Program& program, const Target& target, const CodegenOptions& options) {
-  return Compilation(std::array{EntryPoint{options.name, program}}, target, options).assembly();
+std::string generateText(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options,
+                         Emit form) {
+  Compilation compilation(entries, target, options);
+  return form == Emit::LlvmIr ? compilation.llvmIr() : compilation.assembly();
 }
 
 }  // namespace ingot

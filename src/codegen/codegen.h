@@ -22,12 +22,29 @@ Target describeTarget(const TargetSpec& spec);
 /// Whether this process can execute the target's code.
 bool runsOnHost(const Target& target);
 
-/// The programs of one object share their regions, and so have the same sizes.
+/// The programs of one object share their regions.
 struct EntryPoint {
-  /// Its symbol. A program with state also gets `resetSymbol(name)`, and one with threads `parallelSymbol(name)`.
   std::string name;
   const Program& program;
 };
+
+inline std::string resetSymbol(const std::string& name) { return name + "_reset"; }
+inline std::string parallelSymbol(const std::string& name) { return name + "_parallel"; }
+
+/// One exported function of an entry point.
+struct Export {
+  enum class Job : uint8_t { Inference, ParallelInference, Reset };
+
+  Job job;
+  std::string symbol;
+  const Program& program;
+
+  const Block& steps() const { return job == Job::Reset ? program.reset : program.inference; }
+  Signature signature() const { return signatureOf(program.regions, job == Job::ParallelInference); }
+};
+
+/// The inference; the parallel one if the program has threads; and the reset if it has state.
+std::vector<Export> exportsOf(const EntryPoint& entry);
 
 /// `int SYMBOL(const uint8_t* constants)`, which gives 0 if their `WeightsHash` is `id`.
 struct WeightsCheck {
@@ -38,8 +55,6 @@ struct WeightsCheck {
 struct CodegenOptions {
   /// Begins the names of internal functions.
   std::string name = "model";
-  /// Brackets each kernel call of the inference with calls of `beforeLayerSymbol` and `afterLayerSymbol`.
-  bool layerHooks = false;
   std::vector<DataSymbol> data;
   std::optional<WeightsCheck> weightsCheck;
   /// Exports `void NAME_object_HASH(void)`, which does nothing. Any other code gives another hash.
@@ -50,13 +65,6 @@ struct CodegenOptions {
   DebugPlan debug;
 };
 
-inline std::string resetSymbol(const std::string& name) { return name + "_reset"; }
-inline std::string parallelSymbol(const std::string& name) { return name + "_parallel"; }
-
-/// Each is `void HOOK(int layer)`, where `layer` is a position in `Program::layers`.
-inline constexpr const char* beforeLayerSymbol = "ingot_before_layer";
-inline constexpr const char* afterLayerSymbol = "ingot_after_layer";
-
 struct CodeFile {
   std::string name;
   SharedBytes contents;
@@ -66,7 +74,8 @@ struct ObjectCode {
   SharedBytes file;
   /// Instructions and literal data.
   int64_t codeBytes = 0;
-  /// No call of an entry takes more stack, hooks and `parallel_for` aside. It includes allowances for what is imported.
+  /// No call of an entry takes more stack, callbacks and `parallel_for` aside. It includes allowances for what is
+  /// imported.
   int64_t stackBytes = 0;
   /// What the object imports from the compiler's support library (such as soft float) and from libm. Sorted.
   std::vector<std::string> helpers;
@@ -92,10 +101,8 @@ bool generatesMachineCode(const ObjectOptions& options);
 /// A program too large for the target's address space is refused.
 ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options);
 
-// Each of these has one entry point, named `options.name`.
-ObjectCode generateObject(const Program& program, const Target& target, const CodegenOptions& options = {});
-/// After optimisation.
-std::string generateLlvmIr(const Program& program, const Target& target, const CodegenOptions& options = {});
-std::string generateAssembly(const Program& program, const Target& target, const CodegenOptions& options = {});
+/// What `generateObject` gives as the file of `Emit::LlvmIr` or `Emit::Assembly`, without going on to the object.
+std::string generateText(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options,
+                         Emit form);
 
 }  // namespace ingot

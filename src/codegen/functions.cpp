@@ -42,10 +42,6 @@ llvm::Function* Functions::declareTask(int layer) {
   return task;
 }
 
-llvm::FunctionCallee Functions::hook(const char* name) {
-  return module_.getOrInsertFunction(name, llvm::Type::getVoidTy(module_.getContext()), integer(target_.intType));
-}
-
 llvm::FunctionCallee Functions::parallelFor(llvm::Value* address) const {
   llvm::Type* nothing = llvm::Type::getVoidTy(module_.getContext());
   auto* task = llvm::PointerType::get(module_.getContext(), module_.getDataLayout().getProgramAddressSpace());
@@ -117,7 +113,7 @@ llvm::Function* Functions::declareKernel(const Call& call) {
   llvm::Function* function = declare("", statusOf(views.size(), takesFirstRow(call)));
   for (unsigned i = 0; i < views.size(); ++i) {
     // Any other tensor may lie on an output.
-    if (program_->buffers[views[i]->buffer].region != Region::Constants) continue;
+    if (!program_->isConstant(views[i]->buffer)) continue;
     function->addParamAttr(i, llvm::Attribute::NoAlias);
     function->addParamAttr(i, llvm::Attribute::ReadOnly);
   }

@@ -42,7 +42,6 @@ class Functions {
   /// void (void* context, int index)
   llvm::Function* declareTask(int layer);
 
-  llvm::FunctionCallee hook(const char* name);
   /// The caller's `parallel_for`, at an address.
   llvm::FunctionCallee parallelFor(llvm::Value* address) const;
 

@@ -15,18 +15,6 @@
 namespace ingot {
 namespace {
 
-std::vector<Export> exportsOf(const EntryPoint& entry, const CodegenOptions& options) {
-  const Program& program = entry.program;
-  std::vector<Export> exports{{entry.name, program, program.inference, plainParameters, options.layerHooks}};
-  if (program.threads > 0) {
-    exports.push_back({parallelSymbol(entry.name), program, program.inference, parallelParameters, options.layerHooks});
-  }
-  if (!program.states.empty()) {
-    exports.push_back({resetSymbol(entry.name), program, program.reset, plainParameters, /*hooks=*/false});
-  }
-  return exports;
-}
-
 /// The target itself, unless it chooses its instructions at run time.
 std::vector<Target> usefulVariants(std::span<const EntryPoint> entries, const Target& target) {
   bool hasWordPairs = false;
@@ -53,8 +41,8 @@ void lowerEntries(std::span<const EntryPoint> entries, std::span<const Target> v
   // All are declared first, so that no internal function takes the name of one.
   std::vector<std::pair<Export, llvm::Function*>> exports;
   for (const EntryPoint& entry : entries) {
-    for (const Export& exported : exportsOf(entry, options)) {
-      exports.emplace_back(exported, functions.front().declareEntry(exported.symbol, exported.parameters));
+    for (const Export& exported : exportsOf(entry)) {
+      exports.emplace_back(exported, functions.front().declareEntry(exported.symbol, exported.signature().size()));
     }
   }
   Debugger debugger(options.debug, functions.front());
@@ -63,7 +51,8 @@ void lowerEntries(std::span<const EntryPoint> entries, std::span<const Target> v
     std::vector<llvm::Function*> choices;
     for (Functions& variant : functions) {
       variant.enter(exported.program);
-      choices.push_back(chooser ? variant.declareInternal("_" + exported.symbol, exported.parameters) : function);
+      choices.push_back(chooser ? variant.declareInternal("_" + exported.symbol, exported.signature().size())
+                                : function);
       writeSteps(exported, variant, *choices.back(), debugger);
     }
     if (chooser) writeDispatch(*function, variants.front(), *chooser, choices);
@@ -85,7 +74,7 @@ ExtraStack lowerProgram(std::span<const EntryPoint> entries, const Target& targe
     functions.emplace_back(variant, prefix, module, extraStack);
   }
   if (options.weightsCheck) {
-    addWeightsCheck(functions.front(), *options.weightsCheck, entries.front().program.sizes.constants);
+    addWeightsCheck(functions.front(), *options.weightsCheck, entries.front().program.regions[Region::Constants].bytes);
   }
   lowerEntries(entries, variants, functions, options);
 

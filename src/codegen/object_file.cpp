@@ -19,10 +19,10 @@ T checked(llvm::Expected<T> value) {
   return std::move(*value);
 }
 
-/// The hooks, and what the linker itself defines.
+/// What the linker itself defines.
 bool isNoImport(llvm::StringRef name) {
-  return name == beforeLayerSymbol || name == afterLayerSymbol || name == "__stack_pointer" ||
-         name == "__indirect_function_table" || name == "_GLOBAL_OFFSET_TABLE_" || name == "__ImageBase";
+  return name == "__stack_pointer" || name == "__indirect_function_table" || name == "_GLOBAL_OFFSET_TABLE_" ||
+         name == "__ImageBase";
 }
 
 llvm::Expected<std::unique_ptr<llvm::object::ObjectFile>> openObject(std::span<const std::byte> file) {

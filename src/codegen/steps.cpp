@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "codegen/debug/dwarf.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -23,38 +22,46 @@ size_t lengthOfPart(std::span<const Step> block) {
 
 class StepWriter {
  public:
-  StepWriter(const Program& program, Functions& functions, llvm::Function& function, bool hooks)
-      : program_(program),
+  StepWriter(const Export& exported, Functions& functions, llvm::Function& function)
+      : export_(exported),
+        signature_(exported.signature()),
+        regions_(exported.program.regions.spaces.size()),
         functions_(functions),
         function_(function),
-        code_(function, functions.target()),
-        hooks_(hooks) {}
+        code_(function, functions.target()) {}
 
-  void writeEntry(const Export& exported, Debugger& debugger) {
-    probes_.emplace(debugger.probes, code_);
-    if (debugger.dwarf) dwarf_.emplace(*debugger.dwarf, code_, exported.symbol, exported.steps);
-    debugger_ = &debugger;
-    takeParameters(function_.arg_size());
-    emit(exported.steps);
-    if (dwarf_) dwarf_->finish();
+  void writeEntry(Debugger& debugger) {
+    debug_.emplace(debugger, code_).describe(export_);
+    takeParameters();
+    emit(export_.steps());
+    debug_->finish();
     code_.finish(/*withStatus=*/true);
   }
 
   /// The context holds the regions' addresses and then the numbers of `loops` trips, each as an index.
   void writeTasks(std::span<const Step> tasks, size_t loops) {
     const Val context = code_.argument(0, pointerTo(code_.target().indexType));
-    for (size_t i = 0; i < plainParameters; ++i) {
+    for (size_t i = 0; i < regions_; ++i) {
       parameters_.push_back(code_.reinterpret(load(context + i), pointerTo(DType::U8)));
     }
-    for (size_t i = 0; i < loops; ++i) trips_.push_back(load(context + (plainParameters + i)));
+    for (size_t i = 0; i < loops; ++i) trips_.push_back(load(context + (regions_ + i)));
     const Val index = code_.argument(1, {code_.target().intType});
     for (const Step& task : tasks) when(equal(index, callOf(task).task->index), [&] { emit(callOf(task)); });
     code_.finish(/*withStatus=*/false);
   }
 
  private:
-  void takeParameters(size_t count) {
-    for (unsigned i = 0; i < count; ++i) parameters_.push_back(code_.argument(i, pointerTo(DType::U8)));
+  void takeParameters() {
+    for (unsigned i = 0; i < signature_.size(); ++i) parameters_.push_back(code_.argument(i, pointerTo(DType::U8)));
+  }
+
+  size_t positionOf(Parameter::Kind kind) const {
+    return std::ranges::find(signature_, kind, &Parameter::kind) - signature_.begin();
+  }
+
+  /// The one place where a call can be watched.
+  void surround(const Call& call, const Vals& addresses, const std::function<void()>& run) {
+    debug_ ? debug_->surround(call, addresses, run) : run();
   }
 
   /// A part takes the entry's parameters, and then the numbers of the enclosing loops' trips.
@@ -63,10 +70,9 @@ class StepWriter {
     for (const Val trip : trips_) arguments.push_back(code_.reinterpret(trip, pointerTo(DType::U8)));
     llvm::Function* function = functions_.declareInternal(".part", arguments.size());
 
-    StepWriter part(program_, functions_, *function, hooks_);
-    part.debugger_ = debugger_;
-    part.probes_.emplace(debugger_->probes, part.code_);
-    part.takeParameters(parameters_.size());
+    StepWriter part(export_, functions_, *function);
+    part.debug_.emplace(debug_->debugger(), part.code_);
+    part.takeParameters();
     for (size_t i = parameters_.size(); i < arguments.size(); ++i) {
       const Val trip = part.code_.argument(i, pointerTo(DType::U8));
       part.trips_.push_back(part.code_.reinterpret(trip, {code_.target().indexType}));
@@ -78,7 +84,7 @@ class StepWriter {
 
   void emit(std::span<const Step> block) {
     // A debugger sees the whole inference as one function.
-    const bool inParts = block.size() > longestBlock && !dwarf_;
+    const bool inParts = block.size() > longestBlock && !debug_->isDescribed();
     while (inParts && !block.empty()) {
       const size_t length = lengthOfPart(block);
       callPart(block.first(length));
@@ -87,11 +93,9 @@ class StepWriter {
     while (!block.empty()) {
       const std::span<const Step> tasks = tasksToHandOver(block);
       const size_t count = std::max<size_t>(tasks.size(), 1);
-      const Step* outer = std::exchange(current_, &block.front());
-      if (dwarf_) dwarf_->begin(block.front());
-      tasks.empty() ? std::visit([&](const auto& action) { emit(action); }, block.front().action) : handOver(tasks);
-      for (size_t i = 0; dwarf_ && i < count; ++i) dwarf_->end(block[i]);
-      current_ = outer;
+      debug_->writeLine(block.first(count), [&] {
+        tasks.empty() ? std::visit([&](const auto& action) { emit(action); }, block.front().action) : handOver(tasks);
+      });
       block = block.subspan(count);
     }
   }
@@ -99,27 +103,27 @@ class StepWriter {
   /// Those that the block begins with. A task has no way to report a failure, so one that can fail stays here.
   std::span<const Step> tasksToHandOver(std::span<const Step> block) {
     const auto* call = std::get_if<Call>(&block.front().action);
-    if (parameters_.size() != parallelParameters || !call || !call->task || call->task->index != 0) return {};
+    if (export_.job != Export::Job::ParallelInference || !call || !call->task || call->task->index != 0) return {};
     const std::span<const Step> tasks = block.first(call->task->count);
     const auto canFail = [&](const Step& task) { return functions_.kernel(callOf(task)).canFail; };
     return std::ranges::any_of(tasks, canFail) ? std::span<const Step>() : tasks;
   }
 
   void handOver(std::span<const Step> tasks) {
-    const int layer = callOf(tasks.front()).layer;
-    llvm::Function* task = functions_.declareTask(layer);
-    StepWriter(program_, functions_, *task, /*hooks=*/false).writeTasks(tasks, trips_.size());
+    const Call& first = callOf(tasks.front());
+    llvm::Function* task = functions_.declareTask(first.layer);
+    StepWriter(export_, functions_, *task).writeTasks(tasks, trips_.size());
 
     const DType index = code_.target().indexType;
     Val& context = contexts_[trips_.size()];
-    if (!context) context = code_.stackArray(index, static_cast<int64_t>(plainParameters + trips_.size()));
-    for (size_t i = 0; i < plainParameters; ++i) store(context + i, code_.reinterpret(parameters_[i], {index}));
-    for (size_t i = 0; i < trips_.size(); ++i) store(context + (plainParameters + i), trips_[i]);
-    callHook(beforeLayerSymbol, layer);
-    code_.call(functions_.parallelFor(function_.getArg(plainParameters)),
-               {code_.argument(plainParameters + 1, pointerTo(DType::U8)), code_.addressOf(*task, DType::U8), context,
-                intConstant(std::ssize(tasks))});
-    callHook(afterLayerSymbol, layer);
+    if (!context) context = code_.stackArray(index, static_cast<int64_t>(regions_ + trips_.size()));
+    for (size_t i = 0; i < regions_; ++i) store(context + i, code_.reinterpret(parameters_[i], {index}));
+    for (size_t i = 0; i < trips_.size(); ++i) store(context + (regions_ + i), trips_[i]);
+    surround(first, {}, [&] {
+      code_.call(functions_.parallelFor(function_.getArg(positionOf(Parameter::Kind::ParallelFor))),
+                 {parameters_[positionOf(Parameter::Kind::Pool)], code_.addressOf(*task, DType::U8), context,
+                  constant(code_, Scalar::ofInteger(code_.target().intType, std::ssize(tasks)))});
+    });
   }
 
   void emit(const Call& call) {
@@ -134,14 +138,11 @@ class StepWriter {
 
   void emitRun(const Call& call, Val firstRow) {
     const KernelFunction kernel = functions_.kernel(call);
-    callHook(beforeLayerSymbol, call.layer);
     Vals operands;
     for (const View* view : viewsOf(call)) operands.push_back(addressOf(*view));
     if (takesFirstRow(call)) operands.push_back(firstRow);
     Val status;
-    const auto run = [&] { status = code_.call(kernel.function, operands); };
-    probes_ ? probes_->surround(call, operands, run) : run();
-    callHook(afterLayerSymbol, call.layer);
+    surround(call, operands, [&] { status = code_.call(kernel.function, operands); });
     if (kernel.canFail) code_.failWith(status);
   }
 
@@ -172,7 +173,7 @@ class StepWriter {
     trips_.push_back(convert(trip, code_.target().indexType));
     if (loop.counter) store(reinterpret(addressOf(*loop.counter), DType::I32), convert(trip, DType::I32));
     emit(loop.body);
-    if (dwarf_) dwarf_->resume(*current_);
+    debug_->resumeLine();
     trips_.pop_back();
   }
 
@@ -180,14 +181,8 @@ class StepWriter {
     when(load(addressOf(branch.condition)), [&] { emit(branch.thenBlock); }, [&] { emit(branch.elseBlock); });
   }
 
-  Val intConstant(int64_t value) { return constant(code_, Scalar::ofInteger(code_.target().intType, value)); }
-
-  void callHook(const char* name, int layer) {
-    if (hooks_) code_.call(functions_.hook(name), {intConstant(layer)});
-  }
-
   Val addressOf(const View& view) {
-    const Buffer& buffer = program_.buffers[view.buffer];
+    const Buffer& buffer = export_.program.buffers[view.buffer];
     Val bytes = indexConstant(code_, buffer.offset + view.offset);
     for (size_t depth = 0; depth < view.advance.size(); ++depth) {
       if (view.advance[depth] == 0) continue;
@@ -197,17 +192,14 @@ class StepWriter {
     return reinterpret(parameters_[static_cast<size_t>(buffer.region)] + bytes, view.layout.type.dtype);
   }
 
-  const Program& program_;
+  const Export& export_;
+  Signature signature_;
+  size_t regions_;
   Functions& functions_;
   llvm::Function& function_;
   LlvmBuilder code_;
-  bool hooks_;
-  /// A task has none of these three.
-  Debugger* debugger_ = nullptr;
-  std::optional<ProbeWriter> probes_;
-  std::optional<FunctionDwarf> dwarf_;
-  /// The innermost step that is being written.
-  const Step* current_ = nullptr;
+  /// A task has none.
+  std::optional<FunctionDebugger> debug_;
   /// The regions' addresses, and then any other parameters of the entry.
   Vals parameters_;
   /// The numbers of the enclosing loops' trips, outermost first.
@@ -218,18 +210,8 @@ class StepWriter {
 
 }  // namespace
 
-Debugger::Debugger(const DebugPlan& plan, Functions& baseline) : probes(plan, baseline) {
-  if (plan.source) dwarf = std::make_unique<Dwarf>(baseline.module(), *plan.source, baseline.target());
-}
-
-Debugger::~Debugger() = default;
-
-void Debugger::finish() const {
-  if (dwarf) dwarf->finish();
-}
-
 void writeSteps(const Export& exported, Functions& functions, llvm::Function& entry, Debugger& debugger) {
-  StepWriter(exported.program, functions, entry, exported.hooks).writeEntry(exported, debugger);
+  StepWriter(exported, functions, entry).writeEntry(debugger);
 }
 
 }  // namespace ingot

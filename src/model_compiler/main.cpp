@@ -56,9 +56,19 @@ void writeSideFile(const SideFile& file, const BundleInfo& bundle) {
   files.commit();
 }
 
-void printDumps(const ModelSource& model, const DumpArguments& dumps, const CompileOptions& options) {
+std::string networkOf(const Arguments& arguments) {
+  if (!arguments.networkName.empty()) return arguments.networkName;
+  return std::filesystem::path(arguments.models[0]).stem().string();
+}
+
+Entry entryOf(const Arguments& arguments, const CompileOptions& options) {
+  return {arguments.entryName.empty() ? networkOf(arguments) : arguments.entryName, arguments.models[0], options.model};
+}
+
+void printDumps(const Arguments& arguments, const CompileOptions& options) {
+  const DumpArguments& dumps = arguments.dumps;
   const auto print = [&](bool wanted, Stage stage) {
-    if (wanted) fmt::print("{}", dump(model, stage, options));
+    if (wanted) fmt::print("{}", dumpEntries({entryOf(arguments, options)}, stage, options, networkOf(arguments)));
   };
   print(dumps.graph, Stage::Graph);
   print(dumps.program, Stage::Program);
@@ -76,11 +86,8 @@ void printSizes(const BundleInfo& bundle) {
 }
 
 BundleInfo compileBundle(const Arguments& arguments, const CompileOptions& options) {
-  const std::filesystem::path model = arguments.models[0];
-  const std::string network = arguments.networkName.empty() ? model.stem().string() : arguments.networkName;
-  const Entry entry{arguments.entryName.empty() ? network : arguments.entryName, model, options.model};
   try {
-    return compileEntries({entry}, arguments.folder, options, network);
+    return compileEntries({entryOf(arguments, options)}, arguments.folder, options, networkOf(arguments));
   } catch (const Error& error) {
     if (std::string_view(error.what()).find(" --") == std::string_view::npos) throw;
     throw Error(error.kind(), fmt::format("{}\n(A flag with two dashes is one of `ingot compile`.)", error.what()));
@@ -104,7 +111,7 @@ void runCommandLine(const std::vector<std::string>& words) {
   const BundleInfo bundle = compileBundle(arguments, options);
   for (const std::string& note : bundle.model.notes) cli::printNote(note, program);
   for (const SideFile& file : sideFiles) writeSideFile(file, bundle);
-  printDumps(arguments.models[0], arguments.dumps, options);
+  printDumps(arguments, options);
   if (arguments.verbose) printSizes(bundle);
 }
 

@@ -20,52 +20,66 @@ constexpr std::pair<const char*, std::string_view> driverFiles[] = {
 
 constexpr const char* imageFile = "image.bin";
 
+std::string regionsMacroOf(const Regions& regions) {
+  ensure(regions.spaces.size() <= MostRegions, "a job has room for every region");
+  std::string text = "#define EACH_REGION(f) f(0)";
+  for (size_t i = 1; i < regions.spaces.size(); ++i) text += fmt::format(", f({})", i);
+  return text + '\n';
+}
+
 class EmulatedRunner final : public Runner {
  public:
-  EmulatedRunner(const Program& program, const Target& target, const RunOptions& options)
-      : Runner(program, target, options, sizeof(Job) + program.layers.size() * sizeof(int64_t)),
+  EmulatedRunner(ObjectCode object, const Program& program, const Target& target, const RunOptions& options)
+      : Runner(std::move(object), program, target, options, sizeof(Job)),
         profile_(options.profile),
-        platform_(platformFor(target, code(), options.profile)) {
+        platform_(platformFor(target, options.profile)) {
+    if (!platform_.hasLibm && !code().libmFunctions.empty()) {
+      unsupported("the model calls {}, and {} has no C library to run it with", code().libmFunctions[0],
+                  platform_.link.program);
+    }
     for (const auto& [name, text] : driverFiles) folder_.write(name, text);
     folder_.write("image_file.h", fmt::format("#define IMAGE_FILE {:?}\n", (folder_.path() / imageFile).string()));
+    folder_.write("regions.h", regionsMacroOf(program.regions));
     folder_.write("model.o", code().file.text());
     runTool(folder_.locate(platform_.link));
   }
 
  private:
-  int invoke(MemoryImage& memory, bool resetFirst, Measurements& measurements) override {
-    const std::span<std::byte> image = memory.bytes();
+  int invoke(bool resetFirst, Measurements& measurements) override {
+    const std::span<std::byte> image = memory().bytes();
     if (image.size() > INT32_MAX) unsupported("the model is too large to run on an emulator");
     Job job{.imageBytes = static_cast<uint32_t>(image.size()), .resetFirst = resetFirst};
-    for (int i = 0; i < 3; ++i) job.regions[i] = memory.region(static_cast<Region>(i)).data() - image.data();
-    const std::span<std::byte> costs = image.subspan(sizeof job, std::span(measurements.layerCosts).size_bytes());
+    for (const std::span<std::byte> region : memory().regions()) {
+      job.regions[job.regionCount++] = region.data() - image.data();
+    }
+    const std::span<std::byte> tallies = std::as_writable_bytes(std::span(measurements.calls));
     std::memcpy(image.data(), &job, sizeof job);
-    std::ranges::fill(costs, std::byte{0});
+    std::ranges::copy(tallies, image.data() + sizeof job);
 
-    emulate(memory);
+    emulate();
 
     std::memcpy(&job, image.data(), sizeof job);
-    std::ranges::copy(costs, std::as_writable_bytes(std::span(measurements.layerCosts)).begin());
-    for (int64_t& cost : measurements.layerCosts) {
-      cost = std::llround(static_cast<double>(cost) * int{CalibrationInstructions} / job.calibrationTicks);
+    std::ranges::copy(image.subspan(sizeof job, tallies.size()), tallies.begin());
+    for (Tally& call : measurements.calls) {
+      call.cost = std::llround(static_cast<double>(call.cost) * int{CalibrationInstructions} / job.calibrationTicks);
     }
-    if (!profile_) {
+    if (!profile_ && code().stackIsKnown) {
       measurements.stackBytes = job.stackBytes;
       ensure(job.stackBytes <= code().stackBytes, "the generated code took more stack than its bound");
     }
     return job.status;
   }
 
-  void emulate(MemoryImage& memory) const {
-    const std::string image = folder_.write(imageFile, asText(memory.bytes()));
+  void emulate() const {
+    const std::string image = folder_.write(imageFile, asText(memory().bytes()));
     runTool(folder_.locate(platform_.run));
 
     const SharedBytes result = mapFile(image);
-    if (result.size() != memory.bytes().size()) systemError("{} gave back no results", platform_.run.program);
-    const std::span<std::byte> constants = memory.region(Region::Constants);
-    ensure(std::equal(constants.begin(), constants.end(), result.data() + (constants.data() - memory.bytes().data())),
+    if (result.size() != memory().bytes().size()) systemError("{} gave back no results", platform_.run.program);
+    const std::span<std::byte> constants = memory().region(Region::Constants);
+    ensure(std::equal(constants.begin(), constants.end(), result.data() + (constants.data() - memory().bytes().data())),
            "the generated code wrote to its constants");
-    std::ranges::copy(result.span(), memory.bytes().begin());
+    std::ranges::copy(result.span(), memory().bytes().begin());
   }
 
   bool profile_;
@@ -75,8 +89,9 @@ class EmulatedRunner final : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> makeEmulatedRunner(const Program& program, const Target& target, const RunOptions& options) {
-  return std::make_unique<EmulatedRunner>(program, target, options);
+std::unique_ptr<Runner> makeEmulatedRunner(ObjectCode code, const Program& program, const Target& target,
+                                           const RunOptions& options) {
+  return std::make_unique<EmulatedRunner>(std::move(code), program, target, options);
 }
 
 }  // namespace ingot

@@ -61,7 +61,7 @@ ObjectCode readObject(const fs::path& path, const Manifest& manifest) {
 }
 
 SharedBytes readWeights(const fs::path& path, const Manifest& manifest, const ObjectCode& code) {
-  const int64_t size = manifest.program.sizes.constants;
+  const int64_t size = manifest.program.regions[Region::Constants].bytes;
   if (size == 0) return {};
   if (manifest.weightsEmbedded) {
     if (size > std::ssize(code.file.span())) invalid("the object is too short to hold the weights");

@@ -5,18 +5,31 @@
 #include <dlfcn.h>
 
 #include "bundle/shipped/ingot_pool.h"
+#include "support/error.h"
 
 namespace ingot {
 namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// The hooks get no context, and run on the thread that called the entry.
-thread_local int64_t* layerCosts = nullptr;
-thread_local Clock::time_point layerStart;
+// The timers get no context, and run on the thread that called the entry.
+thread_local Tally* tallies = nullptr;
+thread_local Clock::time_point started;
 
-void beforeLayer(int /*layer*/) { layerStart = Clock::now(); }
-void afterLayer(int layer) { layerCosts[layer] += std::chrono::nanoseconds(Clock::now() - layerStart).count(); }
+void startTimer(int /*call*/) { started = Clock::now(); }
+
+void stopTimer(int call) {
+  tallies[call].cost += std::chrono::nanoseconds(Clock::now() - started).count();
+  ++tallies[call].runs;
+}
+
+/// Calls a function that takes these pointers, and then `rest`.
+template <typename... Pointers>
+int callWith(void* function, std::span<void* const> rest, Pointers... pointers) {
+  if (rest.empty()) return reinterpret_cast<int (*)(Pointers...)>(function)(pointers...);
+  if constexpr (sizeof...(Pointers) < 16) return callWith(function, rest.subspan(1), pointers..., rest.front());
+  internalError("an entry has too many parameters");
+}
 
 class Pool {
  public:
@@ -33,56 +46,49 @@ class Pool {
 
 class InProcessRunner final : public Runner {
  public:
-  InProcessRunner(const Program& program, const Target& target, const RunOptions& options)
-      : Runner(program, target, options, /*headerBytes=*/0),
-        object_(linkIntoProcess(code(), {{beforeLayerSymbol, reinterpret_cast<void*>(beforeLayer)},
-                                         {afterLayerSymbol, reinterpret_cast<void*>(afterLayer)}})),
-        pool_(program.threads) {
-    findEntries(program, CodegenOptions().name);
-  }
-
-  explicit InProcessRunner(const FinishedBundle& bundle)
-      : Runner(bundle.code, bundle.program, bundle.target, {.checked = false}, /*headerBytes=*/0),
-        object_(linkIntoProcess(code())),
-        pool_(bundle.program.threads) {
-    findEntries(bundle.program, bundle.entry);
+  InProcessRunner(ObjectCode object, const EntryPoint& entry, const Target& target, const RunOptions& options)
+      : Runner(std::move(object), entry.program, target, options, /*headerBytes=*/0),
+        object_(linkIntoProcess(code(), {{startTimerSymbol, reinterpret_cast<void*>(startTimer)},
+                                         {stopTimerSymbol, reinterpret_cast<void*>(stopTimer)}})),
+        pool_(entry.program.threads) {
+    // A parallel inference takes the place of the plain one.
+    for (const Export& exported : exportsOf(entry)) {
+      Function& function = exported.job == Export::Job::Reset ? reset_ : inference_;
+      function = {object_.addressOf(exported.symbol)};
+      for (const Parameter& parameter : exported.signature()) {
+        function.arguments.push_back(argumentFor(parameter, function.arguments.size()));
+      }
+    }
   }
 
  private:
-  using Entry = int (*)(const std::byte*, std::byte*, std::byte*);
-  using ParallelEntry = int (*)(const std::byte*, std::byte*, std::byte*, decltype(&ingot_pool_run), void*);
+  struct Function {
+    void* address = nullptr;
+    std::vector<void*> arguments;
+  };
 
-  void findEntries(const Program& program, const std::string& name) {
-    inference_ = reinterpret_cast<Entry>(object_.addressOf(name));
-    if (program.threads > 0) parallel_ = reinterpret_cast<ParallelEntry>(object_.addressOf(parallelSymbol(name)));
-    if (!program.states.empty()) reset_ = reinterpret_cast<Entry>(object_.addressOf(resetSymbol(name)));
+  void* argumentFor(const Parameter& parameter, size_t position) {
+    if (parameter.kind == Parameter::Kind::Region) return memory().regions()[position].data();
+    return parameter.kind == Parameter::Kind::Pool ? pool_.get() : reinterpret_cast<void*>(ingot_pool_run);
   }
 
-  int invoke(MemoryImage& memory, bool resetFirst, Measurements& measurements) override {
-    const auto call = [&](auto entry, auto... more) {
-      return entry(memory.region(Region::Constants).data(), memory.region(Region::Mutable).data(),
-                   memory.region(Region::Activations).data(), more...);
-    };
-    layerCosts = measurements.layerCosts.data();
-    if (const int status = resetFirst ? call(reset_) : 0) return status;
-    return parallel_ ? call(parallel_, ingot_pool_run, pool_.get()) : call(inference_);
+  int invoke(bool resetFirst, Measurements& measurements) override {
+    tallies = measurements.calls.data();
+    if (const int status = resetFirst ? callWith(reset_.address, reset_.arguments) : 0) return status;
+    return callWith(inference_.address, inference_.arguments);
   }
 
   LoadedObject object_;
   Pool pool_;
-  Entry inference_ = nullptr;
-  ParallelEntry parallel_ = nullptr;
-  Entry reset_ = nullptr;
+  Function inference_;
+  Function reset_;
 };
 
 }  // namespace
 
-std::unique_ptr<Runner> makeInProcessRunner(const Program& program, const Target& target, const RunOptions& options) {
-  return std::make_unique<InProcessRunner>(program, target, options);
-}
-
-std::unique_ptr<Runner> makeBundleRunner(const FinishedBundle& bundle) {
-  return std::make_unique<InProcessRunner>(bundle);
+std::unique_ptr<Runner> makeInProcessRunner(ObjectCode code, const EntryPoint& entry, const Target& target,
+                                            const RunOptions& options) {
+  return std::make_unique<InProcessRunner>(std::move(code), entry, target, options);
 }
 
 LoadedObject linkIntoProcess(const ObjectCode& code, std::map<std::string, void*> imports) {

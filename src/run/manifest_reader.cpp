@@ -74,12 +74,12 @@ class Field {
   std::string key_;
 };
 
-RegionSizes sizesFrom(const Field& memory) {
-  const RegionSizes sizes{memory["constants"].integer(0, largestRegion), memory["mutable"].integer(0, largestRegion),
-                          memory["activations"].integer(0, largestRegion),
-                          memory["alignment"].integer(1, largestRegionAlignment)};
-  memory["alignment"].require(std::has_single_bit<uint64_t>(sizes.alignment), "a power of two");
-  return sizes;
+Regions regionsFrom(const Field& memory) {
+  Regions regions;
+  for (AddressSpace& space : regions.spaces) space.bytes = memory[space.name.c_str()].integer(0, largestRegion);
+  regions.alignment = memory["alignment"].integer(1, largestRegionAlignment);
+  memory["alignment"].require(std::has_single_bit<uint64_t>(regions.alignment), "a power of two");
+  return regions;
 }
 
 Placeholder placeholderFrom(const Field& tensor, int64_t regionBytes) {
@@ -115,7 +115,8 @@ void readEntry(const Field& entry, Manifest& manifest) {
   Program& program = manifest.program;
   const auto placeholders = [&](const char* key) {
     std::vector<Placeholder> list;
-    for (const Field& tensor : entry[key].items()) list.push_back(placeholderFrom(tensor, program.sizes.mutables));
+    for (const Field& tensor : entry[key].items())
+      list.push_back(placeholderFrom(tensor, program.regions[Region::Mutable].bytes));
     return list;
   };
   manifest.entry = entry["entry"].text();
@@ -147,7 +148,7 @@ Manifest readManifest(std::string_view text, const std::string& entry) {
   manifest.weightsEmbedded = root["weights_embedded"].flag();
   manifest.helpers = root["helpers"].texts();
   manifest.libmFunctions = root["libm"].texts();
-  manifest.program.sizes = sizesFrom(root["memory"]);
+  manifest.program.regions = regionsFrom(root["memory"]);
   readEntry(chosenEntry(root, entry), manifest);
   return manifest;
 }

@@ -18,30 +18,35 @@ constexpr std::byte garbage[] = {std::byte{0xFF}, std::byte{0x5B}};
 }  // namespace
 
 MemoryImage::MemoryImage(const Program& program, const Target& target, int64_t headerBytes) {
-  const RegionSizes& sizes = program.sizes;
-  const int64_t lengths[] = {sizes.constants, sizes.mutables, sizes.activations};
-  int64_t offsets[3];
+  const Regions& regions = program.regions;
+  Dims offsets;
   int64_t end = headerBytes;
-  for (size_t i = 0; i < 3; ++i) {
-    offsets[i] = roundUp(end + guardBytes, 2 * sizes.alignment) + sizes.alignment;
-    end = offsets[i] + lengths[i] + guardBytes;
+  for (const AddressSpace& space : regions.spaces) {
+    offsets.push_back(roundUp(end + guardBytes, 2 * regions.alignment) + regions.alignment);
+    end = offsets.back() + space.bytes + guardBytes;
   }
 
-  const int64_t alignment = std::max(pageBytes, sizes.alignment);
+  const int64_t alignment = std::max(pageBytes, regions.alignment);
   size_t room = end + alignment;
   storage_ = std::make_unique_for_overwrite<std::byte[]>(room);
   void* start = storage_.get();
   bytes_ = {static_cast<std::byte*>(std::align(alignment, end, start, room)), static_cast<size_t>(end)};
-  for (size_t i = 0; i < 3; ++i) regions_[i] = bytes_.subspan(offsets[i], lengths[i]);
 
   std::ranges::fill(bytes_.first(headerBytes), std::byte{0});
   std::ranges::fill(bytes_.subspan(headerBytes), guard);
-  std::ranges::fill(region(Region::Mutable), garbage[0]);
+  for (const AddressSpace& space : regions.spaces) {
+    regions_.push_back(bytes_.subspan(offsets[regions_.size()], space.bytes));
+    if (space.keeps == AddressSpace::Keeps::Values) std::ranges::fill(regions_.back(), garbage[0]);
+    if (space.keeps == AddressSpace::Keeps::Nothing) scratch_.push_back(regions_.back());
+  }
   auto next = region(Region::Constants).begin();
   writeConstants(program, target, [&](std::span<const std::byte> piece) { next = std::ranges::copy(piece, next).out; });
 }
 
-void MemoryImage::scrambleActivations() { std::ranges::fill(region(Region::Activations), garbage[scrambles_++ % 2]); }
+void MemoryImage::scrambleActivations() {
+  for (const std::span<std::byte> region : scratch_) std::ranges::fill(region, garbage[scrambles_ % 2]);
+  ++scrambles_;
+}
 
 void MemoryImage::checkGuards() const {
   const auto intact = [](const std::byte* start) { return std::count(start, start + guardBytes, guard) == guardBytes; };

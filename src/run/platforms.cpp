@@ -60,10 +60,7 @@ Platform cortexM(const Target& target, bool profile) {
           {"qemu-system-arm", "qemu-system-arm", runOnBoard(board, profile)}};
 }
 
-Platform riscv32(const Target& target, const ObjectCode& code, bool profile) {
-  if (!code.libmFunctions.empty()) {
-    unsupported("the model calls {}, and the RISC-V toolchain has no C library to run it with", code.libmFunctions[0]);
-  }
+Platform riscv32(const Target& target, bool profile) {
   constexpr Board board{"virt", 0x80000000, 0x80000000, 120};
   std::string architecture = "-march=rv32i";
   for (const char* extension : {"m", "a", "f", "d", "c"}) architecture += target.has(extension) ? extension : "";
@@ -72,7 +69,8 @@ Platform riscv32(const Target& target, const ObjectCode& code, bool profile) {
   if (!target.spec.abi.empty()) abi = "-mabi=" + target.spec.abi;
   return {{"riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf",
            linkForBoard(board, "./riscv.c", profile) + Words{architecture, abi, "-nostdlib", "-lgcc"}},
-          {"qemu-system-riscv32", "qemu-system-misc", runOnBoard(board, profile) + Words{"-bios", "none"}}};
+          {"qemu-system-riscv32", "qemu-system-misc", runOnBoard(board, profile) + Words{"-bios", "none"}},
+          /*hasLibm=*/false};
 }
 
 Platform linuxProcess(const std::string& triple, const char* package, const char* emulator, const char* cpu) {
@@ -85,6 +83,7 @@ Platform linuxPlatform(const Target& target) {
   const bool plain = std::ranges::any_of(presets(), [&](const Preset& preset) {
     return preset.spec.cpu == target.spec.cpu && preset.spec.features == target.spec.features;
   });
+  if (runsOnHost(target)) return {{"gcc", "gcc", linkDriver({"./linux.c"}) + Words{"-no-pie", "-lm"}}, {"./program"}};
   if (target.architecture == Architecture::AArch64) {
     return linuxProcess("aarch64-linux-gnu", "gcc-aarch64-linux-gnu, with libc6-dev-arm64-cross", "qemu-aarch64",
                         plain ? "cortex-a53" : "max");
@@ -110,13 +109,14 @@ Platform webAssembly() {
 
 }  // namespace
 
-Platform platformFor(const Target& target, const ObjectCode& code, bool profile) {
+Platform platformFor(const Target& target, bool profile) {
   const auto is = [&](Architecture architecture, DType index) {
     return target.architecture == architecture && target.indexType == index && !target.bigEndian;
   };
   const bool onLinux = target.spec.triple.empty() || target.spec.triple.find("linux") != std::string::npos;
   if (is(Architecture::Arm, DType::I32) && target.has("mclass")) return cortexM(target, profile);
-  if (is(Architecture::RiscV, DType::I32) && !onLinux) return riscv32(target, code, profile);
+  if (is(Architecture::RiscV, DType::I32) && !onLinux) return riscv32(target, profile);
+  if (profile && runsOnHost(target)) unsupported("on this machine, a profile needs --relocation-model pic");
   if (profile) unsupported("only this machine, Cortex-M and 32-bit RISC-V can be profiled, not {}", target.spec.name);
   if (is(Architecture::WebAssembly, DType::I32)) return webAssembly();
   if (onLinux && (is(Architecture::AArch64, DType::I64) || is(Architecture::Arm, DType::I32) ||

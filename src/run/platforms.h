@@ -5,15 +5,16 @@
 
 namespace ingot {
 
-/// How to run an object for another processor, in a folder that holds it as model.o and the files of driver/.
+/// How to run an object as a program of its own, in a folder that holds it as model.o and the files of driver/.
 /// The arguments are for `TemporaryFolder::locate`.
 struct Platform {
   /// The platform's usual toolchain. It treats a warning as an error.
   Tool link;
   Tool run;
+  bool hasLibm = true;
 };
 
 /// Refuses a target that has no emulator, and a profile where instructions cannot be counted.
-Platform platformFor(const Target& target, const ObjectCode& code, bool profile);
+Platform platformFor(const Target& target, bool profile);
 
 }  // namespace ingot

@@ -3,28 +3,51 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/val.h"
 #include "run/emulated.h"
 #include "run/in_process.h"
+#include "run/platforms.h"
+#include "schedule/calls.h"
 #include "support/error.h"
 
 namespace ingot {
+namespace {
 
-Runner::Runner(const Program& program, const Target& target, const RunOptions& options, int64_t headerBytes)
-    : Runner(generateObject(program, target,
-                            {.layerHooks = options.profile, .object = {.customBitcode = options.customBitcode}}),
-             program, target, options, headerBytes) {}
+size_t countCalls(const Program& program) {
+  size_t count = 0;
+  forEachCall(program.inference, [&](const Call&) { ++count; });
+  return count;
+}
+
+/// Code may be loaded anywhere in this process.
+bool loadsHere(const Target& target) { return target.spec.positionIndependent && runsOnHost(target); }
+
+}  // namespace
+
+void addTimers(const Program& program, DebugPlan& plan) {
+  int position = 0;
+  forEachCall(program.inference, [&](const Call& call) {
+    plan.probes[&call].emplace_back([at = position++](ProbeWriter& writer, const Vals&, const auto& run) {
+      CodeBuilder& code = writer.code();
+      const Vals operands{constant(code, Scalar::ofInteger(code.target().intType, at))};
+      code.callApplication(startTimerSymbol, std::nullopt, operands);
+      run();
+      code.callApplication(stopTimerSymbol, std::nullopt, operands);
+    });
+  });
+}
 
 Runner::Runner(ObjectCode code, const Program& program, const Target& target, const RunOptions& options,
                int64_t headerBytes)
     : code_(std::move(code)),
-      memory_(program, target, headerBytes),
+      memory_(program, target, headerBytes + (options.profile ? countCalls(program) * sizeof(Tally) : 0)),
       inputs_(program.inputs),
       outputs_(program.outputs),
       checked_(options.checked),
       inputsSurvive_(program.inputsSurvive),
       hasState_(!program.states.empty()),
       needsReset_(hasState_),
-      measurements_{.layerCosts = std::vector<int64_t>(options.profile ? program.layers.size() : 0)} {
+      measurements_{.calls = std::vector<Tally>(options.profile ? countCalls(program) : 0)} {
   if (!code_.customFunctions.empty()) {
     usageError("the model cannot run without the custom operator's function '{}'; give it with --custom-op-bitcode",
                code_.customFunctions.front());
@@ -35,9 +58,9 @@ std::vector<Tensor> Runner::run(std::span<const Tensor> inputs) {
   checkInputs(inputs);
   if (checked_) memory_.scrambleActivations();
   for (size_t i = 0; i < inputs.size(); ++i) std::ranges::copy(inputs[i].data().span(), bytesOf(inputs_[i]).begin());
-  std::ranges::fill(measurements_.layerCosts, 0);
+  std::ranges::fill(measurements_.calls, Tally());
 
-  const int status = invoke(memory_, std::exchange(needsReset_, false), measurements_);
+  const int status = invoke(std::exchange(needsReset_, false), measurements_);
 
   if (checked_) memory_.checkGuards();
   if (status == 1) invalid("the inference stopped with status 1: an index is out of range");
@@ -66,13 +89,14 @@ std::span<std::byte> Runner::bytesOf(const Placeholder& placeholder) const {
   return memory_.region(Region::Mutable).subspan(placeholder.offset, placeholder.type.bytes());
 }
 
-std::unique_ptr<Runner> makeRunner(const Program& program, const Target& target, const RunOptions& options) {
-  if (!runsOnHost(target)) return makeEmulatedRunner(program, target, options);
-  // Code may be loaded anywhere in this process.
-  Target loadable = target;
-  loadable.spec.positionIndependent = true;
-  loadable.spec.codeModel = CodeModel::Default;
-  return makeInProcessRunner(program, loadable, options);
+void checkRunnable(const Target& target, bool profile) {
+  if (!loadsHere(target)) platformFor(target, profile);
+}
+
+std::unique_ptr<Runner> makeRunner(ObjectCode code, const Program& program, const Target& target,
+                                   const RunOptions& options) {
+  if (loadsHere(target)) return makeInProcessRunner(std::move(code), {runnableEntry, program}, target, options);
+  return makeEmulatedRunner(std::move(code), program, target, options);
 }
 
 }  // namespace ingot

@@ -16,18 +16,28 @@ struct RunOptions {
   /// Fills the activations with garbage before each inference, and afterwards checks the bytes around the regions and
   /// that the inputs survived.
   bool checked = true;
-  /// Measures `Measurements::layerCosts`.
+  /// Measures `Measurements::calls`, in code that was generated after `addTimers`.
   bool profile = false;
-  /// Defines the functions of the program's custom operators.
-  std::vector<std::filesystem::path> customBitcode;
+};
+
+/// Each is `void TIMER(int call)`, where `call` is a position in `Measurements::calls`.
+inline constexpr const char* startTimerSymbol = "ingot_start_timer";
+inline constexpr const char* stopTimerSymbol = "ingot_stop_timer";
+
+/// Puts those two around each call of the inference.
+void addTimers(const Program& program, DebugPlan& plan);
+
+struct Tally {
+  int64_t cost = 0;  ///< Instructions on an emulated microcontroller, and otherwise nanoseconds.
+  int64_t runs = 0;
 };
 
 /// Of the last inference.
 struct Measurements {
   /// The stack's high-water mark, where an emulator ran it without profiling.
   std::optional<int64_t> stackBytes;
-  /// For each layer of the program: instructions on an emulated microcontroller, and otherwise nanoseconds.
-  std::vector<int64_t> layerCosts;
+  /// In the order of the listing. Tasks that run at once count as the first of them.
+  std::vector<Tally> calls;
 };
 
 /// A compiled program with memory of its own. It keeps no reference to the program or the target.
@@ -44,13 +54,14 @@ class Runner {
   const Measurements& measurements() const { return measurements_; }
 
  protected:
-  Runner(const Program& program, const Target& target, const RunOptions& options, int64_t headerBytes);
-  /// With code that is already generated.
+  /// The memory image begins with `headerBytes`, and in a profile with room for the tallies after those.
   Runner(ObjectCode code, const Program& program, const Target& target, const RunOptions& options, int64_t headerBytes);
 
-  /// Calls the reset entry if asked, and then the inference; gives the first status that is not 0. The layers' costs
+  /// Calls the reset entry if asked, and then the inference; gives the first status that is not 0. The tallies
   /// arrive as zeros.
-  virtual int invoke(MemoryImage& memory, bool resetFirst, Measurements& measurements) = 0;
+  virtual int invoke(bool resetFirst, Measurements& measurements) = 0;
+
+  const MemoryImage& memory() const { return memory_; }
 
  private:
   void checkInputs(std::span<const Tensor> inputs) const;
@@ -67,7 +78,14 @@ class Runner {
   Measurements measurements_;
 };
 
-/// Runs in this process if it can execute the target's code, and otherwise on an emulator.
-std::unique_ptr<Runner> makeRunner(const Program& program, const Target& target, const RunOptions& options = {});
+/// Refuses a target whose code cannot be run, or profiled, on this machine.
+void checkRunnable(const Target& target, bool profile);
+
+/// The entry of any code that is to run elsewhere than in this process.
+inline constexpr const char* runnableEntry = "model";
+
+/// Runs the code as it is: in this process if it can be loaded here, and otherwise as a program of its own.
+std::unique_ptr<Runner> makeRunner(ObjectCode code, const Program& program, const Target& target,
+                                   const RunOptions& options = {});
 
 }  // namespace ingot

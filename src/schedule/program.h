@@ -11,11 +11,9 @@
 #include "graph/graph.h"
 #include "ingot/offset_planner.h"
 #include "kernels/kernel.h"
+#include "schedule/address_spaces.h"
 
 namespace ingot {
-
-/// In the order of the entry's parameters.
-enum class Region : uint8_t { Constants, Mutable, Activations };
 
 struct Buffer {
   std::string name;
@@ -131,22 +129,13 @@ struct Placeholder {
   int buffer = 0;
 };
 
-struct RegionSizes {
-  int64_t constants = 0;
-  int64_t mutables = 0;
-  int64_t activations = 0;
-  int64_t alignment = 1;  ///< Of each region's start.
-
-  int64_t ram() const { return mutables + activations; }
-};
-
 struct Program {
   std::vector<Buffer> buffers;
   std::vector<Layer> layers;
   std::vector<Placeholder> inputs;
   std::vector<Placeholder> outputs;
   std::vector<Placeholder> states;
-  RegionSizes sizes;
+  Regions regions;
   bool inputsSurvive = true;
   /// The most tasks that may run at once, or 0 for a program without a parallel entry.
   int threads = 0;
@@ -156,6 +145,8 @@ struct Program {
   Block inference;
   /// Gives the states their initial values. It is exported if there are states.
   Block reset;
+
+  bool isConstant(int buffer) const { return regions[buffers[buffer].region].isConstant(); }
 };
 
 /// A listing for people: the buffers with their offsets, then the steps.

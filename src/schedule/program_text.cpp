@@ -5,10 +5,6 @@
 namespace ingot {
 namespace {
 
-std::string_view nameOf(Region region) {
-  return region == Region::Constants ? "constants" : region == Region::Mutable ? "mutable" : "activations";
-}
-
 std::string toString(const View& view) {
   std::string text = fmt::format("@{}", view.buffer);
   if (view.offset != 0) text += fmt::format("+{}", view.offset);
@@ -68,8 +64,8 @@ void Listing::add(const Program& program, const Remark& remark) {
   addLine("buffers");
   for (size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
-    addLine(fmt::format("  @{}: {} bytes at {}+{}{}", i, buffer.bytes, nameOf(buffer.region), buffer.offset,
-                        buffer.name.empty() ? "" : fmt::format(" {:?}", buffer.name)));
+    addLine(fmt::format("  @{}: {} bytes at {}+{}{}", i, buffer.bytes, program.regions[buffer.region].name,
+                        buffer.offset, buffer.name.empty() ? "" : fmt::format(" {:?}", buffer.name)));
   }
   addEntry("inference", program, program.inference, remark);
   if (!program.states.empty()) addEntry("reset", program, program.reset, remark);

@@ -68,7 +68,7 @@ class StepVerifier {
   void verify(const View& view, Access access) const {
     if (view.layout.type.elements() == 0) return;
     const Buffer& buffer = program_.buffers[view.buffer];
-    ensure(access == Access::Read || buffer.region != Region::Constants, "a step writes to a constant");
+    ensure(access == Access::Read || !program_.isConstant(view.buffer), "a step writes to a constant");
     ensure(view.advance.size() <= trips_.size(), "a view advances outside its loop");
     Range bytes = spannedBytes(view);
     for (size_t depth = 0; depth < view.advance.size(); ++depth) {
@@ -103,9 +103,7 @@ void verifyProgram(const Program& program) {
   StepVerifier(program).verify(program.inference);
   StepVerifier(program).verify(program.reset);
   verifyStreams(program);
-  verifyRegion(program, Region::Constants, program.sizes.constants);
-  verifyRegion(program, Region::Mutable, program.sizes.mutables);
-  verifyRegion(program, Region::Activations, program.sizes.activations);
+  for (const AddressSpace& space : program.regions.spaces) verifyRegion(program, space.region, space.bytes);
 }
 
 }  // namespace ingot

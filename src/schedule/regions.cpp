@@ -108,11 +108,12 @@ std::vector<int> layersAtPeak(const Program& program) {
 void planRegions(Program& program, int64_t alignment, bool reuse, int64_t searchSteps) {
   dropUnusedBuffers(program);
   for (const Buffer& buffer : program.buffers) alignment = std::max(alignment, buffer.alignment);
-  const auto place = [&](Region region) {
-    const bool byLifetime = reuse && region == workingRegion(program);
-    return roundUp(byLifetime ? placeByLifetime(program, searchSteps) : placeInTurn(program, region), alignment);
-  };
-  program.sizes = {place(Region::Constants), place(Region::Mutable), place(Region::Activations), alignment};
+  program.regions.alignment = alignment;
+  for (AddressSpace& space : program.regions.spaces) {
+    const bool byLifetime = reuse && space.region == workingRegion(program);
+    const int64_t end = byLifetime ? placeByLifetime(program, searchSteps) : placeInTurn(program, space.region);
+    space.bytes = roundUp(end, alignment);
+  }
   for (auto* list : {&program.inputs, &program.states, &program.outputs}) {
     for (Placeholder& placeholder : *list) placeholder.offset = program.buffers[placeholder.buffer].offset;
   }

@@ -52,11 +52,18 @@ Program fitInto(const Graph& graph, const Target& target, ScheduleOptions option
     do {
       Program streamed = streamToFit(program, builder.options(), limit);
       endStage("stream-to-fit", streamed, options);
-      if (streamed.sizes.ram() <= limit) return streamed;
+      if (streamed.regions.ram() <= limit) return streamed;
       if (!best || isNotablySmaller(streamed, *best)) best = std::move(streamed);
     } while (sinkIntoLoops(builder));
   }
   return std::move(*best);
+}
+
+/// The states keep their places, and each inference still updates them.
+void leaveStatesToCaller(Program& program) {
+  std::ranges::move(program.states, std::back_inserter(program.inputs));
+  program.states.clear();
+  program.reset.clear();
 }
 
 }  // namespace
@@ -77,6 +84,7 @@ Program schedule(const Graph& graph, const Target& target, const ScheduleOptions
     }
     planRegions(program, target.alignment(), options.reuseMemory);
   }
+  if (options.statesAreInputs) leaveStatesToCaller(program);
   endStage("plan-regions", program, options);
   verifyProgram(program);
   return program;

@@ -34,6 +34,8 @@ struct ScheduleOptions {
   int64_t alignment = 1;
   /// Whatever else is asked, the inputs survive, and so the working memory is all in the activations.
   bool keepInputs = false;
+  /// The states count among the inputs, so the caller gives them their first values, and nothing resets them.
+  bool statesAreInputs = false;
   /// Those that other graphs of the bundle use too.
   const SharedFilters* sharedFilters = nullptr;
   /// If given, chooses the layers whose operands the application is to see.
@@ -42,7 +44,7 @@ struct ScheduleOptions {
   std::function<void(std::string_view stage, const Program&)> afterStage;
 };
 
-/// Picks a kernel for each node, places the tensors, streams layers if memory is short, plans the three regions and
+/// Picks a kernel for each node, places the tensors, streams layers if memory is short, plans the regions and
 /// verifies the plan. It takes any valid graph, optimised or not.
 Program schedule(const Graph& graph, const Target& target, const ScheduleOptions& options = {});
 

@@ -5,7 +5,7 @@
 
 namespace ingot {
 
-/// Glow's rule: every byte but a letter, digit or underscore becomes an underscore, and an `A` goes before a digit.
+/// Every byte but a letter, digit or underscore becomes an underscore, and an `A` goes before a digit.
 std::string legalIdentifier(std::string_view name);
 
 }  // namespace ingot

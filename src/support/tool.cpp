@@ -74,9 +74,11 @@ std::string TemporaryFolder::write(const std::string& name, std::string_view con
 }
 
 Tool TemporaryFolder::locate(Tool tool) const {
-  for (std::string& argument : tool.arguments) {
-    if (argument.starts_with("./")) argument = (path_ / argument.substr(2)).string();
-  }
+  const auto resolve = [&](std::string& word) {
+    if (word.starts_with("./")) word = (path_ / word.substr(2)).string();
+  };
+  resolve(tool.program);
+  for (std::string& argument : tool.arguments) resolve(argument);
   return tool;
 }
 

@@ -45,7 +45,7 @@ class TemporaryFolder {
   const std::filesystem::path& path() const { return path_; }
   /// Gives the file's path.
   std::string write(const std::string& name, std::string_view contents) const;
-  /// Makes the arguments that begin with "./" name files of this folder.
+  /// Makes the words that begin with "./" name files of this folder.
   Tool locate(Tool tool) const;
 
  private:

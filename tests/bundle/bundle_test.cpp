@@ -55,7 +55,7 @@ TEST(Weights, HaveTheTargetsByteOrderAndZeroPadding) {
   HandmadeProgram program;
   program.constant(integers(DType::I16, {0x0102}));
   program.constant(integers(DType::I32, {0x03040506}));
-  program.sizes.constants += 1;
+  program.regions[Region::Constants].bytes += 1;
   const std::string gap(14, '\0');
   EXPECT_EQ(written(writeConstants, program, {}), "\2\1" + gap + "\6\5\4\3" + '\0');
   EXPECT_EQ(written(writeConstants, program, {.bigEndian = true}), "\1\2" + gap + "\3\4\5\6" + '\0');

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "codegen/codegen.h"
+#include "codegen/one_program.h"
 #include "ingot/error.h"
 #include "support/arithmetic.h"
 #include "target/presets.h"
@@ -40,15 +40,15 @@ inline Call callOf(KernelBody body, std::vector<View> inputs, std::vector<View> 
 }
 
 struct HandmadeProgram : Program {
-  HandmadeProgram() { sizes.alignment = 64; }
+  HandmadeProgram() { regions.alignment = 64; }
 
   View input(const TensorType& type, std::string name = "in") { return placeholder(inputs, type, std::move(name)); }
   View output(const TensorType& type, std::string name = "out") { return placeholder(outputs, type, std::move(name)); }
   View state(const TensorType& type, std::string name = "state") { return placeholder(states, type, std::move(name)); }
-  View temporary(const TensorType& type) { return place(Region::Activations, sizes.activations, type); }
+  View temporary(const TensorType& type, Region region = Region::Activations) { return place(region, type); }
 
   View constant(const Tensor& contents) {
-    const View view = place(Region::Constants, sizes.constants, contents.type());
+    const View view = place(Region::Constants, contents.type());
     buffers.back().contents = contents;
     return view;
   }
@@ -60,14 +60,15 @@ struct HandmadeProgram : Program {
   }
 
  private:
-  View place(Region region, int64_t& regionBytes, const TensorType& type) {
+  View place(Region region, const TensorType& type) {
+    int64_t& regionBytes = regions[region].bytes;
     buffers.push_back({.region = region, .bytes = type.bytes(), .offset = roundUp(regionBytes, 16)});
     regionBytes = buffers.back().offset + type.bytes();
     return {.buffer = static_cast<int>(buffers.size() - 1), .layout = Layout::dense(type)};
   }
 
   View placeholder(std::vector<Placeholder>& list, const TensorType& type, std::string name) {
-    const View view = place(Region::Mutable, sizes.mutables, type);
+    const View view = place(Region::Mutable, type);
     list.push_back({std::move(name), type, buffers.back().offset});
     return view;
   }

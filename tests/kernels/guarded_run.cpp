@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/one_program.h"
 #include "run/platforms.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
@@ -26,16 +27,16 @@ void spreadBuffers(Program& program, Random& random) {
     buffer.offset = page + (random.integer(0, 3) == 0 ? 0 : highest);
     page += room + pageBytes;
   }
-  program.sizes.constants = program.sizes.mutables = program.sizes.activations = page;
+  for (AddressSpace& space : program.regions.spaces) space.bytes = page;
 }
 
 /// The platform's own toolchain with a driver that guards. QEMU's user mode takes the place of the boards whose code it
 /// can run, and the others keep their start-up files.
-Platform guardingPlatform(const Target& target, const ObjectCode& code, const std::filesystem::path& folder) {
+Platform guardingPlatform(const Target& target, const std::filesystem::path& folder) {
   const std::filesystem::path root = INGOT_SOURCE_FOLDER;
   const std::filesystem::path drivers = root / "tests/kernels/guarded";
   Platform platform{{"gcc", "gcc", {"-lm"}}, {folder / "program", "", {}}};
-  if (!runsOnHost(target)) platform = platformFor(target, code, /*profile=*/false);
+  if (!runsOnHost(target)) platform = platformFor(target, /*profile=*/false);
   if (target.has("v8m.main")) {
     std::filesystem::copy(root / "src/run/driver", folder);
     std::filesystem::copy(drivers / "image.h", folder);
@@ -63,13 +64,13 @@ GuardedRun::GuardedRun(Program program, const Target& target, Random& random) : 
   code_ = generateObject(program_, target);
   folder_.write("model.o", code_.file.text());
   folder_.write("image_file.h", fmt::format("#define IMAGE_FILE \"{}/image.bin\"\n", folder_.path().string()));
-  const Platform platform = guardingPlatform(target, code_, folder_.path());
+  const Platform platform = guardingPlatform(target, folder_.path());
   runTool(folder_.locate(platform.link));
   process_ = folder_.locate(platform.run);
 }
 
 std::vector<std::byte> GuardedRun::imageWith(std::span<const Tensor> inputs) const {
-  std::vector<std::byte> image(program_.sizes.mutables, std::byte{0xFF});
+  std::vector<std::byte> image(program_.regions[Region::Mutable].bytes, std::byte{0xFF});
   Dims header{std::ssize(image), 0, 0, 0, -1, std::ssize(program_.buffers)};
   for (const Buffer& buffer : program_.buffers) {
     header.insert(header.end(), {buffer.offset, buffer.bytes, buffer.region != Region::Constants});

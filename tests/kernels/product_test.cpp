@@ -182,7 +182,7 @@ TEST(CompressedWeights, StaySmallInFlash) {
   const auto flashOf = [&](const Tensor& weights, DType input, const Product& product) {
     GraphBuilder graph;
     graph.addOutput("y", graph.matmul(graph.addInput("x", {input, {1, 256}}), graph.constant(weights), product));
-    return schedule(std::move(graph).finish(), source.target()).sizes.constants;
+    return schedule(std::move(graph).finish(), source.target()).regions[Region::Constants].bytes;
   };
   const Shape shape{256, 60};
   const int64_t weights = elementCount(shape);

@@ -30,13 +30,13 @@ class Streaming : public OnEveryTarget {
     for (int checked = 0, tried = 0; checked < count; ++tried) {
       ASSERT_LT(tried, 3 * count + 10) << "too few networks are streamed";
       const Graph graph = randomNetwork(dtype, random.bits());
-      const int64_t plain = schedule(graph, target(), {.overwriteInputs = true}).sizes.ram();
+      const int64_t plain = schedule(graph, target(), {.overwriteInputs = true}).regions.ram();
       Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
-      ASSERT_LE(streamed.sizes.ram(), plain);
+      ASSERT_LE(streamed.regions.ram(), plain);
       if (tried % 3 == 2) {
-        const int64_t limit = random.integer(streamed.sizes.ram(), plain);
+        const int64_t limit = random.integer(streamed.regions.ram(), plain);
         streamed = schedule(graph, target(), {.ramLimit = limit});
-        EXPECT_LE(streamed.sizes.ram(), limit);
+        EXPECT_LE(streamed.regions.ram(), limit);
       }
       if (toString(streamed).find("repeat") == std::string::npos) continue;
       expectSameBits(graph, streamed, random);
@@ -75,7 +75,7 @@ TEST_P(Streaming, WindowsThatMoveInJumps) {
     y = reduce_window(b, combiner=max, size=[1, 1, 1, 32])
     output y)");
   const Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
-  EXPECT_LT(streamed.sizes.ram(), 78 * 16 * 32 * 4);
+  EXPECT_LT(streamed.regions.ram(), 78 * 16 * 32 * 4);
   Random random(1);
   expectSameBits(graph, streamed, random);
 }

@@ -55,7 +55,9 @@ std::vector<std::string> emulatedPresets() {
 class Emulated : public testing::TestWithParam<std::string> {};
 
 TEST_P(Emulated, LinksKeepsStateAndStaysWithinItsStackBound) {
-  const auto runner = makeEmulatedRunner(accumulator(), targetNamed(GetParam()));
+  const Program program = accumulator();
+  const Target target = targetNamed(GetParam());
+  const auto runner = makeEmulatedRunner(generateObject(program, target), program, target);
   const std::vector inputs = {floats({10, 20, 30, 40})};
   EXPECT_THAT(runner->run(inputs)[0].reals(), ElementsAre(10.5, 40.5, 90.5, -159.5));
   EXPECT_THAT(runner->run(inputs)[0].reals(), ElementsAre(20.5, 80.5, 180.5, -319.5));
@@ -82,6 +84,23 @@ TEST(Runner, RefusesInputsOfAnotherTypeOrNumber) {
   const auto runner = makeRunner(accumulator(), targetNamed("host"));
   EXPECT_THAT([&] { runner->run({}); }, ThrowsMessage<Error>(HasSubstr("takes 1 inputs")));
   EXPECT_THAT([&] { runner->run(std::vector{floats({1})}); }, ThrowsMessage<Error>(HasSubstr("must be float32[4]")));
+}
+
+TEST(Runner, AProgramMayHaveMoreRegions) {
+  HandmadeProgram program;
+  const auto fast = static_cast<Region>(program.regions.spaces.size());
+  program.regions.spaces.push_back({fast, AddressSpace::Keeps::Nothing, "fast", "fastMemory", "FAST_MEM_SIZE"});
+  const auto twice = [](CodeBuilder&, const KernelArguments& arguments) {
+    store(arguments.outputs[0].base, load(arguments.inputs[0].base) * 2);
+  };
+  const TensorType word{DType::I32, {1}};
+  const View between = program.temporary(word, fast);
+  program.add(twice, {program.input(word)}, {between});
+  program.add(twice, {between}, {program.output(word)});
+  for (const char* preset : {"host", "cortex-m4", "wasm32"}) {
+    const auto runner = makeRunner(program, targetNamed(preset));
+    EXPECT_THAT(runner->run(std::vector{integers(DType::I32, {5})})[0].integers(), ElementsAre(20)) << preset;
+  }
 }
 
 /// Stores a word at some bytes from the start of an input, a constant or the output.
@@ -142,8 +161,8 @@ TEST(Runner, ProfilesCountInstructions) {
   for (const char* preset : {"cortex-m0plus", "cortex-m33", "cortex-m55", "rv32imc"}) {
     const auto runner = makeRunner(program, targetNamed(preset), {.profile = true});
     runner->run({});
-    EXPECT_NEAR(runner->measurements().layerCosts[0], 1000, 10) << preset;
-    EXPECT_NEAR(runner->measurements().layerCosts[1], 12'000'000, 200) << preset;
+    EXPECT_NEAR(runner->measurements().calls[0].cost, 1000, 10) << preset;
+    EXPECT_NEAR(runner->measurements().calls[1].cost, 12'000'000, 200) << preset;
   }
 }
 

@@ -18,8 +18,8 @@ TEST(Placement, ViewsCostNothing) {
     y = map(b) { b + 1 }
     output y)");
   EXPECT_THAT(scheduled.steps(), ElementsAre("map"));
-  EXPECT_EQ(scheduled.program.sizes.activations, 0);
-  EXPECT_EQ(scheduled.program.sizes.mutables, 256 + 64);
+  EXPECT_EQ(scheduled.program.regions[Region::Activations].bytes, 0);
+  EXPECT_EQ(scheduled.program.regions[Region::Mutable].bytes, 256 + 64);
 }
 
 TEST(Placement, AReshapeThatStridesCannotExpressIsCopiedOnce) {
@@ -30,7 +30,7 @@ TEST(Placement, AReshapeThatStridesCannotExpressIsCopiedOnce) {
     y = reduce(r, combiner=add, axes=[0])
     output y)");
   EXPECT_THAT(scheduled.steps(), ElementsAre("copy", "reduce"));
-  EXPECT_EQ(scheduled.program.sizes.activations, 256);
+  EXPECT_EQ(scheduled.program.regions[Region::Activations].bytes, 256);
 }
 
 TEST(Placement, PartsAreComputedInsideTheirConcatenation) {
@@ -42,7 +42,7 @@ TEST(Placement, PartsAreComputedInsideTheirConcatenation) {
     y = reduce(c, combiner=add, axes=[0])
     output y)");
   EXPECT_THAT(scheduled.steps(), ElementsAre("map", "map", "reduce"));
-  EXPECT_EQ(scheduled.program.sizes.activations, 512);
+  EXPECT_EQ(scheduled.program.regions[Region::Activations].bytes, 512);
 }
 
 TEST(Placement, EqualConstantsAreStoredOnce) {
@@ -55,7 +55,7 @@ TEST(Placement, EqualConstantsAreStoredOnce) {
     z = map(x, b, c) { x * b + x / c }
     output y
     output z)");
-  EXPECT_EQ(scheduled.program.sizes.constants, 2 * 256);
+  EXPECT_EQ(scheduled.program.regions[Region::Constants].bytes, 2 * 256);
 }
 
 constexpr std::string_view chainOfMaps = R"(
@@ -67,23 +67,23 @@ constexpr std::string_view chainOfMaps = R"(
   output y)";
 
 TEST(Placement, MapsRunInPlaceButSpareTheInputs) {
-  const RegionSizes sizes = Scheduled(chainOfMaps).program.sizes;
-  EXPECT_EQ(sizes.mutables, 256 + 64);
-  EXPECT_EQ(sizes.activations, 256);
+  const Regions regions = Scheduled(chainOfMaps).program.regions;
+  EXPECT_EQ(regions[Region::Mutable].bytes, 256 + 64);
+  EXPECT_EQ(regions[Region::Activations].bytes, 256);
 }
 
 TEST(Placement, OverwrittenInputsJoinTheWorkingMemory) {
   const Scheduled scheduled(chainOfMaps, {.overwriteInputs = true});
   EXPECT_FALSE(scheduled.program.inputsSurvive);
-  EXPECT_EQ(scheduled.program.sizes.mutables, 256 + 64);
-  EXPECT_EQ(scheduled.program.sizes.activations, 0);
+  EXPECT_EQ(scheduled.program.regions[Region::Mutable].bytes, 256 + 64);
+  EXPECT_EQ(scheduled.program.regions[Region::Activations].bytes, 0);
 }
 
 TEST(Placement, WithoutReuseEveryResultKeepsItsMemory) {
   for (const Goal goal : {Goal::Speed, Goal::Ram}) {
     const Scheduled scheduled(chainOfMaps, {.goal = goal, .overwriteInputs = true, .reuseMemory = false});
     EXPECT_TRUE(scheduled.program.inputsSurvive);
-    EXPECT_EQ(scheduled.program.sizes.activations, 3 * 256);
+    EXPECT_EQ(scheduled.program.regions[Region::Activations].bytes, 3 * 256);
   }
 }
 
@@ -95,7 +95,7 @@ TEST(Placement, AMapDoesNotOverwriteWhatItReadsInAnotherOrder) {
     b = map(a, t) { a - t }
     y = reduce(b, combiner=add, axes=[0])
     output y)");
-  EXPECT_EQ(scheduled.program.sizes.activations, 2 * 256);
+  EXPECT_EQ(scheduled.program.regions[Region::Activations].bytes, 2 * 256);
 }
 
 TEST(Placement, AStateIsUpdatedWhereItLies) {
@@ -107,8 +107,8 @@ TEST(Placement, AStateIsUpdatedWhereItLies) {
     next total = sum
     output y)");
   EXPECT_THAT(scheduled.steps(), ElementsAre("map", "map"));
-  EXPECT_EQ(scheduled.program.sizes.mutables, 3 * 64);
-  EXPECT_EQ(scheduled.program.sizes.activations, 0);
+  EXPECT_EQ(scheduled.program.regions[Region::Mutable].bytes, 3 * 64);
+  EXPECT_EQ(scheduled.program.regions[Region::Activations].bytes, 0);
 }
 
 TEST(Placement, AConstantThatBecomesTheStateIsCopied) {
@@ -139,7 +139,7 @@ TEST(Placement, ALoopReadsAndCollectsRowsWhereTheyLie) {
     output all)");
   EXPECT_THAT(scheduled.steps(), ElementsAre("copy", "repeat"));
   EXPECT_EQ(scheduled.loop(1).body.size(), 2);
-  EXPECT_EQ(scheduled.program.sizes.activations, 64);
+  EXPECT_EQ(scheduled.program.regions[Region::Activations].bytes, 64);
 }
 
 TEST(Order, OneLargeBranchEndsBeforeTheNextBegins) {
@@ -154,7 +154,7 @@ TEST(Order, OneLargeBranchEndsBeforeTheNextBegins) {
     y = map(p, q, r) { p + q + r }
     output y)");
   EXPECT_THAT(scheduled.steps(), ElementsAre("map", "reduce", "map", "reduce", "map", "reduce", "map"));
-  EXPECT_EQ(scheduled.program.sizes.activations, 1024 + 3 * 64);
+  EXPECT_EQ(scheduled.program.regions[Region::Activations].bytes, 1024 + 3 * 64);
 }
 
 TEST(Order, TheCheapestNextStepIsNotAlwaysTaken) {
@@ -166,7 +166,7 @@ TEST(Order, TheCheapestNextStepIsNotAlwaysTaken) {
     y = map(medium, small) { medium + small }
     output y)");
   EXPECT_THAT(scheduled.steps(), ElementsAre("map", "reduce", "reduce_window", "map"));
-  EXPECT_EQ(scheduled.program.sizes.activations, 1024 + 64);
+  EXPECT_EQ(scheduled.program.regions[Region::Activations].bytes, 1024 + 64);
 }
 
 TEST(Order, AnOrderThatCannotBeBetteredStays) {

@@ -21,12 +21,12 @@ TEST(Streams, AnOutputTrailsItsInput) {
                       leastRam);
   // Writing row r ends where row r - 1 of the input begins.
   EXPECT_EQ(scheduled.program.inputs[0].offset - scheduled.program.outputs[0].offset, 2 * 64);
-  EXPECT_EQ(scheduled.program.sizes.ram(), (32 + 2) * 64);
+  EXPECT_EQ(scheduled.program.regions.ram(), (32 + 2) * 64);
 }
 
 TEST(Streams, AChainOfTrailingLayersGoesDownAndUpAgain) {
   Scheduled scheduled(threeWindows, leastRam);
-  EXPECT_EQ(scheduled.program.sizes.ram(), (32 + 2) * 64);
+  EXPECT_EQ(scheduled.program.regions.ram(), (32 + 2) * 64);
   EXPECT_THAT(scheduled.steps(), ElementsAre("repeat", "repeat", "repeat"));
   EXPECT_EQ(scheduled.callInLoop(0, 0).pace->rowAdvance, 1);
   EXPECT_EQ(scheduled.callInLoop(0, 1).pace->rowAdvance, -1);
@@ -37,7 +37,7 @@ TEST(Streams, ARingHoldsOneWindow) {
   EXPECT_THAT(scheduled.steps(), ElementsAre("repeat"));
   EXPECT_EQ(ringRows(scheduled.callInLoop(0)), 3);
   EXPECT_EQ(scheduled.callInLoop(1).pace, (Pace{.start = 1, .period = 1, .runs = 32, .rowAdvance = 1}));
-  EXPECT_EQ(scheduled.program.sizes.ram(), 32 * 16 + 3 * 256);
+  EXPECT_EQ(scheduled.program.regions.ram(), 32 * 16 + 3 * 256);
 }
 
 TEST(Streams, OnlyLargeTensorsGoThroughTheCacheInRings) {
@@ -49,7 +49,7 @@ TEST(Streams, OnlyLargeTensorsGoThroughTheCacheInRings) {
       y = reduce_window(a, combiner=add, size=[3, 1], before=[1, 0], after=[1, 0])
       output y)",
                                                columns));
-    return schedule(graph, desktop).sizes.activations;
+    return schedule(graph, desktop).regions[Region::Activations].bytes;
   };
   EXPECT_EQ(activationBytes(64), 256 * 64 * 4);
   EXPECT_LE(activationBytes(1024), 16 * 1024 * 4);
@@ -81,7 +81,7 @@ TEST(Streams, AResidualWaitsInItsRing) {
   EXPECT_THAT(scheduled.steps(), ElementsAre("repeat"));
   EXPECT_EQ(ringRows(scheduled.callInLoop(0)), 1 + 1 + 3);
   EXPECT_EQ(ringRows(scheduled.callInLoop(1)), 7);
-  EXPECT_EQ(scheduled.program.sizes.ram(), 32 * 16 + 5 * 256 + 7 * 16 + 16);
+  EXPECT_EQ(scheduled.program.regions.ram(), 32 * 16 + 5 * 256 + 7 * 16 + 16);
 }
 
 TEST(Streams, RowsThatLastOneTripShareMemory) {
@@ -94,7 +94,7 @@ TEST(Streams, RowsThatLastOneTripShareMemory) {
     y = reduce_window(again, combiner=max, size=[1, 64, 1])
     output y)",
                             leastRam);
-  EXPECT_EQ(scheduled.program.sizes.ram(), 8 * 16 + 1024 + 16);
+  EXPECT_EQ(scheduled.program.regions.ram(), 8 * 16 + 1024 + 16);
 }
 
 std::string endingIn(std::string_view dtype, std::string_view ending) {
@@ -112,12 +112,12 @@ std::string endingIn(std::string_view dtype, std::string_view ending) {
 TEST(Streams, EndInAPoolingOrDenseLayer) {
   const Scheduled pooling(endingIn("int8", "reduce(wide, combiner=add, axes=[0, 1], accumulator=int32)"), leastRam);
   EXPECT_THAT(pooling.steps(), ElementsAre("fill", "repeat", "epilogue"));
-  EXPECT_EQ(pooling.program.sizes.ram(), 32 * 16 + 256 + 16 * 4);
+  EXPECT_EQ(pooling.program.regions.ram(), 32 * 16 + 256 + 16 * 4);
 
   const Scheduled dense(endingIn("int8", "matmul(flat, filter, accumulator=int32)"), leastRam);
   EXPECT_THAT(dense.steps(), ElementsAre("fill", "repeat", "epilogue"));
-  EXPECT_EQ(dense.program.sizes.ram(), 32 * 16 + 256 + 4 * 4);
-  EXPECT_EQ(dense.program.sizes.constants, 16 + 8192 * 4);
+  EXPECT_EQ(dense.program.regions.ram(), 32 * 16 + 256 + 4 * 4);
+  EXPECT_EQ(dense.program.regions[Region::Constants].bytes, 16 + 8192 * 4);
 }
 
 TEST(Streams, LeaveTheOrderOfAFloatSumAlone) {
@@ -144,7 +144,7 @@ TEST(RamLimit, AGenerousOneStreamsNothing) {
 TEST(RamLimit, ATighterOneTakesShorterRuns) {
   for (const auto& [limit, runs] : {std::pair(5000, 4), {3000, 8}, {2000, 16}, {1280, 32}}) {
     Scheduled scheduled(hourglass, {.ramLimit = limit});
-    EXPECT_LE(scheduled.program.sizes.ram(), limit);
+    EXPECT_LE(scheduled.program.regions.ram(), limit);
     EXPECT_EQ(scheduled.callInLoop(0).pace->runs, runs) << limit;
   }
 }
@@ -152,7 +152,7 @@ TEST(RamLimit, ATighterOneTakesShorterRuns) {
 TEST(RamLimit, AnImpossibleOneGivesTheSmallestProgramAndItsPeak) {
   const Scheduled scheduled(std::string(hourglass) + "\n z = reduce(y, combiner=max, axes=[2])\n output z",
                             {.ramLimit = 100});
-  EXPECT_EQ(scheduled.program.sizes.ram(), 1280);
+  EXPECT_EQ(scheduled.program.regions.ram(), 1280);
   EXPECT_THAT(layersAtPeak(scheduled.program), ElementsAre(0, 1));
 }
 

@@ -32,7 +32,8 @@ TEST(Verifier, RefusesBrokenPlacements) {
   EXPECT_THAT(after([](Scheduled& s) { s.call(1).inputs[0].offset = 1; }), HasSubstr("leaves its buffer"));
   EXPECT_THAT(after([](Scheduled& s) { s.call(1).inputs[0].advance = {1}; }), HasSubstr("outside its loop"));
   EXPECT_THAT(after([](Scheduled& s) { s.call(1).rows.end = 31; }), HasSubstr("each of its rows once"));
-  EXPECT_THAT(after([](Scheduled& s) { s.program.sizes.activations -= 1; }), HasSubstr("leaves its region"));
+  EXPECT_THAT(after([](Scheduled& s) { s.program.regions[Region::Activations].bytes -= 1; }),
+              HasSubstr("leaves its region"));
   EXPECT_THAT(after([](Scheduled& s) { outputOf(s, s.call(0)).region = Region::Constants; }), HasSubstr("a constant"));
   EXPECT_THAT(after([](Scheduled& s) { outputOf(s, s.call(1)).offset = outputOf(s, s.call(0)).offset; }),
               HasSubstr("overlap"));

@@ -5,10 +5,11 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "kernels/val.h"
+
 namespace ingot {
 namespace {
 
-// codegen/debug/probes.cpp fills these in.
 constexpr std::string_view ingotCallbacks = R"(
 #ifndef INGOT_HAS_LAYER
 #define INGOT_HAS_LAYER
@@ -35,25 +36,23 @@ struct ingot_layer {{
 #endif
 
 /* The application defines these. The structures last until the second returns, and the strings and shapes for ever. */
-void {0}(const struct ingot_layer *layer);
-void {1}(const struct ingot_layer *layer);
+void {0}_before_layer(const struct ingot_layer *layer);
+void {0}_after_layer(const struct ingot_layer *layer);
 )";
 
-constexpr std::string_view glowCallbacks = R"(
-/* The application defines these. The arrays list opInp inputs and then opOut outputs; the sizes are in bytes. */
-void {0}(int id, int kind, int opInp, int opOut, uint8_t **opAddr, int *opSize);
-void {1}(int id, int kind, int opInp, int opOut, uint8_t **opAddr, int *opSize);
-)";
+/// The members of those two, each as large as a pointer.
+constexpr int64_t layerWords = 7;
+constexpr int64_t operandWords = 7;
 
 constexpr std::string_view observerFrame = R"(/* The callbacks of the bundle {bundle}, written by Ingot. */
 #include "{bundle}.h"
 #include "ingot_observer.h"
 
-void {before}(const struct ingot_layer *layer) {{
+void {bundle}_before_layer(const struct ingot_layer *layer) {{
   {beforeBody};
 }}
 
-void {after}(const struct ingot_layer *layer) {{
+void {bundle}_after_layer(const struct ingot_layer *layer) {{
 {afterBody}}}
 )";
 
@@ -87,14 +86,6 @@ nlohmann::ordered_json operandTable(std::span<const ShownOperand> operands) {
   return list;
 }
 
-}  // namespace
-
-std::string declareCallbacks(const DebugPlan& plan) {
-  if (plan.beforeSymbol.empty()) return "";
-  return fmt::format(fmt::runtime(plan.convention == Callbacks::Glow ? glowCallbacks : ingotCallbacks),
-                     plan.beforeSymbol, plan.afterSymbol);
-}
-
 std::string layerTableOf(std::span<const ShownLayer> layers) {
   std::string rows;
   for (const ShownLayer& layer : layers) {
@@ -109,15 +100,59 @@ std::string layerTableOf(std::span<const ShownLayer> layers) {
   return rows;
 }
 
-std::string observerSourceOf(const std::string& bundle, const Debugging& debugging, const DebugOptions& options) {
+std::string observerSourceOf(const std::string& bundle, size_t layers, const DebugOptions& options) {
   using fmt::arg;
-  const std::string afterBody = options.tensorFolder.empty()
-                                    ? "  (void)layer;\n"
-                                    : fmt::format(savingBody, std::max<size_t>(debugging.layers.size(), 1),
-                                                  stringLiteralOf(options.tensorFolder));
-  return fmt::format(fmt::runtime(observerFrame), arg("bundle", bundle), arg("before", debugging.plan.beforeSymbol),
-                     arg("after", debugging.plan.afterSymbol), arg("afterBody", afterBody),
+  const std::string afterBody = options.tensorFolder.empty() ? "  (void)layer;\n"
+                                                             : fmt::format(savingBody, std::max<size_t>(layers, 1),
+                                                                           stringLiteralOf(options.tensorFolder));
+  return fmt::format(fmt::runtime(observerFrame), arg("bundle", bundle), arg("afterBody", afterBody),
                      arg("beforeBody", options.trace ? "ingot_trace_layer(layer, stderr)" : "(void)layer"));
+}
+
+/// Gives the address of a `struct ingot_layer`.
+Val writeLayerRecord(ProbeWriter& writer, const ShownLayer& layer, const Vals& addresses) {
+  CodeBuilder& code = writer.code();
+  const Val words = writer.stackArray("layer", code.target().indexType, layerWords, operandWords);
+  const auto size = [&](int64_t value) { return indexConstant(code, value); };
+  storeWords(words, {writer.text(layer.entry), size(layer.id), writer.text(layer.name), writer.text(layer.kind),
+                     size(std::ssize(layer.inputs)), size(std::ssize(layer.outputs)), words + layerWords});
+  for (size_t i = 0; const auto& [name, type, isConstant] : layer.operands()) {
+    storeWords(words + (layerWords + i * operandWords),
+               {addresses[i], size(type.bytes()), writer.text(name ? name->text : ""), writer.text(nameOf(type.dtype)),
+                size(type.rank()), writer.shape(type.shape), size(isConstant ? 1 : 0)});
+    ++i;
+  }
+  return words;
+}
+
+}  // namespace
+
+void storeWords(Val place, const Vals& words) {
+  for (size_t i = 0; i < words.size(); ++i) {
+    store(place + i, words[i].type.pointer ? place.builder->reinterpret(words[i], {place.dtype()}) : words[i]);
+  }
+}
+
+Instrument layerCallbacks(const DebugOptions& options) {
+  const bool definesThem = options.trace || !options.tensorFolder.empty();
+  const auto attach = [=](const std::string& bundle, const std::vector<ShownLayer>& layers, Debugging& debugging) {
+    const std::string before = bundle + "_before_layer";
+    const std::string after = bundle + "_after_layer";
+    for (const ShownLayer& layer : layers) {
+      debugging.plan.probes[layer.call].emplace_back([=](ProbeWriter& writer, const Vals& addresses, const auto& run) {
+        const Vals operands{writeLayerRecord(writer, layer, addresses)};
+        writer.code().callApplication(before, std::nullopt, operands);
+        run();
+        writer.code().callApplication(after, std::nullopt, operands);
+      });
+    }
+    debugging.callees.insert(debugging.callees.end(), {before, after});
+    debugging.declarations += fmt::format(fmt::runtime(ingotCallbacks), bundle);
+    debugging.files[bundle + ".layers.jsonl"] = layerTableOf(layers);
+    debugging.shippedFiles.emplace_back("ingot_observer.h");
+    if (definesThem) debugging.files[bundle + "_observer.c"] = observerSourceOf(bundle, layers.size(), options);
+  };
+  return {{options.instrument.enabled || definesThem, options.instrument.only}, attach};
 }
 
 }  // namespace ingot

@@ -1,20 +1,14 @@
-// What the user of an instrumented bundle gets besides the object.
 #pragma once
-
-#include <span>
-#include <string>
 
 #include "bundle/debug/debugging.h"
 
 namespace ingot {
 
-/// For the bundle's header. Empty if it calls nothing.
-std::string declareCallbacks(const DebugPlan& plan);
+/// Calls NAME_before_layer and NAME_after_layer. NAME.layers.jsonl explains the layers, and for a trace or saved
+/// tensors NAME_observer.c defines the two.
+Instrument layerCallbacks(const DebugOptions& options);
 
-/// NAME.layers.jsonl: a JSON object on each line.
-std::string layerTableOf(std::span<const ShownLayer> layers);
-
-/// NAME_observer.c, which defines the callbacks with the help of ingot_observer.h.
-std::string observerSourceOf(const std::string& bundle, const Debugging& debugging, const DebugOptions& options);
+/// Stores pointers and indices at `place`, an array of indices.
+void storeWords(Val place, const Vals& words);
 
 }  // namespace ingot

@@ -1,6 +1,7 @@
 #include "bundle/debug/debugging.h"
 
-#include "bundle/debug/glow_info.h"
+#include <algorithm>
+
 #include "bundle/debug/layers.h"
 #include "bundle/debug/source_map.h"
 #include "schedule/calls.h"
@@ -20,15 +21,17 @@ SharedName outputName(const Layer& layer, const Call& call, size_t output) {
 
 ShownOperand showOperand(const Program& program, const View& view, const SharedName& name) {
   const TensorType& type = view.layout.type;
-  return {name,
-          {type.dtype, name ? name->storedShape() : type.shape},
-          program.buffers[view.buffer].region == Region::Constants};
+  return {name, {type.dtype, name ? name->storedShape() : type.shape}, program.isConstant(view.buffer)};
 }
 
 ShownLayer showLayer(const EntryPoint& entry, const Call& call) {
   const Program& program = entry.program;
   const Layer& layer = program.layers[call.layer];
-  ShownLayer shown{entry.name, call.layer, nameOfLayer(call.layer, layer), std::string(nameOf(layer.kind)),
+  ShownLayer shown{&call,
+                   entry.name,
+                   call.layer,
+                   nameOfLayer(call.layer, layer),
+                   std::string(nameOf(layer.kind)),
                    static_cast<int>(layer.kind)};
   for (size_t i = 0; i < call.inputs.size(); ++i) {
     shown.inputs.push_back(
@@ -40,53 +43,47 @@ ShownLayer showLayer(const EntryPoint& entry, const Call& call) {
   return shown;
 }
 
-void forEachChosen(std::span<const EntryPoint> entries, const LayerChoice& choice,
-                   const std::function<void(const Call&, ShownLayer)>& visit) {
+std::vector<ShownLayer> chosenLayers(std::span<const EntryPoint> entries, const LayerChoice& choice) {
   checkChoice(choice, entries);
+  std::vector<ShownLayer> layers;
   for (const EntryPoint& entry : entries) {
     forEachCall(entry.program.inference, [&](const Call& call) {
       if (call.observation != Observation::Shown) return;
-      if (isChosen(choice, call.layer, entry.program.layers[call.layer])) visit(call, showLayer(entry, call));
+      if (isChosen(choice, call.layer, entry.program.layers[call.layer])) layers.push_back(showLayer(entry, call));
     });
   }
-}
-
-void planCallbacks(const std::string& bundle, std::span<const EntryPoint> entries, const DebugOptions& options,
-                   Debugging& result) {
-  const bool asGlow = options.callbacks == Callbacks::Glow;
-  if (asGlow && (options.trace || !options.tensorFolder.empty())) {
-    usageError("--trace and --dump-tensors need Ingot's callbacks, not Glow's");
-  }
-  DebugPlan& plan = result.plan;
-  plan.convention = options.callbacks;
-  plan.beforeSymbol = asGlow ? "glow_instrument_before" : bundle + "_before_layer";
-  plan.afterSymbol = asGlow ? "glow_instrument_after" : bundle + "_after_layer";
-  for (const EntryPoint& entry : entries) {
-    if (entry.name != plan.beforeSymbol && entry.name != plan.afterSymbol) continue;
-    usageError("an entry cannot be named '{}', since the bundle calls that function", entry.name);
-  }
-  forEachChosen(entries, callbackChoice(options), [&](const Call& call, ShownLayer layer) {
-    if (asGlow) layer.id = static_cast<int>(result.layers.size());
-    plan.probes[&call].callbacks = result.layers.emplace_back(std::move(layer));
-  });
-}
-
-void planGlowDumps(std::span<const EntryPoint> entries, const GlowDumpOptions& options, Debugging& result) {
-  result.plan.dumpFormat = options.format;
-  GlowDumps dumps(options);
-  forEachChosen(entries, options.layers,
-                [&](const Call& call, const ShownLayer& layer) { result.plan.probes[&call].dumps = dumps.add(layer); });
-  if (options.format != GlowDumpOptions::Format::Console) result.glowDumpInfo = dumps.info();
+  return layers;
 }
 
 }  // namespace
 
-Debugging planDebugging(const std::string& bundle, std::span<const EntryPoint> entries, const DebugOptions& options) {
+std::vector<ShownOperand> ShownLayer::operands() const {
+  std::vector<ShownOperand> all = inputs;
+  all.insert(all.end(), outputs.begin(), outputs.end());
+  return all;
+}
+
+LayerFilter observedLayers(const std::vector<Instrument>& instruments) {
+  if (std::ranges::none_of(instruments, &LayerChoice::enabled, &Instrument::choice)) return {};
+  return [=](int id, const Layer& layer) {
+    return std::ranges::any_of(instruments, [&](const Instrument& one) { return isChosen(one.choice, id, layer); });
+  };
+}
+
+Debugging planDebugging(const std::string& bundle, std::span<const EntryPoint> entries, bool debugInfo,
+                        const std::vector<Instrument>& instruments) {
   Debugging result;
-  if (options.debugInfo)
-    result.listing = mapSource(entries, result.plan.source.emplace(SourceMap{listingFileOf(bundle)}));
-  if (callbackChoice(options).enabled) planCallbacks(bundle, entries, options, result);
-  if (options.glowDumps.layers.enabled) planGlowDumps(entries, options.glowDumps, result);
+  if (debugInfo) {
+    const std::string listing = listingFileOf(bundle);
+    result.files[listing] = mapSource(entries, result.plan.source.emplace(SourceMap{listing}));
+  }
+  for (const auto& [choice, attach] : instruments) {
+    if (choice.enabled) attach(bundle, chosenLayers(entries, choice), result);
+  }
+  for (const EntryPoint& entry : entries) {
+    if (std::ranges::count(result.callees, entry.name) == 0) continue;
+    usageError("an entry cannot be named '{}', since the bundle calls that function", entry.name);
+  }
   return result;
 }
 

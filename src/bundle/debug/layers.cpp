@@ -50,15 +50,4 @@ void checkChoice(const LayerChoice& choice, std::span<const EntryPoint> entries)
   }
 }
 
-LayerChoice callbackChoice(const DebugOptions& options) {
-  return {options.instrument.enabled || options.trace || !options.tensorFolder.empty(), options.instrument.only};
-}
-
-LayerFilter observedLayers(const DebugOptions& options) {
-  const LayerChoice callbacks = callbackChoice(options);
-  const LayerChoice dumps = options.glowDumps.layers;
-  if (!callbacks.enabled && !dumps.enabled) return {};
-  return [=](int id, const Layer& layer) { return isChosen(callbacks, id, layer) || isChosen(dumps, id, layer); };
-}
-
 }  // namespace ingot

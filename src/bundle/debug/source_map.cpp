@@ -14,9 +14,6 @@ namespace {
 /// Hands out identifiers that differ.
 class Identifiers {
  public:
-  Identifiers() = default;
-  explicit Identifiers(std::set<std::string> reserved) : taken_(std::move(reserved)) {}
-
   std::string take(std::string_view wanted) {
     const auto isFree = [&](const std::string& name) { return !taken_.contains(name); };
     return *taken_.insert(firstFree(legalIdentifier(wanted), isFree)).first;
@@ -36,7 +33,8 @@ DebugVariable variableOf(const Program& program, const VisibleTensor& tensor) {
 /// The model's names have the first choice.
 FunctionSource variablesOf(const Program& program, std::span<const VisibleTensor> tensors) {
   FunctionSource function{.placeholders = program.inputs.size() + program.outputs.size() + program.states.size()};
-  Identifiers names({"constantWeight", "mutableWeight", "activations"});
+  Identifiers names;
+  for (const AddressSpace& space : program.regions.spaces) names.take(space.parameter);
   for (const VisibleTensor& tensor : tensors) {
     function.variables.push_back(variableOf(program, tensor));
     if (tensor.name) function.variables.back().name = names.take(tensor.name->text);

@@ -51,23 +51,21 @@ int64_t addTenants(const std::vector<Tenant>& tenants, std::map<Purpose, int64_t
 }  // namespace
 
 Causes causesOf(const Bundle& bundle, std::span<const Timeline> timelines) {
-  std::vector<Tenant> constants;
-  std::vector<Tenant> mutables;
-  // The entries take turns in the activation region, so the one that fills it most stands for all.
-  std::vector<Tenant> activations;
-  for (size_t i = 0; i < timelines.size(); ++i) {
-    const auto tenants = [&](Region region) {
-      return tenantsOf(region, bundle.entries[i].program, timelines[i], bundle.options.reuseMemory);
-    };
-    std::ranges::copy(tenants(Region::Constants), std::back_inserter(constants));
-    std::ranges::copy(tenants(Region::Mutable), std::back_inserter(mutables));
-    std::vector<Tenant> own = tenants(Region::Activations);
-    if (coveredBytes(own) > coveredBytes(activations)) activations = std::move(own);
-  }
   Causes causes;
-  causes.padding = bundle.sizes().constants - addTenants(constants, causes.bytes);
-  causes.fragmentation = bundle.sizes().ram() - addTenants(mutables, causes.bytes);
-  causes.fragmentation -= addTenants(activations, causes.bytes);
+  for (const AddressSpace& space : bundle.regions().spaces) {
+    std::vector<Tenant> all;
+    for (size_t i = 0; i < timelines.size(); ++i) {
+      std::vector<Tenant> own =
+          tenantsOf(space.region, bundle.entries[i].program, timelines[i], bundle.options.reuseMemory);
+      if (space.keeps != AddressSpace::Keeps::Nothing) {
+        all.insert(all.end(), own.begin(), own.end());
+      } else if (coveredBytes(own) > coveredBytes(all)) {
+        // The entries take turns in the region, so the one that fills it most stands for all.
+        all = std::move(own);
+      }
+    }
+    (space.isConstant() ? causes.padding : causes.fragmentation) += space.bytes - addTenants(all, causes.bytes);
+  }
   return causes;
 }
 

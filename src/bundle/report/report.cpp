@@ -74,7 +74,7 @@ Facts layerFacts(const Program& program, const Timeline& timeline) {
     if (use.writes.empty()) continue;
     int64_t constantBytes = 0;
     for (const int read : use.reads) {
-      if (program.buffers[read].region == Region::Constants) constantBytes += program.buffers[read].bytes;
+      if (program.isConstant(read)) constantBytes += program.buffers[read].bytes;
     }
     list.push_back({{"id", i},
                     {"sources", layer.sources},
@@ -122,14 +122,16 @@ Facts bundleFacts(const Bundle& bundle, const ObjectCode& code) {
   }
   Causes causes = causesOf(bundle, timelines);
   std::map<Purpose, int64_t>& bytes = causes.bytes;
-  const RegionSizes& sizes = bundle.sizes();
   const CompileOptions& options = bundle.options;
   return {{"name", bundle.name},
           {"target", bundle.target.spec.name},
           {"goal", goalName(options.optimize)},
           {"threads", options.threads},
           {"ramLimit", options.ramLimit ? Facts(*options.ramLimit) : Facts()},
-          {"regions", {{"constant", sizes.constants}, {"mutable", sizes.mutables}, {"activation", sizes.activations}}},
+          {"regions",
+           {{"constant", bundle.bytesOf(Region::Constants)},
+            {"mutable", bundle.bytesOf(Region::Mutable)},
+            {"activation", bundle.bytesOf(Region::Activations)}}},
           {"flash",
            {{"weights", bytes[Purpose::Weights]},
             {"table", bytes[Purpose::Table]},

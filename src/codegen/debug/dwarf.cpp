@@ -12,7 +12,6 @@ namespace dw = llvm::dwarf;
 
 /// The linkers and debuggers of older embedded toolchains know no later one.
 constexpr int dwarfVersion = 4;
-constexpr const char* regionParameters[] = {"constantWeight", "mutableWeight", "activations"};
 
 std::string debuggerNameOf(DType dtype) {
   switch (dtype) {
@@ -62,17 +61,18 @@ llvm::DIType* Dwarf::tensorType(const Layout& layout) {
   return type;
 }
 
-FunctionDwarf::FunctionDwarf(Dwarf& dwarf, LlvmBuilder& code, const std::string& name, const Block& block)
+FunctionDwarf::FunctionDwarf(Dwarf& dwarf, LlvmBuilder& code, const Export& exported)
     : dwarf_(dwarf),
       ir_(code.ir()),
       function_(*ir_.GetInsertBlock()->getParent()),
-      source_(dwarf.source_.functions.at(&block)) {
+      regions_(exported.program.regions),
+      source_(dwarf.source_.functions.at(&exported.steps())) {
   llvm::DIBuilder& builder = dwarf.builder_;
   std::vector<llvm::Metadata*> signature(
       1 + function_.arg_size(),
       builder.createPointerType(dwarf.elementType(DType::U8), 8 * sizeOf(dwarf.target_.indexType)));
   signature.front() = builder.createBasicType("int", 8 * sizeOf(dwarf.target_.intType), dw::DW_ATE_signed);
-  scope_ = builder.createFunction(dwarf.file_, name, "", dwarf.file_, source_.firstLine,
+  scope_ = builder.createFunction(dwarf.file_, exported.symbol, "", dwarf.file_, source_.firstLine,
                                   builder.createSubroutineType(builder.getOrCreateTypeArray(signature)),
                                   source_.firstLine, llvm::DINode::FlagPrototyped,
                                   llvm::DISubprogram::toSPFlags(function_.hasLocalLinkage(), true, true));
@@ -87,9 +87,9 @@ FunctionDwarf::FunctionDwarf(Dwarf& dwarf, LlvmBuilder& code, const std::string&
 }
 
 void FunctionDwarf::describeParameters() {
-  for (unsigned i = 0; i < std::size(regionParameters); ++i) {
+  for (unsigned i = 0; i < regions_.spaces.size(); ++i) {
     llvm::DIType* type = scope_->getType()->getTypeArray()[i + 1];
-    setValue(dwarf_.builder_.createParameterVariable(scope_, regionParameters[i], i + 1, dwarf_.file_,
+    setValue(dwarf_.builder_.createParameterVariable(scope_, regions_.spaces[i].parameter, i + 1, dwarf_.file_,
                                                      source_.firstLine, type, /*AlwaysPreserve=*/true),
              function_.getArg(i));
   }
@@ -114,9 +114,10 @@ void FunctionDwarf::end(const Step& step) {
 void FunctionDwarf::finish() {
   goTo(source_.lastLine);
   // A tensor is found through its region's address, whose register would be reused after the last layer that needs it.
-  for (const Region region : {Region::Mutable, Region::Activations}) {
-    if (std::ranges::count(source_.variables, region, &DebugVariable::region) == 0) continue;
-    ir_.CreateIntrinsic(llvm::Intrinsic::fake_use, {}, {function_.getArg(static_cast<unsigned>(region))});
+  for (const AddressSpace& space : regions_.spaces) {
+    if (space.isConstant() || std::ranges::count(source_.variables, space.region, &DebugVariable::region) == 0)
+      continue;
+    ir_.CreateIntrinsic(llvm::Intrinsic::fake_use, {}, {function_.getArg(static_cast<unsigned>(space.region))});
   }
 }
 

@@ -5,7 +5,7 @@
 
 #include <llvm/IR/DIBuilder.h>
 
-#include "codegen/debug/plan.h"
+#include "codegen/codegen.h"
 #include "codegen/llvm_builder.h"
 
 namespace ingot {
@@ -34,8 +34,8 @@ class Dwarf {
 /// only while it holds its value.
 class FunctionDwarf {
  public:
-  /// The debugger knows the function as `name`, whatever its symbol.
-  FunctionDwarf(Dwarf& dwarf, LlvmBuilder& code, const std::string& name, const Block& block);
+  /// The debugger knows the function by the export's symbol, whatever its own.
+  FunctionDwarf(Dwarf& dwarf, LlvmBuilder& code, const Export& exported);
 
   void begin(const Step& step);
   /// What is written next belongs to a step that has begun.
@@ -53,6 +53,7 @@ class FunctionDwarf {
   Dwarf& dwarf_;
   llvm::IRBuilder<>& ir_;
   llvm::Function& function_;
+  const Regions& regions_;
   const FunctionSource& source_;
   llvm::DISubprogram* scope_ = nullptr;
   std::vector<llvm::DILocalVariable*> variables_;

@@ -2,12 +2,13 @@
 // programs, and only for looking up.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include "ingot/debug_options.h"
+#include "kernels/code_builder.h"
 #include "schedule/observation/visibility.h"
 
 namespace ingot {
@@ -40,43 +41,35 @@ struct SourceMap {
   std::unordered_map<const Step*, StepSource> steps;
 };
 
-struct ShownOperand {
-  /// Null unless it is one of the model's tensors.
-  SharedName name;
-  TensorType type;
-  bool isConstant = false;
+/// What a probe may use in the function that is being written.
+class ProbeWriter {
+ public:
+  using Helper = std::function<void(const Vals& pointers)>;
+
+  virtual ~ProbeWriter() = default;
+
+  virtual CodeBuilder& code() = 0;
+  virtual Val text(std::string_view text) = 0;
+  /// An array of `size_t`.
+  virtual Val shape(const Shape& shape) = 0;
+  /// The function's one array of this name, with room for `perOperand` elements for each operand of any probed call.
+  /// Tables of pointers belong here: constant ones would need a writable section in position-independent code.
+  virtual Val stackArray(const std::string& name, DType dtype, int64_t fixed, int64_t perOperand) = 0;
+  /// Gives a way to call the object's one function of this name, which takes pointers to bytes.
+  virtual Helper helper(const std::string& name, size_t parameters,
+                        const std::function<void(ProbeWriter&, const Vals& pointers)>& body) = 0;
+  /// A function of the C library, which is variadic if `more` is given.
+  virtual Val callLibc(const char* name, ValType result, Vals operands, const std::optional<Vals>& more) = 0;
 };
 
-/// What the application is told of a layer.
-struct ShownLayer {
-  std::string entry;
-  int id = 0;
-  std::string name;
-  std::string kind;
-  int kindNumber = 0;
-  std::vector<ShownOperand> inputs;
-  std::vector<ShownOperand> outputs;
-};
-
-struct OperandDump {
-  std::string path;  ///< Unless it goes to the console.
-  std::string heading;
-};
-
-/// What surrounds an observed call.
-struct Probe {
-  std::optional<ShownLayer> callbacks;
-  /// None, or one for each input and then each output.
-  std::vector<OperandDump> dumps;
-};
+/// Writes code around a call, which `run` writes. `addresses` begins with those of its inputs and outputs, unless the
+/// call stands for tasks that run at once.
+using Probe = std::function<void(ProbeWriter& writer, const Vals& addresses, const std::function<void()>& run)>;
 
 struct DebugPlan {
   std::optional<SourceMap> source;
-  std::unordered_map<const Call*, Probe> probes;
-  Callbacks convention = Callbacks::Ingot;
-  std::string beforeSymbol;
-  std::string afterSymbol;
-  GlowDumpOptions::Format dumpFormat = GlowDumpOptions::Format::Console;
+  /// The innermost first.
+  std::unordered_map<const Call*, std::vector<Probe>> probes;
 };
 
 }  // namespace ingot

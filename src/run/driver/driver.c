@@ -1,8 +1,12 @@
 #include "driver.h"
 
 #include "job.h"
+#include "regions.h" /* Written for each program. */
 
-typedef int Entry(const uint8_t*, uint8_t*, uint8_t*);
+#define PARAMETER(i) uint8_t*
+#define ARGUMENT(i) image + job->regions[i]
+
+typedef int Entry(EACH_REGION(PARAMETER));
 Entry model;
 __attribute__((weak)) Entry model_reset;
 
@@ -25,7 +29,7 @@ __attribute__((noinline)) static void call(Entry* entry, uint8_t* image) {
   volatile uint32_t* deepest = top - PaintedWords;
   for (volatile uint32_t* word = deepest; word < top; ++word) *word = paint;
 
-  job->status = entry(image + job->regions[0], image + job->regions[1], image + job->regions[2]);
+  job->status = entry(EACH_REGION(ARGUMENT));
 
   while (deepest < top && *deepest == paint) ++deepest;
   const uint32_t bytes = (top - deepest) * sizeof *top;
@@ -33,29 +37,36 @@ __attribute__((noinline)) static void call(Entry* entry, uint8_t* image) {
 }
 
 #ifdef PROFILE
-static uint64_t* layerTicks;
-static uint64_t layerStart;
-static uint64_t hookTicks;
+static struct Tally {
+  uint64_t ticks;
+  uint64_t runs;
+}* tallies;
+static uint64_t started;
+static uint64_t timerTicks;
 
-__attribute__((noinline)) void ingot_before_layer(int layer) {
-  (void)layer;
-  layerStart = ticks();
+__attribute__((noinline)) void ingot_start_timer(int call) {
+  (void)call;
+  started = ticks();
 }
 
-__attribute__((noinline)) void ingot_after_layer(int layer) { layerTicks[layer] += ticks() - layerStart - hookTicks; }
+__attribute__((noinline)) void ingot_stop_timer(int call) {
+  const uint64_t taken = ticks() - started - timerTicks;
+  tallies[call].ticks += taken;
+  ++tallies[call].runs;
+}
 
 static void calibrate(struct Job* job) {
-  static uint64_t measured[2];
-  layerTicks = measured;
+  static struct Tally measured[2];
+  tallies = measured;
   startTicks();
-  ingot_before_layer(0);
-  ingot_after_layer(0);
-  hookTicks = measured[0];
-  ingot_before_layer(1);
+  ingot_start_timer(0);
+  ingot_stop_timer(0);
+  timerTicks = measured[0].ticks;
+  ingot_start_timer(1);
   spin(CalibrationInstructions / 2);
-  ingot_after_layer(1);
-  job->calibrationTicks = measured[1];
-  layerTicks = (uint64_t*)(job + 1);
+  ingot_stop_timer(1);
+  job->calibrationTicks = measured[1].ticks;
+  tallies = (struct Tally*)(job + 1);
 }
 #endif
 

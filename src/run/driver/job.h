@@ -4,17 +4,19 @@
 
 #include <stdint.h>
 
-enum { CalibrationInstructions = 1 << 20 };
+enum { CalibrationInstructions = 1 << 20, MostRegions = 16 };
 
 struct Job {
   uint32_t imageBytes;
-  uint32_t regions[3]; /* Offsets in the image. */
   uint32_t resetFirst;
-  /* The driver fills in the rest. */
+  uint32_t regionCount;
+  /* The driver fills in these three. */
   int32_t status;
   uint64_t stackBytes;
   uint64_t calibrationTicks; /* What CalibrationInstructions take. */
-  /* In a profile, each layer's ticks follow, as uint64_t. */
+
+  uint32_t regions[MostRegions]; /* Offsets in the image. */
+  /* In a profile, each call's ticks and runs follow, as two uint64_t. */
 };
 
 #endif

@@ -15,12 +15,12 @@ const contents = fs.readFileSync(imageFile);
 const start = bundle.memory.grow(Math.ceil(contents.length / page)) * page;
 const image = new Uint8Array(bundle.memory.buffer, start, contents.length);
 image.set(contents);
-const job = new Uint32Array(bundle.memory.buffer, start, 8);
-const regions = Array.from(job.subarray(1, 4), (offset) => start + offset);
+const job = new Uint32Array(bundle.memory.buffer, start, 24);
+const regions = Array.from(job.subarray(8, 8 + job[2]), (offset) => start + offset);
 
 // The linker put the stack in the first page.
 const stack = new Uint8Array(bundle.memory.buffer, 0, page).fill(paint);
-job[5] = (job[4] && bundle.model_reset(...regions)) || bundle.model(...regions);
+job[3] = (job[1] && bundle.model_reset(...regions)) || bundle.model(...regions);
 const deepest = stack.findIndex((byte) => byte !== paint);
-job[6] = deepest < 0 ? 0 : page - deepest;
+job[4] = deepest < 0 ? 0 : page - deepest;
 fs.writeFileSync(imageFile, image);

@@ -30,11 +30,12 @@ class Directions {
     }
     std::vector directions(pieces_.size(), Direction::Rising);
     attempt(directions);
-    if (overlapping.size() < 2 || best_->sizes.ram() <= goal) return std::move(*best_);
+    if (overlapping.size() < 2 || best_->regions.ram() <= goal) return std::move(*best_);
 
     for (size_t i = 1; i < overlapping.size(); i += 2) directions[overlapping[i]] = Direction::Falling;
     attempt(directions);
-    for (size_t turn = 1; turn < std::min<size_t>(overlapping.size(), mostTurns) && best_->sizes.ram() > goal; ++turn) {
+    for (size_t turn = 1; turn < std::min<size_t>(overlapping.size(), mostTurns) && best_->regions.ram() > goal;
+         ++turn) {
       directions = directions_;
       for (const size_t i : std::span(overlapping).subspan(turn)) directions[i] = opposite(directions[i]);
       attempt(directions);
@@ -46,7 +47,7 @@ class Directions {
   void attempt(const std::vector<Direction>& directions) {
     Program program = cuts_.apply(pieces_, directions);
     planRegions(program, alignment_, /*reuse=*/true, stepsOfTrial);
-    if (best_ && best_->sizes.ram() <= program.sizes.ram()) return;
+    if (best_ && best_->regions.ram() <= program.regions.ram()) return;
     best_ = std::move(program);
     directions_ = directions;
   }
@@ -64,14 +65,14 @@ constexpr std::array<int64_t, 7> percentsOfLeast{115, 110, 105, 102, 100, 85, 60
 }  // namespace
 
 bool isNotablySmaller(const Program& slower, const Program& faster) {
-  return slower.sizes.ram() < faster.sizes.ram() - faster.sizes.ram() / 100;
+  return slower.regions.ram() < faster.regions.ram() - faster.regions.ram() / 100;
 }
 
 Program streamToFit(const Program& program, const KernelOptions& options, int64_t limit) {
   const int64_t alignment = options.target.alignment();
   Program best = program;
   planRegions(best, alignment, /*reuse=*/true);
-  if (best.sizes.ram() <= limit) return best;
+  if (best.regions.ram() <= limit) return best;
 
   const Cuts cuts(program, options);
   std::vector<Piece> tried;
@@ -83,15 +84,16 @@ Program streamToFit(const Program& program, const KernelOptions& options, int64_
   };
   for (int64_t bound = limit; bound >= cuts.leastPeak() && bound > limit / 2; bound -= bound / 32 + 1) {
     std::optional<Program> streamed = attempt(bound, limit);
-    if (streamed && streamed->sizes.ram() <= limit) return std::move(*streamed);
+    if (streamed && streamed->regions.ram() <= limit) return std::move(*streamed);
   }
 
   tried.clear();
   const int64_t least = cuts.leastPeak() + alignment;
   for (const int64_t percent : percentsOfLeast) {
     std::optional<Program> streamed = attempt(cuts.leastPeak() * percent / 100, least);
-    if (streamed && (streamed->sizes.ram() <= limit || isNotablySmaller(*streamed, best))) best = std::move(*streamed);
-    if (best.sizes.ram() <= std::max(limit, least)) break;
+    if (streamed && (streamed->regions.ram() <= limit || isNotablySmaller(*streamed, best)))
+      best = std::move(*streamed);
+    if (best.regions.ram() <= std::max(limit, least)) break;
   }
   return best;
 }

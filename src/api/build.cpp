@@ -1,0 +1,122 @@
+#include "api/build.h"
+
+#include "api/announce.h"
+#include "api/ram_limit.h"
+#include "schedule/entries.h"
+#include "support/error.h"
+#include "support/guard.h"
+
+namespace ingot {
+namespace {
+
+std::string legalName(const std::string& wanted, Conventions::NameRule legal, std::string_view what, ModelInfo& model) {
+  std::string name = legal(wanted);
+  if (name != wanted) {
+    model.notes.push_back(fmt::format("'{}' cannot name a C function, so the {} is {}", wanted, what, name));
+  }
+  return name;
+}
+
+}  // namespace
+
+ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options) try : path_(model.path()) {
+  ImportedModel imported = importWith(model, options);
+  files_ = imported.externalFiles;
+  if (!model.contents()) files_.push_back(path_);
+  info_ = withContext(path_.string(), [&] { return infoOf(imported); });
+  graph_ = std::make_shared<const Graph>(std::move(imported.graph));
+} catch (const std::exception&) {
+  rethrowAsError();
+}
+
+ParsedModel parse(const ModelSource& model, const ModelOptions& options, const CompileOptions& listener) {
+  announce(listener, "reading the model");
+  return ParsedModel(model, options);
+}
+
+Build::Build(CompileOptions options)
+    : optimizing(optimizeOptionsOf(options)),
+      scheduling(scheduleOptionsOf(options)),
+      options_(std::move(options)),
+      conventions_(conventionsOf(options_)),
+      target_(targetOf(options_.target)) {
+  checkBundleOptions(options_.bundle);
+  scheduling.isObserved = observedLayers(conventions_.instruments);
+}
+
+Build Build::toRun(CompileOptions options, const RunOptions& running) {
+  options.debug = {.debugInfo = options.debug.debugInfo};
+  options.bundle.resetEntry = true;
+  ObjectOptions& object = options.object;
+  object = {.customBitcode = object.customBitcode, .optimizer = object.optimizer, .compiler = object.compiler};
+  Build build(std::move(options));
+  checkRunnable(build.target_, running.profile);
+  build.running_ = running;
+  return build;
+}
+
+void Build::add(const std::string& name, ParsedModel model) {
+  if (graphs.empty()) firstWantedName_ = name;
+  subject_ = model.path_.string();
+  files.insert(files.end(), model.files_.begin(), model.files_.end());
+  ModelInfo& info = models.emplace_back(std::move(model.info_));
+  std::string symbol = name.empty() ? conventions_.entryName(model.path_.stem().string())
+                                    : legalName(name, conventions_.entryName, "entry", info);
+  // The weights that a pass replaces are freed as it goes.
+  Graph graph = *std::exchange(model.graph_, nullptr);
+  announce(options_, "optimising");
+  addOptimized(std::move(symbol), withContext(subject_, [&] { return optimize(std::move(graph), optimizing); }));
+}
+
+void Build::addOptimized(std::string symbol, Graph graph) {
+  symbols_.push_back(std::move(symbol));
+  graphs.push_back(std::move(graph));
+}
+
+const Bundle& Build::schedule(const std::string& name) {
+  if (graphs.size() > 1) subject_ = name;
+  const bool namedAsEntry =
+      name.empty() || (name == firstWantedName_ && conventions_.entryName == conventions_.bundleName);
+  const std::string legal =
+      namedAsEntry ? symbols_.front() : legalName(name, conventions_.bundleName, "bundle", models.front());
+  announce(options_, "choosing kernels and planning memory");
+  withContext(subject_, [&] {
+    const auto within = [&](std::optional<int64_t> regionBytes) { return scheduleWithin(legal, regionBytes); };
+    if (options_.ramLimit) {
+      std::tie(bundle_, code_) = fitBundle(*options_.ramLimit, within);
+    } else {
+      bundle_ = within(std::nullopt);
+    }
+  });
+  return bundle_;
+}
+
+Bundle Build::scheduleWithin(const std::string& name, std::optional<int64_t> regionBytes) const {
+  ScheduleOptions limited = scheduling;
+  limited.ramLimit = regionBytes;
+  std::vector<BundleEntry> entries;
+  entries.reserve(graphs.size());
+  for (Program& program : scheduleEntries(graphs, target_, limited)) {
+    const size_t i = entries.size();
+    entries.push_back({symbols_[i], std::move(program), countMacs(graphs[i])});
+  }
+  return makeBundle(name, std::move(entries), target_, options_, conventions_);
+}
+
+const ObjectCode& Build::code() {
+  announce(options_, "generating code");
+  if (!code_) code_ = withContext(subject_, [&] { return generateCode(bundle_); });
+  return *code_;
+}
+
+std::unique_ptr<Runner> Build::makeRunner() {
+  const Program& program = schedule().entries.front().program;
+  if (running_.profile) {
+    // The schedule is the one that ships, whatever the timers do to the stack.
+    addTimers(program, bundle_.debugging.plan);
+    code_.reset();
+  }
+  return ingot::makeRunner(code(), program, target_, running_);
+}
+
+}  // namespace ingot

@@ -1,0 +1,15 @@
+// The one place where the public options that concern Glow become the neutral ones of the folders above.
+#pragma once
+
+#include "bundle/bundle.h"
+#include "ingot/compile.h"
+
+namespace ingot::glow {
+
+/// Changes Ingot's own conventions, whose one instrument is its callbacks.
+void translate(const CompileOptions& options, Conventions& conventions);
+
+/// Fills in the fields that concern Glow.
+void describe(const Bundle& bundle, BundleInfo& info);
+
+}  // namespace ingot::glow

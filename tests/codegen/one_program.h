@@ -1,0 +1,31 @@
+// From a program alone, with no bundle around it, to code and to a runner. Its entry is called "model".
+#pragma once
+
+#include <array>
+
+#include "run/runner.h"
+
+namespace ingot {
+
+inline std::array<EntryPoint, 1> onlyEntry(const Program& program) { return {EntryPoint{runnableEntry, program}}; }
+
+inline ObjectCode generateObject(const Program& program, const Target& target, const CodegenOptions& options = {}) {
+  return generateObject(onlyEntry(program), target, options);
+}
+
+inline std::string generateLlvmIr(const Program& program, const Target& target) {
+  return generateText(onlyEntry(program), target, {}, Emit::LlvmIr);
+}
+
+inline std::string generateAssembly(const Program& program, const Target& target) {
+  return generateText(onlyEntry(program), target, {}, Emit::Assembly);
+}
+
+inline std::unique_ptr<Runner> makeRunner(const Program& program, const Target& target,
+                                          const RunOptions& running = {}) {
+  CodegenOptions options;
+  if (running.profile) addTimers(program, options.debug);
+  return makeRunner(generateObject(program, target, options), program, target, running);
+}
+
+}  // namespace ingot
