@@ -2,11 +2,18 @@
 VENV := build/venv/bin
 SOURCES = $(shell find include src python tests examples bench cmake -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: ingot test sanitize fuzz configure-sanitize lint format demo bench configure python module clean
+.PHONY: ingot quick test sanitize fuzz configure-sanitize lint format demo bench configure python module clean
 .NOTPARALLEL:
 
 ingot: configure
 	cmake --build --preset default --target ingot_commands
+
+# For after a small edit: all but the slow unit tests, the kernels on this machine alone, and the pinned names and layers.
+quick: module
+	cmake --build --preset default
+	ctest --preset default --parallel 2 --label-exclude slow
+	INGOT_TEST_TARGET=host build/tests/kernels_tests --gtest_brief=1 --gtest_filter='*/host'
+	$(VENV)/pytest -q -n 2 $(addprefix tests/python/test_,layers.py public_surface.py cli.py)
 
 test: module
 	@scripts/install-packages emulation cross browser debugging

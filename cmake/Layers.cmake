@@ -52,6 +52,20 @@ function(ingot_test name)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
 endfunction()
 
+# ingot_shard(NAME COUNT): ctest runs a slow program as that many parts, which can run at once.
+function(ingot_shard name count)
+  foreach(part RANGE 1 ${count})
+    math(EXPR index "${part} - 1")
+    set(test ${name})
+    if(index)
+      set(test ${name}_${part})
+      add_test(NAME ${test} COMMAND ${name}_tests --gtest_brief=1)
+    endif()
+    set_tests_properties(${test} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=${count};GTEST_SHARD_INDEX=${index}" LABELS slow COST 100)
+  endforeach()
+endfunction()
+
 # ingot_flatbuffers_schema(TARGET DIR/NAME.fbs): the target's sources may include "DIR/NAME_generated.h".
 function(ingot_flatbuffers_schema target schema)
   string(REPLACE ".fbs" "_generated.h" header ${PROJECT_BINARY_DIR}/generated/${schema})

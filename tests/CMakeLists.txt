@@ -21,6 +21,7 @@ ingot_test(kernels ingot_run ingot_optimize)
 target_sources(kernels_tests PRIVATE optimize/random_graph.cpp optimize/same_results.cpp)
 set_source_files_properties(kernels/guarded_run.cpp PROPERTIES
   COMPILE_DEFINITIONS INGOT_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
+ingot_shard(kernels 6)
 
 ingot_test(bundle ingot_bundle)
 

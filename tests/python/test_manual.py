@@ -1,54 +1,12 @@
-"""The README's commands and snippets, as a new user would run them; and the manual's links."""
+"""The manual's links, and the commands that it gives to contributors."""
 
-import os
 import re
-import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
-from c_programs import tool
-from conftest import BUILD, ROOT
+from conftest import ROOT
+from readme import BLOCKS, is_for_contributors
 
-BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md"), *ROOT.glob("examples/*/*.md")]
-
-
-def is_for_contributors(block):
-    return all(line.startswith("make ") for line in block.splitlines())
-
-
-def as_shell(language, block):
-    """A C snippet is the file that its first line names. A CMake snippet is part of a project for a Cortex-M4."""
-    if language == "c":
-        return f"cat > {block.split()[1]} <<'END'\n{block}END\n"
-    if language == "python":
-        return f"python - <<'END'\n{block}END\n"
-    if language == "cmake":
-        return f"""mkdir firmware && cp examples/digits/digits_int8.tflite firmware
-            cat > firmware/CMakeLists.txt <<'END'\ncmake_minimum_required(VERSION 3.20)\nproject(Firmware C)\n{block}END
-            cmake -S firmware -B firmware/build --toolchain "$PWD/examples/digits/cortex-m4.cmake"
-            cmake --build firmware/build\n"""
-    assert language == "sh"
-    return block
-
-
-def test_the_readme_runs_from_top_to_bottom(tmp_path):
-    checkout = shutil.copytree(ROOT, tmp_path / "ingot", ignore=shutil.ignore_patterns(".*", "build", "build-*"))
-    # To spare the machine and the time: nothing is installed into the system, and objects come from the ordinary build.
-    script = 'sudo() { "$@" --simulate; }\n' + "".join(
-        as_shell(language, block) for language, block in BLOCKS if not is_for_contributors(block)
-    )
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    environment["CMAKE_CXX_COMPILER_LAUNCHER"] = f"{Path(__file__).with_name('reuse_object.sh')};{BUILD}"
-    done = subprocess.run(["bash", "-eu"], input=script, cwd=checkout, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-    (promised,) = re.findall(r"^\./classify +# (.*)", script, re.MULTILINE)
-    assert promised in done.stdout.splitlines()
-    assert (checkout / "m4" / "digits_int8.html").exists()
-    (library,) = checkout.glob("firmware/build/**/libdigits.a")
-    assert "digits_run" in tool("arm-none-eabi-nm", library)
 
 
 def test_ci_runs_the_readmes_commands_for_contributors():

@@ -1,24 +1,23 @@
-"""The wheel, in a fresh environment outside the checkout.
-
-It is configured, linked and packed as a user's is, but its objects are copied from the ordinary build.
-"""
+"""The README from top to bottom, as a new user would run it; and the package that its `pip install .` builds with GCC."""
 
 import os
 import re
 import shutil
-import sys
-from pathlib import Path
+import subprocess
+import zlib
 
 import numpy as np
 import pytest
 from c_programs import tool
 from cmake_projects import build, configure
 from conftest import BUILD, ROOT
+from readme import BLOCKS, as_shell, is_for_contributors
 
 pytestmark = pytest.mark.xdist_group("wheel")
 
 DIGITS = ROOT / "examples" / "digits"
-PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
+# The same place every time, so that ccache knows the files again.
+CHECKOUT = BUILD / "readme"
 # What any Linux with a C++ program has.
 SYSTEM_LIBRARIES = r"linux-vdso|ld-linux|lib(c|m|gcc_s|stdc\+\+)\.so"
 
@@ -32,30 +31,44 @@ def _without_the_checkout():
 
 
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("wheel")
-    launcher = f"{Path(__file__).with_name('reuse_object.sh')};{BUILD}"
-    defines = {"CMAKE_CXX_COMPILER_LAUNCHER": launcher}
-    settings = [f"--config-settings=cmake.define.{name}={value}" for name, value in defines.items()]
-    tool(*PIP, "wheel", "--no-build-isolation", "--no-deps", "--no-index", *settings, "-w", folder, ROOT)
-    (file,) = folder.iterdir()
-    return file
+def printed():
+    shutil.rmtree(CHECKOUT, ignore_errors=True)
+    shutil.copytree(ROOT, CHECKOUT, ignore=shutil.ignore_patterns(".*", "build", "build-*"))
+    # Nothing is installed into the system.
+    script = 'sudo() { "$@" --simulate; }\n' + "".join(
+        as_shell(language, block) for language, block in BLOCKS if not is_for_contributors(block)
+    )
+    environment = {name: value for name, value in os.environ.items() if name not in {"CC", "CXX"}}
+    environment |= {"CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "SKBUILD_BUILD_DIR": "build-wheel"}
+    done = subprocess.run(["bash", "-eu"], input=script, cwd=CHECKOUT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert (
+        'CMAKE_CXX_COMPILER_ID "GNU"'
+        in next(CHECKOUT.glob("build-wheel/CMakeFiles/*/CMakeCXXCompiler.cmake")).read_text()
+    )
+    return done.stdout.splitlines()
 
 
 @pytest.fixture(scope="module")
-def venv(wheel, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("venv")
-    tool(sys.executable, "-m", "venv", "--without-pip", folder)
-    tool(*PIP, "--python", folder / "bin" / "python", "install", "--no-deps", "--no-index", wheel)
-    (packages,) = folder.glob("lib/*/site-packages")
-    for part in Path(np.__file__).parents[1].glob("numpy*"):
-        (packages / part.name).symlink_to(part)
-    return folder
+def venv(printed):
+    """Without the sources and the build that it came from."""
+    for folder in ("build-wheel", "cmake", "include", "python", "src"):
+        shutil.rmtree(CHECKOUT / folder)
+    return CHECKOUT / ".venv"
 
 
-def test_it_is_small_and_typed(wheel, venv):
-    assert wheel.name.startswith("ingot_compiler-") and wheel.stat().st_size < 60_000_000
+def test_the_readme_runs_from_top_to_bottom(printed):
+    (promised,) = re.findall(r"^\./classify +# (.*)", "".join(block for _, block in BLOCKS), re.MULTILINE)
+    assert promised in printed
+    assert (CHECKOUT / "m4" / "digits_int8.html").exists()
+    (library,) = CHECKOUT.glob("firmware/build/**/libdigits.a")
+    assert "digits_run" in tool("arm-none-eabi-nm", library)
+
+
+def test_it_is_small_and_typed(venv):
     (package,) = venv.glob("lib/*/site-packages/ingot")
+    assert list(package.parent.glob("ingot_compiler-*"))
+    assert sum(len(zlib.compress(file.read_bytes())) for file in package.rglob("*") if file.is_file()) < 60_000_000
     assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
 
 
