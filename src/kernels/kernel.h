@@ -69,6 +69,8 @@ enum class Goal : uint8_t { Speed, Ram, Size };
 struct KernelOptions {
   const Target& target;
   Goal goal = Goal::Speed;
+  /// Where the kernel is for a part of a node: all of that node.
+  const Node* whole = nullptr;
 };
 
 /// Applications see these numbers, so a new kind goes at the end.

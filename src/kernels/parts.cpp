@@ -50,7 +50,7 @@ std::optional<KernelPart> Kernel::part(Range range, const KernelOptions& options
     }
     narrowed->node.operands.push_back(operand.result());
   }
-  narrowed->kernel = selectKernel(narrowed->node, options);
+  narrowed->kernel = selectKernel(narrowed->node, {options.target, options.goal, node_});
   if (narrowed->kernel->facts().summation != facts_.summation) return std::nullopt;
 
   KernelPart part{{narrowed, narrowed->kernel.get()}};

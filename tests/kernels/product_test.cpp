@@ -226,6 +226,25 @@ TEST(LargeProducts, RunDepthFirst) {
   std::move(all).check();
 }
 
+TEST(Products, AddAMaskAfterTheSum) {
+  Problems all(targetNamed("host"), 1);
+  const Value ones = all.input(Tensor::filled({3, 1000}, Scalar::ofReal(DType::F32, 1)));
+  const Value filter = all.graph().constant(Tensor::filled({1000, 3}, Scalar::ofReal(DType::F32, 1)));
+  const Value bias = all.graph().constant(Tensor::ofReals({DType::F32, {1, 3}}, std::vector{0.5, -1e8, -3.0}));
+  const op::MatMul product{{}, Expr::argument(0, DType::F32) + Expr::argument(1, DType::F32)};
+  all.expect("masked", all.graph().add(product, {ones, filter, bias}).result());
+  std::move(all).check();
+}
+
+TEST(Products, WrapInANarrowAccumulator) {
+  Problems all(targetNamed("host"), 1);
+  const op::Conv conv{{WindowAxis{3}, WindowAxis{3}}, 16, {DType::I16}, Expr::argument(0, DType::I16)};
+  const Value filter = all.graph().constant(all.ordinary({DType::I16, {3, 3, 1, 16}}));
+  const Value image = all.input(all.ordinary({DType::I16, {1, 5, 9, 16}}));
+  all.expect("depthwise", all.graph().add(conv, {image, filter}).result());
+  std::move(all).check();
+}
+
 TEST(Winograd, MatchesTheInterpreterInEitherSizeAndAnyMode) {
   const struct {
     Shape input;

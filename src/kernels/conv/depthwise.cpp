@@ -22,7 +22,8 @@ Range interiorOf(const WindowAxis& axis, int64_t inputs, int64_t outputs) {
 
 /// x86 multiplies floats twice as fast as 32-bit integers, and sums below 2^24 are exact in either.
 DType productType(const ProductProblem& problem, const Target& target) {
-  const bool exactInFloat = problem.sumBounds && problem.sumBounds->magnitude() < 1 << 24;
+  // The bounds of a narrow accumulator may be those of sums that wrap.
+  const bool exactInFloat = problem.accumulator == DType::I32 && problem.sumBounds->magnitude() < 1 << 24;
   return exactInFloat && target.architecture == Architecture::X86 ? DType::F32 : problem.accumulator;
 }
 

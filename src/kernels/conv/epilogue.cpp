@@ -1,6 +1,7 @@
 #include "kernels/conv/epilogue.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/estimate.h"
 #include "kernels/scalar/formula.h"
@@ -32,6 +33,21 @@ std::optional<Expr> onlyAddition(const Expr& epilogue) {
     user = part;
   }
   return user;
+}
+
+/// Takes out of a float bias the values that are so large, as masks are, that a sum which started with one would round
+/// its terms away one by one. The other channels of the result add nothing.
+std::optional<Tensor> takeMasks(Tensor& bias) {
+  const auto isMask = [](double value) { return std::abs(value) >= 1024; };
+  if (!isFloat(bias.dtype()) || std::ranges::none_of(bias.reals(), isMask)) return std::nullopt;
+  const auto only = [&](bool masks) {
+    return Tensor::generate(bias.type(), [&](int64_t i) {
+      return isMask(bias.at(i).real()) == masks ? bias.at(i) : Scalar::ofReal(bias.dtype(), -0.0);
+    });
+  };
+  Tensor masks = only(true);
+  bias = only(false);
+  return masks;
 }
 
 std::optional<Interval> biasedBounds(const ProductProblem& problem, const Tensor& bias) {
@@ -74,9 +90,16 @@ Formula ProductEpilogue::takeBias(const Node& node, const ProductProblem& proble
   if (addend.op() != ScalarOp::Argument) return formula;
   std::optional<Tensor> bias = perChannel(formula.operands[addend.argumentIndex() - 1], problem.outputChannels);
   if (!bias) return formula;
+  const std::optional<Tensor> late = takeMasks(*bias);
   bias_ = std::move(*bias);
+  if (late) {
+    Shape shape(node.results[0].rank(), 1);
+    shape.back() = problem.outputChannels;
+    formula.operands.emplace_back(late->reshaped(shape));
+  }
+  const Expr rest = late ? sum + Expr::argument(static_cast<int>(formula.operands.size()), sum.dtype()) : sum;
   formula.expr = transform(formula.expr, [&](const Expr& part) {
-    return std::ranges::any_of(part.operands(), isSum) && sameStructure(part, *addition) ? sum : part;
+    return std::ranges::any_of(part.operands(), isSum) && sameStructure(part, *addition) ? rest : part;
   });
   return formula;
 }
