@@ -1,4 +1,4 @@
-"""The README from top to bottom, as a new user would run it; and the package that its `pip install .` builds with GCC."""
+"""The README from top to bottom, as a new user would run it, and the package that it builds with GCC."""
 
 import os
 import re
