@@ -62,6 +62,7 @@ void Build::add(const std::string& name, ParsedModel model) {
   ModelInfo& info = models.emplace_back(std::move(model.info_));
   std::string symbol = name.empty() ? conventions_.entryName(model.path_.stem().string())
                                     : legalName(name, conventions_.entryName, "entry", info);
+  variables_.add(model.path_, info, *model.graph_);
   // The weights that a pass replaces are freed as it goes.
   Graph graph = *std::exchange(model.graph_, nullptr);
   announce(options_, "optimising");

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/shared_variables.h"
 #include "api/stages.h"
 #include "bundle/bundle.h"
 #include "run/runner.h"
@@ -57,6 +58,7 @@ class Build {
   std::string subject_;
   std::string firstWantedName_;
   std::vector<std::string> symbols_;
+  SharedVariables variables_;
   Bundle bundle_;
   std::optional<ObjectCode> code_;
 };

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from small_models import dense_model
-from tflite_writer import F32, Model
+from tflite_writer import F32, RESOURCE, Model
 
 import ingot as module
 
@@ -52,6 +52,18 @@ def test_a_tensor_goes_by_either_name(ingot):
 def test_each_entry_has_its_own(ingot):
     flags = ["--entry", "a", "--signature", "subtract", "--entry", "b"]
     assert [len(entry["inputs"]) for entry in ingot.compile(two_functions(), flags=flags)[1]["entries"]] == [2, 1]
+
+
+def test_entries_cannot_share_a_variable(ingot):
+    m = Model()
+    for name, graph in [("write", m), ("read", m.subgraph())]:
+        x, handle = graph.parameter(F32, [2]), graph.op("VAR_HANDLE", [], RESOURCE, sharedName="v")
+        graph.returns(graph.op("ADD", [x, graph.op("READ_VARIABLE", [handle], F32, shape=[2])]))
+        if name == "write":
+            graph.op("ASSIGN_VARIABLE", [handle, x], [])
+        sign(m, name, graph)
+    assert "share the variable '/v'" in ingot.refusal(m, flags=["--entry", "a", "--entry", "b", "--signature", "read"])
+    ingot.compile(m, flags=["--entry", "a", "--entry", "b"])
 
 
 @pytest.mark.parametrize("has_rank", [False, True])
