@@ -69,6 +69,19 @@ constexpr std::string_view parallelComment =
  * parallel_for must call task(context, i) once for each i in [0, count), in any order and on any threads, and return
  * when all have. It gets pool as its first argument. ingot_pool.h has one ready.)";
 
+// A template loses to the entry itself wherever both fit equally.
+constexpr std::string_view unqualifiedEntry = R"(
+#if defined(__cplusplus) && __cplusplus >= 201103L
+/* The same, for a program that chooses among entries by a pointer whose parameters are not const. */
+extern "C++" {{
+template <int = 0>
+int {0}(uint8_t *constantWeight, uint8_t *mutableWeight, uint8_t *activations) {{
+  return {0}(static_cast<const uint8_t *>(constantWeight), mutableWeight, activations);
+}}
+}}
+#endif
+)";
+
 std::string declare(std::string_view comment, const std::string& declaration) {
   return fmt::format("\n/* {} */\n{};\n", comment, declaration);
 }
@@ -104,6 +117,9 @@ std::string declarationsOf(const Bundle& bundle, const ObjectCode& code) {
   }
   for (const EntryPoint& entry : bundle.entryPoints()) {
     for (const Export& exported : exportsOf(entry)) text += declareExport(bundle, exported);
+  }
+  if (bundle.isDynamic() && bundle.entries.size() > 1 && bundle.conventions.marksConstants) {
+    for (const BundleEntry& entry : bundle.entries) text += fmt::format(unqualifiedEntry, entry.name);
   }
   if (code.weightsId) {
     text += declare("Reads the whole constant region. Gives 0 if it holds this object's weights, and otherwise 1.",

@@ -1,5 +1,9 @@
 #include "bundle/symbol_table.h"
 
+#include <map>
+
+#include "support/identifier.h"
+
 namespace ingot {
 namespace {
 
@@ -45,9 +49,21 @@ std::vector<TensorSymbol> tensorSymbolsOf(const Bundle& bundle) {
 Datum configOf(const Bundle& bundle) {
   const Datum placeholderKind{Scalar::ofInteger(DType::I8, 1)};
   Datum::Fields table;
-  for (const TensorSymbol& symbol : tensorSymbolsOf(bundle)) {
-    table.push_back({Datum::Fields{Datum::text(symbol.name), wide(symbol.tensor.offset),
-                                   wide(symbol.tensor.type.elements()), placeholderKind}});
+  const auto list = [&](const std::string& name, const Placeholder& tensor) {
+    table.push_back(
+        {Datum::Fields{Datum::text(name), wide(tensor.offset), wide(tensor.type.elements()), placeholderKind}});
+  };
+  const std::vector<TensorSymbol> symbols = tensorSymbolsOf(bundle);
+  std::map<std::string, int> claims;
+  for (const TensorSymbol& symbol : symbols) {
+    list(symbol.name, symbol.tensor);
+    ++claims[symbol.name];
+    ++claims[legalIdentifier(symbol.tensor.name)];
+  }
+  // Among several entries, a tensor is also found without its entry's name if no other has its own.
+  for (const TensorSymbol& symbol : symbols) {
+    const std::string own = legalIdentifier(symbol.tensor.name);
+    if (bundle.entries.size() > 1 && claims[own] == 1) list(own, symbol.tensor);
   }
   return {Datum::Fields{wide(bundle.bytesOf(Region::Constants)), wide(bundle.bytesOf(Region::Mutable)),
                         wide(bundle.bytesOf(Region::Activations)), wide(bundle.regions().alignment),

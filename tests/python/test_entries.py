@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import onnx
 import pytest
-from c_programs import build_and_run, link, read_outputs, tool, write_inputs
+from c_programs import STRICT, build_and_run, link, read_outputs, tool, write_inputs
 from onnx_models import run_onnxruntime
 from small_models import counter_model, dense_model, model_from_text
 from test_debugger import gdb
@@ -121,6 +121,38 @@ def test_the_dynamic_api_has_one_symbol_table(ingot):
         }
     """
     assert build_and_run(folder, source, "model.o") == [4, 0, manifest["entries"][1]["inputs"][0]["offset"]]
+
+
+def test_a_program_for_glow_finds_its_tensors_and_entries(ingot, tmp_path):
+    entries = []
+    for name, operator in [("first", "Neg"), ("second", "Abs")]:
+        model = model_from_text(
+            f"(float[1] in_{name}) => (float[1] out_{name}) {{ out_{name} = {operator}(in_{name}) }}"
+        )
+        entries += ["--entry", f"run_{name}={ingot.file(model)}"]
+    ingot.call("compile", *entries, "-o", tmp_path, "--name", "both", "--api", "dynamic")
+    (tmp_path / "main.cpp").write_text("""
+        #include <stdio.h>
+        #include <string.h>
+        #include "both.h"
+        alignas(64) static float io[256];
+        static float& tensor(const char* name) {
+          const SymbolTableEntry* symbol = both_config.symbolTable;
+          while (strcmp(symbol->name, name) != 0) ++symbol;
+          return io[symbol->offset / sizeof(float)];
+        }
+        int main() {
+          int (*plain)(uint8_t*, uint8_t*, uint8_t*) = run_first;
+          int (*marked)(const uint8_t*, uint8_t*, uint8_t*) = run_second;
+          tensor("in_first") = 3;
+          tensor("run_second_in_second") = -4;
+          plain(nullptr, reinterpret_cast<uint8_t*>(io), nullptr);
+          marked(nullptr, reinterpret_cast<uint8_t*>(io), nullptr);
+          printf("%g %g", tensor("out_first"), tensor("out_second"));
+        }
+    """)
+    tool("g++", "-std=c++11", *STRICT, "main.cpp", "both.o", "-o", "main", cwd=tmp_path)
+    assert tool("./main", cwd=tmp_path) == "-3 4"
 
 
 def test_a_lone_entry_may_differ_from_its_bundle_in_name(ingot):
