@@ -8,6 +8,16 @@ std::vector<const Graph*> bodiesOf(const Node& node) {
   return {};
 }
 
+DType computedType(const Node& node) {
+  return std::visit(
+      [&](const auto& op) {
+        if constexpr (requires { op.accumulator; }) return op.accumulator;
+        if constexpr (requires { op.product; }) return op.product.accumulator;
+        return node.operands[0].dtype();
+      },
+      node.op);
+}
+
 void forEachNode(const Graph& graph, const std::function<void(const Node&)>& visit) {
   for (const auto& node : graph.nodes) {
     visit(*node);

@@ -10,6 +10,9 @@ namespace ingot {
 /// A loop's body, or both sides of a branch; none for any other node.
 std::vector<const Graph*> bodiesOf(const Node& node);
 
+/// For a node with an epilogue: the type of what that is applied to.
+DType computedType(const Node& node);
+
 /// In order, each node before those of its bodies.
 void forEachNode(const Graph& graph, const std::function<void(const Node&)>& visit);
 

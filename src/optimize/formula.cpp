@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/walks.h"
 #include "target/cost_model.h"
 
 namespace ingot::passes {
@@ -63,16 +64,6 @@ bool hasPlainEpilogue(const Node& node) {
 const Product& productOf(const Node& node) {
   const auto* conv = node.as<op::Conv>();
   return conv ? conv->product : node.as<op::MatMul>()->product;
-}
-
-DType computedType(const Node& node) {
-  return std::visit(
-      [&](const auto& op) {
-        if constexpr (requires { op.accumulator; }) return op.accumulator;
-        if constexpr (requires { op.product; }) return op.product.accumulator;
-        return node.operands[0].dtype();
-      },
-      node.op);
 }
 
 Value addMap(GraphBuilder& builder, const Formula& body, const Shape& shape) {

@@ -29,8 +29,6 @@ Values ownOperands(const Node& node);
 bool hasPlainEpilogue(const Node& node);
 /// For a convolution or a matrix product.
 const Product& productOf(const Node& node);
-/// The type of what the epilogue is applied to.
-DType computedType(const Node& node);
 
 // These leave out the arguments that the expression does not use.
 

@@ -6,7 +6,8 @@
 //   s = reduce(q, combiner=add, axes=[1]) { sqrt(acc / 8 + 0.001) }
 //   y = map(d, s) { d / s }
 //
-// TensorFlow writes it as x * k + (shift - m * k), where k = scale / s.
+// TensorFlow writes it as x * k + (shift - m * k), where k = scale / s. Either way every result hangs on the sums, and
+// moves by no more than another order of their terms could move it.
 #pragma once
 
 #include "graph/graph.h"

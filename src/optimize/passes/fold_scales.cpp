@@ -1,18 +1,20 @@
 #include "optimize/passes/fold_scales.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "graph/interpreter.h"
 #include "graph/tensor_buffer.h"
-#include "optimize/delicate.h"
 #include "optimize/formula.h"
+#include "optimize/last_places.h"
 
 namespace ingot::passes {
 namespace {
 
 using Channels = std::vector<double>;
 
-/// `expr` is x * scale + bias for an argument x, which the formula uses only through it.
+/// `expr` is acc * scale + bias for the sum acc, which the formula uses only through it.
 struct Affine {
   Expr expr;
   Channels scale;
@@ -39,59 +41,73 @@ std::optional<Expr> soleUser(const std::vector<Expr>& parts, const Expr& used) {
   return user;
 }
 
-std::optional<Affine> extended(Affine affine, const Formula& formula, const Expr& part) {
-  const Expr step = part.op() == ScalarOp::Neg ? part.operands()[0] * -1 : part;
+bool isNormal(DType dtype, double x) {
+  return dtype == DType::F32 ? std::isnormal(static_cast<float>(x)) : std::isnormal(x);
+}
+
+/// Whether their sum keeps most digits of both, and is not just what is left of their last ones.
+bool addWell(double a, double b) {
+  constexpr double widestRatio = 1 << 10;
+  const auto [least, most] = std::minmax({std::fabs(a), std::fabs(b), std::fabs(a + b)});
+  return most <= least * widestRatio;
+}
+
+std::optional<Affine> extended(Affine affine, const Formula& formula, const Expr& part, bool mayRound) {
+  using enum ScalarOp;
+  const Expr step = part.op() == Neg ? part.operands()[0] * -1 : part;
   if (step.operands().size() != 2) return std::nullopt;
   const bool onLeft = sameStructure(step.operands()[0], affine.expr);
+  const bool shifts = step.op() == Add || step.op() == Sub;
+  if (!shifts && step.op() != Mul && (step.op() != Div || !onLeft)) return std::nullopt;
   const std::optional<Channels> other = perChannel(formula, step.operands()[onLeft ? 1 : 0], affine.scale.size());
   if (!other) return std::nullopt;
+
   for (size_t i = 0; i < other->size(); ++i) {
     const double c = (*other)[i];
-    double factor = 1;
-    double addend = 0;
-    if (step.op() == ScalarOp::Add) {
-      addend = c;
-    } else if (step.op() == ScalarOp::Sub) {
-      factor = onLeft ? 1 : -1;
-      addend = -factor * c;
-    } else if (step.op() == ScalarOp::Mul || (step.op() == ScalarOp::Div && onLeft)) {
-      factor = step.op() == ScalarOp::Mul ? c : 1 / c;
+    double& scale = affine.scale[i];
+    double& bias = affine.bias[i];
+    if (shifts) {
+      const bool merges = bias != 0 && c != 0;
+      if (merges && !(mayRound && addWell(bias, step.op() == Add ? c : -c))) return std::nullopt;
+      if (step.op() == Sub && !onLeft) scale = -scale;
     } else {
-      return std::nullopt;
+      if (!mayRound && !isPowerOfTwo(c)) return std::nullopt;
+      scale = step.op() == Mul ? scale * c : scale / c;
     }
-    affine.scale[i] *= factor;
-    affine.bias[i] = affine.bias[i] * factor + addend;
-    for (double value : {affine.scale[i], affine.bias[i]}) {
-      if (!std::isfinite(Scalar::ofReal(step.dtype(), value).real())) return std::nullopt;
-    }
+    // Rounded as written, so that a sum of 0 gives just what it gave.
+    std::array operands{Scalar::ofReal(step.dtype(), bias), Scalar::ofReal(step.dtype(), c)};
+    if (!onLeft) std::swap(operands[0], operands[1]);
+    bias = evaluate(step.op(), operands).real();
+    if (!std::isfinite(bias) || (scale != 0 && !isNormal(step.dtype(), scale))) return std::nullopt;
   }
   affine.expr = part;
   ++affine.steps;
   return affine;
 }
 
-Affine affineIn(const Formula& formula, const Expr& x, const Shape& shape) {
+Affine affineIn(const Formula& formula, const Expr& sum, const Shape& shape, bool mayRound) {
   const std::vector<Expr> parts = partsOf(formula.expr);
   // Long lines, as of sound, are not channels; they may still share one scale.
   constexpr int64_t mostChannels = 1 << 16;
-  const int64_t channels = shape.empty() || shape.back() > mostChannels ? 1 : shape.back();
-  Affine affine{x, Channels(channels, 1), Channels(channels, 0)};
+  const int64_t channels = shape.back() > mostChannels ? 1 : shape.back();
+  Affine affine{sum, Channels(channels, 1), Channels(channels, 0)};
   while (const std::optional<Expr> user = soleUser(parts, affine.expr)) {
-    std::optional<Affine> longer = extended(affine, formula, *user);
+    std::optional<Affine> longer = extended(affine, formula, *user, mayRound);
     if (!longer) break;
     affine = std::move(*longer);
   }
   return affine;
 }
 
-/// Nothing if a weight would overflow.
+/// Nothing if a weight would overflow or underflow.
 std::optional<Tensor> scaledFilter(const Tensor& filter, const Channels& scale) {
   TensorBuffer scaled(filter.type());
   for (int64_t position = 0, count = filter.elements(); position < count;) {
     for (double factor : scale) {
-      const Scalar weight = Scalar::ofReal(filter.dtype(), filter.at(position).real() * factor);
-      if (!std::isfinite(weight.real())) return std::nullopt;
-      weight.store(scaled.address(position++));
+      const double weight = filter.at(position).real();
+      const bool keepsDigits = isNormal(filter.dtype(), weight * factor) || std::fabs(factor) == 1;
+      if (!keepsDigits && weight != 0 && factor != 0) return std::nullopt;
+      Scalar::ofReal(filter.dtype(), weight * factor).store(scaled.address(position++));
     }
   }
   return std::move(scaled).finish();
@@ -105,7 +121,7 @@ bool isWideFloat(DType dtype) { return dtype == DType::F32 || dtype == DType::F6
 void shorten(Rewriter& rewriter, Formula& formula, const Affine& affine, Expr x, int rank) {
   const auto argumentFor = [&](const Channels& values) {
     Shape shape(rank, 1);
-    if (rank > 0) shape.back() = std::ssize(values);
+    shape.back() = std::ssize(values);
     return formula.argumentFor(rewriter.constant(Tensor::ofReals({x.dtype(), shape}, values)));
   };
   if (!allEqual(affine.scale, 1)) x = x * argumentFor(affine.scale);
@@ -118,7 +134,7 @@ Value foldIntoFilter(Rewriter& rewriter, const Node& node) {
   if (!isWideFloat(product.accumulator)) return {};
   Formula formula = Formula::of(node);
   const Expr sum = Expr::argument(0, product.accumulator);
-  Affine affine = affineIn(formula, sum, node.results[0].shape);
+  Affine affine = affineIn(formula, sum, node.results[0].shape, roundsAnyway(node));
   if (affine.steps == 0) return {};
 
   Values factors = ownOperands(node);
@@ -134,28 +150,11 @@ Value foldIntoFilter(Rewriter& rewriter, const Node& node) {
   return addWithEpilogue(rewriter, node.op, factors, formula);
 }
 
-/// For the other nodes, whose arguments have no filter to take the scale.
-Value foldInFormula(Rewriter& rewriter, const Node& node, bool delicateResult) {
-  Formula formula = Formula::of(node);
-  const Expr before = formula.expr;
-  for (const Expr& x : partsOf(before)) {
-    if (x.op() != ScalarOp::Argument || !isWideFloat(x.dtype()) || formula.constantAt(x)) continue;
-    const Affine affine = affineIn(formula, x, node.results[0].shape);
-    const int needed = (allEqual(affine.scale, 1) ? 0 : 1) + (allEqual(affine.bias, 0) ? 0 : 1);
-    if (needed >= affine.steps || delicateParts(formula.expr, delicateResult).contains(affine.expr.identity()))
-      continue;
-    shorten(rewriter, formula, affine, x, node.results[0].rank());
-  }
-  return formula.expr.identity() == before.identity() ? Value() : withFormula(rewriter, node, formula);
-}
-
 }  // namespace
 
 Graph foldScales(const Graph& graph) {
-  const std::vector<bool> delicate = delicateNodes(graph);
-  return rewrite(graph, [&](Rewriter& rewriter, const Node& node) -> Replacement {
-    if (node.as<op::Conv>() || node.as<op::MatMul>()) return foldIntoFilter(rewriter, node);
-    return expressionOf(node.op) ? foldInFormula(rewriter, node, delicate[rewriter.original().id]) : Value();
+  return rewrite(graph, [](Rewriter& rewriter, const Node& node) {
+    return node.as<op::Conv>() || node.as<op::MatMul>() ? foldIntoFilter(rewriter, node) : Value();
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/walks.h"
 #include "optimize/formula.h"
 
 namespace ingot::passes {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <ranges>
 
-#include "optimize/delicate.h"
 #include "optimize/formula.h"
+#include "optimize/last_places.h"
 
 namespace ingot::passes {
 namespace {
@@ -13,8 +13,7 @@ bool suitsReciprocal(Scalar divisor, bool exactly) {
   const double reciprocal = Scalar::ofReal(divisor.dtype(), 1 / divisor.real()).real();
   const bool normal =
       divisor.dtype() == DType::F32 ? std::isnormal(static_cast<float>(reciprocal)) : std::isnormal(reciprocal);
-  int exponent = 0;
-  return normal && (!exactly || std::fabs(std::frexp(divisor.real(), &exponent)) == 0.5);
+  return normal && (!exactly || isPowerOfTwo(divisor.real()));
 }
 
 bool canMultiply(const Formula& formula, const Expr& divisor, bool exactly) {
@@ -26,16 +25,16 @@ bool canMultiply(const Formula& formula, const Expr& divisor, bool exactly) {
   return constant != nullptr;
 }
 
-Value replaceIn(Rewriter& rewriter, const Node& node, bool delicateResult) {
+Value replaceIn(Rewriter& rewriter, const Node& node, const AbsorbedRoundings& roundings) {
   Formula formula = Formula::of(node);
   const Expr before = formula.expr;
-  const Parts delicate = delicateParts(before, delicateResult);
+  const Parts absorbed = roundings.partsIn(rewriter.original(), before);
   const std::vector<Expr> parts = partsOf(before);
   // Users first: replacing a part leaves the identity of its operands alone.
   for (const Expr& part : std::views::reverse(parts)) {
     if (part.op() != ScalarOp::Div || !isFloat(part.dtype())) continue;
     const Expr& divisor = part.operands()[1];
-    if (!canMultiply(formula, divisor, delicate.contains(part.identity()) || part.dtype() == DType::F16)) continue;
+    if (!canMultiply(formula, divisor, !absorbed.contains(part.identity()) || part.dtype() == DType::F16)) continue;
     formula.expr = replacePart(formula.expr, part, part.operands()[0] * (1 / divisor));
   }
   return formula.expr.identity() == before.identity() ? Value() : withFormula(rewriter, node, formula);
@@ -44,9 +43,9 @@ Value replaceIn(Rewriter& rewriter, const Node& node, bool delicateResult) {
 }  // namespace
 
 Graph replaceDivision(const Graph& graph) {
-  const std::vector<bool> delicate = delicateNodes(graph);
+  const AbsorbedRoundings roundings(graph);
   return rewrite(graph, [&](Rewriter& rewriter, const Node& node) {
-    return expressionOf(node.op) ? replaceIn(rewriter, node, delicate[rewriter.original().id]) : Value();
+    return expressionOf(node.op) ? replaceIn(rewriter, node, roundings) : Value();
   });
 }
 

@@ -1,9 +1,9 @@
-// Turns a float division by a constant into a multiplication.
+// Turns a float division by a constant into a multiplication, where the reciprocal is exact or its rounding is absorbed
+// (see last_places.h).
 //
-//   y = map(x) { x / 5 }    ->    y = map(x) { x * 0.2 }
-//
-// The product may differ in its last bit, so a quotient stays if it goes on to be rounded or compared, as in
-// quantising.
+//   a = map(x) { x / 4 }             a = map(x) { x * 0.25 }
+//   b = map(x) { x / 5 }       ->    b = map(x) { x * 0.2 }
+//   y = conv(b, trained)             y = conv(b, trained)
 #pragma once
 
 #include "graph/graph.h"
