@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "import/custom_operators.h"
+#include "import/float16.h"
 #include "import/known_indices.h"
 #include "import/onnx/import_onnx.h"
 #include "import/tflite/import_tflite.h"
@@ -104,6 +105,7 @@ ImportedModel importModel(const SharedBytes& contents, const std::filesystem::pa
   ImportedModel model = formatOf(contents, options.signature) == FileFormat::Tflite
                             ? importTflite(contents, options)
                             : importOnnx(contents, folder, options);
+  model.graph = widenFloat16(std::move(model.graph));
   checkKnownIndices(model.graph);
   std::ranges::move(notesOnUnusedBindings(options.customOperators, model.graph), std::back_inserter(model.notes));
   return model;

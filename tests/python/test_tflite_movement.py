@@ -132,3 +132,10 @@ def test_resizing(ingot, format):
         )
         m.case("RESIZE_NEAREST_NEIGHBOR", [x, size], alignCorners=corners, halfPixelCenters=centers)
     m.check(ingot)
+
+
+def test_nearest_resizing_takes_the_exact_index(ingot):
+    """Output 23 of 46 lies just on input 7 of 14, and in float32 just before it."""
+    m = Model()
+    m.case("RESIZE_NEAREST_NEIGHBOR", [m.input(F32, [1, 14, 1, 1]), [46, 1]])
+    m.check(ingot, [[step[0][:, np.arange(46) * 14 // 46]] for step in m.steps])

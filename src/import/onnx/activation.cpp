@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/onnx/near_one.h"
 #include "support/error.h"
 
 namespace ingot::onnx {
@@ -15,7 +16,7 @@ constexpr Activation activations[] = {
     {"Relu", [](const Expr& x, double, double) { return max(x, 0); }},
     {"ScaledTanh", [](const Expr& x, double alpha, double beta) { return tanh(x * beta) * alpha; }, 1, 1},
     {"Sigmoid", [](const Expr& x, double, double) { return sigmoid(x); }},
-    {"Softplus", [](const Expr& x, double, double) { return max(x, 0) + log(1 + exp(-abs(x))); }},
+    {"Softplus", [](const Expr& x, double, double) { return max(x, 0) + logOnePlus(exp(-abs(x))); }},
     {"Softsign", [](const Expr& x, double, double) { return x / (1 + abs(x)); }},
     {"Tanh", [](const Expr& x, double, double) { return tanh(x); }},
     {"ThresholdedRelu", [](const Expr& x, double alpha, double) { return select(x > alpha, x, 0); }, 1},

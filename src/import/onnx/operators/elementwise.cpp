@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "import/axes.h"
+#include "import/float16.h"
 #include "import/onnx/near_one.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
@@ -170,11 +171,15 @@ Results clip(const Call& call) {
   return knownLow && knownHigh ? rememberClamp(call.operand(0), x, *knownLow, *knownHigh) : x;
 }
 
-Results castTo(const Call& call) { return call.builder().cast(call.input(0), dtypeOfCode(call.integer("to"))); }
+Value castInput(const Call& call, DType dtype) {
+  return call.builder().map([&](Expr x) { return explicitCast(dtype, x); }, call.input(0));
+}
+
+Results castTo(const Call& call) { return castInput(call, dtypeOfCode(call.integer("to"))); }
 
 Results castLike(const Call& call) {
   if (call.operand(1).narrowBits) unsupported("it casts to {}-bit integers", *call.operand(1).narrowBits);
-  return call.builder().cast(call.input(0), call.input(1).dtype());
+  return castInput(call, call.input(1).dtype());
 }
 
 Results bitCast(const Call& call) {

@@ -1,6 +1,7 @@
 #include "import/axes.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
+#include "import/onnx/quantized.h"
 
 namespace ingot::onnx {
 namespace {
@@ -65,6 +66,11 @@ Value normalizeChannels(const Call& call, Value x, Value mean, Value variance) {
   const double epsilon = call.real("epsilon", defaultEpsilon);
   const Value scale =
       builder.map([&](Expr gamma, Expr v) { return gamma / sqrt(v + epsilon); }, channelParameter(call, 1), variance);
+  // The mean joins the shift if it is within a few deviations of 0, so that x * scale is not far larger than the
+  // result.
+  const auto isNear = [&](Expr m, Expr v) { return abs(m) <= sqrt(v + epsilon) * 32; };
+  if (knownUniform(builder, builder.map(isNear, mean, variance)) != Scalar::highest(DType::Bool))
+    return affine(builder, builder.map(std::minus(), x, mean), scale, channelParameter(call, 2), call.input(0).dtype());
   const Value shift =
       builder.map([](Expr beta, Expr m, Expr s) { return beta - m * s; }, channelParameter(call, 2), mean, scale);
   return affine(builder, x, scale, shift, call.input(0).dtype());

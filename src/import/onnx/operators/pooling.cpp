@@ -102,8 +102,7 @@ Value sumOfInput(const Call& call, const std::function<Value(Value, DType accumu
 }
 
 Value divideByCount(const Call& call, Value sum, Value count) {
-  const auto weight = [&](Expr terms) { return 1 / cast(sum.dtype(), terms); };
-  const Value mean = call.builder().map(std::multiplies(), sum, call.builder().map(weight, count));
+  const Value mean = call.builder().map(std::divides(), sum, call.builder().cast(count, sum.dtype()));
   return call.builder().cast(mean, call.input(0).dtype());
 }
 

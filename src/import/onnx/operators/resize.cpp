@@ -7,18 +7,18 @@
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"
+#include "import/ratio.h"
 
 namespace ingot::onnx {
 namespace {
 
-/// Coordinates are float32, as in the frameworks, since rounding decides which pixel is the nearest.
 struct AxisResize {
   int axis = 0;
   int64_t input = 0;
   int64_t output = 0;
-  float scale = 1;
-  float start = 0;  ///< The region of interest, as a fraction of the input.
-  float end = 1;
+  Ratio scale;
+  Ratio start{0};  ///< The region of interest, as a fraction of the input.
+  Ratio end;
 };
 
 enum class Mode : uint8_t { Nearest, Linear, Cubic };
@@ -53,21 +53,26 @@ Method methodOf(const Call& call) {
   return method;
 }
 
-float sourceCoordinate(const Method& method, const AxisResize& resize, int64_t position) {
-  const auto x = static_cast<float>(position);
-  const auto input = static_cast<float>(resize.input);
-  const auto output = static_cast<float>(resize.output);
+/// Each formula divides once, and last, so that a tie between two pixels is exact.
+double sourceCoordinate(const Method& method, const AxisResize& resize, int64_t position) {
+  const auto x = static_cast<double>(position);
+  const auto input = static_cast<double>(resize.input);
+  const auto output = static_cast<double>(resize.output);
+  const auto [up, down] = resize.scale;
   const std::string_view mode = method.coordinates;
-  if (mode == "asymmetric") return x / resize.scale;
-  if (mode == "tf_half_pixel_for_nn") return (x + 0.5F) / resize.scale;
+  if (mode == "asymmetric") return x * down / up;
+  if (mode == "tf_half_pixel_for_nn") return (x + 0.5) * down / up;
   if (mode == "align_corners") return output == 1 ? 0 : x * (input - 1) / (output - 1);
   if (mode == "tf_crop_and_resize") {
-    if (output == 1) return 0.5F * (resize.start + resize.end) * (input - 1);
-    return resize.start * (input - 1) + x * (resize.end - resize.start) * (input - 1) / (output - 1);
+    const double start = resize.start.numerator * resize.end.denominator;
+    const double end = resize.end.numerator * resize.start.denominator;
+    const double common = resize.start.denominator * resize.end.denominator;
+    if (output == 1) return (start + end) * (input - 1) / (2 * common);
+    return (start * (output - 1 - x) + end * x) * (input - 1) / (common * (output - 1));
   }
   if (mode == "pytorch_half_pixel" && output == 1) return 0;
-  const float offset = mode == "half_pixel_symmetric" ? input / 2 * (1 - output / (resize.scale * input)) : 0;
-  return offset + (x + 0.5F) / resize.scale - 0.5F;
+  const double offset = mode == "half_pixel_symmetric" ? input * up - output * down : 0;
+  return (offset + (2 * x + 1) * down - up) / (2 * up);
 }
 
 int64_t clampedIndex(double position, int64_t extent) {
@@ -75,7 +80,7 @@ int64_t clampedIndex(double position, int64_t extent) {
 }
 
 Value resizeNearest(GraphBuilder& builder, Value x, const Method& method, const AxisResize& resize) {
-  const bool upwards = method.rounding == "ceil" || (method.rounding == "outwards" && resize.scale < 1);
+  const bool upwards = method.rounding == "ceil" || (method.rounding == "outwards" && resize.scale.real() < 1);
   Dims indices;
   for (int64_t i = 0; i < resize.output; ++i) {
     const double at = sourceCoordinate(method, resize, i);
@@ -108,7 +113,7 @@ struct Taps {
 };
 
 Taps tapsOf(const Method& method, const AxisResize& resize, DType dtype) {
-  const double squeeze = method.antialias ? std::min(resize.scale, 1.0F) : 1;
+  const double squeeze = method.antialias ? std::min(resize.scale.real(), 1.0) : 1;
   const double radius = std::min(std::ceil((method.mode == Mode::Linear ? 1 : 2) / squeeze), 0x1p30);
   const int64_t count = 2 * static_cast<int64_t>(radius);
   const Shape shape = {count, resize.output};
@@ -121,9 +126,10 @@ Taps tapsOf(const Method& method, const AxisResize& resize, DType dtype) {
     for (int64_t tap = 0; tap < count; ++tap) {
       const double position = std::floor(at) - radius + 1 + static_cast<double>(tap);
       const bool excluded = method.excludeOutside && (position < 0 || position >= static_cast<double>(resize.input));
-      indices[tap * resize.output + i] = clampedIndex(position, resize.input);
-      total += weights[tap * resize.output + i] =
-          excluded ? 0 : kernelWeight(method, std::abs(position - at) * squeeze);
+      const double weight = excluded ? 0 : kernelWeight(method, std::abs(position - at) * squeeze);
+      // A tap without weight reads a pixel that counts anyway, so that a NaN beside it stays out.
+      indices[tap * resize.output + i] = clampedIndex(weight == 0 ? std::round(at) : position, resize.input);
+      total += weights[tap * resize.output + i] = weight;
     }
     for (int64_t tap = 0; total != 0 && tap < count; ++tap) weights[tap * resize.output + i] /= total;
   }
@@ -133,7 +139,7 @@ Taps tapsOf(const Method& method, const AxisResize& resize, DType dtype) {
 bool changesNothing(const Method& method, const AxisResize& resize) {
   if (resize.input != resize.output) return false;
   return sourceCoordinate(method, resize, 0) == 0 &&
-         sourceCoordinate(method, resize, resize.output - 1) == static_cast<float>(resize.output - 1);
+         sourceCoordinate(method, resize, resize.output - 1) == static_cast<double>(resize.output - 1);
 }
 
 Value interpolate(GraphBuilder& builder, Value x, const Method& method, const AxisResize& resize) {
@@ -161,8 +167,8 @@ Value filterWide(GraphBuilder& builder, Value x, const Method& method, const Axi
 
 Value extrapolate(GraphBuilder& builder, Value x, const Method& method, const AxisResize& resize, double value) {
   const Tensor inside = Tensor::generate({DType::Bool, {resize.output}}, [&](int64_t i) {
-    const float at = sourceCoordinate(method, resize, i);
-    return Scalar::ofInteger(DType::Bool, at >= 0 && at <= static_cast<float>(resize.input - 1));
+    const double at = sourceCoordinate(method, resize, i);
+    return Scalar::ofInteger(DType::Bool, at >= 0 && at <= static_cast<double>(resize.input - 1));
   });
   return builder.map([&](Expr keep, Expr element) { return select(keep, element, Scalar::ofReal(x.dtype(), value)); },
                      alongAxis(builder, builder.constant(inside), resize.axis, x.rank()), x);
@@ -183,8 +189,8 @@ void applyScales(const Call& call, const std::vector<double>& scales, std::vecto
   for (size_t i = 0; i < resizes.size(); ++i) {
     AxisResize& resize = resizes[i];
     if (!std::isfinite(scales[i]) || scales[i] <= 0) invalid("a scale is {}", scales[i]);
-    resize.scale = static_cast<float>(scales[i]);
-    const float length = resize.scale * static_cast<float>(resize.input);
+    resize.scale = Ratio::behind(static_cast<float>(scales[i]));
+    const float length = static_cast<float>(scales[i]) * static_cast<float>(resize.input);
     resize.output = Scalar::ofReal(DType::I64, length).integer();
     // Opset 19 brought in a fractional output length. ONNX's reference aligns the corners to it, but runtimes do not.
     if (call.opset() >= 19 && length != std::floor(length) && methodOf(call).coordinates == "align_corners") {
@@ -198,14 +204,15 @@ void applySizes(const Call& call, const Dims& sizes, std::vector<AxisResize>& re
   checkMagnitudes(sizes, "the sizes", 0);
   for (size_t i = 0; i < resizes.size(); ++i) {
     resizes[i].output = sizes[i];
-    resizes[i].scale = static_cast<float>(sizes[i]) / static_cast<float>(std::max<int64_t>(resizes[i].input, 1));
+    resizes[i].scale = {static_cast<double>(sizes[i]), static_cast<double>(std::max<int64_t>(resizes[i].input, 1))};
   }
   const std::string_view policy = call.choice("keep_aspect_ratio_policy", {"stretch", "not_larger", "not_smaller"});
   if (policy == "stretch" || resizes.empty()) return;
-  const auto [least, most] = std::ranges::minmax(resizes, {}, &AxisResize::scale);
+  const auto [least, most] = std::ranges::minmax(resizes, {}, [](const AxisResize& r) { return r.scale.real(); });
   for (AxisResize& resize : resizes) {
     resize.scale = policy == "not_larger" ? least.scale : most.scale;
-    resize.output = Scalar::ofReal(DType::I64, std::round(resize.scale * static_cast<float>(resize.input))).integer();
+    const double length = static_cast<double>(resize.input) * resize.scale.numerator / resize.scale.denominator;
+    resize.output = Scalar::ofReal(DType::I64, std::round(length)).integer();
   }
 }
 
@@ -226,8 +233,8 @@ std::vector<AxisResize> resizesOf(const Call& call, const Method& method) {
     const std::vector<double> region = knownReals(call, 1);
     if (region.size() != 2 * resizes.size()) invalid("its region of interest does not suit {} axes", resizes.size());
     for (size_t i = 0; i < resizes.size(); ++i) {
-      resizes[i].start = static_cast<float>(region[i]);
-      resizes[i].end = static_cast<float>(region[resizes.size() + i]);
+      resizes[i].start = Ratio::behind(static_cast<float>(region[i]));
+      resizes[i].end = Ratio::behind(static_cast<float>(region[resizes.size() + i]));
     }
   }
   std::erase_if(resizes, [&](const AxisResize& resize) {
@@ -245,7 +252,7 @@ Value resizeSmoothly(GraphBuilder& builder, Value x, const Method& method, const
   const DType dtype = x.dtype();
   x = builder.cast(x, dtype == DType::F64 ? dtype : DType::F32);
   for (const AxisResize& resize : resizes) {
-    x = (method.antialias && resize.scale < 1 ? filterWide : interpolate)(builder, x, method, resize);
+    x = (method.antialias && resize.scale.real() < 1 ? filterWide : interpolate)(builder, x, method, resize);
   }
   return builder.map([&](Expr value) { return cast(dtype, isFloat(dtype) ? value : roundEven(value)); }, x);
 }

@@ -87,7 +87,7 @@ Results hardSwish(Operation& op) {
     return mapStored(op.builder, op.input(0),
                      [&](const Expr& x) { return hardSwish8(x, op.encoding(0), op.outputEncoding()); });
   }
-  return mapReal(op, [](const Expr& x) { return x * clamp(x + 3, 0, 6) * (1.0 / 6); });
+  return mapReal(op, [](const Expr& x) { return x * clamp(x + 3, 0, 6) / 6; });
 }
 
 /// Brings an int16 input to the table's scale by a 15-bit multiplier, or exactly if its scale is 2^-12 or 2^-11.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "import/axes.h"
+#include "import/float16.h"
 #include "import/tflite/operator_table.h"
 
 namespace ingot::tflite {
@@ -23,7 +24,9 @@ Results quantizeOrRequantize(Operation& op) {
 
 Results toReal(Operation& op) { return op.builder.cast(op.realInput(0), op.outputEncoding().dtype); }
 
-Results convert(Operation& op) { return op.builder.cast(op.input(0), op.outputEncoding().dtype); }
+Results convert(Operation& op) {
+  return op.builder.map([&](const Expr& x) { return explicitCast(op.outputEncoding().dtype, x); }, op.input(0));
+}
 
 /// A sparse constant is expanded when it is read.
 Results densify(Operation& op) { return op.input(0); }

@@ -36,6 +36,13 @@ struct AxisScale {
   float center(int64_t i) const { return (static_cast<float>(i) + (halfPixelCenters ? 0.5F : 0)) * step(); }
   int64_t inside(double position) const { return std::clamp<int64_t>(static_cast<int64_t>(position), 0, input - 1); }
 
+  /// In integers, so that a tie does not hang on a rounding.
+  int64_t nearest(int64_t i) const {
+    const int64_t span = output - inset();
+    const int64_t twice = (2 * i + (halfPixelCenters ? 1 : 0)) * (input - inset()) + (alignCorners ? span : 0);
+    return std::min(twice / (2 * span), input - 1);
+  }
+
   /// Where output `i` lies for bilinear interpolation; for signed integers, on a grid of 1/1024.
   double position(int64_t i, bool onGrid) const {
     if (!onGrid) return center(i) - (halfPixelCenters ? 0.5F : 0);
@@ -60,9 +67,7 @@ Results resizeNearest(Operation& op) {
   for (const int axis : {2, 1}) {
     const AxisScale scale(op, op.options<schema::ResizeNearestNeighborOptions>(), axis);
     Dims sources;
-    for (int64_t i = 0; i < scale.output; ++i) {
-      sources.push_back(scale.inside(scale.alignCorners ? std::round(scale.center(i)) : scale.center(i)));
-    }
+    for (int64_t i = 0; i < scale.output; ++i) sources.push_back(scale.nearest(i));
     x = pick(op.builder, x, axis, sources);
   }
   return x;
