@@ -84,10 +84,13 @@ struct Verification {
 };
 
 /// Runs the compiled code beside the interpreter, one inference for each list of inputs. Integers must be equal, and
-/// floats within `tolerance` of their tensor's largest magnitude.
+/// each float within what sums that are off by `tolerance` of their own terms could do to it, and within `tolerance` of
+/// its tensor's largest magnitude.
 Verification verify(const ModelSource& model, const CompileOptions& options,
                     const std::vector<std::vector<Array>>& steps, double tolerance = 1e-4);
+/// With `awkwardSeed`, four more inferences follow: on masks, boundary values, equal operands and outliers.
 Verification verify(const ParsedModel& model, const CompileOptions& options,
-                    const std::vector<std::vector<Array>>& steps, double tolerance = 1e-4);
+                    const std::vector<std::vector<Array>>& steps, double tolerance = 1e-4,
+                    std::optional<uint64_t> awkwardSeed = {});
 
 }  // namespace ingot

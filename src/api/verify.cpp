@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -7,8 +8,10 @@
 #include "api/announce.h"
 #include "api/build.h"
 #include "graph/builder.h"
-#include "graph/interpreter.h"
+#include "graph/oracle.h"
+#include "graph/random.h"
 #include "ingot/run.h"
+#include "support/error.h"
 #include "support/guard.h"
 
 namespace ingot {
@@ -17,12 +20,7 @@ namespace {
 using Tensors = std::vector<Tensor>;
 /// One list for each inference.
 using Steps = std::vector<Tensors>;
-
-struct Difference {
-  double error = 0;  ///< As in `Verification::Output`.
-  int64_t position = 0;
-  bool matters = false;
-};
+using ExpectedSteps = std::vector<std::vector<Expectation>>;
 
 double distance(Scalar a, Scalar b) {
   if (a == b) return 0;
@@ -33,37 +31,73 @@ double distance(Scalar a, Scalar b) {
   return std::isfinite(x) && std::isfinite(y) ? std::abs(x - y) : std::numeric_limits<double>::infinity();
 }
 
-Difference compare(const Tensor& actual, const Tensor& expected, double tolerance) {
-  Difference worst;
+double largestFiniteMagnitude(const Tensor& tensor) {
   double magnitude = std::numeric_limits<float>::min();
-  for (int64_t i = 0, count = expected.elements(); i < count; ++i) {
-    const Scalar wanted = expected.at(i);
-    if (std::isfinite(wanted.real())) magnitude = std::max(magnitude, std::abs(wanted.real()));
-    if (const double error = distance(actual.at(i), wanted); error > worst.error) worst = {error, i};
+  for (const double value : tensor.reals()) {
+    if (std::isfinite(value)) magnitude = std::max(magnitude, std::abs(value));
   }
-  const bool exact = !isFloat(expected.dtype());
-  if (!exact) worst.error /= magnitude;
+  return magnitude;
+}
+
+/// As in `Verification::Output`.
+double largestError(const Tensor& actual, const Tensor& expected) {
+  double error = 0;
+  for (int64_t i = 0, count = expected.elements(); i < count; ++i)
+    error = std::max(error, distance(actual.at(i), expected.at(i)));
+  return isFloat(expected.dtype()) ? error / largestFiniteMagnitude(expected) : error;
+}
+
+/// Through a deep or recurrent network, slack can grow far beyond any real error.
+void limitSlack(Expectation& output, double tolerance) {
+  if (!output.slack) return;
   // A float16's last place alone is worth 2^-10.
-  worst.matters = worst.error > (exact ? 0 : std::max(tolerance, expected.dtype() == DType::F16 ? 0x1p-8 : 0));
-  return worst;
+  const double share = std::max(tolerance, output.value.dtype() == DType::F16 ? 0x1p-8 : 0);
+  const double most = share * largestFiniteMagnitude(output.value);
+  output.slack = evaluate(min(Expr::argument(0, DType::F64), most), std::array{*output.slack});
+}
+
+Tensors awkwardInputs(const Graph& graph, Awkward kind, uint64_t seed) {
+  Random random(seed);
+  Tensors inputs;
+  for (const Port& input : graph.inputs) {
+    const DType dtype = input.value.dtype();
+    const bool mayBeIndices = isInteger(dtype) && !input.quantization && sizeOf(dtype) > 1;
+    // Inputs of one type are then equal.
+    if (kind == Awkward::Repeats) random = Random(seed);
+    inputs.push_back(random.tensor(input.value.type(), mayBeIndices ? Awkward::Mask : kind));
+  }
+  return inputs;
+}
+
+/// Their slack has no limit, since a model may well make much of a rounding at such inputs.
+void addAwkwardSteps(const Graph& graph, uint64_t seed, Oracle& oracle, Steps& inputs, ExpectedSteps& expected) {
+  for (int kind = 0; kind < awkwardKinds; ++kind) {
+    try {
+      Tensors step = awkwardInputs(graph, static_cast<Awkward>(kind), seed);
+      expected.push_back(oracle.run(step));
+      inputs.push_back(std::move(step));
+    } catch (const Error& error) {
+      // The model has made an index of a value such as 255.
+      if (error.kind() != Error::Kind::Invalid) throw;
+    }
+  }
 }
 
 template <typename Machine>
-Steps runSteps(Machine&& machine, const Steps& inputs) {
-  Steps outputs;
+auto runSteps(Machine&& machine, const Steps& inputs) {
+  std::vector<decltype(machine.run(inputs[0]))> outputs;
   for (const Tensors& step : inputs) outputs.push_back(machine.run(step));
   return outputs;
 }
 
-std::vector<Verification::Output> compareOutputs(const Graph& graph, const Steps& actual, const Steps& expected,
-                                                 double tolerance) {
+std::vector<Verification::Output> compareOutputs(const Graph& graph, const Steps& actual,
+                                                 const ExpectedSteps& expected) {
   std::vector<Verification::Output> outputs;
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     Verification::Output& output = outputs.emplace_back(Verification::Output{graph.outputs[i].name});
     for (size_t step = 0; step < actual.size(); ++step) {
-      const Difference difference = compare(actual[step][i], expected[step][i], tolerance);
-      output.error = std::max(output.error, difference.error);
-      output.agrees &= !difference.matters;
+      output.error = std::max(output.error, largestError(actual[step][i], expected[step][i].value));
+      output.agrees &= !expected[step][i].firstMismatch(actual[step][i]);
     }
   }
   return outputs;
@@ -108,15 +142,14 @@ std::optional<std::string> firstWrongLayer(const Graph& graph, const Tensors& ev
     for (const Value operand : node->operands) {
       operands.push_back(operand.constant() ? *operand.constant() : compiled.at(operand));
     }
-    const Tensors expected = evaluate(*node, operands);
+    const std::vector<Expectation> expected = expectationsOf(*node, operands, tolerance);
     for (size_t i = 0; i < expected.size(); ++i) {
       const Tensor& actual = compiled.at(node->result(i));
-      const Difference difference = compare(actual, expected[i], tolerance);
-      if (!difference.matters) continue;
+      const std::optional<int64_t> position = expected[i].firstMismatch(actual);
+      if (!position) continue;
       return fmt::format("the layer '{}' ({}, {}) gives {} for element {}, where the interpreter gives {}",
                          fmt::join(node->sources, "', '"), nameOf(node->op), toString(actual.type()),
-                         toString(actual.at(difference.position)), difference.position,
-                         toString(expected[i].at(difference.position)));
+                         toString(actual.at(*position)), *position, toString(expected[i].value.at(*position)));
     }
   }
   return std::nullopt;
@@ -136,11 +169,11 @@ std::optional<std::string> firstWrongLayer(const Graph& graph, const CompileOpti
 }
 
 std::optional<std::string> firstWrongPass(Graph graph, const CompileOptions& options, const Steps& inputs,
-                                          const Steps& expected, double tolerance) {
+                                          const ExpectedSteps& expected) {
   std::optional<std::string> found;
   OptimizeOptions watched = optimizeOptionsOf(options);
   watched.afterPass = [&](std::string_view pass, const Graph& result) {
-    if (found || allAgree(compareOutputs(result, runSteps(Interpreter(result), inputs), expected, tolerance))) return;
+    if (found || allAgree(compareOutputs(result, runSteps(Interpreter(result), inputs), expected))) return;
     found = fmt::format("every layer agrees alone, but the optimisation pass '{}' changes the results", pass);
   };
   optimize(std::move(graph), watched);
@@ -155,22 +188,28 @@ Verification verify(const ModelSource& model, const CompileOptions& options,
 }
 
 Verification verify(const ParsedModel& model, const CompileOptions& options,
-                    const std::vector<std::vector<Array>>& steps, double tolerance) try {
+                    const std::vector<std::vector<Array>>& steps, double tolerance,
+                    std::optional<uint64_t> awkwardSeed) try {
   Steps inputs;
   for (const std::vector<Array>& step : steps) inputs.push_back(asTensors(step));
   Build build = Build::toRun(options, {});
   build.add(runnableEntry, model);
   announce(options, "interpreting");
   const Graph& original = Build::graphOf(model);
-  const Steps expected = runSteps(Interpreter(original), inputs);
+  Oracle oracle(original, tolerance);
+  ExpectedSteps expected = runSteps(oracle, inputs);
+  for (std::vector<Expectation>& step : expected) {
+    for (Expectation& output : step) limitSlack(output, tolerance);
+  }
+  if (awkwardSeed) addAwkwardSteps(original, *awkwardSeed, oracle, inputs, expected);
   const Steps actual = runSteps(*build.makeRunner(), inputs);
 
-  Verification result{compareOutputs(original, actual, expected, tolerance)};
+  Verification result{compareOutputs(original, actual, expected)};
   if (allAgree(result.outputs)) return result;
   announce(options, "finding where the results part");
   std::optional<std::string>& cause = result.firstDifference;
   cause = firstWrongLayer(build.graphs.front(), options, inputs, tolerance);
-  if (!cause) cause = firstWrongPass(original, options, inputs, expected, tolerance);
+  if (!cause) cause = firstWrongPass(original, options, inputs, expected);
   if (!cause) {
     cause =
         "every layer and pass agrees alone, so either rounding errors add up or, if --no-memory-reuse ends the "

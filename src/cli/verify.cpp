@@ -55,7 +55,8 @@ void verifyModel(const VerifyArguments& arguments) {
   printNotes(model);
   const std::vector<std::vector<Array>> steps = inputsToVerify(arguments, model);
   const Verification result = withProgress(arguments.model.options, [&](const auto& options) {
-    return verify(parsed, options, steps, arguments.tolerance);
+    return verify(parsed, options, steps, arguments.tolerance,
+                  arguments.inputs.empty() ? std::optional(arguments.seed) : std::nullopt);
   });
   arguments.json ? printJson(result) : printAgreement(result);
   if (result.firstDifference) throw Error(Error::Kind::Internal, *result.firstDifference);
@@ -75,7 +76,7 @@ Command verifyCommand() {
   command.add(Flag::Kind::Single, "--seed", "N", "For the inputs, if none are given",
               numberWithin("--seed", UINT64_MAX, arguments.seed));
   command.add(Flag::Kind::Single, "--tolerance", "X",
-              "For floats, as a share of a tensor's largest magnitude (default: 0.0001)",
+              "For floats, as a share of each sum's own terms (default: 0.0001)",
               numberWithin("--tolerance", 1.0, arguments.tolerance));
   addJsonFlag(command, arguments.json);
   addModelArguments(command, arguments.model);

@@ -1,5 +1,9 @@
 #include "graph/random.h"
 
+#include <algorithm>
+#include <array>
+#include <cmath>
+
 #include "support/error.h"
 
 namespace ingot {
@@ -27,6 +31,36 @@ Tensor Random::tensor(const TensorType& type, double low, double high) {
   const int64_t first = Scalar::ofReal(dtype, dtype == DType::Bool && low < 0 ? 0 : low).integer();
   const int64_t last = Scalar::ofReal(dtype, high).integer();
   return Tensor::generate(type, [&](int64_t) { return Scalar::ofInteger(dtype, integer(first, last)); });
+}
+
+Scalar Random::ordinary(DType dtype) {
+  if (isFloat(dtype)) return Scalar::ofReal(dtype, real(-1, 1));
+  return Scalar::ofInteger(dtype, dtype == DType::Bool ? integer(0, 1) : static_cast<int64_t>(bits()));
+}
+
+Scalar Random::boundary(DType dtype, int64_t position) {
+  if (!isFloat(dtype)) return integer(0, 1) == 0 ? Scalar::lowest(dtype) : Scalar::highest(dtype);
+  // Even a small tensor gets the commonest ones.
+  constexpr int64_t commonest = 4;
+  constexpr auto values = std::to_array<double>({1, -1, 255, 0, 0.5, -0.5, 2, 3, -3, 6, 127, -128, 127.5});
+  return Scalar::ofReal(dtype, values[position < commonest ? position : integer(0, std::ssize(values) - 1)]);
+}
+
+Tensor Random::tensor(const TensorType& type, Awkward kind) {
+  const DType dtype = type.dtype;
+  const int64_t surelyLarge = integer(0, std::max<int64_t>(type.elements() - 1, 0));
+  Scalar last = ordinary(dtype);
+  return Tensor::generate(type, [&](int64_t position) {
+    if (kind == Awkward::Mask) return Scalar::ofInteger(dtype, position == 0 || integer(0, 3) != 0 ? 1 : 0);
+    if (kind == Awkward::Boundaries) return boundary(dtype, position);
+    if (kind == Awkward::Repeats) return last = integer(0, 3) == 0 ? ordinary(dtype) : last;
+    const int widest = dtype == DType::F16 ? 3 : 6;
+    const bool stands = position == surelyLarge || integer(0, 199) == 0;
+    if (!isFloat(dtype)) return stands ? boundary(dtype, position) : Scalar::ofInteger(dtype, integer(0, 3));
+    double size = 1;
+    if (stands) size = std::pow(10.0, position == surelyLarge ? widest : integer(-widest, widest));
+    return Scalar::ofReal(dtype, real(-1, 1) * size);
+  });
 }
 
 }  // namespace ingot

@@ -43,7 +43,11 @@ class NetworkMaker {
     return cast(dtype_, clamp(sum >> (2 + static_cast<int>(std::bit_width<uint64_t>(terms)) / 2), -128, 127));
   }
 
-  Value weights(const Shape& shape) { return graph_.constant(random_.tensor({dtype_, shape}, -6, 6)); }
+  Value weights(const Shape& shape) {
+    if (chance(0.15))
+      return graph_.constant(random_.tensor({dtype_, shape}, chance(0.5) ? Awkward::Mask : Awkward::Outliers));
+    return graph_.constant(random_.tensor({dtype_, shape}, -6, 6));
+  }
 
   WindowAxis window(int64_t extent, bool keepsExtent) {
     if (extent == 1) return {};
@@ -67,7 +71,10 @@ class NetworkMaker {
     const Shape& shape = x.shape();
     switch (random_.integer(0, 4)) {
       case 0: return conv(x, shape[3], shape[3], keepsExtent);
-      case 1: return graph_.map([](const Expr& v) { return v * 3 + 1; }, x);
+      case 1: {
+        const bool masks = isFloat(dtype_) && chance(0.3);
+        return graph_.map([&](const Expr& v) { return masks ? (1 - clamp(v, 0, 1)) * -1e9 + 0.1 : v * 3 + 1; }, x);
+      }
       case 2: {
         std::vector<WindowAxis> axes{{}, window(shape[1], keepsExtent), window(shape[2], keepsExtent), {}};
         return graph_.reduceWindow(x, Combiner::Add, axes);

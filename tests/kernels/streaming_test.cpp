@@ -14,7 +14,12 @@ class Streaming : public OnEveryTarget {
   /// Integers are held against the interpreter, and floats against the default schedule.
   void expectSameBits(const Graph& graph, const Program& streamed, Random& random) const {
     std::vector<Tensor> inputs;
-    for (const Port& input : graph.inputs) inputs.push_back(random.tensor(input.value.type(), -128, 127));
+    for (const Port& input : graph.inputs) {
+      const int64_t kind = random.integer(0, 2 * awkwardKinds - 1);
+      const TensorType& type = input.value.type();
+      inputs.push_back(kind < awkwardKinds ? random.tensor(type, static_cast<Awkward>(kind))
+                                           : random.tensor(type, -128, 127));
+    }
     const std::vector<Tensor> expected = isFloat(inputs[0].dtype())
                                              ? makeRunner(schedule(graph, target()), target())->run(inputs)
                                              : Interpreter(graph).run(inputs);

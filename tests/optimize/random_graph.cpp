@@ -20,13 +20,14 @@ class Generator {
   Values grow(int64_t steps) && {
     using Step = Value (Generator::*)(Value);
     constexpr auto kinds = std::to_array<Step>(
-        {&Generator::unary,       &Generator::unary,     &Generator::binary,       &Generator::binary,
-         &Generator::transpose,   &Generator::transpose, &Generator::reshape,      &Generator::reshape,
-         &Generator::slice,       &Generator::pad,       &Generator::concat,       &Generator::broadcast,
-         &Generator::gather,      &Generator::scatter,   &Generator::reduce,       &Generator::pool,
-         &Generator::pool,        &Generator::alongAxis, &Generator::conv,         &Generator::conv,
-         &Generator::conv,        &Generator::matmul,    &Generator::matmul,       &Generator::loop,
-         &Generator::standardize, &Generator::upsample,  &Generator::scatterBlock, &Generator::branch});
+        {&Generator::unary,         &Generator::unary,        &Generator::binary,       &Generator::binary,
+         &Generator::transpose,     &Generator::transpose,    &Generator::reshape,      &Generator::reshape,
+         &Generator::slice,         &Generator::pad,          &Generator::concat,       &Generator::broadcast,
+         &Generator::gather,        &Generator::scatter,      &Generator::reduce,       &Generator::pool,
+         &Generator::pool,          &Generator::alongAxis,    &Generator::conv,         &Generator::conv,
+         &Generator::conv,          &Generator::matmul,       &Generator::matmul,       &Generator::loop,
+         &Generator::standardize,   &Generator::upsample,     &Generator::scatterBlock, &Generator::branch,
+         &Generator::shiftAndScale, &Generator::shiftAndScale});
     // Each graph favours a few kinds, so that long runs of them occur.
     const std::array favourites{pick(kinds), pick(kinds), pick(kinds)};
     for (; steps > 0; --steps) {
@@ -52,6 +53,8 @@ class Generator {
 
   Value constant(const Shape& shape) {
     if (oneIn(5)) return builder_.constant(Tensor::filled(shape, oneIn(2) ? zero() : Scalar::ofInteger(dtype_, 1)));
+    if (oneIn(5))
+      return builder_.constant(random_.tensor({dtype_, shape}, static_cast<Awkward>(between(0, awkwardKinds - 1))));
     return builder_.constant(quantized() ? random_.tensor({dtype_, shape}, -128, 127)
                                          : random_.tensor({dtype_, shape}, -1, 1));
   }
@@ -96,6 +99,17 @@ class Generator {
     return builder_.map(
         [&](const Expr& a, const Expr& b) { return Expr::apply(op, swapped ? std::vector{b, a} : std::vector{a, b}); },
         x, partner(x.shape(), false));
+  }
+
+  /// Masks, epsilons and pixel scales: constants of very different sizes, in an order that matters.
+  Value shiftAndScale(Value x) {
+    if (quantized()) return x;
+    for (int64_t steps = between(2, 4); steps > 0; --steps) {
+      const double c = pick(std::array{1.0, 1.0, -1.0, 2.0, 3.0, 255.0, 0.1, 1e-8, -1e9});
+      const int64_t kind = between(0, 3);
+      x = builder_.map([&](const Expr& v) { return std::array{v + c, c - v, v * c, v / c}[kind]; }, x);
+    }
+    return oneIn(2) ? finite(x) : builder_.map([](const Expr& v) { return clamp(v, -1e9, 1e9); }, x);
   }
 
   Value transpose(Value x) {
@@ -245,6 +259,7 @@ class Generator {
 
   /// Some of its rows and columns are zero.
   Value filter(const Shape& shape) {
+    if (oneIn(8)) return builder_.constant(random_.tensor({dtype_, shape}, Awkward::Mask));
     const Tensor dense =
         quantized() ? random_.tensor({dtype_, shape}, -20, 20) : random_.tensor({dtype_, shape}, -0.5, 0.5);
     const uint64_t liveColumns = random_.bits() | (oneIn(2) ? random_.bits() : 0);
@@ -260,6 +275,7 @@ class Generator {
   Value activate(Value sums) {
     const Shape channels{sums.shape().back()};
     if (!quantized()) {
+      if (oneIn(4)) return shiftAndScale(sums);
       const Value scale = constant(channels);
       return finite(builder_.map([](const Expr& x, const Expr& a, const Expr& b) { return max(x * a + b, 0); }, sums,
                                  scale, constant(channels)));

@@ -162,9 +162,16 @@ def test_verify_names_the_first_layer_that_differs(ingot):
 
 
 def test_verify_names_a_pass_that_changes_the_results(ingot):
-    # Each result is one product, so the layer is exact; but folding the factor into the weights rounds differently.
+    # One term of each sum is 0, so the layer is exact; but folding the factor into the weights rounds differently.
     model = model_from_text("""
-        (float[64, 1] x) => (float[64, 2] y) <float[1, 2] w = {0.3, 0.7}, float[2] factor = {1.1, 1.3}> {
-            product = MatMul(x, w)  y = Mul(product, factor)
+        (float[64, 1] x) => (float[64, 2] y)
+        <int64[4] pads = {0, 0, 0, 1}, float[2, 2] w = {0.3, 0.7, 0.1, 0.9}, float[2] factor = {1.1, 1.3}> {
+            padded = Pad(x, pads)  product = MatMul(padded, w)  y = Mul(product, factor)
         }""")
     assert "optimisation pass" in ingot.call("verify", ingot.file(model), "--tolerance", "0", status=1).stderr
+
+
+def test_verify_does_without_awkward_inputs_that_make_a_bad_index(ingot):
+    model = model_from_text("""
+        (float[8] x) => (float[8] y) <float[2] table = {3, 4}> { i = Cast<to=7>(x)  y = Gather(table, i) }""")
+    assert "agrees" in ingot.call("verify", ingot.file(model)).stdout

@@ -23,12 +23,21 @@ def test_a_small_error_is_seen(ingot, tmp_path):
     assert "off by" in try_case(ingot.binary, wrong, Setting("host", "speed", verifies=False), tmp_path)
 
 
+def test_each_element_has_the_tolerance_of_its_own_terms():
+    net = Network(seed=0)
+    x = net.input(np.float32([[1e6, 1e6], [1, -1]]))
+    large, cancelled = net.op("ReduceSum", x, [1]).tolerance().ravel()
+    assert 10 < large <= 200
+    assert 1e-6 < cancelled <= 2e-4
+    assert net.op("Div", x, np.float32(3)).tolerance().max() < 1e-37
+
+
 def test_a_result_that_hangs_on_a_rounding_is_rejected():
     net = Network(seed=0)
-    x = net.input(np.array([0.5, 2], np.float32))
-    assert net.exact("Floor", x).value.tolist() == [0, 2]
+    x = net.input(np.array([0.25, 4], np.float32))
+    assert net.exact("Floor", net.op("Mul", x, np.float32(1.5))).value.tolist() == [0, 6]
     with pytest.raises(Rejected):
-        net.exact("Floor", net.op("Mul", x, np.float32(1.5)))
+        net.exact("Floor", net.op("Sqrt", x))
 
 
 def test_scattered_bools_are_added_and_multiplied_logically(ingot):

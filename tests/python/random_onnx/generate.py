@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import onnx
 
-from . import elementwise, layers, movement, quantized, reductions
+from . import awkward, elementwise, layers, movement, quantized, reductions
 from .network import TYPES, Array, Network, Rejected, Tensor, require
 from .shaping import cast, fit
 
@@ -125,11 +125,11 @@ def fresh_input(net: Network, _: Tensor | None = None) -> Tensor:
         shape = [1, *net.shape(len(shape) - 1)]
     if shape and net.chance(0.04):
         shape[net.random.randrange(len(shape))] = 0
-    return net.exact("Identity", net.input(net.values(net.random.choice(TYPES), shape)))
+    return net.exact("Identity", net.input(net.awkward_values(net.random.choice(TYPES), shape)))
 
 
 RECIPES: dict[Recipe, float] = {branch: 2, loop: 2, scan: 1, fresh_input: 2}
-for family in (elementwise, movement, reductions, layers, quantized):
+for family in (elementwise, movement, reductions, layers, quantized, awkward):
     RECIPES |= family.RECIPES
 
 
@@ -138,6 +138,7 @@ class Case:
     model: onnx.ModelProto
     inputs: list[Array]
     expected: list[Array]
+    tolerances: list[Array]
 
 
 def generate(seed: int) -> Case:
@@ -147,4 +148,5 @@ def generate(seed: int) -> Case:
     grow(net, net.random.randint(2, 12))
     read = {name for node in net.nodes for name in node.input}
     outputs = [x for x in dict.fromkeys(net.pool) if x.name not in read or net.chance(0.1)] or net.pool[-1:]
-    return Case(net.model(net.graph(net.inputs, outputs)), [x.value for x in net.inputs], [x.value for x in outputs])
+    model = net.model(net.graph(net.inputs, outputs))
+    return Case(model, [x.value for x in net.inputs], [x.value for x in outputs], [x.tolerance() for x in outputs])

@@ -1,8 +1,9 @@
 """Builds a graph node by node, and runs each node in ONNX Runtime at once.
 
-Every tensor has two twins: its value if each rounding before it had been far worse, in opposite directions. A node is
-rejected if its twins stray from it. So no result hangs on a tie, a threshold or a cancellation, and one tight tolerance
-serves all graphs. A node that ONNX Runtime refuses is rejected too, so recipes need not know the types it supports.
+Every tensor has twins: its value if each rounding before it had been far worse, in pairs of opposite directions. How
+far an element's twins stray sets its tolerance, so an element that nothing has rounded must be equal. A node is
+rejected if its twins stray far even beside its largest element, so no result hangs on a tie or a threshold. A node that
+ONNX Runtime refuses is rejected too, so recipes need not know the types it supports.
 """
 
 import itertools
@@ -17,12 +18,16 @@ import onnxruntime
 from numpy.typing import DTypeLike, NDArray
 from onnx import helper, numpy_helper
 
+from . import roundings
+
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = Sequence[int]
 
 MOST_ELEMENTS = 40_000
 MOST_RANK = 6
-LARGEST = 1e4  # So that nothing wide overflows, and float16 holds every number.
+LARGEST = 1e12  # So that no product overflows.
+TWINS = 6
+BOUNDARIES = [0, 1, -1, 0.5, -0.5, 2, 3, -3, 6, 127, -128, 255]
 EXTENTS = [1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 8, 9, 12, 15, 16, 17, 24, 31, 32, 33, 65]
 TYPES = ["float32"] * 12 + ["float16", "float64", "int64", "int32", "int32", "int16", "int8", "uint8", "uint16", "bool"]
 
@@ -36,12 +41,16 @@ def require(condition: object) -> None:
         raise Rejected
 
 
+def sizes(array: Array) -> Array:
+    return np.abs(array.astype(np.float64))
+
+
 def magnitude(array: Array) -> float:
-    return float(np.abs(array.astype(np.float64)).max(initial=0))
+    return float(sizes(array).max(initial=0))
 
 
-def tolerance(array: Array) -> float:
-    """The difference that is allowed in any element."""
+def widest_tolerance(array: Array) -> float:
+    """No element may differ by more, whatever its twins say."""
     share = {"float16": 2**-7, "float32": 1e-4, "float64": 1e-4}.get(array.dtype.name, 0)
     return share * magnitude(array)
 
@@ -54,7 +63,16 @@ def distance(a: Array, b: Array) -> float:
 class Tensor:
     name: str
     value: Array
-    twins: tuple[Array, Array]
+    twins: Sequence[Array]
+
+    @property
+    def is_exact(self) -> bool:
+        return all(np.array_equal(twin, self.value) for twin in self.twins)
+
+    def tolerance(self) -> Array:
+        """For each element. Twins are off by 4e-6 of a sum's terms, which makes this 1e-4 of them."""
+        strays = np.max([np.abs(twin.astype(np.float64) - self.value) for twin in self.twins], axis=0)
+        return np.asarray(np.minimum(25 * strays + np.finfo(np.float32).tiny, widest_tolerance(self.value)))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -139,14 +157,33 @@ class Network:
             return np.asarray((np.round(normal * 2) / 2 if self.chance(0.2) else normal) * scale, dtype)
         return self.integers({"b": 0, "u": 0, "i": -9}[kind], 1 if kind == "b" else 9, shape, dtype)
 
+    def masks(self, dtype: DTypeLike, shape: Shape) -> Array:
+        return np.asarray(self.numbers.random(shape) < 0.8, dtype)
+
+    def boundaries(self, dtype: DTypeLike, shape: Shape) -> Array:
+        return np.asarray(self.numbers.choice(BOUNDARIES, shape), dtype)
+
+    def outliers(self, dtype: DTypeLike, shape: Shape) -> Array:
+        values = self.values(dtype, shape)
+        widest = 3 if values.dtype == np.float16 else 7
+        for position in self.random.sample(range(values.size), min(values.size, 3)):
+            values.flat[position] *= 10.0 ** self.random.choice([-widest, 2, 3, widest])
+        return values
+
+    def awkward_values(self, dtype: DTypeLike, shape: Shape) -> Array:
+        """Half the time, for floats."""
+        kinds = [self.masks, self.boundaries, self.outliers]
+        awkward = np.dtype(dtype).kind == "f" and self.chance(0.5)
+        return self.random.choice(kinds)(dtype, shape) if awkward else self.values(dtype, shape)
+
     def integers(self, low: int, high: int, shape: Shape, dtype: DTypeLike = np.int64) -> Array:
         require(low <= high)
         return np.asarray(self.numbers.integers(low, high, shape, endpoint=True)).astype(dtype)
 
-    def tensor(self, value: Array, twins: tuple[Array, Array] | None = None) -> Tensor:
+    def tensor(self, value: Array, twins: Sequence[Array] | None = None) -> Tensor:
         name = f"t{next(self.names)}"
         self.own.add(name)
-        return Tensor(name, value, twins or (value, value))
+        return Tensor(name, value, twins or [value] * TWINS)
 
     def input(self, value: Array) -> Tensor:
         if self.parent:
@@ -156,19 +193,32 @@ class Network:
 
     def constant(self, value: Array, *, blurred: bool = False) -> Tensor:
         """Blurring a scale finds the ties in a rounding that happens inside a node."""
-        tensor = self.tensor(value, self.blur(value, (value, value), magnitude(value)) if blurred else None)
+        tensor = self.tensor(value, self.blur([value] * TWINS, magnitude(value)) if blurred else None)
         self.constants[tensor.name] = numpy_helper.from_array(value, tensor.name)
         return tensor
 
     def given(self, value: Array, constant: float = 0.7) -> Tensor:
         return self.constant(value) if self.chance(constant) else self.input(value)
 
-    def blur(self, value: Array, twins: Sequence[Array], scale: float) -> tuple[Array, Array]:
-        if value.dtype.kind != "f":
-            return twins[0], twins[1]
-        size = scale * (2**-10 if value.dtype == np.float16 else 4e-6)
-        noise = self.numbers.choice([-size, -0.6 * size, 0.6 * size, size], value.shape)
-        return np.asarray(twins[0] + noise, value.dtype), np.asarray(twins[1] - noise, value.dtype)
+    def blur(self, twins: Sequence[Array], size: Array | float) -> Sequence[Array]:
+        """Moves each element by a share of `size`."""
+        like = twins[0]
+        if like.dtype.kind != "f":
+            return twins
+        step = np.maximum(size * 2**-9.5, 2**-23) if like.dtype == np.float16 else size * 4e-6
+        shape = (TWINS // 2, *like.shape)
+        noise = self.numbers.uniform(0.5, 1, shape) * self.numbers.choice([-1, 1], shape) * step
+        with np.errstate(over="ignore"):
+            return [np.asarray(twin + noise[i // 2] * (-1) ** i, like.dtype) for i, twin in enumerate(twins)]
+
+    def rounded(self, kind: str, value: Array, twins: Sequence[Array], read: Sequence[Tensor]) -> Sequence[Array]:
+        if kind in roundings.AS_WRITTEN and value.dtype != np.float16 and all(x.is_exact for x in read):
+            return twins
+        if kind in roundings.AS_WRITTEN | roundings.RELATIVE | roundings.SUMS:
+            return self.blur(twins, sizes(value))
+        if kind in roundings.SATURATING:
+            return self.blur(twins, 1)
+        return self.blur(twins, max(magnitude(x) for x in [value, *(x.value for x in read if x.is_float)]))
 
     def exact(self, kind: str, *operands: Operand, **attributes: Any) -> Tensor:
         """For an operator that does not round."""
@@ -192,16 +242,18 @@ class Network:
         outputs = [f"t{next(self.names)}" for _ in range(results)]
         node = helper.make_node(kind, [x.name if x else "" for x in tensors], outputs, domain=domain, **attributes)
         read = {x.name: x for x in [*tensors, *captured] if x}
-        values, *twins = self.evaluate(node, list(read.values()))
+        terms = list(read.values())
+        if rounds and kind in roundings.SUMS:
+            terms = [Tensor(x.name, x.value, self.blur(x.twins, sizes(x.value))) for x in terms]
+        values, *all_twins = self.evaluate(node, terms)
 
         made = []
-        for name, value, *pair in zip(outputs, values, *twins, strict=True):
+        for name, value, *twins in zip(outputs, values, *all_twins, strict=True):
             require(value.size <= MOST_ELEMENTS and value.ndim <= MOST_RANK)
-            require(magnitude(value) <= LARGEST or (value.dtype.kind != "f" and magnitude(value) < 2**20))
-            require(all(twin.shape == value.shape for twin in pair))
-            scale = max(magnitude(x) for x in [value, *(x.value for x in read.values() if x.is_float)])
-            blurred = self.blur(value, pair, scale) if rounds else (pair[0], pair[1])
-            require(all(distance(twin, value) <= tolerance(value) / 2 for twin in blurred))
+            require(magnitude(value) <= (LARGEST if value.dtype.kind == "f" else 2**20))
+            require(all(twin.shape == value.shape for twin in twins))
+            blurred = self.rounded(kind, value, twins, terms) if rounds else twins
+            require(all(distance(twin, value) <= widest_tolerance(value) / 2 for twin in blurred))
             made.append(Tensor(name, value, blurred))
         self.nodes.append(node)
         self.captured |= {name: x for name, x in read.items() if name not in self.own}
@@ -212,14 +264,14 @@ class Network:
         """The results for the operands' values, and for each of their twins."""
         outputs = [helper.make_empty_tensor_value_info(name) for name in node.output]
         feeds = [{x.name: x.value for x in read}]
-        if any(x.twins[0] is not x.value for x in read):
-            feeds += [{x.name: x.twins[side] for x in read} for side in (0, 1)]
+        if not all(x.is_exact for x in read):
+            feeds += [{x.name: x.twins[side] for x in read} for side in range(TWINS)]
         try:
             session = start_session(self.model(helper.make_graph([node], "node", [x.info() for x in read], outputs)))
             results = [session.run(None, feed) for feed in feeds]
         except Exception as refusal:  # Its exceptions have no common base.
             raise Rejected from refusal
-        return results if len(results) == 3 else results * 3
+        return results if len(results) > 1 else results * (1 + TWINS)
 
     def graph(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> onnx.GraphProto:
         return helper.make_graph(

@@ -64,7 +64,9 @@ def partner(net: Network, x: Tensor) -> Tensor:
     earlier = [other for other in net.pool if suits(other) and (other is not x or net.chance(0.2))]
     if earlier and net.chance(0.6):
         return net.random.choice(earlier)
+    if net.chance(0.1):
+        return net.given(x.value.copy(), constant=0.3)
     shape = narrower(net, x.shape)
     if net.chance(0.1):
         shape = [net.random.randint(1, 4) if extent == 1 else extent for extent in x.shape]
-    return net.given(net.values(x.dtype, shape))
+    return net.given(net.awkward_values(x.dtype, shape))

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from .generate import Case
-from .network import Array, distance, tolerance
+from .network import Array
 
 MODES = {
     "speed": [],
@@ -34,11 +34,15 @@ class Setting:
         return Setting(target, draw.choice(modes), draw.random() < 0.2)
 
 
-def difference(got: Array, want: Array) -> str | None:
+def difference(got: Array, want: Array, tolerance: Array) -> str | None:
     if (got.dtype, got.shape) != (want.dtype, want.shape):
         return f"{got.dtype}{list(got.shape)} instead of {want.dtype}{list(want.shape)}"
-    error = distance(got, want)
-    return None if error <= tolerance(want) else f"off by {error:.3g}, where {tolerance(want):.3g} is allowed"
+    errors = np.abs(got.astype(np.float64) - want)
+    wrong = np.flatnonzero(~(errors <= tolerance))
+    if wrong.size == 0:
+        return None
+    i = wrong[0]
+    return f"off by {errors.flat[i]:.3g} from {want.flat[i]} at element {i}, where {tolerance.flat[i]:.3g} is allowed"
 
 
 def try_case(ingot: Path, case: Case, setting: Setting, folder: Path) -> str | None:
@@ -61,7 +65,7 @@ def try_case(ingot: Path, case: Case, setting: Setting, folder: Path) -> str | N
     if fault:
         return fault
     for i, want in enumerate(case.expected):
-        if fault := difference(np.load(folder / f"output{i}.npy"), want):
+        if fault := difference(np.load(folder / f"output{i}.npy"), want, case.tolerances[i]):
             np.save(folder / f"expected{i}.npy", want)
             return f"ingot {shlex.join(run)}: output {i} ({case.model.graph.output[i].name}) is {fault}"
     return fault_of("verify", *arguments) if setting.verifies else None

@@ -1,0 +1,323 @@
+#include "graph/slack.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <unordered_map>
+#include <utility>
+
+#include "graph/builder.h"
+#include "graph/slack_formulas.h"
+#include "graph/walks.h"
+#include "support/overloaded.h"
+
+namespace ingot {
+namespace {
+
+/// `slack` is null where it would be all zeros.
+struct Uncertain {
+  Value value;
+  Value slack;
+};
+
+using Uncertains = std::vector<Uncertain>;
+
+Expr asReal(const Expr& x) { return cast(DType::F64, x); }
+
+/// Whether each sum is one element times a power of two, or nothing, which no order of terms can change.
+bool onlyPicks(const Tensor& filter) {
+  const int64_t columns = filter.shape().back();
+  std::vector<bool> taken(columns);
+  for (int64_t position = 0, count = filter.elements(); position < count; ++position) {
+    int exponent = 0;
+    const double digits = std::fabs(std::frexp(filter.at(position).real(), &exponent));
+    if (digits == 0) continue;
+    if (digits != 0.5 || taken[position % columns]) return false;
+    taken[position % columns] = true;
+  }
+  return true;
+}
+
+/// Copies a graph's nodes, and adds those that compute their slack.
+class SlackBuilder {
+ public:
+  SlackBuilder(GraphBuilder& builder, double tolerance) : builder_(builder), tolerance_(tolerance) {}
+
+  /// Takes the inputs and then the states; gives the outputs and then the next states.
+  Uncertains copy(const Graph& graph, const Uncertains& arguments) {
+    std::unordered_map<Value, Uncertain> copies;
+    auto argument = arguments.begin();
+    for (const Port& input : graph.inputs) copies[input.value] = *argument++;
+    for (const State& state : graph.states) copies[state.current] = *argument++;
+    for (const auto& node : graph.nodes) {
+      if (node->as<op::Input>()) continue;
+      Uncertains operands;
+      for (const Value operand : node->operands) operands.push_back(copies.at(operand));
+      const Uncertains results = copy(*node, operands);
+      for (int i = 0; i < std::ssize(results); ++i) copies[node->result(i)] = results[i];
+    }
+    Uncertains results;
+    for (const Port& output : graph.outputs) results.push_back(copies.at(output.value));
+    for (const State& state : graph.states) results.push_back(copies.at(state.next));
+    return results;
+  }
+
+  Value slackOrZeros(const Uncertain& x) {
+    return x.slack ? x.slack : builder_.broadcast(builder_.constant(Scalar::ofReal(DType::F64, 0)), x.value.shape());
+  }
+
+ private:
+  using Values = GraphBuilder::Values;
+
+  Uncertains copy(const Node& node, const Uncertains& x) {
+    if (const auto* loop = node.as<op::Loop>()) return copyLoop(*loop, x);
+    if (const auto* choice = node.as<op::If>()) return copyBranch(*choice, x);
+    if (const auto* map = node.as<op::Map>()) return {formula(map->body, x)};
+    const Expr* epilogue = epilogueOf(node.op);
+    if (!epilogue) return primitive(node.op, x);
+
+    Op plain = node.op;
+    *epilogueOf(plain) = Expr::argument(0, computedType(node));
+    const auto firstArgument = x.begin() + ownOperandCount(node.op);
+    Uncertains arguments = primitive(plain, {x.begin(), firstArgument});
+    arguments.insert(arguments.end(), firstArgument, x.end());
+    return {formula(*epilogue, arguments)};
+  }
+
+  /// Each value, followed by its slack unless it is an integer.
+  Values flattened(const Uncertains& list) {
+    Values values;
+    for (const Uncertain& x : list) {
+      values.push_back(x.value);
+      if (!isInteger(x.value.dtype())) values.push_back(slackOrZeros(x));
+    }
+    return values;
+  }
+
+  static Uncertains paired(const Values& values) {
+    Uncertains list;
+    for (size_t i = 0; i < values.size(); ++i) {
+      list.push_back({values[i]});
+      if (!isInteger(values[i].dtype())) list.back().slack = values[++i];
+    }
+    return list;
+  }
+
+  Values copyBody(GraphBuilder& into, const Graph& body, const Uncertains& arguments) const {
+    SlackBuilder inner(into, tolerance_);
+    return inner.flattened(inner.copy(body, arguments));
+  }
+
+  Uncertains copyLoop(const op::Loop& loop, const Uncertains& x) {
+    const auto invariants = x.begin() + loop.carried;
+    const auto trip = [&](GraphBuilder& body, Value number, const Values& carried) {
+      Uncertains arguments = paired(carried);
+      arguments.insert(arguments.begin(), {number});
+      arguments.insert(arguments.end(), invariants, x.end());
+      return copyBody(body, *loop.body, arguments);
+    };
+    return paired(builder_.loop(loop.trips, loop.conditional, flattened({x.begin(), invariants}), trip));
+  }
+
+  Uncertains copyBranch(const op::If& choice, const Uncertains& x) {
+    const Uncertains arguments(x.begin() + 1, x.end());
+    return paired(builder_.branch(
+        x[0].value, [&](GraphBuilder& body) { return copyBody(body, *choice.thenBranch, arguments); },
+        [&](GraphBuilder& body) { return copyBody(body, *choice.elseBranch, arguments); }));
+  }
+
+  Uncertain formula(const Expr& expr, const Uncertains& x) {
+    Values operands;
+    for (const Uncertain& operand : x) operands.push_back(operand.value);
+    const Value value = builder_.mapAll(operands, [&](auto) { return expr; });
+    std::vector<Slack> slacks(x.size());
+    for (size_t i = 0; i < x.size(); ++i) {
+      if (!x[i].slack) continue;
+      slacks[i] = Expr::argument(static_cast<int>(operands.size()), DType::F64);
+      operands.push_back(x[i].slack);
+    }
+    const Slack slack = slackOf(expr, slacks, tolerance_);
+    return {value, slack ? builder_.mapAll(operands, [&](auto) { return *slack; }) : Value()};
+  }
+
+  /// For one without an epilogue.
+  Uncertains primitive(const Op& op, const Uncertains& x) {
+    Values operands;
+    for (const Uncertain& operand : x) operands.push_back(operand.value);
+    Uncertains results;
+    for (const Value result : builder_.add(op, operands).allResults()) results.push_back({result});
+    if (results.empty() || x.empty()) return results;
+    const Value y = results[0].value;
+    if (isInteger(y.dtype()) || y.type().elements() == 0) return results;
+    results[0].slack =
+        std::visit(Overloaded{
+                       [&](const op::Conv& conv) { return ofProduct(conv, x[0], x[1], y); },
+                       [&](const op::MatMul& matmul) { return ofProduct(matmul, x[0], x[1], y); },
+                       [&](const op::Reduce& reduce) { return ofCombining(reduce, reduce.combiner, x, y); },
+                       [&](const op::ReduceWindow& pool) { return ofCombining(pool, pool.combiner, x, y); },
+                       [&](const op::Cumulate& cumulate) { return ofCombining(cumulate, cumulate.combiner, x, y); },
+                       [&](const op::TopK& topK) { return ofCombining(topK, Combiner::Max, x, y); },
+                       [&](const op::Scatter& scatter) {
+                         return scatter.combiner ? ofCombining(scatter, *scatter.combiner, x, y) : ofMoving(scatter, x);
+                       },
+                       [&](const op::Softmax& softmax) { return ofSoftmax(softmax, x[0], y); },
+                       [&](const op::Normalize& normalize) { return ofNormalize(normalize, x[0], y); },
+                       [&](const op::Custom&) { return Value(); },
+                       [&](const auto& movement) { return ofMoving(movement, x); },
+                   },
+                   op);
+    return results;
+  }
+
+  /// The primitive in float64, on what `change` makes of each operand that is not an index.
+  template <typename Primitive>
+  Value applyTo(Primitive op, const Uncertains& x, const std::function<Value(const Uncertain&)>& change) {
+    if constexpr (requires { op.accumulator; }) op.accumulator = DType::F64;
+    if constexpr (requires { op.epilogue; }) op.epilogue = Expr::argument(0, DType::F64);
+    if constexpr (std::is_same_v<Primitive, op::Pad>) op.value = Scalar::ofReal(DType::F64, 0);
+    constexpr bool hasIndices = std::is_same_v<Primitive, op::Gather> || std::is_same_v<Primitive, op::Scatter>;
+    Values operands;
+    for (size_t i = 0; i < x.size(); ++i) operands.push_back(hasIndices && i == 1 ? x[i].value : change(x[i]));
+    return builder_.add(std::move(op), std::move(operands)).result();
+  }
+
+  static bool anySlack(const Uncertains& x) {
+    return std::ranges::any_of(x, [](const Uncertain& operand) { return static_cast<bool>(operand.slack); });
+  }
+
+  Value ofMoving(const auto& op, const Uncertains& x) {
+    return anySlack(x) ? applyTo(op, x, [&](const Uncertain& operand) { return slackOrZeros(operand); }) : Value();
+  }
+
+  /// The results rise with each element, or a product's size with each size, so the ends of the slack give their ends.
+  Value ofCombining(const auto& op, Combiner combiner, const Uncertains& x, Value y) {
+    const bool rounds = combiner == Combiner::Add || combiner == Combiner::Mul;
+    if (!rounds && !anySlack(x)) return {};
+    if (y.dtype() == DType::Bool) return {};
+    const double share = rounds ? shareOfSum(y) : 0;
+    const auto sized = [&](const Expr& v) { return combiner == Combiner::Mul ? abs(asReal(v)) : asReal(v); };
+    const auto end = [&](double side) {
+      const auto moved = [&](const Expr& v, const Expr& slack) {
+        return sized(v) + (slack + finiteOrZero(abs(asReal(v))) * share) * side;
+      };
+      return applyTo(op, x, [&](const Uncertain& v) { return builder_.map(moved, v.value, slackOrZeros(v)); });
+    };
+    // A sum that is moved by nothing differs from `y` only by the rounding of `y`.
+    const auto farther = [&](const Expr& low, const Expr& high, const Expr& v) {
+      return max(distanceBetween(cast(y.dtype(), low), sized(v)), distanceBetween(cast(y.dtype(), high), sized(v)));
+    };
+    const Value high = end(1);
+    return builder_.map(farther, combiner == Combiner::Mul ? high : end(-1), high, y);
+  }
+
+  template <typename Primitive>
+  Value ofProduct(Primitive op, const Uncertain& x, const Uncertain& filter, Value y) {
+    const Product product = std::exchange(op.product, {DType::F64});
+    op.epilogue = Expr::argument(0, DType::F64);
+    const auto sumOf = [&](Value a, Value b) { return builder_.add(op, {a, b}).result(); };
+    const auto squares = [&](const Uncertain& factor, int64_t zero, double ofValue, double ofSlack) {
+      const auto square = [&](const Expr& v, const Expr& slack) {
+        const Expr size = finiteOrZero(asReal(v) - zero) * ofValue;
+        return ofSlack == 0 ? size * size : size * size + slack * slack;
+      };
+      return builder_.map(square, factor.value, slackOrZeros(factor));
+    };
+    // Winograd's method rounds even a single term.
+    bool exact = filter.value.constant() && product.filterZero == 0 && onlyPicks(*filter.value.constant());
+    if constexpr (requires { op.window; }) exact = exact && op.window[0].size * op.window[1].size == 1;
+    if (exact && !x.slack) return {};
+
+    const double share = exact ? 0 : shareOfSum(y);
+    Value variance = sumOf(squares(x, product.inputZero, share, 1), squares(filter, product.filterZero, 1, 0));
+    if (filter.slack)
+      variance =
+          builder_.map(std::plus(), variance, sumOf(squares(x, product.inputZero, 1, 1), squares(filter, 0, 0, 1)));
+    return builder_.map(
+        [&](const Expr& v, const Expr& sum) {
+          return unboundedIfNaN(sqrt(v)) + finiteOrZero(abs(asReal(sum))) * share;
+        },
+        variance, y);
+  }
+
+  /// A share is least when its element falls and all the others rise.
+  Value ofSoftmax(const op::Softmax& softmax, const Uncertain& x, Value y) {
+    const Value slack = slackOrZeros(x);
+    const auto end = [&](double side) {
+      const Value others =
+          builder_.map([&](const Expr& v, const Expr& s) { return asReal(v) - s * side; }, x.value, slack);
+      const auto own = [&](const Expr& logarithm, const Expr& s) {
+        const Expr moved = min(logarithm + s * (2 * side), 0);
+        return softmax.logarithm ? moved : exp(moved);
+      };
+      return builder_.map(own, builder_.softmax(others, softmax.axis, true), slack);
+    };
+    const auto farther = [&](const Expr& low, const Expr& high, const Expr& v) {
+      const Expr size = finiteOrZero(abs(asReal(v))) + (softmax.logarithm ? 1 : 0);
+      return max(distanceBetween(low, v), distanceBetween(high, v)) + size * shareOfSum(y) +
+             std::numeric_limits<float>::min();
+    };
+    return builder_.map(farther, end(-1), end(1), y);
+  }
+
+  /// An element moves with its own slack and the mean's, and all are scaled by what that does to the deviation.
+  Value ofNormalize(const op::Normalize& normalize, const Uncertain& x, Value y) {
+    const int64_t count = y.shape()[normalize.axis];
+    const auto meanOf = [&](const auto& term, auto... operands) {
+      const Value sum = builder_.reduce(builder_.map(term, operands...), Combiner::Add, {normalize.axis});
+      return builder_.map([&](const Expr& total) { return total / count; }, sum);
+    };
+    const auto ifCentered = [&](const Expr& v) { return normalize.centered ? v : Scalar::ofReal(DType::F64, 0); };
+    const Value slack = slackOrZeros(x);
+    const Value mean = meanOf([&](const Expr& v) { return ifCentered(asReal(v)); }, x.value);
+    const Value variance =
+        meanOf([](const Expr& v, const Expr& m) { return (asReal(v) - m) * (asReal(v) - m); }, x.value, mean);
+    const Value shift = meanOf(
+        [&](const Expr& v, const Expr& s) { return ifCentered(s / std::sqrt(count) + abs(asReal(v)) * shareOfSum(y)); },
+        x.value, slack);
+    const Value moved =
+        builder_.map([&](const Expr& s, const Expr& m, const Expr& v) { return (s + m) / sqrt(v + normalize.epsilon); },
+                     slack, shift, variance);
+    const Value stretch = meanOf([](const Expr& v, const Expr& e) { return asReal(v) * asReal(v) * e * e; }, y, moved);
+    const auto total = [&](const Expr& v, const Expr& e, const Expr& s) {
+      return select(equal(v, v), unboundedIfNaN(e + abs(asReal(v)) * (sqrt(s / count) + shareOfSum(y))), 0);
+    };
+    return builder_.map(total, y, moved, stretch);
+  }
+
+  double shareOfSum(Value y) const { return std::max(tolerance_, shareOfOneOperation(y.dtype(), tolerance_)); }
+
+  static Expr finiteOrZero(const Expr& x) { return select(abs(x) < Scalar::highest(x.dtype()), x, 0); }
+  static Expr unboundedIfNaN(const Expr& x) { return select(equal(x, x), x, Scalar::highest(x.dtype())); }
+
+  GraphBuilder& builder_;
+  double tolerance_;
+};
+
+}  // namespace
+
+Graph withSlack(const Graph& graph, double tolerance) {
+  GraphBuilder builder;
+  Uncertains arguments;
+  for (const Port& input : graph.inputs) arguments.push_back({builder.addInput(input.name, input.value.type())});
+  for (const State& state : graph.states) {
+    arguments.push_back({builder.addState(state.name, state.initial)});
+    if (!isFloat(state.initial.dtype())) continue;
+    arguments.back().slack = builder.addState("", Tensor::filled(state.initial.shape(), Scalar::ofReal(DType::F64, 0)));
+  }
+
+  SlackBuilder slacks(builder, tolerance);
+  const Uncertains results = slacks.copy(graph, arguments);
+  auto result = results.begin();
+  for (const Port& output : graph.outputs) {
+    builder.addOutput(output.name, result->value);
+    if (isFloat(output.value.dtype())) builder.addOutput("", slacks.slackOrZeros(*result));
+    ++result;
+  }
+  for (auto state = arguments.begin() + std::ssize(graph.inputs); state != arguments.end(); ++state, ++result) {
+    builder.updateState(state->value, result->value);
+    if (state->slack) builder.updateState(state->slack, slacks.slackOrZeros(*result));
+  }
+  return std::move(builder).finish();
+}
+
+}  // namespace ingot
