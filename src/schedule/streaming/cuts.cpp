@@ -38,16 +38,16 @@ Cuts::Cuts(Program program, const KernelOptions& options) : program_(std::move(p
     const auto* call = std::get_if<Call>(&program_.inference[step].action);
     if (call && call->scratch) added_[moments_[step]] -= workingBytes(program_, call->scratch->buffer);
     const int64_t peak = *std::max_element(live.begin() + moments_[step], live.begin() + moments_[step + 1]);
-    pieces_.push_back({Piece{.steps = {step, step + 1}, .peak = peak}});
+    stretches_.push_back({Stretch{.steps = {step, step + 1}, .peak = peak}});
     plainPeak_ = std::max(plainPeak_, peak);
   }
   for (const int64_t mostRuns : runLimits) addStreams(mostRuns);
 
-  Dims least(pieces_.size() + 1, INT64_MAX);
+  Dims least(stretches_.size() + 1, INT64_MAX);
   least[0] = 0;
-  for (const std::vector<Piece>& starting : pieces_) {
-    for (const Piece& piece : starting) {
-      least[piece.steps.end] = std::min(least[piece.steps.end], std::max(least[piece.steps.begin], piece.peak));
+  for (const std::vector<Stretch>& starting : stretches_) {
+    for (const Stretch& stretch : starting) {
+      least[stretch.steps.end] = std::min(least[stretch.steps.end], std::max(least[stretch.steps.begin], stretch.peak));
     }
   }
   leastPeak_ = least.back();
@@ -58,9 +58,9 @@ const Call* Cuts::streamedCall(int64_t step) const {
 }
 
 void Cuts::addStreams(int64_t mostRuns) {
-  const auto count = static_cast<int64_t>(pieces_.size());
+  const auto count = static_cast<int64_t>(stretches_.size());
   // A step that cannot be streamed has a stage without a call.
-  std::vector<Stage> all(count);
+  std::vector<StreamStage> all(count);
   for (int64_t step = 0; step < count; ++step) {
     if (const Call* call = streamedCall(step)) all[step] = makeStage(program_, *call, mostRuns, Direction::Rising);
   }
@@ -70,7 +70,7 @@ void Cuts::addStreams(int64_t mostRuns) {
     int64_t budget = simulationBudget / count;
     for (int64_t last = first; last < std::min(count, first + longestStream) && all[last].call && budget >= 0; ++last) {
       const Stages stages = Stages(all).subspan(first, last + 1 - first);
-      const Stage& stage = stages.back();
+      const StreamStage& stage = stages.back();
       runs += stage.runs;
       isNew = isNew || stage.call->rows.size() > mostRuns;
       budget -= runs;
@@ -79,8 +79,8 @@ void Cuts::addStreams(int64_t mostRuns) {
           isNew ? planStream(program_, lifetimes_, momentsOf(steps), stages) : std::nullopt;
       if (stream) {
         const int64_t peak = bytesLiveIn(steps) + stream->passingBytes - stream->saving;
-        const Piece piece{steps, mostRuns, !stream->overlaps.empty(), peak, costOf(*stream, steps, stages)};
-        if (peak < plainPeak_) pieces_[first].push_back(piece);
+        const Stretch stretch{steps, mostRuns, !stream->overlaps.empty(), peak, costOf(*stream, steps, stages)};
+        if (peak < plainPeak_) stretches_[first].push_back(stretch);
       }
       if (endings_[last]) break;
     }
@@ -99,59 +99,61 @@ int64_t Cuts::costOf(const Stream& stream, Range steps, Stages stages) const {
   // On each trip, each call asks whether its turn has come.
   double cycles = cyclesOf(Work{.simple = 2, .branches = 1} * (stream.trips * steps.size()), core);
   for (int64_t step = steps.begin; step < steps.end; ++step) {
-    const Stage& stage = stages[step - steps.begin];
+    const StreamStage& stage = stages[step - steps.begin];
     const double ofRuns = stage.runs * stage.cyclesPerRun + (stage.runs - 1) * cyclesOfCall(core);
     cycles += std::max(ofRuns - cyclesOfSteps_[step], 0.0);
   }
   return std::llround(cycles);
 }
 
-std::vector<Piece> Cuts::choose(int64_t bound) const {
+std::vector<Stretch> Cuts::choose(int64_t bound) const {
   struct Way {
     /// What its steps have above the bound, and then its cost.
     std::pair<int64_t, int64_t> score{INT64_MAX, 0};
-    const Piece* last = nullptr;
+    const Stretch* last = nullptr;
   };
-  std::vector<Way> best(pieces_.size() + 1);
+  std::vector<Way> best(stretches_.size() + 1);
   best[0].score = {0, 0};
-  for (size_t first = 0; first < pieces_.size(); ++first) {
+  for (size_t first = 0; first < stretches_.size(); ++first) {
     const auto [excess, cost] = best[first].score;
     if (excess == INT64_MAX) continue;
-    for (const Piece& piece : pieces_[first]) {
-      if (piece.peak > std::max(bound, leastPeak_)) continue;
-      const std::pair score{excess + std::max<int64_t>(piece.peak - bound, 0) * piece.steps.size(), cost + piece.cost};
-      if (score < best[piece.steps.end].score) best[piece.steps.end] = {score, &piece};
+    for (const Stretch& stretch : stretches_[first]) {
+      if (stretch.peak > std::max(bound, leastPeak_)) continue;
+      const std::pair score{excess + std::max<int64_t>(stretch.peak - bound, 0) * stretch.steps.size(),
+                            cost + stretch.cost};
+      if (score < best[stretch.steps.end].score) best[stretch.steps.end] = {score, &stretch};
     }
   }
-  std::vector<Piece> chosen;
-  for (const Piece* piece = best.back().last; piece; piece = best[piece->steps.begin].last) chosen.push_back(*piece);
+  std::vector<Stretch> chosen;
+  for (const Stretch* stretch = best.back().last; stretch; stretch = best[stretch->steps.begin].last)
+    chosen.push_back(*stretch);
   std::ranges::reverse(chosen);
   return chosen;
 }
 
-Program Cuts::apply(std::span<const Piece> pieces, std::span<const Direction> directions) const {
+Program Cuts::apply(std::span<const Stretch> stretches, std::span<const Direction> directions) const {
   Program program = program_;
   program.inference.clear();
   ProgramBuilder builder(program, options_);
-  for (size_t i = 0; i < pieces.size(); ++i) {
-    if (pieces[i].isStream()) {
-      appendStream(pieces[i], directions[i], builder);
+  for (size_t i = 0; i < stretches.size(); ++i) {
+    if (stretches[i].isStream()) {
+      appendStream(stretches[i], directions[i], builder);
     } else {
-      program.inference.push_back(program_.inference[pieces[i].steps.begin]);
+      program.inference.push_back(program_.inference[stretches[i].steps.begin]);
     }
   }
   return program;
 }
 
-void Cuts::appendStream(const Piece& piece, Direction direction, ProgramBuilder& builder) const {
-  std::vector<Stage> stages;
-  for (int64_t step = piece.steps.begin; step < piece.steps.end; ++step) {
-    stages.push_back(makeStage(program_, *streamedCall(step), piece.mostRuns, direction));
+void Cuts::appendStream(const Stretch& stretch, Direction direction, ProgramBuilder& builder) const {
+  std::vector<StreamStage> stages;
+  for (int64_t step = stretch.steps.begin; step < stretch.steps.end; ++step) {
+    stages.push_back(makeStage(program_, *streamedCall(step), stretch.mostRuns, direction));
   }
-  const Stream stream = planStream(program_, lifetimes_, momentsOf(piece.steps), stages).value();
+  const Stream stream = planStream(program_, lifetimes_, momentsOf(stretch.steps), stages).value();
 
   Program& program = builder.program();
-  const std::optional<Ending>& ending = endings_[piece.steps.end - 1];
+  const std::optional<Ending>& ending = endings_[stretch.steps.end - 1];
   if (ending) program.inference.push_back({ending->start});
   program.inference.push_back({buildStream(stream, stages, direction, builder)});
   if (!ending) return;

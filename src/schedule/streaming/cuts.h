@@ -8,7 +8,7 @@
 namespace ingot {
 
 /// Consecutive steps of the inference: a stream, or one step as it is.
-struct Piece {
+struct Stretch {
   Range steps;
   /// The most runs of a call in the stream; 0 for a step that stays as it is.
   int64_t mostRuns = 0;
@@ -19,7 +19,7 @@ struct Piece {
   int64_t cost = 0;
 
   bool isStream() const { return mostRuns > 0; }
-  bool operator==(const Piece&) const = default;
+  bool operator==(const Stretch&) const = default;
 };
 
 /// The ways to cut a program's inference into streams.
@@ -29,10 +29,10 @@ class Cuts {
 
   /// The lowest peak of any way.
   int64_t leastPeak() const { return leastPeak_; }
-  /// The fastest way whose pieces stay within `bound`. Below the least peak, as many of them as can.
-  std::vector<Piece> choose(int64_t bound) const;
+  /// The fastest way whose stretches stay within `bound`. Below the least peak, as many of them as can.
+  std::vector<Stretch> choose(int64_t bound) const;
   /// The program with those streams, each in its direction. Its memory is not planned.
-  Program apply(std::span<const Piece> pieces, std::span<const Direction> directions) const;
+  Program apply(std::span<const Stretch> stretches, std::span<const Direction> directions) const;
 
  private:
   /// The call that stands for a step in a stream; null if there is none.
@@ -41,7 +41,7 @@ class Cuts {
   void addStreams(int64_t mostRuns);
   int64_t bytesLiveIn(Range steps) const;
   int64_t costOf(const Stream& stream, Range steps, Stages stages) const;
-  void appendStream(const Piece& piece, Direction direction, ProgramBuilder& builder) const;
+  void appendStream(const Stretch& stretch, Direction direction, ProgramBuilder& builder) const;
 
   Program program_;
   KernelOptions options_;
@@ -56,7 +56,7 @@ class Cuts {
   int64_t plainPeak_ = 0;
   int64_t leastPeak_ = 0;
   /// By their first step.
-  std::vector<std::vector<Piece>> pieces_;
+  std::vector<std::vector<Stretch>> stretches_;
 };
 
 }  // namespace ingot

@@ -31,8 +31,9 @@ std::vector<const Call*> chainFrom(const Program& program, int64_t first, const 
   return chain;
 }
 
-std::vector<Stage> stagesOf(const Program& program, std::span<const Call* const> chain, const DataCaches& caches) {
-  std::vector<Stage> stages;
+std::vector<StreamStage> stagesOf(const Program& program, std::span<const Call* const> chain,
+                                  const DataCaches& caches) {
+  std::vector<StreamStage> stages;
   for (const Call* call : chain) {
     const int64_t runs = ceilDiv(std::max(resultBytes(*call), caches.secondLevelBytes), caches.firstLevelBytes / 2);
     stages.push_back(makeStage(program, *call, std::min(runs, mostRuns), Direction::Rising));
@@ -52,7 +53,8 @@ void streamThroughCache(ProgramBuilder& builder) {
   for (int64_t first = 0; first < std::ssize(program.inference);) {
     const std::vector<const Call*> chain = chainFrom(program, first, caches);
     const int64_t end = first + std::ssize(chain);
-    const std::vector<Stage> stages = chain.size() > 1 ? stagesOf(program, chain, caches) : std::vector<Stage>();
+    const std::vector<StreamStage> stages =
+        chain.size() > 1 ? stagesOf(program, chain, caches) : std::vector<StreamStage>();
     std::optional<Stream> stream =
         stages.empty() ? std::nullopt : planStream(program, lifetimes, {moments[first], moments[end]}, stages);
     if (stream && !stream->rings.empty()) {

@@ -8,7 +8,7 @@
 
 namespace ingot {
 
-using Stages = std::span<const Stage>;
+using Stages = std::span<const StreamStage>;
 
 /// When the stages of a stream run. In either way, each keeps its order with the others wherever they share a byte.
 struct Pacings {

@@ -34,7 +34,7 @@ int64_t rowsMadeAtOnce(const Call& call) {
   return lastWhere(1, call.rows.size(), [&](int64_t rows) { return needs(rows - 1) == needs(0); });
 }
 
-Sweep sweepOf(const Program& program, const Stage& stage, size_t operand, Direction direction) {
+Sweep sweepOf(const Program& program, const StreamStage& stage, size_t operand, Direction direction) {
   const Call& call = *stage.call;
   const bool isInput = operand < call.inputs.size();
   const View& view = operandOf(call, operand);
@@ -95,8 +95,8 @@ int64_t constantBytesOf(const Program& program, const Call& call) {
   return bytes;
 }
 
-Stage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction) {
-  Stage stage{.call = &call, .runs = std::min(mostRuns, call.rows.size() / rowsMadeAtOnce(call))};
+StreamStage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction) {
+  StreamStage stage{.call = &call, .runs = std::min(mostRuns, call.rows.size() / rowsMadeAtOnce(call))};
   while (call.rows.size() % stage.runs != 0) --stage.runs;
   stage.rowsPerRun = call.rows.size() / stage.runs;
   stage.scratchBytes = call.kernel->scratchBytes(stage.rowsPerRun);

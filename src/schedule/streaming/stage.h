@@ -34,7 +34,7 @@ struct Sweep {
 };
 
 /// A call with a row axis, cut into equal runs.
-struct Stage {
+struct StreamStage {
   const Call* call = nullptr;
   int64_t runs = 1;
   int64_t rowsPerRun = 0;
@@ -49,7 +49,7 @@ const Call* streamable(const Step& step);
 int64_t constantBytesOf(const Program& program, const Call& call);
 
 /// With as many runs as `mostRuns` allows.
-Stage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction);
+StreamStage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction);
 
 /// Gives a ring of that many rows to the call's views of the buffer.
 void useRing(Call& call, int buffer, int64_t rows);

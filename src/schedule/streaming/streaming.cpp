@@ -17,18 +17,18 @@ Direction opposite(Direction direction) {
 }
 
 /// A rising stream puts its output below its input, so a chain of them creeps down through memory. Falling streams
-/// bring it back up. This looks for the directions that let the pieces be placed in `goal` bytes.
+/// bring it back up. This looks for the directions that let the stretches be placed in `goal` bytes.
 class Directions {
  public:
-  Directions(const Cuts& cuts, std::span<const Piece> pieces, int64_t alignment)
-      : cuts_(cuts), pieces_(pieces), alignment_(alignment) {}
+  Directions(const Cuts& cuts, std::span<const Stretch> stretches, int64_t alignment)
+      : cuts_(cuts), stretches_(stretches), alignment_(alignment) {}
 
   Program search(int64_t goal) && {
     std::vector<size_t> overlapping;
-    for (size_t i = 0; i < pieces_.size(); ++i) {
-      if (pieces_[i].overlaps) overlapping.push_back(i);
+    for (size_t i = 0; i < stretches_.size(); ++i) {
+      if (stretches_[i].overlaps) overlapping.push_back(i);
     }
-    std::vector directions(pieces_.size(), Direction::Rising);
+    std::vector directions(stretches_.size(), Direction::Rising);
     attempt(directions);
     if (overlapping.size() < 2 || best_->regions.ram() <= goal) return std::move(*best_);
 
@@ -45,7 +45,7 @@ class Directions {
 
  private:
   void attempt(const std::vector<Direction>& directions) {
-    Program program = cuts_.apply(pieces_, directions);
+    Program program = cuts_.apply(stretches_, directions);
     planRegions(program, alignment_, /*reuse=*/true, stepsOfTrial);
     if (best_ && best_->regions.ram() <= program.regions.ram()) return;
     best_ = std::move(program);
@@ -53,13 +53,13 @@ class Directions {
   }
 
   const Cuts& cuts_;
-  std::span<const Piece> pieces_;
+  std::span<const Stretch> stretches_;
   int64_t alignment_;
   std::optional<Program> best_;
   std::vector<Direction> directions_;
 };
 
-/// A placement can need more than the pieces' peaks, so it pays to try bounds on both sides of the least.
+/// A placement can need more than the stretches' peaks, so it pays to try bounds on both sides of the least.
 constexpr std::array<int64_t, 7> percentsOfLeast{115, 110, 105, 102, 100, 85, 60};
 
 }  // namespace
@@ -75,11 +75,11 @@ Program streamToFit(const Program& program, const KernelOptions& options, int64_
   if (best.regions.ram() <= limit) return best;
 
   const Cuts cuts(program, options);
-  std::vector<Piece> tried;
+  std::vector<Stretch> tried;
   const auto attempt = [&](int64_t bound, int64_t goal) -> std::optional<Program> {
-    std::vector<Piece> pieces = cuts.choose(bound);
-    if (pieces == tried || std::ranges::none_of(pieces, &Piece::isStream)) return std::nullopt;
-    tried = std::move(pieces);
+    std::vector<Stretch> stretches = cuts.choose(bound);
+    if (stretches == tried || std::ranges::none_of(stretches, &Stretch::isStream)) return std::nullopt;
+    tried = std::move(stretches);
     return Directions(cuts, tried, alignment).search(goal);
   };
   for (int64_t bound = limit; bound >= cuts.leastPeak() && bound > limit / 2; bound -= bound / 32 + 1) {
