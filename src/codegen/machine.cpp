@@ -11,6 +11,7 @@
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/AArch64TargetParser.h>
 #include <llvm/TargetParser/ARMTargetParserCommon.h>
 #include <llvm/TargetParser/Host.h>
 
@@ -74,7 +75,9 @@ void checkKnown(std::string_view kind, const std::string& name, const Table& tab
 /// LLVM itself only warns of names that it does not know, or aborts.
 Names checkedFeatures(const TargetSpec& spec, const llvm::Target& backEnd, const llvm::Triple& triple) {
   const std::unique_ptr<llvm::MCSubtargetInfo> generic(backEnd.createMCSubtargetInfo(triple, "", ""));
-  if (!spec.cpu.empty()) checkKnown("CPU", spec.cpu, generic->getAllProcessorDescriptions(), triple);
+  // LLVM lists "apple-m1" and a few others only under their first names.
+  const std::string cpu = triple.isAArch64() ? llvm::AArch64::resolveCPUAlias(spec.cpu).str() : spec.cpu;
+  if (!cpu.empty()) checkKnown("CPU", cpu, generic->getAllProcessorDescriptions(), triple);
   Names features;
   for (const llvm::StringRef feature : llvm::split(spec.features, ',')) {
     if (feature.empty()) continue;

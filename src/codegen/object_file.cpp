@@ -58,6 +58,11 @@ void removeStackNote(const llvm::object::ObjectFile& object) {
   }
 }
 
+/// The two spellings have one length.
+void respell(std::string& assembly, const std::string& from, const std::string& to) {
+  for (size_t at = 0; (at = assembly.find(from, at)) != std::string::npos;) assembly.replace(at, from.size(), to);
+}
+
 void eraseDirective(std::string& assembly, const std::string& start) {
   const size_t line = assembly.find("\n\t" + start);
   if (line != std::string::npos) assembly.erase(line, assembly.find('\n', line + 1) - line);
@@ -82,6 +87,11 @@ std::string finishAssembly(std::string text, const llvm::Triple& triple) {
   // GNU as 2.40 refuses the names that LLVM gives these cores and extensions, so its own flags must tell it.
   if (triple.getSubArch() == llvm::Triple::ARMSubArch_v8_1m_mainline) {
     for (const char* directive : {".cpu\t", ".fpu\t"}) eraseDirective(text, directive);
+    // It knows Helium's predicate only in capitals, and VMLA and VMLAS only with a sign, which changes nothing.
+    respell(text, "\tp0, [", "\tP0, [");
+    for (const std::string name : {"\tvmla", "\tvmlas"}) {
+      for (const char* predicate : {"", "t", "e"}) respell(text, name + predicate + ".i", name + predicate + ".s");
+    }
   }
   if (triple.isRISCV()) eraseDirective(text, ".attribute\t5,");
   return text;

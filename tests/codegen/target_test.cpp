@@ -68,7 +68,7 @@ TEST(Target, NoBackEndFusesOnItsOwn) {
                              "rv32imafc", "wasm32"}) {
     specs.push_back(presetNamed(preset));
   }
-  specs.push_back({.triple = "arm64-apple-macos", .cpu = "apple-a14"});
+  specs.push_back({.triple = "arm64-apple-macos", .cpu = "apple-m1"});
   specs.push_back({.triple = "powerpc64le-linux-gnu", .cpu = "pwr9"});
   specs.push_back({.triple = "s390x-linux-gnu", .cpu = "z15"});
   specs.push_back({.triple = "loongarch64-linux-gnu", .features = "+d"});
@@ -82,6 +82,15 @@ TEST(Target, NoBackEndFusesOnItsOwn) {
       }
     }
   }
+}
+
+TEST(Target, AProcessorMayGoByAnyOfItsNames) {
+  const auto featuresOf = [](const char* cpu) {
+    return describeTarget({.triple = "arm64-apple-macos12", .cpu = cpu}).features;
+  };
+  EXPECT_EQ(featuresOf("apple-m1"), featuresOf("apple-a14"));
+  EXPECT_EQ(featuresOf("apple-m2"), featuresOf("apple-a15"));
+  EXPECT_TRUE(featuresOf("apple-m1").contains("dotprod"));
 }
 
 TEST(Target, UnknownNamesAreRefusedWithASuggestion) {

@@ -260,3 +260,41 @@ def test_other_models_and_abis_run(ingot, flags):
 )
 def test_contradictions_are_usage_errors(ingot, flags, message):
     assert message in ingot.refusal(MODEL, flags=flags.split(), status=2)
+
+
+def gnu_compilers():
+    """Each preset with the GCC whose assembler must take its output. GCC 12 knows the M85 only as an M55."""
+    arm = "arm-none-eabi-gcc -mcpu=cortex-{} -mfloat-abi={}"
+    compilers = {f"cortex-{core}": arm.format(core, "soft") for core in ("m0", "m0plus", "m3")}
+    for core in ("m4", "m7", "m33", "m55", "m85"):
+        compilers[f"cortex-{core}"] = arm.format(core.replace("m85", "m55"), "hard")
+        compilers[f"cortex-{core}-soft"] = arm.format(core.replace("m85", "m55"), "soft")
+    compilers |= {f"x86-64{level}": "x86_64-linux-gnu-gcc" for level in ("", "-v2", "-v3", "-v4")}
+    compilers |= {"aarch64": "aarch64-linux-gnu-gcc", "armv7-a": "arm-linux-gnueabihf-gcc"}
+    for name, abi in (("rv32imc", "ilp32"), ("rv32imafc", "ilp32f")):
+        compilers[name] = f"riscv64-unknown-elf-gcc -march={name} -mabi={abi}"
+    return compilers
+
+
+MIXED = """
+(float[8, 16] x, float[8, 16] y, int32[64] a, int32[64] b, int8[8, 4] q)
+    => (float[8, 16] power, float[8, 8] product, int32[64] scaled, int32[64] raised, int32[8, 2] sums)
+    <int32 k = {77}, int8[4, 2] w = {1, -2, 3, -4, 5, -6, 7, -8}> {
+  power = Pow(x, y)
+  turned = Transpose(y)
+  product = MatMul(x, turned)
+  ak = Mul(a, k)
+  scaled = Add(ak, b)
+  ab = Mul(a, b)
+  raised = Add(ab, k)
+  sums = MatMulInteger(q, w)
+}"""
+
+
+@pytest.mark.parametrize(("preset", "gcc"), gnu_compilers().items())
+def test_gnu_as_takes_the_assembly_of_every_preset(ingot, preset, gcc):
+    folder, _ = ingot.compile(model_from_text(MIXED), target=preset, flags=["--emit", "assembly"])
+    tool(*gcc.split(), "-Wa,--fatal-warnings", "-c", "model.s", cwd=folder)
+    if preset == "cortex-m55":
+        for spelt_differently in ("vstr\tP0", "vmla.s32", "vmlas.s32"):
+            assert spelt_differently in (folder / "model.s").read_text()
