@@ -16,12 +16,15 @@ using Tensors = std::vector<Tensor>;
 
 constexpr double overheadOfNode = 32;
 
+/// Whether its result needs no `TensorBuffer`.
+bool sharesBytes(const Node& node) { return node.as<op::Constant>() || node.as<op::Reshape>(); }
+
 /// Roughly the number of elements that computing the node touches, bodies aside.
 double workOf(const Node& node) {
   constexpr double macsPerElement = 16;
   double elements = 0;
   for (const TensorType& result : node.results) elements += static_cast<double>(result.elements());
-  if (node.as<op::Constant>() || node.as<op::Reshape>()) return overheadOfNode;
+  if (sharesBytes(node)) return overheadOfNode;
   if (node.as<op::Reduce>() || node.as<op::TopK>()) elements += static_cast<double>(node.operands[0].type().elements());
   if (node.as<op::Conv>() || node.as<op::MatMul>()) elements += static_cast<double>(countMacs(node)) / macsPerElement;
   if (const auto* reduce = node.as<op::ReduceWindow>()) {
@@ -179,8 +182,8 @@ std::optional<Tensors> evaluateIfCheap(const Node& node, std::span<const Tensor>
 std::optional<double> stepsToFold(const Node& node) {
   double steps = workOf(node);
   if (node.as<op::Custom>() || steps > mostWorkWorthFolding(node)) return std::nullopt;
-  if (node.as<op::Constant>() || node.as<op::Reshape>()) return steps;
-  for (const TensorType& result : node.results) steps += static_cast<double>(result.elements());
+  if (sharesBytes(node)) return steps;
+  for (const TensorType& result : node.results) steps += TensorBuffer::stepsFor(result);
   return steps;
 }
 

@@ -12,7 +12,7 @@ TensorBuffer::TensorBuffer(TensorType type) : type_(std::move(type)), elementSiz
     overLimit("{} is too large to compute while compiling: the limit is {} GiB", toString(type_),
               limits::computedTensorBytes >> 30);
   }
-  FoldingBudget::spend(static_cast<double>(type_.elements()));
+  FoldingBudget::spend(stepsFor(type_));
   bytes_.resize(type_.bytes());
 }
 

@@ -15,6 +15,9 @@ class TensorBuffer {
   explicit TensorBuffer(TensorType type);
   explicit TensorBuffer(const Tensor& contents);
 
+  /// What making one of this type spends of the `FoldingBudget`.
+  static double stepsFor(const TensorType& type) { return static_cast<double>(type.elements()); }
+
   std::byte* address(int64_t position) { return bytes_.data() + position * elementSize_; }
   Scalar at(int64_t position) { return Scalar::load(type_.dtype, address(position)); }
   /// Converts `value` to the element type.

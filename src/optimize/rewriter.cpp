@@ -44,11 +44,13 @@ std::span<const Node* const> Uses::users(const Node& node) const {
 
 bool Uses::isLive(const Node& node) const { return escapes(node) || !users(node).empty(); }
 
-Graph rewrite(const Graph& graph, const Rule& rule) {
-  Rewriter rewriter(graph);
+Graph rewrite(const Graph& graph, const Rule& rule) { return rewrite(graph, Uses(graph), rule); }
+
+Graph rewrite(const Graph& graph, Uses uses, const Rule& rule) {
+  Rewriter rewriter(graph, std::move(uses));
   Graph result = rewriter.run(rule);
   const bool mayHaveDeadNodes = rewriter.changed_ || result.nodes.size() != rewriter.copied_;
-  return mayHaveDeadNodes ? Rewriter(result).run(nullptr) : std::move(result);
+  return mayHaveDeadNodes ? Rewriter(result, Uses(result)).run(nullptr) : std::move(result);
 }
 
 Graph Rewriter::run(const Rule& rule) {

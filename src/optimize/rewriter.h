@@ -74,6 +74,8 @@ using Rule = std::function<Replacement(Rewriter&, const Node&)>;
 /// Copies the live nodes in order, and shows each copy, whose operands are thus rewritten already, to `rule`.
 /// The result has no dead nodes. Until the first change, a node is its own copy.
 Graph rewrite(const Graph& graph, const Rule& rule);
+/// For a pass that has needed the graph's uses already.
+Graph rewrite(const Graph& graph, Uses uses, const Rule& rule);
 
 /// The builder of the new graph. Added nodes get the sources of the node in hand.
 class Rewriter : public GraphBuilder {
@@ -89,9 +91,9 @@ class Rewriter : public GraphBuilder {
   Value folded(Value value);
 
  private:
-  friend Graph rewrite(const Graph& graph, const Rule& rule);
+  friend Graph rewrite(const Graph& graph, Uses uses, const Rule& rule);
 
-  explicit Rewriter(const Graph& graph) : from_(graph), uses_(graph), results_(uses_.numbers().count()) {}
+  Rewriter(const Graph& graph, Uses uses) : from_(graph), uses_(std::move(uses)), results_(uses_.numbers().count()) {}
   Graph run(const Rule& rule);
   const Node& copy(const Node& node);
   void apply(const Rule& rule, const Node& node);

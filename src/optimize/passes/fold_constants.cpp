@@ -48,8 +48,7 @@ bool isBetterLeftToTheBundle(const Node& node, int64_t storedElements, const Use
 }
 
 /// Types alone decide, so that too much work is refused before any is done.
-NodeSet chooseNodesToFold(const Graph& graph) {
-  const Uses uses(graph);
+NodeSet chooseNodesToFold(const Graph& graph, const Uses& uses) {
   NodeSet folded(graph.nodes.size());
   StoredElements stored(graph.nodes.size());
   for (const auto& node : graph.nodes) {
@@ -90,10 +89,11 @@ Values fold(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 Graph foldConstants(const Graph& graph) {
-  const NodeSet chosen = chooseNodesToFold(graph);
+  Uses uses(graph);
+  const NodeSet chosen = chooseNodesToFold(graph, uses);
   FoldingBudget::foresee(stepsToFoldAll(graph, chosen));
   NodeSet failed(graph.nodes.size());
-  return rewrite(graph, [&](Rewriter& rewriter, const Node& node) {
+  return rewrite(graph, std::move(uses), [&](Rewriter& rewriter, const Node& node) {
     const Node& original = rewriter.original();
     failed[original.id] = std::ranges::any_of(original.operands, [&](Value x) -> bool { return failed[x.node->id]; });
     if (!chosen[original.id] || failed[original.id]) return Values();
