@@ -180,24 +180,6 @@ def edit_manifest(folder, change):
     (folder / "model.json").write_text(json.dumps(manifest))
 
 
-def keep_the_first_keys(manifest):
-    """Those that the first release wrote."""
-    first = "format name target memory inputs outputs states inputs_survive threads macs helpers libm"
-    for key in set(manifest) - set(first.split()):
-        del manifest[key]
-
-
-def test_a_manifest_of_the_first_release_opens(tmp_path):
-    ingot.compile(DENSE, tmp_path)
-    edit_manifest(tmp_path, keep_the_first_keys)
-    assert np.array_equal(ingot.load_bundle(tmp_path)(X), Y)
-    code = (tmp_path / "model.o").read_bytes()
-    for damaged in (b"", code[:200]):
-        (tmp_path / "model.o").write_bytes(damaged)
-        with pytest.raises(ingot.Error, match=r"model\.o|cannot load"):
-            ingot.load_bundle(tmp_path)
-
-
 def test_one_of_several_bundles_is_named_by_its_manifest(tmp_path):
     with pytest.raises(ingot.InvalidError, match="holds no bundle"):
         ingot.load_bundle(tmp_path)
@@ -257,14 +239,13 @@ def test_a_damaged_file_is_refused(original, tmp_path, file, change, message):
     ("change", "message"),
     [
         (lambda m: m.pop("memory"), "has no 'memory'"),
+        (lambda m: m.pop("object_id"), "has no 'object_id'"),
         (lambda m: m.update(format=2), "newer Ingot"),
         (lambda m: m.update(inputs=3), "'inputs' must be a list"),
         (lambda m: m.update(entries=[]), "'entries' is empty"),
         (lambda m: m.update(entry="other"), "other"),
         (lambda m: m.update(entry="abort"), "abort"),
         (lambda m: m["memory"].update(alignment=3), "a power of two"),
-        (lambda m: m["memory"].update(alignment=1), "MODEL_MEM_ALIGN is not 1"),
-        (lambda m: m["memory"].update(activations=2**40), "MODEL_ACTIVATIONS_MEM_SIZE"),
         (lambda m: m["memory"].update(mutable=-1), "'mutable' must be an integer"),
         (lambda m: m["inputs"][0].update(offset=2**63), "the tensor 'x': 'offset' must be"),
         (lambda m: m["inputs"][0].update(dtype="complex64"), "'dtype' must be"),
