@@ -6,7 +6,7 @@ list(REMOVE_ITEM support ${errors})
 ingot_layer_of(errors "${errors}")
 ingot_layer_of(support "${support}" ingot_errors ingot_llvm)
 target_include_directories(ingot_support SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-ingot_layer(memory ingot_errors)
+ingot_layer(memory ingot_errors ${INGOT_CSV})
 ingot_layer(graph ingot_support)
 ingot_layer(import ingot_graph)
 ingot_flatbuffers_schema(ingot_import import/tflite/schema.fbs)
@@ -25,7 +25,7 @@ ingot_embed(ingot_bundle report_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/bu
 ingot_layer(run ingot_bundle Threads::Threads)
 ingot_embed(ingot_run driver_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/run/driver)
 ingot_layer(glow ingot_import ingot_optimize ingot_bundle)
-ingot_layer(api ingot_glow ingot_run ZLIB::ZLIB)
+ingot_layer(api ingot_glow ingot_run ${INGOT_MINIZIP} ZLIB::ZLIB)
 ingot_library()
 
 # What the two commands share.

@@ -40,8 +40,6 @@ class NpzArchive {
  private:
   std::span<const std::byte> file_;
   std::vector<std::string> names_;
-  /// Where each member's entry starts in the archive's directory.
-  std::vector<std::span<const std::byte>> entries_;
 };
 
 enum class ArrayFormat : uint8_t { Npy, Npz, Raw };

@@ -38,14 +38,14 @@ std::string efficiency(int64_t lowerBound, int64_t height) {
   return fmt::format("{}.{}%", tenths / 10, tenths % 10);
 }
 
-/// But for the apostrophes that keep cells from being formulas, which an earlier release may have left out.
+/// Quotes and apostrophes aside, since releases differ in where they need them.
 bool isSavedPlan(std::string_view contents) {
+  const auto bare = [](std::string text) {
+    std::erase_if(text, [](char c) { return c == '\'' || c == '"'; });
+    return text;
+  };
   const BufferTable table = readBufferTable(contents);
-  std::string saved(contents);
-  std::string again = table.toCsv();
-  std::erase(saved, '\'');
-  std::erase(again, '\'');
-  return std::ranges::count(table.columns, "offset") > 0 && saved == again;
+  return std::ranges::count(table.columns, "offset") > 0 && bare(table.toCsv()) == bare(std::string(contents));
 }
 
 bool isSavedDrawing(std::string_view contents) {

@@ -1,38 +1,28 @@
 #include "cli/terminal.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstdlib>
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <utf8.h>
 
 namespace ingot::cli {
 namespace {
-
-bool continuesCharacter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 bool isHarmless(char32_t code) {
   const auto within = [&](char32_t first, char32_t last) { return code >= first && code <= last; };
   const bool controls = code < ' ' || within(0x7F, 0x9F);
   const bool reorders = within(0x2028, 0x202E) || within(0x2066, 0x2069);
-  return !controls && !reorders && !within(0xD800, 0xDFFF) && code <= 0x10FFFF;
+  return !controls && !reorders;
 }
 
 /// The bytes of the first character, or 0 if it is not harmless UTF-8.
 size_t harmlessPrefix(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  const size_t length = std::countl_one(lead);
-  if (length == 0) return isHarmless(lead) ? 1 : 0;
-  if (length == 1 || length > std::min<size_t>(4, text.size())) return 0;
-  char32_t code = lead & (0x7F >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if (!continuesCharacter(byte)) return 0;
-    code = code << 6 | (byte & 0x3F);
-  }
-  constexpr char32_t leastOfLength[] = {0, 0, 0x80, 0x800, 0x10000};
-  return code >= leastOfLength[length] && isHarmless(code) ? length : 0;
+  const std::string_view start = text.substr(0, 4);
+  auto next = start.begin();
+  return utf8::find_invalid(start) != 0 && isHarmless(utf8::next(next, start.end())) ? next - start.begin() : 0;
 }
 
 std::string_view environmentValue(const char* name) {
@@ -53,7 +43,7 @@ std::string printable(std::string_view text, bool keepNewlines) {
 }
 
 size_t lengthOf(std::string_view printableText) {
-  return printableText.size() - std::ranges::count_if(printableText, continuesCharacter);
+  return utf8::unchecked::distance(printableText.begin(), printableText.end());
 }
 
 bool isTerminal(std::FILE* stream) { return isatty(fileno(stream)) != 0 && environmentValue("TERM") != "dumb"; }

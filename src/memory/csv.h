@@ -16,7 +16,8 @@ std::string normalizeText(std::string_view bytes);
 /// starts on `firstLine`.
 std::vector<CsvRow> parseCsv(std::string_view text, char separator, int firstLine);
 
-/// With commas, quotes where they are needed, and a line feed.
+/// With commas, quotes where they are needed, and a line feed. What a spreadsheet would take for a formula gets an
+/// apostrophe in front, which `parseCsv` takes off.
 std::string csvLine(std::span<const std::string> cells);
 
 }  // namespace ingot::memory

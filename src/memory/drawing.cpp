@@ -4,10 +4,10 @@
 #include <vector>
 
 #include <fmt/core.h>
+#include <utf8.h>
 
 #include "ingot/buffer_table.h"
 #include "memory/hash.h"
-#include "memory/text_encoding.h"
 #include "support/error.h"
 #include "support/guard.h"
 
@@ -19,14 +19,9 @@ constexpr double plotHeight = 560;
 constexpr double fontSize = 12;
 constexpr double letterWidth = 0.6 * fontSize;
 
-/// Bytes that are not UTF-8 are taken as Latin-1.
 std::string forXml(std::string_view text) {
-  const std::optional<std::string> utf8 = memory::recode(text, "UTF-8", "UTF-32BE");
-  const std::string wide = utf8 ? *utf8 : *memory::recode(text, "ISO-8859-1", "UTF-32BE");
   std::string safe;
-  for (size_t i = 0; i < wide.size(); i += 4) {
-    uint32_t code = 0;
-    for (const char byte : wide.substr(i, 4)) code = code << 8 | static_cast<unsigned char>(byte);
+  for (uint32_t code : utf8::utf8to32(utf8::replace_invalid(text))) {
     if (code < ' ' || code == 0xfffe || code == 0xffff) code = 0xfffd;
     const bool plain = code <= '~' && code != '<' && code != '>' && code != '&';
     safe += plain ? std::string(1, static_cast<char>(code)) : fmt::format("&#{};", code);

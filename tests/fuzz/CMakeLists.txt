@@ -50,7 +50,7 @@ ingot_fuzzer(onnx models mutators)
 ingot_fuzzer(tflite models mutators)
 ingot_fuzzer(compile compile mutators ingot_api)
 ingot_fuzzer(ir ir ingot_graph)
-ingot_fuzzer(npy npy ingot_graph ZLIB::ZLIB)
+ingot_fuzzer(npy npy ingot_graph ${INGOT_MINIZIP} ZLIB::ZLIB)
 ingot_fuzzer(csv csv ingot_memory)
 
 # These readers are a small part of their layers, so the fuzzers have copies of their own.

@@ -3,12 +3,17 @@
 #include <gmock/gmock.h>
 
 #include "memory/complaint.h"
-#include "memory/text_encoding.h"
 
 namespace ingot::memory {
 namespace {
 
 using ::testing::ElementsAre;
+
+std::string asUtf16(std::string_view ascii, bool bigEndian) {
+  std::string bytes = bigEndian ? "\xfe\xff" : "\xff\xfe";
+  for (const char c : ascii) bytes += bigEndian ? std::string{0, c} : std::string{c, 0};
+  return bytes;
+}
 
 TEST(BufferTable, ReadsCsvAsPeopleSaveIt) {
   const std::string plain = "id,lower,upper,size\na,0,2,1024\nb,-1,3,64\n";
@@ -22,7 +27,8 @@ TEST(BufferTable, ReadsCsvAsPeopleSaveIt) {
       "\"id\", \"lower\",\"upper\" ,\"size\"\n\"a\",\"0\",\"2\",\"1024\"\n\"b\",-1,3,\" 64 \"\n",
       "\"Sizes\" of my buffers, by id\n\nsep=;\nid;lower;upper;size\na;0;2;1024\n# the second\nb;-1;3;64\n",
       ",note,id,lower,upper,size,alignment\n0,\"two\nlines\",a,0,2,1024,1\n1,,b,-1,3,64\n",
-      "\xff\xfe" + *recode(plain, "UTF-8", "UTF-16LE"),
+      asUtf16(plain, false),
+      asUtf16(plain, true),
   };
   for (const std::string& file : files) {
     SCOPED_TRACE(file);
@@ -54,6 +60,9 @@ TEST(BufferTable, NamesTheLineOfAnythingAmbiguous) {
       {header + "\"a\"b,0,1,8\n", "line 2: text follows a closing quote"},
       {header + "a,0,1,8\nb,1,2,4\nTotal,1,3,12\n", "line 4: 'Total' looks like a row of totals"},
       {header + "a,0,1,8\nb,1,2,4\ntotal,1,3,4\n", "no error"},
+      {header + "\"a\"b,0,1,8\n\"c\",0,1,8\n", "line 2: text follows a closing quote"},
+      {asUtf16(header, false) + "a", "the file starts as UTF-16, but is not"},
+      {asUtf16(header, false) + "\1\xd8", "the file starts as UTF-16, but is not"},
       {std::string("PK\3\4\0", 5), "this is not a text file"},
   };
   for (const auto& each : cases) {
@@ -68,6 +77,18 @@ TEST(BufferTable, WritesItsColumnsBack) {
   table.setColumn("evicted", {""});
   EXPECT_EQ(table.toCsv(),
             "Note,id,offset,lower,upper,size,alignment,evicted\n\"say \"\"hi\"\"\",\"a,b\",0,0,1,16,8,\n");
+}
+
+TEST(BufferTable, WritesNoFormula) {
+  const BufferTable table = readBufferTable(
+      "id,lower,upper,size,=note\n=1+1,-2,1,8,-1.5\n@a,0,1,8,-a\n+1,0,1,8,a;=b\n''=1,0,1,8,'a\n-1+1,0,1,8,''-1\n");
+  EXPECT_THAT(table.ids, ElementsAre("=1+1", "@a", "+1", "'=1", "-1+1"));
+  EXPECT_EQ(table.toCsv(),
+            "id,lower,upper,size,'=note\n'=1+1,-2,1,8,-1.5\n'@a,0,1,8,'-a\n'+1,0,1,8,\"a;=b\"\n''=1,0,1,8,'a\n"
+            "'-1+1,0,1,8,''-1\n");
+  const BufferTable again = readBufferTable(table.toCsv());
+  EXPECT_EQ(again.columns, table.columns);
+  for (size_t i = 0; i < table.rows.size(); ++i) EXPECT_EQ(again.rows.at(i).cells, table.rows[i].cells);
 }
 
 }  // namespace

@@ -73,7 +73,7 @@ def test_names_stay_text_in_the_drawing(plan, tmp_path):
     text = (HEADER + "<b>&amp;]]>,0,2,8\nGröße\x01,1,3,8\n").encode() + b"caf\xe9,2,4,8\n"
     plan(text, "--svg", "plan.svg")
     titles = [title.text.partition(":")[0] for title in ElementTree.parse(tmp_path / "plan.svg").iter(SVG + "title")]
-    assert titles == ["<b>&amp;]]>", "Größe\ufffd", "café"]
+    assert titles == ["<b>&amp;]]>", "Größe\ufffd", "caf\ufffd"]
 
 
 def test_an_empty_list_needs_no_memory(plan, tmp_path):
@@ -85,6 +85,17 @@ def test_a_failure_leaves_no_files(plan, tmp_path):
     assert "in.csv: line 2: the size '1k'" in plan(HEADER + "a,0,1,1k\n", status=1).stderr
     plan(SIMPLE, "--svg", "in.csv/plan.svg", status=1)
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+def test_only_an_earlier_plan_is_replaced(plan, ingot, tmp_path):
+    plan(HEADER + "=1+1,0,1,8\n", "--svg", "plan.svg")
+    ingot.call("plan", "out.csv", "-o", "out.csv", "--svg", "plan.svg", cwd=tmp_path)
+    earlier = (tmp_path / "out.csv").read_text()
+    assert earlier.splitlines()[1] == "'=1+1,0,1,8,0"
+    (tmp_path / "mine.svg").write_text("<svg />")
+    assert "mine.svg" in plan(SIMPLE, "--svg", "mine.svg", status=1).stderr
+    ingot.call("plan", "in.csv", "-o", "in.csv", status=1, cwd=tmp_path)
+    assert [(tmp_path / name).read_text() for name in ("out.csv", "mine.svg", "in.csv")] == [earlier, "<svg />", SIMPLE]
 
 
 def test_writes_through_links_and_into_pipes(plan, tmp_path):
