@@ -49,7 +49,9 @@ class EarlierBundle {
   }
 
   bool hasWeights(std::string_view contents) const {
-    return hasConstantBytes(contents.size()) && (!facts_ || WeightsHash::of(contents) == facts_->weightsId);
+    if (!hasConstantBytes(contents.size())) return false;
+    const uint32_t id = WeightsHash::of(contents);
+    return facts_ ? id == facts_->weightsId : headerAllows("_WEIGHTS_ID ", fmt::format("{:#010x}u", id));
   }
 
   bool hasWeightsAsText(std::string_view text) const {
@@ -92,11 +94,13 @@ class EarlierBundle {
     return header_.substr(start, parameters - start);
   }
 
-  /// A header of the dynamic API states no size.
   bool hasConstantBytes(size_t count) const {
-    if (facts_) return count == facts_->constantBytes;
-    constexpr std::string_view macro = "_CONSTANT_MEM_SIZE ";
-    return hasHeader() && (!mentions(header_, macro) || mentions(header_, fmt::format("{}{}\n", macro, count)));
+    return facts_ ? count == facts_->constantBytes : headerAllows("_CONSTANT_MEM_SIZE ", std::to_string(count));
+  }
+
+  /// Not every header has every macro.
+  bool headerAllows(const std::string& macro, const std::string& value) const {
+    return hasHeader() && (!mentions(header_, macro) || mentions(header_, macro + value + "\n"));
   }
 
   std::string name_;

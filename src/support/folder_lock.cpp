@@ -1,11 +1,13 @@
 #include "support/folder_lock.h"
 
 #include <tuple>
+#include <utility>
 
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Process.h>
 
 #include "support/error.h"
+#include "support/interruption.h"
 
 namespace ingot {
 namespace {
@@ -50,6 +52,7 @@ std::error_code FolderLock::acquire(const std::filesystem::path& folder) {
     if (!isBusy && isStillAt(descriptor_, file_)) return {};
     std::ignore = llvm::sys::Process::SafelyCloseFileDescriptor(std::exchange(descriptor_, -1));
     if (error == std::errc::resource_deadlock_would_occur) return error;
+    InterruptionGuard::check();
   }
 }
 

@@ -73,11 +73,11 @@ def test_a_place_that_cannot_be_written(ingot, old_bundle):
 
 
 def stop_while_writing(ingot, model, folder):
-    """Gives a compilation that is suspended within its first two files. It runs only in short turns until then."""
+    """Gives a compilation that is suspended within its weights. It runs only in short turns until then."""
     process = subprocess.Popen([ingot.binary, "compile", model, "-o", folder])
     while process.poll() is None:
         process.send_signal(signal.SIGSTOP)
-        if len(list(folder.glob(".ingot-*/*"))) in (1, 2):
+        if len(list(folder.glob(".ingot-*/*"))) in (3, 4):
             return process
         process.send_signal(signal.SIGCONT)
         time.sleep(0.001)

@@ -23,7 +23,7 @@ def test_the_table_has_every_folder():
 def test_a_folder_uses_only_those_above_it(layer):
     used = included_by(ROOT / "src" / layer)
     assert used & set(LAYERS) <= set(LAYERS[: LAYERS.index(layer) + 1])
-    assert bool(used & {"llvm", "llvm-c"}) == (layer == "codegen")
+    assert bool(used & {"llvm", "llvm-c"}) == (layer in {"support", "codegen"})
 
 
 @pytest.mark.parametrize("folder", ["include", "src/cli", "src/model_compiler", "python"])
@@ -56,3 +56,9 @@ def test_a_description_is_only_handed_on_or_shown():
 def test_nothing_after_lowering_looks_at_a_node():
     later = ["schedule/threading", "schedule/streaming", "codegen", "bundle", "run"]
     assert files_with(r"\bNode\b|\bop::|[.>]node\b", *later) == set()
+
+
+def test_support_hides_llvm_and_needs_no_posix():
+    support = ROOT / "src" / "support"
+    assert [file.name for file in support.glob("*.h") if "<llvm" in file.read_text()] == []
+    assert files_with(r"#include <(sys/\w+|\w+)\.h>", "support") == set()

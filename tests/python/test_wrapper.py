@@ -1,5 +1,6 @@
 """`--wrapper`: one instance with static buffers."""
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -116,3 +117,16 @@ def test_regions_can_be_placed_on_a_microcontroller(ingot):
 @pytest.mark.parametrize("flags", [["--api", "dynamic"], ["--no-weights-txt"]])
 def test_a_wrapper_that_could_not_build_is_refused(ingot, flags):
     assert "--wrapper" in ingot.refusal(dense_model()[0], flags=["--wrapper", *flags], status=2)
+
+
+def test_it_links_only_with_its_own_object(ingot):
+    def compiled(operator, *flags):
+        return ingot.compile(model_from_text(f"(float[4] x) => (float[4] y) {{ y = {operator}(x) }}"), flags=flags)[0]
+
+    folder = compiled("Neg", "--wrapper")
+    (folder / "main.c").write_text('#include "model_instance.h"\nint main(void) { return model_run(); }\n')
+    link = ["gcc", "-O2", "-flto", "-Wl,--gc-sections", "main.c", "model_instance.c"]
+    tool(*link, "model.o", cwd=folder)
+    for other in (compiled("Abs", "--wrapper"), compiled("Abs")):
+        done = subprocess.run([*link, other / "model.o"], cwd=folder, capture_output=True, text=True)
+        assert done.returncode != 0 and "model_object_" in done.stderr
