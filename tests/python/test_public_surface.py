@@ -42,6 +42,7 @@ def headers(ingot):
         yield from (f"file {path.name}" for path in folder.iterdir())
         for header in folder.glob("model*.h"):
             code = re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.DOTALL)
+            code = re.sub(r"_object_[0-9a-f]{16}", "_object_HASH", code)
             yield from (f"#define {name}" for name in re.findall(r"^#define (\w+(?:\(.*?\))?)", code, re.M))
             for declaration in re.findall(
                 r'^(?:int|void|extern [^"]|static inline|typedef struct \w+ {[^}]*)[^;{]*', code, re.M
