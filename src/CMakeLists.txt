@@ -25,6 +25,7 @@ ingot_embed(ingot_bundle report_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/bu
 ingot_layer(run ingot_bundle Threads::Threads)
 ingot_embed(ingot_run driver_files_generated.h ${CMAKE_CURRENT_SOURCE_DIR}/run/driver)
 ingot_layer(glow ingot_import ingot_optimize ingot_bundle)
+target_include_directories(ingot_glow SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 ingot_layer(api ingot_glow ingot_run ${INGOT_MINIZIP} ZLIB::ZLIB)
 ingot_library()
 

@@ -6,7 +6,6 @@
 #include "codegen/codegen.h"
 #include "glow/options.h"
 #include "graph/weight_bytes.h"
-#include "optimize/unused_inputs.h"
 #include "support/error.h"
 #include "target/presets.h"
 #include "target/variants.h"
@@ -52,13 +51,16 @@ TensorInfo infoOf(const Port& port, std::span<const DeclaredTensor> declared = {
 }  // namespace
 
 ImportedModel importWith(const ModelSource& model, const ModelOptions& options) {
-  const ImportOptions importing{options.dimensions,      options.inputShapes, options.inputValues, options.states,
-                                options.customOperators, options.ports,       options.glow,        options.signature};
+  ImportOptions importing{.dimensions = options.dimensions,
+                          .inputShapes = options.inputShapes,
+                          .inputValues = options.inputValues,
+                          .states = options.states,
+                          .customOperators = {options.customOperators.functions, options.customOperators.results},
+                          .ports = options.ports,
+                          .signature = options.signature};
+  glow::translate(options, importing);
   const auto fromMemory = [&] { return importModel(SharedBytes(model.contents(), *model.contents()), {}, importing); };
-  ImportedModel imported =
-      model.contents() ? withContext(model.path().string(), fromMemory) : importModel(model.path(), importing);
-  if (options.glow.enabled) imported.graph = dropUnusedInputs(std::move(imported.graph));
-  return imported;
+  return model.contents() ? withContext(model.path().string(), fromMemory) : importModel(model.path(), importing);
 }
 
 Target targetOf(const TargetOptions& options) {

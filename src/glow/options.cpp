@@ -1,12 +1,15 @@
 #include "glow/options.h"
 
+#include <cmath>
+
 #include "glow/bundle_conventions.h"
-#include "graph/custom_call.h"
+#include "glow/import/dialect.h"
 #include "support/error.h"
 
 namespace ingot::glow {
 namespace {
 
+constexpr const char* customFunction = "glow_tflite_custom_operator";
 constexpr std::string_view customDeclaration = R"(
 /* The application defines this, for every custom operator. opAddr and opSize, which is in bytes, list opInp inputs and
  * then opOut outputs. The options are the model's own bytes. */
@@ -20,7 +23,30 @@ std::string legalEntryName(std::string_view name) {
   return isKeyword(legal) ? legalBundleName(legal) : legal;
 }
 
+PortFormat givenFormat(const GlowInput& input) {
+  const std::optional<DType> dtype = dtypeNamed(input.dtype);
+  if (!dtype) usageError("'{}' is given the unknown type '{}'", input.name, input.dtype);
+  if (!input.scale) return {*dtype};
+  const auto scale = static_cast<float>(*input.scale);
+  if (!std::isfinite(scale) || scale <= 0) usageError("'{}' cannot have the scale {}", input.name, *input.scale);
+  if (!isInteger(*dtype) || Scalar::ofInteger(*dtype, input.zeroPoint).integer() != input.zeroPoint) {
+    usageError("'{}' is {}, so it cannot have the zero point {}", input.name, input.dtype, input.zeroPoint);
+  }
+  return {*dtype, Quantization{scale, input.zeroPoint}};
+}
+
 }  // namespace
+
+void translate(const ModelOptions& options, ImportOptions& importing) {
+  for (const auto& [type, function] : options.customOperators.functions) {
+    if (function == customFunction) usageError("--custom-op: {} has Glow's parameters, not Ingot's", function);
+  }
+  if (options.customOperators.glowCallback) importing.customOperators.fallback = customFunction;
+  for (const GlowInput& input : options.glow.inputs) {
+    if (!input.dtype.empty()) importing.inputFormats.emplace(input.name, givenFormat(input));
+  }
+  if (options.glow.enabled) importing.dialect = makeDialect(options.glow);
+}
 
 void translate(const CompileOptions& options, Conventions& conventions) {
   const DebugOptions& debug = options.debug;
@@ -32,7 +58,7 @@ void translate(const CompileOptions& options, Conventions& conventions) {
   }
   conventions.instruments.push_back(dumps(debug.glowDumps));
   conventions.companions.push_back({callbackInfoFile, "ID   : ", beforeSymbol});
-  conventions.customDeclarations[glowCustomFunction] = fmt::format(customDeclaration, glowCustomFunction);
+  conventions.customDeclarations[customFunction] = fmt::format(customDeclaration, customFunction);
   if (!options.bundle.glowConventions) return;
   conventions.entryName = legalEntryName;
   conventions.bundleName = legalIdentifier;

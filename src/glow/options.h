@@ -2,10 +2,12 @@
 #pragma once
 
 #include "bundle/bundle.h"
+#include "import/import.h"
 #include "ingot/compile.h"
 
 namespace ingot::glow {
 
+void translate(const ModelOptions& options, ImportOptions& importing);
 /// Changes Ingot's own conventions, whose one instrument is its callbacks.
 void translate(const CompileOptions& options, Conventions& conventions);
 

@@ -21,6 +21,8 @@ class GraphBuilder {
 
   /// Names the model's nodes that the nodes added from here on stand for.
   void setSources(std::vector<std::string> sources) { sources_ = std::move(sources); }
+  /// Names a computed value that has no name yet, and so too what it is a reshape or a transpose of.
+  void giveName(Value value, std::shared_ptr<const TensorName> name);
 
   Value addInput(std::string name, TensorType type, std::optional<Quantization> quantization = {});
   void addOutput(std::string name, Value value, std::optional<Quantization> quantization = {});

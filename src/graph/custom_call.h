@@ -34,16 +34,16 @@ struct CustomAttribute {
 };
 
 enum class CustomConvention : uint8_t {
-  Ingot,  ///< That of ingot_custom.h.
-  Glow,   ///< That of `glowCustomFunction`.
+  Record,  ///< That of ingot_custom.h.
+  /// void (const char* type, const uint8_t* options, int optionBytes, int inputs, int outputs, uint8_t** addresses,
+  /// int* sizes)
+  Arrays,
 };
-
-inline constexpr const char* glowCustomFunction = "glow_tflite_custom_operator";
 
 struct CustomCall {
   std::string type;  ///< The model's name for the operator.
   std::string function;
-  CustomConvention convention = CustomConvention::Ingot;
+  CustomConvention convention = CustomConvention::Record;
   std::vector<CustomInput> inputs;
   std::vector<CustomResult> results;
   std::vector<CustomAttribute> attributes;

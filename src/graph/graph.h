@@ -37,8 +37,6 @@ struct Node {
   std::vector<TensorType> results;
   /// The names of the model's nodes that this one computes.
   std::vector<std::string> sources;
-  /// Of the results, if any has one: see tensor_names.h. Nothing that is computed depends on them.
-  mutable std::vector<std::shared_ptr<const TensorName>> names;
 
   Value result(int index = 0) const { return {this, index}; }
   std::vector<Value> allResults() const;
@@ -89,6 +87,8 @@ struct Graph {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<State> states;
+  /// By node and result, as far as any has one: see tensor_names.h. Nothing that is computed depends on them.
+  std::vector<std::vector<std::shared_ptr<const TensorName>>> names;
 };
 
 /// The multiply-accumulates of convolutions and matrix products. A loop counts in full, and `If` as its dearer branch.

@@ -60,9 +60,9 @@ class DotWriter {
     return boxes_++;
   }
 
-  void addEdge(Value from, int to) {
+  void addEdge(const Graph& graph, Value from, int to) {
     Lines label{toString(from.type())};
-    if (const SharedName name = modelNameOf(from)) label.insert(label.begin(), name->text);
+    if (const SharedName name = modelNameOf(graph, from)) label.insert(label.begin(), name->text);
     text_ += fmt::format("  n{} -> n{} [label={}]\n", boxOf_.at(from.node), to, quoteForDot(label));
   }
 
@@ -72,15 +72,15 @@ class DotWriter {
     for (const Port& input : graph.inputs) boxOf_[input.value.node] = addPort("input", input.name);
     for (const State& state : graph.states) boxOf_[state.current.node] = addPort("state", state.name);
     for (const auto& node : graph.nodes) {
-      if (!node->as<op::Input>()) addNode(*node);
+      if (!node->as<op::Input>()) addNode(graph, *node);
     }
-    for (const State& state : graph.states) addEdge(state.next, addPort("next", state.name));
-    for (const Port& output : graph.outputs) addEdge(output.value, addPort("output", output.name));
+    for (const State& state : graph.states) addEdge(graph, state.next, addPort("next", state.name));
+    for (const Port& output : graph.outputs) addEdge(graph, output.value, addPort("output", output.name));
   }
 
-  void addNode(const Node& node) {
+  void addNode(const Graph& graph, const Node& node) {
     const int box = boxOf_[&node] = addBox(labelOf(node), node.as<op::Constant>() ? ", shape=plaintext" : "");
-    for (const Value operand : node.operands) addEdge(operand, box);
+    for (const Value operand : node.operands) addEdge(graph, operand, box);
     if (const auto* loop = node.as<op::Loop>()) addBody(*loop->body, "body", box);
     if (const auto* choice = node.as<op::If>()) {
       addBody(*choice->thenBranch, "then", box);

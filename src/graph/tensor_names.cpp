@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/builder.h"
+
 namespace ingot {
 namespace {
 
@@ -41,13 +43,18 @@ SharedName nameFor(Value value, std::string text, std::optional<Quantization> qu
       TensorName{std::move(text), value.shape(), identityPermutation(value.rank()), quantization});
 }
 
-SharedName modelNameOf(Value value) { return value.node->names.empty() ? nullptr : value.node->names[value.index]; }
+SharedName modelNameOf(const Graph& graph, Value value) {
+  const int id = value.node->id;
+  return id >= std::ssize(graph.names) || graph.names[id].empty() ? nullptr : graph.names[id][value.index];
+}
 
-void giveName(Value value, SharedName name) {
-  while (name && value && !modelNameOf(value) && !value.constant() && !value.node->as<op::Input>()) {
+void GraphBuilder::giveName(Value value, SharedName name) {
+  if (value && parent_ && !owns(value)) return parent_->giveName(value, std::move(name));
+  while (name && value && !modelNameOf(graph_, value) && !value.constant() && !value.node->as<op::Input>()) {
     const Node& node = *value.node;
-    node.names.resize(node.results.size());
-    node.names[value.index] = name;
+    graph_.names.resize(graph_.nodes.size());
+    graph_.names[node.id].resize(node.results.size());
+    graph_.names[node.id][value.index] = name;
     if (const auto* transpose = node.as<op::Transpose>()) {
       name = beforeTranspose(*name, node.operands[0].shape(), transpose->permutation);
     } else if (!node.as<op::Reshape>()) {

@@ -27,8 +27,6 @@ using SharedName = std::shared_ptr<const TensorName>;
 /// For a value that is the model's tensor as it stands.
 SharedName nameFor(Value value, std::string text, std::optional<Quantization> quantization = {});
 /// Null if the value is none of the model's tensors.
-SharedName modelNameOf(Value value);
-/// Names a computed value that has no name yet, and so too what it is a reshape or a transpose of.
-void giveName(Value value, SharedName name);
+SharedName modelNameOf(const Graph& graph, Value value);
 
 }  // namespace ingot

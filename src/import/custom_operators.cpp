@@ -60,17 +60,16 @@ const std::string* entryFor(const std::map<std::string, std::string>& table, con
 
 }  // namespace
 
-void checkCustomOptions(const CustomOperatorOptions& options) {
+void checkCustomOptions(const CustomBindings& options) {
   for (const auto& [type, function] : options.functions) {
     if (function.empty() || text::isDigit(function[0]) || !std::ranges::all_of(function, text::isWordCharacter)) {
       usageError("--custom-op: '{}' cannot name a C function", function);
     }
-    if (function == glowCustomFunction) usageError("--custom-op: {} has Glow's parameters, not Ingot's", function);
   }
   for (const auto& [name, types] : options.results) parseGivenTypes(types);
 }
 
-const std::string* boundFunction(const CustomOperatorOptions& options, const OperatorNames& names) {
+const std::string* boundFunction(const CustomBindings& options, const OperatorNames& names) {
   return entryFor(options.functions, names);
 }
 
@@ -78,7 +77,7 @@ std::string bindingAdvice(std::string_view type) {
   return fmt::format("--custom-op {}=FUNCTION binds it to a C function", type);
 }
 
-std::optional<TensorType> givenResultType(const CustomOperatorOptions& options, const OperatorNames& names,
+std::optional<TensorType> givenResultType(const CustomBindings& options, const OperatorNames& names,
                                           std::span<const std::string> resultNames, size_t result,
                                           std::span<const Value> inputs) {
   const auto own = options.results.find(resultNames[result]);
@@ -119,7 +118,7 @@ GraphBuilder::Values addCustomCall(GraphBuilder& builder, CustomCall call, std::
   return builder.add(op::Custom{std::make_shared<CustomCall>(std::move(call))}, operands).allResults();
 }
 
-std::vector<std::string> notesOnUnusedBindings(const CustomOperatorOptions& options, const Graph& graph) {
+std::vector<std::string> notesOnUnusedBindings(const CustomBindings& options, const Graph& graph) {
   std::set<std::string> used;
   forEachNode(graph, [&](const Node& node) {
     if (const auto* custom = node.as<op::Custom>()) used.insert(custom->call->function);

@@ -9,7 +9,7 @@
 
 #include "graph/builder.h"
 #include "graph/custom_call.h"
-#include "ingot/custom_operator_options.h"
+#include "import/import.h"
 
 namespace ingot {
 
@@ -20,16 +20,16 @@ struct OperatorNames {
 };
 
 /// Refuses a function's name or a result's type that is malformed.
-void checkCustomOptions(const CustomOperatorOptions& options);
+void checkCustomOptions(const CustomBindings& options);
 
 /// Null if the operator is not bound.
-const std::string* boundFunction(const CustomOperatorOptions& options, const OperatorNames& names);
+const std::string* boundFunction(const CustomBindings& options, const OperatorNames& names);
 
 /// The end of the message about an unknown operator.
 std::string bindingAdvice(std::string_view type);
 
 /// The type that the user gives for one of an operator's results, if any. An absent input is a null `Value`.
-std::optional<TensorType> givenResultType(const CustomOperatorOptions& options, const OperatorNames& names,
+std::optional<TensorType> givenResultType(const CustomBindings& options, const OperatorNames& names,
                                           std::span<const std::string> resultNames, size_t result,
                                           std::span<const Value> inputs);
 
@@ -50,6 +50,6 @@ class AttributeBudget {
 GraphBuilder::Values addCustomCall(GraphBuilder& builder, CustomCall call, std::span<const Value> inputs);
 
 /// A note for each binding that no node of the graph uses.
-std::vector<std::string> notesOnUnusedBindings(const CustomOperatorOptions& options, const Graph& graph);
+std::vector<std::string> notesOnUnusedBindings(const CustomBindings& options, const Graph& graph);
 
 }  // namespace ingot

@@ -50,7 +50,7 @@ class Float16Widener {
       const Values results = copy(*node);
       for (int i = 0; i < std::ssize(results); ++i) {
         bind(node->result(i), results[i]);
-        giveName(results[i], modelNameOf(node->result(i)));
+        builder_.giveName(results[i], modelNameOf(graph, node->result(i)));
       }
     }
   }
@@ -152,7 +152,7 @@ Graph widenFloat16(Graph graph) {
   const auto stored = [&](Value value) {
     builder.setSources(value.node->sources);
     const Value narrow = widener.asDeclared(value);
-    giveName(narrow, modelNameOf(value));
+    builder.giveName(narrow, modelNameOf(graph, value));
     return narrow;
   };
   for (const Port& output : graph.outputs) builder.addOutput(output.name, stored(output.value), output.quantization);

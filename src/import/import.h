@@ -2,28 +2,47 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "graph/graph.h"
-#include "ingot/custom_operator_options.h"
-#include "ingot/glow_options.h"
 #include "ingot/outline.h"
 #include "ingot/port_options.h"
 #include "support/bytes.h"
 
 namespace ingot {
 
+class Dialect;
+
+struct PortFormat {
+  DType dtype;
+  std::optional<Quantization> quantization;
+
+  bool operator==(const PortFormat&) const = default;
+};
+
+/// The functions and results are as in the public `CustomOperatorOptions`.
+struct CustomBindings {
+  std::map<std::string, std::string> functions;
+  std::map<std::string, std::string> results;
+  /// If not empty, every other unknown TFLite custom operator calls this, by `CustomConvention::Arrays`.
+  std::string fallback;
+};
+
 struct ImportOptions {
   std::map<std::string, int64_t> dimensions;                ///< By symbol.
   std::map<std::string, Shape> inputShapes;                 ///< By input name.
   std::map<std::string, std::vector<double>> inputValues;   ///< By input name: one value for all elements, or one each.
   std::vector<std::pair<std::string, std::string>> states;  ///< An input and the output that feeds it next time.
-  CustomOperatorOptions customOperators;
+  CustomBindings customOperators;
   PortOptions ports;
-  GlowModelOptions glow;
   std::string signature;
+  /// By input name: what the caller gives, from which the bundle converts.
+  std::map<std::string, PortFormat> inputFormats;
+  std::shared_ptr<Dialect> dialect;  ///< Null for Ingot's own reading.
 };
 
 struct ImportedModel {

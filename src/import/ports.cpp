@@ -1,22 +1,11 @@
 #include "import/ports.h"
 
-#include <algorithm>
-#include <cmath>
-
 #include "import/quantization.h"
-#include "support/error.h"
 
 namespace ingot {
 namespace {
 
 constexpr int64_t halfOfAByte = 128;
-
-struct PortFormat {
-  DType dtype;
-  std::optional<Quantization> quantization;
-
-  bool operator==(const PortFormat&) const = default;
-};
 
 PortFormat signedLike(const PortFormat& format) {
   if (format.dtype != DType::U8 || !format.quantization) return format;
@@ -28,18 +17,6 @@ PortFormat signedLike(const PortFormat& format) {
 PortFormat chosenFormat(const PortFormat& model, bool asFloat, bool uint8AsInt8) {
   if (asFloat && model.quantization) return {DType::F32};
   return uint8AsInt8 ? signedLike(model) : model;
-}
-
-PortFormat givenFormat(const GlowInput& input) {
-  const std::optional<DType> dtype = dtypeNamed(input.dtype);
-  if (!dtype) usageError("'{}' is given the unknown type '{}'", input.name, input.dtype);
-  if (!input.scale) return {*dtype};
-  const auto scale = static_cast<float>(*input.scale);
-  if (!std::isfinite(scale) || scale <= 0) usageError("'{}' cannot have the scale {}", input.name, *input.scale);
-  if (!isInteger(*dtype) || Scalar::ofInteger(*dtype, input.zeroPoint).integer() != input.zeroPoint) {
-    usageError("'{}' is {}, so it cannot have the zero point {}", input.name, input.dtype, input.zeroPoint);
-  }
-  return {*dtype, Quantization{scale, input.zeroPoint}};
 }
 
 Expr converted(Expr x, const PortFormat& from, const PortFormat& to) {
@@ -62,9 +39,9 @@ Value convertPort(GraphBuilder& builder, Value x, const PortFormat& from, const 
 Value addConvertedInput(GraphBuilder& builder, const std::string& name, const TensorType& type,
                         const std::optional<Quantization>& quantization, const ImportOptions& options) {
   const PortFormat model{type.dtype, quantization};
-  const auto given = std::ranges::find(options.glow.inputs, name, &GlowInput::name);
-  const PortFormat format = given != options.glow.inputs.end() && !given->dtype.empty()
-                                ? givenFormat(*given)
+  const auto given = options.inputFormats.find(name);
+  const PortFormat format = given != options.inputFormats.end()
+                                ? given->second
                                 : chosenFormat(model, options.ports.floatInputs, options.ports.uint8AsInt8);
   return convertPort(builder, builder.addInput(name, {format.dtype, type.shape}, format.quantization), format, model);
 }

@@ -91,7 +91,7 @@ class CustomKernel final : public Kernel {
   LayoutNeed outputNeed() const override { return LayoutNeed::Dense; }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
-    call_->convention == CustomConvention::Glow ? callAsGlow(code, arguments) : call(code, arguments);
+    call_->convention == CustomConvention::Arrays ? callWithArrays(code, arguments) : call(code, arguments);
   }
 
  private:
@@ -120,7 +120,7 @@ class CustomKernel final : public Kernel {
     code.failWith(code.callApplication(call_->function, code.target().intType, {&record, 1}));
   }
 
-  void callAsGlow(CodeBuilder& code, const KernelArguments& arguments) const {
+  void callWithArrays(CodeBuilder& code, const KernelArguments& arguments) const {
     const Describer describe(code);
     std::vector<Vals> addresses;
     std::vector<Vals> sizes;

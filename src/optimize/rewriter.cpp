@@ -104,7 +104,7 @@ void Rewriter::bind(Value old, Value result) {
   expectedUses_.resize(newNumbers_.count());
   expectedUses_[newNumbers_.of(result)] += uses_.count(old);
   results_[uses_.numbers().of(old)] = result;
-  giveName(result, modelNameOf(old));
+  giveName(result, modelNameOf(from_, old));
 }
 
 bool Rewriter::isShared(Value value) const {

@@ -34,7 +34,8 @@ SharedName placeholderName(const Program& program, const View& view) {
 }  // namespace
 
 BlockLowering::BlockLowering(const Graph& graph, ProgramBuilder& builder, int depth)
-    : builder_(builder),
+    : graph_(graph),
+      builder_(builder),
       depth_(depth),
       order_(orderNodes(graph, depth > 0 || builder.program().inputsSurvive)),
       kernels_(graph.nodes.size()) {}
@@ -67,7 +68,7 @@ Block BlockLowering::lower() && {
   }
   for (const auto& [value, place] : delivered_) {
     builder_.copy(block_, viewOf(value), place, value.node->sources);
-    holders_.note(builder_.program(), block_, value, place);
+    holders_.note(builder_.program(), block_, graph_, value, place);
   }
   finishCarried();
   return std::move(block_);
@@ -111,7 +112,7 @@ void BlockLowering::lowerNode(const Node& node) {
 void BlockLowering::noteResults(const Node& node) {
   for (const Value result : node.allResults()) {
     const auto found = views_.find(result);
-    if (found != views_.end()) holders_.note(builder_.program(), block_, result, found->second);
+    if (found != views_.end()) holders_.note(builder_.program(), block_, graph_, result, found->second);
   }
 }
 
@@ -140,7 +141,7 @@ void BlockLowering::lowerKernel(const Node& node, std::shared_ptr<const Kernel> 
     inputs.push_back(value ? viewOf(*value, input.need) : builder_.kernelConstant(std::get<Tensor>(input.source)));
     inputNames.push_back(!value                         ? nullptr
                          : value->node->as<op::Input>() ? placeholderName(builder_.program(), inputs.back())
-                                                        : modelNameOf(*value));
+                                                        : modelNameOf(graph_, *value));
   }
   std::vector<View> outputs;
   for (size_t i = 0; i < node.results.size(); ++i) {
@@ -149,7 +150,7 @@ void BlockLowering::lowerKernel(const Node& node, std::shared_ptr<const Kernel> 
   block_.push_back({builder_.call(std::move(kernel), inputs, outputs, node.sources)});
   Layer& layer = builder_.program().layers.back();
   layer.inputNames = std::move(inputNames);
-  for (const Value result : node.allResults()) layer.outputNames.push_back(modelNameOf(result));
+  for (const Value result : node.allResults()) layer.outputNames.push_back(modelNameOf(graph_, result));
 }
 
 void BlockLowering::lowerAssembly(const Node& node) {

@@ -51,6 +51,7 @@ class BlockLowering {
   const View& copyToNewBuffer(Value value);
   View place(Value result, LayoutNeed need);
 
+  const Graph& graph_;
   ProgramBuilder& builder_;
   int depth_;
   Value trip_;

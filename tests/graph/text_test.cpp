@@ -27,7 +27,7 @@ TEST(Text, PrintsTheCustomOperatorsThatItRead) {
 y: int8[2], z: bool[] = custom(x, type="A)\22", function="a", results=(int8[2] quantized(0.1, -3), bool[]), )text"
                            R"text(inputs=(absent, given quantized(0.5, 0, 2, 1) along 1), )text"
                            R"text(attributes=("by" = float32[2] {2, -1}, "modes" = ("a", "")))
-w: int8[1] = custom(y, type="B", function="b", results=(int8[1]), options="\00\ff", glow=true)
+w: int8[1] = custom(y, type="B", function="b", results=(int8[1]), options="\00\ff", arrays=true)
 output y
 output z
 output w

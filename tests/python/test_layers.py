@@ -62,3 +62,24 @@ def test_support_hides_llvm_and_needs_no_posix():
     support = ROOT / "src" / "support"
     assert [file.name for file in support.glob("*.h") if "<llvm" in file.read_text()] == []
     assert files_with(r"#include <(sys/\w+|\w+)\.h>", "support") == set()
+
+
+def test_glow_is_a_layer_on_top():
+    # Every bundle's header has the GLOW_ macros, which are public names.
+    name = r"Glow|\bglow|_glow"
+    core = [layer for layer in LAYERS if layer not in {"glow", "model_compiler"}]
+    assert files_with(name, *core) == {"stages", "debug", "object"}
+    assert files_with(name, "cli/flags") == {"debug", "object"}
+    assert files_with("GLOW_", *core) == {"header", "wrapper", "names"}
+    calls = re.findall(r"\w*(?:Glow|\bglow)[\w:/]*", (ROOT / "src" / "api" / "stages.cpp").read_text())
+    assert set(calls) == {"glow/options", "glow::translate", "glow::describe"}
+
+
+def test_nothing_changes_a_finished_graph_or_program():
+    assert files_with(r"\n *mutable \w|const_cast<(Node|Graph|Program)", "graph", "schedule", "codegen", "bundle", "glow", "api") == set()
+    assert files_with(r"(?<!const )\bProgram&", "codegen", "bundle", "glow") == set()
+
+
+def test_the_three_regions_are_spelled_out_only_for_public_names():
+    both = files_with("Region::Mutable", *LAYERS) & files_with("Region::Activations", *LAYERS)
+    assert both == {"address_spaces", "regions", "wrapper", "symbol_table", "report", "stages"}

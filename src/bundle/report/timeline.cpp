@@ -99,7 +99,7 @@ Timeline timelineOf(const Program& program) {
   Timeline timeline{.columns = {{}}, .lifetimes = lifetimesInColumns(program)};
   timeline.layers.resize(program.layers.size());
   for (const Buffer& buffer : program.buffers) {
-    timeline.purposes.push_back(buffer.region == Region::Constants ? Purpose::Weights : Purpose::Activation);
+    timeline.purposes.push_back(program.regions[buffer.region].isConstant() ? Purpose::Weights : Purpose::Activation);
   }
   noteBlock(program, program.inference, 1, 1, timeline);
   timeline.columns.emplace_back();

@@ -84,7 +84,7 @@ std::vector<std::string> printCustom(const CustomCall& call) {
     texts.push_back("inputs=" + printGroup(call.inputs, printCustomInput));
   if (!call.attributes.empty()) texts.push_back("attributes=" + printGroup(call.attributes, printCustomAttribute));
   if (!call.options.empty()) texts.push_back("options=" + quote(call.options));
-  if (call.convention == CustomConvention::Glow) texts.emplace_back("glow=true");
+  if (call.convention == CustomConvention::Arrays) texts.emplace_back("arrays=true");
   return texts;
 }
 
@@ -101,8 +101,8 @@ CustomCall parseCustom(Attributes& attributes, size_t operands) {
   if (auto entry = attributes.extract("inputs")) call.inputs = parseGroup(entry.mapped(), parseCustomInput);
   if (auto entry = attributes.extract("attributes")) call.attributes = parseGroup(entry.mapped(), parseCustomAttribute);
   if (auto entry = attributes.extract("options")) call.options = entry.mapped().quoted();
-  if (auto entry = attributes.extract("glow"); entry && entry.mapped().scalar(DType::Bool).bits()) {
-    call.convention = CustomConvention::Glow;
+  if (auto entry = attributes.extract("arrays"); entry && entry.mapped().scalar(DType::Bool).bits()) {
+    call.convention = CustomConvention::Arrays;
   }
   return call;
 }

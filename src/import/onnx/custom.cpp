@@ -41,8 +41,7 @@ CustomAttribute convertAttribute(const Call& call, std::string_view name, const 
 
 }  // namespace
 
-CustomNodes::CustomNodes(const ModelProto& model, const CustomOperatorOptions& options,
-                         const Quantizations& quantizations)
+CustomNodes::CustomNodes(const ModelProto& model, const CustomBindings& options, const Quantizations& quantizations)
     : options_(&options), quantizations_(&quantizations) {
   if (options.functions.empty()) return;
   findNodes({&model.graph, /*inFunction=*/false});

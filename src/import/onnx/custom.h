@@ -20,7 +20,7 @@ class CustomNodes {
 
   CustomNodes() = default;
   /// The arguments must outlive this. `quantizations` is of the main graph.
-  CustomNodes(const ModelProto& model, const CustomOperatorOptions& options, const Quantizations& quantizations);
+  CustomNodes(const ModelProto& model, const CustomBindings& options, const Quantizations& quantizations);
 
   /// The shape that one of the model's inputs has been given, which fixes the symbols in its declaration.
   void learnInput(const PortProto& port, const Shape& shape);
@@ -41,7 +41,7 @@ class CustomNodes {
   TensorType declaredType(const Call& call, std::string_view tensor) const;
   CustomScales scalesOf(const NodeProto& node, std::string_view tensor) const;
 
-  const CustomOperatorOptions* options_ = nullptr;
+  const CustomBindings* options_ = nullptr;
   const Quantizations* quantizations_ = nullptr;
   std::unordered_map<const NodeProto*, Home> homes_;
   std::map<std::pair<const GraphProto*, std::string_view>, const PortProto*> declarations_;

@@ -4,7 +4,7 @@
 #include <set>
 #include <unordered_set>
 
-#include "import/glow/onnx_conventions.h"
+#include "import/dialect.h"
 #include "import/input_options.h"
 #include "import/onnx/node_order.h"
 #include "import/onnx/operator_table.h"
@@ -51,8 +51,8 @@ class ModelImporter {
         scope_(context_, builder_, model.opsets) {}
 
   ImportedModel run(ImportOptions options) && {
-    if (options.glow.enabled) options = glow::resolveInputs(graph_, options, context_.notes);
-    if (options.glow.enabled && options.glow.exportRnnStates) recurrentStates_.emplace();
+    dialect_ = options.dialect;
+    if (dialect_) dialect_->prepare(graph_, options, context_.notes);
     scope_.defineInitializers(graph_);
     const std::vector<const PortProto*> ports = inputPorts(options);
     InputOptions inputOptions(options, declareInputs(ports), outputNames());
@@ -152,11 +152,7 @@ class ModelImporter {
   /// Gives the reason if the node is unsupported.
   std::optional<std::string> tryImport(const NodeProto& node) {
     try {
-      if (recurrentStates_ && glow::RecurrentStates::isRecurrent(node)) {
-        recurrentStates_->importNode(scope_, node);
-      } else {
-        scope_.importNode(node);
-      }
+      dialect_ ? dialect_->importNode(scope_, node) : scope_.importNode(node);
       return std::nullopt;
     } catch (const Error& error) {
       // These concern the whole model.
@@ -196,7 +192,7 @@ class ModelImporter {
   GraphBuilder builder_;
   Scope scope_;
   std::unordered_map<std::string_view, Quantization> quantizations_;
-  std::optional<glow::RecurrentStates> recurrentStates_;
+  std::shared_ptr<Dialect> dialect_;
   UnsupportedOperators unsupported_;
   std::unordered_set<std::string_view> failed_;
   std::set<const FunctionProto*> searched_;
@@ -242,7 +238,7 @@ ImportedModel importOnnx(const SharedBytes& contents, const std::filesystem::pat
   const onnx::ModelProto proto = onnx::readModel(contents);
   const int64_t opset = onnx::checkedOpset(proto);
   ImportedModel model = onnx::ModelImporter(proto, onnx::TensorReader(contents, folder)).run(options);
-  if (options.glow.enabled) glow::arrangePlaceholders(model.graph, proto.graph, options.glow);
+  if (options.dialect) options.dialect->finish(model.graph, proto.graph);
   model.outline = onnx::outlineOf(proto);
   if (opset > onnx::newestOpset) {
     model.notes.push_back(fmt::format("opset {} is read as {}, the newest that Ingot knows", opset, onnx::newestOpset));

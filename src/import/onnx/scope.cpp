@@ -121,7 +121,7 @@ void Scope::importNode(const NodeProto& node) {
       continue;
     }
     define(node.outputs[i], outputs[i]);
-    if (const Value value = outputs[i].value) giveName(value, nameFor(value, std::string(node.outputs[i])));
+    if (const Value value = outputs[i].value) builder().giveName(value, nameFor(value, std::string(node.outputs[i])));
   }
 }
 

@@ -41,7 +41,7 @@ class CustomConverter {
     }
     AttributeBudget().spend(op_.customOptions.size());
     call_.options = op_.customOptions.text();
-    if (convention == CustomConvention::Ingot) call_.attributes = attributesInOptions(call_.options);
+    if (convention == CustomConvention::Record) call_.attributes = attributesInOptions(call_.options);
     return addCustomCall(operation_.builder, std::move(call_), inputs_);
   }
 
@@ -80,15 +80,16 @@ class CustomConverter {
 
 }  // namespace
 
-bool isBoundToFunction(const CustomOperatorOptions& options, const Operator& op) {
+bool isBoundToFunction(const CustomBindings& options, const Operator& op) {
   if (!op.name.starts_with(customPrefix)) return false;
-  return boundFunction(options, namesOf(op)) || (options.glowCallback && !findOperator(op.name));
+  return boundFunction(options, namesOf(op)) || (!options.fallback.empty() && !findOperator(op.name));
 }
 
 Results convertBoundOperator(Scope& scope, const Operator& op) {
   const std::string* function = boundFunction(scope.context.customOperators, namesOf(op));
-  return function ? CustomConverter(scope, op).convert(*function, CustomConvention::Ingot)
-                  : CustomConverter(scope, op).convert(glowCustomFunction, CustomConvention::Glow);
+  return function
+             ? CustomConverter(scope, op).convert(*function, CustomConvention::Record)
+             : CustomConverter(scope, op).convert(scope.context.customOperators.fallback, CustomConvention::Arrays);
 }
 
 std::string whyUnknown(const Operator& op) {

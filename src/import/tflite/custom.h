@@ -7,7 +7,7 @@
 namespace ingot::tflite {
 
 /// Whether the operator is a custom one that goes to a function of the application's.
-bool isBoundToFunction(const CustomOperatorOptions& options, const Operator& op);
+bool isBoundToFunction(const CustomBindings& options, const Operator& op);
 Results convertBoundOperator(Scope& scope, const Operator& op);
 
 /// For an operator that is neither bound nor in the table.

@@ -3,7 +3,7 @@
 #include <cctype>
 #include <set>
 
-#include "import/glow/tflite_conventions.h"
+#include "import/dialect.h"
 #include "import/input_options.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/scope.h"
@@ -137,9 +137,9 @@ ImportedModel importTflite(const SharedBytes& contents, const ImportOptions& opt
   ImportedModel imported{.outline = tflite::outlineOf(model)};
   if (const auto note = tflite::noteOnOtherSignatures(model); note && options.signature.empty())
     imported.notes.push_back(*note);
-  if (options.glow.enabled) glow::adaptModel(model, options, imported.notes);
+  if (options.dialect) options.dialect->prepare(model, options, imported.notes);
   imported.graph = tflite::importMain(model, tflite::withTensorNames(options, model), imported.notes);
-  if (options.glow.enabled) glow::namePlaceholders(imported.graph, model);
+  if (options.dialect) options.dialect->finish(imported.graph, model);
   return imported;
 }
 

@@ -37,13 +37,13 @@ Binding heldToBits(GraphBuilder& builder, const Binding& binding, const TensorIn
   return builder.map([&](const Expr& x) { return clamp(x, lowest, lowest + count - 1); }, binding.value);
 }
 
-void nameAs(Value value, const TensorInfo& tensor) {
+void nameAs(GraphBuilder& builder, Value value, const TensorInfo& tensor) {
   const Encoding& encoding = tensor.encoding();
   std::optional<Quantization> quantization;
   if (encoding.scales.size() == 1 && encoding.zeroPoints.size() == 1) {
     quantization = {encoding.scales[0], encoding.zeroPoints[0]};
   }
-  giveName(value, nameFor(value, tensor.name, quantization));
+  builder.giveName(value, nameFor(value, tensor.name, quantization));
 }
 
 }  // namespace
@@ -138,7 +138,7 @@ void Scope::convert(const Operator& op) {
     bind(op.outputs[i],
          op.name == "DENSIFY" ? results[i] : heldToBits(context.builder, results[i], subgraph.tensors[op.outputs[i]]));
     producers_[op.outputs[i]] = &op;
-    if (results[i].value) nameAs(bindings_[op.outputs[i]].value, subgraph.tensors[op.outputs[i]]);
+    if (results[i].value) nameAs(context.builder, bindings_[op.outputs[i]].value, subgraph.tensors[op.outputs[i]]);
   }
 }
 

@@ -5,10 +5,10 @@
 
 #include "graph/builder.h"
 #include "import/expansion.h"
+#include "import/import.h"
 #include "import/tflite/model.h"
 #include "import/tflite/variables.h"
 #include "import/unsupported_operators.h"
-#include "ingot/custom_operator_options.h"
 
 namespace ingot::tflite {
 
@@ -30,7 +30,7 @@ using Bindings = std::vector<Binding>;
 /// Where a subgraph is imported to.
 struct Context {
   const Model& model;
-  const CustomOperatorOptions& customOperators;
+  const CustomBindings& customOperators;
   GraphBuilder& builder;
   Variables& variables;
   UnsupportedOperators& unsupportedOperators;

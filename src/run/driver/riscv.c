@@ -17,9 +17,8 @@ __asm__(
 
 __attribute__((naked, section(".boot"))) void onReset(void) {
   __asm__(WITH_CSRS("la sp, stackTop\n la t0, onFault\n csrw mtvec, t0"));
-#ifdef __riscv_flen
-  __asm__(WITH_CSRS("li t0, 1 << 13\n csrs mstatus, t0"));
-#endif
+  /* Switches on the float and vector units. */
+  __asm__(WITH_CSRS("li t0, 1 << 13 | 1 << 9\n csrs mstatus, t0"));
   __asm__("tail runMain");
 }
 

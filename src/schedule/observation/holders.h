@@ -12,7 +12,7 @@ namespace ingot {
 class Holders {
  public:
   /// Says that, after the block's steps so far, the value lies in the view.
-  void note(Program& program, const Block& block, Value value, const View& view);
+  void note(Program& program, const Block& block, const Graph& graph, Value value, const View& view);
 
  private:
   size_t stepsSeen_ = 0;

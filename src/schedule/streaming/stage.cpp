@@ -89,8 +89,7 @@ const Call* streamable(const Step& step) {
 int64_t constantBytesOf(const Program& program, const Call& call) {
   int64_t bytes = 0;
   for (const View& input : call.inputs) {
-    const Buffer& buffer = program.buffers[input.buffer];
-    if (buffer.region == Region::Constants) bytes += buffer.bytes;
+    if (program.isConstant(input.buffer)) bytes += program.buffers[input.buffer].bytes;
   }
   return bytes;
 }
@@ -102,7 +101,7 @@ StreamStage makeStage(const Program& program, const Call& call, int64_t mostRuns
   stage.scratchBytes = call.kernel->scratchBytes(stage.rowsPerRun);
   stage.cyclesPerRun = call.kernel->cycles(stage.rowsPerRun);
   for (size_t operand = 0; operand < operandCount(call); ++operand) {
-    if (program.buffers[operandOf(call, operand).buffer].region == Region::Constants) continue;
+    if (program.isConstant(operandOf(call, operand).buffer)) continue;
     stage.sweeps.push_back(sweepOf(program, stage, operand, direction));
   }
   return stage;

@@ -29,7 +29,7 @@ struct Event {
 void addEvents(const Program& program, const Call& call, size_t position, size_t operand, std::vector<Event>& events) {
   View view = operandOf(call, operand);
   const Buffer& buffer = program.buffers[view.buffer];
-  if (buffer.region == Region::Constants) return;
+  if (program.isConstant(view.buffer)) return;
   const std::optional<Ring> ring = std::exchange(view.layout.ring, std::nullopt);
   const Pace& pace = *call.pace;
   for (int64_t run = 0; run < pace.runs; ++run) {

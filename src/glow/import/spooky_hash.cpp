@@ -1,4 +1,4 @@
-#include "import/glow/spooky_hash.h"
+#include "glow/import/spooky_hash.h"
 
 #include <array>
 #include <bit>

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "import/glow/onnx_conventions.h"
+#include "glow/import/dialect.h"
 #include "support/error.h"
 #include "support/suggestion.h"
 
@@ -85,9 +85,10 @@ void noteUnknownSymbols(const std::vector<onnx::PortProto>& inputs, const std::m
 
 }  // namespace
 
-ImportOptions resolveInputs(const onnx::GraphProto& model, ImportOptions options, std::vector<std::string>& notes) {
+void resolveInputs(const onnx::GraphProto& model, const GlowModelOptions& glow, ImportOptions& options,
+                   std::vector<std::string>& notes) {
   const std::vector<onnx::PortProto> inputs = placeholdersOf(model);
-  const std::vector<GlowInput>& given = options.glow.inputs;
+  const std::vector<GlowInput>& given = glow.inputs;
   checkInputNames(inputs, given, notes);
   for (const onnx::PortProto& input : inputs) {
     const std::string name(input.name);
@@ -100,10 +101,9 @@ ImportOptions resolveInputs(const onnx::GraphProto& model, ImportOptions options
   }
   noteUnknownSymbols(inputs, options.dimensions, notes);
   options.dimensions.clear();
-  if (options.glow.exportRnnStates && std::ranges::none_of(model.nodes, RecurrentStates::isRecurrent)) {
+  if (glow.exportRnnStates && std::ranges::none_of(model.nodes, RecurrentStates::isRecurrent)) {
     notes.emplace_back("-onnx-export-rnn-states has no effect, since the main graph has no RNN, GRU or LSTM");
   }
-  return options;
 }
 
 }  // namespace ingot::glow

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <map>
 
-#include "import/glow/name_table.h"
-#include "import/glow/onnx_conventions.h"
+#include "glow/import/dialect.h"
+#include "glow/import/name_table.h"
 #include "import/onnx/scope.h"
 
 namespace ingot::glow {

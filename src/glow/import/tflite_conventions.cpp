@@ -1,11 +1,11 @@
-#include "import/glow/tflite_conventions.h"
-
 #include <algorithm>
 #include <cmath>
 
-#include "import/glow/name_table.h"
+#include "glow/import/dialect.h"
+#include "glow/import/name_table.h"
 #include "import/tflite/constants.h"
 #include "import/tflite/custom.h"
+#include "import/tflite/model.h"
 #include "support/error.h"
 
 namespace ingot::glow {
@@ -29,8 +29,7 @@ class OperatorAdapter {
   OperatorAdapter(Subgraph& graph, Operator op, std::vector<std::string>& notes)
       : graph_(graph), op_(std::move(op)), notes_(notes) {}
 
-  void adapt(const ImportOptions& options) && {
-    const GlowModelOptions& glow = options.glow;
+  void adapt(const GlowModelOptions& glow, const ImportOptions& options) && {
     if (op_.name == "CONV_2D" || op_.name == "DEPTHWISE_CONV_2D" || op_.name == "FULLY_CONNECTED") checkBias(glow);
     if (op_.name == "SOFTMAX" && glow.floatSoftmax) computeInFloat();
     if (op_.name == "CUSTOM:TFLite_Detection_PostProcess") countInIntegers();
@@ -180,16 +179,18 @@ std::string nodeNameOf(const Operator& op, const Subgraph& graph) {
 
 }  // namespace
 
-void adaptModel(tflite::Model& model, const ImportOptions& options, std::vector<std::string>& notes) {
+void adaptModel(tflite::Model& model, const GlowModelOptions& glow, const ImportOptions& options,
+                std::vector<std::string>& notes) {
   Subgraph& main = model.subgraphs[model.chosen.subgraph];
   for (size_t index = 0; TensorInfo& tensor : main.tensors) {
     // Glow takes an open dimension as it was when the model was saved.
     tensor.signature.clear();
     tensor.rankIsOpen = false;
     if (!tensor.stored->name() || tensor.stored->name()->size() == 0) renameTensor(tensor, "A");
-    if (options.glow.renameTensors) renameTensor(tensor, fmt::format("tensor{}", index++));
+    if (glow.renameTensors) renameTensor(tensor, fmt::format("tensor{}", index++));
   }
-  for (Operator& op : std::exchange(main.operators, {})) OperatorAdapter(main, std::move(op), notes).adapt(options);
+  for (Operator& op : std::exchange(main.operators, {}))
+    OperatorAdapter(main, std::move(op), notes).adapt(glow, options);
 }
 
 void namePlaceholders(Graph& graph, const tflite::Model& model) {

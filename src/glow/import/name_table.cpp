@@ -1,8 +1,8 @@
-#include "import/glow/name_table.h"
+#include "glow/import/name_table.h"
 
 #include <fmt/core.h>
 
-#include "import/glow/spooky_hash.h"
+#include "glow/import/spooky_hash.h"
 #include "support/identifier.h"
 
 namespace ingot::glow {

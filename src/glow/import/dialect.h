@@ -1,21 +1,22 @@
-// How Glow reads an ONNX model.
+// How Glow reads a model.
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <string>
 #include <vector>
 
-#include "import/import.h"
+#include "import/dialect.h"
 #include "import/onnx/model.h"
-
-namespace ingot::onnx {
-class Scope;
-}
+#include "ingot/glow_options.h"
 
 namespace ingot::glow {
 
+std::shared_ptr<Dialect> makeDialect(const GlowModelOptions& options);
+
 /// Checks -model-input and -onnx-define-symbol against the model, and puts them in the importer's terms.
-ImportOptions resolveInputs(const onnx::GraphProto& model, ImportOptions options, std::vector<std::string>& notes);
+void resolveInputs(const onnx::GraphProto& model, const GlowModelOptions& glow, ImportOptions& options,
+                   std::vector<std::string>& notes);
 
 /// Imports recurrent layers so that each inference goes on from where the last one ended.
 class RecurrentStates {
@@ -32,5 +33,12 @@ class RecurrentStates {
 
 /// Orders the inputs of the graph that was imported from `model`, and names its placeholders.
 void arrangePlaceholders(Graph& graph, const onnx::GraphProto& model, const GlowModelOptions& options);
+
+/// Rewrites the main subgraph as the options ask, in TFLite's own operators.
+void adaptModel(tflite::Model& model, const GlowModelOptions& glow, const ImportOptions& options,
+                std::vector<std::string>& notes);
+
+/// For the graph that was imported from `model`.
+void namePlaceholders(Graph& graph, const tflite::Model& model);
 
 }  // namespace ingot::glow
