@@ -7,6 +7,7 @@
 
 #include <gtest/gtest.h>
 
+#include "codegen/one_program.h"
 #include "graph/builder.h"
 #include "graph/random.h"
 #include "run/runner.h"
