@@ -93,7 +93,9 @@ def assert_same(got, want, label=""):
         np.testing.assert_array_equal(got, want, err_msg=label)
         return
     tolerance = 2e-3 if want.dtype == np.float16 else 1e-5
-    scale = max(1.0, float(np.abs(want[np.isfinite(want)]).max(initial=0)))
+    # The median stands for the size of an element's terms, which an outlier elsewhere says nothing of.
+    sizes = np.abs(want[np.isfinite(want) & (want != 0)])
+    scale = max(1.0, float(np.median(sizes))) if sizes.size else 1.0
     np.testing.assert_allclose(got, want, rtol=tolerance, atol=tolerance * scale, err_msg=label)
 
 

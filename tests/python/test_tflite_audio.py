@@ -29,7 +29,8 @@ def test_spectrograms_and_cepstra(ingot):
     powers = spectrogram(model, stereo, 120, 60)
     model.expect(mfcc(model, powers, [16000]))
     model.expect(mfcc(model, powers, [8000], lower_frequency_limit=300, dct_coefficient_count=12))
-    model.expect(mfcc(model, model.given(F32, np.zeros((1, 2, 65))), [16000]), "silence")
+    # The first coefficient is a sum of the very terms that cancel in the others.
+    model.expect(mfcc(model, model.given(F32, np.zeros((1, 2, 65))), [16000]), "silence", tolerance=1e-5)
     model.check(ingot)
 
 

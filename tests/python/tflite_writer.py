@@ -208,11 +208,13 @@ def difference(got, want, tolerance):
         return None
     allowed = tolerance or 0
     if want.dtype.kind == "f":
-        allowed = (tolerance or 1e-5) * np.abs(want).max()
+        # The median stands for the size of an element's terms, which an outlier elsewhere says nothing of.
+        sizes = np.abs(want)
+        own = np.minimum(sizes + np.median(sizes[sizes != 0] if sizes.any() else 0), sizes.max())
+        allowed = tolerance * sizes.max() if tolerance else 1e-5 * own
     error = np.abs(got.astype(np.float64) - want)
-    return (
-        None if error.max() <= allowed else f"{np.sum(error > allowed)} of {want.size} off, by up to {error.max():.3g}"
-    )
+    wrong = ~(error <= allowed)
+    return f"{wrong.sum()} of {want.size} off, by up to {error[wrong].max():.3g}" if wrong.any() else None
 
 
 def each_format(formats=FORMATS):

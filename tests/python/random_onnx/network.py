@@ -218,7 +218,8 @@ class Network:
             return self.blur(twins, sizes(value))
         if kind in roundings.SATURATING:
             return self.blur(twins, 1)
-        return self.blur(twins, max(magnitude(x) for x in [value, *(x.value for x in read if x.is_float)]))
+        largest = max(magnitude(x) for x in [value, *(x.value for x in read if x.is_float)])
+        return self.blur(twins, max(largest, 1) if kind in roundings.WITH_ONE else largest)
 
     def exact(self, kind: str, *operands: Operand, **attributes: Any) -> Tensor:
         """For an operator that does not round."""

@@ -19,3 +19,6 @@ SUMS |= {"BatchNormalization", "LpNormalization", "RMSNormalization"}
 
 # Off by a share of 1, however large the operand.
 SATURATING = {"Erf", "HardSigmoid", "Sigmoid", "Tanh"}
+
+# Have a term of 1, as in exp(x) - 1, however small the operand.
+WITH_ONE = {"Celu", "Elu", "Selu", "LogSoftmax", "ReduceLogSumExp", "GRU", "LSTM", "RNN"}
