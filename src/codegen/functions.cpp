@@ -1,5 +1,7 @@
 #include "codegen/functions.h"
 
+#include <numeric>
+
 #include <llvm/IR/Module.h>
 #include <llvm/IR/StructuralHash.h>
 
@@ -123,7 +125,11 @@ llvm::Function* Functions::declareKernel(const Call& call) {
 KernelArguments Functions::argumentsOf(const Call& call, LlvmBuilder& code) const {
   unsigned position = 0;
   const auto operand = [&](const View& view) {
-    return Operand{view.layout, code.argument(position++, pointerTo(view.layout.type.dtype))};
+    int64_t alignment =
+        std::gcd(target_.allowsUnalignedAccess() ? 1 : 4, program_->buffers[view.buffer].offset + view.offset);
+    for (const int64_t bytes : view.advance) alignment = std::gcd(alignment, bytes);
+    return Operand{view.layout, code.argument(position++, pointerTo(view.layout.type.dtype)),
+                   static_cast<int>(alignment)};
   };
   KernelArguments arguments;
   for (const View& view : call.inputs) arguments.inputs.push_back(operand(view));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "kernels/estimate.h"
 #include "support/error.h"
@@ -23,6 +24,15 @@ KernelKind kindOf(const Op& op) {
 }  // namespace
 
 std::string_view nameOf(KernelKind kind) { return kindNames.at(static_cast<size_t>(kind)); }
+
+int Operand::alignmentOfLines() const {
+  const int size = sizeOf(layout.type.dtype);
+  int64_t bytes = std::max(alignment, size);
+  for (int axis = 0; axis + 1 < layout.type.rank(); ++axis) {
+    if (layout.type.shape[axis] > 1) bytes = std::gcd(bytes, layout.strides[axis] * size);
+  }
+  return static_cast<int>(bytes);
+}
 
 Val Operand::at(const Vals& indices) const {
   Val address = base;

@@ -34,7 +34,11 @@ struct RowRange {
 struct Operand {
   Layout layout;
   Val base;
+  /// What the address is a multiple of, as far as is known and the target cares; at most a word.
+  int alignment = 1;
 
+  /// That of the first element of every line along the last axis.
+  int alignmentOfLines() const;
   /// The address of an element. Missing trailing indices are 0, and an axis of extent 1 ignores its index.
   Val at(const Vals& indices) const;
 };
@@ -69,6 +73,10 @@ enum class Goal : uint8_t { Speed, Ram, Size };
 struct KernelOptions {
   const Target& target;
   Goal goal = Goal::Speed;
+  /// The scratch that is free, since more memory is live at another layer.
+  int64_t spareBytes = 0;
+  /// The flash that faster code may take beyond the weights' own bytes.
+  int64_t spareFlashBytes = 0;
   /// Where the kernel is for a part of a node: all of that node.
   const Node* whole = nullptr;
 };

@@ -50,7 +50,7 @@ std::optional<KernelPart> Kernel::part(Range range, const KernelOptions& options
     }
     narrowed->node.operands.push_back(operand.result());
   }
-  narrowed->kernel = selectKernel(narrowed->node, {options.target, options.goal, node_});
+  narrowed->kernel = selectKernel(narrowed->node, {.target = options.target, .goal = options.goal, .whole = node_});
   if (narrowed->kernel->facts().summation != facts_.summation) return std::nullopt;
 
   KernelPart part{{narrowed, narrowed->kernel.get()}};

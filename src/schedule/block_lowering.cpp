@@ -76,12 +76,14 @@ Block BlockLowering::lower() && {
 
 void BlockLowering::selectKernels() {
   const auto require = [&](Value value, LayoutNeed need) { needs_[value] = std::max(needs_[value], need); };
+  const auto allowances =
+      depth_ == 0 ? allowancesOf(order_, builder_.options()) : std::vector<Allowance>(kernels_.size());
   for (const Node* node : order_) {
     if (isEmpty(*node) || isOneOf<op::Input, op::Constant, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
                                   op::Pad, op::Concat, op::Loop, op::If>(*node)) {
       continue;
     }
-    const Kernel& kernel = *(kernels_[node->id] = builder_.kernelFor(*node));
+    const Kernel& kernel = *(kernels_[node->id] = builder_.kernelFor(*node, allowances[node->id]));
     for (size_t i = 0; i < node->results.size(); ++i) require(node->result(static_cast<int>(i)), kernel.outputNeed());
     for (const KernelInput& input : kernel.inputs()) {
       if (const auto* value = std::get_if<Value>(&input.source)) require(*value, input.need);

@@ -10,10 +10,13 @@
 
 namespace ingot {
 
-std::unique_ptr<Kernel> ProgramBuilder::kernelFor(const Node& node) const {
+std::unique_ptr<Kernel> ProgramBuilder::kernelFor(const Node& node, const Allowance& allowance) const {
+  KernelOptions options = options_;
+  options.spareBytes = allowance.ramBytes;
+  options.spareFlashBytes = allowance.flashBytes;
   const std::span<const Node* const> uses =
       sharedFilters_ ? sharedFilters_->usesOf(node) : std::span<const Node* const>();
-  return uses.empty() ? selectKernel(node, options_) : makeProductKernel(node, options_, uses);
+  return uses.empty() ? selectKernel(node, options) : makeProductKernel(node, options, uses);
 }
 
 View ProgramBuilder::activation(const std::vector<std::string>& sources, const TensorType& type) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/select.h"
+#include "schedule/allowances.h"
 #include "schedule/constant_index.h"
 #include "schedule/program.h"
 
@@ -21,7 +22,7 @@ class ProgramBuilder {
   const KernelOptions& options() const { return options_; }
   Program& program() { return program_; }
 
-  std::unique_ptr<Kernel> kernelFor(const Node& node) const;
+  std::unique_ptr<Kernel> kernelFor(const Node& node, const Allowance& allowance) const;
 
   View activation(const std::vector<std::string>& sources, const TensorType& type);
   /// Equal constants share a buffer.

@@ -18,7 +18,8 @@ void endStage(std::string_view stage, const Program& program, const ScheduleOpti
   if (options.afterStage) options.afterStage(stage, program);
 }
 
-Program layerByLayer(const Graph& graph, const KernelOptions& kernels, const ScheduleOptions& options) {
+Program layerByLayer(const Graph& graph, KernelOptions kernels, const ScheduleOptions& options) {
+  kernels.spareFlashBytes = options.spareFlashBytes;
   Program program{.inputsSurvive = options.keepInputs || !options.reuseMemory || !options.overwriteInputs};
   ProgramBuilder builder(program, kernels, options.sharedFilters);
   lowerGraph(graph, builder);

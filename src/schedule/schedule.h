@@ -28,6 +28,9 @@ struct ScheduleOptions {
   /// Asks for the fastest schedule whose mutable and activation regions fit, with inputs overwritten. If none does, the
   /// result is the smallest.
   std::optional<int64_t> ramLimit;
+  /// What faster kernels may take beyond the weights' own bytes. An interpreter's code for convolutions takes more than
+  /// this default, so a bundle stays the smaller.
+  int64_t spareFlashBytes = 32 << 10;
   /// Becomes `Program::threads`, unless the schedule is one to save RAM.
   int threads = 0;
   /// The least for the regions and the placeholders.

@@ -45,7 +45,8 @@ int integerRegisters(const Target& target) {
   switch (target.architecture) {
     case Architecture::X86: return target.indexType == DType::I64 ? 15 : 7;
     case Architecture::AArch64: return 29;
-    case Architecture::Arm: return target.has("mclass") && !target.has("thumb2") ? 8 : 14;
+    case Architecture::Arm:
+      return target.has("mclass") && !target.has("thumb2") ? 8 : target.has("reserve-r9") ? 13 : 14;
     case Architecture::RiscV: return target.has("e") ? 12 : 28;
     default: return 12;
   }

@@ -13,20 +13,24 @@ struct Numbers {
   DType filter;
   DType accumulator;
   int64_t filterZero = 0;
+  /// No weight is -128, as quantisers have it.
+  bool isSymmetric = false;
 };
 
 constexpr Numbers floats{DType::F32, DType::F32, DType::F32};
 constexpr Numbers bytes{DType::I8, DType::I8, DType::I32};
+constexpr Numbers symmetricBytes{DType::I8, DType::I8, DType::I32, 0, true};
+constexpr Numbers legacyBytes{DType::U8, DType::U8, DType::I32, 119};
 constexpr Numbers words{DType::I16, DType::I8, DType::I32};
 
 Numbers anyNumbers(Problems& problems) {
   return problems.oneOf<Numbers>({floats,
                                   floats,
                                   bytes,
-                                  bytes,
-                                  bytes,
+                                  symmetricBytes,
+                                  symmetricBytes,
                                   {DType::U8, DType::I8, DType::I32},
-                                  {DType::U8, DType::U8, DType::I32, 119},
+                                  legacyBytes,
                                   {DType::I16, DType::I8, DType::I64},
                                   {DType::F32, DType::I8, DType::F32, 3},
                                   {DType::F32, DType::F16, DType::F32},
@@ -42,7 +46,8 @@ Product productOf(Problems& problems, const Numbers& numbers) {
 }
 
 Value filterOf(Problems& problems, const Numbers& numbers, const Shape& shape) {
-  const Tensor weights = problems.ordinary({numbers.filter, shape});
+  const TensorType type{numbers.filter, shape};
+  const Tensor weights = numbers.isSymmetric ? problems.random().tensor(type, -127, 127) : problems.ordinary(type);
   return problems.chance(0.85) ? problems.graph().constant(weights) : problems.viewedInput(weights);
 }
 
@@ -271,6 +276,29 @@ TEST(Winograd, MatchesTheInterpreterInEitherSizeAndAnyMode) {
   }
 }
 
+TEST_P(Products, SumExactlyByWinogradsMethod) {
+  if (!target().core().inOrder || target().lanes(DType::I32) > 1) GTEST_SKIP() << "only scalar cores have it";
+  constexpr int64_t flash = 1 << 20;
+  for (const std::optional<int64_t> ramLimit : {std::optional<int64_t>(), std::optional<int64_t>(36'000)}) {
+    Problems all = problems();
+    GraphBuilder& graph = all.graph();
+    const auto add = [&](const Numbers& numbers, const Tensor& input, const Tensor& weights, int64_t padding) {
+      const WindowAxis axis{3, 1, 1, padding, padding};
+      const Value x = graph.map([](const Expr& value) { return ~value; }, all.input(input));
+      const op::Conv conv{{axis, axis}, 1, productOf(all, numbers), Expr::argument(0, DType::I32)};
+      const Value filter = graph.constant(weights);
+      EXPECT_THAT(selectKernel(graph.add(conv, {x, filter}), {target(), Goal::Speed, 0, flash})->description(),
+                  testing::HasSubstr("winograd"));
+      expectProduct(all, "winograd", conv, {x, filter});
+    };
+    add(bytes, all.ordinary({DType::I8, {1, 9, 14, 32}}), all.ordinary({DType::I8, {3, 3, 32, 33}}), 1);
+    add(legacyBytes, all.ordinary({DType::U8, {2, 6, 10, 50}}), all.ordinary({DType::U8, {3, 3, 50, 40}}), 0);
+    const Scalar lowest = Scalar::lowest(DType::I8);
+    add(bytes, Tensor::filled({1, 4, 8, 64}, lowest), Tensor::filled({3, 3, 64, 32}, lowest), 1);
+    std::move(all).check({.ramLimit = ramLimit, .spareFlashBytes = flash});
+  }
+}
+
 Target variant(const char* preset, const char* features) {
   TargetSpec spec = presetNamed(preset);
   spec.features += features;
@@ -289,6 +317,64 @@ TEST(Tiles, RunWithTheDotProductExtension) { checkBytesAndFloats(variant("aarch6
 
 TEST(Tiles, RunOnOtherArmCores) {
   for (const char* preset : {"armv7-a", "cortex-m3"}) checkBytesAndFloats(targetNamed(preset));
+}
+
+/// Each kind of integer, since each has tiles of its own.
+void checkIntegers(const Target& target, Goal goal, uint64_t seed) {
+  Problems all(target, seed);
+  for (const Numbers& numbers :
+       {bytes, symmetricBytes, symmetricBytes, legacyBytes, words, Numbers{DType::I8, DType::I16, DType::I32}}) {
+    addOneOfEach(all, [&] { return numbers; });
+  }
+  std::move(all).check({.goal = goal});
+}
+
+TEST_P(Products, MatchTheInterpreterOnEveryKindOfInteger) {
+  if (!target().core().runsFromFlash) GTEST_SKIP() << "larger processors have one tile for them all";
+  Problems seeds = problems();
+  for (int i = 0; i < scaled(1); ++i) {
+    for (const Goal goal : {Goal::Speed, Goal::Ram}) checkIntegers(target(), goal, seeds.random().bits());
+  }
+}
+
+TEST(Tiles, RunWithoutUnalignedAccessOrR9) {
+  for (const char* features : {"+strict-align", "+reserve-r9"})
+    checkIntegers(variant("cortex-m4", features), Goal::Speed, 8);
+}
+
+TEST(Tiles, LeaveAReservedRegisterAlone) {
+  for (const char* preset : {"cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55"}) {
+    const Target target = variant(preset, "+reserve-r9");
+    Problems all(target, 9);
+    GraphBuilder& graph = all.graph();
+    for (const Numbers& numbers : {floats, symmetricBytes, legacyBytes}) {
+      const WindowAxis same{3, 1, 1, 1, 1};
+      const Value x = all.input(all.ordinary({numbers.input, {1, 8, 8, 16}}));
+      for (const int64_t groups : {1, 16}) {
+        const Value filter = graph.constant(all.random().tensor({numbers.filter, {3, 3, 16 / groups, 16}}, 0, 99));
+        graph.addOutput(fmt::format("{} {}", nameOf(numbers.input), groups),
+                        graph.conv(x, filter, {same, same}, groups, productOf(all, numbers)));
+      }
+    }
+    const std::string assembly = generateAssembly(schedule(std::move(graph).finish(), target), target);
+    // A function may save it with its neighbours, but must not write it.
+    EXPECT_FALSE(testing::Value(assembly, testing::ContainsRegex("\tr9, |ldm[^\n]*r9"))) << preset;
+  }
+}
+
+TEST(Tiles, SumAtTheLimitOfJoinedWeights) {
+  Problems all(targetNamed("cortex-m4"), 10);
+  GraphBuilder& graph = all.graph();
+  for (const int64_t depth : {256, 260}) {
+    for (const int64_t rows : {1, 6}) {
+      const Value x = all.input(Tensor::filled({rows, depth}, Scalar::ofInteger(DType::I8, 127)));
+      const Tensor weights = Tensor::generate({DType::I8, {depth, 8}}, [](int64_t i) {
+        return Scalar::ofInteger(DType::I8, (i % 8 / 2 >> i % 2) % 2 == 0 ? 127 : -127);
+      });
+      all.expect(fmt::format("{} {}", rows, depth), graph.matmul(x, graph.constant(weights), {DType::I32, -128}));
+    }
+  }
+  std::move(all).check();
 }
 
 /// QEMU lacks these instructions, and so may the host.

@@ -3,44 +3,104 @@
 #include <algorithm>
 
 #include "kernels/conv/pixels.h"
+#include "kernels/conv/weight_stream.h"
+#include "kernels/estimate.h"
 #include "kernels/loops/copy.h"
 #include "kernels/loops/elementwise.h"
 #include "kernels/scalar/cast.h"
 
 namespace ingot {
 
+bool Band::isNeeded(const ProductProblem& problem, const TileInput& input) {
+  if (problem.isPrepared) return false;
+  return input.isBanded || problem.isPadded() || !Band(problem, input).isPlainCopy() ||
+         problem.patch().length % input.granule != 0;
+}
+
 Layout Band::layout(int64_t outputRows) const {
   const auto extent = [](const WindowAxis& axis, int64_t outputs) { return (outputs - 1) * axis.stride + axis.span(); };
   const auto& [vertical, horizontal] = problem_.window;
-  return Layout::dense(
-      {dtype_, {extent(vertical, outputRows), extent(horizontal, problem_.outputWidth), problem_.channels}});
+  int64_t columns = extent(horizontal, problem_.outputWidth);
+  // Every row of a patch then starts on a word, if the first does.
+  if (input_.isBanded && vertical.size > 1) columns += columns * problem_.channels % 2;
+  return Layout::dense({input_.dtype, {extent(vertical, outputRows), columns, problem_.channels}});
 }
 
-void Band::copyPixels(Val to, Val from, int64_t pixels, int64_t pixelStride, Goal goal) const {
-  if (pixels * problem_.channels == 0) return;
-  LoopAxes axes{{pixels, {problem_.channels, pixelStride}}, {problem_.channels, {1, 1}}};
-  if (dtype_ == problem_.input && offset_ == 0) return emitCopy(to, from, std::move(axes), goal);
-  emitElementwise({to, from}, std::move(axes), effortOf(dtype_, 2, {to.builder->target(), goal}), [&](const Vals& x) {
-    const Val converted = emitCast(x[0], dtype_);
-    return offset_ == 0 ? converted : converted + offset_;
+double Band::cycles(int64_t outputRows, const Target& target) const {
+  const TensorType type = layout(outputRows).type;
+  const double ofRows = cyclesOf(Work{.simple = 8, .loads = 2, .branches = 2} * type.shape[0], target.core());
+  if (isPlainCopy() || target.lanes(type.dtype) > 1) return ofRows + cyclesToMove(type, target);
+  const Work four = widensWords(target)
+                        ? Work{.simple = input_.evensFirst ? 3.5 : 5.5, .loads = 1, .stores = 2, .branches = 0.25}
+                        : Work{.simple = 5, .loads = 4, .stores = 4, .branches = 1};
+  return ofRows + cyclesOf(four, target.core()) * static_cast<double>(type.elements()) / 4;
+}
+
+bool Band::widensWords(const Target& target) const {
+  const bool becomesUnsigned =
+      (problem_.input == DType::U8 && input_.offset == 0) || (problem_.input == DType::I8 && input_.offset == 128);
+  return becomesUnsigned && input_.dtype == DType::I16 && target.lanes(DType::I16) == 1 && !target.bigEndian &&
+         (input_.evensFirst || target.allowsUnalignedAccess());
+}
+
+void Band::copyPixels(Val to, const Operand& image, Val row, int64_t pixels, int64_t pixelStride, Goal goal) const {
+  const int64_t channels = problem_.channels;
+  if (pixels * channels == 0) return;
+  const Target& target = to.builder->target();
+  const Val from = image.at({row});
+  if (widensWords(target)) {
+    const bool adjoin = pixelStride == channels;
+    return repeat(*to.builder, adjoin ? 1 : pixels, [&](Val pixel) {
+      widenWords(to + pixel * channels, from + pixel * pixelStride, adjoin ? pixels * channels : channels,
+                 image.alignmentOfLines(), goal);
+    });
+  }
+  LoopAxes axes{{pixels, {channels, pixelStride}}, {channels, {1, 1}}};
+  if (isPlainCopy()) return emitCopy(to, from, std::move(axes), goal);
+  emitElementwise({to, from}, std::move(axes), effortOf(input_.dtype, 2, {target, goal}), [&](const Vals& x) {
+    const Val converted = emitCast(x[0], input_.dtype);
+    return input_.offset == 0 ? converted : converted + input_.offset;
   });
+}
+
+void Band::widenWords(Val to, Val from, int64_t count, int alignment, Goal goal) const {
+  const auto widen = [&](int64_t quads, const Vals& at) {
+    Vals words;
+    for (int64_t i = 0; i < quads; ++i) words.push_back(load(reinterpret(at[1], DType::U32) + i, 1, alignment));
+    for (int64_t i = 0; i < quads; ++i) {
+      const Val bytes = words[i] ^ (input_.offset == 0 ? 0 : 0x80808080);
+      const Val evens = pinned(bytes & 0x00ff00ff);
+      const Val odds = pinned((bytes >> 8) & 0x00ff00ff);
+      const Val pair = reinterpret(at[0], DType::U32) + 2 * i;
+      const int aligned = input_.evensFirst ? 4 : 2;
+      store(pair, input_.evensFirst ? evens : (evens & 0xffff) | (odds << 16), aligned);
+      store(pair + 1, input_.evensFirst ? odds : (evens >> 16) | (odds & 0xffff0000), aligned);
+    }
+    return Vals{pinned(at[0] + 4 * quads), pinned(at[1] + 4 * quads)};
+  };
+  const int64_t quads = count / 4;
+  int64_t step = goal == Goal::Size ? 1 : 4;
+  while (quads % step != 0 && quads < 64) --step;
+  Vals at = repeat(*to.builder, quads / step, {to, from}, [&](Val, const Vals& here) { return widen(step, here); });
+  if (quads % step != 0) at = widen(quads % step, at);
+  for (int64_t i = 0; i < count % 4; ++i) store(at[0] + i, emitCast(load(at[1] + i), DType::I16) + input_.offset);
 }
 
 void Band::fillPixels(Val to, int64_t pixels, Goal goal) const {
   if (pixels * problem_.channels == 0) return;
-  const Val zero = constant(*to.builder, Scalar::ofInteger(dtype_, problem_.inputZero + offset_));
+  const Val zero = constant(*to.builder, Scalar::ofInteger(input_.dtype, problem_.inputZero + input_.offset));
   emitFill(to, zero, {{pixels * problem_.channels, {1}}}, goal);
 }
 
 Operand Band::stage(const Operand& image, Val firstOutputRow, int64_t outputRows, Val scratch, Goal goal) const {
-  const Operand band{layout(outputRows), reinterpret(scratch, dtype_)};
+  const Operand band{layout(outputRows), reinterpret(scratch, input_.dtype), /*alignment=*/4};
   const int64_t rows = band.layout.type.shape[0];
   const int64_t columns = band.layout.type.shape[1];
   const auto& [vertical, horizontal] = problem_.window;
   const Val top = firstOutputRow * vertical.stride - vertical.before;
 
-  if (!problem_.isPadded() && isEvenlySpaced(image.layout, columns)) {
-    copyPixels(band.base, image.at({top}), rows * columns, image.layout.strides[columns == 1 ? 0 : 1], goal);
+  if (!problem_.isPadded() && columns <= problem_.width && isEvenlySpaced(image.layout, columns)) {
+    copyPixels(band.base, image, top, rows * columns, image.layout.strides[columns == 1 ? 0 : 1], goal);
     return band;
   }
   const int64_t left = std::min(horizontal.before, columns);
@@ -50,7 +110,7 @@ Operand Band::stage(const Operand& image, Val firstOutputRow, int64_t outputRows
     const Val source = top + row;
     const auto copyRow = [&] {
       fillPixels(to, left, goal);
-      copyPixels(to + left * problem_.channels, image.at({source}), inside, image.layout.strides[1], goal);
+      copyPixels(to + left * problem_.channels, image, source, inside, image.layout.strides[1], goal);
       fillPixels(to + (left + inside) * problem_.channels, columns - left - inside, goal);
     };
     if (vertical.before == 0 && vertical.after == 0) return copyRow();

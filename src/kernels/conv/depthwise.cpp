@@ -127,7 +127,8 @@ class DepthwiseKernel : public ProductKernel {
     int longestSpan = spanPixels_;
     for (const ProductProblem& use : problem().uses) longestSpan = std::max(longestSpan, spanOf(use));
     // A short span takes more channels, so that enough sums are in flight.
-    const int vectors = target.core().inOrder ? 1 : static_cast<int>(std::bit_floor<uint64_t>(most / longestSpan));
+    const int vectors =
+        target.core().inOrder && native > 1 ? 1 : static_cast<int>(std::bit_floor<uint64_t>(most / longestSpan));
     lanes_ = static_cast<int>(std::min<int64_t>(native * std::min(vectors, 4), problem().outputChannels));
     // Every block then takes its inputs in the same pattern.
     while (lanes_ % filtersPerInput() != 0 && filtersPerInput() % lanes_ != 0) --lanes_;
@@ -291,6 +292,8 @@ class DepthwiseKernel : public ProductKernel {
   size_t streamInput_ = 0;
 };
 
+}  // namespace
+
 bool isDepthwise(const ProductProblem& problem) {
   // Each tap of a row is generated, in each span that touches a border.
   constexpr int64_t widestWindow = 32;
@@ -304,8 +307,6 @@ bool isDepthwise(const ProductProblem& problem) {
          std::max(horizontal.before, horizontal.after) <= widestWindow &&
          std::max(vertical.before, vertical.after) <= tallestBorder;
 }
-
-}  // namespace
 
 std::unique_ptr<ProductKernel> makeDepthwiseKernel(const Node& node, const ProductProblem& problem,
                                                    const KernelOptions& options) {

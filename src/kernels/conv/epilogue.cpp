@@ -51,9 +51,14 @@ std::optional<Tensor> takeMasks(Tensor& bias) {
 }
 
 std::optional<Interval> biasedBounds(const ProductProblem& problem, const Tensor& bias) {
-  const std::optional<Interval> biases = boundsOf(bias);
-  if (!problem.sumBounds || !biases) return std::nullopt;
-  const Interval sum{problem.sumBounds->low + biases->low, problem.sumBounds->high + biases->high};
+  if (!problem.sumBounds) return std::nullopt;
+  const std::vector<Interval> channels = problem.channelBounds();
+  if (channels.empty()) return boundsOf(problem.accumulator);
+  Interval sum{INT64_MAX, INT64_MIN};
+  for (size_t i = 0; i < channels.size(); ++i) {
+    sum = {std::min(sum.low, channels[i].low + bias.at(i).integer()),
+           std::max(sum.high, channels[i].high + bias.at(i).integer())};
+  }
   return sum.within(*boundsOf(problem.accumulator)) ? sum : boundsOf(problem.accumulator);
 }
 
@@ -62,15 +67,19 @@ std::optional<Interval> biasedBounds(const ProductProblem& problem, const Tensor
 ProductEpilogue::ProductEpilogue(const Node& node, const ProductProblem& problem, Kernel& kernel,
                                  const Target& target) {
   const Formula rest = takeBias(node, problem);
-  const Formula formula = lowerEpilogue(rest.expr, rest.operands, biasedBounds(problem, bias_), target);
+  finishing_.bounds = biasedBounds(problem, bias_);
+  const Formula formula = lowerEpilogue(rest.expr, rest.operands, finishing_.bounds, target);
   for (const Source& operand : formula.operands) {
     std::optional<Tensor> values = perChannel(operand, problem.outputChannels);
     arguments_.push_back(values ? Argument{std::move(values)} : Argument{.input = kernel.addInput(operand)});
   }
   emitter_.emplace(formula, kernel);
   const int lanes = target.lanes(problem.accumulator);
-  const Work moves{.loads = static_cast<double>(arguments_.size()) / 2, .stores = 1, .onVectors = lanes > 1};
-  cyclesPerResult_ = cyclesPerElement(rest.expr, target) + cyclesOf(moves, target.core()) / lanes;
+  const auto constants = std::ranges::count_if(arguments_, [](const Argument& x) { return x.perChannel.has_value(); });
+  const Work moves{
+      .loads = static_cast<double>(std::ssize(arguments_) - constants), .stores = 1, .onVectors = lanes > 1};
+  finishing_.constants += static_cast<int>(constants);
+  finishing_.cyclesPerResult = cyclesPerElement(rest.expr, target) + cyclesOf(moves, target.core()) / lanes;
 }
 
 Formula ProductEpilogue::takeBias(const Node& node, const ProductProblem& problem) {

@@ -25,8 +25,7 @@ class ProductEpilogue {
   /// Appends the constants of channels [first, first + count) to the stream.
   void pack(StreamWriter& stream, int64_t first, int64_t count) const;
   bool isOperand(size_t input) const;
-  /// With the loads of its operands, and the store.
-  double cyclesPerResult() const { return cyclesPerResult_; }
+  const Finishing& finishing() const { return finishing_; }
 
   /// The images that `store` touches: the output's, then the operands'.
   std::vector<Operand> images(const ProductProblem& problem, const KernelArguments& arguments, const Vals& outer) const;
@@ -53,7 +52,7 @@ class ProductEpilogue {
   void loadConstants(const Vals& sections, int first, int lanes, Vals& values) const;
 
   Tensor bias_;
-  double cyclesPerResult_ = 0;
+  Finishing finishing_;
   std::vector<Argument> arguments_;
   std::optional<ExprEmitter> emitter_;
 };

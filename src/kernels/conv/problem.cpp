@@ -79,9 +79,13 @@ bool ProductProblem::isPadded() const {
   return overhangs(window[0], height, outputHeight) || overhangs(window[1], width, outputWidth);
 }
 
+std::optional<Interval> ProductProblem::centredBounds() const {
+  if (!weightBounds_) return std::nullopt;
+  return Interval{weightBounds_->low - filterZero, weightBounds_->high - filterZero};
+}
+
 bool ProductProblem::weightsFit(DType dtype) const {
-  return weightBounds_ &&
-         Interval{weightBounds_->low - filterZero, weightBounds_->high - filterZero}.within(*boundsOf(dtype));
+  return weightBounds_ && centredBounds()->within(*boundsOf(dtype));
 }
 
 Tensor ProductProblem::centredWeights(DType dtype) const {
@@ -99,6 +103,21 @@ std::vector<int64_t> ProductProblem::zeroPointTerms(int64_t zero, int64_t first,
   return products;
 }
 
+std::vector<Interval> ProductProblem::channelBounds() const {
+  if (!sumBounds || !weightBounds_ || sumBounds->low == boundsOf(accumulator)->low) return {};
+  const Interval x{boundsOf(input)->low - inputZero, boundsOf(input)->high - inputZero};
+  std::vector<Interval> sums(outputChannels, {0, 0});
+  const std::vector<int64_t> values = weights->integers();
+  for (size_t i = 0; i < values.size(); ++i) {
+    // Padding makes a term 0.
+    const auto [low, high] =
+        std::minmax({x.low * (values[i] - filterZero), x.high * (values[i] - filterZero), int64_t{0}});
+    sums[i % outputChannels].low += low;
+    sums[i % outputChannels].high += high;
+  }
+  return sums;
+}
+
 Range ProductProblem::inputRows(Range outputRows) const {
   const WindowAxis& axis = window[0];
   const int64_t begin = outputRows.begin * axis.stride - axis.before;
@@ -114,7 +133,7 @@ Operand ProductProblem::image(const Operand& operand, const Vals& outerIndices) 
     layout.strides.push_back(layout.type.shape.back() == 1 ? 0 : whole.strides[*axis]);
   }
   if (whole.ring) layout.ring = Ring{0, whole.ring->rows};
-  return {std::move(layout), operand.at(outerIndices)};
+  return {std::move(layout), operand.at(outerIndices), operand.alignmentOfLines()};
 }
 
 void ProductProblem::forEachImage(CodeBuilder& code, const std::function<void(const Vals&)>& body) const {

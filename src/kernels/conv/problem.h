@@ -19,6 +19,16 @@ struct PatchShape {
   int64_t depth() const { return runs() * length; }
 };
 
+/// What a tile must know of the epilogue that follows it.
+struct Finishing {
+  /// Of the formula, the loads of its operands, and the store.
+  double cyclesPerResult = 0;
+  /// Those that the stream has for each channel, the bias among them.
+  int constants = 1;
+  /// Of an integer sum with its bias.
+  std::optional<Interval> bounds;
+};
+
 /// A `Conv` or a `MatMul` as convolutions of images. A matrix product's image is its rows, under a 1x1 window.
 ///
 /// Every operand has the result's rank. Its leading axes, of `outerShape`, count the images, and its last is the
@@ -52,6 +62,11 @@ struct ProductProblem {
   std::optional<Tensor> weights;
   /// Of any partial sum, with or without the input's zero point.
   std::optional<Interval> sumBounds;
+  Finishing finishing;
+  /// Each block of the stream is copied to scratch, and read from there for many pixels.
+  bool stagesWeights = false;
+  /// The kernel has the inputs in scratch, dense and of their final type, and so has no band.
+  bool isPrepared = false;
   /// The problems, this one among them, that are to pack the weights alike; none if it is free to choose.
   std::vector<ProductProblem> uses;
 
@@ -64,6 +79,8 @@ struct ProductProblem {
   bool isPadded() const;
   /// Whether the input's zero point, times the sum of the weights, can go into the bias.
   bool foldsInputZero() const { return weights && isInteger(accumulator); }
+  /// Of constant integer weights, less their zero point.
+  std::optional<Interval> centredBounds() const;
   /// Whether the weights, less their zero point, are all values of an integer type.
   bool weightsFit(DType dtype) const;
   /// The weights less their zero point.
@@ -72,6 +89,10 @@ struct ProductProblem {
   /// depth. They wrap, as the sums do.
   std::vector<int64_t> zeroPointTerms(int64_t zero, int64_t first, int64_t count) const;
 
+  /// Of each output channel's whole sum, with the input's zero point; none unless there are `sumBounds`.
+  std::vector<Interval> channelBounds() const;
+  /// Takes the weights for any values of the filter's type.
+  void forgetWeightBounds() { weightBounds_ = boundsOf(filter); }
   /// The input rows that a range of output rows reads.
   Range inputRows(Range outputRows) const;
   /// One image of an operand, as [rows, columns, channels].

@@ -8,6 +8,8 @@ ProductKernel::ProductKernel(const Node& node, ProductProblem problem, LayoutNee
   if (problem_.groups == 1) ownFacts().partition = Partition{.axis = node.results[0].rank() - 1, .sharesInput = true};
   addInput(node.operands[0], imageNeed);
   epilogue_.emplace(node, problem_, *this, options.target);
+  problem_.finishing = epilogue_->finishing();
+  for (ProductProblem& use : problem_.uses) use.finishing = problem_.finishing;
   for (size_t i = 0; i < inputs().size(); ++i) {
     variesByRow_.push_back(epilogue_->isOperand(i) && typeOf(inputs()[i].source).shape[problem_.rowAxis] > 1);
   }
@@ -15,7 +17,8 @@ ProductKernel::ProductKernel(const Node& node, ProductProblem problem, LayoutNee
 
 double ProductKernel::cyclesOfRows(int64_t rowCount, double ofSums) const {
   const auto results = static_cast<double>(rowCount * problem_.outputWidth * problem_.outputChannels);
-  return static_cast<double>(elementCount(problem_.outerShape)) * (ofSums + results * epilogue_->cyclesPerResult());
+  return static_cast<double>(elementCount(problem_.outerShape)) *
+         (ofSums + results * problem_.finishing.cyclesPerResult);
 }
 
 std::optional<RowRange> ProductKernel::rowsNeeded(size_t input, Range outputRows) const {

@@ -16,6 +16,9 @@ class ProductKernel : public Kernel {
 
   /// What it is compared by with the other kernels for its problem.
   virtual double price() const { return cycles(problem_.outputHeight); }
+  /// What it takes beyond the plain weights, for the sake of speed.
+  virtual int64_t extraFlashBytes() const { return 0; }
+  const Finishing& finishing() const { return problem_.finishing; }
   /// Only the kernel that is chosen packs its constants, and adds them to its inputs.
   virtual void addConstants(const KernelOptions& options) = 0;
 

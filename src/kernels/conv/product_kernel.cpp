@@ -5,8 +5,10 @@
 #include <limits>
 
 #include "kernels/conv/depthwise.h"
+#include "kernels/conv/integer_winograd.h"
 #include "kernels/conv/tiled.h"
 #include "kernels/conv/winograd.h"
+#include "kernels/tiles/smlad_depthwise.h"
 
 namespace ingot {
 namespace {
@@ -22,12 +24,12 @@ bool outgrowsCacheAsOneRow(const Node& node, const Target& target) {
 }
 
 /// Each gives null for a problem that it does not suit.
-constexpr std::array generators{makeDepthwiseKernel, makeTiledKernel, makeWinogradKernel<2>, makeWinogradKernel<4>};
+constexpr std::array generators{makeDepthwiseKernel,      makeSmladDepthwiseKernel, makeTiledKernel,
+                                makeStagedKernel,         makeWinogradKernel<2>,    makeWinogradKernel<4>,
+                                makeIntegerWinogradKernel};
 
-}  // namespace
-
-std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions& options,
-                                          std::span<const Node* const> uses) {
+std::unique_ptr<ProductKernel> cheapestKernel(const Node& node, const KernelOptions& options,
+                                              std::span<const Node* const> uses) {
   const auto isLong = [&](const Node* use) { return outgrowsCacheAsOneRow(*use, options.target); };
   const bool standUp = options.goal == Goal::Ram || isLong(&node) || std::ranges::any_of(uses, isLong);
   ProductProblem problem(node, standUp);
@@ -37,7 +39,7 @@ std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions&
   double least = 0;
   for (const auto generate : generators) {
     std::unique_ptr<ProductKernel> kernel = generate(node, problem, options);
-    if (!kernel) continue;
+    if (!kernel || kernel->extraFlashBytes() > options.spareFlashBytes) continue;
     double price = uses.empty() ? kernel->price() : 0;
     for (size_t i = 0; i < uses.size(); ++i) {
       const std::unique_ptr<ProductKernel> ofUse = generate(*uses[i], problem.uses[i], options);
@@ -47,8 +49,25 @@ std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions&
     best = std::move(kernel);
     least = price;
   }
-  best->addConstants(options);
   return best;
+}
+
+}  // namespace
+
+std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions& options,
+                                          std::span<const Node* const> uses) {
+  std::unique_ptr<ProductKernel> kernel = cheapestKernel(node, options, uses);
+  kernel->addConstants(options);
+  return kernel;
+}
+
+std::optional<FlashOffer> flashOfferOf(const Node& node, const KernelOptions& options) {
+  if (!node.as<op::Conv>() || node.results[0].elements() == 0) return std::nullopt;
+  const std::unique_ptr<ProductKernel> faster = cheapestKernel(node, options, {});
+  if (faster->extraFlashBytes() == 0) return std::nullopt;
+  KernelOptions plain = options;
+  plain.spareFlashBytes = 0;
+  return FlashOffer{cheapestKernel(node, plain, {})->price() - faster->price(), faster->extraFlashBytes()};
 }
 
 }  // namespace ingot

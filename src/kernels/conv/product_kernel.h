@@ -12,4 +12,13 @@ namespace ingot {
 std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions& options,
                                           std::span<const Node* const> uses = {});
 
+/// What a faster kernel would save, and the flash that it would take.
+struct FlashOffer {
+  double cycles = 0;
+  int64_t bytes = 0;
+};
+
+/// Nothing unless the node is a product whose best kernel within `options.spareFlashBytes` takes some of them.
+std::optional<FlashOffer> flashOfferOf(const Node& node, const KernelOptions& options);
+
 }  // namespace ingot

@@ -7,6 +7,7 @@
 #include "kernels/conv/band.h"
 #include "kernels/conv/compressed_weights.h"
 #include "kernels/estimate.h"
+#include "kernels/loops/copy.h"
 #include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
 #include "support/bisection.h"
@@ -25,20 +26,25 @@ LayoutNeed imageNeed(const ProductProblem& problem) {
 /// for each image, chunk of rows, group, tile of pixels and block of channels: sum, finish, store
 ///
 /// The stream holds, for each group and block, the bias, the weights unless they are compressed, and the
-/// epilogue's constants. Scratch holds the expanded weights, the band, and what the tile prepares.
+/// epilogue's constants. Scratch holds the expanded or staged weights, the band, and what the tile prepares.
 class TiledKernel : public ProductKernel {
  public:
   TiledKernel(const Node& node, const ProductProblem& original, const KernelOptions& options)
       : ProductKernel(node, original, imageNeed(original), options),
         filter_(node.operands[1]),
+        spareBytes_(options.spareBytes),
+        target_(options.target),
         tile_(chooseTile(problem(), options)) {
-    const TileInput& input = tile_->input();
-    if (problem().isPadded() || input.dtype != problem().input || input.offset != 0 ||
-        problem().patch().length % input.granule != 0) {
-      band_.emplace(problem(), input.dtype, input.offset);
-    }
+    if (Band::isNeeded(problem(), tile_->input())) band_.emplace(problem(), tile_->input());
     ownFacts().multipliesWordPairs = tile_->multipliesWordPairs();
-    if (band_) bandCyclesPerByte_ = cyclesToMove({DType::U8, {1024}}, options.target) / 1024;
+    overwritesImage_ = band_ && !core().caches && !CompressedWeights::suit(problem(), target_) &&
+                       problem().window == std::array<WindowAxis, 2>{} && node.operands[0].type() == node.results[0];
+    if (overwritesImage_) ownFacts().partition.reset();
+  }
+
+  /// A pointwise layer has its rows in the band before it writes them.
+  bool canOverwrite(size_t input) const override {
+    return input == imageInput ? overwritesImage_ : ProductKernel::canOverwrite(input);
   }
 
   void addConstants(const KernelOptions& options) override {
@@ -48,14 +54,19 @@ class TiledKernel : public ProductKernel {
   }
 
   std::string description() const override {
-    return fmt::format("{}, {}", isConv() ? problem().describe("conv") : "matmul", tile_->name());
+    return fmt::format("{}, {}", isConv() ? problem().describe("conv") : "matmul",
+                       tile_->name() + (problem().stagesWeights ? ", staged" : ""));
   }
 
   double cycles(int64_t rowCount) const override {
     const int64_t rows = chunkRows(rowCount);
+    const int64_t streamBytes =
+        problem().groups * problem().groupWeightBytes() + 4 * problem().outputChannels * problem().finishing.constants;
+    const double staging = problem().stagesWeights
+                               ? cyclesToMove({DType::U8, {streamBytes}}, target_) + cyclesToFetch(streamBytes, core())
+                               : 0;
     const auto cyclesOfChunk = [&](int64_t count) {
-      const double staging = band_ && count > 0 ? bandCyclesPerByte_ * band_->bytes(count) : 0;
-      return staging + problem().groups * tile_->cyclesOfPixels(count * problem().outputWidth, core());
+      return count > 0 ? staging + tile_->cyclesOfRows(count, target_) : 0;
     };
     const double waits = core().caches ? cyclesToFetch(problem().groups * problem().groupWeightBytes(), core()) : 0;
     return cyclesOfRows(
@@ -106,7 +117,9 @@ class TiledKernel : public ProductKernel {
   int blockChannels() const { return tile_->shape().channels; }
   int64_t paddedChannels(int64_t count) const { return roundUp(count, tile_->shape().lanes); }
 
-  int64_t slabBytes() const { return compressed_ ? compressed_->scratchBytes() : 0; }
+  int64_t slabBytes() const {
+    return compressed_ ? compressed_->scratchBytes() : problem().stagesWeights ? roundUp(blockBytes_, 16) : 0;
+  }
 
   Tensor packStream(const Target& target) {
     std::vector<int64_t> correction;
@@ -137,13 +150,21 @@ class TiledKernel : public ProductKernel {
 
   /// Otherwise a block's weights serve all of a chunk's pixels before the next block's are fetched.
   bool visitsAllChannelsPerTile() const {
-    return !core().caches || tile_->scratchBytes() > 0 ||
-           problem().groupWeightBytes() <= roomIn(core().caches->secondLevelBytes) / 2;
+    if (!core().caches) return !problem().stagesWeights;
+    return tile_->scratchBytes() > 0 || problem().groupWeightBytes() <= roomIn(core().caches->secondLevelBytes) / 2;
   }
 
   int64_t bandBudget(const Band& band) const {
     const std::optional<DataCaches>& caches = core().caches;
-    if (!caches) return goal() == Goal::Ram ? 0 : std::max(uncachedBandBytes, band.bytes(problem().outputHeight) / 8);
+    if (!caches) {
+      if (goal() == Goal::Ram) return 0;
+      const int64_t whole = band.bytes(problem().outputHeight);
+      // Only staged weights gain from more pixels. Working in place saves more than a quarter of the band takes.
+      const int64_t staged = problem().patch().depth() * blockChannels() * sizeOf(problem().filter);
+      const int64_t free =
+          problem().stagesWeights ? std::max(spareBytes_ - staged, overwritesImage_ ? whole / 4 : 0) : 0;
+      return std::max({uncachedBandBytes, whole / 8, free});
+    }
     const int64_t cached = visitsAllChannelsPerTile()
                                ? roomIn(caches->firstLevelBytes)
                                : std::max(roomIn(caches->secondLevelBytes), problem().groupWeightBytes() / 8);
@@ -151,8 +172,8 @@ class TiledKernel : public ProductKernel {
   }
 
   int64_t chunkRows(int64_t rowCount) const {
-    if (!band_ && visitsAllChannelsPerTile()) return rowCount;
-    const Band band = band_.value_or(Band(problem(), problem().input, 0));
+    if (!band_ && (visitsAllChannelsPerTile() || !core().caches)) return rowCount;
+    const Band band = band_.value_or(Band(problem(), {problem().input}));
     const int64_t budget = bandBudget(band);
     const int64_t fewest = std::min(ceilDiv(tile_->shape().pixels, problem().outputWidth), rowCount);
     const int64_t most =
@@ -213,7 +234,24 @@ class TiledKernel : public ProductKernel {
       const Val distance = row * vertical.dilation;
       return (ring ? remainder(top + distance, ring->rows) - remainder(top, ring->rows) : distance) * stride;
     };
-    chunk.patches = {problem().patch(), {}, rowOffset, strides[1] * horizontal.dilation};
+    chunk.patches = {problem().patch(),
+                     {},
+                     rowOffset,
+                     strides[1] * horizontal.dilation,
+                     chunk.origins.layout.strides[problem().outputWidth == 1 ? 0 : 1],
+                     strides[0] * vertical.dilation,
+                     source.alignmentOfLines()};
+    if (problem().groups > 1) chunk.patches.alignment = sizeOf(type.dtype);
+  }
+
+  /// Tiles that cross rows waste no lanes, but each of their pixels needs an address of its own.
+  bool tilesCrossRows(const Chunk& chunk) const {
+    const int64_t width = problem().outputWidth;
+    const int pixels = tile_->shape().pixels;
+    const auto isEven = [&](const Operand& image) { return isEvenlySpaced(image.layout, width); };
+    if (chunk.rows == 1 || (tile_->input().isBanded && !isEven(chunk.origins))) return false;
+    return (isEven(chunk.origins) && std::ranges::all_of(chunk.images, isEven)) ||
+           (width % pixels != 0 && width < 4 * pixels);
   }
 
   /// Rows count from the chunk's first.
@@ -221,10 +259,7 @@ class TiledKernel : public ProductKernel {
     CodeBuilder& code = *chunk.firstRow.builder;
     const int64_t width = problem().outputWidth;
     const int pixels = tile_->shape().pixels;
-    const auto isEven = [&](const Operand& image) { return isEvenlySpaced(image.layout, width); };
-    const bool allEven = isEven(chunk.origins) && std::ranges::all_of(chunk.images, isEven);
-    // Tiles that cross rows waste no lanes, but each of their pixels needs an address of its own.
-    const bool crossesRows = chunk.rows > 1 && (allEven || (width % pixels != 0 && width < 4 * pixels));
+    const bool crossesRows = tilesCrossRows(chunk);
     repeat(code, crossesRows ? 1 : chunk.rows, [&](Val row) {
       forEachBlock(code, crossesRows ? chunk.rows * width : width, pixels, [&](Val column, int64_t count) {
         body({row, column, static_cast<int>(count), crossesRows ? width : 0});
@@ -250,11 +285,17 @@ class TiledKernel : public ProductKernel {
       });
     }
     forEachChannelBlock(chunk.channels.count, blockChannels(), groupStream, [&](Val first, int count, Val stream) {
-      Val next;
+      const Val scratch = chunk.arguments.scratch;
+      const int64_t bytes = count == blockChannels()
+                                ? blockBytes_
+                                : groupBytes_ - problem().groupOutputChannels() / blockChannels() * blockBytes_;
+      if (problem().stagesWeights)
+        emitCopy(reinterpret(scratch, DType::U32), reinterpret(stream, DType::U32), {{bytes / 4, {1, 1}}}, goal());
       forEachTile(chunk, [&](const PixelSpan& pixels) {
-        next = emitBlock(chunk, patchesOf(pixels), {chunk.images, pixels, firstChannel + first, count}, stream);
+        emitBlock(chunk, patchesOf(pixels), {chunk.images, pixels, firstChannel + first, count},
+                  problem().stagesWeights ? scratch : stream);
       });
-      return next;
+      return stream + bytes;
     });
   }
 
@@ -265,7 +306,11 @@ class TiledKernel : public ProductKernel {
     for (int first = 0; first < block.channels; first += lanes) products.initial.push_back(load(bias + first, lanes));
     if (!problem().weights) products.unpacked = {chunk.filter.first + block.firstChannel, chunk.filter.depthStride};
 
-    if (problem().weights && !visitsAllChannelsPerTile()) {
+    const int64_t spanPixels = problem().outputWidth * (tilesCrossRows(chunk) ? chunk.rows : 1);
+    const auto leavesRest = [](int64_t count, int size) { return count > size && count % size != 0; };
+    products.sharesLoop = visitsAllChannelsPerTile() ? leavesRest(chunk.channels.count, blockChannels())
+                                                     : leavesRest(spanPixels, tile_->shape().pixels);
+    if (problem().weights && core().caches && !visitsAllChannelsPerTile()) {
       const int pixels = tile_->shape().pixels;
       const Val position = block.pixels.row * problem().outputWidth + block.pixels.column;
       products.lookahead = {quotient(position, pixels), ceilDiv(chunk.rows * problem().outputWidth, pixels)};
@@ -282,10 +327,13 @@ class TiledKernel : public ProductKernel {
   }
 
   Value filter_;
+  int64_t spareBytes_;
+  /// Only while the program is planned.
+  const Target& target_;
   std::unique_ptr<Tile> tile_;
   std::optional<Band> band_;
   std::optional<CompressedWeights> compressed_;
-  double bandCyclesPerByte_ = 0;
+  bool overwritesImage_ = false;
   /// In the stream.
   int64_t blockBytes_ = 0;
   int64_t groupBytes_ = 0;
@@ -298,6 +346,23 @@ class TiledKernel : public ProductKernel {
 std::unique_ptr<ProductKernel> makeTiledKernel(const Node& node, const ProductProblem& problem,
                                                const KernelOptions& options) {
   return std::make_unique<TiledKernel>(node, problem, options);
+}
+
+std::unique_ptr<ProductKernel> makeStagedKernel(const Node& node, const ProductProblem& problem,
+                                                const KernelOptions& options) {
+  const Core& core = options.target.core();
+  // A block is some four channels' weights, and should be small beside the layer's own tensors.
+  const int64_t blockBytes = 4 * problem.patch().depth() * sizeOf(problem.filter);
+  const bool isSmall =
+      blockBytes <= std::max({options.spareBytes / 2, node.operands[0].type().bytes() / 16, int64_t{1} << 10});
+  if (core.caches || core.cyclesPerByte == 0 || options.goal != Goal::Speed || !problem.weights || !isSmall ||
+      CompressedWeights::suit(problem, options.target)) {
+    return nullptr;
+  }
+  ProductProblem staged = problem;
+  staged.stagesWeights = true;
+  for (ProductProblem& use : staged.uses) use.stagesWeights = true;
+  return std::make_unique<TiledKernel>(node, staged, options);
 }
 
 }  // namespace ingot

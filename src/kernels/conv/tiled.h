@@ -10,4 +10,8 @@ namespace ingot {
 std::unique_ptr<ProductKernel> makeTiledKernel(const Node& node, const ProductProblem& problem,
                                                const KernelOptions& options);
 
+/// The same, but each block of weights is copied from flash to scratch once for many pixels. Null where flash is fast.
+std::unique_ptr<ProductKernel> makeStagedKernel(const Node& node, const ProductProblem& problem,
+                                                const KernelOptions& options);
+
 }  // namespace ingot

@@ -63,7 +63,7 @@ class WinogradKernel : public ProductKernel {
         squares_(squaresOf(original, m)),
         product_(productOf(squares_)),
         tile_(chooseTile(product_, options)),
-        band_(squares_, DType::F32, 0),
+        band_(squares_, {DType::F32}),
         wholeFilter_(*(options.whole ? *options.whole : node).operands[1].constant()) {
     ownFacts().summation = m == 2 ? Summation::Winograd2 : Summation::Winograd4;
   }

@@ -1,52 +1,184 @@
-// Integer tiles for the DSP extension of the Cortex-M4, M7 and M33. SMLAD adds two 16-bit products, and SXTB16 widens
-// bytes 0 and 2 of a word, or with a rotation bytes 1 and 3. Weights stay 8 bits wide in flash.
+// Integer tiles for the DSP extension of the Cortex-M4, M7 and M33. They differ in where their inputs become 16 bits
+// wide. Weights stay 8 bits wide in flash.
+#include "kernels/tiles/arm_dsp.h"
+
 #include <algorithm>
 #include <array>
 
-#include "kernels/tiles/assembly.h"
+#include "graph/interpreter.h"
+#include "kernels/conv/compressed_weights.h"
 #include "kernels/tiles/machine_builder.h"
 #include "kernels/tiles/outer_product.h"
+#include "kernels/tiles/smlad_sums.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
 namespace {
 
-using Register = Assembly::Register;
-
-/// Two channels of up to four pixels. The patches are widened once, and interleaved so that one pointer reads them:
-/// for each pair of inputs, 13 instructions do 16 multiply-adds.
-class PairTile : public Tile {
+/// Weights lie as [run][step][pair of channels].
+class SmladTile : public Tile {
  public:
-  PairTile(const ProductProblem& problem, int pixels, Goal goal)
-      : Tile(problem, {pixels, 2, 1}, {problem.input}), small_(goal == Goal::Size) {}
+  /// In the first `evensFirst` elements of a run, a step takes elements 0 and 2 of four, and the next 1 and 3.
+  SmladTile(const ProductProblem& problem, const SmladShape& shape, TileInput input, int64_t evensFirst,
+            const KernelOptions& options)
+      : Tile(problem, {shape.pixels, shape.channels, 1}, input),
+        sums_(shape),
+        evensFirst_(evensFirst),
+        registers_(options.target.registers(DType::I32)),
+        small_(options.goal == Goal::Size) {}
 
-  std::string name() const override { return fmt::format("smlad {}x2", shape().pixels); }
-
-  double cycles(int pixels, int, const Core& core) const override {
-    const Work step{.simple = 2,
-                    .multiplyAdds = 2.0 * pixels,
-                    .loads = 1.0 + (pixels + 1) / 2,
-                    .furtherWords = static_cast<double>(pixels / 2)};
-    return cyclesOf(step * steps(), core) + 24;
+  bool packsLike(const Tile& other) const override {
+    return Tile::packsLike(other) && sums_.weights == static_cast<const SmladTile&>(other).sums_.weights;
   }
-  double preparationCycles(int pixels, const Core& core) const override {
-    return cyclesOf(Work{.simple = 1, .loads = 0.5, .stores = 1} * (steps() * pixels), core) + 10;
-  }
-  int64_t scratchBytes() const override { return steps() * shape().pixels * 4; }
 
-  Tensor storedWeights() const override { return problem().centredWeights(DType::I8); }
+  double cycles(int pixels, int channels, const Core& core) const override {
+    const SmladShape shape = shapeOf(pixels, channels);
+    const double trips = static_cast<double>(ceilDiv(steps(), mostSteps(shape, false, core)));
+    const Work loop{.simple = 2.0 + shape.inRam, .loads = shape.registers() < registers_ ? 0.0 : 1.0, .branches = 1};
+    const double results = pixels * shape.channels;
+    const Work around{
+        .simple = 8 + (shape.weights == SmladWeights::Joined ? 0.5 * results : 0) + (trips > 1 ? results : 0),
+        .loads = 3,
+        .branches = 1};
+    return cyclesOf(workOfStep(shape) * steps(), core) + (trips > 1 ? cyclesOf(loop * trips, core) : 0) +
+           cyclesOf(around, core);
+  }
+
+  Tensor storedWeights() const override {
+    if (sums_.weights == SmladWeights::OffsetBytes) {
+      return evaluate(cast(DType::I8, cast(DType::I32, Expr::argument(0, problem().filter)) - middle()),
+                      {&*problem().weights, 1});
+    }
+    Tensor centred = problem().centredWeights(sums_.weights == SmladWeights::Halfwords ? DType::I16 : DType::I8);
+    if (sums_.weights != SmladWeights::Joined) return centred;
+    // A negative low byte borrows from the high one.
+    return Tensor::generate(centred.type(), [&](int64_t i) {
+      const bool borrows = i % problem().groupOutputChannels() % 2 == 1 && centred.at(i - 1).integer() < 0;
+      return Scalar::ofInteger(DType::I8, centred.at(i).integer() - borrows);
+    });
+  }
 
   void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const override {
     const PatchShape patch = problem().patch();
-    for (int64_t run = 0; run < patch.runs(); ++run) {
-      for (int64_t step = 0; step < stepsPerRun(); ++step) {
-        for (const int64_t k : pairAt(step)) {
-          const int64_t row = (run * patch.length + std::min(k, patch.length - 1)) * problem().outputChannels;
-          stream.append(weights, row + first, k < patch.length ? count : 0, 2);
-        }
+    const Tensor zero = Tensor::filled({1}, Scalar::ofInteger(weights.dtype(), -weightOffset()));
+    const auto append = [&](int64_t run, int64_t k, int channel) {
+      const bool exists = k < patch.length && channel < count;
+      stream.append(exists ? weights : zero,
+                    exists ? (run * patch.length + k) * problem().outputChannels + first + channel : 0);
+    };
+    const bool byChannel = sums_.weights == SmladWeights::Halfwords;
+    for (int64_t step = 0; step < steps(); ++step) {
+      const std::array<int64_t, 2> pair = pairAt(step % stepsPerRun());
+      for (int channel = 0; channel < count; channel += 2) {
+        for (int i = 0; i < 4; ++i)
+          append(step / stepsPerRun(), pair[byChannel ? i % 2 : i / 2], channel + (byChannel ? i / 2 : i % 2));
       }
     }
   }
+
+ protected:
+  virtual int inputRegisters(int pixels) const { return pixels; }
+  virtual Work workOfStep(const SmladShape& shape) const { return shape.workOfStep(0); }
+
+  int64_t stepsPerRun() const { return ceilDiv(roundUp(problem().patch().length, input().granule), 2); }
+  int64_t steps() const { return problem().patch().runs() * stepsPerRun(); }
+  bool isSmall() const { return small_; }
+  std::string shapeName() const { return fmt::format("smlad {}x{}", shape().pixels, shape().channels); }
+
+  SmladShape shapeOf(int pixels, int channels) const {
+    SmladShape shape = sums_;
+    shape.pixels = pixels;
+    shape.channels = static_cast<int>(roundUp(channels, 2));
+    return SmladShape::fitting(shape, inputRegisters(pixels), registers_).value();
+  }
+
+  /// The steps that may be written out.
+  int64_t mostSteps(const SmladShape& shape, bool sharesLoop, const Core& core) const {
+    if (small_) return 2;
+    return std::max<int64_t>(codeBudget(shape.pixels, shape.channels, sharesLoop, core) / shape.codeBytesOfStep(), 2);
+  }
+
+  /// `write` gets the most steps that it may write out.
+  Sums sum(const Block& block, Val inputs, const Vals& initial, Val& stream,
+           const std::function<void(SmladSums&, int64_t)>& write) const {
+    const SmladShape shape = shapeOf(static_cast<int>(block.patches.pixels.size()), block.channels);
+    SmladSums sums(shape, inputs, stream, initial, weightOffset());
+    write(sums, mostSteps(shape, block.sharesLoop, stream.builder->target().core()));
+    return sums.finish(stream);
+  }
+
+ private:
+  int64_t middle() const { return problem().filter == DType::U8 ? 128 : 0; }
+  int64_t weightOffset() const {
+    return sums_.weights == SmladWeights::OffsetBytes ? middle() - problem().filterZero : 0;
+  }
+
+  /// The positions in a run of the two inputs that a step multiplies.
+  std::array<int64_t, 2> pairAt(int64_t step) const {
+    const bool inQuad = 2 * step < evensFirst_;
+    const int64_t first = inQuad ? step / 2 * 4 + step % 2 : 2 * step;
+    return {first, first + (inQuad ? 2 : 1)};
+  }
+
+  SmladShape sums_;
+  int64_t evensFirst_;
+  int registers_;
+  bool small_;
+};
+
+/// Reads its patches where they lie in a band of halfwords, so that each input is widened once.
+class BandTile final : public SmladTile {
+ public:
+  static TileInput inputOf(const ProductProblem& problem) {
+    const bool isBytes = sizeOf(problem.input) == 1;
+    return {DType::I16, problem.input == DType::I8 ? 128 : 0, 2, /*isBanded=*/true,
+            isBytes && problem.channels % 4 == 0 && problem.groups == 1};
+  }
+
+  static bool suits(const ProductProblem& problem, int pixels, const Target& target) {
+    const Dims strides = Band(problem, inputOf(problem)).layout(1).strides;
+    const int64_t pixelStride =
+        problem.outputWidth == 1 ? strides[0] * problem.window[0].stride : strides[1] * problem.window[1].stride;
+    const bool isAligned =
+        pixelStride % 2 == 0 && strides[0] % 2 == 0 && (problem.groups == 1 || problem.groupChannels() % 2 == 0);
+    return problem.patch().columns == 1 && (pixels - 1) * pixelStride <= 1500 &&
+           (isAligned || target.allowsUnalignedAccess());
+  }
+
+  BandTile(const ProductProblem& problem, const SmladShape& shape, const KernelOptions& options)
+      : SmladTile(problem, shape, inputOf(problem), inputOf(problem).evensFirst ? problem.patch().length : 0, options) {
+  }
+
+  std::string name() const override { return shapeName(); }
+
+  Sums accumulate(const Block& block, Val& stream) const override {
+    const Patches& patches = block.patches;
+    return sum(block, patches.pixels[0], block.initial, stream, [&](SmladSums& sums, int64_t most) {
+      const auto run = [&] {
+        sums.repeat(stepsPerRun(), most, 1, [&] { sums.step(2 * patches.pixelStride, 4); });
+        sums.skipInputs(2 * patches.rowStride - 4 * stepsPerRun());
+      };
+      sums.repeat(patches.shape.rows, std::max<int64_t>(most / stepsPerRun(), 1), stepsPerRun(), run);
+    });
+  }
+};
+
+/// Widens its own few patches, and interleaves them. It takes any window at any alignment, and no band where there is
+/// no padding.
+class GatheringTile final : public SmladTile {
+ public:
+  GatheringTile(const ProductProblem& problem, const SmladShape& shape, const KernelOptions& options)
+      : SmladTile(problem, shape, {problem.input},
+                  sizeOf(problem.input) == 1 ? roundDown(problem.patch().length, 4) : 0, options) {}
+
+  std::string name() const override { return shapeName() + ", gathered"; }
+
+  double preparationCycles(int pixels, const Core& core) const override {
+    const Work run{.simple = 4.0 + pixels, .loads = 2, .branches = 1};
+    return cyclesOf(Work{.simple = 1, .loads = 0.75, .stores = 1} * (steps() * pixels), core) +
+           cyclesOf(run * problem().patch().runs(), core);
+  }
+  int64_t scratchBytes() const override { return steps() * shape().pixels * 4; }
 
   Patches prepare(const Patches& patches, Val scratch) const override {
     CodeBuilder& code = *scratch.builder;
@@ -54,8 +186,9 @@ class PairTile : public Tile {
     const auto pixels = static_cast<int64_t>(patches.pixels.size());
     const int64_t quads = patches.shape.length / 4;
     patches.forEachRun({words}, [&](const Vals& starts, const Vals& to) {
-      forEachBlock(code, quads, small_ ? 1 : 4, [&](Val first, int64_t count) {
-        for (int64_t i = 0; i < count; ++i) widenQuad(starts, (first + i) * 4, to[0] + (first + i) * (2 * pixels));
+      forEachBlock(code, quads, isSmall() ? 1 : 2, [&](Val first, int64_t count) {
+        for (int64_t i = 0; i < count; ++i)
+          widenQuad(starts, (first + i) * 4, to[0] + (first + i) * (2 * pixels), patches.alignment);
       });
       for (int64_t step = 2 * quads; step < stepsPerRun(); ++step) widenPair(starts, 2 * step, to[0] + step * pixels);
       return Vals{to[0] + stepsPerRun() * pixels};
@@ -64,58 +197,22 @@ class PairTile : public Tile {
   }
 
   Sums accumulate(const Block& block, Val& stream) const override {
-    const size_t pixels = block.patches.pixels.size();
-    Assembly a;
-    Registers r{.inputs = a.holding(block.patches.pixels[0]), .weights = a.holding(stream)};
-    r.sums.push_back({a.holding(block.initial.front()), a.holding(block.initial.back())});
-    while (r.sums.size() < pixels) r.sums.push_back({a.result(), a.result()});
-    r.w = {a.temporary(), a.temporary()};
-    r.x = {a.temporary(), a.temporary()};
-
-    const Unrolling plan = unroll(steps(), small_ ? 2 : 18);
-    for (int64_t step = 0; step < plan.head; ++step) writeStep(a, r, step == 0);
-    for (size_t pixel = 1; pixel < pixels && plan.head == 0; ++pixel) {
-      for (const int c : {0, 1}) a("mov {}, {}", r.sums[pixel][c], r.sums[0][c]);
-    }
-    const int stackBytes = plan.trips > 0 ? writeLoop(a, r, plan) : 0;
-    a.emit(*stream.builder, stackBytes);
-
-    stream = a[r.weights];
-    Sums sums;
-    for (const auto& pair : r.sums) sums.push_back({a[pair[0]], a[pair[1]]});
-    return sums;
+    return sum(block, block.patches.pixels[0], block.initial, stream, [&](SmladSums& sums, int64_t most) {
+      sums.repeat(steps(), most, 1, [&] { sums.step(4, 4 * std::ssize(block.patches.pixels)); });
+    });
   }
 
  private:
-  struct Registers {
-    Register inputs;
-    Register weights;
-    std::vector<std::array<Register, 2>> sums;
-    std::array<Register, 2> w;
-    std::array<Register, 2> x;
-  };
-
-  int64_t stepsPerRun() const { return ceilDiv(problem().patch().length, 2); }
-  int64_t steps() const { return problem().patch().runs() * stepsPerRun(); }
-
-  /// The positions in a run of the two inputs that a step multiplies.
-  std::array<int64_t, 2> pairAt(int64_t step) const {
-    const bool inQuad = sizeOf(problem().input) == 1 && step / 2 < problem().patch().length / 4;
-    const int64_t first = inQuad ? step / 2 * 4 + step % 2 : 2 * step;
-    return {first, first + (inQuad ? 2 : 1)};
-  }
-
   /// Two steps' worth of each pixel.
-  void widenQuad(const Vals& starts, Val k, Val to) const {
+  void widenQuad(const Vals& starts, Val k, Val to, int alignment) const {
     const int size = sizeOf(problem().input);
-    const char* widen = problem().input == DType::I8 ? "llvm.arm.sxtb16" : "llvm.arm.uxtb16";
     Vals words(2 * starts.size());
     for (size_t pixel = 0; pixel < starts.size(); ++pixel) {
       const Val source = reinterpret(starts[pixel] + k, DType::I32);
-      const Val word = load(source, 1, size);
-      const Val rotated = intrinsic("llvm.fshr", word.type, {word, word, ValOrNumber(8).beside(word)});
-      words[pixel] = size == 1 ? intrinsic(widen, word.type, {word}) : word;
-      words[starts.size() + pixel] = size == 1 ? intrinsic(widen, word.type, {rotated}) : load(source + 1, 1, size);
+      const Val word = load(source, 1, alignment);
+      words[pixel] = size == 1 ? widenBytes(word, problem().input, false) : word;
+      words[starts.size() + pixel] =
+          size == 1 ? widenBytes(word, problem().input, true) : load(source + 1, 1, alignment);
     }
     for (size_t i = 0; i < words.size(); ++i) store(to + i, words[i]);
   }
@@ -128,121 +225,85 @@ class PairTile : public Tile {
       }
     }
   }
-
-  /// The first step adds to the first pixel's sums, which hold the bias, and so reaches that pixel last.
-  static void writeStep(Assembly& a, const Registers& r, bool isFirst) {
-    const int pixels = static_cast<int>(r.sums.size());
-    a("ldr {}, [{}], #4", r.w[1], r.weights);
-    a("sxtb16 {}, {}", r.w[0], r.w[1]);
-    a("sxtb16 {0}, {0}, ror #8", r.w[1]);
-    for (int first = (pixels - 1) / 2 * 2; first >= 0; first -= 2) {
-      const std::string address =
-          first > 0 ? fmt::format("[{}, #{}]", r.inputs, 4 * first) : fmt::format("[{}], #{}", r.inputs, 4 * pixels);
-      first + 1 < pixels ? a("ldrd {}, {}, {}", r.x[0], r.x[1], address) : a("ldr {}, {}", r.x[0], address);
-      for (int pixel = std::min(first + 1, pixels - 1); pixel >= first; --pixel) {
-        for (const int c : {0, 1}) {
-          a("smlad {}, {}, {}, {}", r.sums[pixel][c], r.x[pixel - first], r.w[c], r.sums[isFirst ? 0 : pixel][c]);
-        }
-      }
-    }
-  }
-
-  /// Gives the bytes that it pushes: with no register left for a counter, the loop's end waits on the stack.
-  static int writeLoop(Assembly& a, const Registers& r, const Unrolling& plan) {
-    const bool hasCounter = a.hasFree();
-    const Register counter = hasCounter ? a.temporary() : r.x[0];
-    a("movw {}, #{}", counter, hasCounter ? plan.trips : plan.trips * plan.body * 4);
-    if (!hasCounter) a("add {0}, {1}\npush {{{0}}}", counter, r.weights);
-    a("1:");
-    for (int64_t step = 0; step < plan.body; ++step) writeStep(a, r, false);
-    hasCounter ? a("subs {}, #1\nbne 1b", counter)
-               : a("ldr {0}, [sp]\ncmp {0}, {1}\nbne 1b\nadd sp, #4", counter, r.weights);
-    return hasCounter ? 0 : 4;
-  }
-
-  bool small_;
 };
 
-/// Up to six channels of one pixel, straight from the input. Weights lie as [run][quad][channel][4].
-class VectorTile : public Tile {
+/// One pixel, whose bytes it widens as it goes. It takes no scratch.
+class VectorTile final : public SmladTile {
  public:
-  VectorTile(const ProductProblem& problem, int channels, Goal goal)
-      : Tile(problem, {1, channels, 1}, {problem.input, 0, 4}), small_(goal == Goal::Size) {}
+  VectorTile(const ProductProblem& problem, const SmladShape& shape, const KernelOptions& options)
+      : SmladTile(problem, shape, {problem.input, 0, 4}, roundUp(problem.patch().length, 4), options) {}
 
-  std::string name() const override { return fmt::format("smlad 1x{}", shape().channels); }
-
-  double cycles(int, int channels, const Core& core) const override {
-    const Work quad{.simple = 2.0 + 2 * channels,
-                    .multiplyAdds = 2.0 * channels,
-                    .loads = 1.0 + (channels + 1) / 2,
-                    .furtherWords = static_cast<double>(channels / 2)};
-    return problem().patch().runs() * (cyclesOf(quad * quads(), core) + 8) + 14;
-  }
-
-  Tensor storedWeights() const override { return problem().centredWeights(DType::I8); }
-
-  void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const override {
-    packInGroups(stream, problem(), weights, {first, first + count}, 4, count);
-  }
+  std::string name() const override { return shapeName() + ", direct"; }
 
   Sums accumulate(const Block& block, Val& stream) const override {
-    return sumRuns(block, stream, [&](const Vals& starts, const Vals& state) { return sumRun(starts[0], state); });
+    return sumRuns(block, stream, [&](const Vals& starts, Vals state) {
+      Val weights = state.back();
+      state.pop_back();
+      state = sum(block, starts[0], state, weights, [&](SmladSums& sums, int64_t most) {
+        sums.repeat(stepsPerRun() / 2, most / 2, 2, [&] { sums.stepsOnBytes(problem().input == DType::I8); });
+      })[0];
+      state.resize(block.channels);
+      state.push_back(weights);
+      return state;
+    });
   }
 
  private:
-  int64_t quads() const { return ceilDiv(problem().patch().length, 4); }
-
-  /// `state` is the sums, then the stream.
-  Vals sumRun(Val start, const Vals& state) const {
-    Assembly a;
-    const std::vector<Register> held = a.holdingAll(state);
-    const Register inputs = a.holding(start);
-    const std::array<Register, 5> temporaries{a.temporary(), a.temporary(), a.temporary(), a.temporary(),
-                                              a.temporary()};
-
-    a.repeat(unroll(quads(), small_ ? 1 : 8), [&] { writeQuad(a, held, inputs, temporaries); });
-    a.emit(*start.builder);
-    return a[held];
+  int inputRegisters(int) const override { return 2; }
+  Work workOfStep(const SmladShape& shape) const override {
+    Work work = shape.workOfStep(2);
+    work.simple += 1;
+    work.loads += 0.5;
+    return work;
   }
-
-  void writeQuad(Assembly& a, const std::vector<Register>& held, const Register& inputs,
-                 const std::array<Register, 5>& temporaries) const {
-    const auto& [even, odd, wide, w0, w1] = temporaries;
-    const char* widen = problem().input == DType::I8 ? "sxtb16" : "uxtb16";
-    a("ldr {}, [{}], #4", odd, inputs);
-    a("{0} {1}, {2}\n{0} {2}, {2}, ror #8", widen, even, odd);
-    const size_t channels = held.size() - 1;
-    for (size_t c = 0; c < channels; ++c) {
-      if (c % 2 == 0) {
-        c + 1 < channels ? a("ldrd {}, {}, [{}], #8", w0, w1, held.back()) : a("ldr {}, [{}], #4", w0, held.back());
-      }
-      a("sxtb16 {0}, {1}\nsmlad {2}, {3}, {0}, {2}", wide, c % 2 == 0 ? w0 : w1, held[c], even);
-      a("sxtb16 {0}, {1}, ror #8\nsmlad {2}, {3}, {0}, {2}", wide, c % 2 == 0 ? w0 : w1, held[c], odd);
-    }
-  }
-
-  bool small_;
 };
+
+SmladWeights weightsOf(const ProductProblem& problem, const Target& target) {
+  if (!problem.weightsFit(DType::I8))
+    return sizeOf(problem.filter) == 1 ? SmladWeights::OffsetBytes : SmladWeights::Halfwords;
+  const std::optional<Interval>& sums = problem.finishing.bounds;
+  const bool joins = sums && sums->magnitude() < 1 << 23 && problem.centredBounds()->low > -128 &&
+                     !CompressedWeights::suit(problem, target);
+  return joins ? SmladWeights::Joined : SmladWeights::Bytes;
+}
 
 }  // namespace
 
+bool suitsSmlad(const ProductProblem& problem, const Target& target) {
+  const bool hasNarrowInput = problem.input == DType::I8 || problem.input == DType::U8 || problem.input == DType::I16;
+  return target.has("mclass") && target.has("dsp") && !target.has("mve") && !target.bigEndian && hasNarrowInput &&
+         problem.accumulator == DType::I32 && problem.patch().depth() > 0 && problem.weightsFit(DType::I16);
+}
+
+Val addHalfwords(Val a, Val b) { return intrinsic("llvm.arm.sadd16", a.type, {a, b}); }
+Val subtractHalfwords(Val a, Val b) { return intrinsic("llvm.arm.ssub16", a.type, {a, b}); }
+
+Val widenBytes(Val word, DType bytes, bool odd) {
+  const Val bits = reinterpret(word, DType::U32);
+  return intrinsic(bytes == DType::I8 ? "llvm.arm.sxtb16" : "llvm.arm.uxtb16", word.type,
+                   {odd ? (bits >> 8) | (bits << 24) : bits});
+}
+
 void addArmDspTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
   const Target& target = options.target;
-  const bool hasSmlad =
-      target.has("mclass") && target.has("dsp") && target.allowsUnalignedAccess() && !target.bigEndian;
-  if (!hasSmlad || problem.accumulator != DType::I32 || problem.patch().depth() == 0 || !problem.weightsFit(DType::I8))
-    return;
-  const bool isBytes = isByteProduct(problem, DType::I8);
-
-  constexpr int64_t deepestPreparedPatch = 4096;
-  if ((isBytes || problem.input == DType::I16) && problem.patch().depth() <= deepestPreparedPatch) {
-    for (int pixels = 1; pixels <= std::min<int64_t>(4, problem.pixels()); ++pixels) {
-      tiles.push_back(std::make_unique<PairTile>(problem, pixels, options.goal));
-    }
-  }
-  if (isBytes && problem.patch().length <= UINT16_MAX) {
-    for (int channels = 1; channels <= 6; ++channels) {
-      tiles.push_back(std::make_unique<VectorTile>(problem, channels, options.goal));
+  if (!suitsSmlad(problem, target)) return;
+  constexpr int64_t deepestGatheredPatch = 4096;
+  const int registers = target.registers(DType::I32);
+  const bool readsBytes = sizeOf(problem.input) == 1 && target.allowsUnalignedAccess();
+  // For a single pixel, a widened copy would take more RAM than its few percent are worth.
+  const bool widensFirst = !readsBytes || problem.pixels() > 1;
+  SmladShape wanted{.weights = weightsOf(problem, target), .inRam = problem.stagesWeights};
+  for (wanted.pixels = 1; wanted.pixels <= std::min<int64_t>(4, problem.pixels()); ++wanted.pixels) {
+    for (wanted.channels = 2; wanted.channels <= std::min<int64_t>(8, problem.groupOutputChannels() + 1);
+         wanted.channels += 2) {
+      const std::optional<SmladShape> shape = SmladShape::fitting(wanted, wanted.pixels, registers);
+      if (shape && widensFirst && BandTile::suits(problem, wanted.pixels, target))
+        tiles.push_back(std::make_unique<BandTile>(problem, *shape, options));
+      if (shape && widensFirst && problem.patch().depth() <= deepestGatheredPatch)
+        tiles.push_back(std::make_unique<GatheringTile>(problem, *shape, options));
+      const std::optional<SmladShape> direct = SmladShape::fitting(wanted, 2, registers);
+      if (direct && wanted.pixels == 1 && readsBytes)
+        tiles.push_back(std::make_unique<VectorTile>(problem, *direct, options));
     }
   }
 }

@@ -58,7 +58,7 @@ class UnsignedWeightTile : public Tile {
     const int64_t length = problem().patch().length;
     const auto channels = static_cast<int64_t>(state.size()) - 2;
     const int size = sizeOf(problem().input);
-    Assembly a;
+    Assembly a(*start.builder);
     const Register weights = a.holding(state.back(), Kind::Low);
     const Register inputs = a.holding(start, Kind::Low);
     const Register x = a.temporary(Kind::Low);
@@ -83,7 +83,7 @@ class UnsignedWeightTile : public Tile {
       a("adds {0}, #{1}\ncmp {0}, {2}\nbne 1b", inputs, unroll_ * size, end);
     }
     writeSteps(length % unroll_);
-    a.emit(*start.builder);
+    a.emit();
     held.push_back(weights);
     return a[held];
   }
@@ -98,7 +98,7 @@ void addArmv6mTiles(const ProductProblem& problem, const KernelOptions& options,
   const bool isThumb1 = options.target.has("mclass") && !options.target.has("thumb2");
   if (!isThumb1 || !(isByteProduct(problem, DType::I16) || isWordProduct(problem)) || sizeOf(problem.filter) != 1)
     return;
-  for (int channels = 1; channels <= 8; ++channels) {
+  for (int channels = 1; channels <= (options.target.has("reserve-r9") ? 7 : 8); ++channels) {
     tiles.push_back(std::make_unique<UnsignedWeightTile>(problem, channels, options.goal));
   }
 }

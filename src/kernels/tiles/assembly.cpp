@@ -39,6 +39,10 @@ Unrolling unroll(int64_t steps, int64_t most) {
   return {steps % most, most, steps / most};
 }
 
+Assembly::Assembly(CodeBuilder& code) : code_(code) {
+  if (code.target().has("reserve-r9")) taken_.emplace_back("r9");
+}
+
 std::string Assembly::findFree(Kind kind) const {
   for (const std::string& name : registersOf(kind)) {
     if (std::ranges::find(taken_, name) == taken_.end()) return name;
@@ -82,6 +86,23 @@ Assembly::Register Assembly::reading(Val x, Kind kind) {
   return taken;
 }
 
+void Assembly::loadWords(std::span<const Load> loads) {
+  const auto isShort = [](const Load& x) {
+    return x.to.isLow() && x.pointer.isLow() && x.offset % 4 == 0 && x.offset < 128;
+  };
+  auto shortOnes = std::ranges::count_if(loads, isShort) / 2 * 2;
+  for (const Load& x : loads) {
+    (*this)("ldr{} {}, [{}, #{}]", isShort(x) && shortOnes-- > 0 ? "" : ".w", x.to, x.pointer, x.offset);
+  }
+}
+
+void Assembly::add(const Register& to, const Register& from, int64_t amount, const Register& spare) {
+  if (std::abs(amount) < 4096)
+    return (*this)("{} {}, {}, #{}", amount < 0 ? "subw" : "addw", to, from, std::abs(amount));
+  (*this)("movw {0}, #{1}\nmovt {0}, #{2}\nadd.w {3}, {4}, {0}", spare, amount & 0xffff, amount >> 16 & 0xffff, to,
+          from);
+}
+
 void Assembly::repeat(const Unrolling& plan, const std::function<void()>& writeStep) {
   for (int64_t step = 0; step < plan.head; ++step) writeStep();
   if (plan.trips == 0) return;
@@ -91,11 +112,11 @@ void Assembly::repeat(const Unrolling& plan, const std::function<void()>& writeS
   (*this)("subs {}, #1\nbne 1b", counter);
 }
 
-void Assembly::emit(CodeBuilder& code, int stackBytes, bool writesMemory) {
+void Assembly::emit(int stackBytes, bool writesMemory) {
   std::string constraints;
   for (const std::string& name : resultNames_) constraints += fmt::format("={{{}}},", name);
   constraints += inputConstraints_ + clobbers_ + (writesMemory ? "~{memory},~{cc}" : "~{cc}");
-  results_ = MachineBuilder::of(code).assembly(text_, constraints, resultTypes_, inputs_, stackBytes);
+  results_ = MachineBuilder::of(code_).assembly(text_, constraints, resultTypes_, inputs_, stackBytes);
 }
 
 Val Assembly::operator[](const Register& name) const {

@@ -26,10 +26,15 @@ class Assembly {
   /// Formats as the register's name.
   struct Register {
     std::string name;
+
+    bool isLow() const { return name.size() == 2 && name[0] == 'r' && name[1] < '8'; }
   };
 
   /// Many instructions of Armv6-M reach only r0 to r7, and Helium sums only into even registers.
   enum class Kind : uint8_t { Any, Low, High, Even, Odd, Link, Float, Vector };
+
+  /// It leaves alone the registers that the target reserves.
+  explicit Assembly(CodeBuilder& code);
 
   /// Its contents are lost after the block.
   Register temporary(Kind kind = Kind::Any);
@@ -46,10 +51,21 @@ class Assembly {
     text_ += fmt::vformat(line, fmt::make_format_args(arguments...)) + "\n";
   }
 
+  struct Load {
+    Register to;
+    Register pointer;
+    int64_t offset = 0;
+  };
+  /// Words, back to back: on a Cortex-M3 or M4 each but the first then takes one cycle. Short encodings come in pairs,
+  /// since a wide instruction that lies across two words of code can take a cycle more.
+  void loadWords(std::span<const Load> loads);
+  /// With a wide instruction, or three and the help of `spare`.
+  void add(const Register& to, const Register& from, int64_t amount, const Register& spare);
+
   /// Takes a register to count in, if there is a loop. Needs Thumb-2.
   void repeat(const Unrolling& plan, const std::function<void()>& writeStep);
 
-  void emit(CodeBuilder& code, int stackBytes = 0, bool writesMemory = false);
+  void emit(int stackBytes = 0, bool writesMemory = false);
   /// What a result holds after `emit`.
   Val operator[](const Register& name) const;
   Vals operator[](std::span<const Register> names) const;
@@ -58,6 +74,7 @@ class Assembly {
   std::string findFree(Kind kind) const;
   Register take(Kind kind);
 
+  CodeBuilder& code_;
   std::string text_;
   std::vector<std::string> taken_;
   std::vector<std::string> resultNames_;

@@ -91,7 +91,7 @@ class HeliumTile : public Tile {
 
   Sums accumulate(const Block& block, Val& stream) const override {
     const Vals& pixels = block.patches.pixels;
-    Assembly a;
+    Assembly a(*stream.builder);
     Registers r{.weights = a.holding(stream, Kind::Odd)};
     for (const Val pixel : pixels) {
       r.pixels.push_back(a.reading(pixel, Kind::Odd));
@@ -101,7 +101,7 @@ class HeliumTile : public Tile {
     while (r.vectors.size() < 3) r.vectors.push_back(a.temporary(Kind::Vector));
     if (!usesOffsets()) r.counter = a.temporary(Kind::Link);
     for (int pass = 0; pass < passes(); ++pass) writePass(a, r, pass);
-    a.emit(*stream.builder);
+    a.emit();
 
     stream = a[r.weights];
     Sums sums;

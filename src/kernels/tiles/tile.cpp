@@ -14,12 +14,20 @@ double overBlocks(int64_t count, int block, const std::function<double(int)>& co
   return static_cast<double>(whole) * cost(block) + (rest > 0 ? cost(rest) : 0);
 }
 
-double totalCost(const Tile& tile, const ProductProblem& problem, const Core& core) {
+double totalCost(const Tile& tile, const ProductProblem& problem, const KernelOptions& options) {
   const TileShape& shape = tile.shape();
-  const int64_t channels = problem.groupOutputChannels();
   // Each shorter block is another copy of the code, which should have to earn its place.
-  const int shorterBlocks = (problem.pixels() % shape.pixels != 0) + (channels % shape.channels != 0);
-  return tile.cyclesOfPixels(problem.pixels(), core) * (1 + 0.01 * shorterBlocks);
+  const int shorterBlocks =
+      (problem.pixels() % shape.pixels != 0) + (problem.groupOutputChannels() % shape.channels != 0);
+  const Core& core = options.target.core();
+  if (core.caches) return tile.cyclesOfPixels(problem.pixels(), core) * (1 + 0.01 * shorterBlocks);
+  if (options.goal != Goal::Ram)
+    return tile.cyclesOfRows(problem.outputHeight, options.target) * (1 + 0.01 * shorterBlocks);
+
+  // It may get one row at a time, and this much scratch is as bad as twice the time.
+  constexpr double dearScratch = 4 << 10;
+  const int64_t band = Band::isNeeded(problem, tile.input()) ? Band(problem, tile.input()).bytes(1) : 0;
+  return tile.cyclesOfRows(1, options.target) * (1 + static_cast<double>(band + tile.scratchBytes()) / dearScratch);
 }
 
 Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
@@ -27,18 +35,24 @@ Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
   for (const auto add :
        {addX86Tiles, addNeonTiles, addHeliumTiles, addArmDspTiles, addArmv6mTiles, addVfpTiles, addPortableTiles})
     add(problem, options, tiles);
+  std::erase_if(tiles, [&](const auto& tile) {
+    // With staged weights, a tile would prepare its patches again for each block.
+    if (tile->scratchBytes() > 0) return problem.stagesWeights || problem.isPrepared;
+    return problem.isPrepared &&
+           (tile->input().dtype != problem.input || problem.patch().length % tile->input().granule != 0);
+  });
   return tiles;
 }
 
 /// The sum, over the uses, of what packing the weights as `tile` does slows each against its best.
 double slowdownOfPacking(const Tile& tile, std::span<const ProductProblem> uses, std::span<const Tiles> tilesOfUses,
-                         const Core& core) {
+                         const KernelOptions& options) {
   double sum = 0;
   for (size_t i = 0; i < uses.size(); ++i) {
     double best = std::numeric_limits<double>::infinity();
     double bestAlike = best;
     for (const auto& other : tilesOfUses[i]) {
-      const double cost = totalCost(*other, uses[i], core);
+      const double cost = totalCost(*other, uses[i], options);
       best = std::min(best, cost);
       if (other->packsLike(tile)) bestAlike = std::min(bestAlike, cost);
     }
@@ -55,11 +69,40 @@ bool Tile::packsLike(const Tile& other) const {
 
 double Tile::cyclesOfPixels(int64_t pixels, const Core& core) const {
   const int64_t channels = problem_.groupOutputChannels();
-  const double waits = core.caches || !problem_.weights ? 0 : cyclesToFetch(problem_.groupWeightBytes(), core);
+  double ofConstants = 0;
+  if (!core.caches) {
+    const int64_t constants = channels * problem_.finishing.constants;
+    ofConstants = cyclesOf(Work{.loads = 1} * (static_cast<double>(constants) / shape_.lanes), core);
+    if (problem_.weights && !problem_.stagesWeights)
+      ofConstants += cyclesToFetch(problem_.groupWeightBytes() + 4 * constants, core);
+  }
   return overBlocks(pixels, shape_.pixels, [&](int count) {
-    return waits + preparationCycles(count, core) +
+    return ofConstants + preparationCycles(count, core) +
            overBlocks(channels, shape_.channels, [&](int block) { return cycles(count, block, core); });
   });
+}
+
+double Tile::cyclesOfRows(int64_t rows, const Target& target) const {
+  const bool rowsAdjoin = problem_.outputWidth == 1 ||
+                          (problem_.window[0].stride == 1 && problem_.window[1].span() == problem_.window[1].stride);
+  const int64_t spans = input_.isBanded && !rowsAdjoin ? rows : 1;
+  const double ofGroup =
+      static_cast<double>(spans) * cyclesOfPixels(rows / spans * problem_.outputWidth, target.core());
+  const double ofBand = Band::isNeeded(problem_, input_) ? Band(problem_, input_).cycles(rows, target) : 0;
+  return static_cast<double>(problem_.groups) * ofGroup + ofBand;
+}
+
+int64_t Tile::codeBudget(int pixels, int channels, bool sharesLoop, const Core& core) const {
+  constexpr double bytesPerCycle = 3;
+  constexpr int64_t loopBytes = 112;
+  constexpr int64_t shorterBlockBytes = 128;
+  const bool isShorter = pixels < shape_.pixels || channels < shape_.channels;
+  if (isShorter && sharesLoop) return shorterBlockBytes;
+  const Finishing& finishing = problem_.finishing;
+  const double epilogue = channels * (pixels * finishing.cyclesPerResult + finishing.constants) * bytesPerCycle;
+  const auto others = static_cast<int64_t>(sharesLoop ? 1.6 * epilogue + shorterBlockBytes : epilogue);
+  // Where the epilogue leaves no room, the inner loop at least is not to be refetched.
+  return std::max(core.codeCacheBytes - loopBytes - others, core.codeCacheBytes / 4);
 }
 
 Vals Patches::forEachRun(const Vals& carried, const std::function<Vals(const Vals&, const Vals&)>& body) const {
@@ -111,20 +154,19 @@ void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Ten
 }
 
 std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOptions& options) {
-  const Core& core = options.target.core();
   std::vector<Tiles> tilesOfUses;
   for (const ProductProblem& use : problem.uses) tilesOfUses.push_back(tilesFor(use, options));
   Tiles tiles = tilesFor(problem, options);
   if (!tilesOfUses.empty()) {
     const Tile& common = **std::ranges::min_element(tilesOfUses.front(), {}, [&](const auto& tile) {
-      return slowdownOfPacking(*tile, problem.uses, tilesOfUses, core);
+      return slowdownOfPacking(*tile, problem.uses, tilesOfUses, options);
     });
     const auto packsOtherwise = [&](const auto& tile) { return !tile->packsLike(common); };
     // A use stands for all nodes with its input's shape, and another of those may lack the packing.
     if (!std::ranges::all_of(tiles, packsOtherwise)) std::erase_if(tiles, packsOtherwise);
   }
   return std::move(
-      *std::ranges::min_element(tiles, {}, [&](const auto& tile) { return totalCost(*tile, problem, core); }));
+      *std::ranges::min_element(tiles, {}, [&](const auto& tile) { return totalCost(*tile, problem, options); }));
 }
 
 }  // namespace ingot

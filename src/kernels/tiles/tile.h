@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/conv/band.h"
 #include "kernels/conv/epilogue.h"
 #include "kernels/conv/problem.h"
 #include "kernels/conv/weight_stream.h"
@@ -20,6 +21,11 @@ struct Patches {
   Vals pixels;
   std::function<Val(Val)> rowOffset;
   int64_t columnStride = 0;
+  /// For a banded input: from one pixel to the next, and from one row of a patch to the next.
+  int64_t pixelStride = 0;
+  int64_t rowStride = 0;
+  /// Of the start of every run, in bytes.
+  int alignment = 1;
 
   /// Generates `body` for the start of each run, in every pixel.
   Vals forEachRun(const Vals& carried, const std::function<Vals(const Vals& starts, const Vals&)>& body) const;
@@ -46,17 +52,6 @@ struct TileShape {
   int lanes = 1;
 };
 
-/// How a tile wants its input.
-struct TileInput {
-  DType dtype;
-  /// Added to each element.
-  int64_t offset = 0;
-  /// It reads whole multiples of this many elements, whatever the length of a run.
-  int granule = 1;
-
-  bool operator==(const TileInput&) const = default;
-};
-
 /// Sums the products of a few pixels' patches with a few channels' weights, in registers:
 ///
 ///   sums[p][c] = initial[c] + sum over k of patch[p][k] * (weights[k][c] - filterZero)
@@ -81,6 +76,8 @@ class Tile {
   virtual double preparationCycles(int /*pixels*/, const Core& /*core*/) const { return 0; }
   /// Of all of a group's channels at some neighbouring pixels. Without caches, each tile waits for the weights.
   double cyclesOfPixels(int64_t pixels, const Core& core) const;
+  /// Of all groups in whole rows, with their band.
+  double cyclesOfRows(int64_t rows, const Target& target) const;
 
   /// The weights in the form that `pack` takes them.
   virtual Tensor storedWeights() const = 0;
@@ -98,12 +95,17 @@ class Tile {
     Vals initial;
     UnpackedFilter unpacked;
     std::optional<Lookahead> lookahead;
+    /// The loop around it also has a shorter block, so that the two share the code cache.
+    bool sharesLoop = false;
   };
   /// Moves `stream` past what `pack` wrote, to the end of its section.
   virtual Sums accumulate(const Block& block, Val& stream) const = 0;
 
  protected:
   const ProductProblem& problem() const { return problem_; }
+
+  /// The code that `accumulate` may take, so that the loop around it and the epilogue stay in the code cache.
+  int64_t codeBudget(int pixels, int channels, bool sharesLoop, const Core& core) const;
 
   /// Generates `sumRun` for each run. It maps the sums, pixel by pixel, and then `weights` to their next values.
   static Sums sumRuns(const Block& block, Val& weights,

@@ -63,7 +63,7 @@ class VfpTile : public Tile {
   };
 
   Vals sumRun(const Vals& starts, const Vals& state) const {
-    Assembly a;
+    Assembly a(*starts[0].builder);
     Operands r{a.holdingAll(std::span(state).first(state.size() - 1), Kind::Float), a.holdingAll(starts),
                a.holding(state.back())};
     const auto pixels = static_cast<int64_t>(starts.size());
@@ -76,7 +76,7 @@ class VfpTile : public Tile {
     const int64_t most = small_ ? 1 : std::max<int64_t>(128 / (sums * depth_), 1);
     a.repeat(unroll(length / depth_, most), [&] { writeSteps(a, r, depth_); });
     writeSteps(a, r, static_cast<int>(length % depth_));
-    a.emit(*starts[0].builder);
+    a.emit();
     r.sums.push_back(r.stream);
     return a[r.sums];
   }
