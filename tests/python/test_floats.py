@@ -87,6 +87,12 @@ def test_float16_keeps_the_range_of_float32_between_nodes(ingot):
         np.testing.assert_array_equal(got, want)
 
 
+def test_a_float16_product_takes_a_factor_that_float16_cannot_hold(ingot):
+    g = Graph()
+    g.case("Gemm", g.input(np.float16([[1024]])), np.float16([[1024]]), alpha=2.0**-30)
+    assert run(ingot, g)[0] == 2**-10
+
+
 def test_an_explicit_cast_to_float16_rounds(ingot):
     g = Graph()
     for dtype in (f32, np.float64):

@@ -76,7 +76,12 @@ def test_glow_is_a_layer_on_top():
 
 
 def test_nothing_changes_a_finished_graph_or_program():
-    assert files_with(r"\n *mutable \w|const_cast<(Node|Graph|Program)", "graph", "schedule", "codegen", "bundle", "glow", "api") == set()
+    assert (
+        files_with(
+            r"\n *mutable \w|const_cast<(Node|Graph|Program)", "graph", "schedule", "codegen", "bundle", "glow", "api"
+        )
+        == set()
+    )
     assert files_with(r"(?<!const )\bProgram&", "codegen", "bundle", "glow") == set()
 
 

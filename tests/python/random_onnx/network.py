@@ -72,6 +72,9 @@ class Tensor:
     def tolerance(self) -> Array:
         """For each element. Twins are off by 4e-6 of a sum's terms, which makes this 1e-4 of them."""
         strays = np.max([np.abs(twin.astype(np.float64) - self.value) for twin in self.twins], axis=0)
+        if self.dtype == np.float16 and not self.is_exact:
+            # So few digits let two blurs cancel exactly.
+            strays = np.maximum(strays, sizes(self.value) * 2**-11)
         return np.asarray(np.minimum(25 * strays + np.finfo(np.float32).tiny, widest_tolerance(self.value)))
 
     @property

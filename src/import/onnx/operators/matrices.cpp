@@ -30,7 +30,7 @@ Results matMul(const Call& call) {
 
 Value times(GraphBuilder& builder, Value x, double factor) {
   if (factor == 1) return x;
-  const DType working = isFloat(x.dtype()) ? x.dtype() : DType::F64;
+  const DType working = isFloat(x.dtype()) ? workingType(x.dtype()) : DType::F64;
   return builder.map([&](Expr value) { return cast(x.dtype(), cast(working, value) * factor); }, x);
 }
 
