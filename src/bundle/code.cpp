@@ -2,7 +2,7 @@
 #include "bundle/bundle.h"
 #include "bundle/symbol_table.h"
 #include "bundle/weights.h"
-#include "codegen/weights_hash.h"
+#include "lower/weights_hash.h"
 
 namespace ingot {
 namespace {

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bundle/debug/debugging.h"
-#include "codegen/weights_hash.h"
+#include "lower/weights_hash.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
 

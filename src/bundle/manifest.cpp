@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bundle/bundle.h"
-#include "codegen/weights_hash.h"
+#include "lower/weights_hash.h"
 
 namespace ingot {
 namespace {

@@ -12,7 +12,7 @@
 #include "codegen/back_end.h"
 #include "codegen/custom_bitcode.h"
 #include "codegen/forms.h"
-#include "codegen/lower.h"
+#include "codegen/llvm_module.h"
 #include "codegen/machine.h"
 #include "codegen/object_file.h"
 #include "codegen/outside_tools.h"
@@ -87,7 +87,7 @@ class Compilation {
     checkObjectOptions(options.object, target, machine_->getTargetTriple());
     module_->setTargetTriple(machine_->getTargetTriple());
     module_->setDataLayout(machine_->createDataLayout());
-    extraStack_ = lowerProgram(entries, target, options, *module_);
+    extraStack_ = fillModule(entries, target, options, *module_);
     verify();
     runPasses(*module_, pipeline, *machine_);
     linkCustomBitcode(options.object.customBitcode, customFunctions_, *module_, *machine_);
@@ -163,14 +163,6 @@ class Compilation {
 };
 
 }  // namespace
-
-std::vector<Export> exportsOf(const EntryPoint& entry) {
-  const auto& [name, program] = entry;
-  std::vector<Export> exports{{Export::Job::Inference, name, program}};
-  if (program.threads > 0) exports.push_back({Export::Job::ParallelInference, parallelSymbol(name), program});
-  if (!program.states.empty()) exports.push_back({Export::Job::Reset, resetSymbol(name), program});
-  return exports;
-}
 
 ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options) {
   return Compilation(entries, target, options).finish();

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "codegen/constant_data.h"
-#include "codegen/debug/plan.h"
 #include "ingot/object_options.h"
+#include "lower/lower.h"
 #include "schedule/program.h"
 #include "support/bytes.h"
 #include "target/target.h"
@@ -21,36 +21,6 @@ Target describeTarget(const TargetSpec& spec);
 
 /// Whether this process can execute the target's code.
 bool runsOnHost(const Target& target);
-
-/// The programs of one object share their regions.
-struct EntryPoint {
-  std::string name;
-  const Program& program;
-};
-
-inline std::string resetSymbol(const std::string& name) { return name + "_reset"; }
-inline std::string parallelSymbol(const std::string& name) { return name + "_parallel"; }
-
-/// One exported function of an entry point.
-struct Export {
-  enum class Job : uint8_t { Inference, ParallelInference, Reset };
-
-  Job job;
-  std::string symbol;
-  const Program& program;
-
-  const Block& steps() const { return job == Job::Reset ? program.reset : program.inference; }
-  Signature signature() const { return signatureOf(program.regions, job == Job::ParallelInference); }
-};
-
-/// The inference; the parallel one if the program has threads; and the reset if it has state.
-std::vector<Export> exportsOf(const EntryPoint& entry);
-
-/// `int SYMBOL(const uint8_t* constants)`, which gives 0 if their `WeightsHash` is `id`.
-struct WeightsCheck {
-  std::string symbol;
-  uint32_t id = 0;
-};
 
 struct CodegenOptions {
   /// Begins the names of internal functions.

@@ -4,6 +4,10 @@
 
 #include <llvm/IR/Module.h>
 
+#include "codegen/codegen.h"
+#include "schedule/calls.h"
+#include "target/variants.h"
+
 namespace ingot {
 namespace {
 
@@ -77,14 +81,27 @@ Val bestVariant(CodeBuilder& code, std::span<const Target> variants) {
 
 }  // namespace
 
-llvm::Function* addChooser(Functions& baseline, std::span<const Target> variants) {
-  llvm::Function* chooser = baseline.declareInternal("_choose", 0);
-  llvm::Type* type = llvm::Type::getInt32Ty(chooser->getContext());
-  auto* choice = baseline.module().getOrInsertGlobal(baseline.module().getName().str() + "_variant", type);
+std::vector<Target> usefulVariants(std::span<const EntryPoint> entries, const Target& target) {
+  bool hasWordPairs = false;
+  for (const EntryPoint& entry : entries) {
+    forEachCall(entry.program.inference,
+                [&](const Call& call) { hasWordPairs |= call.kernel->facts().multipliesWordPairs; });
+  }
+  std::vector<Target> variants;
+  for (const Variant& variant : variantsOf(target.spec)) {
+    if (variant.onlyForWordPairs && !hasWordPairs) continue;
+    variants.emplace_back(describeTarget(variant.spec)).features.emplace(sharedLayoutFeature);
+  }
+  return variants.empty() ? std::vector{target} : variants;
+}
+
+void writeChooser(LlvmBuilder& code, std::span<const Target> variants) {
+  llvm::Module& module = *code.function().getParent();
+  llvm::Type* type = code.ir().getInt32Ty();
+  auto* choice = module.getOrInsertGlobal(module.getName().str() + "_variant", type);
   choice->setLinkage(llvm::GlobalValue::InternalLinkage);
   choice->setInitializer(llvm::Constant::getNullValue(type));
 
-  LlvmBuilder code(*chooser, baseline.target());
   const Val address = code.addressOf(*choice, DType::U32);
   // Threads that race here all store the same aligned word.
   const Val known = load(address);
@@ -94,20 +111,6 @@ llvm::Function* addChooser(Functions& baseline, std::span<const Target> variants
     return Vals{best};
   };
   code.finishWith(code.branch(equal(known, 0), choose, [&] { return Vals{known}; })[0]);
-  return chooser;
-}
-
-void writeDispatch(llvm::Function& entry, const Target& baseline, llvm::Function& chooser,
-                   std::span<llvm::Function* const> choices) {
-  LlvmBuilder code(entry, baseline);
-  Vals arguments;
-  for (unsigned i = 0; i < entry.arg_size(); ++i) arguments.push_back(code.argument(i, pointerTo(DType::U8)));
-  const Val number = code.call(&chooser, {});
-  const std::function<Vals(size_t)> oneOfFirst = [&](size_t count) {
-    const auto last = [&] { return Vals{code.call(choices[count - 1], arguments)}; };
-    return count == 1 ? last() : code.branch(equal(number, count), last, [&] { return oneOfFirst(count - 1); });
-  };
-  code.finishWith(oneOfFirst(choices.size())[0]);
 }
 
 }  // namespace ingot

@@ -3,16 +3,15 @@
 
 #include <span>
 
-#include "codegen/functions.h"
+#include "codegen/llvm_builder.h"
 
 namespace ingot {
 
-/// Adds `int (void)`, which gives the number, counted from 1, of the last variant that the processor and its operating
-/// system support. It asks them once, and keeps the answer in one word of .bss. `baseline` is the first variant's.
-llvm::Function* addChooser(Functions& baseline, std::span<const Target> variants);
+/// The target itself, unless it chooses its instructions at run time.
+std::vector<Target> usefulVariants(std::span<const EntryPoint> entries, const Target& target);
 
-/// Makes `entry` pass its arguments on to the one of `choices` that the chooser names.
-void writeDispatch(llvm::Function& entry, const Target& baseline, llvm::Function& chooser,
-                   std::span<llvm::Function* const> choices);
+/// For `Module::defineChooser`. It asks the processor and its operating system once, and keeps the answer in one word
+/// of .bss.
+void writeChooser(LlvmBuilder& code, std::span<const Target> variants);
 
 }  // namespace ingot

@@ -1,4 +1,4 @@
-// What it takes to call the application's own C functions.
+// What it takes to call the application's own C functions, and the C library's.
 #include <llvm/IR/Module.h>
 
 #include "codegen/llvm_builder.h"
@@ -7,8 +7,6 @@
 
 namespace ingot {
 namespace {
-
-constexpr ValType bytePointer{DType::U8, 1, /*pointer=*/true};
 
 /// Byte arrays may hold a FlexBuffer, whose readers expect its numbers to be aligned.
 constexpr uint64_t constantArrayAlignment = 8;
@@ -22,14 +20,12 @@ Val LlvmBuilder::constantArray(const Tensor& contents) {
   auto* type = llvm::ArrayType::get(elements.at(0)->getType(), elements.size());
   llvm::Constant* initializer = llvm::ConstantArray::get(type, elements);
 
-  // Kernels share a function only if they name the same arrays.
-  llvm::Module& module = *function_.getParent();
-  for (llvm::GlobalVariable& known : module.globals()) {
-    if (known.hasPrivateLinkage() && known.getInitializer() == initializer) return addressOf(known, contents.dtype());
+  llvm::GlobalVariable*& array = arrays_[initializer];
+  if (!array) {
+    array = new llvm::GlobalVariable(*function_.getParent(), type, /*isConstant=*/true,
+                                     llvm::GlobalValue::PrivateLinkage, initializer);
+    array->setAlignment(llvm::Align(constantArrayAlignment));
   }
-  auto* array =
-      new llvm::GlobalVariable(module, type, /*isConstant=*/true, llvm::GlobalValue::PrivateLinkage, initializer);
-  array->setAlignment(llvm::Align(constantArrayAlignment));
   return addressOf(*array, contents.dtype());
 }
 
@@ -45,7 +41,7 @@ Val LlvmBuilder::stackRecords(std::span<const Vals> records) {
       ir_.CreateStore(unwrap(records[i].at(j)), ir_.CreateConstInBoundsGEP2_32(record, array, i, j));
     }
   }
-  return wrap(array, bytePointer);
+  return wrap(array, pointerTo(DType::U8));
 }
 
 Val LlvmBuilder::callApplication(std::string_view name, std::optional<DType> result, std::span<const Val> operands) {
@@ -65,6 +61,27 @@ Val LlvmBuilder::callApplication(std::string_view name, std::optional<DType> res
     if (!operands[i].type.pointer) call->addParamAttr(i, llvm::Attribute::SExt);
   }
   return result ? wrap(call, results[0]) : Val{};
+}
+
+void LlvmBuilder::callParallelFor(Val parallelFor, Val pool, Function task, Val context, Val count) {
+  const std::vector<llvm::Value*> operands{unwrap(pool), &llvmFunction(task), unwrap(context), unwrap(count)};
+  std::vector<llvm::Type*> types;
+  for (const llvm::Value* operand : operands) types.push_back(operand->getType());
+  ir_.CreateCall(llvm::FunctionType::get(ir_.getVoidTy(), types, /*isVarArg=*/false), unwrap(parallelFor), operands);
+}
+
+Val LlvmBuilder::callLibc(const char* name, ValType result, Vals operands, const std::optional<Vals>& more) {
+  llvm::Module& module = *function_.getParent();
+  if (!module.getNamedValue(name)) {
+    auto* type = llvm::FunctionType::get(typeOf(result), signature({}, operands)->params(), more.has_value());
+    llvm::Function::Create(type, llvm::Function::ExternalLinkage, name, module)->addFnAttr(applicationAttribute);
+  }
+  llvm::Function* function = module.getFunction(name);
+  if (!function || !function->hasFnAttribute(applicationAttribute)) {
+    usageError("the bundle cannot define '{}', since it calls that function of the C library", name);
+  }
+  if (more) operands.insert(operands.end(), more->begin(), more->end());
+  return wrap(ir_.CreateCall(function, unwrap(operands)), result);
 }
 
 }  // namespace ingot

@@ -1,38 +1,45 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
 #include <llvm/IR/IRBuilder.h>
 
 #include "kernels/tiles/machine_builder.h"
+#include "lower/module.h"
 
 namespace ingot {
 
 /// Marks the declaration of a function that `callApplication` names.
 inline constexpr const char* applicationAttribute = "ingot-application";
 
+/// A module's, by their contents. Kernels share a function only if they name the same arrays.
+using ConstantArrays = std::map<llvm::Constant*, llvm::GlobalVariable*>;
+
+inline llvm::Function& llvmFunction(Function function) { return *static_cast<llvm::Function*>(function.handle); }
+
 /// Fills in a function that returns C's `int` or nothing. Values are in llvm_values.cpp; calls and control flow in
-/// llvm_control.cpp; intrinsics in llvm_intrinsics.cpp; and what custom operators need in llvm_application.cpp.
-class LlvmBuilder final : public MachineBuilder {
+/// llvm_control.cpp; intrinsics in llvm_intrinsics.cpp; and calls out of the bundle in llvm_application.cpp.
+class LlvmBuilder final : public FunctionBuilder, public MachineBuilder {
  public:
-  LlvmBuilder(llvm::Function& function, const Target& target);
+  LlvmBuilder(llvm::Function& function, const Target& target, ConstantArrays& arrays);
 
-  Val argument(unsigned position, ValType type) { return wrap(function_.getArg(position), type); }
-  Val addressOf(llvm::GlobalValue& global, DType dtype) { return wrap(&global, {dtype, 1, /*pointer=*/true}); }
-  /// Gives the callee's status, if it returns one.
-  Val call(llvm::FunctionCallee callee, const Vals& operands);
-  /// Ends the function. Without a status, its result means nothing and costs no instruction.
-  void finish(bool withStatus);
-  void finishWith(Val result) { ir_.CreateRet(unwrap(result)); }
-
+  llvm::Function& function() const { return function_; }
+  Val addressOf(llvm::GlobalValue& global, DType dtype) { return wrap(&global, pointerTo(dtype)); }
   /// For what the builder has no word for, such as debug information.
   llvm::IRBuilder<>& ir() { return ir_; }
-
-  bool canFail() const { return failure_ != nullptr; }
   /// The most that one piece of inline assembly pushes.
   int assemblyStackBytes() const { return assemblyStackBytes_; }
+
+  Val argument(unsigned position, ValType type) override { return wrap(function_.getArg(position), type); }
+  Val call(Function callee, const Vals& operands) override;
+  void callParallelFor(Val parallelFor, Val pool, Function task, Val context, Val count) override;
+  Val callLibc(const char* name, ValType result, Vals operands, const std::optional<Vals>& more) override;
+  bool canFail() const override { return failure_ != nullptr; }
+  void finish(bool withStatus) override;
+  void finishWith(Val result) override { ir_.CreateRet(unwrap(result)); }
 
   const Target& target() const override { return target_; }
   Val constant(std::span<const Scalar> lanes) override;
@@ -89,6 +96,7 @@ class LlvmBuilder final : public MachineBuilder {
 
   llvm::Function& function_;
   const Target& target_;
+  ConstantArrays& arrays_;
   llvm::IRBuilder<> ir_;
   /// The status in the block that all failures lead to.
   llvm::PHINode* failure_ = nullptr;

@@ -52,8 +52,8 @@ Vals LlvmBuilder::resultsOf(llvm::CallInst* call, std::span<const ValType> resul
   return values;
 }
 
-Val LlvmBuilder::call(llvm::FunctionCallee callee, const Vals& operands) {
-  llvm::CallInst* call = ir_.CreateCall(callee, unwrap(operands));
+Val LlvmBuilder::call(Function callee, const Vals& operands) {
+  llvm::CallInst* call = ir_.CreateCall(&llvmFunction(callee), unwrap(operands));
   return call->getType()->isVoidTy() ? Val{} : wrap(call, {target_.intType});
 }
 

@@ -75,8 +75,11 @@ void ensureSameType(Val a, Val b) {
 
 }  // namespace
 
-LlvmBuilder::LlvmBuilder(llvm::Function& function, const Target& target)
-    : function_(function), target_(target), ir_(llvm::BasicBlock::Create(function.getContext(), "entry", &function)) {}
+LlvmBuilder::LlvmBuilder(llvm::Function& function, const Target& target, ConstantArrays& arrays)
+    : function_(function),
+      target_(target),
+      arrays_(arrays),
+      ir_(llvm::BasicBlock::Create(function.getContext(), "entry", &function)) {}
 
 llvm::Value* LlvmBuilder::unwrap(Val x) const {
   ensure(x && x.builder == this, "a value is missing, or belongs to another function");

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "codegen/back_end.h"
-#include "codegen/lower.h"
+#include "codegen/llvm_module.h"
 
 namespace ingot {
 

@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "codegen/weights_hash.h"
+#include "lower/weights_hash.h"
 #include "run/in_process.h"
 #include "run/manifest_reader.h"
 #include "support/error.h"

@@ -4,9 +4,12 @@
 
 namespace ingot {
 
-/// A builder that can also name any instruction of the processor, as the tiles of one instruction set need.
-class MachineBuilder : public CodeBuilder {
+/// What a builder also implements if it can name any instruction of the processor, as the tiles of one instruction set
+/// need.
+class MachineBuilder {
  public:
+  virtual ~MachineBuilder() = default;
+
   static MachineBuilder& of(CodeBuilder& code) { return dynamic_cast<MachineBuilder&>(code); }
 
   /// An LLVM intrinsic without its type suffixes, such as "llvm.x86.avx2.pmadd.wd".

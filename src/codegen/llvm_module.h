@@ -15,8 +15,8 @@ namespace ingot {
 /// The stack that a function uses beyond the frame that the back end gives it, by the function's name.
 using ExtraStack = std::map<std::string, int64_t, std::less<>>;
 
-/// Adds the entries and the data to the module, and one internal function for each distinct kernel that they call.
-ExtraStack lowerProgram(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options,
-                        llvm::Module& module);
+/// Adds the entries, their kernels and the data to the module.
+ExtraStack fillModule(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options,
+                      llvm::Module& module);
 
 }  // namespace ingot

@@ -1,4 +1,4 @@
-// What the code generator adds so that one can see inside a bundle. It shows no LLVM type. The pointers are into the
+// What the code generator adds so that one can see inside a bundle. The pointers are into the
 // programs, and only for looking up.
 #pragma once
 

@@ -1,4 +1,4 @@
-#include "codegen/debug/dwarf.h"
+#include "codegen/dwarf.h"
 
 #include <algorithm>
 

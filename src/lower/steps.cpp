@@ -1,6 +1,7 @@
-#include "codegen/steps.h"
+#include "lower/steps.h"
 
 #include <algorithm>
+#include <map>
 
 #include "support/error.h"
 
@@ -9,7 +10,7 @@ namespace {
 
 const Call& callOf(const Step& step) { return std::get<Call>(step.action); }
 
-/// LLVM allocates registers in a time that grows faster than the function, so a longer block is written in parts.
+/// Compilers allocate registers in a time that grows faster than the function, so a longer block is written in parts.
 constexpr size_t longestBlock = 512;
 constexpr size_t stepsOfPart = 128;
 
@@ -22,13 +23,13 @@ size_t lengthOfPart(std::span<const Step> block) {
 
 class StepWriter {
  public:
-  StepWriter(const Export& exported, Functions& functions, llvm::Function& function)
+  StepWriter(const Export& exported, Functions& functions, Function function)
       : export_(exported),
         signature_(exported.signature()),
         regions_(exported.program.regions.spaces.size()),
         functions_(functions),
-        function_(function),
-        code_(function, functions.target()) {}
+        builder_(functions.define(function)),
+        code_(*builder_) {}
 
   void writeEntry(Debugger& debugger) {
     debug_.emplace(debugger, code_).describe(export_);
@@ -68,9 +69,9 @@ class StepWriter {
   void callPart(std::span<const Step> steps) {
     Vals arguments = parameters_;
     for (const Val trip : trips_) arguments.push_back(code_.reinterpret(trip, pointerTo(DType::U8)));
-    llvm::Function* function = functions_.declareInternal(".part", arguments.size());
+    const Function function = functions_.declareInternal(".part", arguments.size());
 
-    StepWriter part(export_, functions_, *function);
+    StepWriter part(export_, functions_, function);
     part.debug_.emplace(debug_->debugger(), part.code_);
     part.takeParameters();
     for (size_t i = parameters_.size(); i < arguments.size(); ++i) {
@@ -111,8 +112,8 @@ class StepWriter {
 
   void handOver(std::span<const Step> tasks) {
     const Call& first = callOf(tasks.front());
-    llvm::Function* task = functions_.declareTask(first.layer);
-    StepWriter(export_, functions_, *task).writeTasks(tasks, trips_.size());
+    const Function task = functions_.declareTask(first.layer);
+    StepWriter(export_, functions_, task).writeTasks(tasks, trips_.size());
 
     const DType index = code_.target().indexType;
     Val& context = contexts_[trips_.size()];
@@ -120,9 +121,9 @@ class StepWriter {
     for (size_t i = 0; i < regions_; ++i) store(context + i, code_.reinterpret(parameters_[i], {index}));
     for (size_t i = 0; i < trips_.size(); ++i) store(context + (regions_ + i), trips_[i]);
     surround(first, {}, [&] {
-      code_.call(functions_.parallelFor(function_.getArg(positionOf(Parameter::Kind::ParallelFor))),
-                 {parameters_[positionOf(Parameter::Kind::Pool)], code_.addressOf(*task, DType::U8), context,
-                  constant(code_, Scalar::ofInteger(code_.target().intType, std::ssize(tasks)))});
+      code_.callParallelFor(parameters_[positionOf(Parameter::Kind::ParallelFor)],
+                            parameters_[positionOf(Parameter::Kind::Pool)], task, context,
+                            constant(code_, Scalar::ofInteger(code_.target().intType, std::ssize(tasks))));
     });
   }
 
@@ -196,8 +197,8 @@ class StepWriter {
   Signature signature_;
   size_t regions_;
   Functions& functions_;
-  llvm::Function& function_;
-  LlvmBuilder code_;
+  std::unique_ptr<FunctionBuilder> builder_;
+  FunctionBuilder& code_;
   /// A task has none.
   std::optional<FunctionDebugger> debug_;
   /// The regions' addresses, and then any other parameters of the entry.
@@ -210,7 +211,7 @@ class StepWriter {
 
 }  // namespace
 
-void writeSteps(const Export& exported, Functions& functions, llvm::Function& entry, Debugger& debugger) {
+void writeSteps(const Export& exported, Functions& functions, Function entry, Debugger& debugger) {
   StepWriter(exported, functions, entry).writeEntry(debugger);
 }
 

@@ -1,4 +1,4 @@
-#include "codegen/weights_hash.h"
+#include "lower/weights_hash.h"
 
 #include "kernels/val.h"
 

@@ -5,8 +5,8 @@
 
 #include <llvm/IR/DIBuilder.h>
 
-#include "codegen/codegen.h"
 #include "codegen/llvm_builder.h"
+#include "lower/debug_plan.h"
 
 namespace ingot {
 
@@ -32,17 +32,15 @@ class Dwarf {
 
 /// Describes an entry while it is written. Each step is a line, and each tensor a local variable that has a location
 /// only while it holds its value.
-class FunctionDwarf {
+class FunctionDwarf final : public SourceLines {
  public:
   /// The debugger knows the function by the export's symbol, whatever its own.
   FunctionDwarf(Dwarf& dwarf, LlvmBuilder& code, const Export& exported);
 
-  void begin(const Step& step);
-  /// What is written next belongs to a step that has begun.
-  void resume(const Step& step) { goTo(dwarf_.source_.steps.at(&step).line); }
-  void end(const Step& step);
-  /// Before the return.
-  void finish();
+  void begin(const Step& step) override;
+  void resume(const Step& step) override { goTo(dwarf_.source_.steps.at(&step).line); }
+  void end(const Step& step) override;
+  void finish() override;
 
  private:
   void goTo(int line);

@@ -5,39 +5,23 @@
 #include <memory>
 #include <string>
 
-#include "codegen/functions.h"
+#include "lower/debug_plan.h"
+#include "lower/functions.h"
 
 namespace ingot {
 
-class Dwarf;
-class FunctionDwarf;
-
 /// What all the functions of a module share.
-class Debugger {
- public:
-  /// Helpers are made by `baseline`, whose code any variant can call.
-  Debugger(const DebugPlan& plan, Functions& baseline);
-  ~Debugger();
-
-  /// Once all entries are written.
-  void finish() const;
-
- private:
-  friend class FunctionDebugger;
-
-  const DebugPlan& plan_;
-  Functions& baseline_;
-  /// Null without debug information.
-  std::unique_ptr<Dwarf> dwarf_;
-  std::map<llvm::Constant*, llvm::GlobalVariable*> globals_;
-  std::map<std::string, llvm::Function*> helpers_;
+struct Debugger {
+  const DebugPlan& plan;
+  /// Makes the helpers, since any variant can call its code.
+  Functions& baseline;
+  std::map<std::string, Function> helpers;
 };
 
 /// All that debugging adds to one function while it is written.
 class FunctionDebugger final : ProbeWriter {
  public:
-  FunctionDebugger(Debugger& debugger, LlvmBuilder& code);
-  ~FunctionDebugger() override;
+  FunctionDebugger(Debugger& debugger, FunctionBuilder& code) : debugger_(debugger), code_(code) {}
 
   Debugger& debugger() const { return debugger_; }
 
@@ -46,7 +30,7 @@ class FunctionDebugger final : ProbeWriter {
 
   // These do nothing more than is asked unless the plan has a source map.
   void describe(const Export& exported);
-  bool isDescribed() const { return dwarf_ != nullptr; }
+  bool isDescribed() const { return lines_ != nullptr; }
   /// `write` writes the steps, which count as the line of the first.
   void writeLine(std::span<const Step> steps, const std::function<void()>& write);
   /// What is written next belongs to that line again, after those nested in it.
@@ -61,12 +45,13 @@ class FunctionDebugger final : ProbeWriter {
   Val stackArray(const std::string& name, DType dtype, int64_t fixed, int64_t perOperand) override;
   Helper helper(const std::string& name, size_t parameters,
                 const std::function<void(ProbeWriter&, const Vals&)>& body) override;
-  Val callLibc(const char* name, ValType result, Vals operands, const std::optional<Vals>& more) override;
-  Val place(llvm::Constant* contents);
+  Val callLibc(const char* name, ValType result, Vals operands, const std::optional<Vals>& more) override {
+    return code_.callLibc(name, result, std::move(operands), more);
+  }
 
   Debugger& debugger_;
-  LlvmBuilder& code_;
-  std::unique_ptr<FunctionDwarf> dwarf_;
+  FunctionBuilder& code_;
+  std::unique_ptr<SourceLines> lines_;
   const Step* line_ = nullptr;
   std::map<std::string, Val> arrays_;
 };

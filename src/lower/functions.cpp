@@ -1,0 +1,80 @@
+#include "lower/functions.h"
+
+#include <numeric>
+
+#include "support/error.h"
+
+namespace ingot {
+
+std::vector<const View*> viewsOf(const Call& call) {
+  std::vector<const View*> views;
+  for (const View& view : call.inputs) views.push_back(&view);
+  for (const View& view : call.outputs) views.push_back(&view);
+  if (call.scratch) views.push_back(&*call.scratch);
+  return views;
+}
+
+bool takesFirstRow(const Call& call) {
+  const std::optional<int> axis = call.kernel->rowAxis();
+  return call.pace || (axis && call.rows.size() < call.outputs.front().layout.type.shape[*axis]);
+}
+
+Function Functions::declareEntry(const std::string& symbol, size_t pointers) {
+  return module_.declare(symbol, {Prototype::Role::Entry, std::vector(pointers, pointerTo(DType::U8))}, target_);
+}
+
+Function Functions::declareInternal(std::string_view suffix, size_t pointers) {
+  const Prototype prototype{Prototype::Role::Internal, std::vector(pointers, pointerTo(DType::U8))};
+  return module_.declare(prefix_ + std::string(suffix), prototype, target_);
+}
+
+Function Functions::declareTask(int layer) {
+  const Prototype prototype{Prototype::Role::Task, {pointerTo(DType::U8), {target_.intType}}};
+  return module_.declare(fmt::format("{}_task{}", prefix_, layer), prototype, target_);
+}
+
+KernelFunction Functions::kernel(const Call& call) {
+  KernelFunction& known = kernelsByCall_[&call];
+  if (!known.function) known = generateKernel(call);
+  return known;
+}
+
+KernelFunction Functions::generateKernel(const Call& call) {
+  const std::unique_ptr<FunctionBuilder> code = define(declareKernel(call));
+  withContext(call.kernel->description(), [&] { call.kernel->emit(*code, argumentsOf(call, *code)); });
+  const bool canFail = code->canFail();
+  code->finish(canFail);
+  return {module_.share(*code, fmt::format("{}_layer{}", prefix_, call.layer)), canFail};
+}
+
+Function Functions::declareKernel(const Call& call) {
+  Prototype prototype{Prototype::Role::Kernel};
+  for (const View* view : viewsOf(call)) {
+    // Any other tensor may lie on an output.
+    if (program_->isConstant(view->buffer)) prototype.constants.push_back(prototype.parameters.size());
+    prototype.parameters.push_back(pointerTo(view->layout.type.dtype));
+  }
+  if (takesFirstRow(call)) prototype.parameters.push_back({target_.indexType});
+  return module_.declare("", prototype, target_);
+}
+
+KernelArguments Functions::argumentsOf(const Call& call, FunctionBuilder& code) const {
+  unsigned position = 0;
+  const auto operand = [&](const View& view) {
+    int64_t alignment =
+        std::gcd(target_.allowsUnalignedAccess() ? 1 : 4, program_->buffers[view.buffer].offset + view.offset);
+    for (const int64_t bytes : view.advance) alignment = std::gcd(alignment, bytes);
+    return Operand{view.layout, code.argument(position++, pointerTo(view.layout.type.dtype)),
+                   static_cast<int>(alignment)};
+  };
+  KernelArguments arguments;
+  for (const View& view : call.inputs) arguments.inputs.push_back(operand(view));
+  for (const View& view : call.outputs) arguments.outputs.push_back(operand(view));
+  if (call.scratch) arguments.scratch = code.argument(position++, pointerTo(DType::U8));
+  arguments.firstRow =
+      takesFirstRow(call) ? code.argument(position, {target_.indexType}) : indexConstant(code, call.rows.begin);
+  arguments.rowCount = call.rows.size();
+  return arguments;
+}
+
+}  // namespace ingot
