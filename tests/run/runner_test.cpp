@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "codegen/handmade_program.h"
+#include "kernels/tiles/machine_builder.h"
 #include "run/emulated.h"
 #include "support/tool.h"
 
@@ -135,7 +136,7 @@ TEST(Runner, UnalignedAccessFaultsOnArmv6M) {
 TEST(Runner, AssemblyMayUseEveryRegisterAndTheStack) {
   HandmadeProgram program;
   const auto body = [](CodeBuilder& code, const KernelArguments& arguments) {
-    code.assembly(
+    MachineBuilder::of(code).assembly(
         "sub sp, #200\n str r0, [sp]\n add sp, #200\n movs r7, #0\n mov r11, r7\n mov lr, #9\n str lr, [r0]",
         "{r0},~{r1},~{r2},~{r3},~{r4},~{r5},~{r6},~{r7},~{r8},~{r9},~{r10},~{r11},~{r12},~{lr},~{cc},~{memory}", {},
         Vals{arguments.outputs[0].base}, /*stackBytes=*/200);
@@ -151,8 +152,9 @@ TEST(Runner, ProfilesCountInstructions) {
     return [trips](CodeBuilder& code, const KernelArguments&) {
       const bool arm = code.target().architecture == Architecture::Arm;
       const ValType counter{DType::I32};
-      code.assembly(arm ? "0: subs $0, #1\n bne 0b" : "0: addi $0, $0, -1\n bnez $0, 0b", arm ? "=l,0,~{cc}" : "=r,0",
-                    {&counter, 1}, Vals{indexConstant(code, trips)}, 0);
+      MachineBuilder::of(code).assembly(arm ? "0: subs $0, #1\n bne 0b" : "0: addi $0, $0, -1\n bnez $0, 0b",
+                                        arm ? "=l,0,~{cc}" : "=r,0", {&counter, 1}, Vals{indexConstant(code, trips)},
+                                        0);
     };
   };
   HandmadeProgram program;
