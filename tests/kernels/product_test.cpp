@@ -231,7 +231,7 @@ TEST(LargeProducts, RunDepthFirst) {
   std::move(all).check();
 }
 
-TEST(Products, AddAMaskAfterTheSum) {
+TEST(ProductSums, AddAMaskAfterTheSum) {
   Problems all(targetNamed("host"), 1);
   const Value ones = all.input(Tensor::filled({3, 1000}, Scalar::ofReal(DType::F32, 1)));
   const Value filter = all.graph().constant(Tensor::filled({1000, 3}, Scalar::ofReal(DType::F32, 1)));
@@ -241,7 +241,7 @@ TEST(Products, AddAMaskAfterTheSum) {
   std::move(all).check();
 }
 
-TEST(Products, WrapInANarrowAccumulator) {
+TEST(ProductSums, WrapInANarrowAccumulator) {
   Problems all(targetNamed("host"), 1);
   const op::Conv conv{{WindowAxis{3}, WindowAxis{3}}, 16, {DType::I16}, Expr::argument(0, DType::I16)};
   const Value filter = all.graph().constant(all.ordinary({DType::I16, {3, 3, 1, 16}}));
