@@ -1,6 +1,8 @@
 // The intrinsics for which LLVM, or the processor, has something better than the expansion.
 #include <bit>
 
+#include <fmt/core.h>
+
 #include "codegen/llvm_builder.h"
 #include "kernels/lanes.h"
 #include "kernels/scalar/cast.h"
