@@ -6,6 +6,7 @@
 #include "graph/weight_bytes.h"
 #include "optimize/bodies.h"
 #include "optimize/passes/find_normalizations.h"
+#include "optimize/passes/fit_sums.h"
 #include "optimize/passes/fold_constants.h"
 #include "optimize/passes/fold_padding.h"
 #include "optimize/passes/fold_scales.h"
@@ -73,6 +74,7 @@ class Pipeline {
     }
     run("fold-scales", foldScales);
     run("tabulate", tabulate);
+    run("fit-sums", fitSums);
     run("replace-division", replaceDivision);
     cleanUp();
     return std::move(graph_);

@@ -10,6 +10,7 @@
 #include "graph/verifier.h"
 #include "optimize/bodies.h"
 #include "optimize/passes/find_normalizations.h"
+#include "optimize/passes/fit_sums.h"
 #include "optimize/passes/fold_constants.h"
 #include "optimize/passes/fold_padding.h"
 #include "optimize/passes/fold_scales.h"
@@ -43,6 +44,7 @@ using namespace passes;
 
 const std::map<std::string, Pass> passNamed{
     {"find-normalizations", findNormalizations},
+    {"fit-sums", fitSums},
     {"fold-constants", foldConstants},
     {"fold-padding", foldPadding},
     {"fold-scales", foldScales},
