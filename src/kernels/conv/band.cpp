@@ -69,8 +69,8 @@ void Band::widenWords(Val to, Val from, int64_t count, int alignment, Goal goal)
     for (int64_t i = 0; i < quads; ++i) words.push_back(load(reinterpret(at[1], DType::U32) + i, 1, alignment));
     for (int64_t i = 0; i < quads; ++i) {
       const Val bytes = words[i] ^ (input_.offset == 0 ? 0 : 0x80808080);
-      const Val evens = pinned(bytes & 0x00ff00ff);
-      const Val odds = pinned((bytes >> 8) & 0x00ff00ff);
+      const Val evens = bytes & 0x00ff00ff;
+      const Val odds = (bytes >> 8) & 0x00ff00ff;
       const Val pair = reinterpret(at[0], DType::U32) + 2 * i;
       const int aligned = input_.evensFirst ? 4 : 2;
       store(pair, input_.evensFirst ? evens : (evens & 0xffff) | (odds << 16), aligned);

@@ -59,15 +59,15 @@ class DepthwiseKernel : public ProductKernel {
     const double inputs =
         std::min<double>((spanPixels_ - 1) * horizontal_.stride + horizontal_.span(), spanPixels_ * taps);
     const double widening = isVector_ && arithmetic_ != problem().input ? inputs + taps : 0;
-    Work row{.simple = 3 + widening + 2 * spanPixels_ * taps * softFloatCycles_,
-             .loads = inputs + taps,
-             .branches = 1,
-             .onVectors = isVector_};
+    Work row{
+        .simple = widening + 2 * spanPixels_ * taps * softFloatCycles_, .loads = inputs + taps, .onVectors = isVector_};
     (isFloat(arithmetic_) ? row.floatMultiplyAdds : row.multiplyAdds) = spanPixels_ * taps;
+    // To save RAM, the input is most likely a ring, in which each row takes a division to find.
+    const Work nextRow{.simple = goal() == Goal::Ram && spanPixels_ > 1 ? 20.0 : 3.0, .branches = 1};
     const double waits =
         core().caches ? 0 : cyclesToFetch(problem().patch().depth() * lanes_ * sizeOf(stored_), core());
-    const double span =
-        vertical_.size * vectors_ * cyclesOf(row, core()) + waits + cyclesOf({.simple = 8, .loads = 4}, core());
+    const double span = vertical_.size * (vectors_ * cyclesOf(row, core()) + cyclesOf(nextRow, core())) + waits +
+                        cyclesOf({.simple = 8, .loads = 4}, core());
     const int64_t spans =
         rowCount * ceilDiv(problem().outputWidth, spanPixels_) * ceilDiv(problem().outputChannels, lanes_);
     return cyclesOfRows(rowCount, span * static_cast<double>(spans));
@@ -227,13 +227,24 @@ class DepthwiseKernel : public ProductKernel {
     Vals totals(span.count, initial);
     totals.push_back(weights + row.firstTap * rowWeights);
     if (!wraps) totals.push_back(inputsOf(row.firstTap) + span.column * (horizontal_.stride * pixelStride));
-    totals = code.loop(row.firstTap, row.endTap, 1, totals, [&](Val tap, const Vals& before) {
+    const auto addRow = [&](Val tap, const Vals& before) {
       const Val inputs = wraps ? inputsOf(tap) + span.column * (horizontal_.stride * pixelStride) : before.back();
       Vals after = slide(span, inputs, pixelStride, before[span.count], {before.begin(), before.begin() + span.count});
-      after.push_back(pinned(before[span.count] + rowWeights));
-      if (!wraps) after.push_back(pinned(inputs + vertical_.dilation * row.image.layout.strides[0]));
+      after.push_back(before[span.count] + rowWeights);
+      if (!wraps) after.push_back(inputs + vertical_.dilation * row.image.layout.strides[0]);
       return after;
-    });
+    };
+    // A window of one column has so little work in a row that a loop would double it.
+    const bool writesOut = core().inOrder && goal() != Goal::Size && !isVector_ && span.count * horizontal_.size == 1 &&
+                           vertical_.size <= 12 && innerRows_.size() == problem().outputHeight;
+    for (int64_t tap = 0; writesOut && tap < vertical_.size; ++tap) totals = addRow(indexConstant(code, tap), totals);
+    if (!writesOut) {
+      totals = code.loop(row.firstTap, row.endTap, 1, totals, [&](Val tap, const Vals& before) {
+        Vals after = addRow(tap, before);
+        for (Val& pointer : std::span(after).subspan(span.count)) pointer = pinned(pointer);
+        return after;
+      });
+    }
     totals.resize(span.count);
 
     Sums sums;

@@ -171,11 +171,16 @@ void ProductEpilogue::store(const KernelArguments& arguments, const Block& block
       narrows && sumLanes > 1 && sumLanes <= code.target().lanes(DType::I32) && !code.target().has("mve");
   const int step = pairs ? 2 * sumLanes : sumLanes;
 
+  const bool isCramped = sumLanes == 1 && code.target().has("dsp") && isInteger(sums[0][0].dtype());
   Vals values(arguments_.size() + 1);
   for (int first = 0; first < block.channels; first += step) {
     const int lanes = std::min(step, block.channels - first);
     loadConstants(sections, first, lanes, values);
     for (int pixel = 0; pixel < block.pixels.count; ++pixel) {
+      // Finishing more than two sums side by side would take more registers than are left.
+      for (size_t i = 0; i < sections.size() && isCramped && pixel % 2 == 0; ++i) {
+        if (sections[i]) values[i + 1] = pinned(values[i + 1]);
+      }
       const auto parts = std::span(sums[pixel]).subspan(first / sumLanes, (lanes + sumLanes - 1) / sumLanes);
       values[0] = takeLanes(joinLanes(parts), 0, lanes);
       for (size_t i = 0, image = 1; i < arguments_.size(); ++i) {

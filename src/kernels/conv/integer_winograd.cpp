@@ -216,16 +216,19 @@ class IntegerWinogradKernel : public ProductKernel {
   Val multiply(const Squares& squares, int channels, Val stream) const {
     CodeBuilder& code = *stream.builder;
     const Vals zeros(channels, constant(code, Scalar::ofInteger(DType::I32, 0)));
-    return repeat(code, squarePositions, {stream}, [&](Val position, const Vals& weights) {
+    const Val end = squares.products + squarePositions * productStride();
+    const auto multiplyAt = [&](const Vals& at) {
       Patches patches{.shape = product_.patch(), .pixelStride = problem().channels};
-      for (int i = 0; i < tileSquares(); ++i)
-        patches.pixels.push_back(squares.factors + (position * factorStride() + i * problem().channels));
-      Val next = weights[0];
+      for (int i = 0; i < tileSquares(); ++i) patches.pixels.push_back(at[1] + i * problem().channels);
+      Val next = at[0];
       const Sums sums = tile_->accumulate({patches, channels, zeros}, next);
-      const Val to = squares.products + position * productStride();
+      const Val to = pinned(at[2]);
       for (int i = 0; i < channels * tileSquares(); ++i) store(to + i, sums[i % tileSquares()][i / tileSquares()]);
-      return Vals{next};
-    })[0];
+      return Vals{next, pinned(at[1] + factorStride()), to + productStride()};
+    };
+    return code.loopWhile(
+        {stream, squares.factors, squares.products}, [&](const Vals& at) { return notEqual(at[2], end); },
+        multiplyAt)[0];
   }
 
   /// Gives the next block's place in the stream.
@@ -235,7 +238,7 @@ class IntegerWinogradKernel : public ProductKernel {
       Val constants = place[0];
       const Val bias = takeSection(constants, DType::I32, 1);
       code.loop(indexConstant(code, 0), squares.count, 1, {}, [&](Val square, const Vals&) {
-        const Val products = squares.products + (channel * tileSquares() + square);
+        const Val products = pinned(squares.products + (channel * tileSquares() + square));
         const std::array<Vals, 2> rows = transformProducts(products, load(bias) << 2);
         for (int y = 0; y < 2; ++y) {
           const Val row = squares.row * 2 + y;

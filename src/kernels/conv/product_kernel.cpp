@@ -13,14 +13,14 @@
 namespace ingot {
 namespace {
 
-/// A long 1-D convolution is one row, and caches and threads both divide their work by rows.
-bool outgrowsCacheAsOneRow(const Node& node, const Target& target) {
+/// A long 1-D convolution is one row, and bands, caches and threads all divide their work by rows.
+bool isTooLongForOneRow(const Node& node, const Target& target) {
   constexpr int64_t shortestGoodRun = 16;
   const auto* conv = node.as<op::Conv>();
   const TensorType& image = node.operands[0].type();
   const std::optional<DataCaches>& caches = target.core().caches;
-  return conv && conv->groups == 1 && caches && image.shape.back() >= shortestGoodRun &&
-         image.bytes() > caches->secondLevelBytes / 2;
+  const int64_t longRowBytes = caches ? caches->secondLevelBytes / 2 : 1 << 10;
+  return conv && conv->groups == 1 && image.shape.back() >= shortestGoodRun && image.bytes() > longRowBytes;
 }
 
 /// Each gives null for a problem that it does not suit.
@@ -30,7 +30,7 @@ constexpr std::array generators{makeDepthwiseKernel,      makeSmladDepthwiseKern
 
 std::unique_ptr<ProductKernel> cheapestKernel(const Node& node, const KernelOptions& options,
                                               std::span<const Node* const> uses) {
-  const auto isLong = [&](const Node* use) { return outgrowsCacheAsOneRow(*use, options.target); };
+  const auto isLong = [&](const Node* use) { return isTooLongForOneRow(*use, options.target); };
   const bool standUp = options.goal == Goal::Ram || isLong(&node) || std::ranges::any_of(uses, isLong);
   ProductProblem problem(node, standUp);
   for (const Node* use : uses) problem.uses.emplace_back(*use, standUp);

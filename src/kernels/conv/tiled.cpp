@@ -145,6 +145,11 @@ class TiledKernel : public ProductKernel {
     return std::move(stream).finish();
   }
 
+  /// About, since it is asked before the stream is packed.
+  int64_t stagedBytes() const {
+    return problem().stagesWeights ? blockChannels() * (problem().patch().depth() * sizeOf(problem().filter) + 16) : 0;
+  }
+
   /// What a cache holds with room to spare.
   static int64_t roomIn(int64_t cacheBytes) { return cacheBytes / 4 * 3; }
 
@@ -158,12 +163,15 @@ class TiledKernel : public ProductKernel {
     const std::optional<DataCaches>& caches = core().caches;
     if (!caches) {
       if (goal() == Goal::Ram) return 0;
+      // More rows than these hardly save any copying, of the band or of the weights.
+      constexpr int64_t enoughPixels = 48;
+      const int64_t enough =
+          band.bytes(std::max(ceilDiv(enoughPixels, problem().outputWidth), problem().window[0].span() - 1));
       const int64_t whole = band.bytes(problem().outputHeight);
-      // Only staged weights gain from more pixels. Working in place saves more than a quarter of the band takes.
-      const int64_t staged = problem().patch().depth() * blockChannels() * sizeOf(problem().filter);
-      const int64_t free =
-          problem().stagesWeights ? std::max(spareBytes_ - staged, overwritesImage_ ? whole / 4 : 0) : 0;
-      return std::max({uncachedBandBytes, whole / 8, free});
+      // Working in place saves more than a quarter of the band takes.
+      const int64_t free = std::max(spareBytes_ - stagedBytes(), overwritesImage_ ? whole / 4 : 0);
+      return std::max(
+          {uncachedBandBytes, std::min(whole / 8, enough), problem().stagesWeights ? std::min(free, 4 * enough) : 0});
     }
     const int64_t cached = visitsAllChannelsPerTile()
                                ? roomIn(caches->firstLevelBytes)
@@ -244,14 +252,17 @@ class TiledKernel : public ProductKernel {
     if (problem().groups > 1) chunk.patches.alignment = sizeOf(type.dtype);
   }
 
+  bool isAllEven(const Chunk& chunk) const {
+    const auto isEven = [&](const Operand& image) { return isEvenlySpaced(image.layout, problem().outputWidth); };
+    return isEven(chunk.origins) && std::ranges::all_of(chunk.images, isEven);
+  }
+
   /// Tiles that cross rows waste no lanes, but each of their pixels needs an address of its own.
   bool tilesCrossRows(const Chunk& chunk) const {
     const int64_t width = problem().outputWidth;
     const int pixels = tile_->shape().pixels;
-    const auto isEven = [&](const Operand& image) { return isEvenlySpaced(image.layout, width); };
-    if (chunk.rows == 1 || (tile_->input().isBanded && !isEven(chunk.origins))) return false;
-    return (isEven(chunk.origins) && std::ranges::all_of(chunk.images, isEven)) ||
-           (width % pixels != 0 && width < 4 * pixels);
+    if (chunk.rows == 1 || (tile_->input().isBanded && !isEvenlySpaced(chunk.origins.layout, width))) return false;
+    return isAllEven(chunk) || (width % pixels != 0 && width < 4 * pixels);
   }
 
   /// Rows count from the chunk's first.
@@ -285,17 +296,61 @@ class TiledKernel : public ProductKernel {
       });
     }
     forEachChannelBlock(chunk.channels.count, blockChannels(), groupStream, [&](Val first, int count, Val stream) {
-      const Val scratch = chunk.arguments.scratch;
       const int64_t bytes = count == blockChannels()
                                 ? blockBytes_
                                 : groupBytes_ - problem().groupOutputChannels() / blockChannels() * blockBytes_;
+      const Val scratch = chunk.arguments.scratch;
       if (problem().stagesWeights)
         emitCopy(reinterpret(scratch, DType::U32), reinterpret(stream, DType::U32), {{bytes / 4, {1, 1}}}, goal());
-      forEachTile(chunk, [&](const PixelSpan& pixels) {
-        emitBlock(chunk, patchesOf(pixels), {chunk.images, pixels, firstChannel + first, count},
-                  problem().stagesWeights ? scratch : stream);
-      });
+      if (problem().stagesWeights && (!tilesCrossRows(chunk) || isAllEven(chunk))) {
+        walkTiles(chunk, group, firstChannel + first, count, bytes);
+      } else {
+        forEachTile(chunk, [&](const PixelSpan& pixels) {
+          emitBlock(chunk, patchesOf(pixels), {chunk.images, pixels, firstChannel + first, count},
+                    problem().stagesWeights ? scratch : stream);
+        });
+      }
       return stream + bytes;
+    });
+  }
+
+  /// The tiles of one staged block, by a pointer into each image. From indices, LLVM would make more to keep than a
+  /// small core has registers for.
+  void walkTiles(const Chunk& chunk, Val group, Val firstChannel, int channels, int64_t streamBytes) const {
+    CodeBuilder& code = *group.builder;
+    const Val zero = indexConstant(code, 0);
+    const bool crossesRows = tilesCrossRows(chunk);
+    const int64_t count = problem().outputWidth * (crossesRows ? chunk.rows : 1);
+    const int pixels = tile_->shape().pixels;
+    const int axis = problem().outputWidth == 1 ? 0 : 1;
+    // `at` points into the images, then to the first patch, and then to the staged block.
+    const size_t patch = chunk.images.size();
+    const auto emitTile = [&](Vals at, int size) {
+      std::vector<Operand> images;
+      for (const Operand& image : chunk.images) {
+        const Dims& strides = image.layout.strides;
+        images.push_back(
+            {{{image.layout.type.dtype, {1, size, channels}}, {0, strides[axis], strides[2]}}, at[images.size()]});
+      }
+      Patches patches = chunk.patches;
+      for (int i = 0; i < size; ++i) patches.pixels.push_back(at[patch] + i * patches.pixelStride);
+      at.back() = emitBlock(chunk, patches, {images, {zero, zero, size}, zero, channels}, at.back()) - streamBytes;
+      for (size_t i = 0; i < images.size(); ++i) at[i] = images[i].base + size * images[i].layout.strides[1];
+      at[patch] = at[patch] + size * patches.pixelStride;
+      return at;
+    };
+    repeat(code, crossesRows ? 1 : chunk.rows, [&](Val row) {
+      Vals at;
+      for (const Operand& image : chunk.images)
+        at.push_back(image.at({chunk.firstRow + row}) + firstChannel * image.layout.strides[2]);
+      at.push_back(chunk.origins.at({row}) + group * problem().groupChannels());
+      at.push_back(chunk.arguments.scratch);
+      at = repeat(code, count / pixels, at, [&](Val, const Vals& here) {
+        Vals next = emitTile(here, pixels);
+        for (Val& pointer : next) pointer = pinned(pointer);
+        return next;
+      });
+      if (count % pixels != 0) emitTile(at, static_cast<int>(count % pixels));
     });
   }
 

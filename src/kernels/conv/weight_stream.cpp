@@ -35,7 +35,9 @@ Tensor tensorOfBytes(std::vector<std::byte> bytes) {
 Val pinned(Val x) {
   const Target& target = x.builder->target();
   const bool fitsRegister = x.type.pointer || x.dtype() == target.indexType || target.hasFloatUnit(x.dtype());
-  return target.core().inOrder && fitsRegister && x.lanes() <= target.lanes(x.dtype()) ? x.builder->opaque(x) : x;
+  return target.core().inOrder && fitsRegister && (x.lanes() <= target.lanes(x.dtype()) || target.lanes(x.dtype()) == 1)
+             ? x.builder->opaque(x)
+             : x;
 }
 
 Val takeSection(Val& stream, DType dtype, int64_t elements) {

@@ -86,6 +86,12 @@ Assembly::Register Assembly::reading(Val x, Kind kind) {
   return taken;
 }
 
+void Assembly::restored(const Register& name) {
+  const auto position = std::ranges::find(resultNames_, name.name) - resultNames_.begin();
+  resultNames_.erase(resultNames_.begin() + position);
+  resultTypes_.erase(resultTypes_.begin() + position);
+}
+
 void Assembly::loadWords(std::span<const Load> loads) {
   const auto isShort = [](const Load& x) {
     return x.to.isLow() && x.pointer.isLow() && x.offset % 4 == 0 && x.offset < 128;

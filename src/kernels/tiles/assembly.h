@@ -44,6 +44,8 @@ class Assembly {
   std::vector<Register> holdingAll(std::span<const Val> values, Kind kind = Kind::Any);
   /// Starts out as `x`, and must stay so.
   Register reading(Val x, Kind kind = Kind::Any);
+  /// A register from `holding` ends as it began, and so is no result.
+  void restored(const Register& name);
   bool hasFree(Kind kind = Kind::Any) const { return !findFree(kind).empty(); }
 
   template <typename... Args>

@@ -82,7 +82,7 @@ class SmladDepthwiseKernel : public ProductKernel {
         registers_(options.target.registers(DType::I32)),
         planes_(4 / sizeOf(problem().input)),
         columns_(roundUp((problem().outputWidth - 1) * horizontal_.stride + horizontal_.span(), 2)),
-        budget_(goal() == Goal::Ram ? 0 : std::max<int64_t>(options.spareBytes, 2 << 10)),
+        budget_(goal() == Goal::Ram ? 0 : std::max<int64_t>(options.spareBytes, 1 << 10)),
         taps_(horizontal_, 1) {
     ownFacts().summation = Summation::SlidingWindow;
     for (int pixels = 1; pixels <= std::min<int64_t>(problem().outputWidth, goal() == Goal::Size ? 2 : 8); ++pixels) {
@@ -103,11 +103,17 @@ class SmladDepthwiseKernel : public ProductKernel {
 
   void addConstants(const KernelOptions& options) override {
     const Tensor bias = epilogue().bias(problem().zeroPointTerms(problem().inputZero, 0, problem().patch().depth()));
+    const int64_t wordsInRow = std::ssize(taps_.weightWords);
     StreamWriter stream(options.target);
     for (int64_t channel = 0; channel < problem().outputChannels; ++channel) {
       stream.append(bias, channel);
-      for (int64_t tap = 0; tap < problem().patch().depth(); ++tap)
-        stream.append(*problem().weights, tap * problem().outputChannels + channel);
+      for (int64_t i = 0; i < 4 * storedWords(); ++i) {
+        // A stored word widens into two, of its even and its odd bytes.
+        const int64_t word = std::min(i / 4 * 2 + i % 2, weightBytes() / 4 - 1);
+        const int64_t tap = std::max<int64_t>(taps_.weightWords[word % wordsInRow][i / 2 % 2], 0);
+        stream.append(*problem().weights,
+                      (word / wordsInRow * horizontal_.size + tap) * problem().outputChannels + channel);
+      }
       stream.endSection();
       epilogue().pack(stream, channel, 1);
     }
@@ -115,18 +121,17 @@ class SmladDepthwiseKernel : public ProductKernel {
   }
 
   int64_t scratchBytes(int64_t rowCount) const override {
-    return weightBytes() + inputRows(chunkRows(rowCount)) * rowBytes();
+    return planesOffset() + inputRows(chunkRows(rowCount)) * rowBytes();
   }
 
   double cycles(int64_t rowCount) const override {
     const int64_t chunks = ceilDiv(rowCount, chunkRows(rowCount));
-    const Work pair{.simple = 2.0 + planes_, .loads = 1, .furtherWords = 1, .stores = 1.0 * planes_, .branches = 0.5};
-    const double ofInputRow =
-        cyclesOf(pair * (columns_ / 2), core()) + cyclesOf({.simple = 8, .loads = 2, .branches = 1}, core());
-    const auto depth = static_cast<double>(problem().patch().depth());
+    const Work pair{.simple = 2.0 + planes_, .loads = 1, .furtherWords = 1, .stores = 1.0 * planes_, .branches = 0.125};
+    const double ofInputRow = cyclesOf(pair * (columns_ / 2), core()) + cyclesOf({.simple = 7, .branches = 1}, core());
+    const auto words = static_cast<double>(storedWords());
     const double ofWeights =
-        cyclesOf({.simple = 12 + depth, .loads = 4, .furtherWords = depth, .stores = depth}, core()) +
-        cyclesToFetch(problem().groupWeightBytes() + 4 * problem().finishing.constants, core());
+        cyclesOf({.simple = 12 + 2 * words, .loads = 4, .furtherWords = words, .stores = 2 * words}, core()) +
+        cyclesToFetch(4 * (storedWords() + problem().finishing.constants), core());
     const int64_t rows = chunks * inputRows(0) + rowCount * vertical_.stride;
     return cyclesOfRows(rowCount, static_cast<double>(ceilDiv(problem().channels, planes_) * rows) * ofInputRow +
                                       static_cast<double>(problem().outputChannels) *
@@ -171,6 +176,9 @@ class SmladDepthwiseKernel : public ProductKernel {
 
   int64_t rowBytes() const { return planes_ * columns_ * 2; }
   int64_t weightBytes() const { return vertical_.size * std::ssize(taps_.weightWords) * 4; }
+  int64_t storedWords() const { return ceilDiv(weightBytes(), 8); }
+  /// An odd word at the end is widened with the rest.
+  int64_t planesOffset() const { return 8 * storedWords(); }
   int64_t inputRows(int64_t rows) const { return (rows - 1) * vertical_.stride + vertical_.span(); }
 
   int64_t chunkRows(int64_t rowCount) const {
@@ -205,11 +213,12 @@ class SmladDepthwiseKernel : public ProductKernel {
     return spans * (cyclesOf(row * vertical_.size, core()) + cyclesOf(around, core()));
   }
 
-  Val planesOf(const Chunk& chunk) const { return reinterpret(chunk.arguments.scratch + weightBytes(), DType::U32); }
+  Val planesOf(const Chunk& chunk) const { return reinterpret(chunk.arguments.scratch + planesOffset(), DType::U32); }
 
   /// Two neighbouring pixels' words become one word of each plane.
   void storePair(Val to, Val left, Val right) const {
-    const Vals halves{pinned((left & 0xffff) | (right << 16)), pinned((left >> 16) | (right & 0xffff0000))};
+    CodeBuilder& code = *to.builder;
+    const Vals halves{code.opaque((left & 0xffff) | (right << 16)), code.opaque((left >> 16) | (right & 0xffff0000))};
     for (int plane = 0; plane < planes_; ++plane) {
       const Val half = halves[plane * 2 / planes_];
       store(to + plane * (columns_ / 2), planes_ == 2 ? half : widenBytes(half, problem().input, plane % 2 == 1));
@@ -269,30 +278,30 @@ class SmladDepthwiseKernel : public ProductKernel {
   Val emitChannel(const Chunk& chunk, Val channel, Val plane, Val stream) const {
     CodeBuilder& code = *stream.builder;
     const Val bias = takeSection(stream, DType::I32, 1);
-    const Val weights = takeSection(stream, problem().filter, problem().patch().depth());
-    const Val words = reinterpret(chunk.arguments.scratch, DType::I16);
-    const auto expandRow = [&](Val row) {
-      for (size_t i = 0; i < 2 * taps_.weightWords.size(); ++i) {
-        const int64_t tap = taps_.weightWords[i / 2][i % 2];
-        if (tap == RowOfTaps::noTap) continue;
-        store(words + row * (2 * taps_.weightWords.size()) + i,
-              emitCast(load(weights + row * horizontal_.size + tap), DType::I16) - problem().filterZero);
+    const Val stored = takeSection(stream, DType::U32, storedWords());
+    const Val words = reinterpret(chunk.arguments.scratch, DType::U32);
+    const Val zeros = constant(code, Scalar::ofBits(DType::U32, (problem().filterZero & 0xffff) * 0x10001));
+    forEachBlock(code, storedWords(), goal() == Goal::Size ? 1 : 5, [&](Val first, int64_t count) {
+      Vals loaded;
+      for (int64_t i = 0; i < count; ++i) loaded.push_back(load(stored + (first + i)));
+      for (int64_t i = 0; i < 2 * count; ++i) {
+        const Val wide = widenBytes(loaded[i / 2], problem().filter, i % 2 == 1);
+        store(words + (first * 2 + i), problem().filterZero == 0 ? wide : subtractHalfwords(wide, zeros));
       }
-    };
-    if (!writesOutRows(taps_)) repeat(code, vertical_.size, expandRow);
-    for (int64_t row = 0; writesOutRows(taps_) && row < vertical_.size; ++row) expandRow(indexConstant(code, row));
+    });
 
-    code.loop(chunk.firstRow, chunk.firstRow + chunk.rows, 1, {planesOf(chunk) + plane * (columns_ / 2)},
-              [&](Val row, const Vals& inputs) {
-                forEachBlock(code, problem().outputWidth, span_, [&](Val column, int64_t count) {
-                  const Sums sums = sumSpan(inputs[0] + quotient(column * horizontal_.stride, 2), words, load(bias),
-                                            static_cast<int>(count));
-                  Val constants = stream;
-                  epilogue().store(chunk.arguments, {chunk.images, {row, column, static_cast<int>(count)}, channel, 1},
-                                   sums, constants);
-                });
-                return Vals{inputs[0] + vertical_.stride * rowBytes() / 4};
-              });
+    const Vals start{planesOf(chunk) + plane * (columns_ / 2)};
+    code.loop(indexConstant(code, 0), chunk.rows, 1, start, [&](Val row, const Vals& inputs) {
+      forEachBlock(code, problem().outputWidth, span_, [&](Val column, int64_t count) {
+        const Sums sums =
+            sumSpan(inputs[0] + quotient(column * horizontal_.stride, 2), words, load(bias), static_cast<int>(count));
+        Val constants = stream;
+        epilogue().store(chunk.arguments,
+                         {chunk.images, {chunk.firstRow + row, column, static_cast<int>(count)}, channel, 1}, sums,
+                         constants);
+      });
+      return Vals{inputs[0] + vertical_.stride * rowBytes() / 4};
+    });
     epilogue().takeConstants(stream, 1);
     return stream;
   }
@@ -370,7 +379,9 @@ class SmladDepthwiseKernel : public ProductKernel {
 
 std::unique_ptr<ProductKernel> makeSmladDepthwiseKernel(const Node& node, const ProductProblem& problem,
                                                         const KernelOptions& options) {
-  if (!isDepthwise(problem) || !suitsSmlad(problem, options.target) || problem.window[0].span() > 32) return nullptr;
+  if (!isDepthwise(problem) || !suitsSmlad(problem, options.target) || sizeOf(problem.filter) != 1 ||
+      problem.window[0].span() > 32)
+    return nullptr;
   auto kernel = std::make_unique<SmladDepthwiseKernel>(node, problem, options);
   return kernel->isPossible() ? std::move(kernel) : nullptr;
 }

@@ -88,6 +88,7 @@ void SmladSums::step(int64_t pixelBytes, int64_t advanceBytes) {
 void SmladSums::stepsOnBytes(bool isSigned) {
   const Registers all = temporaries_;
   a_("ldr {}, [{}], #4", all[1], inputs_);
+  inputsMoved_ += 4;
   a_("{0}xtb16 {1}, {2}\n{0}xtb16 {2}, {2}, ror #8", isSigned ? 's' : 'u', all[0], all[1]);
   for (const int half : {0, 1}) passWeights(all.subspan(half, 1), all.subspan(2), {});
 }
@@ -194,8 +195,10 @@ void SmladSums::loop(int64_t trips, int64_t weightBytes, const std::function<voi
     mostPushed_ = std::max(mostPushed_, ++pushed_);
   }
   a_("{}:", level + 1);
+  const int64_t inputsBefore = inputsMoved_;
   body();
   settlePointers();
+  inputsMoved_ += (trips - 1) * (inputsMoved_ - inputsBefore);
   counts ? a_("subs.w {0}, {0}, #1\nbne.w {1}b", counters_[level], level + 1)
          : a_("ldr {0}, [sp]\ncmp {0}, {1}\nbne.w {2}b\naddw sp, sp, #4", end, weights_, level + 1);
   pushed_ -= !counts;
@@ -210,21 +213,31 @@ void SmladSums::startSums() {
 }
 
 void SmladSums::settlePointers() {
+  inputsMoved_ += inputsAhead_;
   if (inputsAhead_ != 0) a_.add(inputs_, inputs_, std::exchange(inputsAhead_, 0), temporaries_[0]);
   if (weightsAhead_ != 0) a_.add(weights_, weights_, std::exchange(weightsAhead_, 0), temporaries_[0]);
 }
 
 std::vector<Vals> SmladSums::finish(Val& weights) {
+  for (const std::vector<Register>& pixel : sums_) {
+    for (size_t c = 1; c < pixel.size() && shape_.weights == SmladWeights::Joined; c += 2) {
+      a_("sub.w {0}, {0}, {1}", pixel[c], pixel[c - 1]);
+    }
+  }
+  if (shape_.inRam) {
+    // The next tile's inputs are found from these, and going back is cheaper than a reload.
+    if (inputsMoved_ != 0) a_.add(inputs_, inputs_, -inputsMoved_, temporaries_[0]);
+    a_.restored(inputs_);
+  }
   a_.emit(4 * mostPushed_);
   weights = a_[weights_] + weightsAhead_;
   std::vector<Vals> sums;
   for (const std::vector<Register>& pixel : sums_) {
     Vals& own = sums.emplace_back(a_[pixel]);
     for (size_t c = 1; c < own.size() && shape_.weights == SmladWeights::Joined; c += 2) {
-      const Val scaled = own[c] - own[c - 1];
       // A requantisation begins with a shift to the left, which then merges with this one.
-      weights.builder->assume(equal(scaled & 255, 0));
-      own[c] = scaled >> 8;
+      weights.builder->assume(equal(own[c] & 255, 0));
+      own[c] = own[c] >> 8;
     }
   }
   return sums;

@@ -89,6 +89,8 @@ class SmladSums {
   /// What the pointers lag behind.
   int64_t inputsAhead_ = 0;
   int64_t weightsAhead_ = 0;
+  /// How far the inputs' pointer has come.
+  int64_t inputsMoved_ = 0;
   /// Until the first step, only the first pixel's sums hold their initial values.
   bool hasStarted_ = false;
   int depth_ = 0;

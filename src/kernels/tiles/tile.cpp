@@ -21,13 +21,17 @@ double totalCost(const Tile& tile, const ProductProblem& problem, const KernelOp
       (problem.pixels() % shape.pixels != 0) + (problem.groupOutputChannels() % shape.channels != 0);
   const Core& core = options.target.core();
   if (core.caches) return tile.cyclesOfPixels(problem.pixels(), core) * (1 + 0.01 * shorterBlocks);
-  if (options.goal != Goal::Ram)
-    return tile.cyclesOfRows(problem.outputHeight, options.target) * (1 + 0.01 * shorterBlocks);
-
-  // It may get one row at a time, and this much scratch is as bad as twice the time.
-  constexpr double dearScratch = 4 << 10;
   const int64_t band = Band::isNeeded(problem, tile.input()) ? Band(problem, tile.input()).bytes(1) : 0;
-  return tile.cyclesOfRows(1, options.target) * (1 + static_cast<double>(band + tile.scratchBytes()) / dearScratch);
+  const auto scratch = static_cast<double>(band + tile.scratchBytes());
+  // To save RAM it may get one row at a time, and this much scratch is as bad as twice the time.
+  constexpr double dearScratch = 4 << 10;
+  if (options.goal == Goal::Ram) return tile.cyclesOfRows(1, options.target) * (1 + scratch / dearScratch);
+  // Otherwise a percent of the layer's memory is worth half a percent of its time.
+  const auto tensors = static_cast<double>(problem.height * problem.width * problem.channels * sizeOf(problem.input) +
+                                           problem.pixels() * problem.outputChannels);
+  const double growth =
+      std::max(scratch - static_cast<double>(options.spareBytes), 0.0) / std::max(tensors, dearScratch);
+  return tile.cyclesOfRows(problem.outputHeight, options.target) * (1 + 0.01 * shorterBlocks + growth / 2);
 }
 
 Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
