@@ -1,9 +1,13 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "graph/builder.h"
+#include "graph/interpreter.h"
+#include "graph/random.h"
 #include "graph/text.h"
 #include "optimize/bodies.h"
 #include "optimize/fusion_limits.h"
+#include "optimize/passes/fit_sums.h"
 #include "optimize/passes/simplify_formulas.h"
 #include "optimize/pipeline.h"
 #include "optimize/random_graph.h"
@@ -55,6 +59,43 @@ TEST(Pipeline, CanKeepDeadChannels) {
     output y)";
   EXPECT_EQ(countMacs(optimize(parseGraph(text))), 4);
   EXPECT_EQ(countMacs(optimize(parseGraph(text), {.removeDeadChannels = false})), 8);
+}
+
+/// Whether the pass changes a formula of the bytes `a` and `b`. Either way, no pair of them may get another result.
+bool fitsExactly(const std::string& formula, DType dtype = DType::I8) {
+  const Graph graph = parseGraph(fmt::format(
+      "input a: {0}[256, 1] input b: {0}[1, 256] y = map(a, b) {{ {1} }} output y", nameOf(dtype), formula));
+  const Graph fitted = passes::fitSums(graph);
+  const Tensor all = Tensor::generate({dtype, {256}}, [&](int64_t i) { return Scalar::ofInteger(dtype, i); });
+  const std::vector inputs{all.reshaped({256, 1}), all.reshaped({1, 256})};
+  EXPECT_TRUE(Interpreter(graph).run(inputs) == Interpreter(fitted).run(inputs)) << formula;
+  return !passes::isUnchanged(graph, fitted);
+}
+
+TEST(FitSums, KeepsEveryResultOfMostQuantizedSums) {
+  constexpr int count = 12;
+  Random random(1);
+  int fitted = 0;
+  for (int i = 0; i < count; ++i) {
+    const char sign = i % 3 == 0 ? '-' : '+';
+    const auto zeros = random.tensor({DType::I32, {3}}, -100, 100).integers();
+    const auto multipliers = random.tensor({DType::I32, {2}}, 1 << 30, INT32_MAX).integers();
+    const auto scales = random.tensor({DType::F32, {3}}, 0.02, 0.1).reals();
+    const std::string integers = fmt::format(
+        "int8(clamp(rescale_twice(rescale_twice(int32(a) - {} << 20, {}, -1) {} "
+        "rescale_twice(int32(b) - {} << 20, 1073741824, 0), {}, -18) + {}, {}, 127))",
+        zeros[0], multipliers[0], sign, zeros[1], multipliers[1], zeros[2], i % 2 == 0 ? -128 : zeros[2]);
+    const std::string floats =
+        fmt::format("uint8(round_even((float32(int32(a) - 100) * {} {} float32(b) * {}) / {}) + 90)", scales[0], sign,
+                    scales[1], scales[2]);
+    fitted += fitsExactly(integers) + fitsExactly(floats, DType::U8);
+  }
+  EXPECT_GE(fitted, 2 * count - 2);
+}
+
+TEST(FitSums, RoundsExactTiesAwayFromZero) {
+  EXPECT_TRUE(fitsExactly(
+      "int8(clamp(rescale_twice((int32(a) << 19) + (int32(b) - 9 << 19), 1073741824, -19) + 7, -128, 127))"));
 }
 
 TEST(Rewrite, SharesTheNodesBeforeTheFirstChange) {
