@@ -73,7 +73,8 @@ class TopKKernel final : public Kernel {
       : Kernel(node, options),
         op_(*node.as<op::TopK>()),
         keyType_(keyType(node.operands[0].dtype())),
-        effort_(effortOf(sizeOf(keyType_) > 4 ? keyType_ : DType::I32, 20, options)) {
+        ranksInOneWord_(sizeOf(keyType_) < 4 && node.operands[0].shape()[op_.axis] <= 1 << positionBits()),
+        effort_(effortOf(sizeOf(keyType_) > 4 ? keyType_ : DType::I32, ranksInOneWord_ ? 4 : 20, options)) {
     addInput(node.operands[0]);
   }
 
@@ -98,12 +99,25 @@ class TopKKernel final : public Kernel {
     return load(first + convert(index, first.builder->target().indexType) * line.strides[0]);
   }
 
-  void findBest(CodeBuilder& code, const Lines& lines, const LoopAxis& line) const {
+  /// What an int32 has left beside a narrow key.
+  int positionBits() const { return 31 - 8 * sizeOf(keyType_); }
+
+  Val positionOfBest(const Lines& lines) const {
     const auto key = [&](const Piece& piece) { return keyOf(piece.load(0), op_.largest); };
+    if (ranksInOneWord_) {
+      const Val best = lines.fold(Scalar::lowest(DType::I32), integerMax, [&](const Piece& piece) {
+        return (convert(key(piece), DType::I32) << positionBits()) - piece.positions();
+      });
+      return (like(best, 0) - best) & ((1 << positionBits()) - 1);
+    }
     const Val best = lines.fold(Scalar::lowest(keyType_), integerMax, key);
-    const Val index = lines.fold(Scalar::highest(DType::I32), integerMin, [&](const Piece& piece) {
+    return lines.fold(Scalar::highest(DType::I32), integerMin, [&](const Piece& piece) {
       return select(equal(key(piece), best), piece.positions(), INT32_MAX);
     });
+  }
+
+  void findBest(CodeBuilder& code, const Lines& lines, const LoopAxis& line) const {
+    const Val index = positionOfBest(lines);
     const Piece head = lines.head();
     head.store(2, index);
     for (int lane = 0; lane < head.lanes; ++lane) {
@@ -132,6 +146,7 @@ class TopKKernel final : public Kernel {
 
   op::TopK op_;
   DType keyType_;
+  bool ranksInOneWord_;
   Effort effort_;
 };
 
