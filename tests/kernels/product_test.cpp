@@ -342,6 +342,13 @@ TEST(Tiles, RunWithoutUnalignedAccessOrR9) {
     checkIntegers(variant("cortex-m4", features), Goal::Speed, 8);
 }
 
+TEST(Tiles, WidenByteWeightsOnAScalarFloatUnit) {
+  const Target target = variant("cortex-m4", "+reserve-r9");
+  Problems all(target, 3);
+  for (int i = 0; i < 2; ++i) addOneOfEach(all, [] { return Numbers{DType::F32, DType::I8, DType::F32}; });
+  std::move(all).check();
+}
+
 TEST(Tiles, LeaveAReservedRegisterAlone) {
   for (const char* preset : {"cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55"}) {
     const Target target = variant(preset, "+reserve-r9");

@@ -29,6 +29,8 @@ class OuterProductTile : public Tile {
     const auto vectors = static_cast<double>(ceilDiv(channels, step_.lanes));
     Work step = step_.work * (pixels * vectors);
     step.simple += step_.stored == step_.factor || step_.lanes == 1 ? 0 : vectors / 2;
+    // A move to the float unit, a conversion, and the waits for them.
+    if (step_.lanes == 1 && isInteger(step_.stored) && isFloat(step_.factor)) step.simple += 4 * vectors;
     step.loads = pixels + vectors;
     step.chain = 1;
     step.onVectors = step_.lanes > 1;
