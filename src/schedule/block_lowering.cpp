@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/tensor_names.h"
+#include "kernels/elementwise/gathering_map.h"
 #include "schedule/node_order.h"
 #include "schedule/views.h"
 #include "support/error.h"
@@ -78,12 +79,16 @@ void BlockLowering::selectKernels() {
   const auto require = [&](Value value, LayoutNeed need) { needs_[value] = std::max(needs_[value], need); };
   const auto allowances =
       depth_ == 0 ? allowancesOf(order_, builder_.options()) : std::vector<Allowance>(kernels_.size());
+  const FusedGathers fused(graph_, order_, builder_.options().target);
+  std::erase_if(order_, [&](const Node* node) { return fused.contains(*node); });
   for (const Node* node : order_) {
     if (isEmpty(*node) || isOneOf<op::Input, op::Constant, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
                                   op::Pad, op::Concat, op::Loop, op::If>(*node)) {
       continue;
     }
-    const Kernel& kernel = *(kernels_[node->id] = builder_.kernelFor(*node, allowances[node->id]));
+    kernels_[node->id] = fused.feeds(*node) ? makeGatheringMapKernel(*node, fused, builder_.options())
+                                            : builder_.kernelFor(*node, allowances[node->id]);
+    const Kernel& kernel = *kernels_[node->id];
     for (size_t i = 0; i < node->results.size(); ++i) require(node->result(static_cast<int>(i)), kernel.outputNeed());
     for (const KernelInput& input : kernel.inputs()) {
       if (const auto* value = std::get_if<Value>(&input.source)) require(*value, input.need);

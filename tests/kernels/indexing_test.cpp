@@ -56,6 +56,46 @@ void addScatter(Problems& problems) {
                              problems.graph().scatter(data, indices, updates, combiner));
 }
 
+/// As a resize has them: several views of one image, each through the indices of one axis or two.
+void addMapOfGathers(Problems& problems) {
+  GraphBuilder& graph = problems.graph();
+  const Shape shape{problems.oneOf({1, 2}), 5, 4, problems.oneOf({1, 3, 19})};
+  const Value image = problems.viewedInput(problems.ordinary({problems.oneOf({I8, I16}), shape}));
+  const Dims extents{0, problems.oneOf({2, 9}), problems.oneOf({3, 17})};
+  const auto pick = [&](Value x, int axis) {
+    const Tensor indices = problems.random().tensor({I32, {extents[axis]}}, 0, static_cast<double>(shape[axis] - 1));
+    return graph.gather(x, graph.constant(indices), axis);
+  };
+  const Value left = pick(image, 2);
+  const Value stored = pick(pick(image, 1), 2);
+  const Value weights = problems.input(problems.ordinary({I32, {1, 1, extents[2], 1}}));
+  const auto blend = [](Expr a, Expr b, Expr c, Expr w) { return cast(I32, a) * w - cast(I32, b) * 3 + cast(I32, c); };
+  const Value top = pick(left, 1);
+  problems.expectThroughView("map of gathers from " + toString(image.type()),
+                             graph.map(blend, top, pick(left, 1), stored, weights));
+  if (problems.chance(0.3)) problems.expect("a gather that is also a result", top);
+}
+
+TEST_P(Indexing, MapsReadThroughGathers) {
+  Problems all = problems();
+  for (int i = 0; i < scaled(4); ++i) addMapOfGathers(all);
+  std::move(all).check();
+}
+
+TEST_P(Indexing, MapsReadFourNeighboursOfManyChannels) {
+  Problems all = problems();
+  GraphBuilder& graph = all.graph();
+  const Value image = all.input(all.ordinary({I8, {3, 27}}));
+  const auto rows = [&](const Dims& indices) {
+    return graph.gather(image, graph.constant(Tensor::ofIntegers({I32, {2}}, indices)), 0);
+  };
+  const auto blend = [](Expr a, Expr b, Expr c, Expr d) {
+    return cast(I32, a) * 7 + cast(I32, b) * 5 - cast(I32, c) * 3 + cast(I32, d);
+  };
+  all.expect("blend", graph.map(blend, rows({0, 1}), rows({2, 0}), rows({1, 1}), rows({2, 1})));
+  std::move(all).check();
+}
+
 TEST_P(Indexing, MatchesTheInterpreter) {
   Problems all = problems();
   for (int i = 0; i < scaled(8); ++i) {

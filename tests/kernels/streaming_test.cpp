@@ -85,6 +85,23 @@ TEST_P(Streaming, WindowsThatMoveInJumps) {
   expectSameBits(graph, streamed, random);
 }
 
+TEST_P(Streaming, ResizeBetweenTwoLayers) {
+  const Graph graph = parseGraph(R"(
+    input x: int8[1, 12, 6, 2]
+    widen = int8[1, 1, 2, 32] random(1, -9, 9)
+    wide = conv(x, widen, accumulator=int32) { int8(acc >> 4) }
+    above = gather(wide, int32[24] {0, 0, 0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 9, 10, 10, 11}, axis=1)
+    below = gather(wide, int32[24] {0, 1, 1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9, 9, 10, 10, 11, 11, 11}, axis=1)
+    weights = int32[1, 24, 1, 1] random(2, 0, 4)
+    tall = map(above, below, weights) { int8(int32(above) * weights + int32(below) * (4 - weights) >> 2) }
+    y = reduce_window(tall, combiner=add, size=[1, 1, 1, 32], accumulator=int32)
+    output y)");
+  const Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
+  EXPECT_LT(streamed.regions.ram(), 12 * 6 * 32 * 5 / 4);
+  Random random(1);
+  expectSameBits(graph, streamed, random);
+}
+
 TEST_P(Streaming, ProjectionInsideItsLoop) {
   const Graph graph = parseGraph(R"(
     input x: int8[12, 5]

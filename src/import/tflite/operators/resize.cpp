@@ -1,6 +1,8 @@
 // Resizing the two middle axes of an image.
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "import/axes.h"
@@ -52,14 +54,17 @@ struct AxisScale {
   }
 };
 
+Value gatherAt(GraphBuilder& builder, Value x, int axis, const Dims& sources) {
+  return builder.gather(x, builder.constant(Tensor::ofIntegers({DType::I32, {std::ssize(sources)}}, sources)), axis);
+}
+
 /// x at `sources` along the axis. Repeating each position equally often needs no indices.
 Value pick(GraphBuilder& builder, Value x, int axis, const Dims& sources) {
   const int64_t count = std::ssize(sources);
   const int64_t factor = count / x.shape()[axis];
   bool repeats = count == factor * x.shape()[axis];
   for (int64_t i = 0; repeats && i < count; ++i) repeats = sources[i] == i / factor;
-  if (!repeats) return builder.gather(x, builder.constant(Tensor::ofIntegers({DType::I32, {count}}, sources)), axis);
-  return repeatEach(builder, x, axis, factor);
+  return repeats ? repeatEach(builder, x, axis, factor) : gatherAt(builder, x, axis, sources);
 }
 
 Results resizeNearest(Operation& op) {
@@ -94,32 +99,48 @@ struct Neighbours {
   }
 };
 
-/// One axis after the other. Signed integers gain 10 fraction bits from each, so their result is exact until its end.
+Expr blend(DType working, const Expr& lower, const Expr& upper, const Expr& fraction) {
+  const Expr weight = cast(working, fraction);
+  return cast(working, lower) * ((isFloat(working) ? 1 : unit) - weight) + cast(working, upper) * weight;
+}
+
+/// From the top left, top right, bottom left and bottom right neighbours, and the fractions across and down. Signed
+/// integers gain 10 fraction bits from each axis, so their result is exact until its end.
+Expr blendIntegers(std::span<const Expr> x) {
+  const DType dtype = x[0].dtype();
+  const Expr& across = x[4];
+  const Expr& down = x[5];
+  const auto blendRows = [&](DType narrow, DType wide) {
+    return blend(wide, blend(narrow, x[0], x[1], across), blend(narrow, x[2], x[3], across), down);
+  };
+  if (!isSignedInteger(dtype)) return cast(dtype, blendRows(DType::F32, DType::F32) + 0.5);
+  // All of a pixel's channels share these weights.
+  const auto corner = [&](int i) {
+    return cast(DType::I32, x[i]) * ((i % 2 == 0 ? unit - across : across) * (i < 2 ? unit - down : down));
+  };
+  const Expr sum =
+      dtype == DType::I8 ? corner(0) + corner(1) + corner(2) + corner(3) : blendRows(DType::I32, DType::I64);
+  return cast(dtype, (sum + unit * unit / 2 - cast(sum.dtype(), sum < 0)) >> 20);
+}
+
+/// Floats take one axis after the other. Integers take both at once, which leaves no wide tensor between the two.
 Results resizeBilinear(Operation& op) {
   GraphBuilder& builder = op.builder;
-  Value x = op.input(0);
-  const DType dtype = x.dtype();
-  const bool onGrid = isSignedInteger(dtype);
-  for (const int axis : {2, 1}) {
-    const Neighbours neighbours(op, axis, onGrid);
-    const DType gridType = axis == 1 && dtype != DType::I8 ? DType::I64 : DType::I32;
-    const DType working = onGrid ? gridType : DType::F32;
-    const Value lower = pick(builder, x, axis, neighbours.lower);
-    const Value upper = pick(builder, x, axis, neighbours.upper);
-    x = builder.map(
-        [&](const Expr& a, const Expr& b, const Expr& fraction) {
-          const Expr weight = cast(working, fraction);
-          return cast(working, a) * ((onGrid ? unit : 1) - weight) + cast(working, b) * weight;
-        },
-        lower, upper, neighbours.weights);
+  const Value x = op.input(0);
+  const Neighbours columns(op, 2, isSignedInteger(x.dtype()));
+  const Neighbours rows(op, 1, isSignedInteger(x.dtype()));
+  const Value left = gatherAt(builder, x, 2, columns.lower);
+  const Value right = gatherAt(builder, x, 2, columns.upper);
+  const auto above = [&](Value image) { return gatherAt(builder, image, 1, rows.lower); };
+  const auto below = [&](Value image) { return gatherAt(builder, image, 1, rows.upper); };
+  if (!isFloat(x.dtype())) {
+    return builder.mapAll({above(left), above(right), below(left), below(right), columns.weights, rows.weights},
+                          blendIntegers);
   }
-  return builder.map(
-      [&](const Expr& blend) {
-        constexpr int64_t half = unit * unit / 2;
-        if (onGrid) return cast(dtype, (blend + half - cast(blend.dtype(), blend < 0)) >> 20);
-        return cast(dtype, isFloat(dtype) ? blend : blend + 0.5);
-      },
-      x);
+  const auto blendFloats = std::bind_front(blend, DType::F32);
+  const Value wide = builder.map(blendFloats, left, right, columns.weights);
+  const Value top = above(wide);
+  return builder.cast(builder.map(blendFloats, top, below(wide), rows.weights), x.dtype());
 }
 
 }  // namespace
