@@ -9,6 +9,8 @@
 #include <llvm/IR/LLVMContext.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/OptBisect.h>
+#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include "support/error.h"
@@ -24,6 +26,14 @@ void runThroughC(Run run, Unit unit, const char* pipeline, llvm::TargetMachine& 
   LLVMDisposePassBuilderOptions(options);
   if (error) internalError(llvm::toString(llvm::unwrap(error)));
 }
+
+/// That pass hides from instruction selection that a 64-bit literal has only 32 bits, if it is used twice. On Thumb-2,
+/// one SMMLAR then becomes five instructions. Constants still leave loops later, as machine instructions.
+class WithoutConstantHoisting final : public llvm::OptPassGate {
+ public:
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef) const override { return pass != "consthoist"; }
+  bool isEnabled() const override { return true; }
+};
 
 }  // namespace
 
@@ -56,6 +66,10 @@ MachineCode runBackEnd(llvm::Module& module, llvm::TargetMachine& machine, llvm:
   for (llvm::Function& function : module) {
     if (!function.isDeclaration()) function.addFnAttr("warn-stack-size", "0");
   }
+
+  static WithoutConstantHoisting gate;
+  if (module.getTargetTriple().isThumb() && machine.getMCSubtargetInfo()->checkFeatures("+thumb2"))
+    module.getContext().setOptPassGate(gate);
 
   const std::string& triple = module.getTargetTriple().str();
   llvm::SmallVector<char, 0> file;

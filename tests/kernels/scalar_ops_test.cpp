@@ -125,6 +125,13 @@ TEST_P(ScalarOps, LookupsClampTheirIndex) {
     const Value bytes = all.input(all.ordinary({I8, {301}}));
     all.expect("any index", all.graph().map([&](Expr i) { return lookup(table, i); }, any));
     all.expect("byte index", all.graph().map([&](Expr i) { return lookup(table, cast(I32, i) + 128); }, bytes));
+    for (const int64_t lowest : {-200, -128, -5}) {
+      const auto requantized = [&](Expr i) {
+        return lookup(table, cast(I32, cast(I8, clamp(i - 5, lowest, 127))) + 128);
+      };
+      all.expect("clamped index", all.graph().map(requantized, any));
+      all.expect("small clamped index", all.graph().map([&](Expr i) { return requantized(cast(I32, i) * 2); }, bytes));
+    }
   }
   std::move(all).check();
 }

@@ -58,6 +58,87 @@ Tiling chooseTiling(const LoopAxes& axes, const Effort& effort, const Target& ta
           columns};
 }
 
+/// Without a cache, one order of the elements is as good as another. So the innermost loop is best a long one that most
+/// tensors are the same along: they stay in registers, with all that is computed from them alone.
+size_t scalarInnermostAxis(const LoopAxes& axes, const Effort& effort, const Target& target) {
+  constexpr int64_t shortestLoop = 8;
+  size_t best = axes.size() - 1;
+  if (effort.lanes > 1 || target.core().caches || effort.cost < 4) return best;
+  const auto invariants = [&](size_t axis) { return std::ranges::count(axes[axis].strides, 0); };
+  for (size_t axis = best; axis-- > 0;) {
+    if (axes[axis].extent >= shortestLoop && invariants(axis) > invariants(best)) best = axis;
+  }
+  return best;
+}
+
+/// Long loops of light scalar work, on Thumb-2, are spelt out in the form that suits it. Each tensor has a pointer of
+/// its own, which LLVM would trade for additions, and a few loads come together, since they then overlap.
+class PointerLoop {
+ public:
+  /// `runs` is how often the loop is entered.
+  static bool suits(const LoopAxis& axis, int64_t runs, const Effort& effort, const Target& target) {
+    const bool isWorthItsCode =
+        axis.extent >= 16 && (axis.extent * runs >= 512 || movingPointers(axis) == mostPointers);
+    return target.has("mclass") && target.has("thumb2") && effort.lanes == 1 && !effort.preferSmallCode &&
+           effort.cost <= 40 && movingPointers(axis) <= mostPointers && isWorthItsCode;
+  }
+
+  PointerLoop(LoopAxis axis, const std::function<Val(const Vals&)>& compute)
+      : axis_(std::move(axis)), compute_(compute) {}
+
+  void emit(const Vals& pointers) const {
+    CodeBuilder& code = *pointers.front().builder;
+    Vals invariants(pointers.size() - 1);
+    for (size_t tensor = 1; tensor < pointers.size(); ++tensor) {
+      if (axis_.strides[tensor] == 0) invariants[tensor - 1] = load(pointers[tensor]);
+    }
+    const auto loop = [&](const Vals& start, int64_t trips, int count) {
+      return repeat(code, trips, start, [&](Val, const Vals& here) { return emitTrip(here, count, invariants); });
+    };
+    // Each pointer takes an addition in each trip.
+    const int copies = movingPointers(axis_) == mostPointers ? 8 : 4;
+    loop(loop(pointers, axis_.extent / copies, copies), axis_.extent % copies, 1);
+  }
+
+ private:
+  static constexpr int mostPointers = 5;
+
+  static int64_t movingPointers(const LoopAxis& axis) {
+    return std::ssize(axis.strides) - std::ranges::count(axis.strides, 0);
+  }
+
+  Vals emitTrip(Vals pointers, int count, const Vals& invariants) const {
+    CodeBuilder& code = *pointers.front().builder;
+    const int together = std::min(movingPointers(axis_) <= 3 ? 2 : 1, count);
+    // A store overlaps a load before it, and holds up one after it. So results wait for the next loads.
+    Vals results;
+    const auto storeResults = [&](int position) {
+      for (const Val result : results) store(pointers[0] + position++ * axis_.strides[0], result);
+    };
+    for (int first = 0; first < count; first += together) {
+      std::vector<Vals> elements(together, invariants);
+      for (int i = 0; i < together; ++i) {
+        for (size_t tensor = 1; tensor < pointers.size(); ++tensor) {
+          if (!invariants[tensor - 1])
+            elements[i][tensor - 1] = load(pointers[tensor] + (first + i) * axis_.strides[tensor]);
+        }
+      }
+      storeResults(first - together);
+      pointers[0] = code.opaque(pointers[0]);
+      results.clear();
+      for (const Vals& values : elements) results.push_back(compute_(values));
+    }
+    storeResults(count - together);
+    for (size_t tensor = 0; tensor < pointers.size(); ++tensor) {
+      if (axis_.strides[tensor] != 0) pointers[tensor] = code.opaque(pointers[tensor]) + count * axis_.strides[tensor];
+    }
+    return pointers;
+  }
+
+  LoopAxis axis_;
+  const std::function<Val(const Vals&)>& compute_;
+};
+
 class TileLoops {
  public:
   TileLoops(LoopAxis rows, LoopAxis columns, const std::function<Val(const Vals&)>& compute)
@@ -109,8 +190,15 @@ void emitElementwise(const Vals& pointers, LoopAxes axes, const Effort& effort,
                      const std::function<Val(const Vals&)>& compute) {
   axes = simplified(std::move(axes), pointers.size());
   if (axes.back().extent == 0) return;
-  const Tiling tiling = chooseTiling(axes, effort, pointers.front().builder->target());
-  LoopAxis columns = takeAxis(axes, axes.size() - 1);
+  const Target& target = pointers.front().builder->target();
+  const Tiling tiling = chooseTiling(axes, effort, target);
+  LoopAxis columns = takeAxis(axes, scalarInnermostAxis(axes, effort, target));
+  int64_t runs = 1;
+  for (const LoopAxis& axis : axes) runs *= axis.extent;
+  if (PointerLoop::suits(columns, runs, effort, target)) {
+    const PointerLoop loop(std::move(columns), compute);
+    return forEachPosition(pointers, axes, [&](const Vals& here) { loop.emit(here); });
+  }
   LoopAxis rows = tiling.rows > 1 ? takeAxis(axes, tiling.rowAxis) : LoopAxis{1, Dims(pointers.size(), 0)};
   const bool isPlain = tiling.rows * tiling.columns <= effort.lanes &&
                        (tiling.columns == 1 || std::ranges::none_of(columns.strides, isScattered));

@@ -98,6 +98,23 @@ Val smallPower(Val base, const Expr& exponent) {
   return power == -1 ? like(base, 1) / base : Val{};
 }
 
+/// Null unless it is int64(x << places) * literal on a 32-bit core. LLVM would move the shift into the literal, which
+/// then no longer fits one signed long multiply.
+Val longProductWithLiteral(const Expr& part, const std::function<Val(const Expr&)>& valueOf) {
+  if (part.op() != ScalarOp::Mul || part.dtype() != DType::I64 || part.operands()[1].op() != ScalarOp::Literal)
+    return {};
+  const Expr& widened = part.operands()[0];
+  if (widened.op() != ScalarOp::Cast || widened.operands()[0].op() != ScalarOp::ShiftLeft) return {};
+  const Val shifted = valueOf(widened.operands()[0]);
+  if (shifted.type != ValType{DType::I32} || shifted.builder->target().indexType != DType::I32) return {};
+  return convert(shifted.builder->opaque(shifted), DType::I64) * valueOf(part.operands()[1]);
+}
+
+bool widensByte(const Expr& part) {
+  return part.op() == ScalarOp::Cast && part.dtype() == DType::I32 && part.operands()[0].op() == ScalarOp::Argument &&
+         sizeOf(part.operands()[0].dtype()) == 1;
+}
+
 }  // namespace
 
 Val emitScalarOp(ScalarOp op, const Vals& operands) {
@@ -144,7 +161,11 @@ Val ExprEmitter::emit(CodeBuilder& code, const KernelArguments& arguments, std::
   const Expr root = cheapenQuantization(expr_, code.target());
   std::unordered_map<const void*, Val> emitted;
   const auto valueOf = [&](const Expr& part) { return emitted.at(part.identity()); };
-  for (const Expr& part : partsOf(root)) {
+  const std::vector<Expr> parts = partsOf(root);
+  // On a Cortex-M3 or M4, loads overlap if they stay together. LLVM would put arithmetic between many.
+  const bool gathersLoads = lanes == 1 && code.target().has("mclass") && code.target().has("thumb2") &&
+                            std::ranges::count_if(parts, widensByte) > 2;
+  for (const Expr& part : parts) {
     Val result = emitPattern(part, arguments, valueOf);
     if (part.op() == ScalarOp::Argument) result = values[part.argumentIndex()];
     if (part.op() == ScalarOp::Literal) result = constant(code, part.literal());
@@ -153,7 +174,7 @@ Val ExprEmitter::emit(CodeBuilder& code, const KernelArguments& arguments, std::
       for (const Expr& operand : part.operands()) operands.push_back(valueOf(operand));
       result = emitPart(part, std::move(operands));
     }
-    emitted[part.identity()] = result;
+    emitted[part.identity()] = gathersLoads && widensByte(part) ? code.opaque(result) : result;
   }
   return splat(valueOf(root), lanes);
 }
@@ -162,9 +183,12 @@ Val ExprEmitter::emitPattern(const Expr& part, const KernelArguments& arguments,
                              const std::function<Val(const Expr&)>& valueOf) const {
   if (const Expr& read = part.op() == ScalarOp::Cast ? part.operands()[0] : part; read.op() == ScalarOp::Lookup) {
     const auto entry = std::ranges::find(tableInputs_, read.table(), &std::pair<Tensor, size_t>::first);
-    return emitLookup(arguments.inputs[entry->second].base, read.table().elements(), valueOf(read.operands()[0]),
-                      part.dtype());
+    const Expr& index = read.operands()[0];
+    const int64_t size = read.table().elements();
+    return emitLookup(arguments.inputs[entry->second].base, size, valueOf(index), part.dtype(),
+                      isWithin(index, {0, size - 1}));
   }
+  if (const Val product = longProductWithLiteral(part, valueOf)) return product;
   if (const std::optional<Clamp> clamp = matchClamp(part)) return emitSaturation(valueOf(clamp->x), *clamp);
   if (part.op() != ScalarOp::ShiftLeft && part.op() != ScalarOp::ShiftRight) return {};
 

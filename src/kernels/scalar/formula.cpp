@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "graph/interpreter.h"
+#include "kernels/scalar/lookup.h"
 #include "kernels/scalar/rescale_lowering.h"
 
 namespace ingot {
@@ -20,7 +21,7 @@ class FormulaLowering {
   }
 
   Formula lower(const Expr& root, const Target& target) {
-    Expr expr = precomputeConstants(root);
+    Expr expr = withoutIdleNarrowing(withUnsignedIndices(precomputeConstants(root), bounds_));
     expr = precomputeConstants(lowerRescales(expr, bounds_, target));
     return withUsedOperands(maskShiftAmounts(expr));
   }
@@ -89,6 +90,17 @@ class FormulaLowering {
     const int position = static_cast<int>(same - operands_.begin());
     if (same == operands_.end()) recordBounds(operands_.emplace_back(value));
     return Expr::argument(first_ + position, part.dtype());
+  }
+
+  /// As in int32(int8(clamp(x, -128, 127))).
+  Expr withoutIdleNarrowing(const Expr& root) const {
+    return transform(root, [&](const Expr& part) {
+      if (part.op() != ScalarOp::Cast || part.operands()[0].op() != ScalarOp::Cast) return part;
+      const Expr& x = part.operands()[0].operands()[0];
+      const std::optional<Interval> room = boundsOf(part.operands()[0].dtype());
+      const std::optional<Interval> bounds = room && x.dtype() == part.dtype() ? boundsOf(x, bounds_) : std::nullopt;
+      return bounds && bounds->within(*room) ? x : part;
+    });
   }
 
   /// Shows the emitter which shifts need no guard.

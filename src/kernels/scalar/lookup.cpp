@@ -1,6 +1,7 @@
 #include "kernels/scalar/lookup.h"
 
 #include "kernels/scalar/integer_ops.h"
+#include "kernels/scalar/saturation.h"
 
 namespace ingot {
 namespace {
@@ -19,11 +20,40 @@ Tensor differencesOf(const Tensor& table) {
   return boundsOf(wide)->within({INT16_MIN, INT16_MAX}) ? wide.converted(DType::I16) : wide;
 }
 
+/// As a value and a literal that is added to it.
+std::pair<Expr, int64_t> splitOffset(const Expr& x) {
+  const bool adds = x.op() == ScalarOp::Add;
+  if ((!adds && x.op() != ScalarOp::Sub) || x.operands()[1].op() != ScalarOp::Literal) return {x, 0};
+  return {x.operands()[0], (adds ? 1 : -1) * x.operands()[1].literal().integer()};
+}
+
 }  // namespace
 
-Val emitLookup(Val table, int64_t size, Val index, DType result) {
-  const Vals operands{table, integerClamp(index, 0, size - 1), indexConstant(*table.builder, size)};
+Val emitLookup(Val table, int64_t size, Val index, DType result, bool isInRange) {
+  const Vals operands{table, isInRange ? index : integerClamp(index, 0, size - 1), indexConstant(*table.builder, size)};
   return intrinsic(Intrinsic::Lookup, operands, result);
+}
+
+Expr withUnsignedIndices(const Expr& root, std::span<const std::optional<Interval>> arguments) {
+  return transform(root, [&](const Expr& part) {
+    if (part.op() != ScalarOp::Lookup || part.table().elements() != 256) return part;
+    const Tensor& table = part.table();
+    const auto [widened, offset] = splitOffset(part.operands()[0]);
+    if (offset != 128 || widened.op() != ScalarOp::Cast || widened.operands()[0].dtype() != DType::I8) return part;
+    const Expr& key = widened.operands()[0];
+    if (key.op() == ScalarOp::Argument) {
+      const Tensor swapped = Tensor::generate(table.type(), [&](int64_t i) { return table.at(i ^ 128); });
+      return lookup(swapped, cast(DType::I32, cast(DType::U8, key)));
+    }
+    const std::optional<Clamp> limits = key.op() == ScalarOp::Cast ? matchClamp(key.operands()[0]) : std::nullopt;
+    if (!limits || limits->x.dtype() != DType::I32 || !boundsOf(key.operands()[0], arguments)->within({-128, 127}) ||
+        boundsOf(limits->x, arguments)->high > INT32_MAX - offset) {
+      return part;
+    }
+    const auto [x, zero] = splitOffset(limits->x);
+    const auto raised = [&](int64_t value) { return Expr(Scalar::ofInteger(DType::I32, value + offset)); };
+    return lookup(table, clamp(x + raised(zero), raised(limits->low.integer()), raised(limits->high.integer())));
+  });
 }
 
 Expr withSlopeTables(const Expr& root, std::span<const std::optional<Interval>> arguments) {

@@ -19,6 +19,13 @@ Expr roundedByShifter(const Expr& sum) {
   return rounded.operands()[0] + roundingShifter - (roundingShifter - offset);
 }
 
+/// For a core that must branch to choose: one test, where the two limits would take two.
+Val saturatedToUnsignedByte(Val x) {
+  CodeBuilder& code = *x.builder;
+  return code.branch(
+      asUnsigned(x) <= 255, [&] { return Vals{x}; }, [&] { return Vals{((code.opaque(x) >> 31) ^ -1) & 255}; })[0];
+}
+
 }  // namespace
 
 std::optional<Clamp> matchClamp(const Expr& expr) {
@@ -38,6 +45,8 @@ Val emitSaturation(Val x, const Clamp& clamp) {
   const bool packs = x.lanes() % target.lanes(DType::I32) == 0 && x.lanes() > 1 && !target.core().inOrder;
   const bool addsLiteral = hasLiteralOperand(clamp.x, ScalarOp::Add) || hasLiteralOperand(clamp.x, ScalarOp::Sub);
   const bool narrows = (count == 1 << 8 || count == 1 << 16) && (low == 0 || low == -count / 2);
+  if (low == 0 && count == 1 << 8 && x.lanes() == 1 && target.has("mclass") && !target.has("thumb2"))
+    return saturatedToUnsignedByte(x);
   return intrinsic(Intrinsic::Clamp, {packs && addsLiteral && narrows ? code.opaque(x) : x, constant(code, clamp.low),
                                       constant(code, clamp.high)});
 }
