@@ -31,6 +31,12 @@ std::pair<Value, Value> parameters(GraphBuilder& builder, const Shape& shape, co
   return {scale, builder.constant(Tensor::ofIntegers({DType::I32, along}, encoding.zeroPoints))};
 }
 
+/// `roundToInteger` of half of `halves`, for results of up to 16 bits. It takes no comparison of floats.
+Expr nearestOfHalves(const Expr& halves) {
+  const Expr whole = clamp(cast(DType::I32, halves), -(1 << 18), (1 << 18) - 1);
+  return (whole + (whole >> 31) + 1) >> 1;
+}
+
 }  // namespace
 
 bool Encoding::quantized() const { return isInteger(dtype) && sizeOf(dtype) <= 2 && !scales.empty(); }
@@ -92,9 +98,12 @@ Value dequantize(GraphBuilder& builder, Value x, const Encoding& encoding) {
 Value quantize(GraphBuilder& builder, Value x, const Encoding& encoding) {
   const QuantizedRange range = Encoding{encoding.tensor, encoding.dtype}.range();
   const auto [scales, zeroPoints] = parameters(builder, x.shape(), encoding);
+  const auto isFarFromZero = [](double scale) { return scale >= 0x1p-100; };
+  const bool halvesExactly = sizeOf(range.dtype) <= 2 && std::ranges::all_of(scales.constant()->reals(), isFarFromZero);
   return builder.map(
       [&](const Expr& real, const Expr& scale, const Expr& zero) {
-        return cast(range.dtype, clamp(roundToInteger(real / scale), range.low - zero, range.high - zero) + zero);
+        const Expr steps = halvesExactly ? nearestOfHalves(real / (scale * 0.5)) : roundToInteger(real / scale);
+        return cast(range.dtype, clamp(steps, range.low - zero, range.high - zero) + zero);
       },
       x, scales, zeroPoints);
 }

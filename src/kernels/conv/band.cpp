@@ -69,8 +69,10 @@ void Band::widenWords(Val to, Val from, int64_t count, int alignment, Goal goal)
     for (int64_t i = 0; i < quads; ++i) words.push_back(load(reinterpret(at[1], DType::U32) + i, 1, alignment));
     for (int64_t i = 0; i < quads; ++i) {
       const Val bytes = words[i] ^ (input_.offset == 0 ? 0 : 0x80808080);
-      const Val evens = bytes & 0x00ff00ff;
-      const Val odds = (bytes >> 8) & 0x00ff00ff;
+      // Left to itself, LLVM would take the word apart into single bytes before it pairs them anew.
+      const auto kept = [&](Val x) { return input_.evensFirst ? x : x.builder->opaque(x); };
+      const Val evens = kept((bytes & 0x00ff00ff) << input_.shift);
+      const Val odds = kept(((bytes >> 8) & 0x00ff00ff) << input_.shift);
       const Val pair = reinterpret(at[0], DType::U32) + 2 * i;
       const int aligned = input_.evensFirst ? 4 : 2;
       store(pair, input_.evensFirst ? evens : (evens & 0xffff) | (odds << 16), aligned);
@@ -83,12 +85,14 @@ void Band::widenWords(Val to, Val from, int64_t count, int alignment, Goal goal)
   while (quads % step != 0 && quads < 64) --step;
   Vals at = repeat(*to.builder, quads / step, {to, from}, [&](Val, const Vals& here) { return widen(step, here); });
   if (quads % step != 0) at = widen(quads % step, at);
-  for (int64_t i = 0; i < count % 4; ++i) store(at[0] + i, emitCast(load(at[1] + i), DType::I16) + input_.offset);
+  for (int64_t i = 0; i < count % 4; ++i)
+    store(at[0] + i, (emitCast(load(at[1] + i), DType::I16) + input_.offset) << input_.shift);
 }
 
 void Band::fillPixels(Val to, int64_t pixels, Goal goal) const {
   if (pixels * problem_.channels == 0) return;
-  const Val zero = constant(*to.builder, Scalar::ofInteger(input_.dtype, problem_.inputZero + input_.offset));
+  const Val zero =
+      constant(*to.builder, Scalar::ofInteger(input_.dtype, (problem_.inputZero + input_.offset) << input_.shift));
   emitFill(to, zero, {{pixels * problem_.channels, {1}}}, goal);
 }
 

@@ -15,6 +15,8 @@ struct TileInput {
   bool isBanded = false;
   /// Each four bytes are widened in the order 0, 2, 1, 3, which takes no shuffle. The channels are a multiple of four.
   bool evensFirst = false;
+  /// Each element is shifted left by this many places, after the offset is added. Only where bytes become unsigned.
+  int shift = 0;
 
   bool operator==(const TileInput&) const = default;
 };

@@ -11,6 +11,11 @@ namespace {
 
 bool isSum(const Expr& x) { return x.op() == ScalarOp::Argument && x.argumentIndex() == 0; }
 
+bool isDoubledSum(const Expr& x) {
+  return x.op() == ScalarOp::ShiftLeft && isSum(x.operands()[0]) && x.operands()[1].op() == ScalarOp::Literal &&
+         x.operands()[1].literal().integer() == 1;
+}
+
 bool isWidenedSum(const Expr& x) {
   return x.op() == ScalarOp::Cast && isSum(x.operands()[0]) && isInteger(x.dtype()) &&
          isInteger(x.operands()[0].dtype()) && sizeOf(x.dtype()) > sizeOf(x.operands()[0].dtype());
@@ -78,6 +83,7 @@ ProductEpilogue::ProductEpilogue(const Node& node, const ProductProblem& problem
   const auto constants = std::ranges::count_if(arguments_, [](const Argument& x) { return x.perChannel.has_value(); });
   const Work moves{
       .loads = static_cast<double>(std::ssize(arguments_) - constants), .stores = 1, .onVectors = lanes > 1};
+  finishing_.doublesSum = std::ranges::any_of(partsOf(formula.expr), isDoubledSum);
   finishing_.constants += static_cast<int>(constants);
   finishing_.cyclesPerResult = cyclesPerElement(rest.expr, target) + cyclesOf(moves, target.core()) / lanes;
 }

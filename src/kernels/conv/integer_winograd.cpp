@@ -271,10 +271,7 @@ class IntegerWinogradKernel : public ProductKernel {
       rows[1].push_back(lines[1][x] - lines[2][x] - lines[3][x]);
     }
     for (Vals& row : rows) {
-      for (Val& sum : row) {
-        sum.builder->assume(equal(sum & 3, 0));
-        sum = sum >> 2;
-      }
+      for (Val& sum : row) sum = shiftedExactly(sum, 2);
     }
     return rows;
   }

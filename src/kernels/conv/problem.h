@@ -27,6 +27,8 @@ struct Finishing {
   int constants = 1;
   /// Of an integer sum with its bias.
   std::optional<Interval> bounds;
+  /// It starts by doubling the sum, as a requantisation may. A kernel can have that for nothing by doubling an operand.
+  bool doublesSum = false;
 };
 
 /// A `Conv` or a `MatMul` as convolutions of images. A matrix product's image is its rows, under a 1x1 window.

@@ -345,11 +345,17 @@ class TiledKernel : public ProductKernel {
         at.push_back(image.at({chunk.firstRow + row}) + firstChannel * image.layout.strides[2]);
       at.push_back(chunk.origins.at({row}) + group * problem().groupChannels());
       at.push_back(chunk.arguments.scratch);
-      at = repeat(code, count / pixels, at, [&](Val, const Vals& here) {
+      const Val end = at[patch] + roundDown(count, pixels) * chunk.patches.pixelStride;
+      const auto emitWhole = [&](const Vals& here) {
         Vals next = emitTile(here, pixels);
         for (Val& pointer : next) pointer = pinned(pointer);
         return next;
-      });
+      };
+      if (count >= 2 * pixels && chunk.patches.pixelStride != 0) {
+        at = code.loopWhile(at, [&](const Vals& here) { return notEqual(here[patch], end); }, emitWhole);
+      } else {
+        at = repeat(code, count / pixels, at, [&](Val, const Vals& here) { return emitWhole(here); });
+      }
       if (count % pixels != 0) emitTile(at, static_cast<int>(count % pixels));
     });
   }

@@ -40,6 +40,11 @@ Val pinned(Val x) {
              : x;
 }
 
+Val shiftedExactly(Val x, int places) {
+  if (places > 0) x.builder->assume(equal(x & ((1 << places) - 1), 0));
+  return x >> places;
+}
+
 Val takeSection(Val& stream, DType dtype, int64_t elements) {
   const Val section = reinterpret(stream, dtype);
   stream = stream + sectionBytes(stream.builder->target(), elements * sizeOf(dtype));

@@ -15,7 +15,7 @@ bool callsLibm(const Expr& part) {
 }  // namespace
 
 int Effort::unroll() const {
-  if (preferSmallCode || cost > 16) return 1;
+  if (preferSmallCode || cost - waiting > 16) return 1;
   return cost > 5 ? 2 : 4;
 }
 
@@ -31,6 +31,7 @@ Effort effortOf(const Expr& expr, const KernelOptions& options) {
   for (const Expr& part : partsOf(expr)) {
     const int cycles = static_cast<int>(cyclesOfOperation(part, target));
     effort.cost += cycles;
+    if (part.op() == ScalarOp::Div && target.hasFloatUnit(part.dtype())) effort.waiting += cycles - 1;
     effort.lanes = std::min(effort.lanes, callsLibm(part) ? 1 : effortOf(part.dtype(), 0, options).lanes);
     if (part.op() == ScalarOp::Lookup) lookups += cycles;
   }

@@ -12,6 +12,8 @@ struct Effort {
   /// The cost model's cycles for that many, if they ran one after another.
   int cost = 0;
   bool preferSmallCode = false;
+  /// The part of the cost that is no code, but the wait for a division.
+  int waiting = 0;
 
   /// The copies of the work in one trip of a loop.
   int unroll() const;

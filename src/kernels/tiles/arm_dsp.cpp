@@ -37,7 +37,7 @@ class SmladTile : public Tile {
     const Work loop{.simple = 2.0 + shape.inRam, .loads = shape.registers() < registers_ ? 0.0 : 1.0, .branches = 1};
     const double results = pixels * shape.channels;
     const Work around{
-        .simple = 8 + (shape.weights == SmladWeights::Joined ? 0.5 * results : 0) + (trips > 1 ? results : 0),
+        .simple = 14 + (shape.weights == SmladWeights::Joined ? 0.5 * results : 0) + (trips > 1 ? results : 0),
         .loads = 3,
         .branches = 1};
     return cyclesOf(workOfStep(shape) * steps(), core) + (trips > 1 ? cyclesOf(loop * trips, core) : 0) +
@@ -102,7 +102,7 @@ class SmladTile : public Tile {
   Sums sum(const Block& block, Val inputs, const Vals& initial, Val& stream,
            const std::function<void(SmladSums&, int64_t)>& write) const {
     const SmladShape shape = shapeOf(static_cast<int>(block.patches.pixels.size()), block.channels);
-    SmladSums sums(shape, inputs, stream, initial, weightOffset());
+    SmladSums sums(shape, inputs, stream, initial, weightOffset(), input().shift);
     write(sums, mostSteps(shape, block.sharesLoop, stream.builder->target().core()));
     return sums.finish(stream);
   }
@@ -131,8 +131,10 @@ class BandTile final : public SmladTile {
  public:
   static TileInput inputOf(const ProductProblem& problem) {
     const bool isBytes = sizeOf(problem.input) == 1;
-    return {DType::I16, problem.input == DType::I8 ? 128 : 0, 2, /*isBanded=*/true,
-            isBytes && problem.channels % 4 == 0 && problem.groups == 1};
+    const bool inQuads = isBytes && problem.channels % 4 == 0 && problem.groups == 1;
+    const bool doubles = inQuads && problem.finishing.doublesSum && problem.finishing.bounds->magnitude() < 1 << 22;
+    return {DType::I16,       problem.input == DType::I8 ? 128 : 0, 2, /*isBanded=*/true, /*evensFirst=*/inQuads,
+            /*shift=*/doubles};
   }
 
   static bool suits(const ProductProblem& problem, int pixels, const Target& target) {

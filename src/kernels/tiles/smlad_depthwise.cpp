@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "graph/interpreter.h"
 #include "kernels/conv/depthwise.h"
 #include "kernels/loops/copy.h"
 #include "kernels/scalar/cast.h"
@@ -83,6 +84,7 @@ class SmladDepthwiseKernel : public ProductKernel {
         planes_(4 / sizeOf(problem().input)),
         columns_(roundUp((problem().outputWidth - 1) * horizontal_.stride + horizontal_.span(), 2)),
         budget_(goal() == Goal::Ram ? 0 : std::max<int64_t>(options.spareBytes, 1 << 10)),
+        doubles_(finishing().doublesSum && goal() != Goal::Ram),
         taps_(horizontal_, 1) {
     ownFacts().summation = Summation::SlidingWindow;
     for (int pixels = 1; pixels <= std::min<int64_t>(problem().outputWidth, goal() == Goal::Size ? 2 : 8); ++pixels) {
@@ -102,7 +104,8 @@ class SmladDepthwiseKernel : public ProductKernel {
   }
 
   void addConstants(const KernelOptions& options) override {
-    const Tensor bias = epilogue().bias(problem().zeroPointTerms(problem().inputZero, 0, problem().patch().depth()));
+    const Tensor plain = epilogue().bias(problem().zeroPointTerms(problem().inputZero, 0, problem().patch().depth()));
+    const Tensor bias = evaluate(Expr::argument(0, DType::I32) << int{doubles_}, {&plain, 1});
     const int64_t wordsInRow = std::ssize(taps_.weightWords);
     StreamWriter stream(options.target);
     for (int64_t channel = 0; channel < problem().outputChannels; ++channel) {
@@ -130,7 +133,8 @@ class SmladDepthwiseKernel : public ProductKernel {
     const double ofInputRow = cyclesOf(pair * (columns_ / 2), core()) + cyclesOf({.simple = 7, .branches = 1}, core());
     const auto words = static_cast<double>(storedWords());
     const double ofWeights =
-        cyclesOf({.simple = 12 + 2 * words, .loads = 4, .furtherWords = words, .stores = 2 * words}, core()) +
+        cyclesOf({.simple = 12 + (doubles_ ? 4 : 2) * words, .loads = 4, .furtherWords = words, .stores = 2 * words},
+                 core()) +
         cyclesToFetch(4 * (storedWords() + problem().finishing.constants), core());
     const int64_t rows = chunks * inputRows(0) + rowCount * vertical_.stride;
     return cyclesOfRows(rowCount, static_cast<double>(ceilDiv(problem().channels, planes_) * rows) * ofInputRow +
@@ -285,8 +289,9 @@ class SmladDepthwiseKernel : public ProductKernel {
       Vals loaded;
       for (int64_t i = 0; i < count; ++i) loaded.push_back(load(stored + (first + i)));
       for (int64_t i = 0; i < 2 * count; ++i) {
-        const Val wide = widenBytes(loaded[i / 2], problem().filter, i % 2 == 1);
-        store(words + (first * 2 + i), problem().filterZero == 0 ? wide : subtractHalfwords(wide, zeros));
+        Val wide = widenBytes(loaded[i / 2], problem().filter, i % 2 == 1);
+        if (problem().filterZero != 0) wide = subtractHalfwords(wide, zeros);
+        store(words + (first * 2 + i), doubles_ ? addHalfwords(wide, wide) : wide);
       }
     });
 
@@ -359,7 +364,7 @@ class SmladDepthwiseKernel : public ProductKernel {
     }
     a.emit();
     Sums result;
-    for (const Val sum : a[sums]) result.push_back({sum});
+    for (const Val sum : a[sums]) result.push_back({shiftedExactly(sum, doubles_)});
     return result;
   }
 
@@ -370,6 +375,8 @@ class SmladDepthwiseKernel : public ProductKernel {
   int planes_;
   int64_t columns_;
   int64_t budget_;
+  /// The weights are doubled as they are widened, which pays where they then serve many rows.
+  bool doubles_;
   int span_ = 0;
   RowOfTaps taps_;
   size_t streamInput_ = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/conv/weight_stream.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -49,8 +50,10 @@ int64_t SmladShape::codeBytesOfStep() const {
   return static_cast<int64_t>(4 * (work.simple + work.multiplyAdds) + 3 * (work.loads + work.furtherWords));
 }
 
-SmladSums::SmladSums(const SmladShape& shape, Val inputs, Val weights, const Vals& initial, int64_t weightOffset)
+SmladSums::SmladSums(const SmladShape& shape, Val inputs, Val weights, const Vals& initial, int64_t weightOffset,
+                     int shift)
     : shape_(shape),
+      shift_(shift),
       a_(*inputs.builder),
       inputs_(a_.holding(inputs)),
       weights_(a_.holding(weights)),
@@ -59,7 +62,7 @@ SmladSums::SmladSums(const SmladShape& shape, Val inputs, Val weights, const Val
   for (size_t c = 0; c < shape.channels; ++c) {
     const Val own = initial[std::min(c, initial.size() - 1)];
     const bool isJoined = shape.weights == SmladWeights::Joined && c % 2 == 1;
-    sums_[0].push_back(a_.holding(isJoined ? initial[c - 1] + (own << 8) : own));
+    sums_[0].push_back(a_.holding(isJoined ? (initial[c - 1] << shift) + (own << (8 + shift)) : own << shift));
   }
   for (int pixel = 1; pixel < shape.pixels; ++pixel) {
     while (sums_[pixel].size() < shape.channels) sums_[pixel].push_back(a_.result());
@@ -234,10 +237,8 @@ std::vector<Vals> SmladSums::finish(Val& weights) {
   std::vector<Vals> sums;
   for (const std::vector<Register>& pixel : sums_) {
     Vals& own = sums.emplace_back(a_[pixel]);
-    for (size_t c = 1; c < own.size() && shape_.weights == SmladWeights::Joined; c += 2) {
-      // A requantisation begins with a shift to the left, which then merges with this one.
-      weights.builder->assume(equal(own[c] & 255, 0));
-      own[c] = own[c] >> 8;
+    for (size_t c = 0; c < own.size(); ++c) {
+      own[c] = shiftedExactly(own[c], shift_ + (shape_.weights == SmladWeights::Joined && c % 2 == 1 ? 8 : 0));
     }
   }
   return sums;

@@ -50,8 +50,8 @@ struct SmladShape {
 /// Writes the sums as one block of assembly, in which every wide instruction lies within a word.
 class SmladSums {
  public:
-  /// `initial` has a value for each channel that is wanted.
-  SmladSums(const SmladShape& shape, Val inputs, Val weights, const Vals& initial, int64_t weightOffset);
+  /// `initial` has a value for each channel that is wanted. The inputs have been shifted left by `shift`.
+  SmladSums(const SmladShape& shape, Val inputs, Val weights, const Vals& initial, int64_t weightOffset, int shift);
 
   /// One step on words at these offsets from the inputs' pointer, which then moves on.
   void step(int64_t pixelBytes, int64_t advanceBytes);
@@ -79,6 +79,7 @@ class SmladSums {
   void passInputs(int64_t pixelBytes);
 
   SmladShape shape_;
+  int shift_;
   Assembly a_;
   Register inputs_;
   Register weights_;
