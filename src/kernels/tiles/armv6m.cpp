@@ -17,18 +17,30 @@ constexpr int64_t stepsPerTrip = 4;
 
 /// Up to eight channels of one pixel: a load, a multiply and an add for each product. The sum of the inputs, times what
 /// was added to the weights, is taken off at the end. Weights lie as [k][channel].
+///
+/// Four channels of byte inputs take their weights as a word, and two of them in each multiplication, as the tiles of
+/// pixel_pairs.cpp take two pixels.
 class UnsignedWeightTile : public Tile {
  public:
-  UnsignedWeightTile(const ProductProblem& problem, int channels, Goal goal)
+  UnsignedWeightTile(const ProductProblem& problem, int channels, const KernelOptions& options)
       : Tile(problem, {1, channels, 1}, {problem.input}),
         raisedBy_(problem.filter == DType::I8 ? 128 : 0),
-        unroll_(goal == Goal::Size ? 1 : stepsPerTrip) {}
+        unroll_(options.goal == Goal::Size ? 1 : stepsPerTrip),
+        hasWords_(sizeOf(problem.input) == 1 && !options.target.bigEndian) {}
 
   std::string name() const override { return fmt::format("muls 1x{}", shape().channels); }
 
   double cycles(int, int channels, const Core& core) const override {
-    const Work step{.simple = 2.0 + channels, .multiplies = 1.0 * channels, .loads = 1.0 + channels};
-    return cyclesOf(step * problem().patch().depth(), core);
+    const Work step = takesWords(channels)
+                          ? Work{.simple = 11, .multiplies = 2, .loads = 2}
+                          : Work{.simple = 2.0 + channels, .multiplies = 1.0 * channels, .loads = 1.0 + channels};
+    const Work trip{.simple = 3, .branches = 1};
+    const Work run{.simple = 8.0 + 2 * channels, .loads = 4, .branches = 1};
+    const PatchShape patch = problem().patch();
+    // The flash takes as long to give a byte as a word.
+    const int64_t unusedBytes = takesWords(channels) || problem().stagesWeights ? 0 : 3 * channels * patch.depth();
+    return cyclesOf(step * patch.depth(), core) + cyclesOf(trip * (patch.depth() / unroll_), core) +
+           cyclesOf(run * patch.runs(), core) + cyclesToFetch(unusedBytes, core);
   }
 
   Tensor storedWeights() const override {
@@ -44,8 +56,13 @@ class UnsignedWeightTile : public Tile {
     Val weights = takeSection(stream, DType::U8, problem().patch().depth() * block.channels);
     Block withInputSum = block;
     withInputSum.initial.push_back(constant(*stream.builder, Scalar::ofInteger(DType::I32, 0)));
+    // The first two sums take whole products, which have the last two channels' in their upper halves.
+    const int wholes = takesWords(block.channels) ? 2 : 0;
+    Vals& initial = withInputSum.initial;
+    for (int c = 0; c < wholes; ++c) initial[c] = initial[c] + (initial[c + 2] << 16);
     Vals sums = sumRuns(withInputSum, weights,
                         [&](const Vals& starts, const Vals& state) { return sumRun(starts[0], state); })[0];
+    for (int c = 0; c < wholes; ++c) sums[c] = sums[c] - (sums[c + 2] << 16);
     const Val excess = sums.back() * (raisedBy_ + problem().filterZero);
     sums.pop_back();
     for (Val& sum : sums) sum = sum - excess;
@@ -53,6 +70,8 @@ class UnsignedWeightTile : public Tile {
   }
 
  private:
+  bool takesWords(int64_t channels) const { return channels == 4 && hasWords_; }
+
   /// `state` is the channels' sums, the inputs' sum, and the weights.
   Vals sumRun(Val start, const Vals& state) const {
     const int64_t length = problem().patch().length;
@@ -63,18 +82,33 @@ class UnsignedWeightTile : public Tile {
     const Register inputs = a.holding(start, Kind::Low);
     const Register x = a.temporary(Kind::Low);
     const Register product = a.temporary(Kind::Low);
-    std::vector<Register> held = a.holdingAll(std::span(state).first(channels + 1));
+    const bool inWords = takesWords(channels);
+    const Register odds = inWords ? a.temporary(Kind::Low) : Register{};
+    const Register mask = inWords ? a.reading(like(state[0], 0x00ff00ff), Kind::Low) : Register{};
+    std::vector<Register> held;
+    for (int64_t c = 0; c <= channels; ++c)
+      held.push_back(a.holding(state[c], !inWords ? Kind::Any : c / 2 == 1 ? Kind::Low : Kind::High));
 
+    const auto writeWord = [&] {
+      a("ldm {0}!, {{{1}}}\nlsrs {2}, {1}, #8", weights, product, odds);
+      for (int c = 0; c < 2; ++c) {
+        const Register& term = c == 0 ? product : odds;
+        a("ands {0}, {1}\nmuls {0}, {2}, {0}\nadd {3}, {0}", term, mask, x, held[c]);
+        isSignedInteger(problem().input) ? a("asrs {0}, {0}, #16\nadcs {1}, {0}", term, held[c + 2])
+                                         : a("lsrs {0}, {0}, #16\nadd {1}, {0}", term, held[c + 2]);
+      }
+    };
     const auto writeSteps = [&](int64_t count) {
       for (int64_t k = 0; k < count; ++k) {
         a("ldr{} {}, [{}, #{}]", size == 1 ? 'b' : 'h', x, inputs, k * size);
         if (isSignedInteger(problem().input)) a("sxt{0} {1}, {1}", size == 1 ? 'b' : 'h', x);
         a("add {}, {}", held[channels], x);
-        for (int64_t c = 0; c < channels; ++c) {
+        if (inWords) writeWord();
+        for (int64_t c = 0; c < channels && !inWords; ++c) {
           a("ldrb {0}, [{1}, #{2}]\nmuls {0}, {3}, {0}\nadd {4}, {0}", product, weights, k * channels + c, x, held[c]);
         }
       }
-      if (count > 0) a("adds {}, #{}", weights, count * channels);
+      if (count > 0 && !inWords) a("adds {}, #{}", weights, count * channels);
     };
     if (length >= unroll_) {
       const Register end = a.reading(start + (length - length % unroll_));
@@ -90,6 +124,7 @@ class UnsignedWeightTile : public Tile {
 
   int64_t raisedBy_;
   int64_t unroll_;
+  bool hasWords_;
 };
 
 }  // namespace
@@ -99,7 +134,7 @@ void addArmv6mTiles(const ProductProblem& problem, const KernelOptions& options,
   if (!isThumb1 || !(isByteProduct(problem, DType::I16) || isWordProduct(problem)) || sizeOf(problem.filter) != 1)
     return;
   for (int channels = 1; channels <= (options.target.has("reserve-r9") ? 7 : 8); ++channels) {
-    tiles.push_back(std::make_unique<UnsignedWeightTile>(problem, channels, options.goal));
+    tiles.push_back(std::make_unique<UnsignedWeightTile>(problem, channels, options));
   }
 }
 
