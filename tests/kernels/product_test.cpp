@@ -340,6 +340,8 @@ TEST_P(Products, MatchTheInterpreterOnEveryKindOfInteger) {
 TEST(Tiles, RunWithoutUnalignedAccessOrR9) {
   for (const char* features : {"+strict-align", "+reserve-r9"})
     checkIntegers(variant("cortex-m4", features), Goal::Speed, 8);
+  for (const char* preset : {"cortex-m0plus", "cortex-m3"})
+    checkIntegers(variant(preset, "+strict-align,+reserve-r9"), Goal::Speed, 8);
 }
 
 TEST(Tiles, WidenByteWeightsOnAScalarFloatUnit) {
@@ -366,6 +368,32 @@ TEST(Tiles, LeaveAReservedRegisterAlone) {
     const std::string assembly = generateAssembly(schedule(std::move(graph).finish(), target), target);
     // A function may save it with its neighbours, but must not write it.
     EXPECT_FALSE(testing::Value(assembly, testing::ContainsRegex("\tr9, |ldm[^\n]*r9"))) << preset;
+  }
+}
+
+TEST(Tiles, SumAtTheLimitsOfPairedPixels) {
+  for (const char* preset : {"cortex-m0plus", "cortex-m3", "rv32imc"}) {
+    Problems all(targetNamed(preset), 11);
+    GraphBuilder& graph = all.graph();
+    for (const int64_t depth : {63, 68}) {
+      // Two neighbouring pixels, and two neighbouring weights, meet in every combination of extremes.
+      const Value x = all.input(Tensor::generate({DType::I8, {11, depth}}, [&](int64_t i) {
+        return Scalar::ofInteger(DType::I8, (i / depth / 2 >> i / depth % 2) % 2 == 0 ? -128 : 127);
+      }));
+      const Value weights = graph.constant(Tensor::generate({DType::I8, {depth, 64}}, [](int64_t i) {
+        const bool isFirst = i / 64 % 2 == 0;
+        return Scalar::ofInteger(DType::I8, (i % 4 >> (isFirst ? 0 : 1)) % 2 == 0 ? 127 : isFirst ? -128 : -127);
+      }));
+      const Value sums = graph.matmul(x, weights, {DType::I32, -128});
+      EXPECT_THAT(selectKernel(*sums.node, {all.target()})->description(), testing::HasSubstr("paired")) << preset;
+      all.expect(fmt::format("{} {}", preset, depth), sums);
+    }
+    const Scalar lowest = Scalar::lowest(DType::I8);
+    for (const int64_t rows : {1, 6}) {
+      all.expect("lowest", graph.matmul(all.input(Tensor::filled({rows, 64}, lowest)),
+                                        graph.constant(Tensor::filled({64, 64}, lowest)), {DType::I32}));
+    }
+    std::move(all).check();
   }
 }
 

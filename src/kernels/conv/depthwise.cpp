@@ -8,6 +8,7 @@
 
 #include "kernels/lanes.h"
 #include "kernels/scalar/cast.h"
+#include "kernels/tiles/armv6m_window.h"
 #include "support/arithmetic.h"
 #include "target/cost_model.h"
 
@@ -47,6 +48,7 @@ class DepthwiseKernel : public ProductKernel {
         arithmetic_(productType(problem(), options.target)),
         stored_(storedType(problem(), arithmetic_, options.target)),
         softFloatCycles_(softFloatCycles(arithmetic_, options.target)),
+        assemblySpan_(armv6mWindowSpan(problem(), options.target)),
         innerRows_(interiorOf(vertical_, problem().height, problem().outputHeight)) {
     chooseSpan(options.target);
     ownFacts().summation = Summation::SlidingWindow;
@@ -61,6 +63,7 @@ class DepthwiseKernel : public ProductKernel {
     const double widening = isVector_ && arithmetic_ != problem().input ? inputs + taps : 0;
     Work row{
         .simple = widening + 2 * spanPixels_ * taps * softFloatCycles_, .loads = inputs + taps, .onVectors = isVector_};
+    if (assemblySpan_ > 0) row.simple += (spanPixels_ + 1) * taps + 3;
     (isFloat(arithmetic_) ? row.floatMultiplyAdds : row.multiplyAdds) = spanPixels_ * taps;
     // To save RAM, the input is most likely a ring, in which each row takes a division to find.
     const Work nextRow{.simple = goal() == Goal::Ram && spanPixels_ > 1 ? 20.0 : 3.0, .branches = 1};
@@ -119,7 +122,7 @@ class DepthwiseKernel : public ProductKernel {
     const bool sharesRegisters = native == 1 && !target.hasFloatUnit(arithmetic_);
     const int64_t heldWeights = std::min<int64_t>(horizontal_.size, 3);
     const int64_t free = target.registers(arithmetic_) - heldWeights - (sharesRegisters ? 5 : 1);
-    const int64_t most = std::clamp<int64_t>(free, 2, goal() == Goal::Size ? 2 : 8);
+    const int64_t most = std::clamp<int64_t>(assemblySpan_ > 0 ? assemblySpan_ : free, 2, goal() == Goal::Size ? 2 : 8);
     const auto spanOf = [&](const ProductProblem& use) {
       return static_cast<int>(ceilDiv(use.outputWidth, ceilDiv(use.outputWidth, most)));
     };
@@ -127,8 +130,9 @@ class DepthwiseKernel : public ProductKernel {
     int longestSpan = spanPixels_;
     for (const ProductProblem& use : problem().uses) longestSpan = std::max(longestSpan, spanOf(use));
     // A short span takes more channels, so that enough sums are in flight.
-    const int vectors =
-        target.core().inOrder && native > 1 ? 1 : static_cast<int>(std::bit_floor<uint64_t>(most / longestSpan));
+    const int vectors = assemblySpan_ > 0 || (target.core().inOrder && native > 1)
+                            ? 1
+                            : static_cast<int>(std::bit_floor<uint64_t>(most / longestSpan));
     lanes_ = static_cast<int>(std::min<int64_t>(native * std::min(vectors, 4), problem().outputChannels));
     // Every block then takes its inputs in the same pattern.
     while (lanes_ % filtersPerInput() != 0 && filtersPerInput() % lanes_ != 0) --lanes_;
@@ -213,22 +217,38 @@ class DepthwiseKernel : public ProductKernel {
   Val emitBlock(const Row& row, const Span& span, Val firstChannel, int lanes, Val stream) const {
     CodeBuilder& code = *stream.builder;
     const DType accumulator = problem().accumulator;
-    const int64_t pixelStride = row.image.layout.strides[1];
     const Val biases = takeSection(stream, accumulator, static_cast<int64_t>(biasRows().size()) * lanes);
     const Val bias = load(biases + row.biasIndex * lanes, lanes);
     const Val weights = takeSection(stream, stored_, vertical_.size * horizontal_.size * lanes);
 
     const Val initial = arithmetic_ == accumulator ? bias : constant(code, Scalar::ofInteger(arithmetic_, 0), lanes);
-    const int64_t rowWeights = horizontal_.size * lanes;
-    const bool wraps = row.image.layout.ring.has_value();
-    const auto inputsOf = [&](Val tap) {
-      return row.image.at({row.top + tap * vertical_.dilation}) + quotient(firstChannel, filtersPerInput());
-    };
     Vals totals(span.count, initial);
+    totals = assemblySpan_ > 0 ? sumInAssembly(row, span, firstChannel, weights, totals)
+                               : sumRows(row, span, firstChannel, weights, totals);
+
+    Sums sums;
+    for (const Val total : totals)
+      sums.push_back({arithmetic_ == accumulator ? total : convert(total, accumulator) + bias});
+    epilogue().store(row.arguments, {row.images, {row.index, span.column, span.count}, firstChannel, lanes}, sums,
+                     stream);
+    return stream;
+  }
+
+  /// Of the span, in one row of the window.
+  Val originOf(const Row& row, const Span& span, Val firstChannel, Val tap) const {
+    return row.image.at({row.top + tap * vertical_.dilation}) + quotient(firstChannel, filtersPerInput()) +
+           span.column * (horizontal_.stride * row.image.layout.strides[1]);
+  }
+
+  Vals sumRows(const Row& row, const Span& span, Val firstChannel, Val weights, Vals totals) const {
+    CodeBuilder& code = *weights.builder;
+    const int64_t pixelStride = row.image.layout.strides[1];
+    const int64_t rowWeights = horizontal_.size * totals[0].lanes();
+    const bool wraps = row.image.layout.ring.has_value();
     totals.push_back(weights + row.firstTap * rowWeights);
-    if (!wraps) totals.push_back(inputsOf(row.firstTap) + span.column * (horizontal_.stride * pixelStride));
+    if (!wraps) totals.push_back(originOf(row, span, firstChannel, row.firstTap));
     const auto addRow = [&](Val tap, const Vals& before) {
-      const Val inputs = wraps ? inputsOf(tap) + span.column * (horizontal_.stride * pixelStride) : before.back();
+      const Val inputs = wraps ? originOf(row, span, firstChannel, tap) : before.back();
       Vals after = slide(span, inputs, pixelStride, before[span.count], {before.begin(), before.begin() + span.count});
       after.push_back(before[span.count] + rowWeights);
       if (!wraps) after.push_back(inputs + vertical_.dilation * row.image.layout.strides[0]);
@@ -246,13 +266,22 @@ class DepthwiseKernel : public ProductKernel {
       });
     }
     totals.resize(span.count);
+    return totals;
+  }
 
-    Sums sums;
-    for (const Val total : totals)
-      sums.push_back({arithmetic_ == accumulator ? total : convert(total, accumulator) + bias});
-    epilogue().store(row.arguments, {row.images, {row.index, span.column, span.count}, firstChannel, lanes}, sums,
-                     stream);
-    return stream;
+  Vals sumInAssembly(const Row& row, const Span& span, Val channel, Val weights, const Vals& totals) const {
+    CodeBuilder& code = *weights.builder;
+    const Layout& image = row.image.layout;
+    const auto sumFrom = [&](Val tap, const Vals& before) {
+      // The rows of a ring are taken one at a time.
+      const WindowRows rows{originOf(row, span, channel, tap), weights + tap * horizontal_.size,
+                            image.ring ? like(tap, 1) : row.endTap - tap, image.strides[1],
+                            vertical_.dilation * image.strides[0]};
+      return sumArmv6mWindows(problem(), inputsUnder(span), rows, before);
+    };
+    if (image.ring) return code.loop(row.firstTap, row.endTap, 1, totals, sumFrom);
+    return code.branch(
+        row.firstTap < row.endTap, [&] { return sumFrom(row.firstTap, totals); }, [&] { return totals; });
   }
 
   Val loadInputs(Val pointer, int lanes) const {
@@ -261,9 +290,10 @@ class DepthwiseKernel : public ProductKernel {
                                   : pickLanes(inputs, lanes, [&](int lane) { return lane / filtersPerInput(); });
   }
 
-  /// Adds one row of the window to the span's sums. Each input is loaded once, and used for all that it touches.
-  Vals slide(const Span& span, Val origin, int64_t pixelStride, Val weights, Vals sums) const {
-    const int lanes = sums[0].lanes();
+  /// Whether padding is multiplied as the zero point, which the bias takes off again.
+  bool keepsZero() const { return problem().foldsInputZero() && problem().inputZero != 0; }
+
+  std::vector<WindowInput> inputsUnder(const Span& span) const {
     std::map<int64_t, std::vector<std::pair<int, int64_t>>> usesByInput;
     for (int pixel = 0; pixel < span.count; ++pixel) {
       for (int64_t tap = 0; tap < horizontal_.size; ++tap) {
@@ -271,16 +301,23 @@ class DepthwiseKernel : public ProductKernel {
                                                                                                                tap);
       }
     }
-
-    const bool keepsZero = problem().foldsInputZero() && problem().inputZero != 0;
-    Vals factors(horizontal_.size);
+    std::vector<WindowInput> inputs;
     for (const auto& [offset, uses] : usesByInput) {
       const int64_t column = span.knownColumn.value_or(0) * horizontal_.stride + offset;
       const bool isPadding = span.knownColumn && (column < 0 || column >= problem().width);
-      if (isPadding && !keepsZero) continue;
+      if (!isPadding || keepsZero()) inputs.push_back({offset, isPadding, uses});
+    }
+    return inputs;
+  }
+
+  /// Adds one row of the window to the span's sums. Each input is loaded once, and used for all that it touches.
+  Vals slide(const Span& span, Val origin, int64_t pixelStride, Val weights, Vals sums) const {
+    const int lanes = sums[0].lanes();
+    Vals factors(horizontal_.size);
+    for (const auto& [offset, isPadding, uses] : inputsUnder(span)) {
       Val x = isPadding ? constant(*origin.builder, Scalar::ofInteger(arithmetic_, problem().inputZero), lanes)
                         : loadInputs(origin + offset * pixelStride, lanes);
-      if (!keepsZero && problem().inputZero != 0) x = x - problem().inputZero;
+      if (!keepsZero() && problem().inputZero != 0) x = x - problem().inputZero;
       for (const auto& [pixel, tap] : uses) {
         if (!factors[tap]) factors[tap] = emitCast(load(weights + tap * lanes, lanes), arithmetic_);
         sums[pixel] = pinned(multiplyAdd(x, factors[tap], sums[pixel]));
@@ -294,6 +331,8 @@ class DepthwiseKernel : public ProductKernel {
   DType arithmetic_;
   DType stored_;
   double softFloatCycles_;
+  /// 0 where the sums are left to LLVM.
+  int assemblySpan_;
   Range innerRows_;
   int spanPixels_ = 1;
   int lanes_ = 1;

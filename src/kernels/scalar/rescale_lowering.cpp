@@ -42,6 +42,25 @@ Expr smallMulHighByHalves(const Expr& x, const Expr& multiplier) {
   return ((high * multiplierHigh) << 1) + (((middle >> 14) + 1) >> 1);
 }
 
+/// x * m / 2^31, rounded down to a few places after the binary point.
+struct FineProduct {
+  Expr value;
+  int places = 0;
+};
+
+/// For scalar cores without a rounding multiply, if x is small enough. Needs m >= 0.
+std::optional<FineProduct> fineProduct(const Expr& x, const Expr& multiplier, int64_t magnitude, const Target& target) {
+  if (!target.core().inOrder || target.lanes(DType::I32) > 1 || target.has("dsp")) return std::nullopt;
+  if (target.architecture != Architecture::Arm || target.has("thumb2")) {
+    if (magnitude >= 1 << 29) return std::nullopt;
+    return FineProduct{cast(DType::I32, (cast(DType::I64, x << 2) * cast(DType::I64, multiplier)) >> 32), 1};
+  }
+  if (magnitude >= 1 << 20) return std::nullopt;
+  // Without a long multiply, x is taken whole, times each 11 bits of m.
+  const auto times = [&](int place) { return x * cast(DType::I32, cast(DType::U16, (multiplier >> place) & 0x7ff)); };
+  return FineProduct{times(22) + ((times(11) + (times(0) >> 11)) >> 11), 9};
+}
+
 class RescaleLowering {
  public:
   RescaleLowering(std::span<const std::optional<Interval>> arguments, const Target& target)
@@ -94,10 +113,20 @@ class RescaleLowering {
 
     const bool zeroJoins = std::abs(zero) << mostRight <= room;
     const Expr half = min(right, 1) << max(right - 1, 0);
-    Expr sum = mulHighPlus(x, multiplier, zeroJoins ? half + (int32(zero) << right) : half, magnitude);
-    if (!negativesAreClamped && bounds(source).low < 0) {
-      sum = sum + (shifts.high < 0 ? x >> 31 : (x >> 31) & -min(right, 1));
+    const Expr addend = zeroJoins ? half + (int32(zero) << right) : half;
+    const bool hasNegatives = !negativesAreClamped && bounds(source).low < 0;
+    const Expr lessForNegatives = shifts.high < 0 ? x >> 31 : (x >> 31) & -min(right, 1);
+
+    // One addition and one shift then do both roundings.
+    const std::optional<FineProduct> fine = fineProduct(x, multiplier, magnitude, target_);
+    if (fine && mostRight + fine->places < 30 && (std::abs(zero) + 1) << (mostRight + fine->places) < 1 << 30) {
+      Expr sum = fine->value + ((addend << fine->places) + (1 << (fine->places - 1)));
+      if (hasNegatives) sum = sum + (lessForNegatives << fine->places);
+      sum = sum >> (right + fine->places);
+      return zeroJoins ? sum : sum + zero;
     }
+    Expr sum = mulHighPlus(x, multiplier, addend, magnitude);
+    if (hasNegatives) sum = sum + lessForNegatives;
     return zeroJoins ? sum >> right : (sum >> right) + zero;
   }
 
@@ -110,6 +139,8 @@ class RescaleLowering {
   }
 
   Expr mulHighPlus(const Expr& x, const Expr& multiplier, const Expr& addend, int64_t magnitude) const {
+    if (const std::optional<FineProduct> fine = fineProduct(x, multiplier, magnitude, target_))
+      return ((fine->value + (1 << (fine->places - 1))) >> fine->places) + addend;
     if (target_.lanes(DType::I32) == 1) {
       const bool lacksLongMultiply = target_.architecture == Architecture::Arm && !target_.has("thumb2");
       if (lacksLongMultiply && magnitude < 1 << 29) return smallMulHighByHalves(x, multiplier) + addend;

@@ -61,6 +61,7 @@ class OuterProductTile : public Tile {
 
     const Val section = first;
     return sumRuns(block, first, [&](const Vals& starts, const Vals& beforeRun) {
+      if (walksOnePixel(patches)) return walkRun(starts[0], beforeRun, unroll, stride, block.channels);
       const auto emitSteps = [&](Val firstStep, int64_t count, Vals sums) {
         const Val weights = sums.back();
         if (block.lookahead) fetchAhead(*block.lookahead, section, stream, weights, count * stride);
@@ -79,6 +80,29 @@ class OuterProductTile : public Tile {
 
  private:
   int64_t stepsPerRun() const { return ceilDiv(problem().patch().length, step_.depth()); }
+
+  bool walksOnePixel(const Patches& patches) const {
+    return inOrder_ && step_.lanes == 1 && step_.depth() == 1 && patches.pixels.size() == 1;
+  }
+
+  /// With two pointers and no index, which leaves a scalar core enough registers for the sums.
+  Vals walkRun(Val start, Vals state, int64_t unroll, int64_t stride, int channels) const {
+    CodeBuilder& code = *start.builder;
+    const auto advance = [&](int64_t count, Vals now) {
+      const Val inputs = now.back();
+      now.pop_back();
+      for (int64_t i = 0; i < count; ++i)
+        emitStep({inputs}, indexConstant(code, i), now.back() + i * stride, channels, now);
+      now.back() = pinned(now.back() + count * stride);
+      now.push_back(pinned(inputs + count));
+      return now;
+    };
+    state.push_back(start);
+    state = repeat(code, stepsPerRun() / unroll, state, [&](Val, const Vals& now) { return advance(unroll, now); });
+    if (stepsPerRun() % unroll != 0) state = advance(stepsPerRun() % unroll, state);
+    state.pop_back();
+    return state;
+  }
 
   /// For a trip that reads `elements` at `weights`, within the section from `begin` to `end`.
   static void fetchAhead(const Lookahead& lookahead, Val begin, Val end, Val weights, int64_t elements) {

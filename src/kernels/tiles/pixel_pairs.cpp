@@ -149,6 +149,7 @@ class PlainPairTile final : public PixelPairTile {
   void sumSteps(State& state, int channels) const override {
     const size_t words = state.wholes.size();
     const size_t pairs = words / channels;
+    const Val half = pinned(like(state.wholes[0], halfOfLowerHalf));
     // The wholes, the uppers, the inputs and the weights.
     const auto advance = [&](int64_t count, Vals now) {
       Val& inputs = now[2 * words];
@@ -157,9 +158,10 @@ class PlainPairTile final : public PixelPairTile {
         Vals x;
         for (size_t i = 0; i < 2 * pairs; ++i) x.push_back(load(inputs + i));
         for (int channel = 0; channel < channels; ++channel, weights = weights + 2) {
-          const Vals w{emitCast(load(weights), DType::I32), emitCast(load(weights + 1), DType::I32)};
+          Vals w{emitCast(load(weights), DType::I32), emitCast(load(weights + 1), DType::I32)};
           for (size_t pair = 0, at = channel; pair < pairs; ++pair, at += channels) {
-            const Val term = pinned(x[2 * pair] * w[0] + x[2 * pair + 1] * w[1] + halfOfLowerHalf);
+            for (Val& weight : w) weight = pinned(weight);
+            const Val term = pinned(x[2 * pair] * w[0] + x[2 * pair + 1] * w[1] + half);
             now[at] = pinned(now[at] + term);
             now[words + at] = pinned(now[words + at] + (term >> 16));
           }
@@ -322,7 +324,8 @@ void addPixelPairTiles(const ProductProblem& problem, const KernelOptions& optio
     return;
   }
   const int registers = target.registers(DType::I32);
-  const int64_t imageBytes = problem.height * problem.width * problem.channels;
+  const int64_t imageBytes =
+      problem.height * problem.width * problem.channels + problem.pixels() * problem.outputChannels;
   const int64_t mostScratch = std::max({options.spareBytes, imageBytes / 4, int64_t{2} << 10});
   const auto add = [&](std::unique_ptr<Tile> tile) {
     if (tile->scratchBytes() <= mostScratch) tiles.push_back(std::move(tile));
