@@ -104,6 +104,19 @@ TEST_P(ScalarOps, LiteralOperandsKeepTheMeaning) {
   std::move(all).check();
 }
 
+TEST_P(ScalarOps, SmallValuesRescaleExactly) {
+  Problems all = problems();
+  const Value x = all.input(all.special({I16, {301}}));
+  // Scalar cores have shorter ways for values below 2^20 and 2^29. The first multiplier makes many ties.
+  for (const int64_t multiplier : {1 << 30, 1518500251, INT32_MAX}) {
+    for (const auto& [factor, shift] : {std::pair{1, -2}, {31, 0}, {31, -9}, {31, -25}, {33, -9}, {16383, -14}}) {
+      const auto body = [&](Expr a) { return rescaleTwice(cast(I32, a) * factor, multiplier, shift) + -128; };
+      all.expect(fmt::format("{} {} {}", multiplier, factor, shift), all.graph().map(body, x));
+    }
+  }
+  std::move(all).check();
+}
+
 TEST_P(ScalarOps, AProductRoundsBeforeItIsAdded) {
   Problems all = problems();
   for (const DType dtype : {F32, F64}) {
