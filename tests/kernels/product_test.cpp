@@ -291,7 +291,9 @@ TEST_P(Products, SumExactlyByWinogradsMethod) {
                   testing::HasSubstr("winograd"));
       expectProduct(all, "winograd", conv, {x, filter});
     };
-    add(bytes, all.ordinary({DType::I8, {1, 9, 14, 32}}), all.ordinary({DType::I8, {3, 3, 32, 33}}), 1);
+    // On Armv6-M, pairs of pixels are faster wherever the weights allow them.
+    if (!target().has("mclass") || target().has("thumb2"))
+      add(bytes, all.ordinary({DType::I8, {1, 9, 14, 32}}), all.ordinary({DType::I8, {3, 3, 32, 33}}), 1);
     add(legacyBytes, all.ordinary({DType::U8, {2, 6, 10, 50}}), all.ordinary({DType::U8, {3, 3, 50, 40}}), 0);
     const Scalar lowest = Scalar::lowest(DType::I8);
     add(bytes, Tensor::filled({1, 4, 8, 64}, lowest), Tensor::filled({3, 3, 64, 32}, lowest), 1);
@@ -377,7 +379,7 @@ TEST(Tiles, SumAtTheLimitsOfPairedPixels) {
     GraphBuilder& graph = all.graph();
     for (const int64_t depth : {63, 68}) {
       // Two neighbouring pixels, and two neighbouring weights, meet in every combination of extremes.
-      const Value x = all.input(Tensor::generate({DType::I8, {11, depth}}, [&](int64_t i) {
+      const Value x = all.input(Tensor::generate({DType::I8, {67, depth}}, [&](int64_t i) {
         return Scalar::ofInteger(DType::I8, (i / depth / 2 >> i / depth % 2) % 2 == 0 ? -128 : 127);
       }));
       const Value weights = graph.constant(Tensor::generate({DType::I8, {depth, 64}}, [](int64_t i) {
@@ -387,6 +389,10 @@ TEST(Tiles, SumAtTheLimitsOfPairedPixels) {
       const Value sums = graph.matmul(x, weights, {DType::I32, -128});
       EXPECT_THAT(selectKernel(*sums.node, {all.target()})->description(), testing::HasSubstr("paired")) << preset;
       all.expect(fmt::format("{} {}", preset, depth), sums);
+      for (const int64_t extreme : {-128, 127}) {
+        const Value row = all.input(Tensor::filled({1, depth}, Scalar::ofInteger(DType::I8, extreme)));
+        all.expect("one pixel", graph.matmul(row, weights, {DType::I32, -128}));
+      }
     }
     const Scalar lowest = Scalar::lowest(DType::I8);
     for (const int64_t rows : {1, 6}) {

@@ -324,23 +324,17 @@ void addPixelPairTiles(const ProductProblem& problem, const KernelOptions& optio
     return;
   }
   const int registers = target.registers(DType::I32);
-  const int64_t imageBytes =
-      problem.height * problem.width * problem.channels + problem.pixels() * problem.outputChannels;
-  const int64_t mostScratch = std::max({options.spareBytes, imageBytes / 4, int64_t{2} << 10});
-  const auto add = [&](std::unique_ptr<Tile> tile) {
-    if (tile->scratchBytes() <= mostScratch) tiles.push_back(std::move(tile));
-  };
   for (int pairs = 1; pairs <= std::min<int64_t>(3, ceilDiv(problem.pixels(), 2)); ++pairs) {
     if (!target.has("mclass")) {
       for (int channels = 1;
            channels <= problem.groupOutputChannels() && PlainPairTile::registers(pairs, channels) <= registers;
            ++channels) {
-        add(std::make_unique<PlainPairTile>(problem, pairs, channels, options.goal));
+        tiles.push_back(std::make_unique<PlainPairTile>(problem, pairs, channels, options.goal));
       }
     } else if (!target.has("thumb2")) {
-      add(std::make_unique<Thumb1PairTile>(problem, pairs, 1, options.goal));
+      tiles.push_back(std::make_unique<Thumb1PairTile>(problem, pairs, 1, options.goal));
     } else if (Thumb2PairTile::registers(pairs) <= registers) {
-      add(std::make_unique<Thumb2PairTile>(problem, pairs, 1, options.goal));
+      tiles.push_back(std::make_unique<Thumb2PairTile>(problem, pairs, 1, options.goal));
     }
   }
 }

@@ -36,8 +36,8 @@ double totalCost(const Tile& tile, const ProductProblem& problem, const KernelOp
 
 Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
   Tiles tiles;
-  for (const auto add : {addX86Tiles, addNeonTiles, addHeliumTiles, addArmDspTiles, addArmv6mTiles, addPixelPairTiles,
-                         addVfpTiles, addPortableTiles})
+  for (const auto add : {addX86Tiles, addNeonTiles, addHeliumTiles, addArmDspTiles, addArmv6mTiles, addArmv7mTiles,
+                         addPixelPairTiles, addVfpTiles, addPortableTiles})
     add(problem, options, tiles);
   std::erase_if(tiles, [&](const auto& tile) {
     // With staged weights, a tile would prepare its patches again for each block.

@@ -133,6 +133,7 @@ void addX86Tiles(const ProductProblem& problem, const KernelOptions& options, Ti
 void addNeonTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addArmDspTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addArmv6mTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+void addArmv7mTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addPixelPairTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addHeliumTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addVfpTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
