@@ -5,6 +5,7 @@ include(GNUInstallDirs)
 
 get_target_property(commands ingot_commands MANUALLY_ADDED_DEPENDENCIES)
 install(TARGETS ${commands} ingot_library)
+install(TARGETS ingot_cycles LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/ingot TYPE INCLUDE)
 
 # Below share, and with no pointer size in its version file, the package is found by a build for any processor.

@@ -23,6 +23,11 @@ set_source_files_properties(kernels/guarded_run.cpp PROPERTIES
   COMPILE_DEFINITIONS INGOT_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 ingot_shard(kernels 6)
 
+ingot_test(cycles ingot_settings)
+foreach(part flash pipeline thumb)
+  target_sources(cycles_tests PRIVATE ${PROJECT_SOURCE_DIR}/src/cycles/${part}.cpp)
+endforeach()
+
 ingot_test(bundle ingot_bundle)
 
 ingot_test(run ingot_run)

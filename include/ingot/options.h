@@ -72,6 +72,8 @@ struct CompileOptions {
   DebugOptions debug;
   /// Hears, on the calling thread, of each stage as it begins, in words for people such as "generating code".
   std::function<void(std::string_view stage)> progress;
+  /// Asks for the fastest code that fits this many bytes together with its constants.
+  std::optional<int64_t> flashLimit;
 };
 
 }  // namespace ingot

@@ -56,6 +56,22 @@ struct LayerProfile {
   int64_t weightBytes = 0;
   int64_t resultBytes = 0;
   int64_t cost = 0;
+  int64_t modelledCycles = 0;  ///< If the profile has a `chip`.
+};
+
+/// What a Cortex-M's modelled time depends on, beyond its core. Code and constants lie in flash, and RAM never waits.
+/// What is left open is as on a common chip with that core.
+struct Chip {
+  std::optional<double> megahertz;
+  int waitStates = 0;
+  /// The bytes that one read of the flash gives: 4, 8, 16, 32 or 64.
+  std::optional<int64_t> flashWidth;
+  std::optional<int64_t> codeCacheBytes;
+  std::optional<int64_t> dataCacheBytes;
+  /// Whether the flash reads the next code before the core asks for it.
+  bool prefetch = true;
+
+  bool operator==(const Chip&) const = default;
 };
 
 struct Profile {
@@ -64,11 +80,17 @@ struct Profile {
 
   Unit unit = Unit::Nanoseconds;
   std::vector<LayerProfile> layers;
+  /// The one for which cycles were modelled, if they were. Only its clock may still be open.
+  std::optional<Chip> chip;
+  /// For people: what the modelled cycles assume and how far to trust them, or why a microcontroller has none.
+  std::string cyclesNote;
 };
 
 /// With no inputs given, they are seeded.
 Profile profile(const ModelSource& model, const CompileOptions& options = {}, const std::vector<Array>& inputs = {});
 Profile profile(ParsedModel model, const CompileOptions& options = {}, const std::vector<Array>& inputs = {});
+/// Any chip but the default is refused for a core whose cycles are not modelled.
+Profile profile(ParsedModel model, const CompileOptions& options, const std::vector<Array>& inputs, const Chip& chip);
 
 struct Verification {
   struct Output {

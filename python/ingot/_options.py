@@ -50,6 +50,7 @@ class LoadOptions(ModelOptions, total=False):
     abi: str | None
     optimize: Literal["speed", "ram", "size"] | None
     ram_limit: int | None
+    flash_limit: int | None
     """Takes the fastest schedule whose mutable region, activations and stack fit this many bytes."""
     threads: int | None
     overwrite_inputs: bool | None

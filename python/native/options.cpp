@@ -165,6 +165,7 @@ void takeLoadOptions(Keywords& take, CompileOptions& options) {
   take("abi", options.target.abi);
   take("optimize", options.optimize);
   take("ram_limit", options.ramLimit);
+  take("flash_limit", options.flashLimit);
   take("threads", options.threads);
   take("overwrite_inputs", options.overwriteInputs);
   take("remove_dead_channels", options.removeDeadChannels);

@@ -1,7 +1,7 @@
 #include "api/build.h"
 
 #include "api/announce.h"
-#include "api/ram_limit.h"
+#include "api/limits.h"
 #include "schedule/entries.h"
 #include "support/error.h"
 #include "support/guard.h"
@@ -82,22 +82,22 @@ const Bundle& Build::schedule(const std::string& name) {
       namedAsEntry ? symbols_.front() : legalName(name, conventions_.bundleName, "bundle", models.front());
   announce(options_, "choosing kernels and planning memory");
   withContext(subject_, [&] {
-    const auto within = [&](std::optional<int64_t> regionBytes) { return scheduleWithin(legal, regionBytes); };
-    if (options_.ramLimit) {
-      std::tie(bundle_, code_) = fitBundle(*options_.ramLimit, within);
+    const Scheduler scheduler = [&](const ScheduleOptions& how) { return scheduleAs(legal, how); };
+    if (options_.ramLimit || options_.flashLimit) {
+      auto [bundle, code] = fitLimits(options_, scheduling, scheduler);
+      bundle_ = std::move(bundle);
+      code_ = std::move(code);
     } else {
-      bundle_ = within(std::nullopt);
+      bundle_ = scheduler(scheduling);
     }
   });
   return bundle_;
 }
 
-Bundle Build::scheduleWithin(const std::string& name, std::optional<int64_t> regionBytes) const {
-  ScheduleOptions limited = scheduling;
-  limited.ramLimit = regionBytes;
+Bundle Build::scheduleAs(const std::string& name, const ScheduleOptions& how) const {
   std::vector<BundleEntry> entries;
   entries.reserve(graphs.size());
-  for (Program& program : scheduleEntries(graphs, target_, limited)) {
+  for (Program& program : scheduleEntries(graphs, target_, how)) {
     const size_t i = entries.size();
     entries.push_back({symbols_[i], std::move(program), countMacs(graphs[i])});
   }

@@ -30,7 +30,7 @@ class Build {
   void addOptimized(std::string symbol, Graph graph);
   /// The name may be empty for a bundle of one entry.
   const Bundle& schedule(const std::string& name = {});
-  /// It is generated once, and a limit on RAM may have needed it already.
+  /// It is generated once, and a limit on RAM or flash may have needed it already.
   const ObjectCode& code();
 
   /// After `toRun` and one `add`, the remaining steps.
@@ -48,7 +48,7 @@ class Build {
   std::vector<std::filesystem::path> files;
 
  private:
-  Bundle scheduleWithin(const std::string& name, std::optional<int64_t> regionBytes) const;
+  Bundle scheduleAs(const std::string& name, const ScheduleOptions& how) const;
 
   CompileOptions options_;
   Conventions conventions_;

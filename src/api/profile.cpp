@@ -4,9 +4,11 @@
 
 #include "api/announce.h"
 #include "api/build.h"
+#include "api/chip.h"
 #include "ingot/run.h"
 #include "run/runner.h"
 #include "schedule/calls.h"
+#include "support/error.h"
 #include "support/guard.h"
 
 namespace ingot {
@@ -70,8 +72,14 @@ Profile profile(const ModelSource& model, const CompileOptions& options, const s
   return profile(parse(model, options.model, options), options, inputs);
 }
 
-Profile profile(ParsedModel model, const CompileOptions& options, const std::vector<Array>& inputs) try {
-  Build build = Build::toRun(options, {.checked = false, .profile = true});
+Profile profile(ParsedModel model, const CompileOptions& options, const std::vector<Array>& inputs) {
+  return profile(std::move(model), options, inputs, Chip());
+}
+
+Profile profile(ParsedModel model, const CompileOptions& options, const std::vector<Array>& inputs,
+                const Chip& chip) try {
+  const std::optional<cycles::Board> board = boardOf(targetOf(options.target), chip);
+  Build build = Build::toRun(options, {.checked = false, .profile = true, .board = board});
   const std::vector<Array> seeded = inputs.empty() ? seededInputs(model.info(), 0) : std::vector<Array>{};
   const std::vector<Tensor> tensors = asTensors(inputs.empty() ? seeded : inputs);
   build.add(runnableEntry, std::move(model));
@@ -87,6 +95,18 @@ Profile profile(ParsedModel model, const CompileOptions& options, const std::vec
   for (size_t i = 0; i < costs.size(); ++i) {
     result.layers[i].cost = costs[i];
     result.layers[i].macs *= runs[i];
+  }
+  const Measurements& measured = runner->measurements();
+  if (board && measured.whyNoCycles.empty()) {
+    auto taken = measured.cycles.begin();
+    forEachCall(program.inference, [&](const Call& call) { result.layers[call.layer].modelledCycles += *taken++; });
+    result.chip = chipOf(*board, chip.megahertz);
+    result.cyclesNote = describeBoard(*board);
+  } else if (board) {
+    if (chip != Chip()) systemError("cannot model cycles: {}", measured.whyNoCycles);
+    result.cyclesNote = "There are no modelled cycles: " + measured.whyNoCycles;
+  } else if (!timed) {
+    result.cyclesNote = fmt::format("Instructions are not cycles, and {}.", whyNotModelled(build.bundle().target));
   }
   return result;
 } catch (const std::exception&) {

@@ -159,6 +159,7 @@ std::optional<std::string> firstWrongLayer(const Graph& graph, const CompileOpti
                                            double tolerance) {
   CompileOptions unlimited = options;
   unlimited.ramLimit.reset();
+  unlimited.flashLimit.reset();
   Build build = Build::toRun(unlimited, {});
   build.addOptimized(runnableEntry, withEveryResult(graph));
   const auto runner = build.makeRunner();

@@ -139,8 +139,10 @@ void printJson(const ModelInfo& model, std::span<const Array> outputs, std::span
 void printJson(const Profile& profile) {
   Json layers = Json::array();
   int64_t total = 0;
+  int64_t cycles = 0;
   for (const LayerProfile& layer : profile.layers) {
     total += layer.cost;
+    cycles += layer.modelledCycles;
     layers.push_back({{"sources", layer.sources},
                       {"kernel", layer.kernel},
                       {"result", layer.result},
@@ -148,9 +150,23 @@ void printJson(const Profile& profile) {
                       {"macs", layer.macs},
                       {"weight_bytes", layer.weightBytes},
                       {"result_bytes", layer.resultBytes}});
+    if (profile.chip) layers.back()["modelled_cycles"] = layer.modelledCycles;
   }
   const bool timed = profile.unit == Profile::Unit::Nanoseconds;
-  printValue({{"unit", timed ? "nanoseconds" : "instructions"}, {"cost", total}, {"layers", std::move(layers)}});
+  Json value{{"unit", timed ? "nanoseconds" : "instructions"}, {"cost", total}};
+  if (const std::optional<Chip>& chip = profile.chip) {
+    value["modelled_cycles"] = cycles;
+    if (chip->megahertz) value["modelled_milliseconds"] = static_cast<double>(cycles) / (*chip->megahertz * 1000);
+    value["chip"] = {{"clock", chip->megahertz ? Json(*chip->megahertz) : Json()},
+                     {"wait_states", chip->waitStates},
+                     {"flash_width", *chip->flashWidth},
+                     {"code_cache", *chip->codeCacheBytes},
+                     {"data_cache", *chip->dataCacheBytes},
+                     {"prefetch", chip->prefetch}};
+  }
+  if (!profile.cyclesNote.empty()) value["cycles_note"] = profile.cyclesNote;
+  value["layers"] = std::move(layers);
+  printValue(value);
 }
 
 void printJson(const Verification& verification) {

@@ -1,12 +1,16 @@
+#include <charconv>
+
 #include <fmt/core.h>
 
 #include "cli/commands.h"
 #include "cli/flags/flags.h"
 #include "cli/inputs.h"
 #include "cli/json.h"
+#include "cli/messages.h"
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "ingot/run.h"
+#include "support/error.h"
 
 namespace ingot::cli {
 namespace {
@@ -14,6 +18,7 @@ namespace {
 struct ProfileArguments {
   ModelArguments model;
   std::vector<std::string> inputs;
+  Chip chip;
   bool json = false;
 };
 
@@ -42,46 +47,88 @@ std::vector<std::string> rowOf(std::string number, const LayerProfile& layer, bo
           layer.kernel.empty() ? "" : shortName(layer.sources)};
 }
 
-void profileModel(const ProfileArguments& arguments) {
-  const ModelArguments& model = arguments.model;
-  std::vector<Array> inputs;
-  ParsedModel parsed(model.path, model.options.model);
-  if (!arguments.inputs.empty()) inputs = InputFiles(parsed.info(), arguments.inputs, 1).at(0);
-  const Profile result =
-      withProgress(model.options, [&](const auto& options) { return profile(std::move(parsed), options, inputs); });
-  if (arguments.json) return printJson(result);
+/// The modelled columns come after the counted ones, and before those of text.
+constexpr int countedColumns = 7;
 
+std::vector<std::string> modelledCells(int64_t cycles, const std::optional<Chip>& chip) {
+  std::vector<std::string> cells;
+  if (chip) cells.push_back(grouped(cycles));
+  if (chip && chip->megahertz) {
+    cells.push_back(fmt::format("{:.3f}", static_cast<double>(cycles) / (*chip->megahertz * 1000)));
+  }
+  return cells;
+}
+
+void printProfile(const Profile& result) {
   LayerProfile total;
   for (const LayerProfile& layer : result.layers) {
     total.cost += layer.cost;
     total.macs += layer.macs;
     total.weightBytes += layer.weightBytes;
     total.resultBytes += layer.resultBytes;
+    total.modelledCycles += layer.modelledCycles;
   }
   const bool timed = result.unit == Profile::Unit::Nanoseconds;
-  Table table("rrrrrrrlll");
-  table.add({"layer", timed ? "microseconds" : "instructions", "share", "MACs", timed ? "GFLOP/s" : "per MAC",
-             "weight bytes", "result bytes", "result", "kernel", "name"},
-            Style::Strong);
-  for (size_t i = 0; i < result.layers.size(); ++i) {
-    table.add(rowOf(std::to_string(i), result.layers[i], timed, total.cost));
+  std::vector<std::string> headings{"modelled cycles", "modelled ms"};
+  headings.resize(modelledCells(0, result.chip).size());
+  Table table(std::string(countedColumns + headings.size(), 'r') + "lll");
+  const auto add = [&](std::vector<std::string> row, const std::vector<std::string>& modelled, Style style) {
+    row.insert(row.begin() + countedColumns, modelled.begin(), modelled.end());
+    table.add(std::move(row), style);
+  };
+  add({"layer", timed ? "microseconds" : "instructions", "share", "MACs", timed ? "GFLOP/s" : "per MAC", "weight bytes",
+       "result bytes", "result", "kernel", "name"},
+      headings, Style::Strong);
+  for (size_t i = 0; const LayerProfile& layer : result.layers) {
+    add(rowOf(std::to_string(i++), layer, timed, total.cost), modelledCells(layer.modelledCycles, result.chip),
+        Style::Plain);
   }
-  table.add(rowOf("total", total, timed, total.cost), Style::Strong);
+  add(rowOf("total", total, timed, total.cost), modelledCells(total.modelledCycles, result.chip), Style::Strong);
   table.print();
+  if (!result.cyclesNote.empty()) printNote(result.cyclesNote);
+}
+
+void addChipFlags(Command& command, Chip& chip) {
+  command.group = "The chip, for a Cortex-M's modelled cycles";
+  command.add(
+      Flag::Kind::Single, "--clock", "MHZ", "Show milliseconds at this clock", [&chip](const std::string& text) {
+        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), chip.megahertz.emplace());
+        if (error != std::errc() || end != text.data() + text.size()) {
+          usageError("--clock takes a number of megahertz, such as 120, not '{}'", text);
+        }
+      });
+  command.addInteger("--wait-states", "Those of the flash at that clock (default: 0)", 0, 1000,
+                     [&chip](int64_t count) { chip.waitStates = static_cast<int>(count); });
+  command.addByteCount("--flash-width", "What one read of the flash gives", chip.flashWidth);
+  command.addByteCount("--code-cache", "The flash's cache for instructions", chip.codeCacheBytes);
+  command.addByteCount("--data-cache", "The flash's cache for constants", chip.dataCacheBytes);
+  command.addSwitch("--no-prefetch", "The flash does not read code ahead", chip.prefetch, false);
+}
+
+void profileModel(const ProfileArguments& arguments) {
+  const ModelArguments& model = arguments.model;
+  std::vector<Array> inputs;
+  ParsedModel parsed(model.path, model.options.model);
+  if (!arguments.inputs.empty()) inputs = InputFiles(parsed.info(), arguments.inputs, 1).at(0);
+  const Profile result = withProgress(
+      model.options, [&](const auto& options) { return profile(std::move(parsed), options, inputs, arguments.chip); });
+  arguments.json ? printJson(result) : printProfile(result);
 }
 
 }  // namespace
 
 Command profileCommand() {
   Command command{"profile",
-                  "Show each layer's time or instructions",
+                  "Show each layer's time, or instructions and modelled cycles",
                   {"# Time each layer on this machine", "ingot profile net.tflite",
                    "# Count its instructions on an emulated microcontroller",
-                   "ingot profile net.tflite --target cortex-m4 -i x.npy"}};
+                   "ingot profile net.tflite --target cortex-m4 -i x.npy", "# Model its time on a chip",
+                   "ingot profile net.tflite --target cortex-m4 --clock 120 --wait-states 5"}};
   ProfileArguments& arguments = command.runs(profileModel);
   addInputFlag(command, arguments.inputs);
   addJsonFlag(command, arguments.json);
   addModelArguments(command, arguments.model);
+  addChipFlags(command, arguments.chip);
   return command;
 }
 

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "run/cycle_plugin.h"
 #include "run/driver/job.h"
 #include "run/platforms.h"
 #include "support/error.h"
@@ -32,6 +33,7 @@ class EmulatedRunner final : public Runner {
   EmulatedRunner(ObjectCode object, const Program& program, const Target& target, const RunOptions& options)
       : Runner(std::move(object), program, target, options, sizeof(Job)),
         profile_(options.profile),
+        board_(options.board),
         platform_(platformFor(target, options.profile)) {
     if (!platform_.hasLibm && !code().libmFunctions.empty()) {
       unsupported("the model calls {}, and {} has no C library to run it with", code().libmFunctions[0],
@@ -56,7 +58,7 @@ class EmulatedRunner final : public Runner {
     std::memcpy(image.data(), &job, sizeof job);
     std::ranges::copy(tallies, image.data() + sizeof job);
 
-    emulate();
+    emulate(measurements);
 
     std::memcpy(&job, image.data(), sizeof job);
     std::ranges::copy(image.subspan(sizeof job, tallies.size()), tallies.begin());
@@ -70,9 +72,9 @@ class EmulatedRunner final : public Runner {
     return job.status;
   }
 
-  void emulate() const {
+  void emulate(Measurements& measurements) const {
     const std::string image = folder_.write(imageFile, asText(memory().bytes()));
-    runTool(folder_.locate(platform_.run));
+    if (!board_ || !runWithCycles(measurements)) runTool(folder_.locate(platform_.run));
 
     const SharedBytes result = mapFile(image);
     if (result.size() != memory().bytes().size()) systemError("{} gave back no results", platform_.run.program);
@@ -82,7 +84,22 @@ class EmulatedRunner final : public Runner {
     std::ranges::copy(result.span(), memory().bytes().begin());
   }
 
+  /// Not every build of QEMU takes plugins, and instructions can be counted without.
+  bool runWithCycles(Measurements& measurements) const try {
+    const std::span<std::byte> constants = memory().region(Region::Constants);
+    const cycles::Request request{.board = *board_,
+                                  .constantsOffset = static_cast<uint32_t>(constants.data() - memory().bytes().data()),
+                                  .constantsBytes = static_cast<uint32_t>(constants.size()),
+                                  .calls = static_cast<uint32_t>(measurements.calls.size())};
+    measurements.cycles = runWithCyclePlugin(platform_.run, request, folder_);
+    return true;
+  } catch (const Error& error) {
+    measurements.whyNoCycles = error.what();
+    return false;
+  }
+
   bool profile_;
+  std::optional<cycles::Board> board_;
   Platform platform_;
   TemporaryFolder folder_;
 };

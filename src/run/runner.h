@@ -5,9 +5,11 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "codegen/codegen.h"
+#include "cycles/board.h"
 #include "run/memory_image.h"
 
 namespace ingot {
@@ -18,6 +20,8 @@ struct RunOptions {
   bool checked = true;
   /// Measures `Measurements::calls`, in code that was generated after `addTimers`.
   bool profile = false;
+  /// For a profile of a Cortex-M, gives `Measurements::cycles`.
+  std::optional<cycles::Board> board;
 };
 
 /// Each is `void TIMER(int call)`, where `call` is a position in `Measurements::calls`.
@@ -38,6 +42,9 @@ struct Measurements {
   std::optional<int64_t> stackBytes;
   /// In the order of the listing. Tasks that run at once count as the first of them.
   std::vector<Tally> calls;
+  /// Modelled, for each of the calls and the steps that lead to it; unless this machine's QEMU cannot load the model.
+  std::vector<int64_t> cycles;
+  std::string whyNoCycles;
 };
 
 /// A compiled program with memory of its own. It keeps no reference to the program or the target.

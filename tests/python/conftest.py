@@ -34,6 +34,10 @@ class Ingot:
         assert done.returncode == status, f"exit status {done.returncode}: {done.stderr}"
         return done
 
+    def facts(self, *arguments):
+        """What the command prints with --json."""
+        return json.loads(self.call(*arguments, "--json").stdout)
+
     def run(self, model, inputs=(), *, target="host", flags=()):
         """One inference. The inputs are a list in the model's order or a dict by name; the outputs are a list."""
         folder = self._new_folder()

@@ -62,6 +62,11 @@ def test_the_stream_example(prefix, tmp_path):
     np.testing.assert_allclose(*(onnx.numpy_helper.to_array(graph.initializer[0]) for graph in (made, kept)), atol=1e-6)
 
 
+def test_the_installed_command_finds_its_model_of_cycles(prefix):
+    model = EXAMPLES / "digits" / "digits_int8.tflite"
+    assert "modelled ms" in tool(prefix / "bin" / "ingot", "profile", model, "--target", "cortex-m4", "--clock", "80")
+
+
 def test_the_training_example(tmp_path):
     printed = tool(sys.executable, "-B", EXAMPLES / "digits" / "train.py", tmp_path)
     assert [int(right) >= 320 for right in re.findall(r"(\d+) of 360", printed)] == [True, True]

@@ -156,6 +156,22 @@ def test_the_picture_marks_the_peak_and_names_buffers(report):
     assert page.each("#layers .chosen .name") == ["second"]
 
 
+def test_the_time_follows_the_clock_where_cycles_are_modelled(report):
+    page, manifest = report(convolutions())
+    cycles = number(page.find("#cycles").text)
+    assert cycles == sum(page.column("Modelled cycles"))
+    assert 2 < cycles / manifest["macs"] < 6
+    page.find("#clock").clear()
+    page.find("#clock").send_keys("50")
+    assert float(page.find("#milliseconds").text) == pytest.approx(cycles / 50e3, rel=0.01)
+    assert "5 wait states" in page.find("#trust").text
+
+    page, _ = report(convolutions(), target="cortex-m7")
+    assert "no model" in page.find("#time").text
+    assert not page.find("#clock").is_displayed()
+    assert "Modelled cycles" not in page.each("#layers th")
+
+
 def test_the_table_sorts_and_filters(report):
     page, _ = report(convolutions())
     assert page.column("Name") == ["first", "second", "third"]

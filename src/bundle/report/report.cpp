@@ -2,10 +2,12 @@
 #include "bundle/report/report.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include <nlohmann/json.hpp>
 
 #include "bundle/report/causes.h"
+#include "cycles/board.h"
 #include "schedule/regions.h"
 #include "support/error.h"
 
@@ -82,6 +84,7 @@ Facts layerFacts(const Program& program, const Timeline& timeline) {
                     {"result", toString(layer.result)},
                     {"runs", use.runs},
                     {"macsPerRun", layer.macs},
+                    {"cycles", std::round(use.cycles)},
                     {"constantBytes", constantBytes},
                     {"resultBytes", layer.result.bytes()},
                     {"writes", use.writes}});
@@ -114,6 +117,17 @@ std::string_view goalName(Optimize optimize) {
   return optimize == Optimize::Ram ? "RAM" : optimize == Optimize::Size ? "size" : "speed";
 }
 
+/// Null for a processor that is no microcontroller.
+Facts timeFacts(const Target& target) {
+  if (!target.has("mclass")) return {};
+  const cycles::CoreModel* core = cycles::modelOf(target.spec.cpu);
+  if (!core) return {{"modelled", false}};
+  return {{"modelled", true},
+          {"megahertz", core->common.megahertz},
+          {"waitStates", core->common.waitStates},
+          {"error", core->errorOfEstimate}};
+}
+
 Facts bundleFacts(const Bundle& bundle, const ObjectCode& code) {
   std::vector<Timeline> timelines;
   Facts entries = Facts::array();
@@ -128,6 +142,8 @@ Facts bundleFacts(const Bundle& bundle, const ObjectCode& code) {
           {"goal", goalName(options.optimize)},
           {"threads", options.threads},
           {"ramLimit", options.ramLimit ? Facts(*options.ramLimit) : Facts()},
+          {"flashLimit", options.flashLimit ? Facts(*options.flashLimit) : Facts()},
+          {"time", timeFacts(bundle.target)},
           {"regions",
            {{"constant", bundle.bytesOf(Region::Constants)},
             {"mutable", bundle.bytesOf(Region::Mutable)},

@@ -23,6 +23,8 @@ bool isTable(const KernelInput& input, const Layer& layer) {
 void noteCall(const Program& program, const Call& call, int64_t runs, Timeline& timeline) {
   Timeline::LayerUse& use = timeline.layers[call.layer];
   use.runs = runs;
+  const double calls = static_cast<double>(runs) * static_cast<double>(call.pace ? call.pace->runs : 1);
+  use.cycles += calls * call.kernel->cycles(call.rows.size());
   for (const View& input : call.inputs) use.reads.insert(input.buffer);
   for (const View& output : call.outputs) use.writes.insert(output.buffer);
   if (call.scratch) {

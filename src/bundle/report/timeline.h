@@ -20,7 +20,8 @@ struct Timeline {
   };
   /// Empty for a layer that only resets the state.
   struct LayerUse {
-    int64_t runs = 0;  ///< In one inference, at most.
+    int64_t runs = 0;   ///< In one inference, at most.
+    double cycles = 0;  ///< Of all those runs, by the cost model.
     std::set<int> reads;
     std::set<int> writes;
   };

@@ -8,6 +8,8 @@ void addScheduleFlags(Command& command, CompileOptions& options) {
                               {{"speed", Optimize::Speed}, {"ram", Optimize::Ram}, {"size", Optimize::Size}});
   command.addByteCount("--ram-limit", "Take the fastest schedule that fits, stack included, as in 48K",
                        options.ramLimit);
+  command.addByteCount("--flash-limit", "Take the fastest code that fits, constants included, as in 512K",
+                       options.flashLimit);
   command.addInteger("--threads", "Add an entry that divides large layers among N threads", 1, 64,
                      [&options](int64_t count) { options.threads = static_cast<int>(count); });
   command.addSwitch("--overwrite-inputs", "Let an inference reuse its inputs' memory", options.overwriteInputs);

@@ -21,6 +21,13 @@ __attribute__((weak)) Entry model_reset;
 enum { PaintedWords = 16 * 1024 };
 static const uint32_t paint = 0xC5A3C5A3;
 
+/* The model of cycles knows these two by name, and sees which byte they read. */
+#ifdef PROFILE
+__attribute__((noipa)) void signalEntry(const volatile uint8_t* image) { (void)*image; }
+__attribute__((noipa)) void signalCall(const volatile uint8_t* imagePlusCall) { (void)*imagePlusCall; }
+static const uint8_t* signalled;
+#endif
+
 /* Paints the stack below itself, to find how deep the entry goes. */
 __attribute__((noinline)) static void call(Entry* entry, uint8_t* image) {
   struct Job* job = (struct Job*)image;
@@ -29,6 +36,9 @@ __attribute__((noinline)) static void call(Entry* entry, uint8_t* image) {
   volatile uint32_t* deepest = top - PaintedWords;
   for (volatile uint32_t* word = deepest; word < top; ++word) *word = paint;
 
+#ifdef PROFILE
+  signalEntry(signalled = image);
+#endif
   job->status = entry(EACH_REGION(ARGUMENT));
 
   while (deepest < top && *deepest == paint) ++deepest;
@@ -53,6 +63,7 @@ __attribute__((noinline)) void ingot_stop_timer(int call) {
   const uint64_t taken = ticks() - started - timerTicks;
   tallies[call].ticks += taken;
   ++tallies[call].runs;
+  if (signalled) signalCall(signalled + call);
 }
 
 static void calibrate(struct Job* job) {

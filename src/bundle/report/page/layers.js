@@ -8,16 +8,19 @@ class LayerTable {
     { key: "kernel", title: "Kernel", hint: "The code that was chosen", text: true },
     { key: "result", title: "Result", hint: "Its type and shape", text: true },
     { key: "macs", title: "MACs", hint: "Multiply-accumulates, over all trips of the loops around it" },
+    { key: "cycles", title: "Modelled cycles", hint: "The compiler's estimate, over all trips" },
     { key: "constantBytes", title: "Weight bytes", hint: "The constants that it reads, which others may share" },
     { key: "resultBytes", title: "Result bytes", hint: "The whole result, even if only some rows exist at a time" },
     { key: "usedBytes", title: "Bytes in use", hint: "Of the region above, while it runs" },
   ];
 
   /** `onChoose` hears of a layer whose number is pressed. */
-  constructor(onChoose) {
+  constructor(hasCycles, onChoose) {
+    this.hasCycles = hasCycles;
+    this.columns = LayerTable.columns.filter(({ key }) => hasCycles || key !== "cycles");
     this.onChoose = onChoose;
-    this.order = { column: LayerTable.columns[0], descending: false };
-    this.headings = LayerTable.columns.map((column) => {
+    this.order = { column: this.columns[0], descending: false };
+    this.headings = this.columns.map((column) => {
       const button = html("button", { title: column.hint }, column.title);
       button.onclick = () => this.sortBy(column);
       return html("th", { scope: "col", class: column.text ? "" : "number" }, button);
@@ -35,7 +38,7 @@ class LayerTable {
     this.entry = entry;
     this.limit = LayerTable.firstRows;
     this.most = Object.fromEntries(
-      LayerTable.columns.map(({ key, text }) => [key, text ? 0 : largest(entry.layers.map((layer) => layer[key]))]),
+      this.columns.map(({ key, text }) => [key, text ? 0 : largest(entry.layers.map((layer) => layer[key]))]),
     );
     this.draw();
   }
@@ -75,7 +78,7 @@ class LayerTable {
 
   draw() {
     this.headings.forEach((heading, i) => {
-      if (LayerTable.columns[i] !== this.order.column) heading.removeAttribute("aria-sort");
+      if (this.columns[i] !== this.order.column) heading.removeAttribute("aria-sort");
       else heading.setAttribute("aria-sort", this.order.descending ? "descending" : "ascending");
     });
     const layers = this.matchingLayers();
@@ -110,6 +113,7 @@ class LayerTable {
       html("td", { class: "kernel" }, layer.kernel, runs),
       html("td", {}, layer.result),
       bar("macs"),
+      this.hasCycles ? bar("cycles") : "",
       bar("constantBytes"),
       bar("resultBytes"),
       bar("usedBytes", layer.usedBytes === this.entry.peakBytes ? "at-peak" : ""),

@@ -98,23 +98,53 @@ function showTensors({ tensors }) {
   setChildren(find("#tensors tbody"), tensors.map(row));
 }
 
-function showSettings({ name, target, goal, threads, ramLimit }) {
+function showSettings({ name, target, goal, threads, ramLimit, flashLimit }) {
   const settings = [`Compiled by Ingot for ${target}`, `optimised for ${goal}`];
   if (ramLimit !== null) settings.push(`within ${counted(ramLimit, "byte")} of RAM`);
+  if (flashLimit !== null) settings.push(`within ${counted(flashLimit, "byte")} of flash`);
   if (threads > 0) settings.push(`on up to ${counted(threads, "thread")}`);
   document.title = `${name} for ${target}`;
   find("#name").textContent = name;
   find("#settings").textContent = settings.join(", ");
 }
 
-function showEntries(entries) {
-  const table = new LayerTable((layer) => {
+function showTrust({ time, target }) {
+  if (time === null) return;
+  find("#time").hidden = false;
+  find("#estimate").hidden = !time.modelled;
+  if (!time.modelled) {
+    find("#trust").textContent = `Ingot has no model of this core's cycles (${target}), so it gives no time.`;
+    return;
+  }
+  const memory = time.waitStates > 0 ? `flash with ${counted(time.waitStates, "wait state")}` : "memory that never waits";
+  find("#clock").value = time.megahertz;
+  const error = time.error ? `On int8 networks it was ${time.error} from the profile's.` : "Its error is unknown.";
+  find("#trust").textContent =
+    `This is the compiler's estimate for ${memory}, and no measurement. ` +
+    `\`ingot profile\` gives a closer figure, also for other wait states. ${error} ` +
+    "Loops count with all their trips, and branches with both sides.";
+}
+
+function showTime({ layers }) {
+  const cycles = sum(layers.map((layer) => layer.cycles));
+  const clock = find("#clock");
+  clock.oninput = () => {
+    const milliseconds = cycles / (1000 * clock.valueAsNumber);
+    find("#milliseconds").textContent = clock.valueAsNumber > 0 ? Number(milliseconds.toPrecision(3)) : "?";
+  };
+  find("#cycles").textContent = grouped(cycles);
+  clock.oninput();
+}
+
+function showEntries({ entries, time }) {
+  const table = new LayerTable(Boolean(time?.modelled), (layer) => {
     picture.choose(layer.column);
     find("#viewport").focus();
   });
   const picture = new Picture((id) => table.mark(id));
   const show = (entry) => {
     showTensors(entry);
+    showTime(entry);
     table.show(entry);
     picture.show(entry);
   };
@@ -132,4 +162,5 @@ showSettings(facts);
 showTotals(facts);
 showCauses(find("#flash"), facts.flash);
 showCauses(find("#ram"), facts.ram);
-showEntries(facts.entries);
+showTrust(facts);
+showEntries(facts);

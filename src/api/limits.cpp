@@ -1,0 +1,113 @@
+#include "api/limits.h"
+
+#include <algorithm>
+#include <optional>
+
+#include <fmt/format.h>
+
+#include "schedule/regions.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+int64_t peakBytes(const BundleEntry& entry) {
+  return std::ranges::max(liveBytes(entry.program, findLifetimes(entry.program)));
+}
+
+std::string describePeak(const Bundle& bundle) {
+  const Program& program = std::ranges::max_element(bundle.entries, {}, peakBytes)->program;
+  std::string text;
+  for (const int index : layersAtPeak(program)) {
+    const Layer& layer = program.layers[index];
+    const std::string name = layer.sources.empty() ? "" : fmt::format("{:?}: ", layer.sources.back());
+    text += fmt::format("\n  {}{} gives {}", name, layer.description, toString(layer.result));
+  }
+  return text.empty() ? "" : ". These layers set the peak:" + text;
+}
+
+class LimitSearch {
+ public:
+  LimitSearch(const CompileOptions& options, const Scheduler& schedule) : options_(options), schedule_(schedule) {}
+
+  /// Nothing unless it fits both limits.
+  std::optional<GeneratedBundle> attempt(const ScheduleOptions& scheduling) {
+    GeneratedBundle made = withinRam(scheduling);
+    if (options_.ramLimit && made.ram() > *options_.ramLimit) {
+      if (!leastRam_ || made.ram() < leastRam_->ram()) leastRam_ = std::move(made);
+    } else if (options_.flashLimit && made.flash() > *options_.flashLimit) {
+      if (!leastFlash_ || made.flash() < leastFlash_->flash()) leastFlash_ = std::move(made);
+    } else {
+      return made;
+    }
+    return std::nullopt;
+  }
+
+  /// After attempts that all failed.
+  [[noreturn]] void refuse() const {
+    if (leastFlash_) {
+      unsupported(
+          "no code fits {} bytes of flash; the smallest{} needs --flash-limit {}, of which {} bytes are constants",
+          *options_.flashLimit, options_.ramLimit ? " within the limit on RAM" : "", leastFlash_->flash(),
+          leastFlash_->bundle.bytesOf(Region::Constants));
+    }
+    unsupported("no schedule fits {} bytes of RAM; the smallest needs --ram-limit {}, of which {} bytes are stack{}",
+                *options_.ramLimit, leastRam_->ram(), leastRam_->code.stackBytes, describePeak(leastRam_->bundle));
+  }
+
+ private:
+  /// Or else the smallest. Each round leaves more room for the stack than the last.
+  GeneratedBundle withinRam(ScheduleOptions scheduling) const {
+    for (int64_t stack = 0;;) {
+      if (options_.ramLimit) scheduling.ramLimit = *options_.ramLimit - stack;
+      GeneratedBundle made{schedule_(scheduling)};
+      made.code = generateCode(made.bundle);
+      if (!options_.ramLimit || made.ram() <= *options_.ramLimit) return made;
+      if (made.bundle.regions().ram() > *scheduling.ramLimit) return made;
+      stack = made.code.stackBytes;
+    }
+  }
+
+  const CompileOptions& options_;
+  const Scheduler& schedule_;
+  std::optional<GeneratedBundle> leastRam_;
+  /// Of those that fit the RAM.
+  std::optional<GeneratedBundle> leastFlash_;
+};
+
+std::optional<GeneratedBundle> fitFlash(int64_t limit, ScheduleOptions scheduling, LimitSearch& search) {
+  const auto spending = [&](int64_t bytes) {
+    scheduling.spareFlashBytes = bytes;
+    return search.attempt(scheduling);
+  };
+  if (scheduling.goal != Goal::Size) {
+    if (auto fastest = spending(std::max<int64_t>(limit, 0))) return fastest;
+    if (auto plain = spending(0)) {
+      // Faster kernels have more code too, which their offers leave out.
+      const int64_t room = limit - plain->flash();
+      for (int64_t forCode = 0; forCode < room; forCode = std::max<int64_t>(2 * forCode, 1 << 10)) {
+        if (auto faster = spending(room - forCode)) return faster;
+      }
+      return plain;
+    }
+  }
+  if (scheduling.goal == Goal::Ram) scheduling.ramLimit = 0;
+  scheduling.goal = Goal::Size;
+  return spending(0);
+}
+
+}  // namespace
+
+GeneratedBundle fitLimits(const CompileOptions& options, const ScheduleOptions& scheduling, const Scheduler& schedule) {
+  if (!generatesMachineCode(options.object)) {
+    usageError("{}, which is unknown where another compiler generates the code",
+               options.ramLimit ? "--ram-limit counts the stack" : "--flash-limit counts the code's size");
+  }
+  LimitSearch search(options, schedule);
+  std::optional<GeneratedBundle> found =
+      options.flashLimit ? fitFlash(*options.flashLimit, scheduling, search) : search.attempt(scheduling);
+  if (!found) search.refuse();
+  return std::move(*found);
+}
+
+}  // namespace ingot
