@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
-import openvino
+from ai_edge_litert.interpreter import Interpreter
 from models import Array, Model
 
 HERE = Path(__file__).resolve().parent
@@ -60,6 +60,8 @@ def start_ingot(bundle: Bundle, model: Model) -> Iterator[Inference]:
     library = ctypes.CDLL(str(bundle.folder / "model.so"))
     entry = library.run_pooled if bundle.threads > 1 else library.model
     addresses = [ctypes.c_void_p(region.ctypes.data) for region in regions]
+    if hasattr(library, "model_reset"):
+        library.model_reset(*addresses)
 
     def infer() -> list[Array]:
         for name, array in model.feeds.items():
@@ -82,11 +84,14 @@ def start_onnxruntime(model: Model, threads: int) -> Inference:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
+    options.add_session_config_entry("session.x64quantprecision", "1")  # Without VNNI, int8 sums would saturate.
     session = onnxruntime.InferenceSession(model.path, options, providers=["CPUExecutionProvider"])
     return lambda: list(session.run(None, model.feeds))
 
 
 def start_openvino(model: Model, threads: int) -> Inference:
+    import openvino  # Only `make bench` installs it.
+
     core = openvino.Core()
     graph = core.read_model(model.path)
     graph.reshape({name: list(array.shape) for name, array in model.feeds.items()})
@@ -95,4 +100,20 @@ def start_openvino(model: Model, threads: int) -> Inference:
     return lambda: list(request.infer(model.feeds, share_inputs=True, share_outputs=True).to_tuple())
 
 
+def start_litert(model: Model, threads: int) -> Inference:
+    interpreter = Interpreter(str(model.path), num_threads=threads)
+    interpreter.allocate_tensors()
+    inputs = [(port["index"], model.feeds[port["name"]]) for port in interpreter.get_input_details()]
+    outputs = [port["index"] for port in interpreter.get_output_details()]
+
+    def infer() -> list[Array]:
+        for index, array in inputs:
+            interpreter.set_tensor(index, array)
+        interpreter.invoke()
+        return [interpreter.get_tensor(index) for index in outputs]
+
+    return infer
+
+
+# Those for ONNX files.
 PEERS = {"ONNX Runtime": start_onnxruntime, "OpenVINO": start_openvino}

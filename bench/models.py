@@ -1,4 +1,4 @@
-"""The benchmark's models, from Hugging Face, and inputs for them."""
+"""The benchmark's models, from Hugging Face and from the `onnx` package, and inputs for them."""
 
 import shutil
 from collections.abc import Callable
@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 import onnx
-from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
-from safetensors.numpy import load_file
 
 Array = NDArray[Any]
 Feeds = dict[str, Array]
@@ -82,6 +80,9 @@ def cached(path: Path, write: Callable[[Path], object]) -> Path:
 
 def resnet50(folder: Path) -> Model:
     def write(path: Path) -> None:
+        from huggingface_hub import hf_hub_download
+        from safetensors.numpy import load_file
+
         weights = load_file(hf_hub_download("microsoft/resnet-50", "model.safetensors"))
         path.write_bytes(ResNet(weights).model([3, 4, 6, 3]).SerializeToString())
 
@@ -93,12 +94,41 @@ def minilm(folder: Path) -> Model:
     """all-MiniLM-L6-v2 at 128 tokens, of which the last few are padding."""
 
     def write(path: Path) -> None:
+        from huggingface_hub import hf_hub_download
+
         shutil.copyfile(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), path)
 
     mask = (np.arange(128) < 120).astype(np.int64)[None]
     tokens = np.random.default_rng(0).integers(1000, 30000, mask.shape) * mask
     feeds = {"input_ids": tokens, "attention_mask": mask, "token_type_ids": np.zeros_like(mask)}
     return Model(cached(folder / "minilm.onnx", write), feeds)
+
+
+def with_seeded_weights(name: str, folder: Path) -> Path:
+    """One of IMAGENET, whose weights the package leaves as `ConstantOfShape` nodes. It ends with the logits."""
+    source = onnx.load(Path(onnx.__file__).parent / "backend" / "test" / "data" / "light" / f"light_{name}.onnx")
+    constants = {tensor.name: numpy_helper.to_array(tensor) for tensor in source.graph.initializer}
+    random, nodes = np.random.default_rng(0), []
+    for node in source.graph.node:
+        if node.op_type == "ConstantOfShape":
+            shape = constants[node.input[0]]
+            # Variances must be positive, and filters keep their input's size.
+            spread = np.sqrt(3 / np.prod(shape[1:]))
+            low, high = (-spread, spread) if len(shape) > 1 else (0.5, 1)
+            constants[node.output[0]] = random.uniform(low, high, shape).astype(np.float32)
+        elif node.op_type != "Softmax":
+            nodes.append(node)
+    used = {value for node in nodes for value in node.input}
+    graph = helper.make_graph(
+        nodes,
+        name,
+        [port for port in source.graph.input if port.name not in constants],
+        [helper.make_tensor_value_info(nodes[-1].output[0], onnx.TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(array, key) for key, array in constants.items() if key in used],
+    )
+    path = folder / f"{name}.onnx"
+    onnx.save(helper.make_model(graph, ir_version=8, opset_imports=source.opset_import), path)
+    return path
 
 
 def from_file(path: Path) -> Model:
@@ -116,4 +146,5 @@ def from_file(path: Path) -> Model:
     return Model(path, feeds)
 
 
+IMAGENET = ["resnet50", "squeezenet", "shufflenet", "inception_v2", "densenet121"]
 NAMED = {"resnet50": resnet50, "minilm": minilm}

@@ -7,11 +7,11 @@ from pathlib import Path
 Row = list[str]
 
 
-def print_table(heading: Row, rows: list[Row]) -> None:
-    widths = [max(map(len, column)) for column in zip(heading, *rows, strict=True)]
-    print()
-    for row in [heading, ["-" * width for width in widths], *rows]:
-        print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
+def print_table(heading: Row, rows: list[Row], text_columns: int = 1) -> None:
+    """The columns after those of text are of numbers."""
+    rule = "|" + "---|" * text_columns + "--:|" * (len(heading) - text_columns)
+    first, *others = ("| " + " | ".join(row) + " |" for row in [heading, *rows])
+    print("", first, rule, *others, sep="\n", flush=True)
 
 
 def processor() -> str:

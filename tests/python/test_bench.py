@@ -1,0 +1,42 @@
+"""The commands of bench/, on the example model and on made-up figures of peers."""
+
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT
+
+DIGITS = ROOT / "examples" / "digits"
+
+
+@pytest.fixture
+def tables(ingot, tmp_path):
+    (tmp_path / "models.csv").write_text("file,flags,published\ndigits_int8.tflite,,here\nabsent.tflite,,there\n")
+    (tmp_path / "records.csv").write_text("core,model,cycles\ncortex-m4,digits_int8,10000\n")
+    (tmp_path / "tflite_micro.csv").write_text(
+        "core,model,instructions,modelled_cycles,ram,flash\ncortex-m4,digits_int8,1000,25000,1000,1000\n"
+    )
+
+    def run(script, *flags):
+        command = [sys.executable, "-B", ROOT / "bench" / script, DIGITS, "--data", tmp_path, "--ingot", ingot.binary]
+        printed = subprocess.check_output([*command, *flags], text=True)
+        blocks = (block.strip().splitlines()[2:] for block in printed.split("\n\n") if "|" in block)
+        return [[[cell.strip() for cell in line.split("|")[1:-1]] for line in lines] for lines in blocks]
+
+    return run
+
+
+def test_the_microcontroller_tables_hold_ratios_to_the_data(ingot, tables):
+    flags = ["--target", "cortex-m4", "--wait-states", 5]
+    profile = ingot.facts("profile", DIGITS / "digits_int8.tflite", *flags)
+    records, cycles, means, *others = tables("microcontrollers.py")
+    assert records[0][2] == f"{profile['modelled_cycles'] / 10000:.2f}"
+    assert records[3][1:] == ["TFLite Micro", "2.50", "2.50"]
+    assert cycles == [["`cortex-m4`", "`digits_int8`", f"{profile['modelled_cycles']:,}", "10,000", "25,000"]]
+    assert means[0][3] == f"{profile['cost'] / 1000:.3f}"
+    assert [len(table) for table in others] == [1, 3, 1, 3, 1]
+
+
+def test_the_desktop_table_has_the_models_that_are_there(tables):
+    (table,) = tables("desktop.py", "--tables", "public", "--rounds", "1")
+    assert [row[:2] for row in table if row[1]] == [["`digits_int8`", "LiteRT"]]
