@@ -1,9 +1,8 @@
 // An element's slack is how far right code may stray from the interpreter there, by the rule in docs/numerics.md:
 //
 //   - Inputs and constants have none, nor has arithmetic on operands that have none.
-//   - A sum gains `tolerance` times the size of its own terms, and a function such as exp a sixteenth of that share of
-//   its
-//     result.
+//   - A sum gains `tolerance` times the size of its own terms, and a function such as exp a sixteenth of that share
+//     of its result.
 //   - Each operation passes on what the slack of its operands can do to its result. Within a product, those add up as
 //     independent errors do, since the worst case would grow tenfold with each layer and soon allow anything.
 //   - Infinite slack allows anything, NaN too: it is that of a quotient whose divisor could be 0.
