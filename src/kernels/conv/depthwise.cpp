@@ -63,7 +63,8 @@ class DepthwiseKernel : public ProductKernel {
     const double widening = isVector_ && arithmetic_ != problem().input ? inputs + taps : 0;
     Work row{
         .simple = widening + 2 * spanPixels_ * taps * softFloatCycles_, .loads = inputs + taps, .onVectors = isVector_};
-    if (assemblySpan_ > 0) row.simple += (spanPixels_ + 1) * taps + 3;
+    // On Armv6-M, factors and sums are moved, each input has an offset to find, and each weight is a read of the flash.
+    if (assemblySpan_ > 0) row.simple += spanPixels_ * (taps + 4) + inputs + 3 * taps;
     (isFloat(arithmetic_) ? row.floatMultiplyAdds : row.multiplyAdds) = spanPixels_ * taps;
     // To save RAM, the input is most likely a ring, in which each row takes a division to find.
     const Work nextRow{.simple = goal() == Goal::Ram && spanPixels_ > 1 ? 20.0 : 3.0, .branches = 1};

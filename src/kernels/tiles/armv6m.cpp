@@ -5,6 +5,7 @@
 #include "graph/interpreter.h"
 #include "kernels/tiles/assembly.h"
 #include "kernels/tiles/outer_product.h"
+#include "support/arithmetic.h"
 
 namespace ingot {
 namespace {
@@ -39,7 +40,7 @@ class UnsignedWeightTile : public Tile {
     const PatchShape patch = problem().patch();
     // The flash takes as long to give a byte as a word.
     const int64_t unusedBytes = takesWords(channels) || problem().stagesWeights ? 0 : 3 * channels * patch.depth();
-    return cyclesOf(step * patch.depth(), core) + cyclesOf(trip * (patch.depth() / unroll_), core) +
+    return cyclesOf(step * patch.depth(), core) + cyclesOf(trip * floorDiv(patch.depth(), unroll_), core) +
            cyclesOf(run * patch.runs(), core) + cyclesToFetch(unusedBytes, core);
   }
 

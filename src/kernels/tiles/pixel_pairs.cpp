@@ -96,7 +96,7 @@ class PixelPairTile : public Tile {
 
   double cyclesOfSteps(const Work& step, int64_t stepsPerTrip, int64_t words, const Core& core) const {
     const Work trip{.simple = 3, .branches = 1};
-    return cyclesOf(step * steps(), core) + cyclesOf(trip * (steps() / unrolled(stepsPerTrip)), core) +
+    return cyclesOf(step * steps(), core) + cyclesOf(trip * floorDiv(steps(), unrolled(stepsPerTrip)), core) +
            cyclesOf({.simple = 8.0 + 4 * words, .loads = 4}, core);
   }
 
@@ -160,6 +160,7 @@ class PlainPairTile final : public PixelPairTile {
         for (int channel = 0; channel < channels; ++channel, weights = weights + 2) {
           Vals w{emitCast(load(weights), DType::I32), emitCast(load(weights + 1), DType::I32)};
           for (size_t pair = 0, at = channel; pair < pairs; ++pair, at += channels) {
+            // LLVM would start the next pair's products early, and spill for it.
             for (Val& weight : w) weight = pinned(weight);
             const Val term = pinned(x[2 * pair] * w[0] + x[2 * pair + 1] * w[1] + half);
             now[at] = pinned(now[at] + term);
@@ -324,7 +325,8 @@ void addPixelPairTiles(const ProductProblem& problem, const KernelOptions& optio
     return;
   }
   const int registers = target.registers(DType::I32);
-  for (int pairs = 1; pairs <= std::min<int64_t>(3, ceilDiv(problem.pixels(), 2)); ++pairs) {
+  const int64_t mostPairs = std::min<int64_t>(options.goal == Goal::Size ? 1 : 3, ceilDiv(problem.pixels(), 2));
+  for (int pairs = 1; pairs <= mostPairs; ++pairs) {
     if (!target.has("mclass")) {
       for (int channels = 1;
            channels <= problem.groupOutputChannels() && PlainPairTile::registers(pairs, channels) <= registers;
