@@ -2,6 +2,7 @@
 #include <bit>
 
 #include <fmt/core.h>
+#include <llvm/IR/Operator.h>
 
 #include "codegen/llvm_builder.h"
 #include "kernels/lanes.h"
@@ -93,6 +94,15 @@ Val clampInstruction(Val x, int64_t low, int64_t high) {
   return intrinsic(low == 0 ? "llvm.arm.usat" : "llvm.arm.ssat", x.type, {centered, bits}) + middle;
 }
 
+/// clamp(x >> places) to a signed type of `bits` bits. A saturating shift takes those to the top of each lane, and the
+/// multiplier, which has less to do than the adder, brings them down. It needs no registers for the limits.
+Val shiftAndClampOnHelium(Val x, Val places, int bits) {
+  const Val no = immediate(x, 0);
+  const Val raised =
+      intrinsic("llvm.arm.mve.vshl.vector", x.type, {x, like(x, 32 - bits) - places, immediate(x, 1), no, no});
+  return intrinsic("llvm.arm.mve.vqdmulh", x.type, {raised, like(x, 1 << (bits - 1))});
+}
+
 /// Helium's gather has as many lanes as offsets fit a register, and widens the elements to the offsets' size.
 Val gatherOnHelium(Val table, int64_t size, Val index, DType result) {
   const int bytes = sizeOf(table.dtype());
@@ -133,7 +143,16 @@ Val LlvmBuilder::instruction(Intrinsic op, DType result, const Vals& operands) {
     case Intrinsic::FunnelShiftLeft: return named("llvm.fshl");
     case Intrinsic::MulHigh:
     case Intrinsic::MulHighInRange: return mulHighInstruction(operands, op == Intrinsic::MulHigh);
-    case Intrinsic::Clamp: return clampInstruction(x, *knownInteger(operands[1]), *knownInteger(operands[2]));
+    case Intrinsic::Clamp: {
+      const int64_t low = *knownInteger(operands[1]);
+      const int64_t high = *knownInteger(operands[2]);
+      const auto* shift = llvm::dyn_cast<llvm::AShrOperator>(unwrap(x));
+      const bool narrows = low == -high - 1 && (high == INT8_MAX || high == INT16_MAX);
+      if (!target_.has("mve") || x.type != ValType{DType::I32, 4} || !shift || !narrows)
+        return clampInstruction(x, low, high);
+      return shiftAndClampOnHelium(wrap(shift->getOperand(0), x.type), wrap(shift->getOperand(1), x.type),
+                                   high == INT8_MAX ? 8 : 16);
+    }
     case Intrinsic::AnyLane: return intrinsic("llvm.vector.reduce.or", {DType::Bool}, operands);
     case Intrinsic::Lookup:
       if (!target_.has("mve") || operands[1].lanes() <= 2 || sizeOf(x.dtype()) > 4) return {};

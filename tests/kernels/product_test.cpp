@@ -403,6 +403,60 @@ TEST(Tiles, SumAtTheLimitsOfPairedPixels) {
   }
 }
 
+TEST_P(Products, PackAFilterThatIsComputedAtRunTime) {
+  if (target().core().caches) GTEST_SKIP() << "only microcontrollers pack it";
+  Problems all = problems();
+  GraphBuilder& graph = all.graph();
+  for (const Numbers& numbers :
+       {bytes, legacyBytes, Numbers{DType::I8, DType::I8, DType::I32, -7}, Numbers{DType::U8, DType::I8, DType::I32}}) {
+    for (const bool isTransposed : {false, true}) {
+      const int64_t depth = all.oneOf({16, 23, 50, 150});
+      const int64_t columns = all.oneOf({8, 13, 18});
+      const Value x = all.viewedInput(all.ordinary({numbers.input, {2, 25, depth}}));
+      const Value filter =
+          isTransposed ? graph.transpose(all.input(all.ordinary({numbers.filter, {2, columns, depth}})), {0, 2, 1})
+                       : all.viewedInput(all.ordinary({numbers.filter, {2, depth, columns}}));
+      const op::MatMul matmul{productOf(all, numbers), Expr::argument(0, DType::I32)};
+      if (target().has("dsp") && depth <= 50) {
+        EXPECT_THAT(selectKernel(graph.add(matmul, {x, filter}), {target()})->description(),
+                    testing::HasSubstr("packed"));
+      }
+      expectProduct(all, "packed", matmul, {x, filter});
+    }
+  }
+  std::move(all).check();
+}
+
+TEST_P(Products, WriteOutDepthwiseWindowsOnHelium) {
+  if (!target().has("mve")) GTEST_SKIP() << "the processor lacks Helium";
+  Problems all = problems();
+  GraphBuilder& graph = all.graph();
+  int writtenOut = 0;
+  for (const Numbers& numbers : {bytes, legacyBytes, words}) {
+    for (const int64_t channels : {4, 6, 23, 64, 132}) {
+      const Shape shape{1, all.oneOf({1, 4, 7}), all.oneOf({1, 5, 14}), channels};
+      const std::array window{anyWindow(all, shape[1]), anyWindow(all, shape[2])};
+      const Value x = all.viewedInput(all.ordinary({numbers.input, shape}));
+      const Value filter =
+          graph.constant(all.ordinary({numbers.filter, {window[0].size, window[1].size, 1, channels}}));
+      const op::Conv conv{window, channels, productOf(all, numbers), Expr::argument(0, DType::I32)};
+      writtenOut +=
+          selectKernel(graph.add(conv, {x, filter}), {target()})->description().find("vmul") != std::string::npos;
+      expectProduct(all, "depthwise", conv, {x, filter});
+    }
+  }
+  EXPECT_GE(writtenOut, 8);
+  std::move(all).check();
+}
+
+TEST(Tiles, KeepBytesWithAZeroPointNarrowOnHelium) {
+  Problems all(targetNamed("cortex-m55"), 11);
+  GraphBuilder graph;
+  const Value weights = graph.constant(all.random().tensor({DType::U8, {256, 60}}, 0, 255));
+  graph.addOutput("y", graph.matmul(graph.addInput("x", {DType::U8, {6, 256}}), weights, {DType::I32, 3, 200}));
+  EXPECT_EQ(schedule(std::move(graph).finish(), all.target()).regions[Region::Constants].bytes, 256 * 60 + 60 * 4);
+}
+
 TEST(Tiles, SumAtTheLimitOfJoinedWeights) {
   Problems all(targetNamed("cortex-m4"), 10);
   GraphBuilder& graph = all.graph();

@@ -30,7 +30,7 @@ Tensor packBlocks(const Tile& tile, const Tensor& weights, Range channels, const
 }  // namespace
 
 bool CompressedWeights::suit(const ProductProblem& problem, const Target& target) {
-  return target.core().runsFromFlash && problem.weights && problem.groups == 1 &&
+  return target.core().runsFromFlash && problem.weights && !problem.packsFilter && problem.groups == 1 &&
          problem.weights->elements() >= fewestWeights && (problem.sparseFilter || fitNibbles(problem));
 }
 

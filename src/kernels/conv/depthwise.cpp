@@ -66,6 +66,8 @@ class DepthwiseKernel : public ProductKernel {
     // On Armv6-M, factors and sums are moved, each input has an offset to find, and each weight is a read of the flash.
     if (assemblySpan_ > 0) row.simple += spanPixels_ * (taps + 4) + inputs + 3 * taps;
     (isFloat(arithmetic_) ? row.floatMultiplyAdds : row.multiplyAdds) = spanPixels_ * taps;
+    // Helium has no multiply-add of two vectors of integers.
+    if (isVector_ && core().inOrder && isInteger(arithmetic_)) row.simple += spanPixels_ * taps;
     // To save RAM, the input is most likely a ring, in which each row takes a division to find.
     const Work nextRow{.simple = goal() == Goal::Ram && spanPixels_ > 1 ? 20.0 : 3.0, .branches = 1};
     const double waits =

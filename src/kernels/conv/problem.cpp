@@ -55,10 +55,12 @@ void ProductProblem::readMatMul(const Node& node) {
 void ProductProblem::boundSums() {
   if (!isInteger(accumulator)) return;
   sumBounds = boundsOf(accumulator);
-  if (!weightBounds_ || !isInteger(input) || sizeOf(input) > 2 || sizeOf(filter) > 2) return;
+  if (!isInteger(filter) || !isInteger(input) || sizeOf(input) > 2 || sizeOf(filter) > 2) return;
 
-  std::vector<int64_t> magnitudes(outputChannels);
-  const std::vector<int64_t> values = weights->integers();
+  const int64_t ofAnyWeights = patch().depth() * (boundsOf(filter)->magnitude() + std::abs(filterZero));
+  if (!weights && ofAnyWeights > INT32_MAX) return;
+  std::vector<int64_t> magnitudes(outputChannels, weights ? 0 : ofAnyWeights);
+  const std::vector<int64_t> values = weights ? weights->integers() : std::vector<int64_t>();
   for (size_t i = 0; i < values.size(); ++i) magnitudes[i % outputChannels] += std::abs(values[i] - filterZero);
   const int64_t largest = std::ranges::max(magnitudes) * (boundsOf(input)->magnitude() + std::abs(inputZero));
   if (largest > INT32_MAX || !isSignedInteger(accumulator) || sizeOf(accumulator) < 4) return;
@@ -104,7 +106,8 @@ std::vector<int64_t> ProductProblem::zeroPointTerms(int64_t zero, int64_t first,
 }
 
 std::vector<Interval> ProductProblem::channelBounds() const {
-  if (!sumBounds || !weightBounds_ || sumBounds->low == boundsOf(accumulator)->low) return {};
+  if (!sumBounds || sumBounds->low == boundsOf(accumulator)->low) return {};
+  if (!weights || packsFilter) return std::vector(outputChannels, *sumBounds);
   const Interval x{boundsOf(input)->low - inputZero, boundsOf(input)->high - inputZero};
   std::vector<Interval> sums(outputChannels, {0, 0});
   const std::vector<int64_t> values = weights->integers();

@@ -67,6 +67,8 @@ struct ProductProblem {
   Finishing finishing;
   /// Each block of the stream is copied to scratch, and read from there for many pixels.
   bool stagesWeights = false;
+  /// The filter is computed at run time, and `weights` only stand in for it.
+  bool packsFilter = false;
   /// The kernel has the inputs in scratch, dense and of their final type, and so has no band.
   bool isPrepared = false;
   /// The problems, this one among them, that are to pack the weights alike; none if it is free to choose.

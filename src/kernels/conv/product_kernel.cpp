@@ -8,6 +8,7 @@
 #include "kernels/conv/integer_winograd.h"
 #include "kernels/conv/tiled.h"
 #include "kernels/conv/winograd.h"
+#include "kernels/tiles/helium_depthwise.h"
 #include "kernels/tiles/smlad_depthwise.h"
 
 namespace ingot {
@@ -24,9 +25,9 @@ bool isTooLongForOneRow(const Node& node, const Target& target) {
 }
 
 /// Each gives null for a problem that it does not suit.
-constexpr std::array generators{makeDepthwiseKernel,      makeSmladDepthwiseKernel, makeTiledKernel,
-                                makeStagedKernel,         makeWinogradKernel<2>,    makeWinogradKernel<4>,
-                                makeIntegerWinogradKernel};
+constexpr std::array generators{makeDepthwiseKernel,   makeSmladDepthwiseKernel, makeHeliumDepthwiseKernel,
+                                makeTiledKernel,       makeStagedKernel,         makeWinogradKernel<2>,
+                                makeWinogradKernel<4>, makeIntegerWinogradKernel};
 
 std::unique_ptr<ProductKernel> cheapestKernel(const Node& node, const KernelOptions& options,
                                               std::span<const Node* const> uses) {

@@ -6,6 +6,7 @@
 
 #include "kernels/conv/band.h"
 #include "kernels/conv/compressed_weights.h"
+#include "kernels/conv/filter_packer.h"
 #include "kernels/estimate.h"
 #include "kernels/loops/copy.h"
 #include "kernels/tiles/tile.h"
@@ -36,8 +37,9 @@ class TiledKernel : public ProductKernel {
         target_(options.target),
         tile_(chooseTile(problem(), options)) {
     if (Band::isNeeded(problem(), tile_->input())) band_.emplace(problem(), tile_->input());
+    if (problem().packsFilter) packer_.emplace(problem(), *tile_);
     ownFacts().multipliesWordPairs = tile_->multipliesWordPairs();
-    overwritesImage_ = band_ && !core().caches && !CompressedWeights::suit(problem(), target_) &&
+    overwritesImage_ = band_ && !core().caches && !packer_ && !CompressedWeights::suit(problem(), target_) &&
                        problem().window == std::array<WindowAxis, 2>{} && node.operands[0].type() == node.results[0];
     if (overwritesImage_) ownFacts().partition.reset();
   }
@@ -50,19 +52,23 @@ class TiledKernel : public ProductKernel {
   void addConstants(const KernelOptions& options) override {
     if (CompressedWeights::suit(problem(), options.target)) compressed_.emplace(problem(), *tile_, *this, options);
     streamInput_ = addInput(packStream(options.target));
+    if (packer_) filterInput_ = addInput(filter_);
     if (!problem().weights) filterInput_ = addInput(filter_, isConv() ? LayoutNeed::Dense : LayoutNeed::DenseLastAxis);
   }
 
   std::string description() const override {
     return fmt::format("{}, {}", isConv() ? problem().describe("conv") : "matmul",
-                       tile_->name() + (problem().stagesWeights ? ", staged" : ""));
+                       tile_->name() + (packer_                   ? ", packed"
+                                        : problem().stagesWeights ? ", staged"
+                                                                  : ""));
   }
 
   double cycles(int64_t rowCount) const override {
     const int64_t rows = chunkRows(rowCount);
     const int64_t streamBytes =
         problem().groups * problem().groupWeightBytes() + 4 * problem().outputChannels * problem().finishing.constants;
-    const double staging = problem().stagesWeights
+    const double staging = packer_ ? packer_->cycles(core())
+                           : problem().stagesWeights
                                ? cyclesToMove({DType::U8, {streamBytes}}, target_) + cyclesToFetch(streamBytes, core())
                                : 0;
     const auto cyclesOfChunk = [&](int64_t count) {
@@ -99,6 +105,8 @@ class TiledKernel : public ProductKernel {
     Channels channels;
     std::vector<Operand> images;
     UnpackedFilter filter;
+    /// For the packer.
+    Operand columns;
     Val tileScratch;
     Val firstRow;
     int64_t rows = 0;
@@ -118,6 +126,7 @@ class TiledKernel : public ProductKernel {
   int64_t paddedChannels(int64_t count) const { return roundUp(count, tile_->shape().lanes); }
 
   int64_t slabBytes() const {
+    if (packer_) return packer_->scratchBytes();
     return compressed_ ? compressed_->scratchBytes() : problem().stagesWeights ? roundUp(blockBytes_, 16) : 0;
   }
 
@@ -134,7 +143,7 @@ class TiledKernel : public ProductKernel {
         const int count = static_cast<int>(std::min<int64_t>(blockChannels(), end - first));
         stream.append(bias, first, count, paddedChannels(count));
         stream.endSection();
-        if (problem().weights && !compressed_) tile_->pack(stream, weights, first, count);
+        if (problem().weights && !compressed_ && !packer_) tile_->pack(stream, weights, first, count);
         stream.endSection();
         epilogue().pack(stream, first, count);
         if (first == 0) blockBytes_ = stream.size();
@@ -167,6 +176,8 @@ class TiledKernel : public ProductKernel {
       constexpr int64_t enoughPixels = 48;
       const int64_t enough =
           band.bytes(std::max(ceilDiv(enoughPixels, problem().outputWidth), problem().window[0].span() - 1));
+      // Packing a weight takes as long as several products with it, and is done again for each band.
+      if (packer_) return std::min(enough, std::max(spareBytes_ - packer_->scratchBytes(), 4 * uncachedBandBytes));
       const int64_t whole = band.bytes(problem().outputHeight);
       // Working in place saves more than a quarter of the band takes.
       const int64_t free = std::max(spareBytes_ - stagedBytes(), overwritesImage_ ? whole / 4 : 0);
@@ -209,6 +220,7 @@ class TiledKernel : public ProductKernel {
       const Operand image = problem().image(arguments.inputs[imageInput], outer);
       Chunk chunk{arguments, channels, epilogue().images(problem(), arguments, outer)};
       if (!problem().weights) chunk.filter = unpackedFilter(arguments.inputs[filterInput_], outer);
+      if (packer_) chunk.columns = lastTwoAxes(arguments.inputs[filterInput_], outer);
       if (tile_->scratchBytes() > 0)
         chunk.tileScratch = arguments.scratch + (slabBytes() + bandBytes(arguments.rowCount));
 
@@ -226,6 +238,12 @@ class TiledKernel : public ProductKernel {
   UnpackedFilter unpackedFilter(const Operand& filter, const Vals& outer) const {
     if (isConv()) return {filter.base, problem().outputChannels};
     return {filter.at(outer), filter.layout.strides[filter.layout.type.rank() - 2]};
+  }
+
+  static Operand lastTwoAxes(const Operand& filter, const Vals& outer) {
+    const auto lastTwo = [](const Dims& all) { return Dims(all.end() - 2, all.end()); };
+    const TensorType& type = filter.layout.type;
+    return {{{type.dtype, lastTwo(type.shape)}, lastTwo(filter.layout.strides)}, filter.at(outer)};
   }
 
   void findPatches(Chunk& chunk, const Operand& image) const {
@@ -300,14 +318,16 @@ class TiledKernel : public ProductKernel {
                                 ? blockBytes_
                                 : groupBytes_ - problem().groupOutputChannels() / blockChannels() * blockBytes_;
       const Val scratch = chunk.arguments.scratch;
-      if (problem().stagesWeights)
+      const bool copies = problem().stagesWeights && !packer_;
+      if (packer_) packer_->emit(scratch, chunk.columns, firstChannel + first, count, reinterpret(stream, DType::I32));
+      if (copies)
         emitCopy(reinterpret(scratch, DType::U32), reinterpret(stream, DType::U32), {{bytes / 4, {1, 1}}}, goal());
-      if (problem().stagesWeights && (!tilesCrossRows(chunk) || isAllEven(chunk))) {
+      if (copies && (!tilesCrossRows(chunk) || isAllEven(chunk))) {
         walkTiles(chunk, group, firstChannel + first, count, bytes);
       } else {
         forEachTile(chunk, [&](const PixelSpan& pixels) {
           emitBlock(chunk, patchesOf(pixels), {chunk.images, pixels, firstChannel + first, count},
-                    problem().stagesWeights ? scratch : stream);
+                    copies ? scratch : stream);
         });
       }
       return stream + bytes;
@@ -363,7 +383,8 @@ class TiledKernel : public ProductKernel {
   Val emitBlock(const Chunk& chunk, const Patches& patches, ProductEpilogue::Block block, Val stream) const {
     Tile::Block products{patches, block.channels};
     const int lanes = tile_->shape().lanes;
-    const Val bias = takeSection(stream, problem().accumulator, paddedChannels(block.channels));
+    Val bias = takeSection(stream, problem().accumulator, paddedChannels(block.channels));
+    if (packer_) bias = packer_->biasesIn(chunk.arguments.scratch);
     for (int first = 0; first < block.channels; first += lanes) products.initial.push_back(load(bias + first, lanes));
     if (!problem().weights) products.unpacked = {chunk.filter.first + block.firstChannel, chunk.filter.depthStride};
 
@@ -376,12 +397,12 @@ class TiledKernel : public ProductKernel {
       const Val position = block.pixels.row * problem().outputWidth + block.pixels.column;
       products.lookahead = {quotient(position, pixels), ceilDiv(chunk.rows * problem().outputWidth, pixels)};
     }
-    Val expanded;
+    Val expanded = packer_ ? packer_->weightsIn(chunk.arguments.scratch) : Val{};
     if (compressed_) {
       const Val position = quotient(block.firstChannel - chunk.channels.first, blockChannels());
       expanded = chunk.arguments.scratch + position * compressed_->blockBytes();
     }
-    const Sums sums = tile_->accumulate(products, compressed_ ? expanded : stream);
+    const Sums sums = tile_->accumulate(products, expanded ? expanded : stream);
     block.pixels.row = block.pixels.row + chunk.firstRow;
     epilogue().store(chunk.arguments, block, sums, stream);
     return stream;
@@ -394,6 +415,7 @@ class TiledKernel : public ProductKernel {
   std::unique_ptr<Tile> tile_;
   std::optional<Band> band_;
   std::optional<CompressedWeights> compressed_;
+  std::optional<FilterPacker> packer_;
   bool overwritesImage_ = false;
   /// In the stream.
   int64_t blockBytes_ = 0;
@@ -416,6 +438,8 @@ std::unique_ptr<ProductKernel> makeStagedKernel(const Node& node, const ProductP
   const int64_t blockBytes = 4 * problem.patch().depth() * sizeOf(problem.filter);
   const bool isSmall =
       blockBytes <= std::max({options.spareBytes / 2, node.operands[0].type().bytes() / 16, int64_t{1} << 10});
+  if (!core.caches && options.goal == Goal::Speed && isSmall && FilterPacker::suits(node, problem))
+    return std::make_unique<TiledKernel>(node, FilterPacker::withStandIns(problem), options);
   if (core.caches || core.cyclesPerByte == 0 || options.goal != Goal::Speed || !problem.weights || !isSmall ||
       CompressedWeights::suit(problem, options.target)) {
     return nullptr;

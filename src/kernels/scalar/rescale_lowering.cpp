@@ -127,7 +127,13 @@ class RescaleLowering {
     }
     Expr sum = mulHighPlus(x, multiplier, addend, magnitude);
     if (hasNegatives) sum = sum + lessForNegatives;
-    return zeroJoins ? sum >> right : (sum >> right) + zero;
+    const Expr shifted = sum >> asStored(right);
+    return zeroJoins ? shifted : shifted + zero;
+  }
+
+  /// Helium shifts and clamps to a byte by way of a shift to the left, whose amount is then stored ready.
+  Expr asStored(const Expr& right) const {
+    return target_.has("mve") ? int32(24) - cast(DType::I32, cast(DType::I8, int32(24) - right)) : right;
   }
 
   /// With a shift of two places or more, the product's lower word cannot matter.

@@ -76,6 +76,17 @@ class SmladTile : public Tile {
     }
   }
 
+  std::optional<Packing> packing(int count) const override {
+    if (sums_.weights == SmladWeights::Joined || sums_.weights == SmladWeights::Halfwords) return std::nullopt;
+    const int64_t ofStep = 2 * roundUp(count, 2);
+    const auto place = [ofStep, this](int64_t k, int channel) {
+      const bool inQuad = k < evensFirst_;
+      const int64_t step = inQuad ? k / 4 * 2 + k % 2 : k / 2;
+      return step * ofStep + channel / 2 * 4 + (inQuad ? k % 4 / 2 : k % 2) * 2 + channel % 2;
+    };
+    return Packing{DType::I8, -problem().filterZero - weightOffset(), steps() * ofStep, -weightOffset(), place, 4};
+  }
+
  protected:
   virtual int inputRegisters(int pixels) const { return pixels; }
   virtual Work workOfStep(const SmladShape& shape) const { return shape.workOfStep(0); }

@@ -53,6 +53,11 @@ class UnsignedWeightTile : public Tile {
     packInGroups(stream, problem(), weights, {first, first + count}, 1, count);
   }
 
+  std::optional<Packing> packing(int count) const override {
+    const auto place = [count](int64_t k, int channel) { return k * count + channel; };
+    return Packing{DType::U8, raisedBy_, problem().patch().depth() * count, 0, place};
+  }
+
   Sums accumulate(const Block& block, Val& stream) const override {
     Val weights = takeSection(stream, DType::U8, problem().patch().depth() * block.channels);
     Block withInputSum = block;

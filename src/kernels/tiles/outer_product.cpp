@@ -50,6 +50,16 @@ class OuterProductTile : public Tile {
     packInGroups(stream, problem(), weights, {first, first + count}, step_.depth(), roundUp(count, step_.lanes));
   }
 
+  std::optional<Packing> packing(int count) const override {
+    const int64_t depth = step_.depth();
+    const int64_t ofStep = roundUp(count, step_.lanes) * depth;
+    return Packing{.dtype = centresWhenPacking() ? step_.stored : problem().filter,
+                   .offset = centresWhenPacking() ? -problem().filterZero : 0,
+                   .elements = stepsPerRun() * ofStep,
+                   .place = [=](int64_t k, int channel) { return k / depth * ofStep + channel * depth + k % depth; },
+                   .period = depth};
+  }
+
   Sums accumulate(const Block& block, Val& stream) const override {
     const Patches& patches = block.patches;
     const int64_t stepElements = roundUp(block.channels, step_.lanes) * step_.depth();

@@ -40,6 +40,7 @@ Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
                          addPixelPairTiles, addVfpTiles, addPortableTiles})
     add(problem, options, tiles);
   std::erase_if(tiles, [&](const auto& tile) {
+    if (problem.packsFilter && !tile->packing(1)) return true;
     // With staged weights, a tile would prepare its patches again for each block.
     if (tile->scratchBytes() > 0) return problem.stagesWeights || problem.isPrepared;
     return problem.isPrepared &&

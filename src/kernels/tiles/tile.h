@@ -26,6 +26,8 @@ struct Patches {
   int64_t rowStride = 0;
   /// Of the start of every run, in bytes.
   int alignment = 1;
+  /// What `prepare` has found to belong to all of a pixel's sums, if anything.
+  Vals addends;
 
   /// Generates `body` for the start of each run, in every pixel.
   Vals forEachRun(const Vals& carried, const std::function<Vals(const Vals& starts, const Vals&)>& body) const;
@@ -83,6 +85,22 @@ class Tile {
   virtual Tensor storedWeights() const = 0;
   /// Appends those of channels [first, first + count) to the stream.
   virtual void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const = 0;
+
+  /// What `pack` does to a block of a matrix product's weights, so that generated code can do the same.
+  struct Packing {
+    DType dtype;
+    /// Added to each of the filter's values.
+    int64_t offset = 0;
+    int64_t elements = 0;
+    /// The value of those that stand for no weight.
+    int64_t padding = 0;
+    std::function<int64_t(int64_t k, int channel)> place;
+    /// Along the depth, the places of each whole period lie as the first's do, and groups of `adjoining` side by side.
+    int64_t period = 1;
+    int64_t adjoining = 1;
+  };
+  /// Nothing if it does more than that.
+  virtual std::optional<Packing> packing(int /*count*/) const { return std::nullopt; }
 
   /// A tile with scratch rearranges the patches there, once for all channels.
   virtual int64_t scratchBytes() const { return 0; }
