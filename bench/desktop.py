@@ -77,16 +77,16 @@ def race_imagenet(public: PublicModel, options: argparse.Namespace, scratch: Pat
 
 def print_results(results: dict[str, Seconds], unit: str, per_second: float) -> None:
     rows: list[Row] = []
-    counted = {}
+    counted = []
     for name, seconds in results.items():
         ours = seconds.pop("Ingot")
         peer, theirs = min(seconds.items(), key=lambda item: item[1])
         rows.append([f"`{name}`", peer, *(f"{x * per_second:,.1f}" for x in (theirs, ours)), f"{theirs / ours:.2f}"])
         if theirs >= SHORTEST_PEER_SECONDS:
-            counted[name] = theirs / ours
+            counted.append(theirs / ours)
     if counted:
-        for title, summary in [("geometric mean", statistics.geometric_mean), ("median", statistics.median)]:
-            rows.append([f"**{title}** of {len(counted)}", "", "", "", f"**{summary(counted.values()):.2f}**"])
+        summaries = {"geometric mean": statistics.geometric_mean(counted), "median": statistics.median(counted)}
+        rows += [[f"**{title}** of {len(counted)}", "", "", "", f"**{x:.2f}**"] for title, x in summaries.items()]
     print_table(["model", "fastest peer", f"its time, {unit}", f"Ingot, {unit}", "speed-up"], rows, text_columns=2)
 
 

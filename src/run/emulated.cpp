@@ -72,11 +72,15 @@ class EmulatedRunner final : public Runner {
     return job.status;
   }
 
-  void emulate(Measurements& measurements) const {
-    const std::string image = folder_.write(imageFile, asText(memory().bytes()));
-    if (!board_ || !runWithCycles(measurements)) runTool(folder_.locate(platform_.run));
+  void writeImage() const { folder_.write(imageFile, asText(memory().bytes())); }
 
-    const SharedBytes result = mapFile(image);
+  void emulate(Measurements& measurements) const {
+    if (!board_ || !runWithCycles(measurements)) {
+      writeImage();
+      runTool(folder_.locate(platform_.run));
+    }
+
+    const SharedBytes result = mapFile(folder_.path() / imageFile);
     if (result.size() != memory().bytes().size()) systemError("{} gave back no results", platform_.run.program);
     const std::span<std::byte> constants = memory().region(Region::Constants);
     ensure(std::equal(constants.begin(), constants.end(), result.data() + (constants.data() - memory().bytes().data())),
@@ -91,6 +95,7 @@ class EmulatedRunner final : public Runner {
                                   .constantsOffset = static_cast<uint32_t>(constants.data() - memory().bytes().data()),
                                   .constantsBytes = static_cast<uint32_t>(constants.size()),
                                   .calls = static_cast<uint32_t>(measurements.calls.size())};
+    writeImage();
     measurements.cycles = runWithCyclePlugin(platform_.run, request, folder_);
     return true;
   } catch (const Error& error) {

@@ -121,7 +121,8 @@ std::string_view goalName(Optimize optimize) {
 Facts timeFacts(const Target& target) {
   if (!target.has("mclass")) return {};
   const cycles::CoreModel* core = cycles::modelOf(target.spec.cpu);
-  if (!core) return {{"modelled", false}};
+  // The cost model takes a Cortex-M55 without Helium for an M4.
+  if (!core || (core->family == cycles::Family::Helium && !target.has("mve"))) return {{"modelled", false}};
   return {{"modelled", true},
           {"megahertz", core->common.megahertz},
           {"waitStates", core->common.waitStates},
