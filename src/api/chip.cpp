@@ -1,6 +1,7 @@
 #include "api/chip.h"
 
 #include <bit>
+#include <cmath>
 #include <vector>
 
 #include <fmt/format.h>
@@ -41,8 +42,8 @@ std::optional<cycles::Board> boardOf(const Target& target, const Chip& chip) {
   if (!core && chip != Chip())
     usageError("a clock and a flash are for modelled cycles, and {}", whyNotModelled(target));
   if (!core) return std::nullopt;
-  if (chip.megahertz && !(*chip.megahertz >= 0.001 && *chip.megahertz <= 10'000)) {
-    usageError("--clock takes megahertz, from 0.001 to 10000, not {}", *chip.megahertz);
+  if (const double clock = chip.megahertz.value_or(1); std::isnan(clock) || clock < 0.001 || clock > 10'000) {
+    usageError("--clock takes megahertz, from 0.001 to 10000, not {}", clock);
   }
   if (core->family == cycles::Family::Helium && chip != Chip{.megahertz = chip.megahertz}) {
     usageError("the {} is modelled only with tightly coupled memory, which has no wait states or caches", core->cpu);

@@ -64,7 +64,7 @@ def test_the_stream_example(prefix, tmp_path):
 
 def test_the_installed_command_finds_its_model_of_cycles(prefix):
     model = EXAMPLES / "digits" / "digits_int8.tflite"
-    assert "modelled ms" in tool(prefix / "bin" / "ingot", "profile", model, "--target", "cortex-m4", "--clock", "80")
+    assert "modelled_cycles" in tool(prefix / "bin" / "ingot", "profile", model, "--target", "cortex-m4", "--json")
 
 
 def test_the_training_example(tmp_path):
