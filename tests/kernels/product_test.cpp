@@ -297,6 +297,13 @@ TEST_P(Products, SumExactlyByWinogradsMethod) {
     add(legacyBytes, all.ordinary({DType::U8, {2, 6, 10, 50}}), all.ordinary({DType::U8, {3, 3, 50, 40}}), 0);
     const Scalar lowest = Scalar::lowest(DType::I8);
     add(bytes, Tensor::filled({1, 4, 8, 64}, lowest), Tensor::filled({3, 3, 64, 32}, lowest), 1);
+    const WindowAxis same{3, 1, 1, 1, 1};
+    const op::Conv biased{
+        {same, same}, 1, {DType::I32, 5}, Expr::argument(0, DType::I32) + Expr::argument(1, DType::I32)};
+    const std::vector<Value> operands{
+        all.input(all.ordinary({DType::I8, {1, 4, 8, 64}})), graph.constant(all.ordinary({DType::I8, {3, 3, 64, 32}})),
+        graph.constant(all.random().tensor({DType::I32, {1, 1, 1, 32}}, -(1 << 30), 1 << 30))};
+    all.expect("huge biases", graph.add(biased, operands).result());
     std::move(all).check({.ramLimit = ramLimit, .spareFlashBytes = flash});
   }
 }

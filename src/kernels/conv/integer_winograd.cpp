@@ -13,6 +13,8 @@
 namespace ingot {
 namespace {
 
+/// Four times a sum must fit 32 bits.
+constexpr int64_t mostSum = 1 << 29;
 constexpr int squareSide = 4;
 constexpr int squarePositions = squareSide * squareSide;
 
@@ -239,7 +241,7 @@ class IntegerWinogradKernel : public ProductKernel {
       const Val bias = takeSection(constants, DType::I32, 1);
       code.loop(indexConstant(code, 0), squares.count, 1, {}, [&](Val square, const Vals&) {
         const Val products = pinned(squares.products + (channel * tileSquares() + square));
-        const std::array<Vals, 2> rows = transformProducts(products, load(bias) << 2);
+        const std::array<Vals, 2> rows = transformProducts(products, load(bias));
         for (int y = 0; y < 2; ++y) {
           const Val row = squares.row * 2 + y;
           whenComputed(squares.arguments, row, y, [&] {
@@ -256,13 +258,14 @@ class IntegerWinogradKernel : public ProductKernel {
     })[0];
   }
 
-  /// The second product of the second row adds to all four outputs, and so takes the bias.
-  std::array<Vals, 2> transformProducts(Val products, Val fourBiases) const {
+  /// The second product of the second row adds to all four outputs. So it takes the bias, if four times that fits.
+  std::array<Vals, 2> transformProducts(Val products, Val bias) const {
+    const bool isEarly = finishing().bounds->magnitude() < mostSum;
     std::array<Vals, squareSide> lines;
     for (int y = 0; y < squareSide; ++y) {
       Vals m;
       for (int x = 0; x < squareSide; ++x) m.push_back(load(products + (y * squareSide + x) * productStride()));
-      if (y == 1) m[1] = m[1] + fourBiases;
+      if (y == 1 && isEarly) m[1] = m[1] + (bias << 2);
       lines[y] = {pinned(m[0] + m[1] + m[2]), pinned(m[1] - m[2] - m[3])};
     }
     std::array<Vals, 2> rows;
@@ -271,7 +274,7 @@ class IntegerWinogradKernel : public ProductKernel {
       rows[1].push_back(lines[1][x] - lines[2][x] - lines[3][x]);
     }
     for (Vals& row : rows) {
-      for (Val& sum : row) sum = shiftedExactly(sum, 2);
+      for (Val& sum : row) sum = isEarly ? shiftedExactly(sum, 2) : (sum >> 2) + bias;
     }
     return rows;
   }
@@ -309,8 +312,8 @@ std::unique_ptr<ProductKernel> makeIntegerWinogradKernel(const Node& node, const
   if (sizeOf(problem.input) != 1 || sizeOf(problem.filter) != 1 || !problem.weightsFit(DType::I16) ||
       problem.accumulator != DType::I32)
     return nullptr;
-  auto kernel = std::make_unique<IntegerWinogradKernel>(node, problem, options);
-  return kernel->finishing().bounds->magnitude() < 1 << 29 ? std::move(kernel) : nullptr;
+  if (problem.sumBounds->magnitude() >= mostSum) return nullptr;
+  return std::make_unique<IntegerWinogradKernel>(node, problem, options);
 }
 
 }  // namespace ingot

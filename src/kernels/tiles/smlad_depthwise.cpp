@@ -130,7 +130,8 @@ class SmladDepthwiseKernel : public ProductKernel {
   double cycles(int64_t rowCount) const override {
     const int64_t chunks = ceilDiv(rowCount, chunkRows(rowCount));
     const Work pair{.simple = 2.0 + planes_, .loads = 1, .furtherWords = 1, .stores = 1.0 * planes_, .branches = 0.125};
-    const double ofInputRow = cyclesOf(pair * (columns_ / 2), core()) + cyclesOf({.simple = 7, .branches = 1}, core());
+    const double ofInputRow =
+        cyclesOf(pair * (static_cast<double>(columns_) / 2), core()) + cyclesOf({.simple = 7, .branches = 1}, core());
     const auto words = static_cast<double>(storedWords());
     const double ofWeights =
         cyclesOf({.simple = 12 + (doubles_ ? 4 : 2) * words, .loads = 4, .furtherWords = words, .stores = 2 * words},
