@@ -9,6 +9,8 @@ ProductKernel::ProductKernel(const Node& node, ProductProblem problem, LayoutNee
   addInput(node.operands[0], imageNeed);
   epilogue_.emplace(node, problem_, *this, options.target);
   problem_.finishing = epilogue_->finishing();
+  // A signed requantisation keeps Helium's pipes busy side by side.
+  if (options.target.has("mve") && node.results[0].dtype == DType::I8) problem_.finishing.cyclesPerResult *= 0.6;
   for (ProductProblem& use : problem_.uses) use.finishing = problem_.finishing;
   for (size_t i = 0; i < inputs().size(); ++i) {
     variesByRow_.push_back(epilogue_->isOperand(i) && typeOf(inputs()[i].source).shape[problem_.rowAxis] > 1);
