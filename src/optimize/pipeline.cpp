@@ -5,6 +5,7 @@
 #include "graph/verifier.h"
 #include "graph/weight_bytes.h"
 #include "optimize/bodies.h"
+#include "optimize/passes/crop_results.h"
 #include "optimize/passes/find_normalizations.h"
 #include "optimize/passes/fit_sums.h"
 #include "optimize/passes/fold_constants.h"
@@ -29,6 +30,7 @@
 #include "optimize/passes/sink_concats.h"
 #include "optimize/passes/sink_reshapes.h"
 #include "optimize/passes/tabulate.h"
+#include "optimize/passes/trim_loops.h"
 #include "support/error.h"
 #include "support/folding_budget.h"
 
@@ -48,8 +50,11 @@ class Pipeline {
     run("move-transposes", moveTransposes);
     cleanUp();
     run("hoist-slices", hoistSlices);
+    run("crop-results", cropResults);
+    run("trim-loops", trimLoops);
     run("hoist-invariants", hoistInvariants);
     cleanUp();
+    run("crop-results", cropResults);
     run("fold-padding", foldPadding);
     run("simplify-windows", simplifyWindows);
     run("sink-reshapes", sinkReshapes);

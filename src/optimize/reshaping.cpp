@@ -83,6 +83,31 @@ bool liesWithin(const op::Slice& slice, int axis, int64_t extent) {
   return std::min(slice.starts[axis], last) >= 0 && std::max(slice.starts[axis], last) < extent;
 }
 
+Box Box::around(const op::Slice& slice) {
+  Box box{slice.starts, slice.shape};
+  for (size_t axis = 0; axis < box.shape.size(); ++axis) {
+    const int64_t reach = (slice.shape[axis] - 1) * slice.steps[axis];
+    box.starts[axis] += std::min<int64_t>(reach, 0);
+    box.shape[axis] = std::abs(reach) + 1;
+  }
+  return box;
+}
+
+Box Box::joinedWith(const std::optional<Box>& other) const {
+  Box box = *this;
+  for (size_t axis = 0; other && axis < shape.size(); ++axis) {
+    box.starts[axis] = std::min(starts[axis], other->starts[axis]);
+    box.shape[axis] = std::max(starts[axis] + shape[axis], other->starts[axis] + other->shape[axis]) - box.starts[axis];
+  }
+  return box;
+}
+
+Value padToWhole(GraphBuilder& builder, Value part, const Dims& starts, const Shape& whole) {
+  Dims after = whole;
+  for (int axis = 0; axis < part.rank(); ++axis) after[axis] -= starts[axis] + part.shape()[axis];
+  return builder.pad(part, starts, after, Scalar::ofBits(part.dtype(), 0));
+}
+
 Value reshapeOnce(GraphBuilder& builder, Value x, const Shape& shape) {
   while (x.shape() != shape && madeBy<op::Reshape>(x)) x = sourceOf(x);
   return builder.reshape(x, shape);

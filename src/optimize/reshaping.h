@@ -29,6 +29,21 @@ std::optional<Shape> carryOperand(const Shape& operand, const Shape& from, const
 /// Whether all that the slice takes along the axis lies in [0, extent).
 bool liesWithin(const op::Slice& slice, int axis, int64_t extent);
 
+/// A part of a tensor without gaps.
+struct Box {
+  Dims starts;
+  Shape shape;
+
+  static Box around(const Shape& whole) { return {Dims(whole.size(), 0), whole}; }
+  /// In the slice's operand.
+  static Box around(const op::Slice& slice);
+  /// The least box that holds both.
+  Box joinedWith(const std::optional<Box>& other) const;
+};
+
+/// A tensor of the shape `whole` that has `part` at `starts`, and zeros elsewhere.
+Value padToWhole(GraphBuilder& builder, Value part, const Dims& starts, const Shape& whole);
+
 inline Value skipReshape(Value value) { return madeBy<op::Reshape>(value) ? sourceOf(value) : value; }
 /// Skips any reshape that `x` is itself.
 Value reshapeOnce(GraphBuilder& builder, Value x, const Shape& shape);

@@ -18,6 +18,8 @@
 namespace ingot {
 namespace {
 
+using passes::Values;
+
 TEST(Passes, RewriteAsTheirCasesSay) {
   int count = 0;
   for (const auto& file : std::filesystem::directory_iterator(INGOT_CASES)) {
@@ -37,6 +39,80 @@ TEST(Pipeline, KeepsTheResultsOfRandomGraphs) {
     const Graph graph = randomGraph(seed);
     ASSERT_EQ(differenceBetween(graph, optimize(randomGraph(seed)), seed), "") << "seed " << seed << '\n'
                                                                                << toAbridgedString(graph);
+  }
+}
+
+/// Some rows along the axis, perhaps every other one or backwards.
+Value someRows(GraphBuilder& builder, Value x, int axis, Random& random) {
+  const int64_t extent = x.shape()[axis];
+  const int64_t step = random.integer(1, 2);
+  const int64_t count = random.integer(1, std::min<int64_t>((extent - 1) / step + 1, 3));
+  const int64_t reach = (count - 1) * step;
+  const int64_t first = std::clamp<int64_t>(random.integer(-3, extent + 3), 0, extent - 1 - reach);
+  return random.integer(0, 3) == 0 ? builder.sliceAxis(x, axis, first + reach, count, -step)
+                                   : builder.sliceAxis(x, axis, first, count, step);
+}
+
+Value someLayer(GraphBuilder& builder, Value x, Random& random) {
+  const auto window = [&](int axis) {
+    const int64_t size = random.integer(1, std::min<int64_t>((x.shape()[axis] + 1) / 2, 3));
+    return WindowAxis{size, random.integer(1, 2), random.integer(1, 2), random.integer(0, 3), random.integer(0, 3)};
+  };
+  const auto weights = [&](const Shape& shape) { return builder.constant(random.tensor({DType::I32, shape}, -3, 3)); };
+  const std::array windows{window(1), window(2)};
+  const Product product{.accumulator = DType::I32, .inputZero = 3};
+  switch (random.integer(0, 7)) {
+    case 0: return builder.conv(x, weights({windows[0].size, windows[1].size, 2, 2}), windows, 1, product);
+    case 1: return builder.reduceWindow(x, Combiner::Max, {{}, windows[0], windows[1], {}});
+    case 2: return builder.pad(x, {0, 2, 0, 0}, {0, 1, 3, 0}, Scalar::ofInteger(DType::I32, random.integer(0, 1)));
+    case 3: return builder.transpose(x, {0, 2, 1, 3});
+    case 4: return builder.matmul(x, weights({2, 2}), product);
+    case 5: return builder.gather(x, builder.constant(random.tensor({DType::I32, {9}}, 0, x.shape()[1] - 1)), 1);
+    case 6:
+      return builder.reduce(builder.concat({x, builder.map(std::plus(), x, weights({x.shape()[2], 1}))}, 0),
+                            Combiner::Max, {0});
+    default:
+      return builder.map(std::plus(), x,
+                         builder.reduceWindow(x, Combiner::Add, {{}, {.size = 3, .before = 2}, {}, {}}));
+  }
+}
+
+TEST(Pipeline, KeepsTheResultsOfCroppedLayers) {
+  int64_t before = 0;
+  int64_t after = 0;
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    GraphBuilder builder;
+    Value x = builder.addInput("x", {DType::I32, {2, 14, 11, 2}});
+    for (int64_t layers = random.integer(1, 5); layers > 0; --layers) x = someLayer(builder, x, random);
+    builder.addOutput("y", someRows(builder, someRows(builder, x, 1, random), 2 * static_cast<int>(seed % 2), random));
+    if (seed % 3 == 0) builder.addOutput("z", someRows(builder, x, 1, random));
+    const Graph graph = std::move(builder).finish();
+    const Graph optimized = optimize(graph);
+    ASSERT_EQ(differenceBetween(graph, optimized, seed), "") << toAbridgedString(graph);
+    before += countMacs(graph);
+    after += countMacs(optimized);
+  }
+  EXPECT_LT(after, before / 2);
+}
+
+TEST(Pipeline, KeepsTheResultsOfSlicedLoops) {
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    GraphBuilder builder;
+    const Value x = builder.addInput("x", {DType::I32, {16, 3}});
+    const Values first{builder.constant(Scalar::ofInteger(DType::Bool, 1)), builder.addInput("h", {DType::I32, {3}})};
+    const int64_t last = random.integer(0, 20);
+    const auto step = [&](GraphBuilder& body, Value trip, const Values& carried) -> Values {
+      const Value next = body.map(std::plus(), carried[1], body.gather(x, trip, 0));
+      return {body.map([&](const Expr& t) { return t < last; }, trip), next, next, carried[1]};
+    };
+    const Values results = builder.loop(16, seed % 4 == 0, first, step);
+    builder.addOutput("a", someRows(builder, results[2], 0, random));
+    if (seed % 3 != 0) builder.addOutput("b", someRows(builder, results[random.integer(2, 3)], 0, random));
+    if (seed % 5 < 2) builder.addOutput("c", results[1]);
+    const Graph graph = std::move(builder).finish();
+    ASSERT_EQ(differenceBetween(graph, optimize(graph), seed), "") << toAbridgedString(graph);
   }
 }
 

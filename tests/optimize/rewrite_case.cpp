@@ -9,6 +9,7 @@
 #include "graph/text.h"
 #include "graph/verifier.h"
 #include "optimize/bodies.h"
+#include "optimize/passes/crop_results.h"
 #include "optimize/passes/find_normalizations.h"
 #include "optimize/passes/fit_sums.h"
 #include "optimize/passes/fold_constants.h"
@@ -33,6 +34,7 @@
 #include "optimize/passes/sink_concats.h"
 #include "optimize/passes/sink_reshapes.h"
 #include "optimize/passes/tabulate.h"
+#include "optimize/passes/trim_loops.h"
 #include "optimize/pipeline.h"
 #include "optimize/rewriter.h"
 #include "optimize/same_results.h"
@@ -43,6 +45,7 @@ namespace {
 using namespace passes;
 
 const std::map<std::string, Pass> passNamed{
+    {"crop-results", cropResults},
     {"find-normalizations", findNormalizations},
     {"fit-sums", fitSums},
     {"fold-constants", foldConstants},
@@ -69,6 +72,7 @@ const std::map<std::string, Pass> passNamed{
     {"sink-reshapes", sinkReshapes},
     {"sink-reshapes-of-broadcasts", sinkReshapesOfBroadcasts},
     {"tabulate", tabulate},
+    {"trim-loops", trimLoops},
 };
 
 /// With the nodes in the order in which the outputs need them, and constants without sources.
