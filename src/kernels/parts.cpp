@@ -1,4 +1,6 @@
 // A kernel for a range of another's result: the kernel that the same node would get if it were narrower.
+#include "kernels/parts.h"
+
 #include <algorithm>
 #include <deque>
 
@@ -34,38 +36,56 @@ struct NarrowedNode {
   std::unique_ptr<Kernel> kernel;
 };
 
-}  // namespace
-
-std::optional<KernelPart> Kernel::part(Range range, const KernelOptions& options) const {
-  const Partition& partition = facts_.partition.value();
+/// `shared` is an operand that every part reads in full.
+std::optional<KernelPart> partAlong(const Node& node, const Kernel& kernel, int axis, Range range,
+                                    std::optional<int> shared, const KernelOptions& options) {
   const auto narrowed = std::make_shared<NarrowedNode>();
-  narrowed->node = {.op = node_->op, .results = {partOf(node_->results[0], partition.axis, range)}};
-  for (int i = 0; i < node_->operands.size(); ++i) {
-    const Value x = node_->operands[i];
-    const bool staysWhole = i == 0 && partition.sharesInput;
-    const TensorType type = staysWhole ? x.type() : partOf(x.type(), partition.axis, range);
+  narrowed->node = {.op = node.op, .results = {partOf(node.results[0], axis, range)}};
+  for (int i = 0; i < node.operands.size(); ++i) {
+    const Value x = node.operands[i];
+    const bool staysWhole = i == shared;
+    const TensorType type = staysWhole ? x.type() : partOf(x.type(), axis, range);
     Node& operand = narrowed->operands.emplace_back(Node{.id = i, .op = op::Input{type}, .results = {type}});
     if (const Tensor* constant = x.constant()) {
-      operand.op = op::Constant{staysWhole ? *constant : partOf(*constant, partition.axis, range)};
+      operand.op = op::Constant{staysWhole ? *constant : partOf(*constant, axis, range)};
     }
     narrowed->node.operands.push_back(operand.result());
   }
-  narrowed->kernel = selectKernel(narrowed->node, {.target = options.target, .goal = options.goal, .whole = node_});
-  if (narrowed->kernel->facts().summation != facts_.summation) return std::nullopt;
+  narrowed->kernel = selectKernel(narrowed->node, {.target = options.target, .goal = options.goal, .whole = &node});
+  if (narrowed->kernel->facts().summation != kernel.facts().summation) return std::nullopt;
 
   KernelPart part{{narrowed, narrowed->kernel.get()}};
   for (const KernelInput& input : part.kernel->inputs()) {
     part.origins.emplace_back();
     if (constantOf(input.source)) continue;
-    const Value whole = node_->operands[std::get<Value>(input.source).node->id];
-    const auto origin = std::ranges::find_if(inputs_, [&](const KernelInput& candidate) {
+    const Value whole = node.operands[std::get<Value>(input.source).node->id];
+    const auto origin = std::ranges::find_if(kernel.inputs(), [&](const KernelInput& candidate) {
       const auto* value = std::get_if<Value>(&candidate.source);
       return value && *value == whole;
     });
-    if (origin == inputs_.end()) return std::nullopt;
-    part.origins.back() = origin - inputs_.begin();
+    if (origin == kernel.inputs().end()) return std::nullopt;
+    part.origins.back() = origin - kernel.inputs().begin();
   }
   return part;
+}
+
+}  // namespace
+
+std::optional<KernelPart> Kernel::part(Range range, const KernelOptions& options) const {
+  const Partition& partition = facts_.partition.value();
+  return partAlong(*node_, *this, partition.axis, range, partition.sharesInput ? std::optional(0) : std::nullopt,
+                   options);
+}
+
+std::optional<KernelPart> partForRows(const Node& product, const Kernel& whole, int64_t count,
+                                      const KernelOptions& options) {
+  constexpr int filter = 1;
+  const int axis = product.results[0].rank() - 2;
+  for (int i = 0; i < std::ssize(product.operands); ++i) {
+    const Value x = product.operands[i];
+    if (i == filter ? !x.constant() : x.constant() && x.shape()[axis] > 1) return std::nullopt;
+  }
+  return partAlong(product, whole, axis, {0, count}, filter, options);
 }
 
 }  // namespace ingot

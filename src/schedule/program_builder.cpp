@@ -10,13 +10,28 @@
 
 namespace ingot {
 
+Layer layerOf(const Kernel& kernel, const TensorType& result, std::vector<std::string> sources) {
+  return {std::move(sources), kernel.description(), kernel.facts().kind, result, kernel.facts().macs};
+}
+
 std::unique_ptr<Kernel> ProgramBuilder::kernelFor(const Node& node, const Allowance& allowance) const {
   KernelOptions options = options_;
   options.spareBytes = allowance.ramBytes;
   options.spareFlashBytes = allowance.flashBytes;
-  const std::span<const Node* const> uses =
-      sharedFilters_ ? sharedFilters_->usesOf(node) : std::span<const Node* const>();
-  return uses.empty() ? selectKernel(node, options) : makeProductKernel(node, options, uses);
+  const std::optional<FilterSharing> sharing = sharedFilters_ ? sharedFilters_->sharingOf(node) : std::nullopt;
+  return sharing ? makeProductKernel(node, options, *sharing) : selectKernel(node, options);
+}
+
+void ProgramBuilder::noteNode(const Node& node) {
+  nodesOfLayers_[static_cast<int>(program_.layers.size()) - 1] = &node;
+}
+
+const Node* ProgramBuilder::matMulOf(int layer) const {
+  const auto found = nodesOfLayers_.find(layer);
+  if (found == nodesOfLayers_.end() || !found->second->as<op::MatMul>()) return nullptr;
+  const std::optional<FilterSharing> sharing =
+      sharedFilters_ ? sharedFilters_->sharingOf(*found->second) : std::nullopt;
+  return sharing && (sharing->constantsDiffer || !sharing->uses.empty()) ? nullptr : found->second;
 }
 
 View ProgramBuilder::activation(const std::vector<std::string>& sources, const TensorType& type) {
@@ -40,8 +55,7 @@ View ProgramBuilder::constant(const Tensor& contents, int64_t alignment) {
 Call ProgramBuilder::call(std::shared_ptr<const Kernel> kernel, std::vector<View> inputs, std::vector<View> outputs,
                           const std::vector<std::string>& sources) {
   const auto layer = static_cast<int>(program_.layers.size());
-  program_.layers.push_back(
-      {sources, kernel->description(), kernel->facts().kind, outputs.front().layout.type, kernel->facts().macs});
+  program_.layers.push_back(layerOf(*kernel, outputs.front().layout.type, sources));
   return partOfLayer(layer, std::move(kernel), std::move(inputs), std::move(outputs));
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/conv/shared_filters.h"
 #include "schedule/in_place.h"
 #include "schedule/lower.h"
 #include "schedule/program_verifier.h"
@@ -21,7 +22,9 @@ void endStage(std::string_view stage, const Program& program, const ScheduleOpti
 Program layerByLayer(const Graph& graph, KernelOptions kernels, const ScheduleOptions& options) {
   kernels.spareFlashBytes = options.spareFlashBytes;
   Program program{.inputsSurvive = options.keepInputs || !options.reuseMemory || !options.overwriteInputs};
-  ProgramBuilder builder(program, kernels, options.sharedFilters);
+  SharedFilters ownFilters;
+  if (!options.sharedFilters) ownFilters.add(graph);
+  ProgramBuilder builder(program, kernels, options.sharedFilters ? options.sharedFilters : &ownFilters);
   lowerGraph(graph, builder);
   endStage("lower", program, options);
   if (options.isObserved) {
@@ -31,6 +34,9 @@ Program layerByLayer(const Graph& graph, KernelOptions kernels, const ScheduleOp
   if (options.reuseMemory) {
     runInPlace(program);
     endStage("run-in-place", program, options);
+    // A schedule that is to save RAM sinks the products itself, and further.
+    const bool isDefault = !options.ramLimit && options.goal != Goal::Ram && options.threads == 0;
+    if (isDefault && kernels.target.core().runsFromFlash) sinkIntoLoopsCheaply(builder);
   }
   for (const auto* list : {&program.inputs, &program.states, &program.outputs}) {
     for (const Placeholder& placeholder : *list) {

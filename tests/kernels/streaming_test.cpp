@@ -1,4 +1,5 @@
 // Streamed programs, run for real: they must give the very bits of those that go layer by layer.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "graph/interpreter.h"
@@ -126,6 +127,55 @@ TEST_P(Streaming, ProjectionInsideItsLoop) {
   EXPECT_THAT(toString(streamed), testing::AllOf(testing::HasSubstr("[0, 1) +1"), testing::HasSubstr("[11, 12) -1")));
   Random random(1);
   expectSameBits(graph, streamed, random);
+}
+
+TEST_P(Streaming, AMicrocontrollerProjectsAFewStepsAtATimeByDefault) {
+  for (const std::string_view order : {"starts=[0, 0]", "starts=[23, 0], steps=[-1, 1]"}) {
+    const Graph graph = parseGraph(fmt::format(R"(
+      input x: int8[24, 16]
+      input h: int32[1, 32]
+      input extra: int32[24, 1]
+      p = matmul(x, int8[16, 32] random(1, -99, 99), accumulator=int32, input_zero=3) {{ acc + extra }}
+      ordered = slice(p, {}, shape=[24, 32])
+      each = reshape(ordered, shape=[24, 1, 32])
+      last, all = loop(h, each, trips=24, carried=1) {{
+        input trip: int32[] input old: int32[1, 32] input rows: int32[24, 1, 32]
+        row = gather(rows, trip, axis=0)
+        new = matmul(old, int32[32, 32] random(2, -9, 9)) {{ (acc >> 6) + row }}
+        output new, new
+      }}
+      output all)",
+                                               order));
+    const Program program = schedule(graph, target());
+    if (target().core().runsFromFlash) EXPECT_LT(program.regions[Region::Activations].bytes, 24 * 32 * 4);
+    Random random(1);
+    expectSameBits(graph, program, random);
+  }
+}
+
+TEST_P(Streaming, ProductsWithOtherConstantsShareTheirWeights) {
+  constexpr int steps = 6;
+  for (const auto& [rows, size] : {std::pair(1, 1), std::pair(9, 1), std::pair(6, 3)}) {
+    std::string text = fmt::format("w = int8[{0}, {0}, 96, 19] random(1, -127, 127)\n", size);
+    for (int i = 0; i < steps; ++i) {
+      text += fmt::format(R"(
+        input x{0}: int8[1, {1}, {1}, 96]
+        b{0} = int32[1, 1, 1, 19] random(1{0}, -999, 999)
+        m{0} = int32[1, 1, 1, 19] random(2{0}, 1100000000, 2100000000)
+        s{0} = int32[1, 1, 1, 19] random(3{0}, -11, -8)
+        y{0} = conv(x{0}, w, input_zero={0}) {{ int8(clamp(rescale_twice(acc + b{0}, m{0}, s{0}) - {0}, -128, 127)) }}
+        output y{0})",
+                          i, rows);
+    }
+    const Graph graph = parseGraph(text);
+    const auto constantBytes = [](const Program& program) { return program.regions[Region::Constants].bytes; };
+    const Graph first = parseGraph(text.substr(0, text.find("input x1")));
+    const Program program = schedule(graph, target(), {.spareFlashBytes = 0});
+    EXPECT_LT(constantBytes(program), steps / 2 * constantBytes(schedule(first, target(), {.spareFlashBytes = 0})));
+    Random random(1);
+    expectSameBits(graph, program, random);
+    expectSameBits(graph, schedule(graph, target()), random);
+  }
 }
 
 }  // namespace

@@ -28,6 +28,16 @@ std::optional<Tensor> perChannel(const Source& operand, int64_t channels) {
   return constant->elements() == 1 ? Tensor::filled({channels}, constant->at(0)) : constant->reshaped({channels});
 }
 
+Tensor narrowest(const Tensor& values) {
+  if (values.dtype() != DType::I32) return values;
+  const auto [low, high] = std::ranges::minmax(values.integers());
+  for (const DType dtype : {DType::I8, DType::I16}) {
+    if (!Interval{low, high}.within(*boundsOf(dtype))) continue;
+    return Tensor::generate({dtype, values.shape()}, [&](int64_t i) { return values.at(i).to(dtype); });
+  }
+  return values;
+}
+
 /// The addition that is the only use of the sum, if there is one.
 std::optional<Expr> onlyAddition(const Expr& epilogue) {
   std::optional<Expr> user;
@@ -75,8 +85,12 @@ ProductEpilogue::ProductEpilogue(const Node& node, const ProductProblem& problem
   finishing_.bounds = biasedBounds(problem, bias_);
   const Formula formula = lowerEpilogue(rest.expr, rest.operands, finishing_.bounds, target);
   for (const Source& operand : formula.operands) {
-    std::optional<Tensor> values = perChannel(operand, problem.outputChannels);
-    arguments_.push_back(values ? Argument{std::move(values)} : Argument{.input = kernel.addInput(operand)});
+    if (const std::optional<Tensor> values = perChannel(operand, problem.outputChannels)) {
+      arguments_.push_back(
+          {.perChannel = problem.sharesWeights ? narrowest(*values) : *values, .dtype = values->dtype()});
+    } else {
+      arguments_.push_back({.input = kernel.addInput(operand)});
+    }
   }
   emitter_.emplace(formula, kernel);
   const int lanes = target.lanes(problem.accumulator);
@@ -157,7 +171,7 @@ Vals ProductEpilogue::takeConstants(Val& stream, int channels) const {
 
 void ProductEpilogue::loadConstants(const Vals& sections, int first, int lanes, Vals& values) const {
   for (size_t i = 0; i < arguments_.size(); ++i) {
-    if (sections[i]) values[i + 1] = load(sections[i] + first, lanes);
+    if (sections[i]) values[i + 1] = convert(load(sections[i] + first, lanes), arguments_[i].dtype);
   }
 }
 

@@ -46,6 +46,8 @@ class ProductEpilogue {
   struct Argument {
     std::optional<Tensor> perChannel;
     size_t input = 0;
+    /// What the formula takes a constant as.
+    DType dtype = DType::I32;
   };
 
   Formula takeBias(const Node& node, const ProductProblem& problem);

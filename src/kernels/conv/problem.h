@@ -73,6 +73,9 @@ struct ProductProblem {
   bool isPrepared = false;
   /// The problems, this one among them, that are to pack the weights alike; none if it is free to choose.
   std::vector<ProductProblem> uses;
+  /// Other products have the same weights but other constants. So the weights lie outside the stream, and the
+  /// constants, which are then most of the flash, take their narrowest types.
+  bool sharesWeights = false;
 
   int64_t groupChannels() const { return channels / groups; }
   int64_t groupOutputChannels() const { return outputChannels / groups; }

@@ -30,10 +30,15 @@ constexpr std::array generators{makeDepthwiseKernel,   makeSmladDepthwiseKernel,
                                 makeWinogradKernel<4>, makeIntegerWinogradKernel};
 
 std::unique_ptr<ProductKernel> cheapestKernel(const Node& node, const KernelOptions& options,
-                                              std::span<const Node* const> uses) {
+                                              const FilterSharing& sharing) {
+  const std::span<const Node* const> uses = sharing.uses;
   const auto isLong = [&](const Node* use) { return isTooLongForOneRow(*use, options.target); };
   const bool standUp = options.goal == Goal::Ram || isLong(&node) || std::ranges::any_of(uses, isLong);
   ProductProblem problem(node, standUp);
+  // A few weights take less room than the code that would find them.
+  constexpr int64_t fewestSharedBytes = 256;
+  problem.sharesWeights = sharing.constantsDiffer && problem.weights && problem.groups == 1 &&
+                          problem.groupWeightBytes() >= fewestSharedBytes;
   for (const Node* use : uses) problem.uses.emplace_back(*use, standUp);
 
   std::unique_ptr<ProductKernel> best;
@@ -56,8 +61,8 @@ std::unique_ptr<ProductKernel> cheapestKernel(const Node& node, const KernelOpti
 }  // namespace
 
 std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions& options,
-                                          std::span<const Node* const> uses) {
-  std::unique_ptr<ProductKernel> kernel = cheapestKernel(node, options, uses);
+                                          const FilterSharing& sharing) {
+  std::unique_ptr<ProductKernel> kernel = cheapestKernel(node, options, sharing);
   kernel->addConstants(options);
   return kernel;
 }

@@ -1,16 +1,15 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
+#include "kernels/conv/shared_filters.h"
 #include "kernels/select.h"
 
 namespace ingot {
 
-/// For `Conv` and `MatMul`. `uses` are the nodes whose kernels are to pack the filter alike, as `SharedFilters` has
-/// them.
+/// For `Conv` and `MatMul`.
 std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions& options,
-                                          std::span<const Node* const> uses = {});
+                                          const FilterSharing& sharing = {});
 
 /// What a faster kernel would save, and the flash that it would take.
 struct FlashOffer {

@@ -6,27 +6,50 @@
 #include "graph/walks.h"
 
 namespace ingot {
+namespace {
 
-void SharedFilters::add(const Graph& graph) {
-  for (const auto& node : graph.nodes) {
-    for (const Graph* body : bodiesOf(*node)) add(*body);
-    if (!node->as<op::Conv>() && !node->as<op::MatMul>()) continue;
-    const Value input = node->operands[0];
-    const Tensor* filter = node->operands[1].constant();
-    if (!filter || filter->elements() == 0 || node->results[0].elements() == 0) continue;
-
-    const Key key{node->op.index(), input.dtype(), std::hash<std::string_view>()(filter->data().text())};
-    keys_[node.get()] = key;
-    std::vector<const Node*>& uses = uses_[key];
-    const auto hasSameShape = [&](const Node* use) { return use->operands[0].shape() == input.shape(); };
-    if (std::ranges::none_of(uses, hasSameShape)) uses.push_back(node.get());
-  }
+int64_t inputZeroOf(const Node& node) {
+  return (node.as<op::Conv>() ? node.as<op::Conv>()->product : node.as<op::MatMul>()->product).inputZero;
 }
 
-std::span<const Node* const> SharedFilters::usesOf(const Node& node) const {
+/// Whether two products have the same numbers for their channels, beside the weights.
+bool haveSameChannelConstants(const Node& a, const Node& b) {
+  const auto ofChannels = [](const Node& node) {
+    std::vector<Tensor> constants;
+    for (const Value x : std::span(node.operands).subspan(2)) {
+      if (x.constant() && x.type().elements() == x.shape().back()) constants.push_back(*x.constant());
+    }
+    return constants;
+  };
+  return inputZeroOf(a) == inputZeroOf(b) && ofChannels(a) == ofChannels(b);
+}
+
+}  // namespace
+
+void SharedFilters::add(const Graph& graph) {
+  ++graphs_;
+  forEachNode(graph, [&](const Node& node) {
+    if (!node.as<op::Conv>() && !node.as<op::MatMul>()) return;
+    const Value input = node.operands[0];
+    const Tensor* filter = node.operands[1].constant();
+    if (!filter || filter->elements() == 0 || node.results[0].elements() == 0) return;
+
+    const Key key{node.op.index(), input.dtype(), std::hash<std::string_view>()(filter->data().text())};
+    keys_[&node] = key;
+    auto& [uses, constantsDiffer] = filters_[key];
+    if (!uses.empty() && !haveSameChannelConstants(*uses.front(), node)) constantsDiffer = true;
+    const auto hasSameShape = [&](const Node* use) { return use->operands[0].shape() == input.shape(); };
+    if (std::ranges::none_of(uses, hasSameShape)) uses.push_back(&node);
+  });
+}
+
+std::optional<FilterSharing> SharedFilters::sharingOf(const Node& node) const {
   const auto key = keys_.find(&node);
-  if (key == keys_.end() || uses_.at(key->second).size() < 2) return {};
-  return uses_.at(key->second);
+  if (key == keys_.end()) return std::nullopt;
+  const Filter& filter = filters_.at(key->second);
+  FilterSharing sharing{.constantsDiffer = filter.constantsDiffer};
+  if (graphs_ > 1 && filter.uses.size() > 1) sharing.uses = filter.uses;
+  return sharing;
 }
 
 }  // namespace ingot

@@ -26,7 +26,7 @@ LayoutNeed imageNeed(const ProductProblem& problem) {
 
 /// for each image, chunk of rows, group, tile of pixels and block of channels: sum, finish, store
 ///
-/// The stream holds, for each group and block, the bias, the weights unless they are compressed, and the
+/// The stream holds, for each group and block, the bias, the weights unless they are compressed or shared, and the
 /// epilogue's constants. Scratch holds the expanded or staged weights, the band, and what the tile prepares.
 class TiledKernel : public ProductKernel {
  public:
@@ -51,6 +51,7 @@ class TiledKernel : public ProductKernel {
 
   void addConstants(const KernelOptions& options) override {
     if (CompressedWeights::suit(problem(), options.target)) compressed_.emplace(problem(), *tile_, *this, options);
+    if (problem().sharesWeights && !compressed_) weightsInput_ = addInput(packWeights(options.target));
     streamInput_ = addInput(packStream(options.target));
     if (packer_) filterInput_ = addInput(filter_);
     if (!problem().weights) filterInput_ = addInput(filter_, isConv() ? LayoutNeed::Dense : LayoutNeed::DenseLastAxis);
@@ -127,7 +128,9 @@ class TiledKernel : public ProductKernel {
 
   int64_t slabBytes() const {
     if (packer_) return packer_->scratchBytes();
-    return compressed_ ? compressed_->scratchBytes() : problem().stagesWeights ? roundUp(blockBytes_, 16) : 0;
+    return compressed_               ? compressed_->scratchBytes()
+           : problem().stagesWeights ? roundUp(blockBytes_ + apartBytes_, 16)
+                                     : 0;
   }
 
   Tensor packStream(const Target& target) {
@@ -143,7 +146,7 @@ class TiledKernel : public ProductKernel {
         const int count = static_cast<int>(std::min<int64_t>(blockChannels(), end - first));
         stream.append(bias, first, count, paddedChannels(count));
         stream.endSection();
-        if (problem().weights && !compressed_ && !packer_) tile_->pack(stream, weights, first, count);
+        if (problem().weights && !compressed_ && !packer_ && !weightsInput_) tile_->pack(stream, weights, first, count);
         stream.endSection();
         epilogue().pack(stream, first, count);
         if (first == 0) blockBytes_ = stream.size();
@@ -152,6 +155,24 @@ class TiledKernel : public ProductKernel {
     }
     groupBytes_ = stream.size() / problem().groups;
     return std::move(stream).finish();
+  }
+
+  /// The weights alone, in blocks of one size.
+  Tensor packWeights(const Target& target) {
+    const Tensor weights = tile_->storedWeights();
+    StreamWriter stream(target);
+    for (int64_t first = 0; first < problem().outputChannels; first += blockChannels()) {
+      const int count = static_cast<int>(std::min<int64_t>(blockChannels(), problem().outputChannels - first));
+      tile_->pack(stream, weights, first, count);
+      stream.endSection();
+      if (first == 0) apartBytes_ = stream.size();
+    }
+    stream.appendZeros(DType::U8, roundUp(stream.size(), apartBytes_) - stream.size());
+    return std::move(stream).finish();
+  }
+
+  Val weightsApart(const KernelArguments& arguments, Val firstChannel) const {
+    return arguments.inputs[*weightsInput_].base + quotient(firstChannel, blockChannels()) * apartBytes_;
   }
 
   /// About, since it is asked before the stream is packed.
@@ -320,6 +341,10 @@ class TiledKernel : public ProductKernel {
       const Val scratch = chunk.arguments.scratch;
       const bool copies = problem().stagesWeights && !packer_;
       if (packer_) packer_->emit(scratch, chunk.columns, firstChannel + first, count, reinterpret(stream, DType::I32));
+      if (weightsInput_ && copies) {
+        emitCopy(reinterpret(scratch + blockBytes_, DType::U32),
+                 reinterpret(weightsApart(chunk.arguments, first), DType::U32), {{apartBytes_ / 4, {1, 1}}}, goal());
+      }
       if (copies)
         emitCopy(reinterpret(scratch, DType::U32), reinterpret(stream, DType::U32), {{bytes / 4, {1, 1}}}, goal());
       if (copies && (!tilesCrossRows(chunk) || isAllEven(chunk))) {
@@ -402,6 +427,10 @@ class TiledKernel : public ProductKernel {
       const Val position = quotient(block.firstChannel - chunk.channels.first, blockChannels());
       expanded = chunk.arguments.scratch + position * compressed_->blockBytes();
     }
+    if (weightsInput_) {
+      expanded = problem().stagesWeights ? chunk.arguments.scratch + blockBytes_
+                                         : weightsApart(chunk.arguments, block.firstChannel);
+    }
     const Sums sums = tile_->accumulate(products, expanded ? expanded : stream);
     block.pixels.row = block.pixels.row + chunk.firstRow;
     epilogue().store(chunk.arguments, block, sums, stream);
@@ -422,6 +451,9 @@ class TiledKernel : public ProductKernel {
   int64_t groupBytes_ = 0;
   size_t streamInput_ = 0;
   size_t filterInput_ = 0;
+  /// Shared weights, and the bytes of each of their blocks.
+  std::optional<size_t> weightsInput_;
+  int64_t apartBytes_ = 0;
 };
 
 }  // namespace

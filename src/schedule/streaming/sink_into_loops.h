@@ -13,4 +13,9 @@ namespace ingot {
 /// there was any.
 bool sinkIntoLoops(ProgramBuilder& builder);
 
+/// The same for matrix products, where it lowers the peak and costs next to no time. If one row a trip would cost more,
+/// the product computes a few, and an inner loop takes them one by one. The builder is the one that lowered the graph,
+/// and may add no constants afterwards.
+void sinkIntoLoopsCheaply(ProgramBuilder& builder);
+
 }  // namespace ingot
