@@ -1,5 +1,6 @@
 """The README from top to bottom, as a new user would run it, and the package that it builds with GCC."""
 
+import json
 import os
 import re
 import shutil
@@ -103,8 +104,24 @@ def test_the_module_compiles_for_every_preset_beside_another_llvm(ingot, venv, t
     (scores,) = ingot.run(model, [np.arange(64, dtype=np.int8).reshape(1, 8, 8, 1)])
     assert printed.splitlines() == [str(scores.tolist())] * 2
     for line in ingot.call("targets").stdout.splitlines():
-        folder, _ = ingot.compile(model, target=line.split()[0])
-        assert (tmp_path / line.split()[0] / "model.o").read_bytes() == (folder / "model.o").read_bytes()
+        target = line.split()[0]
+        tool(venv / "bin" / "ingot", "compile", model, "-o", tmp_path / "alone", "--name", "model", "--target", target)
+        assert (tmp_path / target / "model.o").read_bytes() == (tmp_path / "alone" / "model.o").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "target", ["x86-64", "aarch64", "cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55", "rv32imc"]
+)
+def test_its_code_is_right(venv, target):
+    """GCC evaluates arguments in another order than Clang, so the generators order their instructions otherwise."""
+    for model in ("digits.onnx", "digits_int8.tflite"):
+        assert "agrees" in tool(venv / "bin" / "ingot", "verify", DIGITS / model, "--target", target)
+
+
+def test_it_models_cycles(venv):
+    model = DIGITS / "digits_int8.tflite"
+    profile = json.loads(tool(venv / "bin" / "ingot", "profile", model, "--target", "cortex-m4", "--json"))
+    assert profile["modelled_cycles"] > profile["cost"]
 
 
 @pytest.mark.parametrize("by_path", [True, False])

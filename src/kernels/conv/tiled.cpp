@@ -76,8 +76,9 @@ class TiledKernel : public ProductKernel {
       return count > 0 ? staging + tile_->cyclesOfRows(count, target_) : 0;
     };
     const double waits = core().caches ? cyclesToFetch(problem().groups * problem().groupWeightBytes(), core()) : 0;
-    return cyclesOfRows(
-        rowCount, static_cast<double>(rowCount / rows) * cyclesOfChunk(rows) + cyclesOfChunk(rowCount % rows) + waits);
+    const int64_t chunks = rowCount / rows;
+    return cyclesOfRows(rowCount,
+                        static_cast<double>(chunks) * cyclesOfChunk(rows) + cyclesOfChunk(rowCount % rows) + waits);
   }
 
   int64_t scratchBytes(int64_t rowCount) const override {
