@@ -464,6 +464,42 @@ TEST(Tiles, KeepBytesWithAZeroPointNarrowOnHelium) {
   EXPECT_EQ(schedule(std::move(graph).finish(), all.target()).regions[Region::Constants].bytes, 256 * 60 + 60 * 4);
 }
 
+/// Each `step` weights of a channel have one sign and sum to 255, but for a few that sum to one more, or to much more.
+Tensor weightsAtTheBound(const Shape& shape, int64_t step) {
+  const int64_t channels = shape.back();
+  return Tensor::generate({DType::I8, shape}, [&](int64_t i) {
+    const int64_t k = i / channels;
+    const int64_t channel = i % channels;
+    const int64_t kind = (k / step + 7 * channel) % 97;
+    const int64_t size = kind == 0 && k % step < 4 ? 127 - (step > 4 ? 40 : 0)
+                                                   : 256 / step - (kind != 1 && k % step == channel % step ? 1 : 0);
+    return Scalar::ofInteger(DType::I8, channel % 2 == 0 ? size : -size);
+  });
+}
+
+TEST(Tiles, SumAtTheLimitsOfBoundedWeights) {
+  for (const Target& target :
+       {targetNamed("cortex-m3"), variant("cortex-m3", ",+reserve-r9,+strict-align"), targetNamed("rv32imc")}) {
+    Problems all(target, 12);
+    GraphBuilder& graph = all.graph();
+    for (const auto [step, depth] : {std::pair{4, 61}, {4, 144}, {8, 126}, {16, 128}, {8, 1024}}) {
+      const Value weights = graph.constant(weightsAtTheBound({depth, 67}, step));
+      // The deepest would take too much scratch.
+      for (const int64_t rows : depth < 1024 ? std::vector{1, 47} : std::vector{1}) {
+        for (const bool isRandom : {false, true}) {
+          const TensorType type{DType::I8, {rows, depth}};
+          const auto extreme = [&](int64_t i) { return Scalar::ofInteger(DType::I8, i / depth % 3 < 2 ? -128 : 127); };
+          const Value x = all.input(isRandom ? all.ordinary(type) : Tensor::generate(type, extreme));
+          const Value sums = graph.matmul(x, weights, {DType::I32, -128});
+          EXPECT_THAT(selectKernel(*sums.node, {all.target()})->description(), testing::HasSubstr("deep"));
+          all.expect(fmt::format("{} {} {} {}", step, depth, rows, isRandom), sums);
+        }
+      }
+    }
+    std::move(all).check();
+  }
+}
+
 TEST(Tiles, SumAtTheLimitOfJoinedWeights) {
   Problems all(targetNamed("cortex-m4"), 10);
   GraphBuilder& graph = all.graph();

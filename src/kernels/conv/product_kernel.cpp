@@ -39,7 +39,7 @@ std::unique_ptr<ProductKernel> cheapestKernel(const Node& node, const KernelOpti
   constexpr int64_t fewestSharedBytes = 256;
   problem.sharesWeights = sharing.constantsDiffer && problem.weights && problem.groups == 1 &&
                           problem.groupWeightBytes() >= fewestSharedBytes;
-  for (const Node* use : uses) problem.uses.emplace_back(*use, standUp);
+  for (const Node* use : uses) problem.uses.emplace_back(*use, standUp).sharesWeights = problem.sharesWeights;
 
   std::unique_ptr<ProductKernel> best;
   double least = 0;

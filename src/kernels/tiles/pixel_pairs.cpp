@@ -6,31 +6,40 @@
 
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/assembly.h"
+#include "kernels/tiles/bounded_weights.h"
 #include "kernels/tiles/outer_product.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
 namespace {
 
-constexpr int64_t halfOfLowerHalf = 1 << 15;
-
-/// A step takes two elements of each patch. Scratch holds the patches as [step][pair of pixels][2], and the weights lie
-/// as [step][channel][2].
+/// A step takes two elements of each patch, or as many as bounded weights allow. Scratch holds the patches as
+/// [step][pair of pixels][element], and the weights lie as [step][channel][element].
 class PixelPairTile : public Tile {
  public:
-  PixelPairTile(const ProductProblem& problem, int pairs, int channels, Goal goal)
+  PixelPairTile(const ProductProblem& problem, int pairs, int channels, Goal goal,
+                std::shared_ptr<const BoundedWeights> bounded = nullptr)
       : Tile(problem, {2 * pairs, channels, 1}, {DType::I8, problem.input == DType::U8 ? -128 : 0}),
-        small_(goal == Goal::Size) {}
+        small_(goal == Goal::Size),
+        bounded_(std::move(bounded)) {}
 
-  std::string name() const override { return fmt::format("mul {}x{}, paired", shape().pixels, shape().channels); }
+  std::string name() const override {
+    return fmt::format("mul {}x{}, paired{}", shape().pixels, shape().channels,
+                       bounded_ ? fmt::format(", {} deep", depth()) : "");
+  }
+
+  bool packsLike(const Tile& other) const override {
+    return Tile::packsLike(other) && depth() == static_cast<const PixelPairTile&>(other).depth();
+  }
 
   Tensor storedWeights() const override { return problem().centredWeights(DType::I8); }
 
   void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const override {
+    if (bounded_) return bounded_->pack(stream, first, count, 0);
     packInGroups(stream, problem(), weights, {first, first + count}, 2, count);
   }
 
-  int64_t scratchBytes() const override { return steps() * shape().pixels * 4; }
+  int64_t scratchBytes() const override { return steps() * depth() * shape().pixels * 2; }
 
   double preparationCycles(int pixels, const Core& core) const override {
     const Work element{.simple = 1.5, .loads = 1, .stores = 0.5, .branches = 0.1};
@@ -39,15 +48,15 @@ class PixelPairTile : public Tile {
            cyclesOf(run * problem().patch().runs(), core);
   }
 
-  /// The word after a run of odd length is left as it is, since its weights are zero.
+  /// The words that fill a run's last step are left as they are, since their weights are zero.
   Patches prepare(const Patches& patches, Val scratch) const override {
     const Val words = reinterpret(scratch, DType::I32);
-    const int64_t stepWords = roundUp(std::ssize(patches.pixels), 2);
+    const int64_t stepWords = ceilDiv(std::ssize(patches.pixels), 2) * depth();
     for (size_t pixel = 0; pixel < patches.pixels.size(); pixel += 2) {
       Patches pair = patches;
       pair.pixels = {patches.pixels[pixel]};
       if (pixel + 1 < patches.pixels.size()) pair.pixels.push_back(patches.pixels[pixel + 1]);
-      pair.forEachRun({words + pixel}, [&](const Vals& starts, const Vals& to) {
+      pair.forEachRun({words + pixel / 2 * depth()}, [&](const Vals& starts, const Vals& to) {
         gatherRun(starts, to[0], stepWords);
         return Vals{to[0] + stepsPerRun() * stepWords};
       });
@@ -65,8 +74,9 @@ class PixelPairTile : public Tile {
       }
     }
     sumSteps(state, block.channels);
-    const int64_t bytes = 2 * steps() * block.channels;
+    const int64_t bytes = depth() * steps() * block.channels;
     stream = reinterpret(state.weights, DType::U8) + (sectionBytes(stream.builder->target(), bytes) - bytes);
+    if (bounded_) addOutliers(state, block, stream);
 
     Sums sums(pixels);
     for (int64_t i = 0; i < pixels * block.channels; ++i) {
@@ -92,6 +102,7 @@ class PixelPairTile : public Tile {
   virtual int64_t addedToTerms() const { return halfOfLowerHalf; }
 
   int64_t steps() const { return problem().patch().runs() * stepsPerRun(); }
+  int depth() const { return bounded_ ? bounded_->depth() : 2; }
   int64_t unrolled(int64_t most) const { return small_ ? 1 : most; }
 
   double cyclesOfSteps(const Work& step, int64_t stepsPerTrip, int64_t words, const Core& core) const {
@@ -100,33 +111,51 @@ class PixelPairTile : public Tile {
            cyclesOf({.simple = 8.0 + 4 * words, .loads = 4}, core);
   }
 
+  double cyclesOfOutliers(int64_t pairs, int channels, const Core& core) const {
+    const Work outlier{.simple = 4.0 + 4 * pairs, .multiplies = 1.0 * pairs, .loads = 1.0 * pairs};
+    return bounded_ ? bounded_->cyclesOfOutliers(channels, outlier, core) : 0;
+  }
+
  private:
-  int64_t stepsPerRun() const { return ceilDiv(problem().patch().length, 2); }
+  int64_t stepsPerRun() const { return ceilDiv(problem().patch().length, depth()); }
+
+  void addOutliers(State& state, const Block& block, Val& stream) const {
+    const int64_t words = std::ssize(state.wholes);
+    const int64_t pairs = words / block.channels;
+    std::vector<Vals> channels(block.channels);
+    for (int64_t i = 0; i < words; ++i)
+      channels[i % block.channels].insert(channels[i % block.channels].end(), {state.wholes[i], state.uppers[i]});
+    bounded_->addOutliers(stream, channels, [&](Val position, Val weight, Vals sums) {
+      const Val at = block.patches.pixels[0] + (position + (position & -depth()) * (pairs - 1));
+      for (int64_t pair = 0; pair < pairs; ++pair) {
+        const Val term = load(at + pair * depth()) * weight;
+        sums[2 * pair] = sums[2 * pair] + term;
+        sums[2 * pair + 1] = sums[2 * pair + 1] + ((term + halfOfLowerHalf) >> 16);
+      }
+      return sums;
+    });
+    for (int64_t i = 0; i < words; ++i) {
+      state.wholes[i] = channels[i % block.channels][i / block.channels * 2];
+      state.uppers[i] = channels[i % block.channels][i / block.channels * 2 + 1];
+    }
+  }
 
   void gatherRun(const Vals& starts, Val to, int64_t stepWords) const {
     const auto gather = [&](int64_t count, Vals at) {
       for (int64_t k = 0; k < count; ++k) {
         Val word = emitCast(load(at[0] + k), DType::I32);
         if (starts.size() > 1) word = word + (emitCast(load(at[1] + k), DType::I32) << 16);
-        store(at.back() + (k / 2 * stepWords + k % 2), word);
+        store(at.back() + (k / depth() * stepWords + k % depth()), word);
       }
       for (size_t i = 0; i < starts.size(); ++i) at[i] = at[i] + count;
-      at.back() = at.back() + count / 2 * stepWords;
+      at.back() = at.back() + count / depth() * stepWords;
       return at;
     };
-    const int64_t length = problem().patch().length;
-    const int64_t perTrip = 2 * unrolled(4);
-    Vals at = starts;
-    at.push_back(to);
-    at = repeat(*to.builder, length / perTrip, at, [&](Val, const Vals& here) {
-      Vals next = gather(perTrip, here);
-      for (Val& pointer : next) pointer = length >= 2 * perTrip ? pinned(pointer) : pointer;
-      return next;
-    });
-    gather(length % perTrip, at);
+    gatherInTrips(starts, to, std::max<int64_t>(2 * unrolled(4), depth()), gather);
   }
 
   bool small_;
+  std::shared_ptr<const BoundedWeights> bounded_;
 };
 
 /// In plain operations, for cores with many registers.
@@ -134,17 +163,42 @@ class PlainPairTile final : public PixelPairTile {
  public:
   using PixelPairTile::PixelPairTile;
 
-  static int registers(int pairs, int channels) { return 2 * pairs * channels + 2 * pairs + 8; }
+  static int registers(int pairs, int channels, bool isDeep) {
+    return isDeep ? 3 * pairs * channels + pairs + 8 : 2 * pairs * channels + 2 * pairs + 8;
+  }
 
   double cycles(int pixels, int channels, const Core& core) const override {
     const int64_t pairs = ceilDiv(pixels, 2);
     const auto words = static_cast<double>(pairs * channels);
-    const Work step{.simple = 5 * words, .multiplies = 2 * words, .loads = 2.0 * (pairs + channels)};
-    return cyclesOfSteps(step, stepsPerTrip, pairs * channels, core);
+    const Work step{
+        .simple = (depth() + 3) * words, .multiplies = depth() * words, .loads = 1.0 * depth() * (pairs + channels)};
+    return cyclesOfSteps(step, stepsPerTrip(), pairs * channels, core) + cyclesOfOutliers(pairs, channels, core);
   }
 
  private:
-  static constexpr int64_t stepsPerTrip = 4;
+  int64_t stepsPerTrip() const { return depth() == 2 ? 4 : 16 / depth(); }
+
+  static void addTerm(Vals& sums, size_t at, size_t words, Val term) {
+    sums[at] = pinned(sums[at] + term);
+    sums[words + at] = pinned(sums[words + at] + (term >> 16));
+  }
+
+  /// It keeps every term in a register, where a step of two keeps the inputs.
+  void addDeepStep(Vals& sums, size_t pairs, int channels, Val inputs, Val weights, Val half) const {
+    Vals terms(pairs * channels, half);
+    for (int k = 0; k < depth(); ++k) {
+      Vals x;
+      for (size_t pair = 0; pair < pairs; ++pair) x.push_back(load(inputs + (pair * depth() + k)));
+      for (int channel = 0; channel < channels; ++channel) {
+        Val weight = emitCast(load(weights + (channel * depth() + k)), DType::I32);
+        for (size_t pair = 0, at = channel; pair < pairs; ++pair, at += channels) {
+          weight = pinned(weight);
+          terms[at] = pinned(terms[at] + x[pair] * weight);
+        }
+      }
+    }
+    for (size_t at = 0; at < terms.size(); ++at) addTerm(sums, at, terms.size(), terms[at]);
+  }
 
   void sumSteps(State& state, int channels) const override {
     const size_t words = state.wholes.size();
@@ -154,7 +208,12 @@ class PlainPairTile final : public PixelPairTile {
     const auto advance = [&](int64_t count, Vals now) {
       Val& inputs = now[2 * words];
       Val& weights = now[2 * words + 1];
-      for (int64_t step = 0; step < count; ++step, inputs = inputs + 2 * pairs) {
+      for (int64_t step = 0; step < count; ++step, inputs = inputs + depth() * pairs) {
+        if (depth() > 2) {
+          addDeepStep(now, pairs, channels, inputs, weights, half);
+          weights = weights + depth() * channels;
+          continue;
+        }
         Vals x;
         for (size_t i = 0; i < 2 * pairs; ++i) x.push_back(load(inputs + i));
         for (int channel = 0; channel < channels; ++channel, weights = weights + 2) {
@@ -162,9 +221,7 @@ class PlainPairTile final : public PixelPairTile {
           for (size_t pair = 0, at = channel; pair < pairs; ++pair, at += channels) {
             // LLVM would start the next pair's products early, and spill for it.
             for (Val& weight : w) weight = pinned(weight);
-            const Val term = pinned(x[2 * pair] * w[0] + x[2 * pair + 1] * w[1] + half);
-            now[at] = pinned(now[at] + term);
-            now[words + at] = pinned(now[words + at] + (term >> 16));
+            addTerm(now, at, words, pinned(x[2 * pair] * w[0] + x[2 * pair + 1] * w[1] + half));
           }
         }
       }
@@ -172,13 +229,13 @@ class PlainPairTile final : public PixelPairTile {
       weights = pinned(weights);
       return now;
     };
-    const Unrolling plan = unroll(steps(), unrolled(stepsPerTrip));
+    const Unrolling plan = unroll(steps(), unrolled(stepsPerTrip()));
     Vals now = state.wholes;
     now.insert(now.end(), state.uppers.begin(), state.uppers.end());
     now.insert(now.end(), {state.inputs, state.weights});
     now = advance(plan.head, now);
     if (plan.trips > 0) {
-      const Val end = now.back() + 2 * plan.trips * plan.body * channels;
+      const Val end = now.back() + depth() * plan.trips * plan.body * channels;
       now = end.builder->loopWhile(
           now, [&](const Vals& at) { return notEqual(at.back(), end); },
           [&](const Vals& at) { return advance(plan.body, at); });
@@ -319,19 +376,25 @@ bool termsFitHalves(const ProductProblem& problem) {
 
 void addPixelPairTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
   const Target& target = options.target;
-  const bool isScalar = target.core().inOrder && target.lanes(DType::I32) == 1 && !target.has("dsp");
-  if (!isScalar || target.indexType != DType::I32 || target.bigEndian || !isByteProduct(problem, DType::I8) ||
-      problem.patch().depth() == 0 || problem.pixels() < 2 || !termsFitHalves(problem)) {
+  if (!lacksSimd(target) || !isByteProduct(problem, DType::I8) || problem.patch().depth() == 0 ||
+      problem.pixels() < 2 || !termsFitHalves(problem)) {
     return;
   }
   const int registers = target.registers(DType::I32);
   const int64_t mostPairs = std::min<int64_t>(options.goal == Goal::Size ? 1 : 3, ceilDiv(problem.pixels(), 2));
+  std::vector<std::shared_ptr<const BoundedWeights>> depths{nullptr};
+  for (int depth = 4; depth <= 16 && !target.has("mclass"); depth *= 2) {
+    if (auto bounded = BoundedWeights::of(problem, depth, BoundedWeights::Reach::All, options))
+      depths.push_back(std::move(bounded));
+  }
   for (int pairs = 1; pairs <= mostPairs; ++pairs) {
     if (!target.has("mclass")) {
-      for (int channels = 1;
-           channels <= problem.groupOutputChannels() && PlainPairTile::registers(pairs, channels) <= registers;
-           ++channels) {
-        tiles.push_back(std::make_unique<PlainPairTile>(problem, pairs, channels, options.goal));
+      for (const auto& bounded : depths) {
+        for (int channels = 1; channels <= problem.groupOutputChannels() &&
+                               PlainPairTile::registers(pairs, channels, bounded != nullptr) <= registers;
+             ++channels) {
+          tiles.push_back(std::make_unique<PlainPairTile>(problem, pairs, channels, options.goal, bounded));
+        }
       }
     } else if (!target.has("thumb2")) {
       tiles.push_back(std::make_unique<Thumb1PairTile>(problem, pairs, 1, options.goal));

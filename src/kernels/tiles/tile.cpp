@@ -26,18 +26,20 @@ double totalCost(const Tile& tile, const ProductProblem& problem, const KernelOp
   // To save RAM it may get one row at a time, and this much scratch is as bad as twice the time.
   constexpr double dearScratch = 4 << 10;
   if (options.goal == Goal::Ram) return tile.cyclesOfRows(1, options.target) * (1 + scratch / dearScratch);
-  // Otherwise a percent of the layer's memory is worth half a percent of its time.
+  // Otherwise a percent of the layer's memory is worth half a percent of its time, or four on Armv6-M, whose chips
+  // have the least.
+  const double price = options.target.has("mclass") && !options.target.has("thumb2") ? 4 : 0.5;
   const auto tensors = static_cast<double>(problem.height * problem.width * problem.channels * sizeOf(problem.input) +
                                            problem.pixels() * problem.outputChannels);
   const double growth =
       std::max(scratch - static_cast<double>(options.spareBytes), 0.0) / std::max(tensors, dearScratch);
-  return tile.cyclesOfRows(problem.outputHeight, options.target) * (1 + 0.01 * shorterBlocks + growth / 2);
+  return tile.cyclesOfRows(problem.outputHeight, options.target) * (1 + 0.01 * shorterBlocks + growth * price);
 }
 
 Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
   Tiles tiles;
   for (const auto add : {addX86Tiles, addNeonTiles, addHeliumTiles, addArmDspTiles, addArmv6mTiles, addArmv7mTiles,
-                         addPixelPairTiles, addVfpTiles, addPortableTiles})
+                         addPixelPairTiles, addWeightWordTiles, addVfpTiles, addPortableTiles})
     add(problem, options, tiles);
   std::erase_if(tiles, [&](const auto& tile) {
     if (problem.packsFilter && !tile->packing(1)) return true;
@@ -138,6 +140,18 @@ Sums Tile::sumRuns(const Block& block, Val& weights, const std::function<Vals(co
   return sums;
 }
 
+void Tile::gatherInTrips(Vals starts, Val to, int64_t perTrip,
+                         const std::function<Vals(int64_t, const Vals&)>& gather) const {
+  const int64_t length = problem_.patch().length;
+  starts.push_back(to);
+  const Vals rest = repeat(*to.builder, length / perTrip, starts, [&](Val, const Vals& here) {
+    Vals next = gather(perTrip, here);
+    for (Val& pointer : next) pointer = length >= 2 * perTrip ? pinned(pointer) : pointer;
+    return next;
+  });
+  gather(length % perTrip, rest);
+}
+
 void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Tensor& weights, Range channels,
                   int groupDepth, int64_t paddedChannels) {
   const PatchShape patch = problem.patch();
@@ -156,6 +170,11 @@ void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Ten
       stream.appendZeros(weights.dtype(), (paddedChannels - channels.size()) * groupDepth);
     }
   }
+}
+
+bool lacksSimd(const Target& target) {
+  return target.core().inOrder && target.lanes(DType::I32) == 1 && !target.has("dsp") &&
+         target.indexType == DType::I32 && !target.bigEndian;
 }
 
 std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOptions& options) {

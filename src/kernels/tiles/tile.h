@@ -129,6 +129,11 @@ class Tile {
   static Sums sumRuns(const Block& block, Val& weights,
                       const std::function<Vals(const Vals& starts, const Vals& state)>& sumRun);
 
+  /// Covers a run with a loop over `perTrip` elements, and then the rest. `gather` takes their count, and maps
+  /// `starts` and then `to` to their next values.
+  void gatherInTrips(Vals starts, Val to, int64_t perTrip,
+                     const std::function<Vals(int64_t, const Vals&)>& gather) const;
+
  private:
   const ProductProblem& problem_;
   TileShape shape_;
@@ -138,6 +143,9 @@ class Tile {
 /// Appends weights as [run][group][channel][groupDepth], with zeros up to whole groups and `paddedChannels`.
 void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Tensor& weights, Range channels,
                   int groupDepth, int64_t paddedChannels);
+
+/// Whether it is a little-endian 32-bit core that runs in order, with no instructions for parts of a word.
+bool lacksSimd(const Target& target);
 
 using Tiles = std::vector<std::unique_ptr<Tile>>;
 
@@ -153,6 +161,7 @@ void addArmDspTiles(const ProductProblem& problem, const KernelOptions& options,
 void addArmv6mTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addArmv7mTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addPixelPairTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+void addWeightWordTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addHeliumTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addVfpTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 
