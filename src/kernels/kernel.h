@@ -120,6 +120,8 @@ struct KernelFacts {
   int64_t macs = 0;
   Summation summation = Summation::Direct;
   std::optional<Partition> partition;
+  /// Other kernels read the weights as this one packed them.
+  bool sharesFilter = false;
   /// It has x86's PMADDWD, which VNNI joins with the addition.
   bool multipliesWordPairs = false;
   /// The function of the application's that it calls, if any.
@@ -155,6 +157,9 @@ class Kernel {
 
   /// For a range along the axis of the `partition`. There is none if it would round differently.
   std::optional<KernelPart> part(Range range, const KernelOptions& options) const;
+  /// For a matrix product, the kernel that suits any `count` neighbouring rows. There is none if a constant varies by
+  /// row, if the filter is shared, or if it would round differently.
+  std::optional<KernelPart> partOfRows(int64_t count, const KernelOptions& options) const;
   std::optional<RunningTotal> asRunningTotal(const KernelOptions& options) const;
 
   virtual void emit(CodeBuilder& code, const KernelArguments& arguments) const = 0;

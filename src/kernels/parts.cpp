@@ -1,6 +1,4 @@
 // A kernel for a range of another's result: the kernel that the same node would get if it were narrower.
-#include "kernels/parts.h"
-
 #include <algorithm>
 #include <deque>
 
@@ -77,15 +75,16 @@ std::optional<KernelPart> Kernel::part(Range range, const KernelOptions& options
                    options);
 }
 
-std::optional<KernelPart> partForRows(const Node& product, const Kernel& whole, int64_t count,
-                                      const KernelOptions& options) {
+std::optional<KernelPart> Kernel::partOfRows(int64_t count, const KernelOptions& options) const {
+  if (!node_ || !node_->as<op::MatMul>() || facts_.sharesFilter) return std::nullopt;
+  const Node& product = *node_;
   constexpr int filter = 1;
   const int axis = product.results[0].rank() - 2;
   for (int i = 0; i < std::ssize(product.operands); ++i) {
     const Value x = product.operands[i];
     if (i == filter ? !x.constant() : x.constant() && x.shape()[axis] > 1) return std::nullopt;
   }
-  return partAlong(product, whole, axis, {0, count}, filter, options);
+  return partAlong(product, *this, axis, {0, count}, filter, options);
 }
 
 }  // namespace ingot

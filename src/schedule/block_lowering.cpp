@@ -155,7 +155,6 @@ void BlockLowering::lowerKernel(const Node& node, std::shared_ptr<const Kernel> 
     outputs.push_back(place(node.result(static_cast<int>(i)), kernel->outputNeed()));
   }
   block_.push_back({builder_.call(std::move(kernel), inputs, outputs, node.sources)});
-  builder_.noteNode(node);
   Layer& layer = builder_.program().layers.back();
   layer.inputNames = std::move(inputNames);
   for (const Value result : node.allResults()) layer.outputNames.push_back(modelNameOf(graph_, result));

@@ -1,5 +1,9 @@
 #include "schedule/calls.h"
 
+#include <algorithm>
+
+#include "target/cost_model.h"
+
 namespace ingot {
 
 void forEachCall(std::span<const Step> steps, const std::function<void(const Call&)>& visit) {
@@ -16,6 +20,24 @@ void forEachCall(std::span<const Step> steps, const std::function<void(const Cal
 bool isPaced(const Step& step) {
   const auto* call = std::get_if<Call>(&step.action);
   return call && call->pace;
+}
+
+double cyclesOf(std::span<const Step> steps, const Core& core) {
+  double cycles = 0;
+  for (const Step& step : steps) {
+    if (const auto* call = std::get_if<Call>(&step.action)) {
+      cycles += call->kernel->cycles(call->rows.size()) + cyclesOfCall(core);
+    } else if (const auto* branch = std::get_if<Branch>(&step.action)) {
+      cycles += std::max(cyclesOf(branch->thenBlock, core), cyclesOf(branch->elseBlock, core));
+    } else {
+      const Repeat& loop = std::get<Repeat>(step.action);
+      for (const Step& inner : loop.body) {
+        const int64_t runs = isPaced(inner) ? std::get<Call>(inner.action).pace->runs : loop.trips;
+        cycles += static_cast<double>(runs) * cyclesOf({&inner, 1}, core);
+      }
+    }
+  }
+  return cycles;
 }
 
 }  // namespace ingot

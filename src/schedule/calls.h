@@ -13,4 +13,7 @@ void forEachCall(std::span<const Step> steps, const std::function<void(const Cal
 /// Whether the step is a call with a `Pace`.
 bool isPaced(const Step& step);
 
+/// Modelled. Every trip of a loop counts, and the dearer side of a branch.
+double cyclesOf(std::span<const Step> steps, const Core& core);
+
 }  // namespace ingot

@@ -22,18 +22,6 @@ std::unique_ptr<Kernel> ProgramBuilder::kernelFor(const Node& node, const Allowa
   return sharing ? makeProductKernel(node, options, *sharing) : selectKernel(node, options);
 }
 
-void ProgramBuilder::noteNode(const Node& node) {
-  nodesOfLayers_[static_cast<int>(program_.layers.size()) - 1] = &node;
-}
-
-const Node* ProgramBuilder::matMulOf(int layer) const {
-  const auto found = nodesOfLayers_.find(layer);
-  if (found == nodesOfLayers_.end() || !found->second->as<op::MatMul>()) return nullptr;
-  const std::optional<FilterSharing> sharing =
-      sharedFilters_ ? sharedFilters_->sharingOf(*found->second) : std::nullopt;
-  return sharing && (sharing->constantsDiffer || !sharing->uses.empty()) ? nullptr : found->second;
-}
-
 View ProgramBuilder::activation(const std::vector<std::string>& sources, const TensorType& type) {
   const auto wholeSize = static_cast<int64_t>(std::bit_ceil<uint64_t>(type.bytes()));
   const int64_t alignment = std::max<int64_t>(std::min<int64_t>(options_.target.alignment(), wholeSize), 1);

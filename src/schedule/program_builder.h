@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "kernels/select.h"
@@ -26,10 +25,6 @@ class ProgramBuilder {
   Program& program() { return program_; }
 
   std::unique_ptr<Kernel> kernelFor(const Node& node, const Allowance& allowance) const;
-  /// Remembers the node of the last layer.
-  void noteNode(const Node& node);
-  /// The layer's node, if it is a matrix product that is free to pack its filter anew.
-  const Node* matMulOf(int layer) const;
 
   View activation(const std::vector<std::string>& sources, const TensorType& type);
   /// Equal constants share a buffer.
@@ -54,7 +49,6 @@ class ProgramBuilder {
   KernelOptions options_;
   const SharedFilters* sharedFilters_;
   ConstantIndex constants_;
-  std::unordered_map<int, const Node*> nodesOfLayers_;
 };
 
 }  // namespace ingot

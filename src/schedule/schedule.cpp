@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/conv/shared_filters.h"
+#include "schedule/calls.h"
 #include "schedule/in_place.h"
 #include "schedule/lower.h"
 #include "schedule/program_verifier.h"
@@ -47,21 +48,31 @@ Program layerByLayer(const Graph& graph, KernelOptions kernels, const ScheduleOp
   return program;
 }
 
-/// Tries ever slower forms, with the preferred kernels and then with those that save memory, until one fits.
+/// Tries ever slower forms until one fits, with the preferred kernels and then with those that save memory. On a few
+/// rows at a time, the latter can be the faster.
 Program fitInto(const Graph& graph, const Target& target, ScheduleOptions options) {
   options.overwriteInputs = true;
   const Goal preferred = options.goal == Goal::Size ? Goal::Size : Goal::Speed;
   const int64_t limit = options.ramLimit.value_or(0);
+  const auto fits = [&](const Program& program) { return program.regions.ram() <= limit; };
+  const auto cycles = [&](const Program& program) { return cyclesOf(program.inference, target.core()); };
+  const auto isBetter = [&](const Program& later, const Program& earlier) {
+    return fits(earlier) ? fits(later) && cycles(later) < cycles(earlier)
+                         : fits(later) || isNotablySmaller(later, earlier);
+  };
   std::optional<Program> best;
   for (const Goal goal : {preferred, Goal::Ram}) {
     Program program = layerByLayer(graph, {target, goal}, options);
     ProgramBuilder builder(program, {target, goal});
+    bool hasFitted = false;
     do {
       Program streamed = streamToFit(program, builder.options(), limit);
       endStage("stream-to-fit", streamed, options);
-      if (streamed.regions.ram() <= limit) return streamed;
-      if (!best || isNotablySmaller(streamed, *best)) best = std::move(streamed);
-    } while (sinkIntoLoops(builder));
+      hasFitted = fits(streamed);
+      if (!best || isBetter(streamed, *best)) best = std::move(streamed);
+    } while (!hasFitted && sinkIntoLoops(builder));
+    // Small code was asked for, and with caches the other kernels are the same.
+    if (hasFitted && (goal == Goal::Size || target.core().caches || cycles(*best) <= cycles(program))) break;
   }
   return std::move(*best);
 }

@@ -6,6 +6,7 @@
 #include "graph/text.h"
 #include "kernels/harness.h"
 #include "kernels/random_network.h"
+#include "schedule/calls.h"
 
 namespace ingot {
 namespace {
@@ -175,6 +176,23 @@ TEST_P(Streaming, ProductsWithOtherConstantsShareTheirWeights) {
     Random random(1);
     expectSameBits(graph, program, random);
     expectSameBits(graph, schedule(graph, target()), random);
+  }
+}
+
+TEST(RamLimit, IsNeverSlowerThanTheLeastRam) {
+  const Target& target = targetNamed("cortex-m4");
+  const Graph graph = parseGraph(R"(
+    input x: int8[1, 25, 5, 4]
+    a = conv(x, int8[1, 1, 4, 64] random(1, -127, 127)) { int8(acc >> 8) }
+    b = conv(a, int8[1, 1, 64, 64] random(2, -127, 127)) { int8(acc >> 8) }
+    c = conv(b, int8[3, 3, 1, 64] random(3, -127, 127), groups=64, before=[1, 1], after=[1, 1]) { int8(acc >> 8) }
+    y = conv(c, int8[1, 1, 64, 4] random(4, -127, 127)) { int8(acc >> 8) }
+    output y)");
+  const Program least = schedule(graph, target, {.goal = Goal::Ram});
+  for (int64_t limit = least.regions.ram(); limit < 16'000; limit += limit / 4) {
+    const Program limited = schedule(graph, target, {.ramLimit = limit});
+    EXPECT_LE(limited.regions.ram(), limit);
+    EXPECT_LE(cyclesOf(limited.inference, target.core()), cyclesOf(least.inference, target.core())) << limit;
   }
 }
 

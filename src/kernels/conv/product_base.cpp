@@ -6,6 +6,7 @@ ProductKernel::ProductKernel(const Node& node, ProductProblem problem, LayoutNee
                              const KernelOptions& options)
     : Kernel(node, options), problem_(std::move(problem)), goal_(options.goal), core_(options.target.core()) {
   if (problem_.groups == 1) ownFacts().partition = Partition{.axis = node.results[0].rank() - 1, .sharesInput = true};
+  ownFacts().sharesFilter = problem_.sharesWeights || !problem_.uses.empty();
   addInput(node.operands[0], imageNeed);
   epilogue_.emplace(node, problem_, *this, options.target);
   problem_.finishing = epilogue_->finishing();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/parts.h"
+#include "schedule/calls.h"
 #include "schedule/regions.h"
 #include "schedule/streaming/stage.h"
 
@@ -32,16 +32,6 @@ bool writesInputOf(const Step& step, const Call& call) {
     writes = writes || (access == Access::Write && std::ranges::count(call.inputs, view.buffer, &View::buffer) > 0);
   });
   return writes;
-}
-
-double cyclesOfBlock(const Block& block) {
-  double cycles = 0;
-  for (const Step& step : block) {
-    if (const auto* call = std::get_if<Call>(&step.action)) cycles += call->kernel->cycles(call->rows.size());
-    if (const auto* loop = std::get_if<Repeat>(&step.action))
-      cycles += static_cast<double>(loop->trips) * cyclesOfBlock(loop->body);
-  }
-  return cycles;
 }
 
 /// Makes a loop of that many trips inside the step's loop, which has as many times fewer.
@@ -102,17 +92,17 @@ class Sinker {
     constexpr double slowdown = 0.02;
     constexpr int64_t mostRows = 64;
     const std::optional<Feeder> feeder = feederAt(position);
-    const Node* product = feeder ? builder_.matMulOf(feeder->call.layer) : nullptr;
-    if (!product) return false;
+    if (!feeder) return false;
     const Kernel& whole = *feeder->call.kernel;
     const int64_t trips = feeder->loop().trips;
-    const double allowed = whole.cycles(trips) * (1 + slowdown) +
-                           slowdown * static_cast<double>(trips) * cyclesOfBlock(feeder->loop().body);
+    const double allowed =
+        whole.cycles(trips) * (1 + slowdown) +
+        slowdown * static_cast<double>(trips) * cyclesOf(feeder->loop().body, builder_.options().target.core());
     // An inner loop would count its trips afresh.
     for (int64_t rows = 1; rows <= (feeder->loop().counter ? 1 : mostRows) && savesMemory(*feeder, rows); ++rows) {
       const int64_t runs = trips / rows;
       if (runs * rows != trips) continue;
-      const std::optional<KernelPart> part = partForRows(*product, whole, rows, builder_.options());
+      const std::optional<KernelPart> part = whole.partOfRows(rows, builder_.options());
       if (part && static_cast<double>(runs) * part->kernel->cycles(rows) <= allowed && sinkPart(*feeder, *part, rows))
         return true;
     }
