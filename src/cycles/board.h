@@ -55,7 +55,7 @@ inline constexpr std::array coreModels{
     CoreModel{
         "cortex-m0plus", Family::Baseline, 1, 1, 1, 1, stm32g0,
         "On int8 networks they were within 3% of a second model, which was up to 18% above hardware on three loops",
-        "up to 35%"},
+        "up to 25%"},
     CoreModel{"cortex-m3", Family::Mainline, 3, 1, 2, 5, stm32l4r5, unchecked, ""},
     CoreModel{"cortex-m4", Family::Mainline, 3, 1, 1, 1, stm32l4r5,
               "On int8 networks they were within 4% of a second model, which was from 11% below hardware to 4% above",

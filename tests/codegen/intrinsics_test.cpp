@@ -1,11 +1,11 @@
 // Each intrinsic's expansion against the instructions that LLVM has for it.
 #include <cmath>
-#include <random>
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include "codegen/handmade_program.h"
+#include "graph/random.h"
 #include "kernels/scalar/expansions.h"
 #include "run/runner.h"
 
@@ -23,13 +23,14 @@ struct IntrinsicCase {
 };
 
 /// Limits, ties and small numbers among arbitrary bits. Floats are never denormal, since some vector units flush those.
-Tensor samplesOf(DType dtype, std::mt19937_64& random) {
+Tensor samplesOf(DType dtype, Random& random) {
   constexpr double special[] = {0,   1,     -1,    0.5,    -0.5,    2.5,    -3.5,   127.5, -129,      255,
                                 256, 32767, 65536, 0x1p31, -0x1p31, 0x1p32, 0x1p63, 1e30,  -INFINITY, NAN};
   return Tensor::generate({dtype, {3, sampleCount}}, [&](int64_t) {
-    if (random() % 2) return Scalar::ofReal(DType::F64, special[random() % std::size(special)]).to(dtype);
-    if (isFloat(dtype)) return Scalar::ofReal(dtype, std::ldexp(static_cast<int32_t>(random()), -int(random() % 40)));
-    return Scalar::ofInteger(dtype, static_cast<int64_t>(random() >> random() % 64));
+    if (random.bits() % 2) return Scalar::ofReal(DType::F64, special[random.bits() % std::size(special)]).to(dtype);
+    if (isFloat(dtype))
+      return Scalar::ofReal(dtype, std::ldexp(static_cast<int32_t>(random.bits()), -int(random.bits() % 40)));
+    return Scalar::ofInteger(dtype, static_cast<int64_t>(random.bits() >> random.bits() % 64));
   });
 }
 
@@ -76,7 +77,7 @@ class Expansions : public testing::TestWithParam<const char*> {};
 
 TEST_P(Expansions, EqualTheInstructions) {
   const Target target = targetNamed(GetParam());
-  std::mt19937_64 random(1);
+  Random random(1);
   HandmadeProgram program;
   std::vector<Tensor> inputs;
   std::vector<std::string> names;
