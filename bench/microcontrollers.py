@@ -124,7 +124,7 @@ def ram(bench: Bench) -> None:
 
 
 def limits(bench: Bench) -> None:
-    """For the model that streaming slows most and the one that it saves most, limits between the two sizes."""
+    """For the model that row loops slow most and the one that they save most, limits between the two sizes."""
 
     def change(model: PublicModel, figure: str) -> float:
         return bench.against_peer(model, M4, figure, "--optimize ram") / bench.against_peer(model, M4, figure)

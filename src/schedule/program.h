@@ -54,7 +54,7 @@ struct Task {
   int count = 1;
 };
 
-/// The calls of an observed layer are never streamed, divided or run in place.
+/// The calls of an observed layer are never in a row loop, divided or run in place.
 enum class Observation : uint8_t {
   None,
   Shown,    ///< The application sees its operands, which are dense and apart.
@@ -139,7 +139,7 @@ struct Program {
   bool inputsSurvive = true;
   /// The most tasks that may run at once, or 0 for a program without a parallel entry.
   int threads = 0;
-  /// Pairs of buffers that a stream lets share memory while it ends one and begins the other.
+  /// Pairs of buffers that a row loop lets share memory while it ends one and begins the other.
   std::vector<PermittedOverlap> overlaps;
 
   Block inference;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "schedule/regions.h"
-#include "schedule/streaming/stream_verifier.h"
+#include "schedule/rows/row_loop_verifier.h"
 #include "schedule/threading/task_verifier.h"
 #include "schedule/views.h"
 #include "support/error.h"
@@ -102,7 +102,7 @@ void verifyRegion(const Program& program, Region region, int64_t size) {
 void verifyProgram(const Program& program) {
   StepVerifier(program).verify(program.inference);
   StepVerifier(program).verify(program.reset);
-  verifyStreams(program);
+  verifyRowLoops(program);
   for (const AddressSpace& space : program.regions.spaces) verifyRegion(program, space.region, space.bytes);
 }
 

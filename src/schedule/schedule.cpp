@@ -8,9 +8,9 @@
 #include "schedule/lower.h"
 #include "schedule/program_verifier.h"
 #include "schedule/regions.h"
-#include "schedule/streaming/depth_first.h"
-#include "schedule/streaming/sink_into_loops.h"
-#include "schedule/streaming/streaming.h"
+#include "schedule/rows/depth_first.h"
+#include "schedule/rows/fitting.h"
+#include "schedule/rows/sink_into_loops.h"
 #include "schedule/threading/tasks.h"
 
 namespace ingot {
@@ -66,10 +66,10 @@ Program fitInto(const Graph& graph, const Target& target, ScheduleOptions option
     ProgramBuilder builder(program, {target, goal});
     bool hasFitted = false;
     do {
-      Program streamed = streamToFit(program, builder.options(), limit);
-      endStage("stream-to-fit", streamed, options);
-      hasFitted = fits(streamed);
-      if (!best || isBetter(streamed, *best)) best = std::move(streamed);
+      Program byRows = fitByRows(program, builder.options(), limit);
+      endStage("rows-to-fit", byRows, options);
+      hasFitted = fits(byRows);
+      if (!best || isBetter(byRows, *best)) best = std::move(byRows);
     } while (!hasFitted && sinkIntoLoops(builder));
     // Small code was asked for, and with caches the other kernels are the same.
     if (hasFitted && (goal == Goal::Size || target.core().caches || cycles(*best) <= cycles(program))) break;
@@ -97,8 +97,8 @@ Program schedule(const Graph& graph, const Target& target, const ScheduleOptions
       splitIntoTasks(builder, options.threads);
       endStage("split-into-tasks", program, options);
     } else if (options.reuseMemory && target.core().caches && options.goal == Goal::Speed) {
-      streamThroughCache(builder);
-      endStage("stream-through-cache", program, options);
+      passRowsThroughCache(builder);
+      endStage("rows-through-cache", program, options);
     }
     planRegions(program, target.alignment(), options.reuseMemory);
   }

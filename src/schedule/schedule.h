@@ -17,7 +17,7 @@ class SharedFilters;
 /// In order. Which of them run depends on the options.
 inline constexpr auto scheduleStages =
     std::to_array<std::string_view>({"lower", "observe-layers", "run-in-place", "split-into-tasks",
-                                     "stream-through-cache", "stream-to-fit", "plan-regions"});
+                                     "rows-through-cache", "rows-to-fit", "plan-regions"});
 
 struct ScheduleOptions {
   Goal goal = Goal::Speed;
@@ -47,7 +47,7 @@ struct ScheduleOptions {
   std::function<void(std::string_view stage, const Program&)> afterStage;
 };
 
-/// Picks a kernel for each node, places the tensors, streams layers if memory is short, plans the regions and
+/// Picks a kernel for each node, places the tensors, computes layers by rows if memory is short, plans the regions and
 /// verifies the plan. It takes any valid graph, optimised or not.
 Program schedule(const Graph& graph, const Target& target, const ScheduleOptions& options = {});
 

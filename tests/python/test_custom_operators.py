@@ -211,7 +211,7 @@ def test_every_call_is_made(ingot):
 
 
 @pytest.mark.parametrize("flags", ["--optimize ram", "--threads 2", "--ram-limit 300000", "--target x86-64"])
-def test_an_operator_between_layers_that_are_streamed_or_divided(ingot, affine, flags):
+def test_an_operator_between_layers_that_go_by_rows_or_are_divided(ingot, affine, flags):
     def model(middle):
         made = onnx_model(f"""
         (float[1, 4, 48, 48] x) => (float[1, 8, 1, 1] y)

@@ -22,7 +22,7 @@ def test_every_listed_pass_can_be_dumped(ingot, dump):
     flags_for = {
         "observe-layers": ["--instrument"],
         "split-into-tasks": ["--threads", 2],
-        "stream-to-fit": ["--optimize", "ram"],
+        "rows-to-fit": ["--optimize", "ram"],
     }
     for name in passes:
         text = dump("--dump-after", name, *flags_for.get(name, [])).stdout

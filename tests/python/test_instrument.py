@@ -86,7 +86,7 @@ def test_layers_are_chosen_by_id_name_or_kind(ingot, subject):
     assert trace[-1].endswith(": dense:0 float32[1, 5] -> softmax:0 float32[1, 5]")
 
 
-def test_the_other_layers_are_still_streamed(ingot, subject):
+def test_the_other_layers_still_go_by_rows(ingot, subject):
     def ram(*flags):
         memory = subject.compile(ingot, "--optimize", "ram", *flags, target="cortex-m4")[1]["memory"]
         return memory["mutable"] + memory["activations"]

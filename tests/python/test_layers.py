@@ -54,7 +54,7 @@ def test_a_description_is_only_handed_on_or_shown():
 
 
 def test_nothing_after_lowering_looks_at_a_node():
-    later = ["schedule/threading", "schedule/streaming", "lower", "codegen", "bundle", "run"]
+    later = ["schedule/threading", "schedule/rows", "lower", "codegen", "bundle", "run"]
     assert files_with(r"\bNode\b|\bop::|[.>]node\b", *later) == set()
 
 

@@ -56,7 +56,7 @@ def test_a_limit_must_be_a_size(ingot, network):
     assert "--ram-limit" in ingot.refusal(network.model(), flags=["--ram-limit", "plenty"], status=2)
 
 
-def test_profile_and_verify_see_through_streams(ingot, network):
+def test_profile_and_verify_see_through_row_loops(ingot, network):
     file = ingot.file(network.model())
     flags = ["--target", TARGET, "--optimize", "ram"]
     assert "repeat" in ingot.call("compile", file, "--dump", "program", *flags).stdout

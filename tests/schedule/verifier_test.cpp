@@ -54,15 +54,15 @@ TEST(Verifier, RefusesBrokenTasks) {
               HasSubstr("their scratch"));
 }
 
-TEST(Verifier, RefusesAnOverlapOutsideAStream) {
+TEST(Verifier, RefusesAnOverlapOutsideARowLoop) {
   const auto permit = [](Scheduled& s) {
     s.program.overlaps.push_back(
         {static_cast<size_t>(s.call(0).outputs[0].buffer), static_cast<size_t>(s.call(1).outputs[0].buffer), 0});
   };
-  EXPECT_THAT(complaint(threeWindows, Goal::Speed, permit), HasSubstr("only while a stream"));
+  EXPECT_THAT(complaint(threeWindows, Goal::Speed, permit), HasSubstr("only while a row loop"));
 }
 
-TEST(Verifier, RefusesBrokenStreams) {
+TEST(Verifier, RefusesBrokenRowLoops) {
   const auto after = [](const auto& damage) { return complaint(hourglass, Goal::Ram, damage); };
   const auto delayReader = [](Scheduled& s) {
     ++s.callInLoop(1).pace->start;
@@ -72,7 +72,7 @@ TEST(Verifier, RefusesBrokenStreams) {
     s.callInLoop(0).outputs[0].layout.ring->rows = s.callInLoop(1).inputs[0].layout.ring->rows = 2;
   };
   EXPECT_EQ(after([](Scheduled&) {}), "none");
-  EXPECT_THAT(after([](Scheduled& s) { --s.callInLoop(1).pace->start; }), HasSubstr("a stream"));
+  EXPECT_THAT(after([](Scheduled& s) { --s.callInLoop(1).pace->start; }), HasSubstr("a row loop"));
   EXPECT_THAT(after(delayReader), HasSubstr("a ring loses a row"));
   EXPECT_THAT(after(shrinkRing), HasSubstr("too small"));
   EXPECT_THAT(after([](Scheduled& s) { --s.loop().trips; }), HasSubstr("outside its loop"));

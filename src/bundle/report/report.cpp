@@ -99,8 +99,8 @@ Facts entryFacts(const BundleEntry& entry, const Timeline& timeline) {
     columns.push_back({{"layer", layer ? Facts(*layer) : Facts()}, {"used", usedBytes}});
   }
   Facts loops = Facts::array();
-  for (const auto& [range, trips, streams] : timeline.loops) {
-    loops.push_back({{"from", range.begin}, {"to", range.end}, {"trips", trips}, {"streams", streams}});
+  for (const auto& [range, trips, byRows] : timeline.loops) {
+    loops.push_back({{"from", range.begin}, {"to", range.end}, {"trips", trips}, {"byRows", byRows}});
   }
   return {{"name", entry.name},
           {"macs", entry.macs},

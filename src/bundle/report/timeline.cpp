@@ -47,8 +47,8 @@ void noteBlock(const Program& program, const Block& block, int64_t runs, int64_t
     } else if (const auto* repeat = std::get_if<Repeat>(&step.action)) {
       const int64_t first = std::ssize(timeline.columns);
       noteBlock(program, repeat->body, allTrips, repeat->trips, timeline);
-      const bool streams = std::ranges::all_of(repeat->body, isPaced);
-      timeline.loops.push_back({{first, std::ssize(timeline.columns)}, repeat->trips, streams});
+      const bool byRows = std::ranges::all_of(repeat->body, isPaced);
+      timeline.loops.push_back({{first, std::ssize(timeline.columns)}, repeat->trips, byRows});
     } else {
       noteBlock(program, std::get<Branch>(step.action).thenBlock, allTrips, 1, timeline);
       noteBlock(program, std::get<Branch>(step.action).elseBlock, allTrips, 1, timeline);

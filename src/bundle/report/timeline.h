@@ -28,7 +28,7 @@ struct Timeline {
   struct Loop {
     Range columns;
     int64_t trips = 0;
-    bool streams = false;  ///< It takes its layers a few rows at a time.
+    bool byRows = false;  ///< It takes its layers a few rows at a time.
   };
 
   std::vector<Column> columns;

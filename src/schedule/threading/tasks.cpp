@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "schedule/streaming/stage.h"
+#include "schedule/rows/stage.h"
 #include "schedule/views.h"
 #include "support/arithmetic.h"
 

@@ -76,12 +76,12 @@ class Drawing {
     return svg("path", { class: "used", d: `M${this.x(0)} ${bottom}${steps.join("")}V${bottom}Z` });
   }
 
-  loop({ from, to, trips, streams }) {
+  loop({ from, to, trips, byRows }) {
     const [left, right, y] = [this.x(from) + 2, this.x(to) - 2, Drawing.plot.top - 10];
     if (right - left < 4) return [];
     const bracket = svg("path", { class: "loop", d: `M${left} ${y + 5}V${y}H${right}V${y + 5}` });
     const times = `\u00d7${grouped(trips)}`;
-    const text = [`${streams ? "row by row" : "loop"} ${times}`, times].find((t) => 6.5 * t.length < right - left);
+    const text = [`${byRows ? "row by row" : "loop"} ${times}`, times].find((t) => 6.5 * t.length < right - left);
     return [bracket, svg("text", { x: (left + right) / 2, y: y - 4, "text-anchor": "middle" }, text ?? "")];
   }
 

@@ -3,26 +3,26 @@
 #include <optional>
 #include <vector>
 
-#include "schedule/streaming/stream.h"
+#include "schedule/rows/row_loop.h"
 
 namespace ingot {
 
-/// Consecutive steps of the inference: a stream, or one step as it is.
+/// Consecutive steps of the inference: a row loop, or one step as it is.
 struct Stretch {
   Range steps;
-  /// The most runs of a call in the stream; 0 for a step that stays as it is.
+  /// The most runs of a call in the row loop; 0 for a step that stays as it is.
   int64_t mostRuns = 0;
   bool overlaps = false;
-  /// The live bytes, if a placement can use all that the stream saves.
+  /// The live bytes, if a placement can use all that the row loop saves.
   int64_t peak = 0;
-  /// The cycles that streaming adds.
+  /// The cycles that the row loop adds.
   int64_t cost = 0;
 
-  bool isStream() const { return mostRuns > 0; }
+  bool isRowLoop() const { return mostRuns > 0; }
   bool operator==(const Stretch&) const = default;
 };
 
-/// The ways to cut a program's inference into streams.
+/// The ways to cut a program's inference into row loops.
 class Cuts {
  public:
   Cuts(Program program, const KernelOptions& options);
@@ -31,17 +31,17 @@ class Cuts {
   int64_t leastPeak() const { return leastPeak_; }
   /// The fastest way whose stretches stay within `bound`. Below the least peak, as many of them as can.
   std::vector<Stretch> choose(int64_t bound) const;
-  /// The program with those streams, each in its direction. Its memory is not planned.
+  /// The program with those row loops, each in its direction. Its memory is not planned.
   Program apply(std::span<const Stretch> stretches, std::span<const Direction> directions) const;
 
  private:
-  /// The call that stands for a step in a stream; null if there is none.
-  const Call* streamedCall(int64_t step) const;
+  /// The call that stands for a step in a row loop; null if there is none.
+  const Call* stagedCall(int64_t step) const;
   Range momentsOf(Range steps) const { return {moments_[steps.begin], moments_[steps.end]}; }
-  void addStreams(int64_t mostRuns);
+  void addRowLoops(int64_t mostRuns);
   int64_t bytesLiveIn(Range steps) const;
-  int64_t costOf(const Stream& stream, Range steps, Stages stages) const;
-  void appendStream(const Stretch& stretch, Direction direction, ProgramBuilder& builder) const;
+  int64_t costOf(const RowLoop& rowLoop, Range steps, Stages stages) const;
+  void appendRowLoop(const Stretch& stretch, Direction direction, ProgramBuilder& builder) const;
 
   Program program_;
   KernelOptions options_;

@@ -4,13 +4,13 @@
 #include <span>
 #include <vector>
 
-#include "schedule/streaming/stage.h"
+#include "schedule/rows/stage.h"
 
 namespace ingot {
 
-using Stages = std::span<const StreamStage>;
+using Stages = std::span<const RowStage>;
 
-/// When the stages of a stream run. In either way, each keeps its order with the others wherever they share a byte.
+/// When the stages of a row loop run. In either way, each keeps its order with the others wherever they share a byte.
 struct Pacings {
   std::vector<Pace> earliest;
   /// The same ends, with each stage put off until another needs it.

@@ -8,10 +8,10 @@
 
 namespace ingot {
 
-/// The order in which a stream takes the rows.
+/// The order in which a row loop takes the rows.
 enum class Direction : uint8_t { Rising, Falling };
 
-/// What takes the place of a pooling or dense layer at the end of a stream.
+/// What takes the place of a pooling or dense layer at the end of a row loop.
 struct Ending {
   Call start;
   Call add;
@@ -25,7 +25,7 @@ std::optional<Ending> endingFor(const Call& call, ProgramBuilder& builder);
 struct Sweep {
   int buffer = 0;
   Access access = Access::Read;
-  /// For each run. Neither bound ever falls: in a falling stream, bytes count from the end of the buffer.
+  /// For each run. Neither bound ever falls: in a falling row loop, bytes count from the end of the buffer.
   std::vector<Range> bytes;
   /// The bytes that it moves on in four runs, away from the borders.
   int64_t advance = 0;
@@ -34,7 +34,7 @@ struct Sweep {
 };
 
 /// A call with a row axis, cut into equal runs.
-struct StreamStage {
+struct RowStage {
   const Call* call = nullptr;
   int64_t runs = 1;
   int64_t rowsPerRun = 0;
@@ -45,11 +45,11 @@ struct StreamStage {
 };
 
 /// The step's call, if it can be a stage.
-const Call* streamable(const Step& step);
+const Call* stageable(const Step& step);
 int64_t constantBytesOf(const Program& program, const Call& call);
 
 /// With as many runs as `mostRuns` allows.
-StreamStage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction);
+RowStage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction);
 
 /// Gives a ring of that many rows to the call's views of the buffer.
 void useRing(Call& call, int buffer, int64_t rows);

@@ -1,10 +1,10 @@
-#include "schedule/streaming/sink_into_loops.h"
+#include "schedule/rows/sink_into_loops.h"
 
 #include <algorithm>
 
 #include "schedule/calls.h"
 #include "schedule/regions.h"
-#include "schedule/streaming/stage.h"
+#include "schedule/rows/stage.h"
 
 namespace ingot {
 namespace {
@@ -111,7 +111,7 @@ class Sinker {
 
  private:
   std::optional<Feeder> feederAt(size_t position) const {
-    const auto* call = streamable(program_.inference[position]);
+    const auto* call = stageable(program_.inference[position]);
     if (!call) return std::nullopt;
     const int buffer = call->outputs[0].buffer;
     const Range lifetime = lifetimes_.buffers[buffer];

@@ -1,4 +1,4 @@
-#include "schedule/streaming/stream_verifier.h"
+#include "schedule/rows/row_loop_verifier.h"
 
 #include <algorithm>
 #include <utility>
@@ -61,19 +61,19 @@ void verifyOrder(const Event& a, const Event& b, const Program& program, const L
     const Range first = lifetimes.buffers[a.buffer];
     const Range second = lifetimes.buffers[b.buffer];
     if (first.end <= second.begin || second.end <= first.begin) return;
-    ensure(first.begin < second.begin ? a.precedes(b) : b.precedes(a), "a stream's output overtakes its input");
+    ensure(first.begin < second.begin ? a.precedes(b) : b.precedes(a), "a row loop's output overtakes its input");
   } else if (a.lap != b.lap) {
     ensure(a.lap < b.lap ? a.precedes(b) : b.precedes(a), "a ring loses a row that is still needed");
   } else if (a.call != b.call && (a.writes || b.writes)) {
-    ensure(a.call < b.call ? a.precedes(b) : b.precedes(a), "a stream uses a row out of turn");
+    ensure(a.call < b.call ? a.precedes(b) : b.precedes(a), "a row loop uses a row out of turn");
     ensure(a.trip == b.trip || !program.buffers[a.buffer].lastsOneTrip, "a row is used after the trip that it lasts");
   }
 }
 
-void verifyStream(const Program& program, const Repeat& stream, const Lifetimes& lifetimes) {
+void verifyRowLoop(const Program& program, const Repeat& rowLoop, const Lifetimes& lifetimes) {
   std::vector<Event> events;
-  for (size_t position = 0; position < stream.body.size(); ++position) {
-    const Call& call = std::get<Call>(stream.body[position].action);
+  for (size_t position = 0; position < rowLoop.body.size(); ++position) {
+    const Call& call = std::get<Call>(rowLoop.body[position].action);
     for (size_t operand = 0; operand < operandCount(call); ++operand)
       addEvents(program, call, position, operand, events);
   }
@@ -97,16 +97,16 @@ void verifyFeeders(const Repeat& loop) {
 
 }  // namespace
 
-void verifyStreams(const Program& program) {
+void verifyRowLoops(const Program& program) {
   const Lifetimes lifetimes = findLifetimes(program);
   const Dims moments = momentsOfSteps(program, lifetimes);
-  std::vector<Range> streams;
+  std::vector<Range> rowLoops;
   for (size_t i = 0; i < program.inference.size(); ++i) {
     const auto* loop = std::get_if<Repeat>(&program.inference[i].action);
     if (!loop) continue;
     if (std::ranges::all_of(loop->body, isPaced)) {
-      verifyStream(program, *loop, lifetimes);
-      streams.push_back({moments[i], moments[i + 1]});
+      verifyRowLoop(program, *loop, lifetimes);
+      rowLoops.push_back({moments[i], moments[i + 1]});
     } else {
       verifyFeeders(*loop);
     }
@@ -114,10 +114,10 @@ void verifyStreams(const Program& program) {
   for (const PermittedOverlap& overlap : program.overlaps) {
     const auto [older, newer] =
         std::ranges::minmax(lifetimes.buffers[overlap.leader], lifetimes.buffers[overlap.follower], {}, &Range::begin);
-    const auto stream = std::ranges::lower_bound(streams, newer.begin, {}, &Range::begin);
-    const bool meetInStream = stream != streams.end() && *stream == Range{newer.begin, older.end};
-    ensure(older.begin < newer.begin && older.end < newer.end && meetInStream,
-           "buffers may overlap only while a stream ends one and begins the other");
+    const auto rowLoop = std::ranges::lower_bound(rowLoops, newer.begin, {}, &Range::begin);
+    const bool meetInRowLoop = rowLoop != rowLoops.end() && *rowLoop == Range{newer.begin, older.end};
+    ensure(older.begin < newer.begin && older.end < newer.end && meetInRowLoop,
+           "buffers may overlap only while a row loop ends one and begins the other");
   }
 }
 

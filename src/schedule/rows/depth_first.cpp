@@ -1,15 +1,15 @@
-#include "schedule/streaming/depth_first.h"
+#include "schedule/rows/depth_first.h"
 
 #include <algorithm>
 
-#include "schedule/streaming/stream.h"
+#include "schedule/rows/row_loop.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
 namespace {
 
 constexpr int64_t longestChain = 8;
-// Planning and verifying a stream simulate each of its runs.
+// Planning and verifying a row loop simulate each of its runs.
 constexpr int64_t mostRuns = 4096;
 
 int64_t resultBytes(const Call& call) { return call.outputs[0].layout.type.bytes(); }
@@ -20,7 +20,7 @@ std::vector<const Call*> chainFrom(const Program& program, int64_t first, const 
   std::vector<const Call*> chain;
   int64_t weightBytes = 0;
   for (int64_t step = first; step < std::min(first + longestChain, std::ssize(program.inference)); ++step) {
-    const Call* call = streamable(program.inference[step]);
+    const Call* call = stageable(program.inference[step]);
     if (!call) break;
     weightBytes += constantBytesOf(program, *call);
     const bool isHanded = chain.empty() || (resultBytes(*chain.back()) >= caches.secondLevelBytes &&
@@ -31,9 +31,8 @@ std::vector<const Call*> chainFrom(const Program& program, int64_t first, const 
   return chain;
 }
 
-std::vector<StreamStage> stagesOf(const Program& program, std::span<const Call* const> chain,
-                                  const DataCaches& caches) {
-  std::vector<StreamStage> stages;
+std::vector<RowStage> stagesOf(const Program& program, std::span<const Call* const> chain, const DataCaches& caches) {
+  std::vector<RowStage> stages;
   for (const Call* call : chain) {
     const int64_t runs = ceilDiv(std::max(resultBytes(*call), caches.secondLevelBytes), caches.firstLevelBytes / 2);
     stages.push_back(makeStage(program, *call, std::min(runs, mostRuns), Direction::Rising));
@@ -43,8 +42,8 @@ std::vector<StreamStage> stagesOf(const Program& program, std::span<const Call* 
 
 }  // namespace
 
-// A stream shrinks only buffers that live within it, so the later chains can be planned in the same program.
-void streamThroughCache(ProgramBuilder& builder) {
+// A row loop shrinks only buffers that live within it, so the later chains can be planned in the same program.
+void passRowsThroughCache(ProgramBuilder& builder) {
   Program& program = builder.program();
   const DataCaches& caches = builder.options().target.core().caches.value();
   const Lifetimes lifetimes = findLifetimes(program);
@@ -53,13 +52,12 @@ void streamThroughCache(ProgramBuilder& builder) {
   for (int64_t first = 0; first < std::ssize(program.inference);) {
     const std::vector<const Call*> chain = chainFrom(program, first, caches);
     const int64_t end = first + std::ssize(chain);
-    const std::vector<StreamStage> stages =
-        chain.size() > 1 ? stagesOf(program, chain, caches) : std::vector<StreamStage>();
-    std::optional<Stream> stream =
-        stages.empty() ? std::nullopt : planStream(program, lifetimes, {moments[first], moments[end]}, stages);
-    if (stream && !stream->rings.empty()) {
-      stream->overlaps.clear();
-      steps.push_back({buildStream(*stream, stages, Direction::Rising, builder)});
+    const std::vector<RowStage> stages = chain.size() > 1 ? stagesOf(program, chain, caches) : std::vector<RowStage>();
+    std::optional<RowLoop> rowLoop =
+        stages.empty() ? std::nullopt : planRowLoop(program, lifetimes, {moments[first], moments[end]}, stages);
+    if (rowLoop && !rowLoop->rings.empty()) {
+      rowLoop->overlaps.clear();
+      steps.push_back({buildRowLoop(*rowLoop, stages, Direction::Rising, builder)});
       first = end;
     } else {
       steps.push_back(std::move(program.inference[first++]));

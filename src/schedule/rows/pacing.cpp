@@ -1,4 +1,4 @@
-#include "schedule/streaming/pacing.h"
+#include "schedule/rows/pacing.h"
 
 #include <algorithm>
 #include <numeric>

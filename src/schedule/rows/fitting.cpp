@@ -1,10 +1,10 @@
-#include "schedule/streaming/streaming.h"
+#include "schedule/rows/fitting.h"
 
 #include <algorithm>
 #include <array>
 
 #include "schedule/regions.h"
-#include "schedule/streaming/cuts.h"
+#include "schedule/rows/cuts.h"
 
 namespace ingot {
 namespace {
@@ -16,7 +16,7 @@ Direction opposite(Direction direction) {
   return direction == Direction::Rising ? Direction::Falling : Direction::Rising;
 }
 
-/// A rising stream puts its output below its input, so a chain of them creeps down through memory. Falling streams
+/// A rising row loop puts its output below its input, so a chain of them creeps down through memory. Falling row loops
 /// bring it back up. This looks for the directions that let the stretches be placed in `goal` bytes.
 class Directions {
  public:
@@ -68,7 +68,7 @@ bool isNotablySmaller(const Program& slower, const Program& faster) {
   return slower.regions.ram() < faster.regions.ram() - faster.regions.ram() / 100;
 }
 
-Program streamToFit(const Program& program, const KernelOptions& options, int64_t limit) {
+Program fitByRows(const Program& program, const KernelOptions& options, int64_t limit) {
   const int64_t alignment = options.target.alignment();
   Program best = program;
   planRegions(best, alignment, /*reuse=*/true);
@@ -78,21 +78,20 @@ Program streamToFit(const Program& program, const KernelOptions& options, int64_
   std::vector<Stretch> tried;
   const auto attempt = [&](int64_t bound, int64_t goal) -> std::optional<Program> {
     std::vector<Stretch> stretches = cuts.choose(bound);
-    if (stretches == tried || std::ranges::none_of(stretches, &Stretch::isStream)) return std::nullopt;
+    if (stretches == tried || std::ranges::none_of(stretches, &Stretch::isRowLoop)) return std::nullopt;
     tried = std::move(stretches);
     return Directions(cuts, tried, alignment).search(goal);
   };
   for (int64_t bound = limit; bound >= cuts.leastPeak() && bound > limit / 2; bound -= bound / 32 + 1) {
-    std::optional<Program> streamed = attempt(bound, limit);
-    if (streamed && streamed->regions.ram() <= limit) return std::move(*streamed);
+    std::optional<Program> byRows = attempt(bound, limit);
+    if (byRows && byRows->regions.ram() <= limit) return std::move(*byRows);
   }
 
   tried.clear();
   const int64_t least = cuts.leastPeak() + alignment;
   for (const int64_t percent : percentsOfLeast) {
-    std::optional<Program> streamed = attempt(cuts.leastPeak() * percent / 100, least);
-    if (streamed && (streamed->regions.ram() <= limit || isNotablySmaller(*streamed, best)))
-      best = std::move(*streamed);
+    std::optional<Program> byRows = attempt(cuts.leastPeak() * percent / 100, least);
+    if (byRows && (byRows->regions.ram() <= limit || isNotablySmaller(*byRows, best))) best = std::move(*byRows);
     if (best.regions.ram() <= std::max(limit, least)) break;
   }
   return best;

@@ -1,4 +1,4 @@
-#include "schedule/streaming/stream.h"
+#include "schedule/rows/row_loop.h"
 
 #include <algorithm>
 #include <map>
@@ -47,9 +47,9 @@ bool goInStep(const Uses& uses, std::span<const Pace> paces, int64_t ringBytes) 
   });
 }
 
-class StreamPlanner {
+class RowLoopPlanner {
  public:
-  StreamPlanner(const Program& program, const Lifetimes& lifetimes, Range moments, Stages stages)
+  RowLoopPlanner(const Program& program, const Lifetimes& lifetimes, Range moments, Stages stages)
       : program_(program), stages_(stages) {
     for (size_t stage = 0; stage < stages.size(); ++stage) {
       for (const Sweep& sweep : stages[stage].sweeps) uses_[sweep.buffer].push_back({stage, &sweep});
@@ -63,47 +63,47 @@ class StreamPlanner {
     }
   }
 
-  Stream plan(std::vector<Pace> paces) const {
-    Stream stream{std::move(paces)};
-    for (const Pace& pace : stream.paces) stream.trips = std::max(stream.trips, pace.tripOf(pace.runs - 1) + 1);
-    addOverlaps(stream);
-    for (const int buffer : inner_) addRing(stream, buffer);
+  RowLoop plan(std::vector<Pace> paces) const {
+    RowLoop rowLoop{std::move(paces)};
+    for (const Pace& pace : rowLoop.paces) rowLoop.trips = std::max(rowLoop.trips, pace.tripOf(pace.runs - 1) + 1);
+    addOverlaps(rowLoop);
+    for (const int buffer : inner_) addRing(rowLoop, buffer);
     for (int64_t stage = 0; stage < stages_.size(); ++stage) {
       int64_t bytes = stages_[stage].scratchBytes;
-      for (const Stream::Ring& ring : stream.rings) {
+      for (const RowLoop::Ring& ring : rowLoop.rings) {
         if (ring.stages && ring.stages->begin <= stage && stage < ring.stages->end) bytes += ring.bytes;
       }
-      stream.passingBytes = std::max(stream.passingBytes, bytes);
+      rowLoop.passingBytes = std::max(rowLoop.passingBytes, bytes);
     }
-    return stream;
+    return rowLoop;
   }
 
  private:
   int64_t bytesOf(int buffer) const { return program_.buffers[buffer].bytes; }
 
-  void addOverlaps(Stream& stream) const {
+  void addOverlaps(RowLoop& rowLoop) const {
     for (const int leader : ended_) {
       for (const int follower : begun_) {
-        const int64_t lead = leadOf(uses_.at(follower), uses_.at(leader), stream.paces, 1).value_or(-bytesOf(leader));
+        const int64_t lead = leadOf(uses_.at(follower), uses_.at(leader), rowLoop.paces, 1).value_or(-bytesOf(leader));
         if (lead >= bytesOf(follower)) continue;
-        stream.overlaps.push_back({static_cast<size_t>(leader), static_cast<size_t>(follower), lead});
+        rowLoop.overlaps.push_back({static_cast<size_t>(leader), static_cast<size_t>(follower), lead});
         const int64_t together = std::max(bytesOf(follower), std::max<int64_t>(lead, 0) + bytesOf(leader));
-        stream.saving = std::max(stream.saving, bytesOf(leader) + bytesOf(follower) - together);
+        rowLoop.saving = std::max(rowLoop.saving, bytesOf(leader) + bytesOf(follower) - together);
       }
     }
   }
 
-  void addRing(Stream& stream, int buffer) const {
+  void addRing(RowLoop& rowLoop, int buffer) const {
     const Uses& uses = uses_.at(buffer);
     const int64_t rowBytes = uses.front().sweep->ringRowBytes;
     const auto agrees = [&](const Use& use) { return use.sweep->ringRowBytes == rowBytes; };
     if (rowBytes == 0 || !std::ranges::all_of(uses, agrees)) return;
-    const int64_t bytes = leadOf(uses, uses, stream.paces, rowBytes).value_or(bytesOf(buffer));
+    const int64_t bytes = leadOf(uses, uses, rowLoop.paces, rowBytes).value_or(bytesOf(buffer));
     if (bytes >= bytesOf(buffer)) return;
     const Range stages{static_cast<int64_t>(uses.front().stage), static_cast<int64_t>(uses.back().stage) + 1};
-    const bool passes = goInStep(uses, stream.paces, bytes);
-    stream.rings.push_back({buffer, bytes / rowBytes, bytes, passes ? std::optional(stages) : std::nullopt});
-    stream.saving += bytesOf(buffer) - (passes ? 0 : bytes);
+    const bool passes = goInStep(uses, rowLoop.paces, bytes);
+    rowLoop.rings.push_back({buffer, bytes / rowBytes, bytes, passes ? std::optional(stages) : std::nullopt});
+    rowLoop.saving += bytesOf(buffer) - (passes ? 0 : bytes);
   }
 
   const Program& program_;
@@ -122,35 +122,35 @@ PermittedOverlap mirrored(const PermittedOverlap& overlap, const Program& progra
 
 }  // namespace
 
-std::optional<Stream> planStream(const Program& program, const Lifetimes& lifetimes, Range moments, Stages stages) {
+std::optional<RowLoop> planRowLoop(const Program& program, const Lifetimes& lifetimes, Range moments, Stages stages) {
   std::optional<Pacings> pacings = paceStages(stages);
   if (!pacings) return std::nullopt;
-  const StreamPlanner planner(program, lifetimes, moments, stages);
-  Stream early = planner.plan(pacings->earliest);
+  const RowLoopPlanner planner(program, lifetimes, moments, stages);
+  RowLoop early = planner.plan(pacings->earliest);
   if (pacings->latest == pacings->earliest) return early;
-  Stream late = planner.plan(std::move(pacings->latest));
+  RowLoop late = planner.plan(std::move(pacings->latest));
   return late.saving - late.passingBytes > early.saving - early.passingBytes ? late : early;
 }
 
-Repeat buildStream(const Stream& stream, Stages stages, Direction direction, ProgramBuilder& builder) {
+Repeat buildRowLoop(const RowLoop& rowLoop, Stages stages, Direction direction, ProgramBuilder& builder) {
   Program& program = builder.program();
   const bool falls = direction == Direction::Falling;
-  Repeat loop{.trips = stream.trips};
+  Repeat loop{.trips = rowLoop.trips};
   for (size_t i = 0; i < stages.size(); ++i) {
     Call call = *stages[i].call;
-    for (const Stream::Ring& ring : stream.rings) useRing(call, ring.buffer, ring.rows);
+    for (const RowLoop::Ring& ring : rowLoop.rings) useRing(call, ring.buffer, ring.rows);
     const int64_t rows = stages[i].rowsPerRun;
     call.rows = falls ? Range{call.rows.end - rows, call.rows.end} : Range{0, rows};
-    call.pace = stream.paces[i];
+    call.pace = rowLoop.paces[i];
     call.pace->rowAdvance = falls ? -rows : rows;
     builder.giveScratch(call);
     loop.body.push_back({std::move(call)});
   }
-  for (const Stream::Ring& ring : stream.rings) {
+  for (const RowLoop::Ring& ring : rowLoop.rings) {
     program.buffers[ring.buffer].bytes = ring.bytes;
     program.buffers[ring.buffer].lastsOneTrip = ring.stages.has_value();
   }
-  for (const PermittedOverlap& overlap : stream.overlaps) {
+  for (const PermittedOverlap& overlap : rowLoop.overlaps) {
     program.overlaps.push_back(falls ? mirrored(overlap, program) : overlap);
   }
   return loop;

@@ -13,7 +13,7 @@ namespace ingot {
 
 /// The fastest form of the program whose RAM is at most `limit`, with its regions planned. If there is none, the
 /// smallest, which does not depend on the limit. No row is computed twice, and no result changes.
-Program streamToFit(const Program& program, const KernelOptions& options, int64_t limit);
+Program fitByRows(const Program& program, const KernelOptions& options, int64_t limit);
 
 /// Whether a slower program saves enough memory to be preferred where both are too large.
 bool isNotablySmaller(const Program& slower, const Program& faster);

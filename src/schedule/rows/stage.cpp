@@ -1,4 +1,4 @@
-#include "schedule/streaming/stage.h"
+#include "schedule/rows/stage.h"
 
 #include <algorithm>
 
@@ -34,7 +34,7 @@ int64_t rowsMadeAtOnce(const Call& call) {
   return lastWhere(1, call.rows.size(), [&](int64_t rows) { return needs(rows - 1) == needs(0); });
 }
 
-Sweep sweepOf(const Program& program, const StreamStage& stage, size_t operand, Direction direction) {
+Sweep sweepOf(const Program& program, const RowStage& stage, size_t operand, Direction direction) {
   const Call& call = *stage.call;
   const bool isInput = operand < call.inputs.size();
   const View& view = operandOf(call, operand);
@@ -80,7 +80,7 @@ std::optional<Ending> endingFor(const Call& call, ProgramBuilder& builder) {
                 part(total->add, {*input}, terms), part(total->finish, {totals}, call.outputs[0])};
 }
 
-const Call* streamable(const Step& step) {
+const Call* stageable(const Step& step) {
   const auto* call = std::get_if<Call>(&step.action);
   if (!call || call->observation != Observation::None) return nullptr;
   return call->kernel->rowAxis() && call->outputs.size() == 1 ? call : nullptr;
@@ -94,8 +94,8 @@ int64_t constantBytesOf(const Program& program, const Call& call) {
   return bytes;
 }
 
-StreamStage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction) {
-  StreamStage stage{.call = &call, .runs = std::min(mostRuns, call.rows.size() / rowsMadeAtOnce(call))};
+RowStage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction) {
+  RowStage stage{.call = &call, .runs = std::min(mostRuns, call.rows.size() / rowsMadeAtOnce(call))};
   while (call.rows.size() % stage.runs != 0) --stage.runs;
   stage.rowsPerRun = call.rows.size() / stage.runs;
   stage.scratchBytes = call.kernel->scratchBytes(stage.rowsPerRun);

@@ -13,7 +13,7 @@ const ScheduleOptions leastRam{.goal = Goal::Ram};
 
 int64_t ringRows(const Call& call) { return call.outputs[0].layout.ring.value_or(Ring{}).rows; }
 
-TEST(Streams, AnOutputTrailsItsInput) {
+TEST(RowLoops, AnOutputTrailsItsInput) {
   Scheduled scheduled(R"(
     input x: int8[32, 64]
     y = reduce_window(x, combiner=add, size=[3, 1], before=[1, 0], after=[1, 0])
@@ -24,7 +24,7 @@ TEST(Streams, AnOutputTrailsItsInput) {
   EXPECT_EQ(scheduled.program.regions.ram(), (32 + 2) * 64);
 }
 
-TEST(Streams, AChainOfTrailingLayersGoesDownAndUpAgain) {
+TEST(RowLoops, AChainOfTrailingLayersGoesDownAndUpAgain) {
   Scheduled scheduled(threeWindows, leastRam);
   EXPECT_EQ(scheduled.program.regions.ram(), (32 + 2) * 64);
   EXPECT_THAT(scheduled.steps(), ElementsAre("repeat", "repeat", "repeat"));
@@ -32,7 +32,7 @@ TEST(Streams, AChainOfTrailingLayersGoesDownAndUpAgain) {
   EXPECT_EQ(scheduled.callInLoop(0, 1).pace->rowAdvance, -1);
 }
 
-TEST(Streams, ARingHoldsOneWindow) {
+TEST(RowLoops, ARingHoldsOneWindow) {
   Scheduled scheduled(hourglass, leastRam);
   EXPECT_THAT(scheduled.steps(), ElementsAre("repeat"));
   EXPECT_EQ(ringRows(scheduled.callInLoop(0)), 3);
@@ -40,7 +40,7 @@ TEST(Streams, ARingHoldsOneWindow) {
   EXPECT_EQ(scheduled.program.regions.ram(), 32 * 16 + 3 * 256);
 }
 
-TEST(Streams, OnlyLargeTensorsGoThroughTheCacheInRings) {
+TEST(RowLoops, OnlyLargeTensorsGoThroughTheCacheInRings) {
   const Target desktop{.architecture = Architecture::X86};
   const auto activationBytes = [&](int columns) {
     const Graph graph = parseGraph(fmt::format(R"(
@@ -55,7 +55,7 @@ TEST(Streams, OnlyLargeTensorsGoThroughTheCacheInRings) {
   EXPECT_LE(activationBytes(1024), 16 * 1024 * 4);
 }
 
-TEST(Streams, AStrideSlowsTheReaderDown) {
+TEST(RowLoops, AStrideSlowsTheReaderDown) {
   Scheduled scheduled(R"(
     input x: int8[33, 1, 16]
     w = int8[1, 16, 1] random(1, -9, 9)
@@ -67,7 +67,7 @@ TEST(Streams, AStrideSlowsTheReaderDown) {
   EXPECT_EQ(scheduled.callInLoop(1).pace, (Pace{.start = 2, .period = 2, .runs = 16, .rowAdvance = 1}));
 }
 
-TEST(Streams, AResidualWaitsInItsRing) {
+TEST(RowLoops, AResidualWaitsInItsRing) {
   Scheduled scheduled(R"(
     input x: int8[32, 1, 16]
     w = int8[1, 16, 1] random(1, -9, 9)
@@ -84,7 +84,7 @@ TEST(Streams, AResidualWaitsInItsRing) {
   EXPECT_EQ(scheduled.program.regions.ram(), 32 * 16 + 5 * 256 + 7 * 16 + 16);
 }
 
-TEST(Streams, RowsThatLastOneTripShareMemory) {
+TEST(RowLoops, RowsThatLastOneTripShareMemory) {
   const Scheduled scheduled(R"(
     input x: int8[8, 1, 16]
     w = int8[1, 64, 1] random(1, -9, 9)
@@ -109,7 +109,7 @@ std::string endingIn(std::string_view dtype, std::string_view ending) {
                      dtype, ending);
 }
 
-TEST(Streams, EndInAPoolingOrDenseLayer) {
+TEST(RowLoops, EndInAPoolingOrDenseLayer) {
   const Scheduled pooling(endingIn("int8", "reduce(wide, combiner=add, axes=[0, 1], accumulator=int32)"), leastRam);
   EXPECT_THAT(pooling.steps(), ElementsAre("fill", "repeat", "epilogue"));
   EXPECT_EQ(pooling.program.regions.ram(), 32 * 16 + 256 + 16 * 4);
@@ -120,12 +120,12 @@ TEST(Streams, EndInAPoolingOrDenseLayer) {
   EXPECT_EQ(dense.program.regions[Region::Constants].bytes, 16 + 8192 * 4);
 }
 
-TEST(Streams, LeaveTheOrderOfAFloatSumAlone) {
+TEST(RowLoops, LeaveTheOrderOfAFloatSumAlone) {
   const Scheduled scheduled(endingIn("float32", "reduce(wide, combiner=add, axes=[0, 1])"), leastRam);
   EXPECT_EQ(scheduled.steps().back(), "reduce");
 }
 
-TEST(Streams, SpareWhatDoesNotSetThePeak) {
+TEST(RowLoops, SpareWhatDoesNotSetThePeak) {
   const Scheduled scheduled(R"(
     input x: int8[64, 64]
     small = reduce(x, combiner=add, axes=[1])
@@ -136,7 +136,7 @@ TEST(Streams, SpareWhatDoesNotSetThePeak) {
   EXPECT_THAT(scheduled.steps(), ElementsAre("reduce", "reduce_window", "reduce_window"));
 }
 
-TEST(RamLimit, AGenerousOneStreamsNothing) {
+TEST(RamLimit, AGenerousOneLeavesLayersWhole) {
   const Scheduled scheduled(hourglass, {.ramLimit = 32 * (256 + 16)});
   EXPECT_THAT(scheduled.steps(), ElementsAre("map", "reduce_window"));
 }

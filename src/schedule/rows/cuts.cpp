@@ -1,4 +1,4 @@
-#include "schedule/streaming/cuts.h"
+#include "schedule/rows/cuts.h"
 
 #include <algorithm>
 #include <array>
@@ -12,7 +12,7 @@ namespace {
 
 /// Fewer runs take more memory and less time.
 constexpr std::array<int64_t, 5> runLimits{512, 32, 16, 8, 4};
-constexpr int64_t longestStream = 32;
+constexpr int64_t longestRowLoop = 32;
 /// The runs that may be simulated for each limit.
 constexpr int64_t simulationBudget = 4'000'000;
 
@@ -41,7 +41,7 @@ Cuts::Cuts(Program program, const KernelOptions& options) : program_(std::move(p
     stretches_.push_back({Stretch{.steps = {step, step + 1}, .peak = peak}});
     plainPeak_ = std::max(plainPeak_, peak);
   }
-  for (const int64_t mostRuns : runLimits) addStreams(mostRuns);
+  for (const int64_t mostRuns : runLimits) addRowLoops(mostRuns);
 
   Dims least(stretches_.size() + 1, INT64_MAX);
   least[0] = 0;
@@ -53,33 +53,34 @@ Cuts::Cuts(Program program, const KernelOptions& options) : program_(std::move(p
   leastPeak_ = least.back();
 }
 
-const Call* Cuts::streamedCall(int64_t step) const {
-  return endings_[step] ? &endings_[step]->add : streamable(program_.inference[step]);
+const Call* Cuts::stagedCall(int64_t step) const {
+  return endings_[step] ? &endings_[step]->add : stageable(program_.inference[step]);
 }
 
-void Cuts::addStreams(int64_t mostRuns) {
+void Cuts::addRowLoops(int64_t mostRuns) {
   const auto count = static_cast<int64_t>(stretches_.size());
-  // A step that cannot be streamed has a stage without a call.
-  std::vector<StreamStage> all(count);
+  // A step that cannot be a stage has a stage without a call.
+  std::vector<RowStage> all(count);
   for (int64_t step = 0; step < count; ++step) {
-    if (const Call* call = streamedCall(step)) all[step] = makeStage(program_, *call, mostRuns, Direction::Rising);
+    if (const Call* call = stagedCall(step)) all[step] = makeStage(program_, *call, mostRuns, Direction::Rising);
   }
   for (int64_t first = 0; first < count; ++first) {
     int64_t runs = 0;
     bool isNew = mostRuns == runLimits.front();
     int64_t budget = simulationBudget / count;
-    for (int64_t last = first; last < std::min(count, first + longestStream) && all[last].call && budget >= 0; ++last) {
+    for (int64_t last = first; last < std::min(count, first + longestRowLoop) && all[last].call && budget >= 0;
+         ++last) {
       const Stages stages = Stages(all).subspan(first, last + 1 - first);
-      const StreamStage& stage = stages.back();
+      const RowStage& stage = stages.back();
       runs += stage.runs;
       isNew = isNew || stage.call->rows.size() > mostRuns;
       budget -= runs;
       const Range steps{first, last + 1};
-      const std::optional<Stream> stream =
-          isNew ? planStream(program_, lifetimes_, momentsOf(steps), stages) : std::nullopt;
-      if (stream) {
-        const int64_t peak = bytesLiveIn(steps) + stream->passingBytes - stream->saving;
-        const Stretch stretch{steps, mostRuns, !stream->overlaps.empty(), peak, costOf(*stream, steps, stages)};
+      const std::optional<RowLoop> rowLoop =
+          isNew ? planRowLoop(program_, lifetimes_, momentsOf(steps), stages) : std::nullopt;
+      if (rowLoop) {
+        const int64_t peak = bytesLiveIn(steps) + rowLoop->passingBytes - rowLoop->saving;
+        const Stretch stretch{steps, mostRuns, !rowLoop->overlaps.empty(), peak, costOf(*rowLoop, steps, stages)};
         if (peak < plainPeak_) stretches_[first].push_back(stretch);
       }
       if (endings_[last]) break;
@@ -94,12 +95,12 @@ int64_t Cuts::bytesLiveIn(Range steps) const {
   return bytes + (ending ? workingBytes(program_, ending->add.outputs[0].buffer) : 0);
 }
 
-int64_t Cuts::costOf(const Stream& stream, Range steps, Stages stages) const {
+int64_t Cuts::costOf(const RowLoop& rowLoop, Range steps, Stages stages) const {
   const Core& core = options_.target.core();
   // On each trip, each call asks whether its turn has come.
-  double cycles = cyclesOf(Work{.simple = 2, .branches = 1} * (stream.trips * steps.size()), core);
+  double cycles = cyclesOf(Work{.simple = 2, .branches = 1} * (rowLoop.trips * steps.size()), core);
   for (int64_t step = steps.begin; step < steps.end; ++step) {
-    const StreamStage& stage = stages[step - steps.begin];
+    const RowStage& stage = stages[step - steps.begin];
     const double ofRuns = stage.runs * stage.cyclesPerRun + (stage.runs - 1) * cyclesOfCall(core);
     cycles += std::max(ofRuns - cyclesOfSteps_[step], 0.0);
   }
@@ -136,8 +137,8 @@ Program Cuts::apply(std::span<const Stretch> stretches, std::span<const Directio
   program.inference.clear();
   ProgramBuilder builder(program, options_);
   for (size_t i = 0; i < stretches.size(); ++i) {
-    if (stretches[i].isStream()) {
-      appendStream(stretches[i], directions[i], builder);
+    if (stretches[i].isRowLoop()) {
+      appendRowLoop(stretches[i], directions[i], builder);
     } else {
       program.inference.push_back(program_.inference[stretches[i].steps.begin]);
     }
@@ -145,17 +146,17 @@ Program Cuts::apply(std::span<const Stretch> stretches, std::span<const Directio
   return program;
 }
 
-void Cuts::appendStream(const Stretch& stretch, Direction direction, ProgramBuilder& builder) const {
-  std::vector<StreamStage> stages;
+void Cuts::appendRowLoop(const Stretch& stretch, Direction direction, ProgramBuilder& builder) const {
+  std::vector<RowStage> stages;
   for (int64_t step = stretch.steps.begin; step < stretch.steps.end; ++step) {
-    stages.push_back(makeStage(program_, *streamedCall(step), stretch.mostRuns, direction));
+    stages.push_back(makeStage(program_, *stagedCall(step), stretch.mostRuns, direction));
   }
-  const Stream stream = planStream(program_, lifetimes_, momentsOf(stretch.steps), stages).value();
+  const RowLoop rowLoop = planRowLoop(program_, lifetimes_, momentsOf(stretch.steps), stages).value();
 
   Program& program = builder.program();
   const std::optional<Ending>& ending = endings_[stretch.steps.end - 1];
   if (ending) program.inference.push_back({ending->start});
-  program.inference.push_back({buildStream(stream, stages, direction, builder)});
+  program.inference.push_back({buildRowLoop(rowLoop, stages, direction, builder)});
   if (!ending) return;
   program.inference.push_back({ending->finish});
   program.layers[ending->add.layer].description = ending->add.kernel->description();

@@ -1,4 +1,4 @@
-// Streamed programs, run for real: they must give the very bits of those that go layer by layer.
+// Programs with row loops, run for real: they must give the very bits of those that go layer by layer.
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -11,10 +11,10 @@
 namespace ingot {
 namespace {
 
-class Streaming : public OnEveryTarget {
+class ByRows : public OnEveryTarget {
  protected:
   /// Integers are held against the interpreter, and floats against the default schedule.
-  void expectSameBits(const Graph& graph, const Program& streamed, Random& random) const {
+  void expectSameBits(const Graph& graph, const Program& byRows, Random& random) const {
     std::vector<Tensor> inputs;
     for (const Port& input : graph.inputs) {
       const int64_t kind = random.integer(0, 2 * awkwardKinds - 1);
@@ -25,9 +25,9 @@ class Streaming : public OnEveryTarget {
     const std::vector<Tensor> expected = isFloat(inputs[0].dtype())
                                              ? makeRunner(schedule(graph, target()), target())->run(inputs)
                                              : Interpreter(graph).run(inputs);
-    const std::vector<Tensor> actual = makeRunner(streamed, target())->run(inputs);
+    const std::vector<Tensor> actual = makeRunner(byRows, target())->run(inputs);
     for (size_t i = 0; i < expected.size(); ++i) {
-      EXPECT_TRUE(areClose(actual[i], expected[i])) << toAbridgedString(graph) << toString(streamed);
+      EXPECT_TRUE(areClose(actual[i], expected[i])) << toAbridgedString(graph) << toString(byRows);
     }
   }
 
@@ -35,43 +35,43 @@ class Streaming : public OnEveryTarget {
   void checkNetworks(DType dtype, int count) const {
     Random random = problems().random();
     for (int checked = 0, tried = 0; checked < count; ++tried) {
-      ASSERT_LT(tried, 3 * count + 10) << "too few networks are streamed";
+      ASSERT_LT(tried, 3 * count + 10) << "too few networks have row loops";
       const Graph graph = randomNetwork(dtype, random.bits());
       const int64_t plain = schedule(graph, target(), {.overwriteInputs = true}).regions.ram();
-      Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
-      ASSERT_LE(streamed.regions.ram(), plain);
+      Program byRows = schedule(graph, target(), {.goal = Goal::Ram});
+      ASSERT_LE(byRows.regions.ram(), plain);
       if (tried % 3 == 2) {
-        const int64_t limit = random.integer(streamed.regions.ram(), plain);
-        streamed = schedule(graph, target(), {.ramLimit = limit});
-        EXPECT_LE(streamed.regions.ram(), limit);
+        const int64_t limit = random.integer(byRows.regions.ram(), plain);
+        byRows = schedule(graph, target(), {.ramLimit = limit});
+        EXPECT_LE(byRows.regions.ram(), limit);
       }
-      if (toString(streamed).find("repeat") == std::string::npos) continue;
-      expectSameBits(graph, streamed, random);
+      if (toString(byRows).find("repeat") == std::string::npos) continue;
+      expectSameBits(graph, byRows, random);
       ++checked;
     }
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(, Streaming, everyTarget(), targetLabel);
+INSTANTIATE_TEST_SUITE_P(, ByRows, everyTarget(), targetLabel);
 
-TEST_P(Streaming, RandomIntegerNetworks) { checkNetworks(DType::I8, scaled(GetParam() == "host" ? 12 : 3)); }
+TEST_P(ByRows, RandomIntegerNetworks) { checkNetworks(DType::I8, scaled(GetParam() == "host" ? 12 : 3)); }
 
-TEST_P(Streaming, RandomFloatNetworks) { checkNetworks(DType::F32, scaled(GetParam() == "host" ? 5 : 1)); }
+TEST_P(ByRows, RandomFloatNetworks) { checkNetworks(DType::F32, scaled(GetParam() == "host" ? 5 : 1)); }
 
-TEST_P(Streaming, TilesOfAnyShapeRoundAlike) {
+TEST_P(ByRows, TilesOfAnyShapeRoundAlike) {
   const Graph graph = parseGraph(R"(
     input x: float32[1, 47, 5, 2]
     widen = float32[1, 3, 2, 13] random(1, -6, 6)
     wide = conv(x, widen, before=[0, 1], after=[0, 1]) { acc / 7 }
     y = reduce_window(wide, combiner=add, size=[1, 1, 1, 1], stride=[1, 1, 1, 12])
     output y)");
-  const Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
-  EXPECT_THAT(toString(streamed), testing::HasSubstr("47 runs"));
+  const Program byRows = schedule(graph, target(), {.goal = Goal::Ram});
+  EXPECT_THAT(toString(byRows), testing::HasSubstr("47 runs"));
   Random random(1);
-  expectSameBits(graph, streamed, random);
+  expectSameBits(graph, byRows, random);
 }
 
-TEST_P(Streaming, WindowsThatMoveInJumps) {
+TEST_P(ByRows, WindowsThatMoveInJumps) {
   if (target().core().runsFromFlash) GTEST_SKIP() << "only larger processors use Winograd's method";
   const Graph graph = parseGraph(R"(
     input x: float32[1, 78, 16, 1]
@@ -81,13 +81,13 @@ TEST_P(Streaming, WindowsThatMoveInJumps) {
     b = conv(a, mix, before=[1, 1], after=[1, 1])
     y = reduce_window(b, combiner=max, size=[1, 1, 1, 32])
     output y)");
-  const Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
-  EXPECT_LT(streamed.regions.ram(), 78 * 16 * 32 * 4);
+  const Program byRows = schedule(graph, target(), {.goal = Goal::Ram});
+  EXPECT_LT(byRows.regions.ram(), 78 * 16 * 32 * 4);
   Random random(1);
-  expectSameBits(graph, streamed, random);
+  expectSameBits(graph, byRows, random);
 }
 
-TEST_P(Streaming, ResizeBetweenTwoLayers) {
+TEST_P(ByRows, ResizeBetweenTwoLayers) {
   const Graph graph = parseGraph(R"(
     input x: int8[1, 12, 6, 2]
     widen = int8[1, 1, 2, 32] random(1, -9, 9)
@@ -98,13 +98,13 @@ TEST_P(Streaming, ResizeBetweenTwoLayers) {
     tall = map(above, below, weights) { int8(int32(above) * weights + int32(below) * (4 - weights) >> 2) }
     y = reduce_window(tall, combiner=add, size=[1, 1, 1, 32], accumulator=int32)
     output y)");
-  const Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
-  EXPECT_LT(streamed.regions.ram(), 12 * 6 * 32 * 5 / 4);
+  const Program byRows = schedule(graph, target(), {.goal = Goal::Ram});
+  EXPECT_LT(byRows.regions.ram(), 12 * 6 * 32 * 5 / 4);
   Random random(1);
-  expectSameBits(graph, streamed, random);
+  expectSameBits(graph, byRows, random);
 }
 
-TEST_P(Streaming, ProjectionInsideItsLoop) {
+TEST_P(ByRows, ProjectionInsideItsLoop) {
   const Graph graph = parseGraph(R"(
     input x: int8[12, 5]
     input h: int32[16]
@@ -124,13 +124,13 @@ TEST_P(Streaming, ProjectionInsideItsLoop) {
       output new
     }
     output y)");
-  const Program streamed = schedule(graph, target(), {.goal = Goal::Ram});
-  EXPECT_THAT(toString(streamed), testing::AllOf(testing::HasSubstr("[0, 1) +1"), testing::HasSubstr("[11, 12) -1")));
+  const Program byRows = schedule(graph, target(), {.goal = Goal::Ram});
+  EXPECT_THAT(toString(byRows), testing::AllOf(testing::HasSubstr("[0, 1) +1"), testing::HasSubstr("[11, 12) -1")));
   Random random(1);
-  expectSameBits(graph, streamed, random);
+  expectSameBits(graph, byRows, random);
 }
 
-TEST_P(Streaming, AMicrocontrollerProjectsAFewStepsAtATimeByDefault) {
+TEST_P(ByRows, AMicrocontrollerProjectsAFewStepsAtATimeByDefault) {
   for (const std::string_view order : {"starts=[0, 0]", "starts=[23, 0], steps=[-1, 1]"}) {
     const Graph graph = parseGraph(fmt::format(R"(
       input x: int8[24, 16]
@@ -154,7 +154,7 @@ TEST_P(Streaming, AMicrocontrollerProjectsAFewStepsAtATimeByDefault) {
   }
 }
 
-TEST_P(Streaming, ProductsWithOtherConstantsShareTheirWeights) {
+TEST_P(ByRows, ProductsWithOtherConstantsShareTheirWeights) {
   constexpr int steps = 6;
   for (const auto& [rows, size] : {std::pair(1, 1), std::pair(9, 1), std::pair(6, 3)}) {
     std::string text = fmt::format("w = int8[{0}, {0}, 96, 19] random(1, -127, 127)\n", size);
