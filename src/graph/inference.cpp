@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/butterflies.h"
 #include "graph/custom_call.h"
 #include "support/error.h"
 #include "support/limits.h"
@@ -300,6 +301,31 @@ class Rules {
     checkAxis(normalize.axis, operands_[0]);
     require(isFloat(operands_[0].dtype), "the operand must be a float");
     return after(normalize.epilogue, operands_[0], 1);
+  }
+
+  Types operator()(const op::Fourier& fourier) const {
+    using enum op::Fourier::Kind;
+    const bool hasWindow = operands_.size() > 1 && fourier.kind != InverseHalf;
+    exactly(hasWindow ? 2 : 1);
+    const Shape& x = operands_[0].shape;
+    const DType dtype = operands_.back().dtype;
+    const bool isFixedPoint = (dtype == DType::I16 || dtype == DType::I32) && !hasWindow &&
+                              (fourier.kind == Half || fourier.kind == InverseHalf);
+    require(isFixedPoint || dtype == DType::F32 || dtype == DType::F64, "it cannot transform that type");
+    require(operands_[0].dtype == dtype || operands_[0].dtype == DType::I16, "the window has another type");
+    require(x.size() == 3 && (x[2] == 1 || x[2] == 2), "the signal must have rank 3, and one or two parts");
+    require(!fourier.isReal() || x[2] == (fourier.isInverse() ? 2 : 1), "the signal has the wrong number of parts");
+    if (fourier.length < 1 || fourier.length > int32Max || (fourier.isReal() && fourier.length % 2 != 0) ||
+        !fft::radicesOf(fourier.points(), dtype)) {
+      invalid("it cannot have a length of {}", fourier.length);
+    }
+    const int64_t half = fourier.length / 2 + 1;
+    require(fourier.kind == InverseHalf ? fourier.size == half : fourier.size <= fourier.length,
+            "the frame's size does not suit the length");
+    require(!hasWindow || operands_[1].shape == Shape{fourier.size}, "the window does not have the frame's size");
+    const int64_t bins = fourier.kind == Half || fourier.kind == Power ? half : fourier.length;
+    const int64_t parts = fourier.kind == Power || fourier.kind == InverseHalf ? 1 : 2;
+    return {{dtype, {x[0], slide(fourier.frames(), x[1]), bins, parts}}};
   }
 
   Types operator()(const op::Loop& loop) const {

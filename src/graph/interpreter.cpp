@@ -1,6 +1,7 @@
 #include "graph/interpreter.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "graph/custom_call.h"
 #include "graph/reference/reference.h"
@@ -27,6 +28,7 @@ double workOf(const Node& node) {
   if (sharesBytes(node)) return overheadOfNode;
   if (node.as<op::Reduce>() || node.as<op::TopK>()) elements += static_cast<double>(node.operands[0].type().elements());
   if (node.as<op::Conv>() || node.as<op::MatMul>()) elements += static_cast<double>(countMacs(node)) / macsPerElement;
+  if (const auto* fourier = node.as<op::Fourier>()) elements *= 1 + std::log2(static_cast<double>(fourier->length));
   if (const auto* reduce = node.as<op::ReduceWindow>()) {
     for (size_t axis = 0; axis < reduce->window.size(); ++axis) {
       elements *=
@@ -64,6 +66,7 @@ Tensor compute(const Node& node, std::span<const Tensor> x) {
                         [&](const op::MatMul& op) { return reference::matmul(x[0], x[1], op.product, shape); },
                         [&](const op::Softmax& op) { return reference::softmax(x[0], op); },
                         [&](const op::Normalize& op) { return reference::normalize(x[0], op); },
+                        [&](const op::Fourier& op) { return reference::fourier(x, op, node.results[0]); },
                         [&](const auto&) -> Tensor { internalError("the primitive does not compute one result"); },
                     },
                     node.op);

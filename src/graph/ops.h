@@ -177,6 +177,34 @@ struct Normalize {
   Expr epilogue;
 };
 
+/// (x[B, S, parts], and perhaps window[size]) gives [B, frames, bins, parts], where a real number has one part and a
+/// complex number two. Frame f is the `size` samples from f * step on, times the window, and zeros up to `length`.
+///
+/// Floats are float32 or float64, and are not scaled; x may be an integer if there is a window. Without one, int16 and
+/// int32 have `Half` and `InverseHalf`, which divide by the length and round as `butterflies.h` says. That file also
+/// has the lengths that will do.
+struct Fourier {
+  enum class Kind : uint8_t {
+    Forward,  ///< Of real or complex samples, with exp(-2 pi i n k / length).
+    Inverse,
+    // These need an even length.
+    Half,         ///< Of real samples, only the bins up to length / 2.
+    Power,        ///< The squares of their magnitudes.
+    InverseHalf,  ///< From frames of those bins to real samples. It has no window.
+  };
+
+  Kind kind = Kind::Forward;
+  int64_t length = 1;
+  int64_t size = 1;
+  int64_t step = 1;
+
+  WindowAxis frames() const { return {.size = size, .stride = step}; }
+  bool isInverse() const { return kind == Kind::Inverse || kind == Kind::InverseHalf; }
+  bool isReal() const { return kind >= Kind::Half; }
+  /// The length of the complex transform that does the work.
+  int64_t points() const { return isReal() ? length / 2 : length; }
+};
+
 /// Runs the body `trips` times; if `conditional`, only while the first carried value, a bool of one element, holds.
 ///
 ///   operands      carried..., invariant...
@@ -207,7 +235,7 @@ struct Custom {
 using Op =
     std::variant<op::Input, op::Constant, op::Iota, op::Reshape, op::Transpose, op::Slice, op::Broadcast, op::Pad,
                  op::Concat, op::Gather, op::Scatter, op::Map, op::Reduce, op::ReduceWindow, op::Cumulate, op::Conv,
-                 op::MatMul, op::TopK, op::Softmax, op::Normalize, op::Loop, op::If, op::Custom>;
+                 op::MatMul, op::TopK, op::Softmax, op::Normalize, op::Fourier, op::Loop, op::If, op::Custom>;
 
 /// As in the text form, such as "reduce_window".
 std::string_view nameOf(const Op& op);

@@ -162,6 +162,7 @@ class SlackBuilder {
                        },
                        [&](const op::Softmax& softmax) { return ofSoftmax(softmax, x[0], y); },
                        [&](const op::Normalize& normalize) { return ofNormalize(normalize, x[0], y); },
+                       [&](const op::Fourier& fourier) { return ofFourier(fourier, x, y); },
                        [&](const op::Custom&) { return Value(); },
                        [&](const auto& movement) { return ofMoving(movement, x); },
                    },
@@ -282,6 +283,33 @@ class SlackBuilder {
       return select(equal(v, v), unboundedIfNaN(e + abs(asReal(v)) * (sqrt(s / count) + shareOfSum(y))), 0);
     };
     return builder_.map(total, y, moved, stretch);
+  }
+
+  /// Every bin of a frame has the same terms but for their phases, and so the same slack.
+  Value ofFourier(const op::Fourier& fourier, const Uncertains& x, Value y) {
+    const Uncertain window =
+        x.size() > 1 ? x[1]
+                     : Uncertain{builder_.constant(Tensor::filled({fourier.size}, Scalar::ofReal(DType::F64, 1)))};
+    const Shape& shape = x[0].value.shape();
+    const auto sumOfSquares = [&](const auto& ofSample, const auto& ofWeight) {
+      const Value samples = builder_.map(ofSample, x[0].value, slackOrZeros(x[0]));
+      const Value weights =
+          builder_.reshape(builder_.map(ofWeight, window.value, slackOrZeros(window)), {fourier.size, 1, 1, 1});
+      return builder_.conv(builder_.reshape(samples, {shape[0], shape[1], 1, shape[2]}),
+                           builder_.broadcast(weights, {fourier.size, 1, shape[2], 1}), {fourier.frames(), {}}, 1,
+                           {DType::F64});
+    };
+    const double share = shareOfSum(y);
+    const auto size = [](const Expr& v, const Expr& /*slack*/) { return asReal(v) * asReal(v); };
+    const auto error = [&](const Expr& v, const Expr& slack) {
+      return size(v, slack) * (share * share) + slack * slack;
+    };
+    const auto total = [&](const Expr& v, const Expr& ofSamples, const Expr& ofWindow) {
+      // A bin that is inverted stands for its mirror image too.
+      const Expr slack = sqrt(ofSamples + ofWindow) * (fourier.kind == op::Fourier::Kind::InverseHalf ? 2 : 1);
+      return unboundedIfNaN(fourier.kind == op::Fourier::Kind::Power ? slack * (slack + sqrt(asReal(v)) * 2) : slack);
+    };
+    return builder_.broadcast(builder_.map(total, y, sumOfSquares(error, size), sumOfSquares(size, error)), y.shape());
   }
 
   double shareOfSum(Value y) const { return std::max(tolerance_, shareOfOneOperation(y.dtype(), tolerance_)); }

@@ -98,12 +98,13 @@ enum class KernelKind : uint8_t {
   Softmax,
   Normalize,
   Custom,
+  Fourier,
 };
 
 std::string_view nameOf(KernelKind kind);
 
 /// Two kernels for one node round alike if they sum alike.
-enum class Summation : uint8_t { Direct, SlidingWindow, Winograd2, Winograd4 };
+enum class Summation : uint8_t { Direct, SlidingWindow, Winograd2, Winograd4, Sparse };
 
 /// An axis of the first output along which kernels of their own can compute ranges, with the same roundings.
 struct Partition {

@@ -6,7 +6,7 @@
 
 namespace ingot {
 
-/// For `Iota` and the primitives from `Gather` to `Normalize`. The schedule turns the others into views, copies, fills
+/// For `Iota` and the primitives from `Gather` to `Fourier`. The schedule turns the others into views, copies, fills
 /// and control flow.
 std::unique_ptr<Kernel> selectKernel(const Node& node, const KernelOptions& options);
 

@@ -26,6 +26,7 @@ Tensor cumulate(const Tensor& x, const op::Cumulate& cumulate);
 std::vector<Tensor> topK(const Tensor& x, const op::TopK& topK, const Shape& shape);
 Tensor softmax(const Tensor& x, const op::Softmax& softmax);
 Tensor normalize(const Tensor& x, const op::Normalize& normalize);
+Tensor fourier(std::span<const Tensor> operands, const op::Fourier& fourier, const TensorType& type);
 Tensor conv(const Tensor& x, const Tensor& filter, const op::Conv& conv, const Shape& shape);
 Tensor matmul(const Tensor& a, const Tensor& filter, const Product& product, const Shape& shape);
 

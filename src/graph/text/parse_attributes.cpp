@@ -41,6 +41,7 @@ class PrimitiveParser {
       return op::Normalize{small("axis"), take("epsilon", "0").number().real(), flag("centered", "true"),
                            Expr::argument(0, dtype())};
     }
+    if (name_ == "fourier") return fourier();
     if (name_ == "loop")
       return op::Loop{nullptr, take("trips").integer(), small("carried", "0"), flag("conditional", "false")};
     if (name_ == "if") return op::If{};
@@ -64,6 +65,14 @@ class PrimitiveParser {
     std::vector<WindowAxis> axes = window(2, std::span(windowFields).subspan(1));
     for (int axis = 0; axis < std::min(2, operand(1).rank()); ++axis) axes[axis].size = operand(1).shape()[axis];
     return op::Conv{{axes[0], axes[1]}, take("groups", "1").integer(), product, plain};
+  }
+
+  Op fourier() {
+    const Reader reader = take("kind");
+    const auto* const kind = std::ranges::find(fourierKindNames, reader.peek());
+    if (kind == fourierKindNames.end()) reader.fail("forward, inverse, half, power or inverse_half");
+    return op::Fourier{static_cast<op::Fourier::Kind>(kind - fourierKindNames.begin()), take("length").integer(),
+                       take("size").integer(), take("step", "1").integer()};
   }
 
   Value operand(size_t index) const {

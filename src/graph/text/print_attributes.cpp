@@ -92,6 +92,13 @@ class AttributePrinter {
     addUnless(true, "centered", op.centered);
   }
 
+  void operator()(const op::Fourier& op) {
+    add("kind", fourierKindNames[static_cast<size_t>(op.kind)]);
+    add("length", op.length);
+    add("size", op.size);
+    addUnless(1, "step", op.step);
+  }
+
   void operator()(const op::Loop& op) {
     add("trips", op.trips);
     addUnless(0, "carried", op.carried);

@@ -36,6 +36,9 @@ constexpr int prefixPrecedence = 8;
 
 /// In the order of `Combiner`.
 constexpr auto combinerNames = std::to_array<std::string_view>({"add", "mul", "min", "max"});
+/// In the order of `op::Fourier::Kind`.
+constexpr auto fourierKindNames =
+    std::to_array<std::string_view>({"forward", "inverse", "half", "power", "inverse_half"});
 
 /// These and the element types cannot name a value.
 constexpr auto keywords = std::to_array<std::string_view>(

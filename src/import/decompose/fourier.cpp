@@ -1,76 +1,109 @@
 #include "import/decompose/fourier.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
+#include "graph/butterflies.h"
+#include "import/axes.h"
 #include "support/error.h"
 
 namespace ingot {
 namespace {
 
-/// Up to this length, one matrix product is the cheapest transform.
-constexpr int64_t maxDirectLength = 32;
-constexpr int64_t maxPrimeFactor = 2048;
-constexpr int64_t maxLength = 1 << 23;
+using FourierKind = op::Fourier::Kind;
 
-/// The real (0) or imaginary (1) part of exp(sign * 2 pi i * numerator / denominator).
-Scalar rootOfUnity(int64_t numerator, int64_t denominator, int sign, int64_t component) {
-  const double turns = static_cast<double>(numerator % denominator) / static_cast<double>(denominator);
-  const double angle = sign * 2 * std::numbers::pi * turns;
-  return Scalar::ofReal(DType::F64, component == 0 ? std::cos(angle) : std::sin(angle));
+constexpr int64_t longestTransform = 1 << 23;
+
+bool hasSmallFactors(int64_t points) { return fft::radicesOf(points, DType::F32).has_value(); }
+
+Value complexPart(GraphBuilder& builder, Value z, int64_t part) { return builder.sliceAxis(z, z.rank() - 1, part, 1); }
+
+/// From x[signals, samples, parts] to [signals * frames, size, parts].
+Value cutFrames(GraphBuilder& builder, Value x, const op::Fourier& transform, Value window) {
+  const int64_t count = transform.frames().outputExtent(x.shape()[1]);
+  const Value samples =
+      builder.map([&](const Expr& frame, const Expr& i) { return frame * transform.step + i; },
+                  positions(builder, DType::I32, count, 0, 2), positions(builder, DType::I32, transform.size, 1, 2));
+  const Value frames = mergeAxes(builder, builder.gather(x, samples, 1), 0, 2);
+  return window ? builder.map(std::multiplies(), frames, insertAxis(builder, window, 1)) : frames;
 }
 
-Value transformDirectly(GraphBuilder& builder, Value x, int sign) {
-  const int64_t length = x.shape()[1];
-  const int64_t parts = x.shape()[2];
-  if (length > maxPrimeFactor)
-    unsupported("a transform's length has the prime factor {}, above {}", length, maxPrimeFactor);
-  const Shape shape = {length * parts, length * 2};
-  const Tensor table = Tensor::generate({x.dtype(), shape}, [&](int64_t i) {
-    const int64_t row = i / shape[1];
-    const int64_t column = i % shape[1];
-    // An imaginary input is a quarter of a turn ahead.
-    return rootOfUnity(4 * (row / parts) * (column / 2) + row % parts * sign * length, 4 * length, sign, column % 2);
-  });
-  const Value product =
-      builder.matmul(builder.reshape(x, {x.shape()[0], shape[0]}), builder.constant(table), {x.dtype()});
-  return builder.reshape(product, {x.shape()[0], length, 2});
+/// Real or complex x[lines, n, parts] times complex factors[..., n, 2].
+Value timesComplex(GraphBuilder& builder, Value x, Value factors) {
+  if (x.shape()[2] == 1) return builder.map(std::multiplies(), x, factors);
+  const Value minusIm = builder.map(std::negate(), complexPart(builder, factors, 1));
+  const Value timesI = builder.concat({minusIm, complexPart(builder, factors, 0)}, factors.rank() - 1);
+  return builder.map([](Expr re, Expr im, Expr a, Expr b) { return re * a + im * b; }, complexPart(builder, x, 0),
+                     complexPart(builder, x, 1), factors, timesI);
 }
 
-/// Multiplies x[rows, a, b, 2] by the root of unity of order A * B to the power a * b.
-Value twiddle(GraphBuilder& builder, Value x, int sign) {
-  const Shape shape(x.shape().begin() + 1, x.shape().end());
-  const auto table = [&](int64_t quarterTurns) {
-    const int64_t order = shape[0] * shape[1];
-    return builder.constant(Tensor::generate({x.dtype(), shape}, [&](int64_t i) {
-      return rootOfUnity(4 * (i / 2 / shape[1]) * (i / 2 % shape[1]) + quarterTurns * sign * order, 4 * order, sign,
-                         i % 2);
-    }));
+/// Bluestein's method: as nk = (n^2 + k^2 - (k - n)^2) / 2, a transform of any length is a convolution with a chirp,
+/// which longer transforms with small factors can compute.
+Value transformByChirp(GraphBuilder& builder, Value x, int64_t length, bool inverse) {
+  int64_t longer = 2 * length;
+  while (longer % 16 != 0 || !hasSmallFactors(longer)) ++longer;
+  const auto chirp = [&](int64_t n, int64_t part, int sign) {
+    const double angle =
+        sign * std::numbers::pi * static_cast<double>(n * n % (2 * length)) / static_cast<double>(length);
+    return part == 0 ? std::cos(angle) : std::sin(angle);
   };
-  return builder.map([](Expr real, Expr imaginary, Expr a, Expr b) { return real * a + imaginary * b; },
-                     builder.sliceAxis(x, 3, 0, 1), builder.sliceAxis(x, 3, 1, 1), table(0), table(1));
+  const int sign = inverse ? 1 : -1;
+  const Value factors = builder.constant(Tensor::generate(
+      {x.dtype(), {length, 2}}, [&](int64_t i) { return Scalar::ofReal(DType::F64, chirp(i / 2, i % 2, sign)); }));
+  const Value filter = builder.constant(Tensor::generate({x.dtype(), {1, longer, 2}}, [&](int64_t i) {
+    const int64_t n = std::min(i / 2, longer - i / 2);
+    return Scalar::ofReal(DType::F64, n < length ? chirp(n, i % 2, -sign) / static_cast<double>(longer) : 0);
+  }));
+
+  const Value ahead = timesComplex(builder, x, builder.sliceAxis(factors, 0, 0, x.shape()[1]));
+  const Value product = timesComplex(builder, transformLines(builder, ahead, FourierKind::Forward, longer),
+                                     transformLines(builder, filter, FourierKind::Forward, longer));
+  const Value convolved = transformLines(builder, product, FourierKind::Inverse, longer);
+  return timesComplex(builder, builder.sliceAxis(convolved, 1, 0, length), factors);
+}
+
+/// Each bin that has a mirror image counts twice.
+Value invertThroughComplex(GraphBuilder& builder, Value x, op::Fourier transform) {
+  const auto weigh = [&](const Expr& value, const Expr& bin) {
+    return select(equal(bin, 0) | equal(bin * 2, transform.length), value, value * 2);
+  };
+  const Value weighted = builder.map(weigh, x, positions(builder, DType::I32, transform.size, 1, 3));
+  transform.kind = FourierKind::Inverse;
+  return complexPart(builder, fourierTransform(builder, weighted, transform), 0);
+}
+
+Value halveThroughComplex(GraphBuilder& builder, Value x, op::Fourier transform, Value window) {
+  const FourierKind wanted = std::exchange(transform.kind, FourierKind::Forward);
+  const Value half = builder.sliceAxis(fourierTransform(builder, x, transform, window), 2, 0, transform.length / 2 + 1);
+  if (wanted == FourierKind::Half) return half;
+  return builder.map([](const Expr& re, const Expr& im) { return re * re + im * im; }, complexPart(builder, half, 0),
+                     complexPart(builder, half, 1));
 }
 
 }  // namespace
 
-/// A long transform is split into two of about the square root's length (Cooley-Tukey).
-Value fourierTransform(GraphBuilder& builder, Value x, int sign) {
-  const int64_t rows = x.shape()[0];
-  const int64_t length = x.shape()[1];
-  if (length > maxLength) unsupported("a transform of length {} is too long", length);
-  auto inner = static_cast<int64_t>(std::sqrt(static_cast<double>(length)));
-  while (inner > 1 && length % inner != 0) --inner;
-  if (length <= maxDirectLength || inner == 1) return transformDirectly(builder, x, sign);
+Value fourierTransform(GraphBuilder& builder, Value x, const op::Fourier& transform, Value window) {
+  const bool isDirect = hasSmallFactors(transform.length);
+  if (transform.length > (isDirect ? 4 : 1) * longestTransform)
+    unsupported("a transform of length {} is too long", transform.length);
+  if (isDirect && (!transform.isReal() || (transform.length % 2 == 0 && (transform.isInverse() || x.shape()[2] == 1))))
+    return builder.add(transform, window ? GraphBuilder::Values{x, window} : GraphBuilder::Values{x}).result();
+  if (transform.kind == FourierKind::InverseHalf) return invertThroughComplex(builder, x, transform);
+  if (transform.isReal()) return halveThroughComplex(builder, x, transform, window);
 
-  const auto swapped = [&](Value grid) { return builder.transpose(grid, {0, 2, 1, 3}); };
-  const auto alongAxis1 = [&](Value grid) {
-    const Shape& shape = grid.shape();
-    const Value lines = builder.reshape(swapped(grid), {rows * shape[2], shape[1], shape[3]});
-    return builder.reshape(fourierTransform(builder, lines, sign), {rows, shape[2], shape[1], 2});
-  };
-  const Value half =
-      twiddle(builder, alongAxis1(builder.reshape(x, {rows, length / inner, inner, x.shape()[2]})), sign);
-  return builder.reshape(swapped(alongAxis1(half)), {rows, length, 2});
+  const Value lines = cutFrames(builder, x, transform, window);
+  return builder.reshape(transformByChirp(builder, lines, transform.length, transform.isInverse()),
+                         {x.shape()[0], transform.frames().outputExtent(x.shape()[1]), transform.length, 2});
+}
+
+Value transformLines(GraphBuilder& builder, Value x, op::Fourier::Kind kind, int64_t length) {
+  const bool needsBins = kind == FourierKind::InverseHalf;
+  const int64_t size = needsBins ? length / 2 + 1 : std::clamp<int64_t>(x.shape()[1], 1, length);
+  const Dims more{0, size - x.shape()[1], needsBins ? 2 - x.shape()[2] : 0};
+  const Value lines = builder.pad(x, {0, 0, 0}, more, Scalar());
+  return mergeAxes(builder, fourierTransform(builder, lines, {kind, length, size}), 0, 2);
 }
 
 }  // namespace ingot

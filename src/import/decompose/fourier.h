@@ -4,8 +4,11 @@
 
 namespace ingot {
 
-/// The discrete Fourier transform, unscaled, with exp(sign * 2 pi i ...) as its kernel. From real or complex floats
-/// x[rows, length, 1 or 2] to complex ones, [rows, length, 2].
-Value fourierTransform(GraphBuilder& builder, Value x, int sign);
+/// `op::Fourier` on floats, for any length and any frame that is not longer. The window may be null.
+Value fourierTransform(GraphBuilder& builder, Value x, const op::Fourier& transform, Value window = {});
+
+/// The same for whole lines, from x[lines, samples, parts] to [lines, bins, parts]. They are first cropped, or padded
+/// with zeros, to what the length needs.
+Value transformLines(GraphBuilder& builder, Value x, op::Fourier::Kind kind, int64_t length);
 
 }  // namespace ingot

@@ -28,20 +28,6 @@ int64_t knownLength(const Call& call, int index) {
   return length;
 }
 
-Value withLength(GraphBuilder& builder, Value x, int64_t length) {
-  return padAxis(builder, x, 1, 0, length - x.shape()[1], Scalar());
-}
-
-/// The real signal with a given first half of a spectrum: each bin that has a mirror image counts twice.
-Value invertHalfSpectrum(GraphBuilder& builder, Value x, int64_t length) {
-  const int64_t bins = length / 2 + 1;
-  const auto weigh = [&](Expr value, Expr bin) {
-    return select(equal(bin, 0) | equal(bin * 2, length), value, value * 2);
-  };
-  const Value weighted = builder.map(weigh, withLength(builder, x, bins), positions(builder, DType::I32, bins, 1, 3));
-  return builder.sliceAxis(fourierTransform(builder, withLength(builder, weighted, length), 1), 2, 0, 1);
-}
-
 Results dft(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = signalOf(call, 2);
@@ -57,11 +43,10 @@ Results dft(const Call& call) {
   checkMagnitudes({length}, "the transform's length", 1);
 
   const Value lines = moveAxis(builder, x, axis, last);
-  Value rows = mergeAxes(builder, lines, 0, last);
-  rows = inverse && onesided ? invertHalfSpectrum(builder, rows, length)
-                             : fourierTransform(builder, withLength(builder, rows, length), inverse ? 1 : -1);
+  using enum op::Fourier::Kind;
+  const op::Fourier::Kind kind = onesided ? (inverse ? InverseHalf : Half) : (inverse ? Inverse : Forward);
+  Value rows = transformLines(builder, mergeAxes(builder, lines, 0, last), kind, length);
   if (inverse) rows = builder.map([&](Expr value) { return value / length; }, rows);
-  if (onesided && !inverse) rows = withLength(builder, rows, length / 2 + 1);
   const Value result = builder.reshape(rows, joined(part(lines.shape(), 0, last), partFrom(rows.shape(), 1)));
   return builder.cast(moveAxis(builder, result, last, axis), call.input(0).dtype());
 }
@@ -74,18 +59,9 @@ Results stft(const Call& call) {
   const int64_t step = knownLength(call, 1);
   const int64_t length = call.hasInput(3) ? knownLength(call, 3) : call.inputOfRank(2, 1).shape()[0];
   checkMagnitudes({length}, "the frame's length", 1);
-  const int64_t count = WindowAxis{.size = length, .stride = step}.outputExtent(x.shape()[1]);
-
-  const Value samples =
-      builder.map([&](Expr frame, Expr i) { return frame * step + i; }, positions(builder, DType::I32, count, 0, 2),
-                  positions(builder, DType::I32, length, 1, 2));
-  Value frames = builder.gather(x, samples, 1);
-  if (call.hasInput(2)) {
-    frames = builder.map(std::multiplies(), frames, builder.reshape(widen(builder, call.input(2)), {length, 1}));
-  }
-  const int64_t bins = call.flag("onesided", true) ? length / 2 + 1 : length;
-  const Value spectra = withLength(builder, fourierTransform(builder, mergeAxes(builder, frames, 0, 2), -1), bins);
-  return builder.cast(builder.reshape(spectra, {x.shape()[0], count, bins, 2}), call.input(0).dtype());
+  const Value window = call.hasInput(2) ? builder.reshape(widen(builder, call.input(2)), {length}) : Value();
+  const auto kind = call.flag("onesided", true) ? op::Fourier::Kind::Half : op::Fourier::Kind::Forward;
+  return builder.cast(fourierTransform(builder, x, {kind, length, length, step}, window), call.input(0).dtype());
 }
 
 DType outputType(const Call& call) { return dtypeOfCode(call.integer("output_datatype", 1)); }
@@ -133,11 +109,11 @@ Results melWeightMatrix(const Call& call) {
 
 constexpr Operator signalTable[] = {
     {"BlackmanWindow", blackmanWindow, "output_datatype periodic"},
-    {"DFT", dft, "axis<20 inverse onesided", "The length's prime factors must be at most 2048."},
+    {"DFT", dft, "axis<20 inverse onesided"},
     {"HammingWindow", hammingWindow, "alpha>=29 beta>=29 output_datatype periodic"},
     {"HannWindow", hannWindow, "output_datatype periodic"},
     {"MelWeightMatrix", melWeightMatrix, "output_datatype"},
-    {"STFT", stft, "onesided", "As DFT."},
+    {"STFT", stft, "onesided"},
 };
 
 }  // namespace

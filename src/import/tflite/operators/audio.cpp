@@ -36,24 +36,16 @@ Results audioSpectrogram(Operation& op) {
   const Shape result = {shape[1], shape[0] < size ? 0 : (shape[0] - size) / stride + 1, length / 2 + 1};
   if (elementCount(result) == 0) return builder.constant(Tensor::filled(result, Scalar::ofReal(DType::F32, 0)));
 
-  const Value samples =
-      builder.map([&](const Expr& frame, const Expr& i) { return frame * stride + i; },
-                  builder.iota({DType::I32, {result[1], 1}}, 0), builder.iota({DType::I32, {size}}, 0));
   const Value window = realTable(builder, 1, size, [&](double /*row*/, double i) {
     return 0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / static_cast<double>(size));
   });
-  const Value frames = builder.map(std::multiplies<Expr>(),
-                                   builder.gather(builder.transpose(op.floatInput(0), {1, 0}), samples, 1), window);
-  const Value padded = builder.pad(builder.reshape(frames, {result[0] * result[1], size, 1}), {0, 0, 0},
-                                   {0, length - size, 0}, Scalar());
-  const Value spectra = builder.sliceAxis(fourierTransform(builder, padded, -1), 1, 0, result[2]);
+  const Value channels = builder.reshape(builder.transpose(op.floatInput(0), {1, 0}), {shape[1], shape[0], 1});
+  const Value powers =
+      builder.reshape(fourierTransform(builder, channels, {op::Fourier::Kind::Power, length, size, stride},
+                                       builder.reshape(window, {size})),
+                      result);
   const bool squared = options.find("magnitude_squared").value_or(0) != 0;
-  const auto strength = [&](const Expr& real, const Expr& imaginary) {
-    const Expr power = real * real + imaginary * imaginary;
-    return squared ? power : sqrt(power);
-  };
-  return builder.reshape(
-      builder.map(strength, builder.sliceAxis(spectra, 2, 0, 1), builder.sliceAxis(spectra, 2, 1, 1)), result);
+  return squared ? powers : builder.map([](const Expr& power) { return sqrt(power); }, powers);
 }
 
 /// [bins, bands]: triangles that overlap by half, evenly spaced in mels.

@@ -31,18 +31,16 @@ Results realFourier2d(Operation& op) {
   Shape shape(x.shape().begin(), x.shape().end() - 2);
   const int64_t images = elementCount(shape);
   const int64_t bins = width / 2 + 1;
-  Dims after(shape.size(), 0);
-  after.insert(after.end(), {height - x.shape()[x.rank() - 2], width - x.shape().back()});
-  const Value padded = builder.pad(x, Dims(x.rank(), 0), after, Scalar());
+  const Value padded = padAxis(builder, x, x.rank() - 2, 0, height - x.shape()[x.rank() - 2], Scalar());
 
-  Value spectrum = builder.sliceAxis(
-      fourierTransform(builder, builder.reshape(padded, {images * height, width, 1}), -1), 1, 0, bins);
+  Value spectrum = transformLines(builder, builder.reshape(padded, {images * height, x.shape().back(), 1}),
+                                  op::Fourier::Kind::Half, width);
   if (height > 1) {
     const auto swapped = [&](Value grid, int64_t a, int64_t b) {
       return builder.transpose(builder.reshape(grid, {images, a, b, 2}), {0, 2, 1, 3});
     };
     const Value columns = builder.reshape(swapped(spectrum, height, bins), {images * bins, height, 2});
-    spectrum = swapped(fourierTransform(builder, columns, -1), bins, height);
+    spectrum = swapped(transformLines(builder, columns, op::Fourier::Kind::Forward, height), bins, height);
   }
   shape.insert(shape.end(), {height, bins});
   return builder.reshape(packComplex(builder, spectrum), shape);

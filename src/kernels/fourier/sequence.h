@@ -1,0 +1,34 @@
+#pragma once
+
+#include "graph/butterflies.h"
+#include "kernels/val.h"
+
+namespace ingot {
+
+/// Both parts are scalars, or vectors of one length.
+using ComplexVal = fft::Complex<Val>;
+
+/// Complex numbers in memory. Integers are int32 in registers.
+class ComplexSequence {
+ public:
+  static ComplexSequence inPairs(Val first) { return {first, 0}; }
+  /// All the real parts and then all the imaginary ones, which vectors need not take apart.
+  static ComplexSequence inPlanes(Val first, int64_t count) { return {first, count}; }
+
+  /// Those from `index` on.
+  ComplexSequence operator+(ValOrNumber index) const;
+  ComplexVal load(int lanes) const;
+  void store(const ComplexVal& z) const;
+
+ private:
+  ComplexSequence(Val first, int64_t plane) : first_(first), plane_(plane) {}
+
+  Val first_;
+  int64_t plane_;
+};
+
+ComplexVal reversed(const ComplexVal& z);
+/// Takes `chunk` lanes from each in turn.
+ComplexVal woven(std::span<const ComplexVal> parts, int chunk);
+
+}  // namespace ingot
