@@ -23,9 +23,11 @@ Expr converted(Expr x, const PortFormat& from, const PortFormat& to) {
   if (signedLike(from) == signedLike(to)) return cast(to.dtype, cast(DType::U8, x) ^ halfOfAByte);
   if (from.quantization) x = (cast(DType::F32, x) - from.quantization->zeroPoint) * from.quantization->scale;
   if (!to.quantization) return cast(to.dtype, x);
-  const Expr steps = cast(DType::F32, x) / to.quantization->scale;
-  const Expr whole = to.quantization->tiesToEven ? roundEven(steps) : cast(DType::F32, roundToInteger(steps));
-  return cast(to.dtype, whole + to.quantization->zeroPoint);
+  const auto [scale, zero, tiesToEven] = *to.quantization;
+  x = cast(DType::F32, x);
+  if (!tiesToEven && sizeOf(to.dtype) <= 2 && scale >= 0x1p-100)
+    return saturate(nearestOfHalves(x / (scale / 2), to.dtype), fullRange(to.dtype, zero));
+  return cast(to.dtype, (tiesToEven ? roundEven(x / scale) : cast(DType::F32, roundToInteger(x / scale))) + zero);
 }
 
 Value convertPort(GraphBuilder& builder, Value x, const PortFormat& from, const PortFormat& to) {

@@ -73,6 +73,12 @@ Expr roundToInteger(const Expr& x) {
   return cast(DType::I32, x + select(x < 0, -almostHalf, almostHalf));
 }
 
+Expr nearestOfHalves(const Expr& halves, DType stored) {
+  const int64_t reach = int64_t{4} << 8 * sizeOf(stored);
+  const Expr whole = clamp(cast(DType::I32, halves), -reach, reach - 1);
+  return (whole + (whole >> 31) + 1) >> 1;
+}
+
 QuantizedRange fullRange(DType dtype, int64_t zeroPoint) {
   return {dtype, zeroPoint, Scalar::lowest(dtype).integer(), Scalar::highest(dtype).integer()};
 }

@@ -25,6 +25,9 @@ DType rescalingType(double largest, FixedPointScale scale);
 /// A float32 `x` as the nearest int32, with ties away from zero.
 Expr roundToInteger(const Expr& x);
 
+/// `roundToInteger` of half of `halves`, as far as a `stored` type of up to 16 bits tells. It compares no floats.
+Expr nearestOfHalves(const Expr& halves, DType stored);
+
 /// How a real number is stored, and the stored values that may occur.
 struct QuantizedRange {
   DType dtype = DType::I8;

@@ -130,6 +130,15 @@ def test_logic(ingot):
     m.check(ingot)
 
 
+def test_quantize_without_a_float_unit(ingot):
+    m = Model()
+    for format in (Format("int8", 0.1, -3), Format("uint8", 0.25, 200), Format("int16", 0.0007)):
+        halves = np.float32(np.r_[1:530, 65530:65540] * np.float64(np.float32(format.scale)) / 2).view(np.int32)
+        near = (halves[:, None] + np.arange(-2, 3, dtype=np.int32)).view(np.float32).ravel()
+        m.case("QUANTIZE", [m.given(F32, np.r_[near, -near, 0, 1e-42, 1e5, -1e5])], format)
+    m.check(ingot, target="cortex-m0plus")
+
+
 def test_conversions(ingot):
     m = Model()
     real = m.given(F32, np.append(np.arange(-300, 300) / 8, [np.nextafter(np.float32(0.125), 0), 1e5, -1e5]))

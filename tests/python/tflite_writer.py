@@ -188,10 +188,10 @@ class Model(Subgraph):
             results.append([interpreter.get_tensor(index) for index in self.stored.outputs])
         return results
 
-    def check(self, ingot, expected=None):
+    def check(self, ingot, expected=None, target="host"):
         """Compares with LiteRT, or with each step's `expected` outputs. Returns Ingot's."""
         expected = expected or self.reference()
-        results = ingot.run_steps(bytes(self), self.steps)
+        results = ingot.run_steps(bytes(self), self.steps, target=target)
         faults = {}
         for got_all, want_all in zip(results, expected, strict=True):
             for (label, tolerance), got, want in zip(self.cases, got_all, want_all, strict=True):

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -18,15 +17,15 @@ struct Dequantized {
   Value zero;
 
   bool isPerTensor() const { return scale.rank() == 0 && zero.rank() == 0; }
-};
-
-/// real = clamp(sum * scale, low, high), for the integer sum of a convolution or matrix product.
-struct ScaledSum {
-  Value sum;
-  Value scale;
-  double largestSum = 0;  ///< A bound on its magnitude.
-  double low = -std::numeric_limits<double>::infinity();
-  double high = std::numeric_limits<double>::infinity();
+  /// Whether the scale and the zero point stay the same along this axis and all later ones.
+  bool isAlikeFrom(int axis) const {
+    for (const Value parameter : {scale, zero}) {
+      for (int later = axis; later < parameter.rank(); ++later) {
+        if (parameter.shape()[later] != 1) return false;
+      }
+    }
+    return true;
+  }
 };
 
 /// What a name in an ONNX graph stands for: a tensor, a sequence, or nothing, as for an input that is left out.
@@ -42,7 +41,8 @@ struct Operand {
   Value value;
   std::optional<Values> sequence;
   std::optional<Dequantized> dequantized;
-  std::optional<ScaledSum> scaledSum;
+  /// For a convolution or a matrix product of integers: its sums, before they are scaled.
+  Value integerSum;
   /// 2 or 4 for an initializer of such integers, which `value` holds as bytes.
   std::optional<int> narrowBits;
 };

@@ -25,30 +25,13 @@ Dequantized quantizeDynamically(GraphBuilder& builder, Value x);
 /// Applies something that only moves or picks elements, to the stored integers where it can.
 Operand rearrange(GraphBuilder& builder, const Operand& x, const std::function<Value(Value)>& move);
 
+/// Gathers the stored integers, with their scales if those vary, so that an embedding table is never widened.
+Operand gatherAlong(GraphBuilder& builder, const Operand& x, Value indices, int axis);
+
 /// Whether both are dequantised with one known scale and zero point.
 bool sameQuantization(GraphBuilder& builder, const Operand& a, const Operand& b);
 
 /// The value of all the elements, if it is known when compiling.
 std::optional<Scalar> knownUniform(GraphBuilder& builder, Value x);
-
-/// A convolution or a matrix product.
-struct Contraction {
-  std::function<Value(Value x, Value filter, const Product&)> apply;
-  /// An axis of the filter that passes to the result, so that a scale along it can be applied after the sum.
-  std::optional<int> filterAxis;
-  /// Where that axis lies in the result, counted from the end: -1 is the last.
-  int resultAxis = -1;
-  /// The filter's leading axes, each position of which has sums of its own.
-  int batchAxes = 0;
-};
-
-/// Uses the stored form of an 8-bit filter, and integer arithmetic if `x` has 8 bits too.
-Operand contract(GraphBuilder& builder, const Operand& x, const Operand& filter, const Contraction& contraction);
-
-/// x + bias. A constant bias joins an integer sum.
-Operand addBias(GraphBuilder& builder, const Operand& x, Value bias);
-
-/// `clamped`, which is `x` clamped to [low, high], with what `x` remembers of an integer sum.
-Operand rememberClamp(const Operand& x, Value clamped, double low, double high);
 
 }  // namespace ingot::onnx

@@ -31,12 +31,6 @@ std::pair<Value, Value> parameters(GraphBuilder& builder, const Shape& shape, co
   return {scale, builder.constant(Tensor::ofIntegers({DType::I32, along}, encoding.zeroPoints))};
 }
 
-/// `roundToInteger` of half of `halves`, for results of up to 16 bits. It takes no comparison of floats.
-Expr nearestOfHalves(const Expr& halves) {
-  const Expr whole = clamp(cast(DType::I32, halves), -(1 << 18), (1 << 18) - 1);
-  return (whole + (whole >> 31) + 1) >> 1;
-}
-
 }  // namespace
 
 bool Encoding::quantized() const { return isInteger(dtype) && sizeOf(dtype) <= 2 && !scales.empty(); }
@@ -102,7 +96,8 @@ Value quantize(GraphBuilder& builder, Value x, const Encoding& encoding) {
   const bool halvesExactly = sizeOf(range.dtype) <= 2 && std::ranges::all_of(scales.constant()->reals(), isFarFromZero);
   return builder.map(
       [&](const Expr& real, const Expr& scale, const Expr& zero) {
-        const Expr steps = halvesExactly ? nearestOfHalves(real / (scale * 0.5)) : roundToInteger(real / scale);
+        const Expr steps =
+            halvesExactly ? nearestOfHalves(real / (scale * 0.5), range.dtype) : roundToInteger(real / scale);
         return cast(range.dtype, clamp(steps, range.low - zero, range.high - zero) + zero);
       },
       x, scales, zeroPoints);

@@ -6,6 +6,8 @@
 #include "graph/interpreter.h"
 #include "kernels/scalar/lookup.h"
 #include "kernels/scalar/rescale_lowering.h"
+#include "kernels/scalar/saturation.h"
+#include "kernels/scalar/soft_quantization.h"
 
 namespace ingot {
 namespace {
@@ -21,7 +23,8 @@ class FormulaLowering {
   }
 
   Formula lower(const Expr& root, const Target& target) {
-    Expr expr = withoutIdleNarrowing(withUnsignedIndices(precomputeConstants(root), bounds_));
+    Expr expr = mergeClamps(withoutIdleNarrowing(withUnsignedIndices(precomputeConstants(root), bounds_)));
+    if (!target.hasFloatUnit(DType::F32)) expr = withSoftQuantization(expr);
     expr = precomputeConstants(lowerRescales(expr, bounds_, target));
     return withUsedOperands(maskShiftAmounts(expr));
   }

@@ -31,15 +31,31 @@ Expr mulHighByUpperWord(const Expr& x, const Expr& multiplier, const Expr& adden
   return cast(DType::I32, (cast(DType::I64, x << 1) * cast(DType::I64, multiplier) + rounding) >> 32);
 }
 
-/// mul_high(x, m) from four 16-bit products, for cores without a long multiply. Needs |x| < 2^29 and m >= 0.
+bool lacksLongMultiply(const Target& target) {
+  return target.architecture == Architecture::Arm && !target.has("thumb2") && target.lanes(DType::I32) == 1;
+}
+
+/// x * m as upper * 2^32 + middle * 2^16 and a rest below 2^16, from four 16-bit products. Needs |x| < 2^29 and m >= 0.
 /// That spares the carries of the general form, and the halves of a constant multiplier are computed in advance.
-Expr smallMulHighByHalves(const Expr& x, const Expr& multiplier) {
+std::pair<Expr, Expr> productByHalves(const Expr& x, const Expr& multiplier) {
   const Expr low = cast(DType::I32, cast(DType::I16, x));
   const Expr high = (x - low) >> 16;
   const Expr multiplierLow = cast(DType::I32, cast(DType::U16, multiplier));
   const Expr multiplierHigh = cast(DType::I32, cast(DType::U16, multiplier >> 16));
-  const Expr middle = high * multiplierLow + low * multiplierHigh + ((low * multiplierLow) >> 16);
-  return ((high * multiplierHigh) << 1) + (((middle >> 14) + 1) >> 1);
+  return {high * multiplierHigh, high * multiplierLow + low * multiplierHigh + ((low * multiplierLow) >> 16)};
+}
+
+Expr smallMulHighByHalves(const Expr& x, const Expr& multiplier) {
+  const auto [upper, middle] = productByHalves(x, multiplier);
+  return (upper << 1) + (((middle >> 14) + 1) >> 1);
+}
+
+/// x * m >> 32 for any x and m, with the carries.
+Expr upperWordByHalves(const Expr& x, const Expr& multiplier) {
+  const Expr lowest = cast(DType::I32, cast(DType::U32, (x & 0xffff) * (multiplier & 0xffff)) >> 16);
+  const Expr first = (x >> 16) * (multiplier & 0xffff) + lowest;
+  const Expr second = (x & 0xffff) * (multiplier >> 16) + (first & 0xffff);
+  return (x >> 16) * (multiplier >> 16) + (first >> 16) + (second >> 16);
 }
 
 /// x * m / 2^31, rounded down to a few places after the binary point.
@@ -77,8 +93,6 @@ class RescaleLowering {
       if (auto expanded = expandSum(x.operands()[0], floor)) return max(*expanded, x.operands()[1]);
     }
     if (auto expanded = expandSum(x, std::nullopt)) return *expanded;
-    const bool roundsOnce = x.op() == ScalarOp::RescaleOnce && bounds(x.operands()[2]).within({-31, -2});
-    if (roundsOnce) return expandSingleRounding(x);
     if (x.operands().empty()) return x;
     std::vector<Expr> operands;
     for (const Expr& operand : x.operands()) operands.push_back(lower(operand));
@@ -89,6 +103,8 @@ class RescaleLowering {
   std::optional<Expr> expandSum(const Expr& sum, std::optional<int64_t> floor) {
     const std::optional<int64_t> zero = rightLiteral(sum, ScalarOp::Add);
     const Expr& rescale = zero ? sum.operands()[0] : sum;
+    if (rescale.op() == ScalarOp::RescaleOnce && bounds(rescale.operands()[2]).within({-31, -2}))
+      return expandSingleRounding(rescale, zero.value_or(0));
     if (rescale.op() != ScalarOp::RescaleTwice) return std::nullopt;
     return expand(rescale, zero.value_or(0), floor && *floor >= zero.value_or(0));
   }
@@ -137,19 +153,36 @@ class RescaleLowering {
   }
 
   /// With a shift of two places or more, the product's lower word cannot matter.
-  Expr expandSingleRounding(const Expr& rescale) {
-    const Expr product =
-        cast(DType::I64, lower(rescale.operands()[0])) * cast(DType::I64, lower(rescale.operands()[1]));
-    const Expr right = -lower(rescale.operands()[2]) - 1;
-    return (cast(DType::I32, product >> 32) + (int32(1) << (right - 1))) >> right;
+  Expr expandSingleRounding(const Expr& rescale, int64_t zero) {
+    const Expr x = lower(rescale.operands()[0]);
+    const Expr multiplier = lower(rescale.operands()[1]);
+    Expr right = -lower(rescale.operands()[2]) - 1;
+    int64_t mostRight = bounds(right).high;
+    Expr product = cast(DType::I32, (cast(DType::I64, x) * cast(DType::I64, multiplier)) >> 32);
+    if (lacksLongMultiply(target_)) {
+      const int64_t magnitude = bounds(multiplier).low < 0 ? INT32_MAX : bounds(rescale.operands()[0]).magnitude();
+      const std::optional<FineProduct> fine = fineProduct(x, multiplier, magnitude, target_);
+      if (fine && mostRight + fine->places < 29) {
+        product = fine->value;
+        right = right + (fine->places + 1);
+        mostRight += fine->places + 1;
+      } else if (magnitude < 1 << 29) {
+        const auto [upper, middle] = productByHalves(x, multiplier);
+        product = upper + (middle >> 16);
+      } else {
+        product = upperWordByHalves(x, multiplier);
+      }
+    }
+    const Expr half = int32(1) << (right - 1);
+    const bool zeroJoins = (std::abs(zero) + 1) << mostRight < 1 << 30;
+    return zeroJoins ? (product + (half + (int32(zero) << right))) >> right : ((product + half) >> right) + zero;
   }
 
   Expr mulHighPlus(const Expr& x, const Expr& multiplier, const Expr& addend, int64_t magnitude) const {
     if (const std::optional<FineProduct> fine = fineProduct(x, multiplier, magnitude, target_))
       return ((fine->value + (1 << (fine->places - 1))) >> fine->places) + addend;
     if (target_.lanes(DType::I32) == 1) {
-      const bool lacksLongMultiply = target_.architecture == Architecture::Arm && !target_.has("thumb2");
-      if (lacksLongMultiply && magnitude < 1 << 29) return smallMulHighByHalves(x, multiplier) + addend;
+      if (lacksLongMultiply(target_) && magnitude < 1 << 29) return smallMulHighByHalves(x, multiplier) + addend;
       if (magnitude < 1 << 30) return mulHighByUpperWord(x, multiplier, addend);
     }
     return mulHigh(x, multiplier) + addend;

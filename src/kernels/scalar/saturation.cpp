@@ -35,6 +35,15 @@ std::optional<Clamp> matchClamp(const Expr& expr) {
   return Clamp{inner[0], inner[1].literal(), expr.operands()[1].literal()};
 }
 
+Expr mergeClamps(const Expr& root) {
+  return transform(root, [](const Expr& part) {
+    const std::optional<Clamp> outer = part.dtype() == DType::I32 ? matchClamp(part) : std::nullopt;
+    const std::optional<Clamp> inner = outer ? matchClamp(outer->x) : std::nullopt;
+    if (!inner) return part;
+    return clamp(inner->x, clamp(inner->low, outer->low, outer->high), clamp(inner->high, outer->low, outer->high));
+  });
+}
+
 // Left alone, LLVM moves a zero point's addition out of the clamp, and no longer finds the instruction.
 Val emitSaturation(Val x, const Clamp& clamp) {
   if (x.dtype() != DType::I32) return {};

@@ -16,6 +16,8 @@ struct Clamp {
 };
 
 std::optional<Clamp> matchClamp(const Expr& expr);
+/// Makes one of two clamps of an int32 in a row.
+Expr mergeClamps(const Expr& root);
 
 /// The clamp of an int32, as one saturating instruction if the target has one for these bounds. Null for other types.
 Val emitSaturation(Val x, const Clamp& clamp);

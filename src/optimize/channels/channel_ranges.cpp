@@ -8,12 +8,12 @@
 namespace ingot::passes {
 namespace {
 
-using Ranges = std::vector<Range>;
+using Ranges = std::vector<ValueRange>;
 
 /// Bounds on a sum whose terms may be added in any order.
 class Sum {
  public:
-  void add(double weight, Range x) {
+  void add(double weight, ValueRange x) {
     if (weight == 0) return;
     const auto [low, high] = std::minmax({weight * x.low, weight * x.high});
     low_ += low;
@@ -21,10 +21,10 @@ class Sum {
     magnitude_ += std::max(std::fabs(low), std::fabs(high));
   }
 
-  Range range(DType accumulator, int64_t terms) const {
-    if (accumulator == DType::F16 || !(magnitude_ < 0x1p53)) return Range::all(accumulator);
+  ValueRange range(DType accumulator, int64_t terms) const {
+    if (accumulator == DType::F16 || !(magnitude_ < 0x1p53)) return ValueRange::all(accumulator);
     const double error = isFloat(accumulator) && low_ != high_ ? magnitude_ * static_cast<double>(terms) * 0x1p-23 : 0;
-    return Range::fitted(accumulator, low_ - error, high_ + error);
+    return ValueRange::fitted(accumulator, low_ - error, high_ + error);
   }
 
  private:
@@ -33,12 +33,12 @@ class Sum {
   double magnitude_ = 0;
 };
 
-Range converted(Range x, DType from, DType to) { return rangeOf(cast(to, Expr::argument(0, from)), {&x, 1}); }
+ValueRange converted(ValueRange x, DType from, DType to) { return rangeOf(cast(to, Expr::argument(0, from)), {&x, 1}); }
 
 Ranges ofProduct(const Node& node, Ranges inputs) {
   const Product& product = productOf(node);
   const auto zero = static_cast<double>(product.inputZero);
-  for (Range& x : inputs) {
+  for (ValueRange& x : inputs) {
     x = converted(x, node.operands[0].dtype(), product.accumulator);
     x = {x.low - zero, x.high - zero};
     if (seesPadding(node)) x = x.joined({0, 0});
@@ -59,16 +59,16 @@ Ranges ofProduct(const Node& node, Ranges inputs) {
 }
 
 /// `padded`: some of the `count` elements may be missing.
-Range ofReduction(Combiner combiner, DType accumulator, Range x, int64_t count, bool padded) {
-  if (combiner == Combiner::Mul) return Range::all(accumulator);
-  if (padded) x = x.joined(Range::of(identityOf(combiner, accumulator)));
+ValueRange ofReduction(Combiner combiner, DType accumulator, ValueRange x, int64_t count, bool padded) {
+  if (combiner == Combiner::Mul) return ValueRange::all(accumulator);
+  if (padded) x = x.joined(ValueRange::of(identityOf(combiner, accumulator)));
   if (combiner != Combiner::Add) return x;
   Sum sum;
   sum.add(static_cast<double>(count), x);
   return sum.range(accumulator, count);
 }
 
-Range ofPool(const op::ReduceWindow& pool, Range x) {
+ValueRange ofPool(const op::ReduceWindow& pool, ValueRange x) {
   for (const WindowAxis& window : pool.window) {
     if (window == WindowAxis()) continue;
     const bool mayBeEmpty = window.dilation > 1 || std::max(window.before, window.after) >= window.size;
@@ -82,7 +82,7 @@ Ranges ofConstant(const Tensor& constant) {
   const int64_t channels = constant.shape().back();
   Ranges ranges;
   for (int64_t position = 0, count = constant.elements(); position < count; ++position) {
-    const Range point = Range::of(constant.at(position));
+    const ValueRange point = ValueRange::of(constant.at(position));
     if (position < channels) ranges.push_back(point);
     ranges[position % channels] = ranges[position % channels].joined(point);
   }
@@ -104,7 +104,7 @@ ChannelRanges::ChannelRanges(const Graph& graph, std::span<const ChannelSet> set
 Ranges ChannelRanges::of(Value value, int64_t channels) const {
   Ranges ranges = value.constant() ? ofConstant(*value.constant()) : ranges_[value.node->id];
   if (ranges.empty()) ranges.push_back(rangeOf(value));
-  ranges.resize(channels, Range(ranges[0]));
+  ranges.resize(channels, ValueRange(ranges[0]));
   return ranges;
 }
 
@@ -128,8 +128,8 @@ Ranges ChannelRanges::beforeExpression(const Node& node) const {
   const Value x = node.operands[0];
   Ranges ranges = of(x, x.shape().back());
   if (node.as<op::Conv>() || node.as<op::MatMul>()) return ofProduct(node, std::move(ranges));
-  for (Range& range : ranges) {
-    if (const auto* pad = node.as<op::Pad>()) range = range.joined(Range::of(pad->value));
+  for (ValueRange& range : ranges) {
+    if (const auto* pad = node.as<op::Pad>()) range = range.joined(ValueRange::of(pad->value));
     if (const auto* pool = node.as<op::ReduceWindow>())
       range = ofPool(*pool, converted(range, x.dtype(), pool->accumulator));
     if (const auto* reduce = node.as<op::Reduce>()) {
@@ -140,7 +140,7 @@ Ranges ChannelRanges::beforeExpression(const Node& node) const {
   }
   if (!node.as<op::Concat>()) return ranges;
   for (Value part : node.operands)
-    std::ranges::transform(ranges, of(part, std::ssize(ranges)), ranges.begin(), &Range::joined);
+    std::ranges::transform(ranges, of(part, std::ssize(ranges)), ranges.begin(), &ValueRange::joined);
   return ranges;
 }
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "graph/value_range.h"
 #include "optimize/channels/channel_sets.h"
-#include "optimize/range.h"
 
 namespace ingot::passes {
 
@@ -14,13 +14,13 @@ class ChannelRanges {
   ChannelRanges(const Graph& graph, std::span<const ChannelSet> sets);
 
   /// For any value; one whose last extent is 1 is repeated.
-  std::vector<Range> of(Value value, int64_t channels) const;
+  std::vector<ValueRange> of(Value value, int64_t channels) const;
 
  private:
-  std::vector<Range> compute(const Node& node) const;
-  std::vector<Range> beforeExpression(const Node& node) const;
+  std::vector<ValueRange> compute(const Node& node) const;
+  std::vector<ValueRange> beforeExpression(const Node& node) const;
 
-  std::vector<std::vector<Range>> ranges_;
+  std::vector<std::vector<ValueRange>> ranges_;
 };
 
 }  // namespace ingot::passes

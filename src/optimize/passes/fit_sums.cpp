@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "graph/interpreter.h"
+#include "graph/value_range.h"
 #include "optimize/formula.h"
 #include "optimize/plane_fit.h"
-#include "optimize/range.h"
 
 namespace ingot::passes {
 namespace {
@@ -30,7 +30,7 @@ std::optional<ByteTerm> byteTermOf(const Expr& term) {
     if (std::ranges::count_if(key.operands(), varies) != 1) return std::nullopt;
     key = Expr(*std::ranges::find_if(key.operands(), varies));
   }
-  const Range range = rangeOf(key, {});
+  const ValueRange range = rangeOf(key, {});
   if (range.isPoint()) return std::nullopt;
   const auto first = static_cast<int64_t>(range.low);
   const Tensor keys = Tensor::generate({key.dtype(), {static_cast<int64_t>(range.high) - first + 1}},
@@ -73,7 +73,7 @@ class Requantization {
   Requantization(const Expr& result, const Expr& sum)
       : dtype_(sum.dtype()),
         function_(cast(DType::I32, replacePart(result.operands()[0], sum, Expr::argument(0, dtype_)))),
-        limits_(Range::all(result.dtype())) {}
+        limits_(ValueRange::all(result.dtype())) {}
 
   /// A float saturates on its way to the result, where an integer would wrap.
   bool wrapsAt(double sum) const { return !isFloat(dtype_) && unclampedAt(sum) != at(sum); }
@@ -104,7 +104,7 @@ class Requantization {
 
   DType dtype_;
   Expr function_;
-  Range limits_;
+  ValueRange limits_;
 };
 
 std::optional<Staircase> staircaseOf(const Expr& result, const Expr& sum, double gain, const ByteTerm& a,

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "optimize/range.h"
+#include "graph/value_range.h"
 #include "optimize/reshaping.h"
 
 namespace ingot::passes {
@@ -61,8 +61,8 @@ Value foldIntoConv(Rewriter& rewriter, const Node& node, op::Conv conv) {
 /// Whether a minimum or maximum prefers every element to the padding, as a maximum does after ReLU with zeros.
 bool alwaysLoses(const Padded& input, const op::ReduceWindow& reduce) {
   if (reduce.accumulator != input.x.dtype()) return false;
-  const Range elements = rangeOf(input.x);
-  const Range padding = Range::of(input.pad.value);
+  const ValueRange elements = rangeOf(input.x);
+  const ValueRange padding = ValueRange::of(input.pad.value);
   if (reduce.combiner == Combiner::Max) return padding.high <= elements.low;
   return reduce.combiner == Combiner::Min && padding.low >= elements.high;
 }

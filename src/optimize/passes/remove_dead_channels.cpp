@@ -101,13 +101,13 @@ class Remover {
   }
 
  private:
-  std::vector<Range> inputRanges(const Node& reader) const {
+  std::vector<ValueRange> inputRanges(const Node& reader) const {
     return ranges_.of(reader.operands[0], reader.operands[0].shape().back());
   }
 
   void markNeeded(const Node& reader, Mask& needed) const {
     Mask foldable;
-    for (Range x : inputRanges(reader)) {
+    for (ValueRange x : inputRanges(reader)) {
       const bool sameAtBorders = !seesPadding(reader) || x.low == static_cast<double>(productOf(reader).inputZero);
       foldable.push_back(x.isPoint() && std::isfinite(x.low) && sameAtBorders);
     }
@@ -120,7 +120,7 @@ class Remover {
   /// What the constant channels among those not `kept` add to each output channel.
   Tensor contribution(const Node& reader, const Mask& kept) const {
     const Product& product = productOf(reader);
-    const std::vector<Range> inputs = inputRanges(reader);
+    const std::vector<ValueRange> inputs = inputRanges(reader);
     Shape shape(reader.results[0].rank(), 1);
     shape.back() = reader.results[0].shape.back();
     std::vector<double> reals(shape.back());

@@ -1,12 +1,10 @@
 #include <cmath>
-#include <limits>
 #include <numbers>
 
 #include "import/axes.h"
 #include "import/onnx/activation.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
-#include "import/onnx/quantized.h"
 
 namespace ingot::onnx {
 namespace {
@@ -22,10 +20,7 @@ Results named(const Call& call) {
   return activate(call, activation);
 }
 
-Results relu(const Call& call) {
-  const Value result = call.builder().map(activationNamed("Relu"), call.input(0));
-  return rememberClamp(call.operand(0), result, 0, std::numeric_limits<double>::infinity());
-}
+Results relu(const Call& call) { return call.builder().map(activationNamed("Relu"), call.input(0)); }
 
 Results celu(const Call& call) {
   const double alpha = call.real("alpha", 1);

@@ -4,9 +4,9 @@
 
 #include "import/axes.h"
 #include "import/onnx/bounds.h"
+#include "import/onnx/contraction.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
-#include "import/onnx/quantized.h"
 #include "import/onnx/windows.h"
 
 namespace ingot::onnx {
@@ -28,7 +28,7 @@ Operand withBias(const Call& call, const Operand& result) {
   const int64_t channels = result.value.shape()[1];
   if (bias.type().elements() != channels)
     invalid("a bias of {} does not suit {} channels", toString(bias.type()), channels);
-  return addBias(call.builder(), result, alongAxis(call.builder(), bias, 1, result.value.rank()));
+  return call.builder().map(std::plus(), result.value, alongAxis(call.builder(), bias, 1, result.value.rank()));
 }
 
 Results conv(const Call& call) {
@@ -46,7 +46,9 @@ Results conv(const Call& call) {
     filter = builder.transpose(filter, joined(axisRange(2, rank), {1, 0}));
     return channelsFirst(builder, convolve(builder, channelsLast(builder, x), filter, window, groups, product));
   };
-  return withBias(call, contract(builder, call.operand(0), call.operand(1), {apply, 0, 1 - rank}));
+  Contraction contraction{apply, 0, 1 - rank};
+  if (groups == input.shape()[1] && groups == call.input(1).shape()[0]) contraction.inputAxis = 1;
+  return withBias(call, contract(builder, call.operand(0), call.operand(1), contraction));
 }
 
 /// An attribute with a number for each spatial axis; some exporters put the batch and the channels first.

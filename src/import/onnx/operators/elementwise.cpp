@@ -51,11 +51,6 @@ Results variadic(const Call& call) {
   return fold(call, Op);
 }
 
-Results add(const Call& call) {
-  if (call.operand(1).scaledSum && call.opset() >= 7) return addBias(call.builder(), call.operand(1), call.input(0));
-  return addBias(call.builder(), call.operand(0), secondOperand(call));
-}
-
 Results mean(const Call& call) {
   return call.builder().map([&](Expr sum) { return sum / call.inputCount(); }, fold(call, ScalarOp::Add));
 }
@@ -153,12 +148,6 @@ Value clipBound(const Call& call, int index, std::string_view attribute, double 
   return call.builder().constant(Scalar::ofReal(call.input(0).dtype(), call.real(attribute, fallback)));
 }
 
-std::optional<double> knownBound(GraphBuilder& builder, Value bound, double fallback) {
-  if (!bound) return fallback;
-  const std::optional<Scalar> value = bound.type().elements() == 1 ? knownUniform(builder, bound) : std::nullopt;
-  return value ? std::optional(value->to(DType::F64).real()) : std::nullopt;
-}
-
 Results clip(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value low = clipBound(call, 1, "min", -FLT_MAX);
@@ -166,9 +155,7 @@ Results clip(const Call& call) {
   Value x = call.input(0);
   if (low) x = builder.map(ingot::max, x, builder.reshape(low, {}));
   if (high) x = builder.map(ingot::min, x, builder.reshape(high, {}));
-  const std::optional<double> knownLow = knownBound(builder, low, -infinity);
-  const std::optional<double> knownHigh = knownBound(builder, high, infinity);
-  return knownLow && knownHigh ? rememberClamp(call.operand(0), x, *knownLow, *knownHigh) : x;
+  return x;
 }
 
 Value castInput(const Call& call, DType dtype) {
@@ -196,7 +183,7 @@ constexpr Operator elementwiseTable[] = {
     {"Abs", unary<ScalarOp::Abs>},
     {"Acos", unary<ScalarOp::Acos>},
     {"Acosh", unary<ScalarOp::Acosh>},
-    {"Add", add, legacyBroadcast},
+    {"Add", binary<ScalarOp::Add>, legacyBroadcast},
     {"And", binary<ScalarOp::And>, legacyBroadcast},
     {"Asin", unary<ScalarOp::Asin>},
     {"Asinh", unary<ScalarOp::Asinh>},

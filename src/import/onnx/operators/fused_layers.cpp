@@ -90,7 +90,7 @@ Results embedAndNormalize(const Call& call) {
   };
   const auto rows = [&](Port table, Value indices) {
     call.inputOfRank(table, 2);
-    return rearrange(builder, parameter(table), [&](Value all) { return builder.gather(all, indices, 0); }).value;
+    return gatherAlong(builder, parameter(table), indices, 0).value;
   };
   const Value at =
       !Quantized && call.hasInput(Positions) ? call.input(Positions) : positions(builder, DType::I32, shape[1], 1, 2);

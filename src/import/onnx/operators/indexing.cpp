@@ -13,7 +13,7 @@ Results gather(const Call& call) {
   GraphBuilder& builder = call.builder();
   const int axis = call.axis(call.input(0).rank(), 0);
   const Value indices = wrapNegativeIndices(builder, call.input(1), {call.input(0).shape()[axis]});
-  return rearrange(builder, call.operand(0), [&](Value x) { return builder.gather(x, indices, axis); });
+  return gatherAlong(builder, call.operand(0), indices, axis);
 }
 
 /// The second input, whose last axis holds coordinates on the data's axes from `firstAxis` on.

@@ -1,7 +1,7 @@
 #include "import/axes.h"
+#include "import/onnx/contraction.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
-#include "import/onnx/quantized.h"
 
 namespace ingot::onnx {
 namespace {
@@ -19,13 +19,14 @@ Value multiply(GraphBuilder& builder, Value a, Value b, const Product& product) 
 
 Results matMul(const Call& call) {
   GraphBuilder& builder = call.builder();
-  call.inputOfMinimumRank(0, 1);
+  const int rowAxis = call.inputOfMinimumRank(0, 1).rank() - 2;
   const int rank = call.inputOfMinimumRank(1, 1).rank();
   const auto apply = [&](Value a, Value b, const Product& product) { return multiply(builder, a, b, product); };
   return contract(builder, call.operand(0), call.operand(1),
                   {.apply = apply,
                    .filterAxis = rank > 1 ? std::optional(rank - 1) : std::nullopt,
-                   .batchAxes = std::max(rank - 2, 0)});
+                   .batchAxes = std::max(rank - 2, 0),
+                   .inputAxis = rank > 1 && rowAxis >= 0 ? std::optional(rowAxis) : std::nullopt});
 }
 
 Value times(GraphBuilder& builder, Value x, double factor) {
@@ -51,7 +52,7 @@ Results gemm(const Call& call) {
   if (broadcastShapes(bias.shape(), result.value.shape()) != result.value.shape()) {
     invalid("a bias of {} does not suit a product of {}", toString(bias.type()), toString(result.value.type()));
   }
-  return addBias(builder, result, times(builder, bias, beta));
+  return builder.map(std::plus(), result.value, times(builder, bias, beta));
 }
 
 /// Each row meets the matrices of the groups that it selects.

@@ -98,7 +98,7 @@ Value integerProduct(const Call& call, std::string_view type, std::array<int64_t
     const Value zero = layOut(builder, zeroPoint(call, 2 + i, x.dtype()), x, zeroAxes[i]);
     factors.push_back(dequantize(builder, {x, builder.constant(Scalar::ofReal(DType::F32, 1)), zero}));
   }
-  return builder.cast(call.delegate(type, factors).scaledSum->sum, DType::I32);
+  return builder.cast(call.delegate(type, factors).integerSum, DType::I32);
 }
 
 Results convInteger(const Call& call) { return integerProduct(call, "Conv", {1, 0}); }

@@ -3,6 +3,7 @@
 
 #include "import/axes.h"
 #include "import/onnx/activation.h"
+#include "import/onnx/contraction.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"
