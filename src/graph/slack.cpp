@@ -8,6 +8,7 @@
 
 #include "graph/builder.h"
 #include "graph/slack_formulas.h"
+#include "graph/sparsity.h"
 #include "graph/walks.h"
 #include "support/overloaded.h"
 
@@ -226,7 +227,12 @@ class SlackBuilder {
     // Winograd's method rounds even a single term.
     bool exact = filter.value.constant() && product.filterZero == 0 && onlyPicks(*filter.value.constant());
     if constexpr (requires { op.window; }) exact = exact && op.window[0].size * op.window[1].size == 1;
-    if (exact && !x.slack) return {};
+    // A NaN or an infinity may or may not meet the zeros of a constant that is mostly those.
+    const auto skipsZeros = [](Value factor, int64_t zero) {
+      return factor.constant() && isMostlyZero(*factor.constant(), zero);
+    };
+    const bool skips = skipsZeros(filter.value, product.filterZero) || skipsZeros(x.value, product.inputZero);
+    if (exact && !x.slack && !skips) return {};
 
     const double share = exact ? 0 : shareOfSum(y);
     Value variance = sumOf(squares(x, product.inputZero, share, 1), squares(filter, product.filterZero, 1, 0));
@@ -235,7 +241,8 @@ class SlackBuilder {
           builder_.map(std::plus(), variance, sumOf(squares(x, product.inputZero, 1, 1), squares(filter, 0, 0, 1)));
     return builder_.map(
         [&](const Expr& v, const Expr& sum) {
-          return unboundedIfNaN(sqrt(v)) + finiteOrZero(abs(asReal(sum))) * share;
+          const Expr slack = unboundedIfNaN(sqrt(v)) + finiteOrZero(abs(asReal(sum))) * share;
+          return skips ? select(equal(sum, sum), slack, Scalar::highest(DType::F64)) : slack;
         },
         variance, y);
   }

@@ -7,8 +7,10 @@
 #include "optimize/bodies.h"
 #include "optimize/passes/crop_results.h"
 #include "optimize/passes/find_normalizations.h"
+#include "optimize/passes/find_powers.h"
 #include "optimize/passes/fit_sums.h"
 #include "optimize/passes/fold_constants.h"
+#include "optimize/passes/fold_frames.h"
 #include "optimize/passes/fold_padding.h"
 #include "optimize/passes/fold_scales.h"
 #include "optimize/passes/fuse_epilogues.h"
@@ -29,6 +31,7 @@
 #include "optimize/passes/simplify_windows.h"
 #include "optimize/passes/sink_concats.h"
 #include "optimize/passes/sink_reshapes.h"
+#include "optimize/passes/swap_factors.h"
 #include "optimize/passes/tabulate.h"
 #include "optimize/passes/trim_loops.h"
 #include "support/error.h"
@@ -47,6 +50,7 @@ class Pipeline {
     cleanUp();
 
     // Shapes and layouts, while every node is still simple.
+    run("swap-factors", swapFactors);
     run("move-transposes", moveTransposes);
     cleanUp();
     run("hoist-slices", hoistSlices);
@@ -56,6 +60,7 @@ class Pipeline {
     cleanUp();
     run("crop-results", cropResults);
     run("fold-padding", foldPadding);
+    run("fold-frames", foldFrames);
     run("simplify-windows", simplifyWindows);
     run("sink-reshapes", sinkReshapes);
     run("sink-concats", sinkConcats);
@@ -66,6 +71,7 @@ class Pipeline {
     run("find-normalizations", findNormalizations);
     run("sink-reshapes", sinkReshapes);
     run("fuse-maps", fuseMaps);
+    run("find-powers", findPowers);
     run("tabulate", tabulate);
     run("fuse-epilogues", fuseEpilogues);
     run("sink-reshapes-of-broadcasts", sinkReshapesOfBroadcasts);

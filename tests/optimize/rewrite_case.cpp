@@ -11,8 +11,10 @@
 #include "optimize/bodies.h"
 #include "optimize/passes/crop_results.h"
 #include "optimize/passes/find_normalizations.h"
+#include "optimize/passes/find_powers.h"
 #include "optimize/passes/fit_sums.h"
 #include "optimize/passes/fold_constants.h"
+#include "optimize/passes/fold_frames.h"
 #include "optimize/passes/fold_padding.h"
 #include "optimize/passes/fold_scales.h"
 #include "optimize/passes/fuse_epilogues.h"
@@ -33,6 +35,7 @@
 #include "optimize/passes/simplify_windows.h"
 #include "optimize/passes/sink_concats.h"
 #include "optimize/passes/sink_reshapes.h"
+#include "optimize/passes/swap_factors.h"
 #include "optimize/passes/tabulate.h"
 #include "optimize/passes/trim_loops.h"
 #include "optimize/pipeline.h"
@@ -47,8 +50,10 @@ using namespace passes;
 const std::map<std::string, Pass> passNamed{
     {"crop-results", cropResults},
     {"find-normalizations", findNormalizations},
+    {"find-powers", findPowers},
     {"fit-sums", fitSums},
     {"fold-constants", foldConstants},
+    {"fold-frames", foldFrames},
     {"fold-padding", foldPadding},
     {"fold-scales", foldScales},
     {"fuse-epilogues", fuseEpilogues},
@@ -71,6 +76,7 @@ const std::map<std::string, Pass> passNamed{
     {"sink-concats", sinkConcats},
     {"sink-reshapes", sinkReshapes},
     {"sink-reshapes-of-broadcasts", sinkReshapesOfBroadcasts},
+    {"swap-factors", swapFactors},
     {"tabulate", tabulate},
     {"trim-loops", trimLoops},
 };

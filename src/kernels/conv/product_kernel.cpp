@@ -6,6 +6,7 @@
 
 #include "kernels/conv/depthwise.h"
 #include "kernels/conv/integer_winograd.h"
+#include "kernels/conv/sparse.h"
 #include "kernels/conv/tiled.h"
 #include "kernels/conv/winograd.h"
 #include "kernels/tiles/helium_depthwise.h"
@@ -63,6 +64,7 @@ std::unique_ptr<ProductKernel> cheapestKernel(const Node& node, const KernelOpti
 std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions& options,
                                           const FilterSharing& sharing) {
   std::unique_ptr<ProductKernel> kernel = cheapestKernel(node, options, sharing);
+  if (std::unique_ptr<Kernel> sparse = makeSparseKernel(node, kernel->price(), options)) return sparse;
   kernel->addConstants(options);
   return kernel;
 }

@@ -9,14 +9,16 @@ namespace {
 
 Expr partOf(const Expr& complex, int part) { return bitcast(DType::F32, cast(DType::U32, complex >> (32 * part))); }
 
+Expr packed(const Expr& real, const Expr& imaginary) {
+  const auto bits = [](const Expr& part) { return cast(DType::U64, bitcast(DType::U32, part)); };
+  return bits(real) | bits(imaginary) << 32;
+}
+
 /// From [..., 2].
 Value packComplex(GraphBuilder& builder, Value x) {
   const int last = x.rank() - 1;
-  const auto bits = [](const Expr& part) { return cast(DType::U64, bitcast(DType::U32, part)); };
-  const Value packed =
-      builder.map([&](const Expr& real, const Expr& imaginary) { return bits(real) | bits(imaginary) << 32; },
-                  builder.sliceAxis(x, last, 0, 1), builder.sliceAxis(x, last, 1, 1));
-  return builder.reshape(packed, withoutAxis(x.shape(), last));
+  const Value numbers = builder.map(packed, builder.sliceAxis(x, last, 0, 1), builder.sliceAxis(x, last, 1, 1));
+  return builder.reshape(numbers, withoutAxis(x.shape(), last));
 }
 
 /// The last two axes are cropped or padded to the given lengths, and the last keeps only its first half.
@@ -48,6 +50,12 @@ Results realFourier2d(Operation& op) {
 
 Value mapComplex(const Operation& op, Expr (*function)(const Expr& real, const Expr& imaginary)) {
   if (!op.encoding(0).complex) invalid("its input is not complex");
+  // Parts that were only packed and reshaped are taken as they were.
+  const Node* source = op.input(0).node;
+  while (source->as<op::Reshape>()) source = source->operands[0].node;
+  const auto* map = source->as<op::Map>();
+  if (map && sameStructure(map->body, packed(Expr::argument(0, DType::F32), Expr::argument(1, DType::F32))))
+    return op.builder.reshape(op.builder.map(function, source->operands[0], source->operands[1]), op.input(0).shape());
   return op.builder.map([&](const Expr& z) { return function(partOf(z, 0), partOf(z, 1)); }, op.input(0));
 }
 

@@ -1,0 +1,16 @@
+// Lets a Fourier transform cut, weigh and pad its own frames, and read int16 samples, so that none of that is stored.
+//
+//   a = map(pcm) { float32(pcm) / 32768 }
+//   b = gather(a, frames, axis=1)
+//   c = map(b, window) { b * window }                     ->    y = fourier(pcm, window / 32768, kind=half, length=512,
+//   d = pad(c, after=[0, 0, 112])                                           size=400, step=160)
+//   y = fourier(d, kind=half, length=512, size=512)
+#pragma once
+
+#include "graph/graph.h"
+
+namespace ingot::passes {
+
+Graph foldFrames(const Graph& graph);
+
+}  // namespace ingot::passes
