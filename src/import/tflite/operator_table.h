@@ -37,6 +37,8 @@ OperatorFamily recurrentOperators();
 OperatorFamily reductionOperators();
 OperatorFamily resizeOperators();
 OperatorFamily shapeOperators();
+OperatorFamily signalBandOperators();
+OperatorFamily signalFrameOperators();
 OperatorFamily signalOperators();
 OperatorFamily slicingOperators();
 
