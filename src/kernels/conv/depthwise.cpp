@@ -125,7 +125,9 @@ class DepthwiseKernel : public ProductKernel {
     const bool sharesRegisters = native == 1 && !target.hasFloatUnit(arithmetic_);
     const int64_t heldWeights = std::min<int64_t>(horizontal_.size, 3);
     const int64_t free = target.registers(arithmetic_) - heldWeights - (sharesRegisters ? 5 : 1);
-    const int64_t most = std::clamp<int64_t>(assemblySpan_ > 0 ? assemblySpan_ : free, 2, goal() == Goal::Size ? 2 : 8);
+    // A scalar core pays for every instruction around the span.
+    const int64_t longest = goal() == Goal::Size ? 2 : sharesRegisters && goal() == Goal::Speed ? 16 : 8;
+    const int64_t most = std::clamp<int64_t>(assemblySpan_ > 0 ? assemblySpan_ : free, 2, longest);
     const auto spanOf = [&](const ProductProblem& use) {
       return static_cast<int>(ceilDiv(use.outputWidth, ceilDiv(use.outputWidth, most)));
     };
@@ -135,7 +137,8 @@ class DepthwiseKernel : public ProductKernel {
     // A short span takes more channels, so that enough sums are in flight.
     const int vectors = assemblySpan_ > 0 || (target.core().inOrder && native > 1)
                             ? 1
-                            : static_cast<int>(std::bit_floor<uint64_t>(most / longestSpan));
+                            : static_cast<int>(std::bit_floor<uint64_t>(
+                                  std::max<int64_t>(std::min<int64_t>(most, 8) / longestSpan, 1)));
     lanes_ = static_cast<int>(std::min<int64_t>(native * std::min(vectors, 4), problem().outputChannels));
     // Every block then takes its inputs in the same pattern.
     while (lanes_ % filtersPerInput() != 0 && filtersPerInput() % lanes_ != 0) --lanes_;
@@ -243,31 +246,51 @@ class DepthwiseKernel : public ProductKernel {
            span.column * (horizontal_.stride * row.image.layout.strides[1]);
   }
 
-  Vals sumRows(const Row& row, const Span& span, Val firstChannel, Val weights, Vals totals) const {
+  /// Whether each row of the window has code of its own, where a loop would add much to its little work.
+  bool writesOutRows() const {
+    if (!core().inOrder || goal() == Goal::Size || isVector_ || vertical_.size > 12) return false;
+    const bool isOneSpan = spanPixels_ == problem().outputWidth && vertical_.size * horizontal_.size <= 9;
+    return (spanPixels_ * horizontal_.size == 1 && innerRows_.size() == problem().outputHeight) ||
+           (isOneSpan && goal() == Goal::Speed && core().codeCacheBytes == 0 && isInteger(arithmetic_));
+  }
+
+  Vals sumEachRow(const Row& row, const Span& span, Val firstChannel, Val weights, Vals totals) const {
     CodeBuilder& code = *weights.builder;
+    const auto addRow = [&](int64_t tap) {
+      return slide(span, originOf(row, span, firstChannel, indexConstant(code, tap)), row.image.layout.strides[1],
+                   weights + tap * horizontal_.size * totals[0].lanes(), totals);
+    };
+    const auto isAlwaysInside = [&](int64_t tap) {
+      const int64_t first = tap * vertical_.dilation - vertical_.before;
+      return first >= 0 && first + (problem().outputHeight - 1) * vertical_.stride < problem().height;
+    };
+    // These go first, so that the bias need not be copied to each sum.
+    for (int64_t tap = 0; tap < vertical_.size; ++tap) {
+      if (isAlwaysInside(tap)) totals = addRow(tap);
+    }
+    for (int64_t tap = 0; tap < vertical_.size; ++tap) {
+      if (isAlwaysInside(tap)) continue;
+      const Val inputRow = row.top + tap * vertical_.dilation;
+      totals =
+          code.branch(asUnsigned(inputRow) < problem().height, [&] { return addRow(tap); }, [&] { return totals; });
+    }
+    return totals;
+  }
+
+  Vals sumRows(const Row& row, const Span& span, Val firstChannel, Val weights, Vals totals) const {
+    if (writesOutRows()) return sumEachRow(row, span, firstChannel, weights, totals);
     const int64_t pixelStride = row.image.layout.strides[1];
     const int64_t rowWeights = horizontal_.size * totals[0].lanes();
     const bool wraps = row.image.layout.ring.has_value();
     totals.push_back(weights + row.firstTap * rowWeights);
     if (!wraps) totals.push_back(originOf(row, span, firstChannel, row.firstTap));
-    const auto addRow = [&](Val tap, const Vals& before) {
+    totals = weights.builder->loop(row.firstTap, row.endTap, 1, totals, [&](Val tap, const Vals& before) {
       const Val inputs = wraps ? originOf(row, span, firstChannel, tap) : before.back();
       Vals after = slide(span, inputs, pixelStride, before[span.count], {before.begin(), before.begin() + span.count});
-      after.push_back(before[span.count] + rowWeights);
-      if (!wraps) after.push_back(inputs + vertical_.dilation * row.image.layout.strides[0]);
+      after.push_back(pinned(before[span.count] + rowWeights));
+      if (!wraps) after.push_back(pinned(inputs + vertical_.dilation * row.image.layout.strides[0]));
       return after;
-    };
-    // A window of one column has so little work in a row that a loop would double it.
-    const bool writesOut = core().inOrder && goal() != Goal::Size && !isVector_ && span.count * horizontal_.size == 1 &&
-                           vertical_.size <= 12 && innerRows_.size() == problem().outputHeight;
-    for (int64_t tap = 0; writesOut && tap < vertical_.size; ++tap) totals = addRow(indexConstant(code, tap), totals);
-    if (!writesOut) {
-      totals = code.loop(row.firstTap, row.endTap, 1, totals, [&](Val tap, const Vals& before) {
-        Vals after = addRow(tap, before);
-        for (Val& pointer : std::span(after).subspan(span.count)) pointer = pinned(pointer);
-        return after;
-      });
-    }
+    });
     totals.resize(span.count);
     return totals;
   }
