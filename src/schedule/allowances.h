@@ -1,7 +1,7 @@
 #pragma once
 
 #include <span>
-#include <vector>
+#include <unordered_map>
 
 #include "kernels/kernel.h"
 
@@ -15,7 +15,10 @@ struct Allowance {
   int64_t flashBytes = 0;
 };
 
-/// By node id, for nodes that run in this order. `options.spareFlashBytes` go to those that save most for each byte.
-std::vector<Allowance> allowancesOf(std::span<const Node* const> order, const KernelOptions& options);
+using Allowances = std::unordered_map<const Node*, Allowance>;
+
+/// For a model's nodes, which run in this order, and those of their bodies, which get no RAM.
+/// `options.spareFlashBytes` go to those that save most for each byte.
+Allowances allowancesOf(std::span<const Node* const> order, const KernelOptions& options);
 
 }  // namespace ingot

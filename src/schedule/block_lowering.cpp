@@ -77,8 +77,7 @@ Block BlockLowering::lower() && {
 
 void BlockLowering::selectKernels() {
   const auto require = [&](Value value, LayoutNeed need) { needs_[value] = std::max(needs_[value], need); };
-  const auto allowances =
-      depth_ == 0 ? allowancesOf(order_, builder_.options()) : std::vector<Allowance>(kernels_.size());
+  builder_.noteOrder(order_);
   const FusedGathers fused(graph_, order_, builder_.options().target);
   std::erase_if(order_, [&](const Node* node) { return fused.contains(*node); });
   for (const Node* node : order_) {
@@ -86,8 +85,8 @@ void BlockLowering::selectKernels() {
                                   op::Pad, op::Concat, op::Loop, op::If>(*node)) {
       continue;
     }
-    kernels_[node->id] = fused.feeds(*node) ? makeGatheringMapKernel(*node, fused, builder_.options())
-                                            : builder_.kernelFor(*node, allowances[node->id]);
+    kernels_[node->id] =
+        fused.feeds(*node) ? makeGatheringMapKernel(*node, fused, builder_.options()) : builder_.kernelFor(*node);
     const Kernel& kernel = *kernels_[node->id];
     for (size_t i = 0; i < node->results.size(); ++i) require(node->result(static_cast<int>(i)), kernel.outputNeed());
     for (const KernelInput& input : kernel.inputs()) {

@@ -14,7 +14,13 @@ Layer layerOf(const Kernel& kernel, const TensorType& result, std::vector<std::s
   return {std::move(sources), kernel.description(), kernel.facts().kind, result, kernel.facts().macs};
 }
 
-std::unique_ptr<Kernel> ProgramBuilder::kernelFor(const Node& node, const Allowance& allowance) const {
+void ProgramBuilder::noteOrder(std::span<const Node* const> order) {
+  if (!allowances_) allowances_ = allowancesOf(order, options_);
+}
+
+std::unique_ptr<Kernel> ProgramBuilder::kernelFor(const Node& node) const {
+  const auto found = allowances_->find(&node);
+  const Allowance allowance = found == allowances_->end() ? Allowance{} : found->second;
   KernelOptions options = options_;
   options.spareBytes = allowance.ramBytes;
   options.spareFlashBytes = allowance.flashBytes;

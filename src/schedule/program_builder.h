@@ -24,7 +24,9 @@ class ProgramBuilder {
   const KernelOptions& options() const { return options_; }
   Program& program() { return program_; }
 
-  std::unique_ptr<Kernel> kernelFor(const Node& node, const Allowance& allowance) const;
+  /// The first block to be lowered is the model's, whose order settles what every kernel may spend.
+  void noteOrder(std::span<const Node* const> order);
+  std::unique_ptr<Kernel> kernelFor(const Node& node) const;
 
   View activation(const std::vector<std::string>& sources, const TensorType& type);
   /// Equal constants share a buffer.
@@ -48,6 +50,7 @@ class ProgramBuilder {
   Program& program_;
   KernelOptions options_;
   const SharedFilters* sharedFilters_;
+  std::optional<Allowances> allowances_;
   ConstantIndex constants_;
 };
 
