@@ -37,7 +37,8 @@ constexpr Core cortexM4{.codeCacheBytes = 1 << 10,
 constexpr Core cortexM55{.timings = {.divide = 10, .furtherWord = 0.5, .branch = 1, .vectorBeats = 2}};
 
 /// 32-bit RISC-V and Xtensa, which have a cache in front of a serial flash.
-constexpr Core smallRisc{.cyclesPerByte = 0.1,
+constexpr Core smallRisc{.flashCacheBytes = 16 << 10,
+                         .cyclesPerByte = 0.1,
                          .timings = {.multiplyAdd = 2, .longMultiply = 2, .divide = 20, .branch = 2}};
 
 /// Eight or sixteen bits wide. An operation counts as on 32 bits.

@@ -44,6 +44,8 @@ struct Core {
   std::optional<DataCaches> caches;
   /// A longer loop waits for its instructions; 0 if none does.
   int64_t codeCacheBytes = 0;
+  /// Of a cache in front of the flash, from which a small layer's weights are read again without a wait.
+  int64_t flashCacheBytes = 0;
   /// The wait for a byte that no cache holds, on a common chip at its full clock.
   double cyclesPerByte = 0;
   Timings timings;

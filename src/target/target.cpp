@@ -47,7 +47,11 @@ int integerRegisters(const Target& target) {
     case Architecture::AArch64: return 29;
     case Architecture::Arm:
       return target.has("mclass") && !target.has("thumb2") ? 8 : target.has("reserve-r9") ? 13 : 14;
-    case Architecture::RiscV: return target.has("e") ? 12 : 28;
+    case Architecture::RiscV: {
+      int count = target.has("e") ? 12 : 28;
+      for (int number = 5; number < 32; ++number) count -= target.has(fmt::format("reserve-x{}", number));
+      return count - target.has("reserve-x1");
+    }
     default: return 12;
   }
 }

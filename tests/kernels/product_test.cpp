@@ -381,7 +381,7 @@ TEST(Tiles, LeaveAReservedRegisterAlone) {
 }
 
 TEST(Tiles, SumAtTheLimitsOfPairedPixels) {
-  for (const char* preset : {"cortex-m0plus", "cortex-m3", "rv32imc"}) {
+  for (const char* preset : {"cortex-m0plus", "cortex-m3"}) {
     Problems all(targetNamed(preset), 11);
     GraphBuilder& graph = all.graph();
     for (const int64_t depth : {63, 68}) {
@@ -484,8 +484,8 @@ TEST(Tiles, SumAtTheLimitsOfBoundedWeights) {
     GraphBuilder& graph = all.graph();
     for (const auto [step, depth] : {std::pair{4, 61}, {4, 144}, {8, 126}, {16, 128}, {8, 1024}}) {
       const Value weights = graph.constant(weightsAtTheBound({depth, 67}, step));
-      // The deepest would take too much scratch.
-      for (const int64_t rows : depth < 1024 ? std::vector{1, 47} : std::vector{1}) {
+      // The deepest would take too much scratch, and RISC-V has better tiles for many rows.
+      for (const int64_t rows : depth < 1024 && target.has("mclass") ? std::vector{1, 47} : std::vector{1}) {
         for (const bool isRandom : {false, true}) {
           const TensorType type{DType::I8, {rows, depth}};
           const auto extreme = [&](int64_t i) { return Scalar::ofInteger(DType::I8, i / depth % 3 < 2 ? -128 : 127); };

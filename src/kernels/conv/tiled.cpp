@@ -49,6 +49,8 @@ class TiledKernel : public ProductKernel {
     return input == imageInput ? overwritesImage_ : ProductKernel::canOverwrite(input);
   }
 
+  int64_t extraFlashBytes() const override { return tile_->extraFlashBytes(); }
+
   void addConstants(const KernelOptions& options) override {
     if (CompressedWeights::suit(problem(), options.target)) compressed_.emplace(problem(), *tile_, *this, options);
     if (problem().sharesWeights && !compressed_) weightsInput_ = addInput(packWeights(options.target));

@@ -16,7 +16,12 @@ std::vector<std::string> numbered(char prefix, int first, int last, int step = 1
   return names;
 }
 
-std::vector<std::string> registersOf(Assembly::Kind kind) {
+std::vector<std::string> registersOf(Assembly::Kind kind, const Target& target) {
+  if (target.architecture == Architecture::RiscV) {
+    std::vector<std::string> names = numbered('x', 5, target.has("e") ? 15 : 31);
+    names.emplace_back("x1");
+    return names;
+  }
   switch (kind) {
     case Assembly::Kind::Low: return numbered('r', 0, 7);
     case Assembly::Kind::High: return numbered('r', 8, 13);
@@ -39,13 +44,9 @@ Unrolling unroll(int64_t steps, int64_t most) {
   return {steps % most, most, steps / most};
 }
 
-Assembly::Assembly(CodeBuilder& code) : code_(code) {
-  if (code.target().has("reserve-r9")) taken_.emplace_back("r9");
-}
-
 std::string Assembly::findFree(Kind kind) const {
-  for (const std::string& name : registersOf(kind)) {
-    if (std::ranges::find(taken_, name) == taken_.end()) return name;
+  for (const std::string& name : registersOf(kind, code_.target())) {
+    if (std::ranges::find(taken_, name) == taken_.end() && !code_.target().has("reserve-" + name)) return name;
   }
   return {};
 }

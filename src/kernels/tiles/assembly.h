@@ -19,8 +19,9 @@ struct Unrolling {
 /// With at most `most` steps in a body, and no head if a nearly as long body divides them.
 Unrolling unroll(int64_t steps, int64_t most);
 
-/// One block of inline assembly for 32-bit Arm. It serves where a tile needs every register, and LLVM would spill some.
-/// Registers are handed out by name, since LLVM's allocator gives up on a block that leaves it none to spare.
+/// One block of inline assembly for 32-bit Arm or RISC-V. It serves where a tile needs every register, and LLVM would
+/// spill some. Registers are handed out by name, since LLVM's allocator gives up on a block that leaves it none to
+/// spare.
 class Assembly {
  public:
   /// Formats as the register's name.
@@ -34,7 +35,7 @@ class Assembly {
   enum class Kind : uint8_t { Any, Low, High, Even, Odd, Link, Float, Vector };
 
   /// It leaves alone the registers that the target reserves.
-  explicit Assembly(CodeBuilder& code);
+  explicit Assembly(CodeBuilder& code) : code_(code) {}
 
   /// Its contents are lost after the block.
   Register temporary(Kind kind = Kind::Any);
@@ -58,8 +59,9 @@ class Assembly {
     Register pointer;
     int64_t offset = 0;
   };
-  /// Words, back to back: on a Cortex-M3 or M4 each but the first then takes one cycle. Short encodings come in pairs,
-  /// since a wide instruction that lies across two words of code can take a cycle more.
+  /// This and the next two are for Arm. Words, back to back: on a Cortex-M3 or M4 each but the first then takes one
+  /// cycle. Short encodings come in pairs, since a wide instruction that lies across two words of code can take a cycle
+  /// more.
   void loadWords(std::span<const Load> loads);
   /// With a wide instruction, or three and the help of `spare`.
   void add(const Register& to, const Register& from, int64_t amount, const Register& spare);

@@ -18,14 +18,14 @@ constexpr int64_t outlierBytes = 4;
 
 }  // namespace
 
-std::shared_ptr<const BoundedWeights> BoundedWeights::of(const ProductProblem& problem, int depth, Reach reach,
+std::shared_ptr<const BoundedWeights> BoundedWeights::of(const ProductProblem& problem, int depth,
                                                          const KernelOptions& options) {
   const Target& target = options.target;
   const PatchShape patch = problem.patch();
   const int64_t positions = patch.runs() * roundUp(patch.length, depth);
   if (!isByteProduct(problem, DType::I8) || options.goal == Goal::Size || problem.groups != 1 ||
       problem.stagesWeights || !target.core().runsFromFlash || target.core().caches || positions == 0 ||
-      positions >= 1 << 16 || CompressedWeights::suit(problem, target)) {
+      positions >= 1 << 14 || CompressedWeights::suit(problem, target)) {
     return nullptr;
   }
   auto weights = std::make_shared<BoundedWeights>();
@@ -39,7 +39,7 @@ std::shared_ptr<const BoundedWeights> BoundedWeights::of(const ProductProblem& p
       kept.push_back(static_cast<int8_t>(bytes[k * problem.outputChannels + channel]));
       if ((k + 1) % patch.length == 0) kept.resize(roundUp(std::ssize(kept), depth));
     }
-    if (!weights->takeOutliers(channel, reach)) return nullptr;
+    if (!weights->takeOutliers(channel)) return nullptr;
   }
   // Shared weights lie in blocks of one size.
   if (problem.sharesWeights && weights->outlierCount_ > 0) return nullptr;
@@ -49,11 +49,11 @@ std::shared_ptr<const BoundedWeights> BoundedWeights::of(const ProductProblem& p
   return added <= std::max(problem.groupWeightBytes() / 6, fewBytes) ? weights : nullptr;
 }
 
-bool BoundedWeights::takeOutliers(int64_t channel, Reach reach) {
+bool BoundedWeights::takeOutliers(int64_t channel) {
   constexpr int mostInStep = (halfOfLowerHalf - 1) / 128;
   std::vector<int8_t>& kept = kept_[channel];
   const auto magnitude = [](int8_t weight) { return std::abs(weight); };
-  const auto gain = [&](int64_t k) { return reach == Reach::All || k % 4 >= 2 ? magnitude(kept[k]) : 0; };
+  const auto gain = [&](int64_t k) { return k % 4 >= 2 ? magnitude(kept[k]) : 0; };
   for (int64_t first = 0; first < std::ssize(kept); first += depth_) {
     const auto step = kept.begin() + first;
     while (std::transform_reduce(step, step + depth_, 0, std::plus(), magnitude) > mostInStep) {
@@ -68,12 +68,13 @@ bool BoundedWeights::takeOutliers(int64_t channel, Reach reach) {
 
 double BoundedWeights::cyclesOfOutliers(int channels, const Work& addOne, const Core& core) const {
   if (outlierCount_ == 0) return 0;
-  const double ofOne = cyclesOf(addOne, core) + cyclesOf({.simple = 3, .loads = 2, .branches = 1}, core);
+  const double ofOne = cyclesOf(addOne, core) + cyclesOf({.simple = 2, .loads = 2, .branches = 1}, core);
   const double perChannel = static_cast<double>(outlierCount_) / static_cast<double>(kept_.size());
   return channels * (cyclesOf({.simple = 2, .loads = 1, .branches = 0.5}, core) + perChannel * ofOne);
 }
 
-void BoundedWeights::pack(StreamWriter& stream, int64_t first, int count, int added) const {
+void BoundedWeights::pack(StreamWriter& stream, int64_t first, int count, int added,
+                          const std::function<int64_t(int64_t)>& placeOf) const {
   const auto append = [&](DType dtype, int64_t value) {
     stream.append(Tensor::filled({1}, Scalar::ofInteger(dtype, value)), 0);
   };
@@ -92,7 +93,7 @@ void BoundedWeights::pack(StreamWriter& stream, int64_t first, int count, int ad
   stream.endSection();
   for (const std::vector<Outlier>& list : lists) {
     for (const auto [position, weight] : list) {
-      append(DType::U16, position);
+      append(DType::U16, placeOf(position));
       append(DType::I16, weight);
     }
   }

@@ -10,14 +10,11 @@ inline constexpr int64_t halfOfLowerHalf = 1 << 15;
 
 /// Constant 8-bit weights in steps of `depth`, each of whose products with any signed bytes sum to less than 2^15.
 /// Trained weights are mostly small enough. From a step that is not, the largest are taken out and listed as outliers,
-/// for the tile to add one by one. The stream is then of no fixed length.
+/// for the tile to add one by one, which it can for the last two of each four. The stream is then of no fixed length.
 class BoundedWeights {
  public:
-  /// Which of each four weights the tile can add on their own.
-  enum class Reach : uint8_t { All, LastTwo };
-
   /// Null if the problem does not suit, or if it has too many outliers.
-  static std::shared_ptr<const BoundedWeights> of(const ProductProblem& problem, int depth, Reach reach,
+  static std::shared_ptr<const BoundedWeights> of(const ProductProblem& problem, int depth,
                                                   const KernelOptions& options);
 
   int depth() const { return depth_; }
@@ -25,10 +22,12 @@ class BoundedWeights {
   double cyclesOfOutliers(int channels, const Work& addOne, const Core& core) const;
 
   /// Appends the bytes [step][channel][depth], with `added` to each, and then the outliers. A run is whole steps.
-  void pack(StreamWriter& stream, int64_t first, int count, int added) const;
+  /// `placeOf` maps an outlier's position, in elements of whole steps, to what the tile is told: at most four times
+  /// that.
+  void pack(StreamWriter& stream, int64_t first, int count, int added,
+            const std::function<int64_t(int64_t)>& placeOf) const;
 
-  /// `position` counts the elements of whole steps.
-  using AddOutlier = std::function<Vals(Val position, Val weight, const Vals& sums)>;
+  using AddOutlier = std::function<Vals(Val place, Val weight, const Vals& sums)>;
   /// Updates each channel's sums, and moves `stream` from the start of the outliers to their end.
   void addOutliers(Val& stream, std::span<Vals> channels, const AddOutlier& add) const;
 
@@ -39,7 +38,7 @@ class BoundedWeights {
   };
 
   /// False if a step is too large even without all that is in reach.
-  bool takeOutliers(int64_t channel, Reach reach);
+  bool takeOutliers(int64_t channel);
 
   int depth_ = 0;
   /// For each channel.

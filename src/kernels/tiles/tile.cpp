@@ -39,10 +39,10 @@ double totalCost(const Tile& tile, const ProductProblem& problem, const KernelOp
 Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
   Tiles tiles;
   for (const auto add : {addX86Tiles, addNeonTiles, addHeliumTiles, addArmDspTiles, addArmv6mTiles, addArmv7mTiles,
-                         addPixelPairTiles, addWeightWordTiles, addVfpTiles, addPortableTiles})
+                         addPixelPairTiles, addSharedWordTiles, addWeightWordTiles, addVfpTiles, addPortableTiles})
     add(problem, options, tiles);
   std::erase_if(tiles, [&](const auto& tile) {
-    if (problem.packsFilter && !tile->packing(1)) return true;
+    if ((problem.packsFilter && !tile->packing(1)) || tile->extraFlashBytes() > options.spareFlashBytes) return true;
     // With staged weights, a tile would prepare its patches again for each block.
     if (tile->scratchBytes() > 0) return problem.stagesWeights || problem.isPrepared;
     return problem.isPrepared &&
@@ -80,8 +80,12 @@ double Tile::cyclesOfPixels(int64_t pixels, const Core& core) const {
   if (!core.caches) {
     const int64_t constants = channels * problem_.finishing.constants;
     ofConstants = cyclesOf(Work{.loads = 1} * (static_cast<double>(constants) / shape_.lanes), core);
+    const int64_t bytes = problem_.groupWeightBytes() + extraFlashBytes() / problem_.groups + 4 * constants;
+    // The cache also holds the code. What it keeps is fetched once, by the first tile.
+    const bool isKept = bytes <= core.flashCacheBytes / 4 * 3;
     if (problem_.weights && !problem_.stagesWeights)
-      ofConstants += cyclesToFetch(problem_.groupWeightBytes() + 4 * constants, core);
+      ofConstants += cyclesToFetch(bytes, core) *
+                     (isKept ? std::min(shape_.pixels / static_cast<double>(problem_.pixels()), 1.0) : 1);
   }
   return overBlocks(pixels, shape_.pixels, [&](int count) {
     return ofConstants + preparationCycles(count, core) +

@@ -83,6 +83,8 @@ class Tile {
 
   /// The weights in the form that `pack` takes them.
   virtual Tensor storedWeights() const = 0;
+  /// What `pack` writes beyond the weights' own bytes, for the sake of speed.
+  virtual int64_t extraFlashBytes() const { return 0; }
   /// Appends those of channels [first, first + count) to the stream.
   virtual void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const = 0;
 
@@ -161,6 +163,7 @@ void addArmDspTiles(const ProductProblem& problem, const KernelOptions& options,
 void addArmv6mTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addArmv7mTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addPixelPairTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+void addSharedWordTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addWeightWordTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addHeliumTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addVfpTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);

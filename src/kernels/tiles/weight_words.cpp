@@ -33,19 +33,25 @@ class WeightWordTile : public Tile {
   }
 
   bool packsLike(const Tile& other) const override {
-    return Tile::packsLike(other) && depth() == static_cast<const WeightWordTile&>(other).depth();
+    if (!Tile::packsLike(other)) return false;
+    const auto& words = static_cast<const WeightWordTile&>(other);
+    return depth() == words.depth() && gathers_ == words.gathers_;
   }
 
   Tensor storedWeights() const override { return {}; }
 
   void pack(StreamWriter& stream, const Tensor&, int64_t first, int count) const override {
-    weights_->pack(stream, first, count, addedToBytes);
+    weights_->pack(stream, first, count, addedToBytes, [&](int64_t position) {
+      // The lowest bytes of a word's two factors are x2 and x3.
+      return gathers_ ? 4 * (position / depth() * pixelWords() + position % depth() / 4 * 2 + position % 2) : position;
+    });
   }
 
   int64_t scratchBytes() const override { return gathers_ ? steps() * shape().pixels * pixelWords() * 4 : 0; }
 
   double cycles(int pixels, int channels, const Core& core) const override {
-    const Work outlier{.simple = 4, .multiplyAdds = 1.0 * pixels, .loads = 1, .furtherWords = pixels - 1.0};
+    const Work outlier{
+        .simple = pixels == 1 ? 1.0 : 3.0, .multiplyAdds = 1.0 * pixels, .loads = 1, .furtherWords = pixels - 1.0};
     const double making = gathers_ ? 0 : cyclesOf(workOfWord * (steps() * depth() / 4.0), core);
     return making + cyclesOf(workOfStep(pixels, channels) * steps(), core) +
            cyclesOf(Work{.simple = 2, .branches = 1} * unrolling().trips, core) +
@@ -88,13 +94,14 @@ class WeightWordTile : public Tile {
     std::vector<Vals> channels;
     for (auto first = state.begin(); first + 1 != state.end(); first += pixels)
       channels.emplace_back(first, first + pixels);
-    weights_->addOutliers(stream, channels, [&](Val position, Val weight, Vals sums) {
-      if (!gathers_) return Vals{sums[0] + emitCast(load(inputs + position), DType::I32) * weight};
-      // The lowest bytes of a word's two factors are x2 and x3.
-      const Val inStep = ((position >> 1) & (depth() / 2 - 2)) + (position & 1);
-      const Val at = pinned(inputs + (quotient(position, depth()) * (pixels * pixelWords()) + inStep));
+    weights_->addOutliers(stream, channels, [&](Val place, Val weight, Vals sums) {
+      // `place` is in bytes, and as if there were one pixel.
+      const int64_t stepBytes = 4 * pixelWords();
+      const Val at =
+          reinterpret(inputs, DType::I8) + (pixels == 1 ? place : place + (place & -stepBytes) * (pixels - 1));
+      const Val first = pixels == 1 ? at : pinned(at);
       for (int64_t pixel = 0; pixel < pixels; ++pixel) {
-        const Val x = load(reinterpret(at + pixel * pixelWords(), DType::I8));
+        const Val x = load(first + pixel * stepBytes);
         sums[pixel] = pinned(sums[pixel] + emitCast(x, DType::I32) * weight);
       }
       return sums;
@@ -327,7 +334,7 @@ void addOnePixelTiles(const ProductProblem& problem, int channels, const std::sh
 }
 
 void addThumb2WordTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
-  const auto weights = BoundedWeights::of(problem, 4, BoundedWeights::Reach::LastTwo, options);
+  const auto weights = BoundedWeights::of(problem, 4, options);
   if (!weights) return;
   const int registers = options.target.registers(DType::I32);
   for (int channels = 2; channels + Thumb2ChannelsTile::otherRegisters <= registers; ++channels)
@@ -348,7 +355,7 @@ void addWeightWordTiles(const ProductProblem& problem, const KernelOptions& opti
     return;
   }
   for (const int depth : {4, 8, 16}) {
-    const auto weights = BoundedWeights::of(problem, depth, BoundedWeights::Reach::LastTwo, options);
+    const auto weights = BoundedWeights::of(problem, depth, options);
     if (!weights) return;
     for (int channels = 2; channels <= std::min<int64_t>(problem.outputChannels, 10) &&
                            PlainWordTile::registers(channels, depth) <= target.registers(DType::I32);
