@@ -2,13 +2,13 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.20...3.25)
 
 # ingot_add_model(LIBRARY MODEL file [TARGET preset] [NAME name] [OPTIMIZE speed|ram|size] [WRAPPER] [SEPARATE_WEIGHTS]
-#                 [SIGNATURE name] [FLAGS flag...] [DEPENDS file...])
+#                 [SIGNATURE name] [THEN file...] [FEED input=output...] [FLAGS flag...] [DEPENDS file...])
 #
 # Compiles a model into the static library LIBRARY. What links that can include NAME.h, and with WRAPPER
 # NAME_instance.h. The bundle's files are in the folder that the library's property INGOT_BUNDLE_DIR names.
 function(ingot_add_model library)
   cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS" "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE"
-    "FLAGS;DEPENDS")
+    "THEN;FEED;FLAGS;DEPENDS")
   _ingot_check_arguments()
   if(NOT DEFINED arg_NAME)
     string(MAKE_C_IDENTIFIER "${library}" arg_NAME)
@@ -35,6 +35,15 @@ function(ingot_add_model library)
     list(APPEND flags --wrapper)
     list(APPEND files "${stem}_instance.c" "${stem}_instance.h")
   endif()
+
+  foreach(model IN LISTS arg_THEN)
+    cmake_path(ABSOLUTE_PATH model)
+    list(APPEND arg_FLAGS --then "${model}")
+    list(APPEND arg_DEPENDS "${model}")
+  endforeach()
+  foreach(feed IN LISTS arg_FEED)
+    list(APPEND arg_FLAGS --feed "${feed}")
+  endforeach()
 
   # The command is a thin layer, which need not change when the compiler does.
   get_target_property(compiler_library Ingot::compiler INGOT_LIBRARY)

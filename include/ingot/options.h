@@ -13,10 +13,13 @@
 #include "ingot/custom_operator_options.h"
 #include "ingot/debug_options.h"
 #include "ingot/glow_options.h"
+#include "ingot/model_source.h"
 #include "ingot/object_options.h"
 #include "ingot/port_options.h"
 
 namespace ingot {
+
+struct ChainedModel;
 
 /// Fixes what a model leaves open.
 struct ModelOptions {
@@ -30,6 +33,18 @@ struct ModelOptions {
   PortOptions ports;
   GlowModelOptions glow;
   std::string signature;  ///< Of a TFLite model; by default the first.
+  /// Models that follow this one, in order, within the same entry.
+  std::vector<ChainedModel> then;
+};
+
+/// A model that takes outputs of those before it. The chain's inputs are those that nothing feeds, and its outputs are
+/// those that feed nothing.
+struct ChainedModel {
+  ModelSource model;
+  ModelOptions options;
+  /// An input of this model, and the output that feeds it. Without any, an output feeds the input of the same name, or
+  /// else the only output feeds the only input.
+  std::vector<std::pair<std::string, std::string>> feeds;
 };
 
 /// A preset, or else a triple; with neither, this machine. The other fields adjust it, in LLVM's terms.

@@ -14,7 +14,7 @@ from . import _native
 from ._compile import compile, compile_entries, dump, dump_after, inspect, outline, passes, targets
 from ._errors import Error, ExternalError, InternalError, InvalidError, UnsupportedError, UsageError
 from ._facts import BundleInfo, DeclaredTensor, EntryInfo, ModelInfo, ModelOutline, Plan, TargetInfo, TensorInfo
-from ._options import CompileOptions, LoadOptions, ModelOptions
+from ._options import ChainOptions, CompileOptions, LoadOptions, ModelOptions
 from ._planner import Buffer, Overlap, plan, verify_plan
 from ._run import Model, load, load_bundle
 
@@ -22,6 +22,7 @@ __version__ = _native.version
 __all__ = [
     "Buffer",
     "BundleInfo",
+    "ChainOptions",
     "CompileOptions",
     "DeclaredTensor",
     "EntryInfo",

@@ -5,7 +5,7 @@ from typing import Literal, TypedDict
 
 from numpy.typing import ArrayLike
 
-from ._source import Path
+from ._source import Path, Source
 
 Form = Literal["object", "assembly", "llvm-ir", "bitcode", "static-library", "shared-library"]
 Tool = Path | Sequence[Path]
@@ -28,10 +28,22 @@ class ModelOptions(TypedDict, total=False):
     """The C function for each unknown operator."""
     custom_op_results: Mapping[str, str] | None
     """Types of their results that the model does not declare, such as "float32:1x4"."""
+    then: "Chained | list[Chained] | None"
+    """Models that take the outputs of those before them, within the same function."""
     float_inputs: bool | None
     """Quantised inputs are float32, and the bundle converts."""
     float_outputs: bool | None
     uint8_as_int8: bool | None
+
+
+class ChainOptions(ModelOptions, total=False):
+    """How a model of `then` is read."""
+
+    feeds: Mapping[str, str] | None
+    """An input, and the earlier output that feeds it. By default, that of its name or the only one."""
+
+
+Chained = Source | tuple[Source, ChainOptions]
 
 
 class LoadOptions(ModelOptions, total=False):

@@ -76,12 +76,6 @@ T argument(const char* name, nb::handle value) {
   return withContext(name, [&] { return as<T>(value); });
 }
 
-ModelSource sourceOf(nb::handle model) {
-  if (!PyBytes_Check(model.ptr())) return argument<std::filesystem::path>("model", model);
-  const auto* start = reinterpret_cast<const std::byte*>(PyBytes_AsString(model.ptr()));
-  return ModelSource::fromBytes({start, start + PyBytes_Size(model.ptr())});
-}
-
 void raiseInPython(const std::exception_ptr& thrown, void* /*payload*/) {
   constexpr const char* classes[] = {"InvalidError", "UnsupportedError", "ExternalError", "UsageError",
                                      "InternalError"};

@@ -104,6 +104,11 @@ struct Reader<decltype(CompileOptions::progress)> {
   }
 };
 
+template <>
+struct Reader<std::vector<ChainedModel>> {
+  static void read(nb::handle value, std::vector<ChainedModel>& result);
+};
+
 namespace {
 
 /// Sets a field from its keyword, unless that is absent or None.
@@ -147,9 +152,24 @@ void takeModelOptions(Keywords& take, ModelOptions& options) {
   take("states", options.states);
   take("custom_ops", options.customOperators.functions);
   take("custom_op_results", options.customOperators.results);
+  take("then", options.then);
   take("float_inputs", options.ports.floatInputs);
   take("float_outputs", options.ports.floatOutputs);
   take("uint8_as_int8", options.ports.uint8AsInt8);
+}
+
+/// A model, or a pair of one and its options.
+ChainedModel chainedModelOf(nb::handle value) {
+  const bool isPair = PyTuple_Check(value.ptr());
+  if (isPair && (nb::len(value) != 2 || !nb::isinstance<nb::dict>(value[1])))
+    expected("a model, a pair of one and a dict of options, or a list of those", value);
+  const nb::object model = isPair ? nb::object(value[0]) : nb::borrow(value);
+  ChainedModel link{sourceOf(nb::module_::import_("ingot._source").attr("path_or_bytes")(model))};
+  Keywords take(isPair ? nb::cast<nb::dict>(value[1]) : nb::dict());
+  takeModelOptions(take, link.options);
+  take("feeds", link.feeds);
+  take.refuseOthers();
+  return link;
 }
 
 void takeLoadOptions(Keywords& take, CompileOptions& options) {
@@ -210,6 +230,17 @@ Options optionsFrom(const nb::dict& given, void (*takeAll)(Keywords&, Options&))
 }
 
 }  // namespace
+
+void Reader<std::vector<ChainedModel>>::read(nb::handle value, std::vector<ChainedModel>& result) {
+  if (!PyList_Check(value.ptr())) return result.push_back(chainedModelOf(value));
+  for (const nb::object& item : itemsOf(value)) result.push_back(chainedModelOf(item));
+}
+
+ModelSource sourceOf(nb::handle model) {
+  if (!PyBytes_Check(model.ptr())) return withContext("model", [&] { return as<std::filesystem::path>(model); });
+  const auto* start = reinterpret_cast<const std::byte*>(PyBytes_AsString(model.ptr()));
+  return ModelSource::fromBytes({start, start + PyBytes_Size(model.ptr())});
+}
 
 ModelOptions modelOptionsFrom(const nb::dict& keywords) { return optionsFrom(keywords, takeModelOptions); }
 CompileOptions loadOptionsFrom(const nb::dict& keywords) { return optionsFrom(keywords, takeLoadOptions); }

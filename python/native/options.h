@@ -14,6 +14,8 @@ struct RaisedByCallback {
   std::exception_ptr exception;
 };
 
+/// From a path or bytes.
+ModelSource sourceOf(nanobind::handle model);
 ModelOptions modelOptionsFrom(const nanobind::dict& keywords);
 CompileOptions loadOptionsFrom(const nanobind::dict& keywords);
 CompileOptions compileOptionsFrom(const nanobind::dict& keywords);

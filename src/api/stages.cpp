@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/chain.h"
 #include "bundle/debug/callbacks.h"
 #include "codegen/codegen.h"
 #include "glow/options.h"
@@ -51,6 +52,7 @@ TensorInfo infoOf(const Port& port, std::span<const DeclaredTensor> declared = {
 }  // namespace
 
 ImportedModel importWith(const ModelSource& model, const ModelOptions& options) {
+  if (!options.then.empty()) return importChain(model, options);
   ImportOptions importing{.dimensions = options.dimensions,
                           .inputShapes = options.inputShapes,
                           .inputValues = options.inputValues,

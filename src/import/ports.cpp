@@ -30,13 +30,13 @@ Expr converted(Expr x, const PortFormat& from, const PortFormat& to) {
   return cast(to.dtype, (tiesToEven ? roundEven(x / scale) : cast(DType::F32, roundToInteger(x / scale))) + zero);
 }
 
+}  // namespace
+
 Value convertPort(GraphBuilder& builder, Value x, const PortFormat& from, const PortFormat& to) {
   // Where one side has no scale, the stored numbers are all that the two can share.
   if (from == to || (from.dtype == to.dtype && (!from.quantization || !to.quantization))) return x;
   return builder.map([&](const Expr& element) { return converted(element, from, to); }, x);
 }
-
-}  // namespace
 
 Value addConvertedInput(GraphBuilder& builder, const std::string& name, const TensorType& type,
                         const std::optional<Quantization>& quantization, const ImportOptions& options) {

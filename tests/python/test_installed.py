@@ -48,6 +48,19 @@ def test_the_firmware_example(prefix, tmp_path):
     assert "firmware: it is a 3" in build(project, "run")
 
 
+def test_the_audio_example(prefix, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    copy_example("digits", tmp_path)
+    project = copy_example("audio", tmp_path)
+    configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
+    for retrains in (False, True):
+        if retrains:
+            tool(sys.executable, "make_models.py", cwd=project)
+        printed = build(project, "run")
+        assert "Compiling the model" in printed
+        assert re.findall(r"played (\w+), heard \1 ", printed) == ["noise", "steady", "rising", "falling"]
+
+
 def test_the_stream_example(prefix, tmp_path):
     project = copy_example("stream", tmp_path)
     configure(project, f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_CXX_FLAGS=-Wall -Wextra")

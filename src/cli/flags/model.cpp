@@ -83,13 +83,23 @@ void addCustomResult(ModelOptions& options, const std::string& text) {
   options.customOperators.results[flag.name()] = flag.value();
 }
 
+void addFeed(ModelOptions& chain, const std::string& text) {
+  const Assignment flag(text, "--feed INPUT=OUTPUT");
+  flag.require(!flag.value().empty());
+  if (chain.then.empty()) usageError("--feed is for the model of a --then, so it must follow that");
+  chain.then.back().feeds.emplace_back(flag.name(), flag.value());
+}
+
+/// How a file is read is said after it, so in a chain such a flag is for the last so far.
+ModelOptions& ofLastModel(ModelOptions& chain) { return chain.then.empty() ? chain : chain.then.back().options; }
+
 }  // namespace
 
 void addModelFlags(Command& command, const std::function<ModelOptions&()>& options) {
-  const auto into = [&](auto add) { return [=](const std::string& text) { add(options(), text); }; };
+  const auto into = [&](auto add) { return [=](const std::string& text) { add(ofLastModel(options()), text); }; };
   command.group = "Model";
   command.addRepeatable("--signature", "NAME", "Take this signature of a TFLite model, not the first",
-                        [=](const std::string& name) { options().signature = name; });
+                        [=](const std::string& name) { ofLastModel(options()).signature = name; });
   command.addRepeatable("--dim", "SYMBOL=N", "Fix a symbolic dimension", into(addDimension));
   command.addRepeatable("--input-shape", "NAME=1x3x48x192", "Fix an input's shape", into(addInputShape));
   command.addRepeatable("--input-value", "NAME=16000", "Turn an input into a constant", into(addInputValue));
@@ -100,6 +110,10 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
   command.addRepeatable("--custom-op-result", "NAME=float32:1x4",
                         "Give the type of a custom operator's result, by the tensor's or the operator's name",
                         into(addCustomResult));
+  command.addRepeatable("--then", "MODEL", "Pass the outputs on to this model; the flags above may follow for it",
+                        [=](const std::string& path) { options().then.push_back({path}); });
+  command.addRepeatable("--feed", "IN=OUT", "Say which output an input of that model takes",
+                        [=](const std::string& text) { addFeed(options(), text); });
   const auto addPortSwitch = [&](const char* name, const char* description, bool PortOptions::* field) {
     command.add(Flag::Kind::Switch, name, "", description, [=](const std::string&) { options().ports.*field = true; });
   };

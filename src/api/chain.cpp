@@ -1,0 +1,48 @@
+#include "api/chain.h"
+
+#include <algorithm>
+
+#include "api/shared_variables.h"
+#include "api/stages.h"
+#include "import/chain.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+/// What the model leaves open is taken from the outputs that feed it, unless the options say otherwise.
+ModelOptions withFedShapes(const ChainedModel& link, const ModelChain& chain) {
+  ModelOptions options = link.options;
+  if (!options.dimensions.empty()) return options;
+  std::vector<DeclaredTensor> inputs = outline(link.model, options).inputs;
+  std::erase_if(inputs, [&](const DeclaredTensor& input) {
+    const auto isMeant = [&](const auto& given) {
+      return given.first == input.name || given.first == input.signatureName;
+    };
+    return std::ranges::any_of(options.states, isMeant) || std::ranges::any_of(options.inputValues, isMeant) ||
+           std::ranges::any_of(options.inputShapes, isMeant);
+  });
+  options.inputShapes.merge(chain.shapesFor(inputs, link.feeds));
+  return options;
+}
+
+}  // namespace
+
+ImportedModel importChain(const ModelSource& first, const ModelOptions& options) {
+  ModelChain chain(options.ports);
+  SharedVariables variables;
+  const auto append = [&](const ModelSource& source, const ModelOptions& own, const Feeds& feeds) {
+    ImportedModel model = importWith(source, own);
+    variables.add(source.path(), infoOf(model), model.graph);
+    if (!source.contents()) model.externalFiles.push_back(source.path());
+    withContext(source.path().string(), [&] { chain.append(source.path().stem().string(), std::move(model), feeds); });
+  };
+  ModelOptions ofFirst = options;
+  ofFirst.then.clear();
+  ofFirst.ports = {};
+  append(first, ofFirst, {});
+  for (const ChainedModel& link : options.then) append(link.model, withFedShapes(link, chain), link.feeds);
+  return std::move(chain).finish();
+}
+
+}  // namespace ingot

@@ -1,0 +1,54 @@
+// Several models as one graph, in which outputs of the earlier feed inputs of the later.
+#pragma once
+
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "graph/builder.h"
+#include "import/import.h"
+
+namespace ingot {
+
+/// An input, and the output that feeds it.
+using Feeds = std::vector<std::pair<std::string, std::string>>;
+
+class ModelChain {
+ public:
+  /// The chain's own inputs and outputs are converted as `ports` says.
+  explicit ModelChain(const PortOptions& ports) : options_{.ports = ports} {}
+
+  /// For the next model, the shapes of those among `inputs` that are open and will be fed.
+  std::map<std::string, Shape> shapesFor(std::span<const DeclaredTensor> inputs, const Feeds& feeds) const;
+  /// `name` goes before those of its ports and states that are taken. Without `feeds`, an output feeds the input of
+  /// its name, or else the last model's only output feeds the only input.
+  void append(const std::string& name, ImportedModel model, const Feeds& feeds);
+  /// The outputs are those that feed nothing.
+  ImportedModel finish() &&;
+
+ private:
+  struct Output {
+    Port port;
+    std::string signatureName;
+    std::string model;
+    bool feeds = false;
+  };
+
+  /// For each input, the position of its output. It stays silent about mistakes.
+  std::vector<std::optional<size_t>> match(std::span<const DeclaredTensor> inputs, const Feeds& feeds) const;
+  std::optional<size_t> outputNamed(const std::string& name) const;
+  void checkFeeds(std::span<const DeclaredTensor> inputs, const Feeds& feeds) const;
+  Value fed(const Port& input, Output& output);
+  void describe(const std::string& name, ImportedModel& model);
+
+  ImportOptions options_;
+  GraphBuilder builder_;
+  /// All but the graph.
+  ImportedModel whole_;
+  std::vector<std::string> names_;
+  std::vector<Output> outputs_;
+  size_t firstOutputOfLast_ = 0;
+};
+
+}  // namespace ingot
