@@ -53,7 +53,7 @@ struct FloatingPoint {
   Number scaled(Number x, double factor) const { return x * factor; }
   Complex<Number> shrunk(Complex<Number> z, int64_t /*radix*/) const { return z; }
   Complex<Number> turned(Complex<Number> z, Complex<Number> by) const {
-    return {multiplyAdd(z.re, by.re, z.im * by.im * -1), multiplyAdd(z.re, by.im, z.im * by.re)};
+    return {multiplyAdd(z.im * -1, by.im, z.re * by.re), multiplyAdd(z.re, by.im, z.im * by.re)};
   }
 };
 

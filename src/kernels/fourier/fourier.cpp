@@ -15,12 +15,29 @@
 namespace ingot {
 namespace {
 
-/// Gives the elements from `first` + `offset` on. The offset is apart so that it folds into an address.
-using ComplexReader = std::function<ComplexVal(Val first, int64_t offset, int lanes)>;
+using ComplexVals = std::vector<ComplexVal>;
+/// Gives `count` elements or vectors of them, `distance` apart.
+using ComplexReader = std::function<ComplexVals(Val first, int64_t distance, int64_t count, int lanes)>;
 using ComplexWriter = std::function<void(Val first, const ComplexVal&)>;
 
 ComplexReader readerOf(const ComplexSequence& sequence) {
-  return [=](Val first, int64_t offset, int lanes) { return (sequence + first + offset).load(lanes); };
+  return [=](Val first, int64_t distance, int64_t count, int lanes) {
+    ComplexVals points;
+    for (const ComplexSequence& place : (sequence + first).every(distance, count)) points.push_back(place.load(lanes));
+    return points;
+  };
+}
+
+/// Each real number is both parts, or the real part of a number with no other.
+ComplexReader readerOfReals(Val reals, bool asBothParts) {
+  return [=](Val first, int64_t distance, int64_t count, int lanes) {
+    ComplexVals points;
+    for (int64_t q = 0; q < count; ++q) {
+      const Val x = load(reals + first + q * distance, lanes);
+      points.push_back({x, asBothParts ? x : like(x, 0)});
+    }
+    return points;
+  };
 }
 
 ComplexWriter writerOf(const ComplexSequence& sequence) {
@@ -186,18 +203,17 @@ class FourierKernel final : public Kernel {
       samples = spare;
       window = {};
     }
-    return [=, this](Val first, int64_t offset, int lanes) -> ComplexVal {
-      if (!isComplex && !op_.isReal()) {
-        const Val re =
-            weighed(load(samples + first + offset, lanes), window ? load(window + first + offset, lanes) : Val());
-        return {re, like(re, 0)};
-      }
-      const ComplexVal z = (ComplexSequence::inPairs(samples) + first + offset).load(lanes);
-      if (!window) return z;
-      const Val shared = isComplex ? load(window + first + offset, lanes) : Val();
-      const ComplexVal weights =
-          isComplex ? ComplexVal{shared, shared} : (ComplexSequence::inPairs(window) + first + offset).load(lanes);
-      return {weighed(z.re, weights.re), weighed(z.im, weights.im)};
+    const ComplexReader readSamples = isComplex || op_.isReal() ? readerOf(ComplexSequence::inPairs(samples))
+                                                                : readerOfReals(samples, /*asBothParts=*/false);
+    if (!window) return readSamples;
+    const ComplexReader readWeights =
+        op_.isReal() ? readerOf(ComplexSequence::inPairs(window)) : readerOfReals(window, /*asBothParts=*/true);
+    return [=](Val first, int64_t distance, int64_t count, int lanes) {
+      ComplexVals points = readSamples(first, distance, count, lanes);
+      const ComplexVals weights = readWeights(first, distance, count, lanes);
+      for (int64_t q = 0; q < count; ++q)
+        points[q] = {weighed(points[q].re, weights[q].re), weighed(points[q].im, weights[q].im)};
+      return points;
     };
   }
 
@@ -228,8 +244,8 @@ class FourierKernel final : public Kernel {
   }
 
   /// For the butterflies from `k` on.
-  fft::Points<Arithmetic> loadTwiddles(const Stage& stage, const ComplexSequence& table, Val k, int lanes) const {
-    fft::Points<Arithmetic> twiddles;
+  ComplexVals loadTwiddles(const Stage& stage, const ComplexSequence& table, Val k, int lanes) const {
+    ComplexVals twiddles;
     for (int64_t q = 0; q + 1 < stage.radix; ++q) {
       if (stage.done > 1) {
         const ComplexSequence row = table + (lanes_ > 1 ? k : k * (stage.radix - 1));
@@ -247,20 +263,20 @@ class FourierKernel final : public Kernel {
     const int64_t distance = op_.points() / stage.radix;
     const auto butterflies = [&](Val first, Val k, int64_t count) {
       const auto lanes = static_cast<int>(count);
-      fft::Points<Arithmetic> x;
-      for (int64_t q = 0; q < stage.radix; ++q) x.push_back(read(first + k, q * distance, lanes));
+      const ComplexVals x = read(first + k, distance, stage.radix, lanes);
       return fft::butterfly(arithmetic_, x, loadTwiddles(stage, twiddles, k, lanes), op_.isInverse());
     };
     forEachBlock(code, distance / stage.done, stage.together, [&](Val j, int64_t transforms) {
       const Val first = j * stage.done;
       const ComplexSequence results = to + first * stage.radix;
       if (transforms > 1) {
-        const fft::Points<Arithmetic> y = butterflies(first, indexConstant(code, 0), transforms * stage.done);
+        const ComplexVals y = butterflies(first, indexConstant(code, 0), transforms * stage.done);
         return results.store(woven(y, static_cast<int>(stage.done)));
       }
       forEachBlock(code, stage.done, lanes_, [&](Val k, int64_t count) {
-        const fft::Points<Arithmetic> y = butterflies(first, k, count);
-        for (int64_t q = 0; q < stage.radix; ++q) (results + k + q * stage.done).store(y[q]);
+        const ComplexVals y = butterflies(first, k, count);
+        const std::vector<ComplexSequence> places = (results + k).every(stage.done, stage.radix);
+        for (int64_t q = 0; q < stage.radix; ++q) places[q].store(y[q]);
       });
     });
   }

@@ -32,6 +32,25 @@ ComplexSequence ComplexSequence::operator+(ValOrNumber index) const {
   return {first_ + index.beside(first_) * (plane_ > 0 ? 1 : 2), plane_};
 }
 
+std::vector<ComplexSequence> ComplexSequence::every(int64_t distance, int64_t count) const {
+  // Arm's float loads and stores reach 1020 bytes either way. Beyond that, LLVM would compute each address anew.
+  constexpr int64_t reach = 1020;
+  CodeBuilder& code = *first_.builder;
+  const int64_t size = sizeOf(first_.dtype());
+  const bool isShortOfReach = code.target().architecture == Architecture::Arm && plane_ == 0 &&
+                              isFloat(first_.dtype()) && code.target().lanes(first_.dtype()) == 1;
+  const int64_t eitherWay = isShortOfReach ? (reach - size) / (2 * size * distance) : count;
+  std::vector<ComplexSequence> sequences;
+  for (int64_t first = 0; first < count; first += 2 * eitherWay + 1) {
+    const int64_t end = std::min(first + 2 * eitherWay + 1, count);
+    const int64_t middle = std::max(first, end - 1 - eitherWay);
+    ComplexSequence anchor = *this + middle * distance;
+    if (isShortOfReach) anchor.first_ = code.opaque(anchor.first_);
+    for (int64_t i = first; i < end; ++i) sequences.push_back(anchor + (i - middle) * distance);
+  }
+  return sequences;
+}
+
 ComplexVal ComplexSequence::load(int lanes) const {
   const auto widened = [](Val x) { return isFloat(x.dtype()) ? x : convert(x, DType::I32); };
   if (plane_ > 0 || lanes == 1) {

@@ -17,6 +17,8 @@ class ComplexSequence {
 
   /// Those from `index` on.
   ComplexSequence operator+(ValOrNumber index) const;
+  /// `count` of them, `distance` apart.
+  std::vector<ComplexSequence> every(int64_t distance, int64_t count) const;
   ComplexVal load(int lanes) const;
   void store(const ComplexVal& z) const;
 
