@@ -69,6 +69,12 @@ std::optional<Factor> inputFactor(GraphBuilder& builder, const Operand& x, const
   return withCommonScale(builder, *x.dequantized);
 }
 
+/// The upper and the lower bytes of int16 integers.
+std::pair<Factor, Factor> bytesOf(GraphBuilder& builder, const Factor& x) {
+  return {{builder.map([](Expr y) { return cast(DType::I8, y >> 8); }, x.integers), x.zero >> 8, x.scale, UINT8_MAX},
+          {builder.cast(x.integers, DType::U8), x.zero & UINT8_MAX, x.scale, UINT8_MAX}};
+}
+
 Value scaled(GraphBuilder& builder, Value sum, Value scale, DType dtype) {
   const DType working = workingType(dtype);
   return builder.map([&](Expr x, Expr factor) { return cast(dtype, cast(working, x) * cast(working, factor)); }, sum,
@@ -94,11 +100,25 @@ Operand contract(GraphBuilder& builder, const Operand& x, const Operand& filter,
                   weights.scale, dtype);
   }
 
-  const double largest = largestSumOfProducts(
-      builder, input->largest, {weights.integers, weights.zero, contraction.filterAxis, contraction.batchAxes});
-  const Value sum =
-      contraction.apply(input->integers, weights.integers, {accumulatorFor(largest), input->zero, weights.zero});
+  const auto largestSumOf = [&](const Factor& factor) {
+    return largestSumOfProducts(builder, factor.largest,
+                                {weights.integers, weights.zero, contraction.filterAxis, contraction.batchAxes});
+  };
+  const auto sumOf = [&](const Factor& factor) {
+    return contraction.apply(factor.integers, weights.integers,
+                             {accumulatorFor(largestSumOf(factor)), factor.zero, weights.zero});
+  };
   const Value scale = builder.map(std::multiplies(), widen(builder, input->scale), widen(builder, weights.scale));
+  const bool isTooLong = input->integers.dtype() == DType::I16 && sizeOf(weights.integers.dtype()) == 1 &&
+                         sizeOf(x.dequantized->stored.dtype()) > 1 &&
+                         accumulatorFor(largestSumOf(*input)) == DType::I64;
+  if (isTooLong) {
+    // Two products of bytes are quicker than one with 64-bit sums.
+    const auto [upper, lower] = bytesOf(builder, *input);
+    const auto join = [&](Expr a, Expr b) { return cast(workingType(dtype), a) * 256 + cast(workingType(dtype), b); };
+    return scaled(builder, builder.map(join, sumOf(upper), sumOf(lower)), scale, dtype);
+  }
+  const Value sum = sumOf(*input);
   Operand result = scaled(builder, sum, scale, dtype);
   result.integerSum = sum;
   return result;

@@ -12,6 +12,19 @@ bool callsLibm(const Expr& part) {
   return part.op() >= ScalarOp::Tan || (part.op() >= ScalarOp::Exp && part.dtype() == DType::F64);
 }
 
+/// Whether the int64 parts are only those of int32(int64(x) * int64(y) >> 32), for which vector units have an
+/// instruction.
+bool widensOnlyToMultiply(const std::vector<Expr>& parts) {
+  return std::ranges::all_of(parts, [](const Expr& part) {
+    if (part.dtype() != DType::I64 || part.op() == ScalarOp::Literal) return true;
+    const std::vector<Expr>& x = part.operands();
+    if (part.op() == ScalarOp::Cast) return x[0].dtype() == DType::I32;
+    if (part.op() == ScalarOp::Mul) return x[0].op() == ScalarOp::Cast;
+    return part.op() == ScalarOp::ShiftRight && x[0].op() == ScalarOp::Mul && x[1].op() == ScalarOp::Literal &&
+           x[1].literal().integer() == 32;
+  });
+}
+
 }  // namespace
 
 int Effort::unroll() const {
@@ -28,11 +41,14 @@ Effort effortOf(const Expr& expr, const KernelOptions& options) {
   const Target& target = options.target;
   Effort effort = effortOf(expr.dtype(), 0, options);
   int lookups = 0;
-  for (const Expr& part : partsOf(expr)) {
+  const std::vector<Expr> parts = partsOf(expr);
+  const bool staysNarrow = expr.dtype() != DType::I64 && widensOnlyToMultiply(parts);
+  for (const Expr& part : parts) {
+    const DType dtype = staysNarrow && part.dtype() == DType::I64 ? DType::I32 : part.dtype();
     const int cycles = static_cast<int>(cyclesOfOperation(part, target));
     effort.cost += cycles;
     if (part.op() == ScalarOp::Div && target.hasFloatUnit(part.dtype())) effort.waiting += cycles - 1;
-    effort.lanes = std::min(effort.lanes, callsLibm(part) ? 1 : effortOf(part.dtype(), 0, options).lanes);
+    effort.lanes = std::min(effort.lanes, callsLibm(part) ? 1 : effortOf(dtype, 0, options).lanes);
     if (part.op() == ScalarOp::Lookup) lookups += cycles;
   }
   if (effort.lanes == 1) return effort;
