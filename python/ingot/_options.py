@@ -34,6 +34,13 @@ class ModelOptions(TypedDict, total=False):
     """Quantised inputs are float32, and the bundle converts."""
     float_outputs: bool | None
     uint8_as_int8: bool | None
+    quantized_inputs: bool | None
+    """A float input that the model only quantises becomes that integer tensor."""
+    quantized_outputs: bool | None
+    channels_last: str | Sequence[str] | None
+    """Image inputs whose channels come last, though the model has them first."""
+    pixels: Mapping[str, tuple[ArrayLike, ArrayLike]] | None
+    """Image inputs that are uint8, each with the mean and the deviation by which the model expects it normalised."""
 
 
 class ChainOptions(ModelOptions, total=False):

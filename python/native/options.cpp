@@ -78,6 +78,14 @@ struct Reader<OutsideTool> {
 };
 
 template <>
+struct Reader<PixelOptions> {
+  static void read(nb::handle value, PixelOptions& result) {
+    const auto [mean, deviation] = as<std::pair<std::vector<double>, std::vector<double>>>(value);
+    result = {mean, deviation};
+  }
+};
+
+template <>
 struct Reader<LayerChoice> {
   static void read(nb::handle value, LayerChoice& result) {
     if (PyBool_Check(value.ptr())) return python::read(value, result.enabled);
@@ -156,6 +164,10 @@ void takeModelOptions(Keywords& take, ModelOptions& options) {
   take("float_inputs", options.ports.floatInputs);
   take("float_outputs", options.ports.floatOutputs);
   take("uint8_as_int8", options.ports.uint8AsInt8);
+  take("quantized_inputs", options.ports.quantizedInputs);
+  take("quantized_outputs", options.ports.quantizedOutputs);
+  take("channels_last", options.ports.channelsLast);
+  take("pixels", options.ports.pixels);
 }
 
 /// A model, or a pair of one and its options.

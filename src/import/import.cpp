@@ -8,6 +8,8 @@
 #include "import/float16.h"
 #include "import/known_indices.h"
 #include "import/onnx/import_onnx.h"
+#include "import/ports/images.h"
+#include "import/ports/quantized_ports.h"
 #include "import/tflite/import_tflite.h"
 #include "support/error.h"
 #include "support/folding_budget.h"
@@ -102,9 +104,10 @@ ImportedModel importModel(const SharedBytes& contents, const std::filesystem::pa
   checkCustomOptions(options.customOperators);
   const FoldingBudget budget(limits::foldingSteps, limits::evaluationStepsOfImport);
   FoldingBudget::allowFor(std::ssize(contents.span()));
-  ImportedModel model = formatOf(contents, options.signature) == FileFormat::Tflite
-                            ? importTflite(contents, options)
-                            : importOnnx(contents, folder, options);
+  const bool isOnnx = formatOf(contents, options.signature) == FileFormat::Onnx;
+  ImportedModel model = isOnnx ? importOnnx(contents, folder, options) : importTflite(contents, options);
+  quantizePorts(model, options);
+  adaptImages(model, options, isOnnx);
   model.graph = widenFloat16(std::move(model.graph));
   checkKnownIndices(model.graph);
   std::ranges::move(notesOnUnusedBindings(options.customOperators, model.graph), std::back_inserter(model.notes));

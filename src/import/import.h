@@ -43,6 +43,8 @@ struct ImportOptions {
   /// By input name: what the caller gives, from which the bundle converts.
   std::map<std::string, PortFormat> inputFormats;
   std::shared_ptr<Dialect> dialect;  ///< Null for Ingot's own reading.
+  /// The quantiser follows, so float layers must read floats.
+  bool willBeQuantized = false;
 };
 
 struct ImportedModel {

@@ -24,9 +24,14 @@ class Assignment {
 
   template <typename Number>
   std::vector<Number> numbers(char separator) const {
+    return numbersIn<Number>(value(), separator);
+  }
+
+  template <typename Number>
+  std::vector<Number> numbersIn(std::string_view part, char separator) const {
     std::vector<Number> list;
-    const char* end = text_.data() + text_.size();
-    for (const char* at = text_.data() + equals_ + 1; at != end;) {
+    const char* end = part.data() + part.size();
+    for (const char* at = part.data(); at != end;) {
       if (!list.empty()) require(*at++ == separator);
       const auto [next, error] = std::from_chars(at, end, list.emplace_back());
       require(error == std::errc());
@@ -93,6 +98,14 @@ void addFeed(ModelOptions& chain, const std::string& text) {
 /// How a file is read is said after it, so in a chain such a flag is for the last so far.
 ModelOptions& ofLastModel(ModelOptions& chain) { return chain.then.empty() ? chain : chain.then.back().options; }
 
+void addPixels(ModelOptions& options, const std::string& text) {
+  const Assignment flag(text, "--pixels INPUT=MEAN/DEVIATION, as in x=0/255 or x=124,116,104/58,57,57");
+  const size_t slash = flag.value().find('/');
+  flag.require(slash != std::string::npos && slash > 0 && slash + 1 < flag.value().size());
+  options.ports.pixels[flag.name()] = {flag.numbersIn<double>(flag.value().substr(0, slash), ','),
+                                       flag.numbersIn<double>(flag.value().substr(slash + 1), ',')};
+}
+
 }  // namespace
 
 void addModelFlags(Command& command, const std::function<ModelOptions&()>& options) {
@@ -120,6 +133,14 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
   addPortSwitch("--float-inputs", "Take quantised inputs as float32", &PortOptions::floatInputs);
   addPortSwitch("--float-outputs", "Give quantised outputs as float32", &PortOptions::floatOutputs);
   addPortSwitch("--uint8-as-int8", "Take and give quantised uint8 as int8", &PortOptions::uint8AsInt8);
+  addPortSwitch("--quantized-inputs", "Take as integers the float inputs that are only quantised",
+                &PortOptions::quantizedInputs);
+  addPortSwitch("--quantized-outputs", "Give as integers the float outputs that were only dequantised",
+                &PortOptions::quantizedOutputs);
+  command.addRepeatable("--channels-last", "INPUT", "Take an image with its channels last",
+                        [=](const std::string& name) { options().ports.channelsLast.push_back(name); });
+  command.addRepeatable("--pixels", "INPUT=MEAN/DEVIATION", "Take an image as uint8, and normalise it in the bundle",
+                        into(addPixels));
 }
 
 void addModelArguments(Command& command, ModelArguments& model) {

@@ -158,12 +158,16 @@ Number tabulated(const UnaryFunction& function, const Whole& x, int precision) {
   std::vector<double> keys;
   for (int64_t i = 0; i < count; ++i) keys.push_back(x.range.low + static_cast<double>(i));
   const Reals results(Tensor::ofReals({DType::F64, {count}}, function.at(keys)));
-  if (results.isUniform()) return Number::constant(results);
-  if (!std::isnormal(results.magnitude())) return Number::unknown();
+  return entryOf(results, x.value + -x.range.low, precision);
+}
+
+Number entryOf(const Reals& table, const Expr& index, int precision) {
+  if (table.isUniform()) return Number::constant(table);
+  if (!std::isnormal(table.magnitude())) return Number::unknown();
   const bool isShort = precision <= 16;
-  const double step = results.magnitude() / (isShort ? INT16_MAX : usualReach);
-  const Reals entries = (results / step).rounded();
-  const Expr entry = lookup(entries.toTensor(isShort ? DType::I16 : DType::I32), x.value + -x.range.low);
+  const double step = table.magnitude() / (isShort ? INT16_MAX : usualReach);
+  const Reals entries = (table / step).rounded();
+  const Expr entry = lookup(entries.toTensor(isShort ? DType::I16 : DType::I32), index);
   return Fixed{{cast(DType::I32, entry), entries.range()}, step, step / 2};
 }
 

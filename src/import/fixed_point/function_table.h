@@ -30,5 +30,6 @@ Fixed interpolate(Arithmetic& arithmetic, const UnaryFunction& function, const N
 
 /// With an entry for each value of `x`.
 Number tabulated(const UnaryFunction& function, const Whole& x, int precision);
+Number entryOf(const Reals& table, const Expr& index, int precision);
 
 }  // namespace ingot::fixed_point

@@ -151,6 +151,8 @@ Number Translation::ofArithmetic(const Expr& part) {
   switch (part.op()) {
     case Cast: return isFloat(x[0].dtype()) ? numberOf(x[0]) : ofInteger(x[0]);
     case Select: return ofSelect(part);
+    case Lookup:
+      return usesFloats(x[0]) ? Number::unknown() : entryOf(Reals(part.table()), x[0], arithmetic_.precision());
     case Neg: return numberOf(x[0]).times(-1);
     case Abs: return arithmetic_.absolute(numberOf(x[0]));
     case Add:
