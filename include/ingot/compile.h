@@ -37,6 +37,7 @@ struct ModelInfo {
   std::vector<std::string> notes;  ///< Choices made for the user, such as a batch size of 1.
   std::string signature;           ///< The one that was read, if it is a TFLite model that has any.
   std::vector<std::string> signatures;
+  std::optional<QuantizationInfo> quantization;  ///< If Ingot has quantised it.
 };
 
 struct EntryInfo {
@@ -65,10 +66,13 @@ struct BundleInfo {
 
 struct Graph;
 
-/// A model that has been read, so that its inputs can be prepared before the wait for the compiler. Cheap to copy.
+/// A model that has been read, and quantised if asked, so that its inputs can be prepared before the wait for the
+/// compiler. Cheap to copy.
 class ParsedModel {
  public:
   explicit ParsedModel(const ModelSource& model, const ModelOptions& options = {});
+  /// Quantising runs the model. For that, `context` gives its custom operators, and hears of the progress.
+  ParsedModel(const ModelSource& model, const ModelOptions& options, const CompileOptions& context);
 
   const ModelInfo& info() const { return info_; }
 
@@ -83,6 +87,9 @@ class ParsedModel {
 };
 
 ModelInfo inspect(const ModelSource& model, const ModelOptions& options = {});
+
+/// Runs the samples of `options.model.quantize`. The names are those that `QuantizeOptions::ranges` is asked for.
+std::vector<TensorRange> measureRanges(const ModelSource& model, const CompileOptions& options);
 
 /// Writes a bundle into `folder`, or leaves that as it was. The name, by default the model file's, is made legal in C.
 BundleInfo compile(const ModelSource& model, const std::filesystem::path& folder, const CompileOptions& options = {},

@@ -16,6 +16,7 @@
 #include "ingot/model_source.h"
 #include "ingot/object_options.h"
 #include "ingot/port_options.h"
+#include "ingot/quantize.h"
 
 namespace ingot {
 
@@ -35,6 +36,7 @@ struct ModelOptions {
   std::string signature;  ///< Of a TFLite model; by default the first.
   /// Models that follow this one, in order, within the same entry.
   std::vector<ChainedModel> then;
+  QuantizeOptions quantize;
 };
 
 /// A model that takes outputs of those before it. The chain's inputs are those that nothing feeds, and its outputs are

@@ -2,6 +2,7 @@
 
 #include "api/announce.h"
 #include "api/limits.h"
+#include "api/quantizing.h"
 #include "schedule/entries.h"
 #include "support/error.h"
 #include "support/guard.h"
@@ -19,11 +20,18 @@ std::string legalName(const std::string& wanted, Conventions::NameRule legal, st
 
 }  // namespace
 
-ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options) try : path_(model.path()) {
+ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options) : ParsedModel(model, options, {}) {}
+
+ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options, const CompileOptions& context) try
+    : path_(model.path()) {
+  checkQuantizeOptions(options.quantize);
   ImportedModel imported = importWith(model, options);
+  std::optional<QuantizationInfo> quantization;
+  if (options.quantize.type != Quantize::None) quantization = quantizeModel(imported, path_, options, context);
   files_ = imported.externalFiles;
   if (!model.contents()) files_.push_back(path_);
   info_ = withContext(path_.string(), [&] { return infoOf(imported); });
+  info_.quantization = std::move(quantization);
   graph_ = std::make_shared<const Graph>(std::move(imported.graph));
 } catch (const std::exception&) {
   rethrowAsError();
@@ -31,7 +39,7 @@ ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options) 
 
 ParsedModel parse(const ModelSource& model, const ModelOptions& options, const CompileOptions& listener) {
   announce(listener, "reading the model");
-  return ParsedModel(model, options);
+  return ParsedModel(model, options, listener);
 }
 
 Build::Build(CompileOptions options)
@@ -99,7 +107,8 @@ Bundle Build::scheduleAs(const std::string& name, const ScheduleOptions& how) co
   entries.reserve(graphs.size());
   for (Program& program : scheduleEntries(graphs, target_, how)) {
     const size_t i = entries.size();
-    entries.push_back({symbols_[i], std::move(program), countMacs(graphs[i])});
+    entries.push_back({symbols_[i], std::move(program), countMacs(graphs[i]),
+                       i < models.size() ? models[i].quantization : std::nullopt});
   }
   return makeBundle(name, std::move(entries), target_, options_, conventions_);
 }

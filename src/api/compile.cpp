@@ -20,11 +20,7 @@ Build optimizeEntries(const std::vector<Entry>& entries, const CompileOptions& o
 
 }  // namespace
 
-ModelInfo inspect(const ModelSource& model, const ModelOptions& options) try {
-  return infoOf(importWith(model, options));
-} catch (const std::exception&) {
-  rethrowAsError();
-}
+ModelInfo inspect(const ModelSource& model, const ModelOptions& options) { return ParsedModel(model, options).info(); }
 
 BundleInfo compile(const ModelSource& model, const std::filesystem::path& folder, const CompileOptions& options,
                    const std::string& name) {

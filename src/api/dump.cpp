@@ -99,7 +99,7 @@ std::string dumpAfter(const ModelSource& model, const std::string& pass, DumpFor
     recorder.see(name, [&] { return toString(program); });
   };
 
-  ParsedModel parsed(model, options.model);
+  ParsedModel parsed(model, options.model, options);
   seeGraph("import", Build::graphOf(parsed));
   if (recorder.pass() == "import") return std::move(recorder).result();
   build.add("", std::move(parsed));

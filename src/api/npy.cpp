@@ -4,12 +4,14 @@
 
 #include <fmt/format.h>
 
+#include "api/array_stream.h"
 #include "api/stages.h"
 #include "ingot/array.h"
 #include "support/arithmetic.h"
 #include "support/byte_order.h"
 #include "support/error.h"
 #include "support/guard.h"
+#include "support/limits.h"
 
 namespace ingot {
 namespace {
@@ -57,19 +59,45 @@ Shape shapeOf(std::string_view list) {
   return shape;
 }
 
-/// Takes the header off the front of the file.
-std::string_view takeHeader(std::string_view& file) {
+struct NpyHeader {
+  TensorType type;
+  bool swapsBytes = false;
+  bool isColumnMajor = false;
+};
+
+/// The magic string, the version and the longer of the two forms of the header's length.
+constexpr size_t npyPrefixBytes = magic.size() + 6;
+
+/// Takes the prefix off the front of the file, and gives the length of the header that follows.
+size_t takePrefix(std::string_view& file) {
   if (!file.starts_with(magic)) invalid("this is not a .npy file");
-  if (file.size() < magic.size() + 6) invalid("the .npy header is cut short");
+  if (file.size() < npyPrefixBytes) invalid("the .npy header is cut short");
   const size_t lengthBytes = file[magic.size()] == 1 ? 2 : 4;
   file.remove_prefix(magic.size() + 2);
   size_t length = 0;
   for (size_t i = lengthBytes; i-- > 0;) length = length << 8 | static_cast<unsigned char>(file[i]);
   file.remove_prefix(lengthBytes);
+  return length;
+}
+
+/// Takes the header off the front of the file.
+NpyHeader takeHeader(std::string_view& file) {
+  const size_t length = takePrefix(file);
   if (length > file.size()) invalid("the .npy header is cut short");
   const std::string_view header = file.substr(0, length);
   file.remove_prefix(length);
-  return header;
+  const std::string_view descriptor = enclosed(valueOf(header, "descr"), '\'', '\'');
+  return {{dtypeOf(descriptor), shapeOf(enclosed(valueOf(header, "shape"), '(', ')'))},
+          descriptor[0] == (hostIsBigEndian ? '<' : '>'),
+          valueOf(header, "fortran_order").starts_with("True")};
+}
+
+Array arrayOfStored(const TensorType& type, std::vector<std::byte> data, bool swapsBytes) {
+  if (swapsBytes) swapByteOrder(data, sizeOf(type.dtype));
+  if (type.dtype == DType::Bool) {
+    for (std::byte& element : data) element = static_cast<std::byte>(element != std::byte{0});
+  }
+  return {std::string(nameOf(type.dtype)), type.shape, std::move(data)};
 }
 
 Tensor fromColumnMajor(const Tensor& stored) {
@@ -94,22 +122,55 @@ ArrayFormat arrayFormatOf(std::span<const std::byte> file) {
 
 Array decodeNpy(std::span<const std::byte> file) try {
   std::string_view rest = asText(file);
-  const std::string_view header = takeHeader(rest);
-  const std::string_view descriptor = enclosed(valueOf(header, "descr"), '\'', '\'');
-  const TensorType type{dtypeOf(descriptor), shapeOf(enclosed(valueOf(header, "shape"), '(', ')'))};
+  const auto [type, swapsBytes, isColumnMajor] = takeHeader(rest);
   const int size = sizeOf(type.dtype);
   if (rest.size() % size != 0 || rest.size() / size != type.elements()) {
     invalid("the .npy file has {} bytes of data, which is not the size of {}", rest.size(), toString(type));
   }
 
-  Array array{std::string(nameOf(type.dtype)), type.shape, {file.end() - rest.size(), file.end()}};
-  if (descriptor[0] == (hostIsBigEndian ? '<' : '>')) swapByteOrder(array.data, size);
-  if (type.dtype == DType::Bool) {
-    for (std::byte& element : array.data) element = static_cast<std::byte>(element != std::byte{0});
-  }
-  return valueOf(header, "fortran_order").starts_with("True") ? toArray(fromColumnMajor(asTensor(array))) : array;
+  Array array = arrayOfStored(type, {file.end() - rest.size(), file.end()}, swapsBytes);
+  return isColumnMajor ? toArray(fromColumnMajor(asTensor(array))) : array;
 } catch (const std::exception&) {
   rethrowAsError();
+}
+
+NpyStream::NpyStream(ByteStream bytes) : bytes_(std::move(bytes)) {
+  std::vector<std::byte> start(npyPrefixBytes);
+  start.resize(bytes_(start));
+  std::string_view text = asText(start);
+  const size_t length = takePrefix(text);
+  if (length > limits::npyHeaderBytes) overLimit("the .npy header has more than {} bytes", limits::npyHeaderBytes);
+  start.resize(npyPrefixBytes + std::max(length, text.size()) - text.size());
+  fill(std::span(start).subspan(npyPrefixBytes));
+  const NpyHeader header = takeHeader(text = asText(start));
+  type_ = header.type;
+  swapsBytes_ = header.swapsBytes;
+  if (!header.isColumnMajor) return;
+
+  // Every row is spread over the whole file.
+  if (type_.elements() > limits::columnMajorElements)
+    overLimit("the array is in Fortran order, and too large to be turned; save it with numpy.ascontiguousarray");
+  const Tensor turned = fromColumnMajor(asTensor(next(type_.shape)));
+  finish();
+  swapsBytes_ = false;
+  bytes_ = [turned, stream = streamOf(ByteSource::of(turned.data().span()))](std::span<std::byte> to) {
+    return stream(to);
+  };
+}
+
+void NpyStream::fill(std::span<std::byte> to) {
+  if (bytes_(to) != to.size()) invalid("the .npy file is cut short");
+}
+
+Array NpyStream::next(const Shape& shape) {
+  const TensorType type{type_.dtype, shape};
+  std::vector<std::byte> data(type.bytes());
+  fill(data);
+  return arrayOfStored(type, std::move(data), swapsBytes_);
+}
+
+void NpyStream::finish() {
+  if (std::byte extra{}; bytes_({&extra, 1}) > 0) invalid("the .npy file has more data than {}", toString(type_));
 }
 
 std::vector<std::byte> encodeNpy(const Array& array) try {

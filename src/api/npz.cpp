@@ -7,7 +7,7 @@
 
 #include <minizip/unzip.h>
 
-#include "ingot/array.h"
+#include "api/array_stream.h"
 #include "support/error.h"
 #include "support/guard.h"
 
@@ -18,10 +18,10 @@ void requireIntact(bool holds) {
   if (!holds) invalid("the .npz archive is damaged or cut short");
 }
 
-/// minizip, on bytes in memory. It starts at the first member.
+/// minizip, on a source of bytes. It starts at the first member.
 class ZipReader {
  public:
-  explicit ZipReader(std::span<const std::byte> file) : file_(file) {
+  explicit ZipReader(ByteSource file) : file_(std::move(file)) {
     zlib_filefunc64_def access{
         .zopen64_file = [](void* self, const void*, int) { return self; },
         .zread_file = read,
@@ -47,9 +47,8 @@ class ZipReader {
   /// shown them in the places of the member's entry that have 32 bits.
   void narrowMember() {
     const auto numberAt = [&](size_t at, int bytes) {
-      requireIntact(at + bytes <= file_.size());
       uint64_t number = 0;
-      while (bytes-- > 0) number = number << 8 | std::to_integer<uint64_t>(file_[at + bytes]);
+      while (bytes-- > 0) number = number << 8 | std::to_integer<uint64_t>(byteAt(at + bytes));
       return number;
     };
     const size_t entry = unzGetOffset64(archive());
@@ -59,33 +58,42 @@ class ZipReader {
       while (numberAt(field, 2) != 1) field += 4 + numberAt(field + 2, 2);
       const size_t wide = field + 4 + 8 * taken++;
       if (numberAt(wide, 8) >= UINT32_MAX) unsupported("it lies beyond 4 GiB; save it as an .npy file");
-      for (size_t i = 0; i < 4; ++i) shownInstead_[place + i] = file_[wide + i];
+      for (size_t i = 0; i < 4; ++i) shownInstead_[place + i] = byteAt(wide + i);
     }
     requireIntact(unzSetOffset64(archive(), entry) == UNZ_OK);
   }
 
  private:
-  static uLong read(void* reader, void* /*stream*/, void* to, uLong wanted) {
+  std::byte byteAt(uint64_t position) const {
+    requireIntact(position < file_.size);
+    std::byte byte{};
+    file_.read(position, {&byte, 1});
+    return byte;
+  }
+
+  /// No exception may pass through minizip, which takes a short read for damage.
+  static uLong read(void* reader, void* /*stream*/, void* to, uLong wanted) try {
     ZipReader& self = *static_cast<ZipReader*>(reader);
-    const size_t count = std::min<ZPOS64_T>(wanted, self.file_.size() - self.position_);
-    std::copy_n(self.file_.data() + self.position_, count, static_cast<std::byte*>(to));
+    const size_t count = std::min<ZPOS64_T>(wanted, self.file_.size - self.position_);
+    self.file_.read(self.position_, {static_cast<std::byte*>(to), count});
     for (const auto& [place, byte] : self.shownInstead_) {
       if (place - self.position_ < count) static_cast<std::byte*>(to)[place - self.position_] = byte;
     }
     self.position_ += count;
     return count;
+  } catch (const Error&) {
+    return 0;
   }
 
   static long seek(void* reader, void* /*stream*/, ZPOS64_T offset, int origin) {
     ZipReader& self = *static_cast<ZipReader*>(reader);
-    if (origin != ZLIB_FILEFUNC_SEEK_SET)
-      offset += origin == ZLIB_FILEFUNC_SEEK_END ? self.file_.size() : self.position_;
-    if (offset > self.file_.size()) return -1;
+    if (origin != ZLIB_FILEFUNC_SEEK_SET) offset += origin == ZLIB_FILEFUNC_SEEK_END ? self.file_.size : self.position_;
+    if (offset > self.file_.size) return -1;
     self.position_ = offset;
     return 0;
   }
 
-  std::span<const std::byte> file_;
+  ByteSource file_;
   ZPOS64_T position_ = 0;
   std::map<ZPOS64_T, std::byte> shownInstead_;
   std::unique_ptr<void, decltype(&unzClose)> archive_{nullptr, unzClose};
@@ -93,24 +101,26 @@ class ZipReader {
 
 }  // namespace
 
-NpzArchive::NpzArchive(std::span<const std::byte> file) : file_(file) {
+std::vector<std::string> npzNames(const ByteSource& archive) {
   // minizip cannot open an archive without members, which is only its end record.
-  if (file.size() == 22 && std::memcmp(file.data(), "PK\5\6", 4) == 0) return;
-  const ZipReader zip(file);
+  std::array<std::byte, 4> start{};
+  if (archive.size == 22 && streamOf(archive)(start) > 0 && std::memcmp(start.data(), "PK\5\6", 4) == 0) return {};
+  const ZipReader zip(archive);
+  std::vector<std::string> names;
   for (int status = UNZ_OK; status != UNZ_END_OF_LIST_OF_FILE; status = unzGoToNextFile(zip.archive())) {
     requireIntact(status == UNZ_OK);
-    std::string& name = names_.emplace_back(zip.describeMember().size_filename, 0);
+    std::string& name = names.emplace_back(zip.describeMember().size_filename, 0);
     zip.describeMember(name);
     if (constexpr std::string_view ending = ".npy"; name.ends_with(ending)) name.resize(name.size() - ending.size());
   }
+  return names;
 }
 
-Array NpzArchive::read(size_t member, int64_t mostBytes) const try {
-  if (member >= names_.size()) usageError("the .npz archive has no member {}", member);
-  ZipReader zip(file_);
-  for (size_t i = 0; i < member; ++i) unzGoToNextFile(zip.archive());
-  zip.narrowMember();
-  const unz_file_info64 info = zip.describeMember();
+ByteStream openNpzMember(const ByteSource& archive, size_t member, int64_t mostBytes) {
+  const auto zip = std::make_shared<ZipReader>(archive);
+  for (size_t i = 0; i < member; ++i) unzGoToNextFile(zip->archive());
+  zip->narrowMember();
+  const unz_file_info64 info = zip->describeMember();
   if (info.flag & 1) unsupported("it is encrypted");
   if (info.compression_method != 0 && info.compression_method != Z_DEFLATED) {
     unsupported("it is compressed by zip method {}, where NumPy stores or deflates", info.compression_method);
@@ -119,15 +129,30 @@ Array NpzArchive::read(size_t member, int64_t mostBytes) const try {
     invalid("it would unpack to {} bytes, where at most {} are expected", info.uncompressed_size, mostBytes);
   }
 
-  requireIntact(unzOpenCurrentFile(zip.archive()) == UNZ_OK);
+  requireIntact(unzOpenCurrentFile(zip->archive()) == UNZ_OK);
+  return [zip, left = info.uncompressed_size](std::span<std::byte> to) mutable {
+    to = to.first(std::min<uint64_t>(to.size(), left));
+    for (std::span<std::byte> rest = to; !rest.empty();) {
+      const int count = unzReadCurrentFile(zip->archive(), rest.data(), std::min<size_t>(rest.size(), INT32_MAX));
+      requireIntact(count > 0);
+      rest = rest.subspan(count);
+    }
+    left -= to.size();
+    // Closing checks the checksum.
+    if (left == 0 && !to.empty()) requireIntact(unzCloseCurrentFile(zip->archive()) == UNZ_OK);
+    return to.size();
+  };
+}
+
+NpzArchive::NpzArchive(std::span<const std::byte> file) : file_(file), names_(npzNames(ByteSource::of(file))) {}
+
+Array NpzArchive::read(size_t member, int64_t mostBytes) const try {
+  if (member >= names_.size()) usageError("the .npz archive has no member {}", member);
+  const ByteStream stream = openNpzMember(ByteSource::of(file_), member, mostBytes);
   // The size that is stated may be a lie, so memory is only taken for what arrives.
   std::vector<std::byte> contents;
   std::array<std::byte, 1 << 14> piece{};
-  for (int count = 0; (count = unzReadCurrentFile(zip.archive(), piece.data(), piece.size())) > 0;) {
-    contents.insert(contents.end(), piece.begin(), piece.begin() + count);
-  }
-  // Closing checks the checksum.
-  requireIntact(contents.size() == info.uncompressed_size && unzCloseCurrentFile(zip.archive()) == UNZ_OK);
+  while (const size_t count = stream(piece)) contents.insert(contents.end(), piece.begin(), piece.begin() + count);
   return decodeNpy(contents);
 } catch (const std::exception&) {
   rethrowAsError();

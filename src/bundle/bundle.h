@@ -17,6 +17,7 @@ struct BundleEntry {
   /// As it was verified.
   const Program program;
   int64_t macs = 0;
+  std::optional<QuantizationInfo> quantization;
 };
 
 /// What a bundle's files are made from.

@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/print.h"
 #include "cli/progress.h"
+#include "cli/quantization.h"
 #include "support/error.h"
 
 namespace ingot::cli {
@@ -28,6 +29,7 @@ void printSummary(const BundleInfo& bundle, const CompileArguments& arguments) {
   for (const EntryInfo& entry : bundle.entries) {
     if (entry.name != bundle.name || bundle.entries.size() > 1) table.add({"entry", entry.name});
     addTensors(table, entry.model);
+    addQuantization(table, entry.model);
     const bool changed = entry.macs != entry.model.macs;
     table.add(
         {"MACs", grouped(entry.macs) + (changed ? fmt::format(" (the model has {})", grouped(entry.model.macs)) : "")});

@@ -64,16 +64,42 @@ Json withSignatures(Json json, const auto& model) {
   return json;
 }
 
+Json orNull(std::optional<double> value) { return value ? realValue(*value) : Json(); }
+
+Json describe(const QuantizationInfo& info) {
+  Json outputs = Json::array();
+  for (const QuantizationInfo::Output& output : info.outputs)
+    outputs.push_back({{"name", output.name}, {"snr", orNull(output.snr)}, {"agreement", orNull(output.agreement)}});
+  Json layers = Json::array();
+  for (const QuantizationInfo::Layer& layer : info.layers) {
+    layers.push_back({{"name", layer.name},
+                      {"kind", layer.kind},
+                      {"precision", layer.precision},
+                      {"raised", layer.raised},
+                      {"low", layer.low},
+                      {"high", layer.high},
+                      {"snr", orNull(layer.snr)},
+                      {"clipped", orNull(layer.clipped)},
+                      {"blame", orNull(layer.blame)}});
+  }
+  return {{"fitted_samples", info.fittedSamples},
+          {"held_out_samples", info.heldOutSamples},
+          {"outputs", std::move(outputs)},
+          {"layers", std::move(layers)}};
+}
+
 Json describe(const ModelInfo& model) {
-  return withSignatures({{"format", model.format},
-                         {"inputs", describe(model.inputs)},
-                         {"outputs", describe(model.outputs)},
-                         {"states", describe(model.states)},
-                         {"weight_bytes", model.weightBytes},
-                         {"macs", model.macs},
-                         {"operators", model.operatorCounts},
-                         {"notes", model.notes}},
-                        model);
+  Json json = withSignatures({{"format", model.format},
+                              {"inputs", describe(model.inputs)},
+                              {"outputs", describe(model.outputs)},
+                              {"states", describe(model.states)},
+                              {"weight_bytes", model.weightBytes},
+                              {"macs", model.macs},
+                              {"operators", model.operatorCounts},
+                              {"notes", model.notes}},
+                             model);
+  if (model.quantization) json["quantization"] = describe(*model.quantization);
+  return json;
 }
 
 Json describePlacement(const BufferTable& table, const std::vector<int64_t>& offsets) {

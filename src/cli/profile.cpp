@@ -108,7 +108,7 @@ void addChipFlags(Command& command, Chip& chip) {
 void profileModel(const ProfileArguments& arguments) {
   const ModelArguments& model = arguments.model;
   std::vector<Array> inputs;
-  ParsedModel parsed(model.path, model.options.model);
+  ParsedModel parsed = parse(model);
   if (!arguments.inputs.empty()) inputs = InputFiles(parsed.info(), arguments.inputs, 1).at(0);
   const Profile result = withProgress(
       model.options, [&](const auto& options) { return profile(std::move(parsed), options, inputs, arguments.chip); });

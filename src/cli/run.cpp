@@ -88,7 +88,7 @@ void printOutputs(const ModelInfo& model, const std::vector<Array>& outputs, con
 
 void runModel(const RunArguments& arguments) {
   // A wrong input is refused before the wait for the compiler.
-  ParsedModel parsed(arguments.model.path, arguments.model.options.model);
+  ParsedModel parsed = parse(arguments.model);
   const ModelInfo model = parsed.info();
   printNotes(model);
   const InputFiles inputs(model, arguments.inputs, arguments.steps.value_or(1));

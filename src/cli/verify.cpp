@@ -50,7 +50,7 @@ void printAgreement(const Verification& result) {
 }
 
 void verifyModel(const VerifyArguments& arguments) {
-  const ParsedModel parsed(arguments.model.path, arguments.model.options.model);
+  const ParsedModel parsed = parse(arguments.model);
   const ModelInfo& model = parsed.info();
   printNotes(model);
   const std::vector<std::vector<Array>> steps = inputsToVerify(arguments, model);

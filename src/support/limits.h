@@ -36,6 +36,10 @@ constexpr int64_t foldingStepsPerStoredByte = 64;
 constexpr int64_t evaluationStepsOfImport = int64_t{1} << 22;
 constexpr int64_t evaluationStepsPerStoredByte = 8;
 
+/// Of calibration samples, which are read a part at a time unless they are in Fortran order.
+constexpr size_t npyHeaderBytes = 1 << 16;
+constexpr int64_t columnMajorElements = int64_t{1} << 26;
+
 /// Larger files are mapped.
 constexpr int64_t copiedFileBytes = int64_t{1} << 28;
 

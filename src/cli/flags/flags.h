@@ -5,12 +5,13 @@
 #include <string>
 
 #include "cli/command.h"
-#include "ingot/options.h"
+#include "ingot/compile.h"
 
 namespace ingot::cli {
 
 /// `options` gives those that the next flag is for.
 void addModelFlags(Command& command, const std::function<ModelOptions&()>& options);
+void addQuantizeFlags(Command& command, const std::function<ModelOptions&()>& options);
 void addTargetFlags(Command& command, TargetOptions& target);
 void addScheduleFlags(Command& command, CompileOptions& options);
 void addBundleFlags(Command& command, BundleOptions& bundle);
@@ -25,5 +26,7 @@ struct ModelArguments {
 
 /// MODEL, and the flags that bear on what it computes and how.
 void addModelArguments(Command& command, ModelArguments& model);
+/// Shows its progress, since quantising takes a while.
+ParsedModel parse(const ModelArguments& model);
 
 }  // namespace ingot::cli

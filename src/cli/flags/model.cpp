@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "cli/flags/flags.h"
+#include "cli/progress.h"
 #include "support/error.h"
 
 namespace ingot::cli {
@@ -141,6 +142,7 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
                         [=](const std::string& name) { options().ports.channelsLast.push_back(name); });
   command.addRepeatable("--pixels", "INPUT=MEAN/DEVIATION", "Take an image as uint8, and normalise it in the bundle",
                         into(addPixels));
+  addQuantizeFlags(command, options);
 }
 
 void addModelArguments(Command& command, ModelArguments& model) {
@@ -149,6 +151,13 @@ void addModelArguments(Command& command, ModelArguments& model) {
   addCustomBitcodeFlag(command, model.options.object);
   addTargetFlags(command, model.options.target);
   addScheduleFlags(command, model.options);
+}
+
+ParsedModel parse(const ModelArguments& model) {
+  return withProgress(model.options, [&](const CompileOptions& options) {
+    options.progress("reading the model");
+    return ParsedModel(model.path, options.model, options);
+  });
 }
 
 }  // namespace ingot::cli

@@ -1,0 +1,91 @@
+#include "api/quantizing.h"
+
+#include <cmath>
+
+#include "api/announce.h"
+#include "api/build.h"
+#include "api/calibration.h"
+#include "quantize/quantize.h"
+#include "support/error.h"
+#include "support/guard.h"
+
+namespace ingot {
+namespace {
+
+/// Floats depend on the instructions that compute them. With one set for a whole family of machines, they all make the
+/// same bundle of the same samples.
+TargetOptions calibrationTarget() {
+  for (const char* preset : {"x86-64-v3", "aarch64"}) {
+    if (runsOnHost(targetOf({.preset = preset}))) return {.preset = preset};
+  }
+  return {};
+}
+
+quantizer::Workshop workshopFor(const CompileOptions& context) {
+  CompileOptions options{.target = calibrationTarget(), .optimize = Optimize::Size};
+  options.object.customBitcode = context.object.customBitcode;
+  const auto compile = [options](Graph graph) -> quantizer::Executable {
+    Build build = Build::toRun(options, {.checked = false});
+    build.addOptimized(runnableEntry, std::move(graph));
+    const std::shared_ptr<Runner> runner = build.makeRunner();
+    return {[=](std::span<const Tensor> inputs) { return runner->run(inputs); }, [=] { runner->reset(); }};
+  };
+  return {[&context](Graph graph) { return optimize(std::move(graph), optimizeOptionsOf(context)); }, compile,
+          [&context](std::string_view stage) { announce(context, stage); }};
+}
+
+quantizer::Samples samplesFor(ImportedModel& model, const QuantizeOptions& options, const CompileOptions& context) {
+  quantizer::Samples samples(model.graph);
+  std::ranges::move(readSamples(options, infoOf(model).inputs, context, samples),
+                    std::back_inserter(model.externalFiles));
+  const std::string subject = options.samples ? "calibration" : options.calibration.string();
+  std::ranges::move(withContext(subject, [&] { return samples.check(); }), std::back_inserter(model.notes));
+  return samples;
+}
+
+}  // namespace
+
+void checkQuantizeOptions(const QuantizeOptions& options) {
+  const int sources = !options.calibration.empty() + (options.samples != nullptr) + (options.ranges != nullptr);
+  if (options.type == Quantize::None) {
+    if (sources > 0 || options.weightBits != 8 || options.minSnr || !options.keepFloat.empty())
+      usageError("--calibration, --weight-bits, --min-snr and --keep-float need --quantize");
+    return;
+  }
+  if (sources == 0) usageError("--quantize needs typical inputs: give them with --calibration");
+  if (sources > 1) usageError("give only one of a calibration file, samples and ranges");
+  if (options.weightBits != 8 && options.weightBits != 4)
+    usageError("--weight-bits takes 8 or 4, not {}", options.weightBits);
+  if (options.minSnr && options.ranges) usageError("--min-snr needs samples to measure on");
+  if (options.minSnr && !(*options.minSnr >= 0 && *options.minSnr <= 100)) usageError("--min-snr takes 0 to 100 dB");
+}
+
+QuantizationInfo quantizeModel(ImportedModel& model, const std::filesystem::path& file, const ModelOptions& options,
+                               const CompileOptions& context) {
+  std::optional<quantizer::Samples> samples;
+  if (!options.quantize.ranges) samples = samplesFor(model, options.quantize, context);
+  const quantizer::Workshop workshop = workshopFor(context);
+  const quantizer::Request request{options.quantize, options.ports, samples ? &*samples : nullptr,
+                                   context.bundle.report};
+  announce(context, "optimising the float model");
+  quantizer::Quantized result = withContext(
+      file.string(), [&] { return quantizer::quantize(workshop.optimize(std::move(model.graph)), request, workshop); });
+  model.graph = std::move(result.graph);
+  std::ranges::move(result.notes, std::back_inserter(model.notes));
+  return std::move(result.info);
+}
+
+std::vector<TensorRange> measureRanges(const ModelSource& model, const CompileOptions& options) try {
+  const QuantizeOptions& quantize = options.model.quantize;
+  if (quantize.calibration.empty() == !quantize.samples) usageError("give either a calibration file or samples");
+  ImportedModel imported = importWith(model, options.model);
+  const quantizer::Samples samples = samplesFor(imported, quantize, options);
+  const quantizer::Workshop workshop = workshopFor(options);
+  return withContext(model.path().string(), [&] {
+    return quantizer::measureRanges(workshop.optimize(std::move(imported.graph)), samples, workshop);
+  });
+} catch (const std::exception&) {
+  rethrowAsError();
+}
+
+}  // namespace ingot

@@ -1,0 +1,30 @@
+// How the quantiser runs graphs. The folders that compile come after this one, so its caller brings the compiler.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace ingot::quantizer {
+
+using Tensors = std::vector<Tensor>;
+
+struct Executable {
+  std::function<Tensors(std::span<const Tensor> inputs)> run;
+  std::function<void()> reset;
+};
+
+struct Workshop {
+  std::function<Graph(Graph)> optimize;
+  /// Of an optimised graph.
+  std::function<Executable(Graph)> compile;
+  std::function<void(std::string_view stage)> announce;
+};
+
+/// The same computation, with these values as further outputs. One inside a loop gains an axis for the trips.
+Graph withOutputs(const Graph& graph, std::span<const Value> values);
+
+}  // namespace ingot::quantizer

@@ -1,0 +1,161 @@
+#include "quantize/calibrate/statistics.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "quantize/layers.h"
+#include "support/error.h"
+
+namespace ingot::quantizer {
+namespace {
+
+constexpr int64_t mostRuns = 32;
+constexpr float infinity = std::numeric_limits<float>::infinity();
+
+std::pair<const Node*, int64_t> filterKeyOf(const Node& product) {
+  return {product.operands[1].node, groupsOf(product)};
+}
+
+void forEachRealValue(const Graph& graph, const std::function<void(Value, TensorRange)>& visit) {
+  std::unordered_set<Value> seen;
+  forEachOpenNode(graph, [&](const Graph& owner, const Node& node) {
+    for (const Value value : node.allResults()) {
+      if (!isReal(value) || value.constant() || !seen.insert(value).second) continue;
+      std::string name = tensorNameOf(owner, value);
+      if (name.empty()) name = fmt::format("{}#{}", layerNameOf(owner, node), seen.size());
+      visit(value, {std::move(name), node.sources});
+    }
+  });
+}
+
+/// Allows for samples that were stored as float16.
+bool liesOnLattice(std::span<const float> values, double step) {
+  return std::ranges::all_of(values, [&](float value) {
+    const double steps = std::abs(value / step);
+    return steps < 256 && std::abs(steps - static_cast<int>(steps + 0.5)) <= steps * 0x1p-10;
+  });
+}
+
+void observe(Extremes& extremes, std::span<const float> values, int64_t run) {
+  const int64_t channels = extremes.channels;
+  std::vector<float> lows(channels, infinity);
+  std::vector<float> highs(channels, -infinity);
+  for (size_t first = 0; first < values.size(); first += channels) {
+    for (int64_t c = 0; c < channels; ++c) {
+      lows[c] = std::min(lows[c], values[first + c]);
+      highs[c] = std::max(highs[c], values[first + c]);
+    }
+  }
+  for (int64_t c = 0, runs = extremes.runs(); c < channels; ++c) {
+    extremes.lows[c * runs + run] = std::min(extremes.lows[c * runs + run], lows[c]);
+    extremes.highs[c * runs + run] = std::max(extremes.highs[c * runs + run], highs[c]);
+  }
+  extremes.valuesPerRun += static_cast<double>(values.size()) / static_cast<double>(extremes.lows.size());
+  std::erase_if(extremes.lattices, [&](double step) { return !liesOnLattice(values, step); });
+}
+
+/// An infinity says nothing of a range; when the model is quantised, it saturates.
+void makeFinite(std::vector<float>& values, bool areScores, const std::string& name) {
+  for (float& value : values) {
+    if (areScores && value < -leastMask / 2) value = -softMask;
+    if (std::isfinite(value)) continue;
+    if (std::isnan(value)) invalid("the float model computes NaN in the tensor '{}'", name);
+    value = 0;
+  }
+}
+
+}  // namespace
+
+double Extremes::low() const { return std::ranges::min(lows); }
+double Extremes::high() const { return std::ranges::max(highs); }
+
+const Moments* Statistics::momentsOf(const Node& product) const {
+  const auto found = moments.find(filterKeyOf(product));
+  return found == moments.end() ? nullptr : &found->second;
+}
+
+std::vector<Value> realValuesOf(const Graph& graph) {
+  std::vector<Value> values;
+  forEachRealValue(graph, [&](Value value, const TensorRange&) { values.push_back(value); });
+  return values;
+}
+
+Statistics gatherStatistics(const Graph& graph, const Executable& probe, const Samples& samples,
+                            const Workshop& workshop) {
+  const int64_t count = samples.fittedCount();
+  const int64_t runs = std::min(count, mostRuns);
+  Statistics statistics;
+  std::vector<std::pair<Value, std::string>> probed;
+  forEachRealValue(graph, [&](Value value, const TensorRange& range) {
+    const int64_t channels = channelsOf(value);
+    statistics.extremes[value] = {channels,
+                                  std::vector(channels * runs, infinity),
+                                  std::vector(channels * runs, -infinity),
+                                  0,
+                                  {1, 1.0 / 128, 1.0 / 255, 1.0 / 256}};
+    probed.emplace_back(value, range.name);
+  });
+  const std::unordered_set<Value> scores = scoresOf(graph);
+  std::unordered_map<Value, std::vector<const Node*>> products;
+  for (const Node* layer : layersOf(graph)) {
+    if (hasWeights(*layer)) products[layer->operands[0]].push_back(layer);
+  }
+
+  samples.forEach(Samples::Part::Fitted, [&](const Samples::Step& step) {
+    workshop.announce(fmt::format("calibrating: sample {} of {}", *step.position + 1, count));
+    const Tensors results = runStep(probe, step, step.inputs);
+    auto result = results.begin() + std::ssize(graph.outputs);
+    for (const auto& [value, name] : probed) {
+      std::vector<float> values = floatsOf(*result++);
+      makeFinite(values, scores.contains(value), name);
+      observe(statistics.extremes.at(value), values, *step.position * runs / count);
+      for (const Node* product : products[value])
+        statistics.moments.try_emplace(filterKeyOf(*product), *product).first->second.add(*product, values, count);
+    }
+  });
+  return statistics;
+}
+
+Statistics statisticsOfRanges(const Graph& graph, const std::function<bool(TensorRange&)>& ranges) {
+  Statistics statistics;
+  std::vector<std::string> missing;
+  const std::unordered_set<Value> scores = scoresOf(graph);
+  forEachRealValue(graph, [&](Value value, TensorRange range) {
+    if (!ranges(range)) {
+      if (roleOf(*value.node) != Role::Move) missing.push_back(range.name);
+      range.low = range.high = 0;
+      for (const Value operand : value.node->operands) {
+        if (!isReal(operand) || (!operand.constant() && !statistics.extremes.contains(operand))) continue;
+        const Extremes* known = operand.constant() ? nullptr : &statistics.extremes.at(operand);
+        range.low = std::min(range.low, known ? known->low() : std::ranges::min(operand.constant()->reals()));
+        range.high = std::max(range.high, known ? known->high() : std::ranges::max(operand.constant()->reals()));
+      }
+    }
+    if (!(range.low <= range.high))
+      invalid("the tensor '{}' has the range {} to {}", range.name, range.low, range.high);
+    std::vector ends{static_cast<float>(range.low), static_cast<float>(range.high)};
+    makeFinite(ends, scores.contains(value), range.name);
+    statistics.extremes[value] = {1, {ends[0]}, {ends[1]}};
+  });
+  if (constexpr size_t mostListed = 5; !missing.empty()) {
+    invalid("there is no range for '{}'{}",
+            fmt::join(std::span(missing).first(std::min(missing.size(), mostListed)), "', '"),
+            missing.size() > mostListed ? fmt::format(" and {} more tensors", missing.size() - mostListed) : "");
+  }
+  return statistics;
+}
+
+std::vector<TensorRange> rangesOf(const Graph& graph, const Statistics& statistics) {
+  std::vector<TensorRange> ranges;
+  forEachRealValue(graph, [&](Value value, TensorRange range) {
+    range.low = statistics.extremes.at(value).low();
+    range.high = statistics.extremes.at(value).high();
+    ranges.push_back(std::move(range));
+  });
+  return ranges;
+}
+
+}  // namespace ingot::quantizer

@@ -1,0 +1,41 @@
+#include "quantize/encoding.h"
+
+#include <cmath>
+
+#include "quantize/calibrate/samples.h"
+
+namespace ingot::quantizer {
+
+Tensor Encoding::encode(const Tensor& reals) const {
+  if (!isInteger()) return reals.converted(dtype);
+  const std::vector<float> values = floatsOf(reals);
+  std::vector<int64_t> stored(values.size());
+  const auto least = static_cast<double>(lowest());
+  const auto most = static_cast<double>(highest());
+  for (int64_t i = 0; i < std::ssize(values); ++i)
+    stored[i] = std::llrint(std::fmin(std::fmax(stepsOf(values[i], i), least), most));
+  return Tensor::ofIntegers({dtype, reals.shape()}, stored);
+}
+
+std::vector<float> Encoding::decode(const Tensor& stored) const {
+  std::vector<float> values = floatsOf(stored);
+  for (int64_t i = 0; i < std::ssize(values); ++i) values[i] = (values[i] - zero) * scales[i] + offsets[i];
+  return values;
+}
+
+Encoding Encoding::part(int64_t first, int64_t count) const {
+  return {dtype, zero, PerChannel::generate(count, [&](int64_t c) { return scales[first + c]; }),
+          PerChannel::generate(count, [&](int64_t c) { return offsets[first + c]; })};
+}
+
+std::optional<Quantization> Encoding::asQuantization() const {
+  if (!isInteger() || !scales.isUniform() || offsets != PerChannel{{0}}) return std::nullopt;
+  return Quantization{scales[0], zero};
+}
+
+Encoding Encoding::of(const Port& port) {
+  const Quantization quantization = port.quantization.value_or(Quantization());
+  return {port.value.dtype(), quantization.zeroPoint, {{quantization.scale}}};
+}
+
+}  // namespace ingot::quantizer

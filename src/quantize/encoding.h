@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace ingot::quantizer {
+
+/// A number for each position on the last axis, or one for all.
+struct PerChannel {
+  std::vector<double> values;
+
+  double operator[](int64_t channel) const { return values[channel % std::ssize(values)]; }
+  int64_t size() const { return std::ssize(values); }
+  bool isUniform() const { return std::ranges::count(values, values[0]) == size(); }
+  bool operator==(const PerChannel&) const = default;
+
+  template <typename Function>
+  static PerChannel generate(int64_t channels, const Function& at) {
+    PerChannel result;
+    for (int64_t channel = 0; channel < channels; ++channel) result.values.push_back(at(channel));
+    if (result.isUniform()) result.values.resize(1);
+    return result;
+  }
+};
+
+/// How a tensor of reals is stored: real = scales[c] * (stored - zero) + offsets[c], or else as floats.
+struct Encoding {
+  DType dtype = DType::F32;
+  int64_t zero = 0;
+  PerChannel scales{{1}};
+  PerChannel offsets{{0}};
+
+  bool isInteger() const { return ingot::isInteger(dtype); }
+  int64_t lowest() const { return Scalar::lowest(dtype).integer(); }
+  int64_t highest() const { return Scalar::highest(dtype).integer(); }
+  /// The largest magnitude of stored - zero.
+  int64_t reach() const { return std::max(highest() - zero, zero - lowest()); }
+  /// What a real is stored as, before rounding and saturation.
+  double stepsOf(double real, int64_t channel) const { return (real - offsets[channel]) / scales[channel] + zero; }
+
+  Tensor encode(const Tensor& reals) const;
+  std::vector<float> decode(const Tensor& stored) const;
+  /// That of `count` neighbouring channels.
+  Encoding part(int64_t first, int64_t count) const;
+  /// Nothing unless one scale and the zero point say all.
+  std::optional<Quantization> asQuantization() const;
+  static Encoding of(const Port& port);
+
+  bool operator==(const Encoding&) const = default;
+};
+
+/// A value of the quantised graph. The encoding of one that stands for no reals only has its type.
+struct Encoded {
+  Value value;
+  Encoding encoding;
+};
+
+}  // namespace ingot::quantizer

@@ -1,0 +1,163 @@
+#include "quantize/layers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include <fmt/core.h>
+
+#include "graph/tensor_names.h"
+#include "optimize/formula.h"
+
+namespace ingot::quantizer {
+namespace {
+
+constexpr int64_t mostChannels = 1 << 12;
+/// Calibration keeps each trip's tensors.
+constexpr int64_t mostTrips = 1 << 16;
+
+std::optional<Combiner> combinerOf(const Node& node) {
+  if (const auto* reduce = node.as<op::Reduce>()) return reduce->combiner;
+  if (const auto* window = node.as<op::ReduceWindow>()) return window->combiner;
+  return std::nullopt;
+}
+
+bool onlyMoves(const Node& node) {
+  if (const auto* scatter = node.as<op::Scatter>()) return !scatter->combiner;
+  if (node.as<op::Concat>()) return true;
+  if (node.operands.empty() || node.operands[0].constant()) return false;
+  if (combinerOf(node) == Combiner::Min || combinerOf(node) == Combiner::Max)
+    return passes::hasPlainEpilogue(node) && node.results[0].dtype == node.operands[0].dtype();
+  return node.as<op::Reshape>() || node.as<op::Transpose>() || node.as<op::Slice>() || node.as<op::Broadcast>() ||
+         node.as<op::Pad>() || node.as<op::Gather>() || node.as<op::TopK>();
+}
+
+bool isSmooth(const Expr& part) {
+  using enum ScalarOp;
+  if (part.dtype() == DType::F64) return false;
+  if (part.operands().empty() || !isFloat(part.operands()[0].dtype())) return true;
+  if (part.op() == Cast) return isFloat(part.dtype());
+  return std::ranges::count(std::array{Bitcast, Equal, Rem, Floor, Ceil, RoundEven}, part.op()) == 0;
+}
+
+}  // namespace
+
+bool isReal(Value value) {
+  return (value.dtype() == DType::F32 || value.dtype() == DType::F16) && value.type().elements() > 0;
+}
+
+int64_t channelsOf(Value value) {
+  return value.rank() == 0 || value.shape().back() > mostChannels ? 1 : value.shape().back();
+}
+
+Role roleOf(const Node& node) {
+  if (node.as<op::Input>() || node.as<op::Constant>()) return Role::Other;
+  if (const auto* loop = node.as<op::Loop>(); loop && loop->trips > 0 && loop->trips <= mostTrips) return Role::Loop;
+  if (std::ranges::none_of(node.operands, isReal) && std::ranges::none_of(node.allResults(), isReal))
+    return Role::Other;
+  return onlyMoves(node) ? Role::Move : Role::Layer;
+}
+
+void forEachOpenNode(const Graph& graph, const std::function<void(const Graph&, const Node&)>& visit) {
+  for (const auto& node : graph.nodes) {
+    if (roleOf(*node) == Role::Loop) forEachOpenNode(*node->as<op::Loop>()->body, visit);
+    visit(graph, *node);
+  }
+}
+
+std::vector<const Node*> layersOf(const Graph& graph) {
+  std::vector<const Node*> layers;
+  std::unordered_set<const Node*> seen;
+  forEachOpenNode(graph, [&](const Graph&, const Node& node) {
+    if (roleOf(node) == Role::Layer && seen.insert(&node).second) layers.push_back(&node);
+  });
+  return layers;
+}
+
+bool isProduct(const Node& node) { return node.as<op::Conv>() || node.as<op::MatMul>(); }
+
+bool hasWeights(const Node& node) {
+  if (!isProduct(node) || !isReal(node.operands[0]) || node.operands[0].constant()) return false;
+  const Value filter = node.operands[1];
+  if (!filter.constant()) return false;
+  return node.as<op::Conv>() || filter.type().elements() == node.operands[0].shape().back() * filter.shape().back();
+}
+
+bool canBeInteger(const Node& node) {
+  if (node.results.size() != 1 || !isReal(node.result())) return false;
+  if (const Expr* formula = expressionOf(node.op); formula && !std::ranges::all_of(partsOf(*formula), isSmooth))
+    return false;
+  if (node.as<op::Gather>()) return node.operands[0].constant() != nullptr;
+  if (isProduct(node)) {
+    const bool hasRealFilter = isReal(node.operands[1]) || node.operands[1].constant();
+    return isInteger(passes::productOf(node).accumulator) || (isReal(node.operands[0]) && hasRealFilter);
+  }
+  if (node.as<op::Map>()) return true;
+  if (node.operands.empty() || node.operands[0].constant() || !isReal(node.operands[0])) return false;
+  return node.as<op::Softmax>() || node.as<op::Normalize>() ||
+         combinerOf(node).value_or(Combiner::Mul) != Combiner::Mul;
+}
+
+Readers readersOf(const Graph& graph) {
+  Readers readers;
+  const auto addOutputs = [&](const Graph& owner) {
+    for (const Port& output : owner.outputs) readers[output.value].push_back(nullptr);
+  };
+  forEachOpenNode(graph, [&](const Graph&, const Node& node) {
+    for (const Value operand : node.operands) readers[operand].push_back(&node);
+    if (roleOf(node) == Role::Loop) addOutputs(*node.as<op::Loop>()->body);
+  });
+  addOutputs(graph);
+  for (const State& state : graph.states) readers[state.next].push_back(nullptr);
+  return readers;
+}
+
+std::unordered_set<Value> scoresOf(const Graph& graph) {
+  std::vector<const Node*> nodes;
+  forEachOpenNode(graph, [&](const Graph&, const Node& node) { nodes.push_back(&node); });
+  Readers readers = readersOf(graph);
+  std::unordered_set<Value> scores;
+  for (size_t i = nodes.size(); i-- > 0;) {
+    if (nodes[i]->results.size() != 1 || !isReal(nodes[i]->result())) continue;
+    const Value value = nodes[i]->result();
+    const auto passesOn = [&](const Node* reader) {
+      if (!reader || reader->as<op::Softmax>()) return reader != nullptr;
+      const bool isElementwise = expressionOf(reader->op) ? std::ranges::count(passes::ownOperands(*reader), value) == 0
+                                                          : roleOf(*reader) == Role::Move;
+      return isElementwise && scores.contains(reader->result());
+    };
+    if (!readers[value].empty() && std::ranges::all_of(readers[value], passesOn)) scores.insert(value);
+  }
+  return scores;
+}
+
+bool hasMaskConstant(const Node& node) {
+  if (!expressionOf(node.op)) return false;
+  const passes::Formula formula = passes::Formula::of(node);
+  const auto isMask = [](double value) { return std::abs(value) >= leastMask; };
+  return std::ranges::any_of(partsOf(formula.expr), [&](const Expr& part) {
+    if (!isFloat(part.dtype())) return false;
+    if (part.op() == ScalarOp::Literal) return isMask(part.literal().real());
+    const Tensor* constant = formula.constantAt(part);
+    return constant && std::ranges::any_of(constant->reals(), isMask);
+  });
+}
+
+std::string tensorNameOf(const Graph& owner, Value value) {
+  for (const auto* ports : {&owner.inputs, &owner.outputs}) {
+    const auto port = std::ranges::find(*ports, value, &Port::value);
+    if (port != ports->end() && !port->name.empty()) return port->name;
+  }
+  const auto state = std::ranges::find(owner.states, value, &State::current);
+  if (state != owner.states.end()) return state->name;
+  const SharedName name = modelNameOf(owner, value);
+  return name ? name->text : "";
+}
+
+std::string layerNameOf(const Graph& owner, const Node& node) {
+  if (!node.sources.empty() && !node.sources.front().empty()) return node.sources.front();
+  const std::string name = node.results.empty() ? "" : tensorNameOf(owner, node.result());
+  return name.empty() ? fmt::format("{}#{}", nameOf(node.op), node.id) : name;
+}
+
+}  // namespace ingot::quantizer

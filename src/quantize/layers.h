@@ -1,0 +1,67 @@
+// What each node of an optimised float graph is to the quantiser.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace ingot::quantizer {
+
+/// Whether it is a tensor of floats that integers may stand for.
+bool isReal(Value value);
+
+/// The extent of the last axis, along which scales may differ; 1 for a line that is too long to be channels.
+int64_t channelsOf(Value value);
+
+enum class Role : uint8_t {
+  Other,  ///< An input, a constant, or a node that has nothing to do with reals.
+  Move,   ///< Picks, repeats or rearranges reals, and so works on the stored integers as they are.
+  Loop,   ///< Its body is quantised too.
+  Layer,  ///< Computes, in integers or in float.
+};
+
+Role roleOf(const Node& node);
+
+/// In order, with the nodes of a `Role::Loop`'s body before it. `owner` is the graph or body that has the node.
+void forEachOpenNode(const Graph& graph, const std::function<void(const Graph& owner, const Node&)>& visit);
+std::vector<const Node*> layersOf(const Graph& graph);
+
+bool isProduct(const Node& node);
+/// Whether it is a product of a computed tensor and one constant matrix or filter.
+bool hasWeights(const Node& node);
+/// Whether a layer has an integer form. One that rounds or compares for equality has none, as its results would jump.
+bool canBeInteger(const Node& node);
+
+/// That of the activations which a layer multiplies.
+enum class Precision : uint8_t { Int8, Int16, Float };
+
+struct LayerSetting {
+  Precision precision = Precision::Int8;
+  int weightBits = 8;
+  bool raised = false;
+};
+
+using LayerSettings = std::unordered_map<const Node*, LayerSetting>;
+
+/// The nodes that read each value, bodies included. Null stands for an output, or a state's next value.
+using Readers = std::unordered_map<Value, std::vector<const Node*>>;
+Readers readersOf(const Graph& graph);
+
+/// A softmax's scores, and the tensors that go into those alone. A huge negative number among them is a mask, for which
+/// a far smaller one does as well.
+std::unordered_set<Value> scoresOf(const Graph& graph);
+constexpr double leastMask = 1e4;
+constexpr double softMask = 128;
+/// Whether a formula has a constant as large as a mask.
+bool hasMaskConstant(const Node& node);
+
+/// The model's name for the value, if it has one.
+std::string tensorNameOf(const Graph& owner, Value value);
+/// For people: the first of the model's nodes that it computes.
+std::string layerNameOf(const Graph& owner, const Node& node);
+
+}  // namespace ingot::quantizer

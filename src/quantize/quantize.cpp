@@ -1,0 +1,134 @@
+#include "quantize/quantize.h"
+
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "quantize/measure.h"
+#include "quantize/settings.h"
+#include "support/error.h"
+
+namespace ingot::quantizer {
+namespace {
+
+/// Below this, the user is told the cause without asking.
+constexpr double poorSnr = 15;
+
+Executable compileProbe(const Graph& graph, const Workshop& workshop) {
+  workshop.announce("compiling the float model");
+  return workshop.compile(withOutputs(graph, realValuesOf(graph)));
+}
+
+double leastSnr(const QuantizationInfo& info) {
+  double least = INFINITY;
+  for (const QuantizationInfo::Output& output : info.outputs) least = std::min(least, output.snr.value_or(least));
+  return least;
+}
+
+std::vector<QuantizationInfo::Layer> describeLayers(const Graph& graph, const Statistics& statistics,
+                                                    const LayerSettings& settings) {
+  std::unordered_map<const Node*, std::string> names;
+  forEachOpenNode(graph, [&](const Graph& owner, const Node& node) { names[&node] = layerNameOf(owner, node); });
+  std::vector<QuantizationInfo::Layer> layers;
+  for (const Node* node : layersOf(graph)) {
+    const LayerSetting& setting = settings.at(node);
+    layers.push_back({names.at(node), std::string(nameOf(node->op)), describe(setting), setting.raised});
+    if (node->results.empty() || !statistics.extremes.contains(node->result())) continue;
+    layers.back().low = statistics.extremes.at(node->result()).low();
+    layers.back().high = statistics.extremes.at(node->result()).high();
+  }
+  return layers;
+}
+
+class Quantizer {
+ public:
+  Quantizer(const Graph& graph, const Request& request, const Workshop& workshop)
+      : graph_(graph), request_(request), workshop_(workshop), settings_(firstSettings(graph, request.options)) {
+    if (std::ranges::none_of(layersOf(graph), [](const Node* layer) { return canBeInteger(*layer); }))
+      invalid(
+          "--quantize finds no float layer that integers could compute; if the model is quantised already, leave it "
+          "out");
+  }
+
+  Quantized run() && {
+    if (request_.samples) {
+      const Executable probe = compileProbe(graph_, workshop_);
+      statistics_ = gatherStatistics(graph_, probe, *request_.samples, workshop_);
+      fitAndMeasure(Judge(graph_, probe, *request_.samples, workshop_));
+    } else {
+      statistics_ = statisticsOfRanges(graph_, request_.options.ranges);
+      fit();
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void fit() {
+    workshop_.announce("rounding the weights");
+    const DType type = request_.options.type == Quantize::Int16 ? DType::I16 : DType::I8;
+    const auto portType = [&](bool staysFloat) { return staysFloat ? std::nullopt : std::optional(type); };
+    plan_ = makePlan(graph_, statistics_, settings_,
+                     {portType(request_.ports.floatInputs), portType(request_.ports.floatOutputs)});
+    converted_ = convert(graph_, plan_, statistics_, filters_);
+    result_.graph = workshop_.optimize(converted_.graph);
+    result_.info.layers = describeLayers(graph_, statistics_, settings_);
+  }
+
+  std::vector<double> blame(const Judge& judge) {
+    workshop_.announce("finding what causes the error");
+    return judge.blame(convertOneAtATime(graph_, plan_, statistics_, filters_), plan_);
+  }
+
+  void fitAndMeasure(const Judge& judge) {
+    QuantizationInfo& info = result_.info;
+    info.fittedSamples = request_.samples->fittedCount();
+    info.heldOutSamples = request_.samples->heldOutCount();
+    const double wanted = request_.options.minSnr.value_or(-INFINITY);
+    for (int round = 0;; ++round) {
+      fit();
+      workshop_.announce("measuring the error");
+      info.outputs = judge.measureOutputs(result_.graph);
+      if (leastSnr(info) >= wanted) break;
+      // More bits remove only part of a layer's noise, so ever more is asked for, to bound the number of rounds.
+      const double kept = std::pow(10, (leastSnr(info) - wanted) / 10) * std::pow(0.9, round * round / 4);
+      if (!raiseLayers(graph_, blame(judge), std::min(1 - kept, 1 - std::pow(0.1, 1 + round)), settings_)) {
+        invalid(
+            "--min-snr {} cannot be reached: with every layer in float, an output has {:.1f} dB; the rest is the "
+            "rounding of the ports, which --float-inputs and --float-outputs avoid",
+            wanted, leastSnr(info));
+      }
+    }
+
+    if (request_.explains) judge.measureLayers(converted_, info.layers);
+    if (!request_.explains && leastSnr(info) >= poorSnr) return;
+    for (auto layer = info.layers.begin(); const double share : blame(judge)) layer++->blame = share;
+    if (leastSnr(info) < poorSnr) {
+      result_.notes.push_back(
+          fmt::format("quantising leaves an output only {:.1f} dB above its noise; --min-snr gives more bits to the "
+                      "layers that need them",
+                      leastSnr(info)));
+    }
+  }
+
+  const Graph& graph_;
+  const Request& request_;
+  const Workshop& workshop_;
+  LayerSettings settings_;
+  Statistics statistics_;
+  RoundedFilters filters_;
+  Plan plan_;
+  Converted converted_;
+  Quantized result_;
+};
+
+}  // namespace
+
+Quantized quantize(const Graph& graph, const Request& request, const Workshop& workshop) {
+  return Quantizer(graph, request, workshop).run();
+}
+
+std::vector<TensorRange> measureRanges(const Graph& graph, const Samples& samples, const Workshop& workshop) {
+  return rangesOf(graph, gatherStatistics(graph, compileProbe(graph, workshop), samples, workshop));
+}
+
+}  // namespace ingot::quantizer

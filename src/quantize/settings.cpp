@@ -1,0 +1,82 @@
+#include "quantize/settings.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "quantize/calibrate/moments.h"
+#include "support/error.h"
+#include "support/suggestion.h"
+
+namespace ingot::quantizer {
+namespace {
+
+bool matchesName(std::string_view pattern, std::string_view name) {
+  return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1)) : name == pattern;
+}
+
+/// The kernels keep two weights in a byte only for these, so the others have nothing to gain.
+bool suitsFourBits(const Node& layer) {
+  constexpr int64_t fewestWeights = 512;
+  return hasWeights(layer) && groupsOf(layer) == 1 && layer.operands[1].type().elements() >= fewestWeights;
+}
+
+}  // namespace
+
+LayerSettings firstSettings(const Graph& graph, const QuantizeOptions& options) {
+  LayerSettings settings;
+  std::vector<std::string> known;
+  std::vector<std::string> unused = options.keepFloat;
+  forEachOpenNode(graph, [&](const Graph& owner, const Node& node) {
+    std::vector<std::string> names = node.sources;
+    names.emplace_back(nameOf(node.op));
+    names.push_back(layerNameOf(owner, node));
+    for (const Value result : node.allResults()) names.push_back(tensorNameOf(owner, result));
+    if (roleOf(node) != Role::Layer) return;
+    const auto isNamed = [&](const std::string& pattern) {
+      return std::ranges::any_of(names,
+                                 [&](const std::string& name) { return !name.empty() && matchesName(pattern, name); });
+    };
+    LayerSetting& setting = settings[&node];
+    if (!canBeInteger(node) || std::ranges::any_of(options.keepFloat, isNamed)) {
+      setting.precision = Precision::Float;
+    } else {
+      setting.precision = options.type == Quantize::Int16 ? Precision::Int16 : Precision::Int8;
+      if (suitsFourBits(node)) setting.weightBits = options.weightBits;
+    }
+    std::erase_if(unused, isNamed);
+    known.insert(known.end(), names.begin(), names.end());
+  });
+  if (!unused.empty()) {
+    usageError("--keep-float names '{}', but no layer that computes has that name{}; --report lists the layers",
+               unused[0], suggestion(unused[0], known));
+  }
+  return settings;
+}
+
+bool raiseLayers(const Graph& graph, std::span<const double> blame, double share, LayerSettings& settings) {
+  const std::vector<const Node*> layers = layersOf(graph);
+  std::vector<size_t> order(layers.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::erase_if(order, [&](size_t i) { return settings.at(layers[i]).precision == Precision::Float; });
+  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return blame[i]; });
+  double gone = 0;
+  for (const size_t i : order) {
+    LayerSetting& setting = settings.at(layers[i]);
+    setting.raised = true;
+    if (setting.weightBits == 4) {
+      setting.weightBits = 8;
+    } else {
+      setting.precision = setting.precision == Precision::Int8 ? Precision::Int16 : Precision::Float;
+    }
+    if ((gone += blame[i]) >= share) break;
+  }
+  return !order.empty();
+}
+
+std::string describe(const LayerSetting& setting) {
+  if (setting.precision == Precision::Float) return "float";
+  return fmt::format("{}{}", setting.precision == Precision::Int8 ? "int8" : "int16",
+                     setting.weightBits == 4 ? ", 4-bit weights" : "");
+}
+
+}  // namespace ingot::quantizer

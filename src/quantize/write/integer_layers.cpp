@@ -1,0 +1,130 @@
+#include "quantize/write/integer_layers.h"
+
+#include <cmath>
+
+#include "graph/interpreter.h"
+
+namespace ingot::quantizer {
+namespace {
+
+double softened(double value) { return std::abs(value) >= leastMask ? std::copysign(2 * softMask, value) : value; }
+
+/// How many elements each window of a sum holds, which is fewer at a padded border.
+Expr windowCounts(FormulaWriter& writer, const Node& node) {
+  const std::vector<WindowAxis>& window = node.as<op::ReduceWindow>()->window;
+  Shape shape = node.operands[0].shape();
+  for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = window[axis] == WindowAxis() ? 1 : shape[axis];
+  GraphBuilder scratch;
+  const Tensor ones = Tensor::filled(shape, Scalar::ofInteger(DType::I32, 1));
+  const Value counts = scratch.reduceWindow(scratch.constant(ones), Combiner::Add, window);
+  return writer.constant(counts.constant() ? ones : evaluate(*counts.node, {&ones, 1})[0]);
+}
+
+Value addReduction(const LayerJob& job) {
+  const auto& [x, encoding] = job.operands[0];
+  const auto* reduce = job.node.as<op::Reduce>();
+  const auto* window = job.node.as<op::ReduceWindow>();
+  const Combiner combiner = reduce ? reduce->combiner : window->combiner;
+  FormulaWriter writer = job.writer();
+  const auto combined = [&](DType accumulator) {
+    return writer.argument(reduce ? job.builder.reduce(x, combiner, reduce->axes, accumulator)
+                                  : job.builder.reduceWindow(x, combiner, window->window, accumulator));
+  };
+  if (combiner != Combiner::Add) return job.finish(writer, writer.decode(combined(x.dtype()), encoding));
+
+  int64_t count = reduce ? x.type().elements() / job.node.results[0].elements() : 1;
+  for (size_t axis = 0; window && axis < window->window.size(); ++axis) count *= window->window[axis].size;
+  const DType accumulator = accumulatorFor(static_cast<double>(count * encoding.reach()));
+  const Expr counts =
+      reduce ? Scalar::ofInteger(accumulator, count) : cast(accumulator, windowCounts(writer, job.node));
+  const Expr sum = encoding.zero == 0 ? combined(accumulator) : combined(accumulator) - counts * encoding.zero;
+  return job.finish(writer, cast(DType::F32, sum) * writer.channels(encoding.scales));
+}
+
+/// The table has a scale for each of its columns, and an 8-bit one for each long row.
+Value addEmbedding(const LayerJob& job) {
+  GraphBuilder& builder = job.builder;
+  const op::Gather& gather = *job.node.as<op::Gather>();
+  const Tensor& table = *job.node.operands[0].constant();
+  const Value indices = job.operands[1].value;
+  constexpr int64_t shortestRow = 16;
+  const int64_t columns = table.shape().back();
+  const bool hasRows = gather.axis == table.type().rank() - 2 && columns >= shortestRow;
+  const std::vector<float> values = floatsOf(table);
+  if (!hasRows || !std::ranges::all_of(values, [](float value) { return std::abs(value) < leastMask; })) {
+    // The samples may not have picked every entry.
+    return recode(builder,
+                  {builder.gather(job.operands[0].value, indices, gather.axis, gather.batchAxes), {table.dtype()}},
+                  job.result);
+  }
+
+  constexpr double tiny = 1e-30;
+  std::vector<double> ofColumns(columns, tiny);
+  std::vector<double> ofRows(values.size() / columns, 1);
+  for (size_t i = 0; i < values.size(); ++i)
+    ofColumns[i % columns] = std::max<double>(ofColumns[i % columns], std::abs(values[i]));
+  for (size_t i = 0; i < values.size(); ++i)
+    ofRows[i / columns] =
+        std::max(ofRows[i / columns], std::ceil(std::abs(values[i]) / ofColumns[i % columns] * UINT8_MAX));
+  const auto units = PerChannel::generate(columns, [&](int64_t c) { return ofColumns[c] / (UINT8_MAX * INT8_MAX); });
+  std::vector<int64_t> stored(values.size());
+  for (size_t i = 0; i < values.size(); ++i) stored[i] = std::llrint(values[i] / (units[i] * ofRows[i / columns]));
+
+  Shape rowShape = table.shape();
+  rowShape.back() = 1;
+  FormulaWriter writer = job.writer();
+  const auto gathered = [&](const Tensor& from) {
+    return cast(DType::I32,
+                writer.argument(builder.gather(builder.constant(from), indices, gather.axis, gather.batchAxes)));
+  };
+  const Expr rows = gathered(Tensor::ofIntegers({DType::I8, table.shape()}, stored));
+  const Expr product = rows * gathered(Tensor::ofReals({DType::U8, rowShape}, ofRows));
+  return job.finish(writer, cast(DType::F32, product) * writer.channels(units));
+}
+
+}  // namespace
+
+Value LayerJob::finish(FormulaWriter& writer, const std::optional<Expr>& computed,
+                       const std::optional<Expr>& formula) const {
+  if (!expressionOf(node.op)) return writer.addEncoded(*computed, result);
+  const bool mayMask = plan.scores.contains(node.result());
+  const int firstOperand = computed ? ownOperandCount(node.op) - 1 : 0;
+  const auto argument = [&](int index) -> Expr {
+    if (computed && index == 0) return *computed;
+    const Encoded& operand = operands[firstOperand + index];
+    if (!isFloat(node.operands[firstOperand + index].dtype())) return writer.argument(operand.value);
+    const Tensor* constant = operand.value.constant();
+    if (!constant) return writer.decode(operand);
+    std::vector<double> values = constant->reals();
+    if (mayMask) std::ranges::transform(values, values.begin(), softened);
+    return writer.constant(Tensor::ofReals({DType::F32, constant->shape()}, values));
+  };
+  // All of it becomes float32.
+  const Expr real = transform(formula.value_or(*expressionOf(node.op)), [&](const Expr& part) -> Expr {
+    if (part.op() == ScalarOp::Argument) return argument(part.argumentIndex());
+    if (!isFloat(part.dtype())) return part;
+    if (part.op() != ScalarOp::Literal)
+      return cast(DType::F32, part.op() == ScalarOp::Cast ? part.operands()[0] : part);
+    return Scalar::ofReal(DType::F32, mayMask ? softened(part.literal().real()) : part.literal().real());
+  });
+  return writer.addEncoded(real, result);
+}
+
+Value addIntegerLayer(const LayerJob& job) {
+  const Node& node = job.node;
+  if (job.plan.attentions.contains(&node)) return addAttention(job);
+  if (hasWeights(node)) return addProductWithWeights(job);
+  if (isProduct(node) && isReal(node.operands[0])) return addProductOfTensors(job);
+  if (node.as<op::Softmax>()) return addSoftmax(job);
+  if (node.as<op::Normalize>()) return addNormalization(job);
+  if (node.as<op::Gather>()) return addEmbedding(job);
+  if (node.as<op::Reduce>() || node.as<op::ReduceWindow>()) return addReduction(job);
+
+  FormulaWriter writer = job.writer();
+  if (node.as<op::Map>()) return job.finish(writer, std::nullopt);
+  // The model has a product of integers already.
+  return job.finish(
+      writer, writer.argument(addSums(job, job.operands[0].value, job.operands[1].value, passes::productOf(node))));
+}
+
+}  // namespace ingot::quantizer

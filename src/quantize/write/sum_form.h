@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/value_range.h"
+#include "quantize/encoding.h"
+
+namespace ingot::quantizer {
+
+/// A product's epilogue as rest(acc * factors + biases).
+struct SumForm {
+  explicit SumForm(const Node& product);
+
+  PerChannel factors{{1}};
+  PerChannel biases{{0}};
+  /// Its argument 0 is the scaled and biased sum.
+  Expr rest;
+  /// If `rest` only adds these operands of the node and then clamps, as most layers do, the limits.
+  std::optional<ValueRange> limits;
+  std::vector<size_t> residuals;
+};
+
+}  // namespace ingot::quantizer
