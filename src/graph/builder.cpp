@@ -44,6 +44,11 @@ void GraphBuilder::updateState(Value current, Value next) {
   state->next = capture(next);
 }
 
+const State* GraphBuilder::stateNamed(std::string_view name) const {
+  const auto state = std::ranges::find(graph_.states, name, &State::name);
+  return state == graph_.states.end() ? nullptr : &*state;
+}
+
 Graph GraphBuilder::finish() && { return std::move(graph_); }
 
 const Node& GraphBuilder::add(Op op, Values operands) {

@@ -29,6 +29,8 @@ class GraphBuilder {
   /// Gives the state's current value. It stays the same from one inference to the next unless `updateState` is called.
   Value addState(std::string name, Tensor initial);
   void updateState(Value current, Value next);
+  /// Null if there is none. Valid until the next is added.
+  const State* stateNamed(std::string_view name) const;
   Graph finish() &&;
 
   const Node& add(Op op, Values operands);
@@ -86,6 +88,11 @@ class GraphBuilder {
   Values loop(int64_t trips, bool conditional, Values carried, const LoopBody& body);
   Values branch(Value condition, const Branch& thenBranch, const Branch& elseBranch);
 
+  /// The builder of the whole graph, which alone has states.
+  GraphBuilder& outermost() { return parent_ ? parent_->outermost() : *this; }
+  /// Those of the loops around this body, from the outermost.
+  Values tripNumbers() const;
+
   /// The enclosing builder's value that has become this parameter of a body. Null for any other value.
   Value capturedAs(Value parameter) const;
 
@@ -108,6 +115,7 @@ class GraphBuilder {
   std::optional<std::vector<Tensor>> evaluateNode(const Node& node);
 
   GraphBuilder* parent_ = nullptr;
+  Value trip_;  ///< Null unless this is a loop's body.
   std::vector<std::string> sources_;
   Values captures_;  ///< The enclosing builders' values that have become parameters.
   std::unordered_map<Value, Value> innerOf_;

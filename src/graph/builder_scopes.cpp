@@ -28,6 +28,12 @@ Value GraphBuilder::capturedAs(Value parameter) const {
   return parent_ ? parent_->capturedAs(parameter) : Value();
 }
 
+GraphBuilder::Values GraphBuilder::tripNumbers() const {
+  Values trips = parent_ ? parent_->tripNumbers() : Values();
+  if (trip_) trips.push_back(trip_);
+  return trips;
+}
+
 std::shared_ptr<const Graph> GraphBuilder::finishBody(const Values& captures) && {
   for (Value outer : captures) graph_.inputs.push_back({"", capture(outer), {}});
   return std::make_shared<const Graph>(std::move(graph_));
@@ -35,7 +41,7 @@ std::shared_ptr<const Graph> GraphBuilder::finishBody(const Values& captures) &&
 
 GraphBuilder::Values GraphBuilder::loop(int64_t trips, bool conditional, Values carried, const LoopBody& body) {
   GraphBuilder inner(this);
-  const Value trip = inner.addInput("", {DType::I32, {}});
+  const Value trip = inner.trip_ = inner.addInput("", {DType::I32, {}});
   Values parameters;
   for (Value value : carried) parameters.push_back(inner.addInput("", value.type()));
   for (Value output : body(inner, trip, parameters)) inner.addOutput("", output);

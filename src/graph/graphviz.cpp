@@ -36,7 +36,7 @@ std::string quoteForDot(const Lines& lines) {
 Lines labelOf(const Node& node) {
   Lines lines{std::string(nameOf(node.op))};
   if (node.as<op::Constant>()) return lines;
-  const std::string attributes = text::join(text::printAttributes(node.op, node.operands));
+  const std::string attributes = node.as<op::Trees>() ? "" : text::join(text::printAttributes(node.op, node.operands));
   if (!attributes.empty()) lines.push_back(attributes);
   if (const Expr* expr = expressionOf(node.op)) {
     const std::string formula = text::printExpr(*expr, Lines(epilogueOf(node.op) ? 1 : 0, "acc"), /*abridged=*/true);

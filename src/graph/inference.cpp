@@ -6,6 +6,7 @@
 
 #include "graph/butterflies.h"
 #include "graph/custom_call.h"
+#include "graph/forest.h"
 #include "support/error.h"
 #include "support/limits.h"
 
@@ -363,6 +364,13 @@ class Rules {
     Types results;
     for (const CustomResult& result : custom.call->results) results.push_back(result.type);
     return results;
+  }
+
+  Types operator()(const op::Trees& trees) const {
+    const TensorType& x = only();
+    require(x.rank() == 2 && (x.dtype == DType::F32 || x.dtype == DType::F64), "it takes rows of float32 or float64");
+    checkForest(*trees.forest, x.dtype, x.shape[1]);
+    return {{x.dtype, {x.shape[0], trees.forest->targets}}};
   }
 
  private:

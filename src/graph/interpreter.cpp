@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "graph/custom_call.h"
+#include "graph/forest.h"
 #include "graph/reference/reference.h"
 #include "graph/tensor_buffer.h"
 #include "support/error.h"
@@ -29,6 +30,8 @@ double workOf(const Node& node) {
   if (node.as<op::Reduce>() || node.as<op::TopK>()) elements += static_cast<double>(node.operands[0].type().elements());
   if (node.as<op::Conv>() || node.as<op::MatMul>()) elements += static_cast<double>(countMacs(node)) / macsPerElement;
   if (const auto* fourier = node.as<op::Fourier>()) elements *= 1 + std::log2(static_cast<double>(fourier->length));
+  if (const auto* trees = node.as<op::Trees>())
+    elements += static_cast<double>(node.results[0].shape[0]) * static_cast<double>(trees->forest->splitCount());
   if (const auto* reduce = node.as<op::ReduceWindow>()) {
     for (size_t axis = 0; axis < reduce->window.size(); ++axis) {
       elements *=
@@ -67,6 +70,7 @@ Tensor compute(const Node& node, std::span<const Tensor> x) {
                         [&](const op::Softmax& op) { return reference::softmax(x[0], op); },
                         [&](const op::Normalize& op) { return reference::normalize(x[0], op); },
                         [&](const op::Fourier& op) { return reference::fourier(x, op, node.results[0]); },
+                        [&](const op::Trees& op) { return reference::trees(x[0], *op.forest, shape); },
                         [&](const auto&) -> Tensor { internalError("the primitive does not compute one result"); },
                     },
                     node.op);

@@ -17,9 +17,10 @@ Scalar identityOf(Combiner combiner, DType dtype) {
 
 std::string_view nameOf(const Op& op) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"input",  "constant", "iota",    "reshape",   "transpose", "slice",         "broadcast", "pad",
-       "concat", "gather",   "scatter", "map",       "reduce",    "reduce_window", "cumulate",  "conv",
-       "matmul", "top_k",    "softmax", "normalize", "fourier",   "loop",          "if",        "custom"});
+      {"input",    "constant", "iota",   "reshape", "transpose", "slice",     "broadcast",
+       "pad",      "concat",   "gather", "scatter", "map",       "reduce",    "reduce_window",
+       "cumulate", "conv",     "matmul", "top_k",   "softmax",   "normalize", "fourier",
+       "loop",     "if",       "custom", "trees"});
   static_assert(names.size() == std::variant_size_v<Op>);
   return names[op.index()];
 }

@@ -17,6 +17,7 @@
 namespace ingot {
 
 struct CustomCall;
+struct Forest;
 struct Graph;
 
 /// How elements are folded together. `Min` and `Max` are those of `ScalarOp`, and serve as "all" and "any" for bool.
@@ -230,12 +231,18 @@ struct Custom {
   std::shared_ptr<const CustomCall> call;
 };
 
+/// x[N, features], of float32 or float64, gives [N, targets]. Each row takes every tree to a leaf, and a target
+/// combines the weights that those leaves have for it, in the order of the trees. See forest.h.
+struct Trees {
+  std::shared_ptr<const Forest> forest;
+};
+
 }  // namespace op
 
-using Op =
-    std::variant<op::Input, op::Constant, op::Iota, op::Reshape, op::Transpose, op::Slice, op::Broadcast, op::Pad,
-                 op::Concat, op::Gather, op::Scatter, op::Map, op::Reduce, op::ReduceWindow, op::Cumulate, op::Conv,
-                 op::MatMul, op::TopK, op::Softmax, op::Normalize, op::Fourier, op::Loop, op::If, op::Custom>;
+using Op = std::variant<op::Input, op::Constant, op::Iota, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
+                        op::Pad, op::Concat, op::Gather, op::Scatter, op::Map, op::Reduce, op::ReduceWindow,
+                        op::Cumulate, op::Conv, op::MatMul, op::TopK, op::Softmax, op::Normalize, op::Fourier, op::Loop,
+                        op::If, op::Custom, op::Trees>;
 
 /// As in the text form, such as "reduce_window".
 std::string_view nameOf(const Op& op);

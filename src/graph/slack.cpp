@@ -164,6 +164,7 @@ class SlackBuilder {
                        [&](const op::Softmax& softmax) { return ofSoftmax(softmax, x[0], y); },
                        [&](const op::Normalize& normalize) { return ofNormalize(normalize, x[0], y); },
                        [&](const op::Fourier& fourier) { return ofFourier(fourier, x, y); },
+                       [&](const op::Trees& trees) { return ofTrees(trees, x[0], y); },
                        [&](const op::Custom&) { return Value(); },
                        [&](const auto& movement) { return ofMoving(movement, x); },
                    },
@@ -317,6 +318,19 @@ class SlackBuilder {
       return unboundedIfNaN(fourier.kind == op::Fourier::Kind::Power ? slack * (slack + sqrt(asReal(v)) * 2) : slack);
     };
     return builder_.broadcast(builder_.map(total, y, sumOfSquares(error, size), sumOfSquares(size, error)), y.shape());
+  }
+
+  /// A feature whose slack reaches over a threshold takes the other way at one of its ends.
+  Value ofTrees(const op::Trees& trees, const Uncertain& x, Value y) {
+    if (!x.slack) return {};
+    const auto end = [&](double side) {
+      const auto moved = [&](const Expr& v, const Expr& s) { return cast(y.dtype(), asReal(v) + s * side); };
+      return builder_.add(trees, {builder_.map(moved, x.value, x.slack)}).result();
+    };
+    const auto farther = [](const Expr& low, const Expr& high, const Expr& v) {
+      return max(distanceBetween(low, v), distanceBetween(high, v));
+    };
+    return builder_.map(farther, end(-1), end(1), y);
   }
 
   double shareOfSum(Value y) const { return std::max(tolerance_, shareOfOneOperation(y.dtype(), tolerance_)); }

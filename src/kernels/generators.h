@@ -18,6 +18,7 @@ std::unique_ptr<Kernel> makeTopKKernel(const Node& node, const KernelOptions& op
 std::unique_ptr<Kernel> makeSoftmaxKernel(const Node& node, const KernelOptions& options);
 std::unique_ptr<Kernel> makeNormalizeKernel(const Node& node, const KernelOptions& options);
 std::unique_ptr<Kernel> makeFourierKernel(const Node& node, const KernelOptions& options);
+std::unique_ptr<Kernel> makeTreesKernel(const Node& node, const KernelOptions& options);
 std::unique_ptr<Kernel> makeCustomKernel(const Node& node, const KernelOptions& options);
 
 }  // namespace ingot

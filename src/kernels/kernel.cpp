@@ -11,9 +11,9 @@ namespace ingot {
 namespace {
 
 /// But for the first two, those of the primitives.
-constexpr auto kindNames = std::to_array<std::string_view>({"copy", "fill", "iota", "gather", "scatter", "map",
-                                                            "reduce", "reduce_window", "cumulate", "conv", "matmul",
-                                                            "top_k", "softmax", "normalize", "custom", "fourier"});
+constexpr auto kindNames = std::to_array<std::string_view>(
+    {"copy", "fill", "iota", "gather", "scatter", "map", "reduce", "reduce_window", "cumulate", "conv", "matmul",
+     "top_k", "softmax", "normalize", "custom", "fourier", "trees"});
 
 KernelKind kindOf(const Op& op) {
   const auto* found = std::ranges::find(kindNames, nameOf(op));

@@ -99,6 +99,7 @@ enum class KernelKind : uint8_t {
   Normalize,
   Custom,
   Fourier,
+  Trees,
 };
 
 std::string_view nameOf(KernelKind kind);

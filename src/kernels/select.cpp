@@ -19,6 +19,7 @@ std::unique_ptr<Kernel> selectKernel(const Node& node, const KernelOptions& opti
   if (node.as<op::Softmax>()) return makeSoftmaxKernel(node, options);
   if (node.as<op::Normalize>()) return makeNormalizeKernel(node, options);
   if (node.as<op::Fourier>()) return makeFourierKernel(node, options);
+  if (node.as<op::Trees>()) return makeTreesKernel(node, options);
   if (node.as<op::Custom>()) return makeCustomKernel(node, options);
   internalError("this primitive has no kernel");
 }

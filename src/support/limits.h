@@ -21,6 +21,9 @@ constexpr int64_t entries = 8 * nodes;
 /// Each of a node's primitives has a copy of its name, so a longer one is cut.
 constexpr size_t nodeNameBytes = 1024;
 
+/// Of one operator's decision trees: the splits, once each test is a `<=`, and the leaves' weights.
+constexpr int64_t treeParts = int64_t{1} << 25;
+
 constexpr int64_t tensorBytes = int64_t{1} << 34;
 /// Of a tensor that is computed or expanded while compiling.
 constexpr int64_t computedTensorBytes = int64_t{1} << 31;

@@ -18,6 +18,7 @@ Tensor pad(const Tensor& x, const op::Pad& pad, const Shape& shape);
 Tensor concat(std::span<const Tensor> parts, int axis, const Shape& shape);
 Tensor gather(const Tensor& data, const Tensor& indices, const op::Gather& gather, const Shape& shape);
 Tensor scatter(const Tensor& data, const Tensor& indices, const Tensor& updates, const op::Scatter& scatter);
+Tensor trees(const Tensor& x, const Forest& forest, const Shape& shape);
 
 // Floats are summed in float64 and rounded once.
 Tensor reduce(const Tensor& x, const op::Reduce& reduce, const Shape& shape);

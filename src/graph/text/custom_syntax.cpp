@@ -2,26 +2,12 @@
 
 #include <algorithm>
 
+#include "graph/text/groups.h"
 #include "graph/text/printing.h"
 #include "support/error.h"
 
 namespace ingot::text {
 namespace {
-
-template <typename Items, typename Print>
-std::string printGroup(const Items& items, const Print& print) {
-  std::vector<std::string> texts;
-  for (const auto& item : items) texts.push_back(print(item));
-  return "(" + join(texts) + ")";
-}
-
-template <typename Parse>
-auto parseGroup(Reader& reader, const Parse& parse) {
-  std::vector<decltype(parse(reader))> items;
-  reader.expect("(");
-  while (reader.nextItem(")", items.empty())) items.push_back(parse(reader));
-  return items;
-}
 
 std::string printScales(const CustomScales& quantization) {
   std::vector<std::string> pairs;

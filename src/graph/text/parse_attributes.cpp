@@ -3,6 +3,7 @@
 #include "graph/text/custom_syntax.h"
 #include "graph/text/parsing.h"
 #include "graph/text/syntax.h"
+#include "graph/text/tree_syntax.h"
 #include "support/error.h"
 
 namespace ingot::text {
@@ -46,6 +47,7 @@ class PrimitiveParser {
       return op::Loop{nullptr, take("trips").integer(), small("carried", "0"), flag("conditional", "false")};
     if (name_ == "if") return op::If{};
     if (name_ == "custom") return op::Custom{std::make_shared<CustomCall>(parseCustom(attributes_, operands_.size()))};
+    if (name_ == "trees") return trees();
     invalid("there is no primitive '{}'", name_);
   }
 
@@ -73,6 +75,12 @@ class PrimitiveParser {
     if (kind == fourierKindNames.end()) reader.fail("forward, inverse, half, power or inverse_half");
     return op::Fourier{static_cast<op::Fourier::Kind>(kind - fourierKindNames.begin()), take("length").integer(),
                        take("size").integer(), take("step", "1").integer()};
+  }
+
+  Op trees() {
+    if (!isFloat(dtype())) invalid("trees take floats");
+    Forest forest{take("targets").integer(), combiner(), parseTrees(take("forest"), dtype())};
+    return op::Trees{std::make_shared<Forest>(std::move(forest))};
   }
 
   Value operand(size_t index) const {

@@ -5,6 +5,7 @@
 #include "graph/text/custom_syntax.h"
 #include "graph/text/printing.h"
 #include "graph/text/syntax.h"
+#include "graph/text/tree_syntax.h"
 
 namespace ingot::text {
 namespace {
@@ -103,6 +104,12 @@ class AttributePrinter {
     add("trips", op.trips);
     addUnless(0, "carried", op.carried);
     addUnless(false, "conditional", op.conditional);
+  }
+
+  void operator()(const op::Trees& op) {
+    add("targets", op.forest->targets);
+    addCombiner(op.forest->combiner);
+    add("forest", printTrees(op.forest->trees, operands_[0].dtype()));
   }
 
  private:

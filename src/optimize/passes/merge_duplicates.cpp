@@ -52,7 +52,7 @@ bool sameDetails(const Node& a, const Node& b) {
 Graph mergeDuplicates(const Graph& graph) {
   std::unordered_map<std::string, std::vector<const Node*>> seen;
   return rewrite(graph, [&](Rewriter&, const Node& node) -> Replacement {
-    if (node.as<op::Loop>() || node.as<op::If>() || node.as<op::Custom>()) return {};
+    if (node.as<op::Loop>() || node.as<op::If>() || node.as<op::Custom>() || node.as<op::Trees>()) return {};
     std::vector<const Node*>& similar = seen[keyOf(node)];
     for (const Node* earlier : similar) {
       if (sameDetails(*earlier, node)) return earlier->allResults();
