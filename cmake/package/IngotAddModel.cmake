@@ -2,13 +2,14 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.20...3.25)
 
 # ingot_add_model(LIBRARY MODEL file [TARGET preset] [NAME name] [OPTIMIZE speed|ram|size] [WRAPPER] [SEPARATE_WEIGHTS]
-#                 [SIGNATURE name] [THEN file...] [FEED input=output...] [FLAGS flag...] [DEPENDS file...])
+#                 [SIGNATURE name] [CUT_INPUTS tensor...] [CUT_OUTPUTS tensor...]
+#                 [THEN file...] [FEED input=output...] [FLAGS flag...] [DEPENDS file...])
 #
 # Compiles a model into the static library LIBRARY. What links that can include NAME.h, and with WRAPPER
 # NAME_instance.h. The bundle's files are in the folder that the library's property INGOT_BUNDLE_DIR names.
 function(ingot_add_model library)
   cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS" "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE"
-    "THEN;FEED;FLAGS;DEPENDS")
+    "CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;FLAGS;DEPENDS")
   _ingot_check_arguments()
   if(NOT DEFINED arg_NAME)
     string(MAKE_C_IDENTIFIER "${library}" arg_NAME)
@@ -28,6 +29,9 @@ function(ingot_add_model library)
   if(DEFINED arg_SIGNATURE)
     list(APPEND flags --signature ${arg_SIGNATURE})
   endif()
+  list(TRANSFORM arg_CUT_INPUTS PREPEND --cut-input=)
+  list(TRANSFORM arg_CUT_OUTPUTS PREPEND --cut-output=)
+  list(APPEND flags ${arg_CUT_INPUTS} ${arg_CUT_OUTPUTS})
   if(NOT arg_SEPARATE_WEIGHTS)
     list(APPEND flags --embed-weights)
   endif()

@@ -24,6 +24,8 @@ struct TensorInfo {
   std::optional<double> scale;
   int64_t zeroPoint = 0;
   std::string signatureName;  ///< Its other name in a TFLite model's signature, if it has one.
+  /// Of integers, the strings whose indices they are. Of floats, the classes along the last axis.
+  std::vector<std::string> labels;
 };
 
 struct ModelInfo {

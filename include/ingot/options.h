@@ -37,6 +37,10 @@ struct ModelOptions {
   /// Models that follow this one, in order, within the same entry.
   std::vector<ChainedModel> then;
   QuantizeOptions quantize;
+  /// Tensors that become inputs, in place of what computes them. Each is NAME, or NAME=TYPE such as "x=float32:1x4".
+  std::vector<std::string> cutInputs;
+  /// Tensors that take the place of the model's outputs.
+  std::vector<std::string> cutOutputs;
 };
 
 /// A model that takes outputs of those before it. The chain's inputs are those that nothing feeds, and its outputs are

@@ -28,7 +28,7 @@ struct ModelOutline {
   std::vector<std::string> signatures;
 };
 
-/// Throws `Error` only for a file that is no well-formed model. Of the options, it heeds the signature.
+/// Throws `Error` only for a file that is no well-formed model. Of the options, it heeds the signature and the cut.
 ModelOutline outline(const ModelSource& model, const ModelOptions& options = {});
 
 }  // namespace ingot

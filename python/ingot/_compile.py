@@ -49,7 +49,7 @@ def inspect(model: Source, **options: Unpack[ModelOptions]) -> ModelInfo:
 
 
 def outline(model: Source, **options: Unpack[ModelOptions]) -> ModelOutline:
-    """What the file declares, even of a model that `inspect` refuses. Of the options, it heeds `signature`."""
+    """What the file declares, even of a model that `inspect` refuses. It heeds `signature` and the cut."""
     return _native.outline(path_or_bytes(model), options)
 
 

@@ -17,6 +17,8 @@ class TensorInfo:
     zero_point: int
     signature_name: str = ""
     """Its other name in a TFLite model's signature, if it has one."""
+    labels: tuple[str, ...] = ()
+    """Of integers, the strings whose indices they are. Of floats, the classes along the last axis."""
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,10 @@ class ModelOptions(TypedDict, total=False):
     """Inputs that become constants: one value for all elements, or one each."""
     states: Mapping[str, str] | Sequence[tuple[str, str]] | None
     """An input, and the output that feeds it next time. The pair becomes state."""
+    cut_inputs: Sequence[str] | None
+    """Tensors that become inputs, in place of what computes them. Each is a name, or as in "name=float32:1x4"."""
+    cut_outputs: Sequence[str] | None
+    """Tensors that take the place of the model's outputs."""
     custom_ops: Mapping[str, str] | None
     """The C function for each unknown operator."""
     custom_op_results: Mapping[str, str] | None

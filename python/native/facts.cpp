@@ -59,7 +59,8 @@ Converted::Converted(const TensorInfo& tensor)
                                    {"nbytes", tensor.bytes},
                                    {"scale", tensor.scale},
                                    {"zero_point", tensor.zeroPoint},
-                                   {"signature_name", tensor.signatureName}})) {}
+                                   {"signature_name", tensor.signatureName},
+                                   {"labels", tensor.labels}})) {}
 
 Converted::Converted(const DeclaredTensor& tensor)
     : object(record("DeclaredTensor", {{"name", tensor.name},

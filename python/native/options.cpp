@@ -158,6 +158,8 @@ void takeModelOptions(Keywords& take, ModelOptions& options) {
   take("input_shapes", options.inputShapes);
   take("input_values", options.inputValues);
   take("states", options.states);
+  take("cut_inputs", options.cutInputs);
+  take("cut_outputs", options.cutOutputs);
   take("custom_ops", options.customOperators.functions);
   take("custom_op_results", options.customOperators.results);
   take("then", options.then);

@@ -108,7 +108,8 @@ Bundle Build::scheduleAs(const std::string& name, const ScheduleOptions& how) co
   for (Program& program : scheduleEntries(graphs, target_, how)) {
     const size_t i = entries.size();
     entries.push_back({symbols_[i], std::move(program), countMacs(graphs[i]),
-                       i < models.size() ? models[i].quantization : std::nullopt});
+                       i < models.size() ? models[i].quantization : std::nullopt,
+                       i < models.size() ? labelsOf(models[i]) : PortLabels()});
   }
   return makeBundle(name, std::move(entries), target_, options_, conventions_);
 }

@@ -48,6 +48,7 @@ Session Session::ofBundle(const std::filesystem::path& bundle, const std::string
                  .states = infoOf(program.states),
                  .weightBytes = program.regions.flash(),
                  .macs = finished.macs};
+  addLabels(info, finished.labels);
   const auto load = [&] {
     return makeInProcessRunner(finished.code, {finished.entry, program}, finished.target, {.checked = false});
   };

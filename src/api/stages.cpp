@@ -7,6 +7,7 @@
 #include "codegen/codegen.h"
 #include "glow/options.h"
 #include "graph/weight_bytes.h"
+#include "import/cut.h"
 #include "support/error.h"
 #include "target/presets.h"
 #include "target/variants.h"
@@ -59,7 +60,8 @@ ImportedModel importWith(const ModelSource& model, const ModelOptions& options) 
                           .states = options.states,
                           .customOperators = {options.customOperators.functions, options.customOperators.results},
                           .ports = options.ports,
-                          .signature = options.signature};
+                          .signature = options.signature,
+                          .cut = parseCut(options.cutInputs, options.cutOutputs)};
   glow::translate(options, importing);
   const auto fromMemory = [&] { return importModel(SharedBytes(model.contents(), *model.contents()), {}, importing); };
   return model.contents() ? withContext(model.path().string(), fromMemory) : importModel(model.path(), importing);
@@ -118,6 +120,24 @@ TensorInfo infoOf(const std::string& name, const TensorType& type, const std::op
   return info;
 }
 
+void addLabels(ModelInfo& model, const PortLabels& labels) {
+  for (auto* ports : {&model.inputs, &model.outputs}) {
+    for (TensorInfo& port : *ports) {
+      if (labels.contains(port.name)) port.labels = labels.at(port.name);
+    }
+  }
+}
+
+PortLabels labelsOf(const ModelInfo& model) {
+  PortLabels labels;
+  for (const auto* ports : {&model.inputs, &model.outputs}) {
+    for (const TensorInfo& port : *ports) {
+      if (!port.labels.empty()) labels[port.name] = port.labels;
+    }
+  }
+  return labels;
+}
+
 ModelInfo infoOf(const ImportedModel& model) {
   ModelInfo info{.format = model.outline.format,
                  .operatorCounts = model.outline.operatorCounts,
@@ -129,6 +149,7 @@ ModelInfo infoOf(const ImportedModel& model) {
   for (const Port& input : model.graph.inputs) info.inputs.push_back(infoOf(input, model.outline.inputs));
   for (const Port& output : model.graph.outputs) info.outputs.push_back(infoOf(output, model.outline.outputs));
   for (const State& state : model.graph.states) info.states.push_back(infoOf(Port{state.name, state.current}));
+  addLabels(info, model.labels);
   return info;
 }
 

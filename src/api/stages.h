@@ -20,6 +20,8 @@ ScheduleOptions scheduleOptionsOf(const CompileOptions& options);
 Conventions conventionsOf(const CompileOptions& options);
 TensorInfo infoOf(const std::string& name, const TensorType& type, const std::optional<Quantization>& quantization);
 ModelInfo infoOf(const ImportedModel& model);
+void addLabels(ModelInfo& model, const PortLabels& labels);
+PortLabels labelsOf(const ModelInfo& model);
 /// `models` has one for each entry.
 BundleInfo infoOf(const Bundle& bundle, const ObjectCode& code, std::vector<ModelInfo> models);
 

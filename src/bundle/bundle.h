@@ -7,6 +7,7 @@
 
 #include "bundle/conventions.h"
 #include "codegen/codegen.h"
+#include "graph/port_labels.h"
 #include "ingot/options.h"
 
 namespace ingot {
@@ -18,6 +19,7 @@ struct BundleEntry {
   const Program program;
   int64_t macs = 0;
   std::optional<QuantizationInfo> quantization;
+  PortLabels labels;
 };
 
 /// What a bundle's files are made from.

@@ -37,4 +37,14 @@ std::string floatLiteral(double value) {
   return parenthesizedIfNegative(digits + (digits.find_first_of(".e") == std::string::npos ? ".0f" : "f"));
 }
 
+std::string stringLiteral(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    // An octal escape ends after three digits, where a hexadecimal one would take the next letter too.
+    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
+    literal += plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
+  }
+  return literal + '"';
+}
+
 }  // namespace ingot

@@ -19,4 +19,7 @@ std::string cTypeOf(DType dtype);
 std::string integerLiteral(int64_t value);
 std::string floatLiteral(double value);
 
+/// In quotes, and in printable ASCII whatever bytes it holds.
+std::string stringLiteral(std::string_view text);
+
 }  // namespace ingot

@@ -4,6 +4,7 @@
 #include "bundle/c_text.h"
 #include "bundle/custom_operators.h"
 #include "bundle/header_layout.h"
+#include "bundle/labels.h"
 #include "bundle/names.h"
 
 namespace ingot {
@@ -145,7 +146,7 @@ std::string headerOf(const Bundle& bundle, const ObjectCode& code) {
       arg("common", fmt::format("{}{}", staticDefinitions, bundle.isDynamic() ? dynamicDefinitions : "")),
       arg("layout",
           bundle.conventions.describeLayout ? bundle.conventions.describeLayout(bundle) : describeLayout(bundle, code)),
-      arg("declarations", declarationsOf(bundle, code)),
+      arg("declarations", describeLabels(bundle) + declarationsOf(bundle, code)),
       arg("appended", options.headerText.empty() ? "" : "\n" + options.headerText + "\n"));
 }
 

@@ -34,6 +34,7 @@ Json describe(const BundleEntry& entry) {
   facts["states"] = describe(program.states);
   facts["inputs_survive"] = program.inputsSurvive;
   if (program.threads > 0) facts["threads"] = program.threads;
+  if (!entry.labels.empty()) facts["labels"] = entry.labels;
   facts["macs"] = entry.macs;
   return facts;
 }

@@ -42,6 +42,7 @@ Json valuesOf(const Array& array) {
 Json describe(const TensorInfo& tensor) {
   Json json{{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.shape}, {"bytes", tensor.bytes}};
   if (tensor.scale) json.update({{"scale", realValue(*tensor.scale)}, {"zero_point", tensor.zeroPoint}});
+  if (!tensor.labels.empty()) json["labels"] = tensor.labels;
   if (!tensor.signatureName.empty()) json["signature_name"] = tensor.signatureName;
   return json;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 
 #include <fmt/format.h>
 
@@ -17,6 +18,13 @@ std::string grouped(int64_t number) {
 
 std::string typeText(const std::string& dtype, const std::vector<int64_t>& shape) {
   return fmt::format("{}[{}]", dtype, fmt::join(shape, ", "));
+}
+
+std::string labelsText(const std::vector<std::string>& labels) {
+  constexpr size_t mostShown = 12;
+  const std::span shown(labels.data(), std::min(labels.size(), mostShown));
+  return fmt::format("labels '{}'{}", fmt::join(shown, "', '"),
+                     labels.size() > mostShown ? fmt::format(" and {} more", labels.size() - mostShown) : "");
 }
 
 std::string bothNames(const std::string& name, const std::string& signatureName) {
@@ -56,6 +64,7 @@ void addTensors(Table& table, const ModelInfo& model) {
       std::string text =
           fmt::format("{}: {}", bothNames(tensor.name, tensor.signatureName), typeText(tensor.dtype, tensor.shape));
       if (tensor.scale) text += fmt::format(", scale {:.7g}, zero point {}", *tensor.scale, tensor.zeroPoint);
+      if (!tensor.labels.empty()) text += ", " + labelsText(tensor.labels);
       table.add({role, text});
     }
   };

@@ -18,6 +18,8 @@ std::string grouped(int64_t number);
 std::string typeText(const std::string& dtype, const std::vector<int64_t>& shape);
 /// Such as "PartitionedCall:0 (scores)".
 std::string bothNames(const std::string& name, const std::string& signatureName);
+/// Such as "labels 'cat', 'dog'".
+std::string labelsText(const std::vector<std::string>& labels);
 
 int64_t elementsOf(const Array& array);
 

@@ -26,12 +26,13 @@ struct RunArguments {
   bool json = false;
 };
 
-void printValues(const std::string& name, const Array& array) {
+void printValues(const TensorInfo& output, const Array& array) {
   constexpr int64_t mostShown = 1024;
   constexpr int64_t mostInLine = 16;
   const int64_t count = elementsOf(array);
   const int64_t row = array.shape.empty() || array.shape.back() == 1 ? count : array.shape.back();
-  fmt::print("{}: {}", styled(printable(name), Style::Accent), typeText(array.dtype, array.shape));
+  fmt::print("{}: {}", styled(printable(output.name), Style::Accent), typeText(array.dtype, array.shape));
+  if (!output.labels.empty()) fmt::print(", {}", printable(labelsText(output.labels)));
   for (int64_t i = 0; i < std::min(count, mostShown); ++i) {
     fmt::print("{} {}", i % row % mostInLine == 0 ? "\n " : "", elementText(array, i));
   }
@@ -78,7 +79,7 @@ void printOutputs(const ModelInfo& model, const std::vector<Array>& outputs, con
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::string& name = model.outputs[i].name;
     if (files.empty()) {
-      printValues(name, outputs[i]);
+      printValues(model.outputs[i], outputs[i]);
     } else {
       table.add({files[i], fmt::format("{}: {}", name, typeText(outputs[i].dtype, outputs[i].shape))});
     }

@@ -144,6 +144,7 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
     }
     inputs[i].name = takeUniqueName(names_, name, input.name);
     whole_.outline.inputs.push_back(inputs[i]);
+    whole_.labels[inputs[i].name] = model.labels[input.name];
     builder_.setSources({inputs[i].name});
     copies[input.value] = addConvertedInput(builder_, inputs[i].name, input.value.type(), input.quantization, options_);
   }
@@ -165,7 +166,7 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
   firstOutputOfLast_ = outputs_.size();
   for (Port output : graph.outputs) {
     output.value = copies.at(output.value);
-    outputs_.push_back({output, signatureNameIn(model.outline.outputs, output.name), name});
+    outputs_.push_back({output, signatureNameIn(model.outline.outputs, output.name), name, model.labels[output.name]});
   }
   describe(name, model);
 }
@@ -188,6 +189,7 @@ ImportedModel ModelChain::finish() && {
     if (output.feeds) continue;
     output.port.name = takeUniqueName(taken, output.model, output.port.name);
     whole_.outline.outputs.push_back({.name = output.port.name, .signatureName = output.signatureName});
+    whole_.labels[output.port.name] = output.labels;
     addConvertedOutput(builder_, output.port, options_.ports);
   }
   whole_.graph = std::move(builder_).finish();

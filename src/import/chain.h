@@ -32,6 +32,7 @@ class ModelChain {
     Port port;
     std::string signatureName;
     std::string model;
+    std::vector<std::string> labels;
     bool feeds = false;
   };
 

@@ -23,26 +23,19 @@ std::vector<std::string_view> splitAt(std::string_view text, char separator) {
   return parts;
 }
 
+std::optional<int64_t> parseCount(std::string_view digits) {
+  int64_t value = -1;
+  const char* end = std::to_address(digits.end());
+  const auto [stop, error] = std::from_chars(std::to_address(digits.begin()), end, value);
+  return error == std::errc() && stop == end && value >= 0 ? std::optional(value) : std::nullopt;
+}
+
 GivenType parseGivenType(std::string_view text) {
-  const auto require = [&](bool holds) {
-    if (!holds) usageError("--custom-op-result: '{}' is not a type such as float32:1x4, int8 or input0", text);
-  };
-  const auto number = [&](std::string_view digits) {
-    int64_t value = -1;
-    const char* end = std::to_address(digits.end());
-    const auto [stop, error] = std::from_chars(std::to_address(digits.begin()), end, value);
-    require(error == std::errc() && stop == end && value >= 0);
-    return value;
-  };
   constexpr std::string_view input = "input";
-  if (text.starts_with(input)) return static_cast<size_t>(number(text.substr(input.size())));
-  const std::vector<std::string_view> parts = splitAt(text, ':');
-  const std::optional<DType> dtype = dtypeNamed(parts[0]);
-  require(dtype && parts.size() <= 2);
-  TensorType type{*dtype};
-  if (parts.size() == 1) return type;
-  for (const std::string_view extent : splitAt(parts[1], 'x')) type.shape.push_back(number(extent));
-  return type;
+  if (const std::optional<TensorType> type = parseTensorType(text)) return *type;
+  if (const auto position = text.starts_with(input) ? parseCount(text.substr(input.size())) : std::nullopt)
+    return static_cast<size_t>(*position);
+  usageError("--custom-op-result: '{}' is not a type such as float32:1x4, int8 or input0", text);
 }
 
 std::vector<GivenType> parseGivenTypes(std::string_view text) {
@@ -59,6 +52,20 @@ const std::string* entryFor(const std::map<std::string, std::string>& table, con
 }
 
 }  // namespace
+
+std::optional<TensorType> parseTensorType(std::string_view text) {
+  const std::vector<std::string_view> parts = splitAt(text, ':');
+  const std::optional<DType> dtype = dtypeNamed(parts[0]);
+  if (!dtype || parts.size() > 2) return std::nullopt;
+  TensorType type{*dtype};
+  if (parts.size() == 1) return type;
+  for (const std::string_view digits : splitAt(parts[1], 'x')) {
+    const std::optional<int64_t> extent = parseCount(digits);
+    if (!extent) return std::nullopt;
+    type.shape.push_back(*extent);
+  }
+  return type;
+}
 
 void checkCustomOptions(const CustomBindings& options) {
   for (const auto& [type, function] : options.functions) {

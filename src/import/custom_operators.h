@@ -13,6 +13,9 @@
 
 namespace ingot {
 
+/// Such as "float32:1x4", or "int8" for a scalar.
+std::optional<TensorType> parseTensorType(std::string_view text);
+
 /// What the user may call an operator: `qualified` as in error messages, such as "com.acme.Scale" or "CUSTOM:Scale".
 struct OperatorNames {
   std::string qualified;

@@ -5,7 +5,10 @@
 #include <string_view>
 
 #include "import/custom_operators.h"
+#include "import/cut.h"
+#include "import/decompose/noise.h"
 #include "import/float16.h"
+#include "import/input_options.h"
 #include "import/known_indices.h"
 #include "import/onnx/import_onnx.h"
 #include "import/ports/images.h"
@@ -97,6 +100,34 @@ FileFormat formatOf(const SharedBytes& contents, const std::string& signature) {
   return FileFormat::Onnx;
 }
 
+ImportedModel importAsCut(const SharedBytes& contents, const std::filesystem::path& folder,
+                          const ImportOptions& options) {
+  return formatOf(contents, options.signature) == FileFormat::Tflite ? importTflite(contents, options)
+                                                                     : importOnnx(contents, folder, options);
+}
+
+/// The seed is no input, but `--input-value` gives its first value as it does that of any state.
+std::optional<Tensor> takeSeed(const SharedBytes& contents, ImportOptions& options) {
+  const std::string name(seedName);
+  if (!options.inputValues.contains(name)) return std::nullopt;
+  const ModelOutline outline = outlineModel(contents, options.signature, options.cut);
+  if (std::ranges::count(outline.inputs, name, &DeclaredTensor::name) > 0) return std::nullopt;
+  return givenValue(name, {DType::U64, {1}}, options.inputValues.extract(name).mapped());
+}
+
+ImportedModel importPart(const SharedBytes& contents, const std::filesystem::path& folder, ImportOptions options) {
+  const std::optional<Tensor> seed = takeSeed(contents, options);
+  const CutModel whole{[&](const Cut& cut) { return outlineModel(contents, options.signature, cut); },
+                       [&](const ImportOptions& part) { return importAsCut(contents, folder, part); }};
+  ImportedModel model = importAsCut(contents, folder, options.cut.empty() ? options : settleCut(options, whole));
+  if (!seed) return model;
+  const auto state = std::ranges::find(model.graph.states, seedName, &State::name);
+  if (state == model.graph.states.end())
+    invalid("--input-value names '{}', but the model draws no random numbers", seedName);
+  state->initial = *seed;
+  return model;
+}
+
 }  // namespace
 
 ImportedModel importModel(const SharedBytes& contents, const std::filesystem::path& folder,
@@ -104,10 +135,9 @@ ImportedModel importModel(const SharedBytes& contents, const std::filesystem::pa
   checkCustomOptions(options.customOperators);
   const FoldingBudget budget(limits::foldingSteps, limits::evaluationStepsOfImport);
   FoldingBudget::allowFor(std::ssize(contents.span()));
-  const bool isOnnx = formatOf(contents, options.signature) == FileFormat::Onnx;
-  ImportedModel model = isOnnx ? importOnnx(contents, folder, options) : importTflite(contents, options);
+  ImportedModel model = importPart(contents, folder, options);
   quantizePorts(model, options);
-  adaptImages(model, options, isOnnx);
+  adaptImages(model, options, formatOf(contents, options.signature) == FileFormat::Onnx);
   model.graph = widenFloat16(std::move(model.graph));
   checkKnownIndices(model.graph);
   std::ranges::move(notesOnUnusedBindings(options.customOperators, model.graph), std::back_inserter(model.notes));
@@ -116,9 +146,9 @@ ImportedModel importModel(const SharedBytes& contents, const std::filesystem::pa
   rethrowAsError();
 }
 
-ModelOutline outlineModel(const SharedBytes& contents, const std::string& signature) {
-  return formatOf(contents, signature) == FileFormat::Tflite ? outlineTflite(contents, signature)
-                                                             : outlineOnnx(contents);
+ModelOutline outlineModel(const SharedBytes& contents, const std::string& signature, const Cut& cut) {
+  return formatOf(contents, signature) == FileFormat::Tflite ? outlineTflite(contents, signature, cut)
+                                                             : outlineOnnx(contents, cut);
 }
 
 ImportedModel importModel(const std::filesystem::path& file, const ImportOptions& options) {

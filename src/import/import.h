@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/port_labels.h"
 #include "ingot/outline.h"
 #include "ingot/port_options.h"
 #include "support/bytes.h"
@@ -32,6 +33,19 @@ struct CustomBindings {
   std::string fallback;
 };
 
+/// The part of a model that lies between some of its tensors.
+struct Cut {
+  struct Input {
+    std::string name;
+    std::optional<TensorType> type;  ///< Absent for the one that the file declares.
+  };
+
+  std::vector<Input> inputs;
+  std::vector<std::string> outputs;  ///< Empty for the model's own.
+
+  bool empty() const { return inputs.empty() && outputs.empty(); }
+};
+
 struct ImportOptions {
   std::map<std::string, int64_t> dimensions;                ///< By symbol.
   std::map<std::string, Shape> inputShapes;                 ///< By input name.
@@ -45,6 +59,7 @@ struct ImportOptions {
   std::shared_ptr<Dialect> dialect;  ///< Null for Ingot's own reading.
   /// The quantiser follows, so float layers must read floats.
   bool willBeQuantized = false;
+  Cut cut;
 };
 
 struct ImportedModel {
@@ -52,13 +67,14 @@ struct ImportedModel {
   ModelOutline outline;
   std::vector<std::string> notes;  ///< Choices made for the user, such as a batch size of 1.
   std::vector<std::filesystem::path> externalFiles;
+  PortLabels labels;
 };
 
 /// Tells the format from the content. `folder` is where an ONNX model's external data may lie; empty for nowhere.
 ImportedModel importModel(const SharedBytes& contents, const std::filesystem::path& folder,
                           const ImportOptions& options);
 
-ModelOutline outlineModel(const SharedBytes& contents, const std::string& signature);
+ModelOutline outlineModel(const SharedBytes& contents, const std::string& signature, const Cut& cut);
 
 /// Errors name the file.
 ImportedModel importModel(const std::filesystem::path& file, const ImportOptions& options);

@@ -27,6 +27,8 @@ std::string shapeFlagFor(const DeclaredInput& input) {
   return fmt::format("--input-shape {}={}", input.name, extents);
 }
 
+}  // namespace
+
 Tensor givenValue(const std::string& name, const TensorType& type, const std::vector<double>& values) {
   for (const double value : values) {
     if (!isFloat(type.dtype) && Scalar::ofReal(type.dtype, value).real() != value) {
@@ -39,8 +41,6 @@ Tensor givenValue(const std::string& name, const TensorType& type, const std::ve
   }
   return Tensor::ofReals(type, values);
 }
-
-}  // namespace
 
 void refuseName(std::string_view flag, const std::string& name, std::string_view kind,
                 const std::set<std::string>& names) {

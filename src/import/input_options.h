@@ -28,6 +28,9 @@ struct DeclaredInput {
 [[noreturn]] void refuseName(std::string_view flag, const std::string& name, std::string_view kind,
                              const std::set<std::string>& names);
 
+/// From the numbers of `--input-value`: one for all elements, or one each.
+Tensor givenValue(const std::string& name, const TensorType& type, const std::vector<double>& values);
+
 /// Applies `--dim`, `--input-shape`, `--input-value` and `--state` to a model's inputs and outputs.
 class InputOptions {
  public:

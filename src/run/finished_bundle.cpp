@@ -84,8 +84,9 @@ FinishedBundle readBundle(const fs::path& path, const std::string& entry) {
   const SharedBytes contents = mapFile(file);
   return withContext(file.string(), [&] {
     const Manifest manifest = readManifest(contents.text(), entry);
-    FinishedBundle bundle{manifest.entry, manifest.program, runnableTarget(manifest),
-                          readObject(sibling(file, ".o"), manifest), manifest.macs};
+    FinishedBundle bundle{
+        manifest.entry, manifest.program, runnableTarget(manifest), readObject(sibling(file, ".o"), manifest),
+        manifest.macs,  manifest.labels};
     const SharedBytes weights = readWeights(sibling(file, ".weights.bin"), manifest, bundle.code);
     const int64_t size = std::ssize(weights.span());
     bundle.program.buffers.push_back(

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "codegen/codegen.h"
+#include "graph/port_labels.h"
 
 namespace ingot {
 
@@ -17,6 +18,7 @@ struct FinishedBundle {
   Target target;
   ObjectCode code;
   int64_t macs = 0;
+  PortLabels labels;
 };
 
 /// `path` is a manifest, or a folder with one. Refuses a bundle for another machine, and files that do not belong

@@ -125,6 +125,12 @@ void readEntry(const Field& entry, Manifest& manifest) {
   program.states = placeholders("states");
   if (entry.has("threads")) program.threads = static_cast<int>(entry["threads"].integer(0, mostTasks));
   manifest.macs = entry["macs"].integer(0, INT64_MAX);
+  for (const auto* ports : {&program.inputs, &program.outputs}) {
+    for (const Placeholder& port : *ports) {
+      if (entry.has("labels") && entry["labels"].has(port.name.c_str()))
+        manifest.labels[port.name] = entry["labels"][port.name.c_str()].texts();
+    }
+  }
 }
 
 }  // namespace

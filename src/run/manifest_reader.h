@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "graph/port_labels.h"
 #include "schedule/program.h"
 
 namespace ingot {
@@ -25,6 +26,7 @@ struct Manifest {
   /// Without buffers or steps. Each placeholder lies inside the mutable region.
   Program program;
   int64_t macs = 0;
+  PortLabels labels;
 };
 
 /// Reads NAME.json as any release wrote it. `entry` may be empty if there is only one.

@@ -31,7 +31,8 @@ constexpr std::string_view tfliteNumbers = R"(
 | int8, int4 and float16 weights with float activations | The weights go into the kernel as they are. Activations are not rounded to 8 bits as in LiteRT, so results are nearer the float model's. |
 | int4, int2 and sparse constants | Any operator. |
 | complex64 | Inside a model: from `RFFT2D`, through reshapes and slices, to `REAL`, `IMAG` or `COMPLEX_ABS`. |
-| Strings, bfloat16, quantisation by blocks | Not supported. |
+| Bfloat16 | Held as float32, also in inputs and outputs. `CAST` rounds to it. |
+| Strings, quantisation by blocks | Not supported. |
 )";
 
 std::string qualifiedName(const TfliteOperatorInfo& info) { return std::string(info.name); }

@@ -92,16 +92,16 @@ def test_a_scale_that_means_nothing(ingot, scale):
 def test_one_run_lists_every_unsupported_operator(ingot):
     g = Graph()
     x = g.floats(4)
-    g.case("Cast", x, to=TensorProto.BFLOAT16)
+    g.case("Cast", x, to=TensorProto.FLOAT8E5M2)
     g.case("NonZero", x)
     found = g.op("Unique", g.op("Relu", g.op("Unique", x, name="first")))
     inner = Graph()
-    inner.case("RandomNormalLike", found)
+    inner.case("ImageDecoder", found)
     g.case("own.Magic", g.op("If", g.input(True), then_branch=inner.graph(), else_branch=inner.graph()))
     message = ingot.refusal(g.model())
     assert "5 unsupported operators" in message and "Relu" not in message
     assert "Unique (2 nodes, such as 'first'): the size of its output depends on the data" in message
-    assert all(word in message for word in ("bfloat16", "NonZero", "RandomNormalLike", "own.Magic"))
+    assert all(word in message for word in ("float8e5m2", "NonZero", "ImageDecoder", "own.Magic"))
 
 
 def test_a_size_limit_is_no_unsupported_operator(ingot):

@@ -119,6 +119,10 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
   command.addRepeatable("--input-value", "NAME=16000", "Turn an input into a constant", into(addInputValue));
   command.addRepeatable("--state", "IN=OUT", "Keep an input and the output that feeds it inside the bundle",
                         into(addState));
+  command.addRepeatable("--cut-input", "TENSOR[=float32:1x4]", "Begin the model at this tensor, which becomes an input",
+                        [=](const std::string& text) { options().cutInputs.push_back(text); });
+  command.addRepeatable("--cut-output", "TENSOR", "End the model at this tensor, in place of its own outputs",
+                        [=](const std::string& name) { options().cutOutputs.push_back(name); });
   command.addRepeatable("--custom-op", "TYPE=FUNCTION", "Compute an operator with your own C function",
                         into(addCustomOperator));
   command.addRepeatable("--custom-op-result", "NAME=float32:1x4",

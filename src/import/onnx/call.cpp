@@ -129,9 +129,13 @@ std::vector<std::string_view> Call::texts(std::string_view name) const {
   return list(name, &AttributeProto::texts, "strings");
 }
 
-Tensor Call::tensor(std::string_view name) const {
+const TensorProto& Call::storedTensor(std::string_view name) const {
   if (!attribute(name).tensor) invalid("attribute '{}' is not a tensor", name);
-  const auto [tensor, bits] = scope_.model().tensors.read(*attribute(name).tensor);
+  return *attribute(name).tensor;
+}
+
+Tensor Call::tensor(std::string_view name) const {
+  const auto [tensor, bits] = scope_.model().tensors.read(storedTensor(name));
   if (bits < 8) unsupported("{}-bit integers are supported only as initializers", bits);
   return tensor;
 }

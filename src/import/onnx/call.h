@@ -68,6 +68,7 @@ class Call {
   std::vector<double> reals(std::string_view name) const;
   std::vector<std::string_view> texts(std::string_view name) const;
   Tensor tensor(std::string_view name) const;
+  const TensorProto& storedTensor(std::string_view name) const;
   const GraphProto& graph(std::string_view name) const;
   /// The attribute "axis", made non-negative.
   int axis(int rank, std::optional<int64_t> fallback = {}) const;

@@ -6,6 +6,8 @@
 
 #include "import/dialect.h"
 #include "import/input_options.h"
+#include "import/onnx/cut_graph.h"
+#include "import/onnx/labels.h"
 #include "import/onnx/node_order.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/scope.h"
@@ -29,7 +31,8 @@ void visitNodes(const NodeProto& node, const Visitor& visit) {
 
 DeclaredInput declare(const PortProto& port) {
   if (!port.isTensor) unsupported("it is not a tensor");
-  DeclaredInput input{std::string(port.name), dtypeOfCode(port.elementType)};
+  DeclaredInput input{std::string(port.name),
+                      port.elementType == stringTypeCode ? DType::I64 : dtypeOfCode(port.elementType)};
   if (!port.shape) return input;
   input.dimensions.emplace();
   for (const DimensionProto& dimension : *port.shape) {
@@ -59,7 +62,7 @@ class ModelImporter {
     const Values inputs = inputOptions.addInputs(builder_, context_.notes);
     context_.custom = CustomNodes(model_, options.customOperators, quantizations_);
     for (size_t i = 0; i < ports.size(); ++i) {
-      scope_.define(ports[i]->name, inputs[i]);
+      defineInput(*ports[i], inputs[i]);
       context_.custom.learnInput(*ports[i], inputs[i].shape());
     }
 
@@ -69,8 +72,10 @@ class ModelImporter {
     for (const PortProto& port : graph_.outputs) {
       const Value value = withContext(fmt::format("output '{}'", port.name), [&] { return outputValue(port); });
       inputOptions.addOutput(builder_, std::string(port.name), value, quantizationOf(port.name));
+      describePort(port);
     }
-    ImportedModel model{.graph = std::move(builder_).finish(), .notes = std::move(context_.notes)};
+    ImportedModel model{
+        .graph = std::move(builder_).finish(), .notes = std::move(context_.notes), .labels = std::move(labels_)};
     for (const auto& [file, contents] : context_.tensors.externalFiles()) model.externalFiles.push_back(file);
     return model;
   }
@@ -99,6 +104,22 @@ class ModelImporter {
     return inputs;
   }
 
+  void defineInput(const PortProto& port, Operand input) {
+    if (port.elementType == stringTypeCode)
+      input.labels = withContext(fmt::format("input '{}'", port.name), [&] { return categoriesOf(graph_, port.name); });
+    scope_.define(port.name, std::move(input));
+    describePort(port);
+  }
+
+  /// Says how the bundle's port differs from the model's.
+  void describePort(const PortProto& port) {
+    const Operand& operand = scope_.find(port.name);
+    if (const SharedLabels labels = operand.labels ? operand.labels : operand.columnLabels)
+      labels_[std::string(port.name)] = *labels;
+    if (port.elementType == bfloat16TypeCode)
+      context_.addNote(fmt::format("'{}' is bfloat16 in the model, and float32 in the bundle", port.name));
+  }
+
   std::vector<std::string> outputNames() const {
     if (graph_.outputs.empty()) invalid("the graph has no outputs");
     std::vector<std::string> names;
@@ -110,6 +131,7 @@ class ModelImporter {
     const Operand& operand = scope_.find(port.name);
     if (!operand.value) unsupported("it is not a tensor");
     if (operand.narrowBits) unsupported("{}-bit integers are supported only for weights", *operand.narrowBits);
+    if (port.elementType == stringTypeCode && !operand.labels) unsupported("its strings pass through control flow");
     return operand.value;
   }
 
@@ -192,6 +214,7 @@ class ModelImporter {
   GraphBuilder builder_;
   Scope scope_;
   std::unordered_map<std::string_view, Quantization> quantizations_;
+  PortLabels labels_;
   std::shared_ptr<Dialect> dialect_;
   UnsupportedOperators unsupported_;
   std::unordered_set<std::string_view> failed_;
@@ -230,12 +253,18 @@ ModelOutline outlineOf(const ModelProto& model) {
   return outline;
 }
 
+ModelProto readPart(const SharedBytes& contents, const Cut& cut) {
+  ModelProto model = readModel(contents);
+  cutGraph(model.graph, cut);
+  return model;
+}
+
 }  // namespace
 }  // namespace onnx
 
 ImportedModel importOnnx(const SharedBytes& contents, const std::filesystem::path& folder,
                          const ImportOptions& options) {
-  const onnx::ModelProto proto = onnx::readModel(contents);
+  const onnx::ModelProto proto = onnx::readPart(contents, options.cut);
   const int64_t opset = onnx::checkedOpset(proto);
   ImportedModel model = onnx::ModelImporter(proto, onnx::TensorReader(contents, folder)).run(options);
   if (options.dialect) options.dialect->finish(model.graph, proto.graph);
@@ -246,6 +275,8 @@ ImportedModel importOnnx(const SharedBytes& contents, const std::filesystem::pat
   return model;
 }
 
-ModelOutline outlineOnnx(const SharedBytes& contents) { return onnx::outlineOf(onnx::readModel(contents)); }
+ModelOutline outlineOnnx(const SharedBytes& contents, const Cut& cut) {
+  return onnx::outlineOf(onnx::readPart(contents, cut));
+}
 
 }  // namespace ingot

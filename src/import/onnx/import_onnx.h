@@ -11,7 +11,7 @@ namespace ingot {
 /// `folder` is where external data may lie; empty for nowhere.
 ImportedModel importOnnx(const SharedBytes& contents, const std::filesystem::path& folder,
                          const ImportOptions& options);
-ModelOutline outlineOnnx(const SharedBytes& contents);
+ModelOutline outlineOnnx(const SharedBytes& contents, const Cut& cut);
 
 struct OnnxOperatorInfo {
   std::string_view name;

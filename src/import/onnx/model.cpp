@@ -64,6 +64,7 @@ class ModelReader {
     bool hasGraph = false;
     while (message.next()) {
       switch (message.tag_and_type()) {
+        case delimited(2): model.producer = readBytes(message); break;
         case delimited(7):
           model.graph = readGraph(message.get_message());
           hasGraph = true;

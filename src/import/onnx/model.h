@@ -93,6 +93,7 @@ struct ModelProto {
   Opsets opsets;
   GraphProto graph;
   std::vector<FunctionProto> functions;
+  std::string_view producer;
 };
 
 /// `contents` must outlive the result.

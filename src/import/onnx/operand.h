@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -9,6 +11,7 @@
 namespace ingot::onnx {
 
 using Values = GraphBuilder::Values;
+using SharedLabels = std::shared_ptr<const std::vector<std::string>>;
 
 /// real = (stored - zero) * scale. `scale` and `zero` have rank 0 or the rank of `stored`.
 struct Dequantized {
@@ -45,6 +48,10 @@ struct Operand {
   Value integerSum;
   /// 2 or 4 for an initializer of such integers, which `value` holds as bytes.
   std::optional<int> narrowBits;
+  /// For a tensor of strings, of which `value` holds the indices.
+  SharedLabels labels;
+  /// For ZipMap's scores: the classes along the last axis.
+  SharedLabels columnLabels;
 };
 
 using Operands = std::vector<Operand>;

@@ -38,10 +38,14 @@ constexpr Family families[] = {
     {"Resampling", resizeOperators},
     {"Resampling", samplingOperators},
     {"Signals", signalOperators},
+    {"Random numbers", randomOperators},
     {"Losses", lossOperators},
     {"Control flow", controlFlowOperators},
     {"Sequences", sequenceOperators},
     {"Classical machine learning", classicalOperators},
+    {"Classical machine learning", encoderOperators},
+    {"Classical machine learning", linearModelOperators},
+    {"Classical machine learning", treeOperators},
 };
 
 using DomainAndType = std::pair<std::string_view, std::string_view>;
@@ -74,9 +78,6 @@ std::string whyUnknown(std::string_view domain, std::string_view type) {
   };
   if (isOneOf({"ImageDecoder", "NonMaxSuppression", "Unique"})) {
     return "the size of its output depends on the data, and a bundle's shapes are fixed; " + bindingAdvice(type);
-  }
-  if (isOneOf({"Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"})) {
-    return "its output is random; " + bindingAdvice(type);
   }
   return "Ingot does not implement this operator; " + bindingAdvice(type);
 }

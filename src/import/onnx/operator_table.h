@@ -29,9 +29,11 @@ OperatorTable controlFlowOperators();
 OperatorTable convolutionOperators();
 OperatorTable einsumOperators();
 OperatorTable elementwiseOperators();
+OperatorTable encoderOperators();
 OperatorTable fusedAttentionOperators();
 OperatorTable fusedLayerOperators();
 OperatorTable indexingOperators();
+OperatorTable linearModelOperators();
 OperatorTable lossOperators();
 OperatorTable matrixOperators();
 OperatorTable movementOperators();
@@ -39,6 +41,7 @@ OperatorTable normalizationOperators();
 OperatorTable poolingOperators();
 OperatorTable quantizedOperators();
 OperatorTable quantizedWeightOperators();
+OperatorTable randomOperators();
 OperatorTable recurrentOperators();
 OperatorTable reductionOperators();
 OperatorTable resizeOperators();
@@ -47,6 +50,7 @@ OperatorTable sequenceLayerOperators();
 OperatorTable sequenceOperators();
 OperatorTable shapeOperators();
 OperatorTable signalOperators();
+OperatorTable treeOperators();
 
 /// Null if there is none.
 const Operator* findOperator(std::string_view domain, std::string_view type);

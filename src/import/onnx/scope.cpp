@@ -4,6 +4,7 @@
 
 #include "graph/tensor_names.h"
 #include "import/onnx/call.h"
+#include "import/onnx/labels.h"
 #include "import/onnx/node_order.h"
 #include "import/onnx/operator_table.h"
 #include "support/folding_budget.h"
@@ -12,7 +13,7 @@
 namespace ingot::onnx {
 
 ModelContext::ModelContext(const ModelProto& model, TensorReader tensorReader)
-    : mainGraph(model.graph), tensors(std::move(tensorReader)) {
+    : mainGraph(model.graph), producer(model.producer), tensors(std::move(tensorReader)) {
   for (const FunctionProto& function : model.functions) {
     if (!functions_.emplace(std::tuple(function.domain, function.name, function.overload), &function).second) {
       invalid("function '{}' is defined twice", function.name);
@@ -71,8 +72,12 @@ void Scope::define(std::string_view name, Operand operand) {
 void Scope::defineInitializers(const GraphProto& graph) {
   for (const TensorProto& initializer : graph.initializers) {
     try {
-      const auto [tensor, bits] = model_.tensors.read(initializer);
       builder_.setSources({});
+      if (std::optional<Operand> strings = readStrings(builder_, initializer)) {
+        define(initializer.name, *std::move(strings));
+        continue;
+      }
+      const auto [tensor, bits] = model_.tensors.read(initializer);
       Operand operand = builder_.constant(tensor);
       if (bits < 8) operand.narrowBits = bits;
       define(initializer.name, std::move(operand));
@@ -110,9 +115,10 @@ void Scope::importNode(const NodeProto& node) {
   if (!isBound && !function) {
     for (const auto& [name, attribute] : attributes) checkAttribute(name, known->attributes, opset());
   }
-  const Operands outputs = isBound ? model_.custom.import(Call(*this, node, attributes, std::move(inputs)), attributes)
-                           : function ? callFunction(*function, attributes, std::move(inputs))
-                                      : known->import(Call(*this, node, attributes, std::move(inputs))).operands;
+  const SharedLabels labels = isBound || function ? nullptr : labelsMovedBy(node, inputs);
+  Operands outputs = isBound    ? model_.custom.import(Call(*this, node, attributes, std::move(inputs)), attributes)
+                     : function ? callFunction(*function, attributes, std::move(inputs))
+                                : known->import(Call(*this, node, attributes, std::move(inputs))).operands;
 
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i].empty()) continue;
@@ -120,6 +126,7 @@ void Scope::importNode(const NodeProto& node) {
       if (node.isOutputRead(i)) invalid("it has no output {}", i);
       continue;
     }
+    if (labels) outputs[i].labels = labels;
     define(node.outputs[i], outputs[i]);
     if (const Value value = outputs[i].value) builder().giveName(value, nameFor(value, std::string(node.outputs[i])));
   }

@@ -26,6 +26,7 @@ class ModelContext {
   void addNote(std::string note);
 
   const GraphProto& mainGraph;
+  const std::string_view producer;
   TensorReader tensors;
   CustomNodes custom;
   Expansion expansion;

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "graph/tensor_buffer.h"
+#include "import/bfloat16.h"
 #include "import/onnx/wire.h"
 #include "import/packed_integers.h"
 #include "support/arithmetic.h"
@@ -40,7 +41,7 @@ constexpr std::array<KnownType, 27> knownTypes = {{
     {"uint64", {{DType::U64, 64}}},
     {"complex64"},
     {"complex128"},
-    {"bfloat16"},
+    {"bfloat16", {{DType::F32, 16}}},
     {"float8e4m3fn"},
     {"float8e4m3fnuz"},
     {"float8e5m2"},
@@ -163,6 +164,10 @@ DType dtypeOfCode(int64_t code) {
   return type.dtype;
 }
 
+int64_t codeOfDtype(DType dtype) {
+  return std::ranges::find(knownTypes, nameOf(dtype), &KnownType::name) - knownTypes.begin();
+}
+
 StoredTensor TensorReader::read(const TensorProto& proto) {
   return withContext(proto.name.empty() ? "tensor" : fmt::format("tensor '{}'", proto.name), [&] {
     return refusingCorruption([&] { return proto.sparse ? readSparse(proto.message) : readDense(proto.message); });
@@ -171,7 +176,8 @@ StoredTensor TensorReader::read(const TensorProto& proto) {
 
 StoredTensor TensorReader::readDense(std::string_view bytes) {
   const DenseFields fields = readDenseFields(messageOf(bytes));
-  const auto [dtype, bits] = elementTypeOfCode(fields.code);
+  const bool isBfloat16 = fields.code == bfloat16TypeCode;
+  const auto [dtype, bits] = isBfloat16 ? ElementType{DType::U16, 16} : elementTypeOfCode(fields.code);
   const TensorType type{dtype, fields.shape};
   if (type.elements() > INT64_MAX / 64) invalid("its shape {} is too large", toString(type.shape));
   const int64_t size = ceilDiv(type.elements() * bits, 8);
@@ -182,6 +188,7 @@ StoredTensor TensorReader::readDense(std::string_view bytes) {
     const SharedBytes bytes = unpackIntegers(data, bits, isSignedInteger(dtype));
     return {Tensor(type, bytes.share(bytes.span().first(type.bytes()))), bits};
   }
+  if (isBfloat16) return {widenBfloat16(Tensor(type, data)), bits};
   if (dtype == DType::Bool) return {Tensor({DType::U8, type.shape}, data).converted(DType::Bool), bits};
   return {Tensor(type, data), bits};
 }

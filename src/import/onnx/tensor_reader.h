@@ -10,8 +10,13 @@
 
 namespace ingot::onnx {
 
-/// For a value of `TensorProto.DataType`. Refuses the types that have no `DType`.
+// Values of `TensorProto.DataType`.
+constexpr int64_t stringTypeCode = 8;
+constexpr int64_t bfloat16TypeCode = 16;
+
+/// For a value of `TensorProto.DataType`. Bfloat16 gives float32. Refuses the other types that have no `DType`.
 DType dtypeOfCode(int64_t code);
+int64_t codeOfDtype(DType dtype);
 /// Of any type.
 std::string nameOfCode(int64_t code);
 

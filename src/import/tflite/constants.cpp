@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "graph/tensor_buffer.h"
+#include "import/bfloat16.h"
 #include "import/packed_integers.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
@@ -102,10 +103,8 @@ class SparseExpansion {
   TensorBuffer dense_;
 };
 
-}  // namespace
-
-Tensor readConstant(const TensorInfo& tensor) {
-  const TensorType type{tensor.encoding().dtype, tensor.shape};
+Tensor readAs(DType dtype, const TensorInfo& tensor) {
+  const TensorType type{dtype, tensor.shape};
   return withContext(fmt::format("constant '{}'", tensor.name), [&] {
     const int bits = tensor.bits();
     const SharedBytes data = bits < 8 ? unpackIntegers(tensor.data, bits, isSignedInteger(type.dtype)) : tensor.data;
@@ -119,6 +118,12 @@ Tensor readConstant(const TensorInfo& tensor) {
     }
     return Tensor(type, data.share(data.span().first(type.bytes())));
   });
+}
+
+}  // namespace
+
+Tensor readConstant(const TensorInfo& tensor) {
+  return tensor.isBfloat16() ? widenBfloat16(readAs(DType::U16, tensor)) : readAs(tensor.encoding().dtype, tensor);
 }
 
 }  // namespace ingot::tflite

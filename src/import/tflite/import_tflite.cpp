@@ -5,6 +5,7 @@
 
 #include "import/dialect.h"
 #include "import/input_options.h"
+#include "import/tflite/cut_subgraph.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/scope.h"
 #include "import/tflite/signatures.h"
@@ -134,6 +135,7 @@ Graph importMain(const Model& model, const ImportOptions& options, std::vector<s
 
 ImportedModel importTflite(const SharedBytes& contents, const ImportOptions& options) {
   tflite::Model model = tflite::readModel(contents, options.signature);
+  tflite::cutSubgraph(model, options.cut);
   ImportedModel imported{.outline = tflite::outlineOf(model)};
   if (const auto note = tflite::noteOnOtherSignatures(model); note && options.signature.empty())
     imported.notes.push_back(*note);
@@ -143,8 +145,10 @@ ImportedModel importTflite(const SharedBytes& contents, const ImportOptions& opt
   return imported;
 }
 
-ModelOutline outlineTflite(const SharedBytes& contents, const std::string& signature) {
-  return tflite::outlineOf(tflite::readModel(contents, signature));
+ModelOutline outlineTflite(const SharedBytes& contents, const std::string& signature, const Cut& cut) {
+  tflite::Model model = tflite::readModel(contents, signature);
+  tflite::cutSubgraph(model, cut);
+  return tflite::outlineOf(model);
 }
 
 std::vector<TfliteOperatorInfo> supportedTfliteOperators() {

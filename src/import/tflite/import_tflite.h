@@ -8,7 +8,7 @@
 namespace ingot {
 
 ImportedModel importTflite(const SharedBytes& contents, const ImportOptions& options);
-ModelOutline outlineTflite(const SharedBytes& contents, const std::string& signature);
+ModelOutline outlineTflite(const SharedBytes& contents, const std::string& signature, const Cut& cut);
 
 struct TfliteOperatorInfo {
   std::string_view name;

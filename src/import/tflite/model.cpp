@@ -12,13 +12,14 @@
 namespace ingot::tflite {
 namespace {
 
-/// Packed integers are widened to a byte each.
+/// Packed integers are widened to a byte each, and bfloat16 to float32.
 std::optional<DType> dtypeOf(schema::ElementType type) {
   using enum schema::ElementType;
   static const std::map<schema::ElementType, DType> dtypes = {
-      {BOOL, DType::Bool},  {INT2, DType::I8},    {INT4, DType::I8},     {INT8, DType::I8},     {INT16, DType::I16},
-      {INT32, DType::I32},  {INT64, DType::I64},  {UINT4, DType::U8},    {UINT8, DType::U8},    {UINT16, DType::U16},
-      {UINT32, DType::U32}, {UINT64, DType::U64}, {FLOAT16, DType::F16}, {FLOAT32, DType::F32}, {FLOAT64, DType::F64}};
+      {BOOL, DType::Bool},   {INT2, DType::I8},     {INT4, DType::I8},     {INT8, DType::I8},
+      {INT16, DType::I16},   {INT32, DType::I32},   {INT64, DType::I64},   {UINT4, DType::U8},
+      {UINT8, DType::U8},    {UINT16, DType::U16},  {UINT32, DType::U32},  {UINT64, DType::U64},
+      {FLOAT16, DType::F16}, {FLOAT32, DType::F32}, {FLOAT64, DType::F64}, {BFLOAT16, DType::F32}};
   const auto found = dtypes.find(type);
   return found == dtypes.end() ? std::nullopt : std::optional(found->second);
 }
@@ -241,7 +242,14 @@ int TensorInfo::bits() const {
   using enum schema::ElementType;
   const schema::ElementType type = stored->type();
   if (type == INT2) return 2;
+  if (type == BFLOAT16) return 16;
   return type == INT4 || type == UINT4 ? 4 : 8 * sizeOf(encoding().dtype);
+}
+
+std::string variableNameOf(const schema::Operator& handle) {
+  const auto* options = handle.options_as_VarHandleOptions();
+  const auto text = [](const flatbuffers::String* stored) { return stored ? stored->str() : ""; };
+  return options ? fmt::format("{}/{}", text(options->container()), text(options->name())) : "/";
 }
 
 const Subgraph& Model::subgraph(int index) const {

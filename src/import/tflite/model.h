@@ -25,6 +25,7 @@ struct TensorInfo {
   const Encoding& encoding() const;
   /// Of an element in the file. One of fewer than 8 takes a byte in the graph.
   int bits() const;
+  bool isBfloat16() const { return stored->type() == schema::ElementType::BFLOAT16; }
 };
 
 struct Operator {
@@ -67,6 +68,9 @@ struct Model {
 
 /// `signature` names the one to compile; without it, the first subgraph is.
 Model readModel(SharedBytes file, const std::string& signature);
+
+/// That of the variable whose handle a VAR_HANDLE gives.
+std::string variableNameOf(const schema::Operator& handle);
 
 /// An absent vector is empty.
 template <typename Element>

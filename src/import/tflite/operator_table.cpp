@@ -6,12 +6,12 @@ namespace ingot::tflite {
 
 std::span<const OperatorFamily> operatorFamilies() {
   static const std::vector<OperatorFamily> families = {
-      layerOperators(),      poolingOperators(),    activationOperators(), normalizationOperators(),
-      recurrentOperators(),  arithmeticOperators(), mathOperators(),       logicOperators(),
-      reductionOperators(),  conversionOperators(), shapeOperators(),      movementOperators(),
-      slicingOperators(),    indexingOperators(),   resizeOperators(),     controlFlowOperators(),
-      detectionOperators(),  signalOperators(),     audioOperators(),      signalFrameOperators(),
-      signalBandOperators(),
+      layerOperators(),       poolingOperators(),    activationOperators(), normalizationOperators(),
+      recurrentOperators(),   arithmeticOperators(), mathOperators(),       logicOperators(),
+      reductionOperators(),   conversionOperators(), shapeOperators(),      movementOperators(),
+      slicingOperators(),     indexingOperators(),   resizeOperators(),     controlFlowOperators(),
+      detectionOperators(),   signalOperators(),     audioOperators(),      randomOperators(),
+      signalFrameOperators(), signalBandOperators(),
   };
   return families;
 }

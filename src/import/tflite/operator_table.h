@@ -33,6 +33,7 @@ OperatorFamily mathOperators();
 OperatorFamily movementOperators();
 OperatorFamily normalizationOperators();
 OperatorFamily poolingOperators();
+OperatorFamily randomOperators();
 OperatorFamily recurrentOperators();
 OperatorFamily reductionOperators();
 OperatorFamily resizeOperators();

@@ -1,9 +1,11 @@
-// The feature extraction that scikit-learn pipelines put before a network.
+// The feature extraction that scikit-learn pipelines put before a model.
 #include <algorithm>
+#include <cmath>
 
 #include "import/axes.h"
 #include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
+#include "import/onnx/scores.h"
 
 namespace ingot::onnx {
 namespace {
@@ -28,6 +30,50 @@ Results scaler(const Call& call) {
   };
   return builder.map([](Expr x, Expr offset, Expr scale) { return (cast(DType::F32, x) - offset) * scale; },
                      call.input(0), list("offset", 0), list("scale", 1));
+}
+
+Results imputer(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value x = call.inputOfMinimumRank(0, 1);
+  const DType dtype = x.dtype();
+  const Value fills = isFloat(dtype) ? constantReals(builder, dtype, call.reals("imputed_value_floats"))
+                                     : constantIntegers(builder, dtype, call.integers("imputed_value_int64s"));
+  if (const int64_t count = fills.shape()[0]; count != 1 && count != x.shape().back())
+    invalid("it has {} values to impute in {}", count, toString(x.type()));
+  const auto isMissing = [&](const Expr& value) {
+    if (!isFloat(dtype)) return equal(cast(DType::I64, value), call.integer("replaced_value_int64", 0));
+    const double replaced = call.real("replaced_value_float", 0);
+    return std::isnan(replaced) ? ~equal(value, value) : equal(value, replaced);
+  };
+  return builder.map([&](Expr value, Expr fill) { return select(isMissing(value), fill, value); }, x, fills);
+}
+
+/// A row whose norm is 0 stays as it is.
+Results normalizer(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Value rows = featureRows(call);
+  const std::string_view norm = call.choice("norm", {"MAX", "L1", "L2"});
+  const Value terms = builder.map([&](Expr x) { return norm == "MAX" ? x : norm == "L1" ? abs(x) : x * x; }, rows);
+  const auto divide = [&](Expr x, Expr total) {
+    return x / select(equal(total, 0), 1, norm == "L2" ? sqrt(total) : total);
+  };
+  const Value totals = builder.reduce(terms, norm == "MAX" ? Combiner::Max : Combiner::Add, {1});
+  return builder.reshape(builder.map(divide, rows, totals), call.input(0).shape());
+}
+
+Results featureVectorizer(const Call& call) {
+  GraphBuilder& builder = call.builder();
+  const Dims widths = call.integers("inputdimensions");
+  checkMagnitudes(widths, "inputdimensions", 0);
+  if (std::ssize(widths) != call.inputCount())
+    invalid("it has {} inputs and {} inputdimensions", call.inputCount(), widths.size());
+  Values parts;
+  for (int i = 0; i < call.inputCount(); ++i) {
+    const Value x = builder.cast(call.inputOfMinimumRank(i, 1), DType::F32);
+    const Value rows = x.rank() == 1 ? insertAxis(builder, x, 0) : mergeAxes(builder, x, 1, x.rank());
+    parts.push_back(padAxis(builder, rows, 1, 0, widths[i] - rows.shape()[1], Scalar::ofReal(DType::F32, 0)));
+  }
+  return builder.concat(parts, 1);
 }
 
 /// How often each of grams[G, n] occurs in each of rows[N, L] with its tokens `spacing` apart, as [N, G].
@@ -93,6 +139,10 @@ constexpr Operator classicalTable[] = {
      "Integer tokens only."},
     {"ai.onnx.ml.ArrayFeatureExtractor", arrayFeatureExtractor},
     {"ai.onnx.ml.Binarizer", binarizer, "threshold"},
+    {"ai.onnx.ml.FeatureVectorizer", featureVectorizer, "inputdimensions"},
+    {"ai.onnx.ml.Imputer", imputer,
+     "imputed_value_floats imputed_value_int64s replaced_value_float replaced_value_int64"},
+    {"ai.onnx.ml.Normalizer", normalizer, "norm"},
     {"ai.onnx.ml.Scaler", scaler, "offset scale"},
 };
 

@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "import/axes.h"
+#include "import/bfloat16.h"
 #include "import/float16.h"
 #include "import/onnx/near_one.h"
 #include "import/onnx/operator_table.h"
@@ -162,7 +163,10 @@ Value castInput(const Call& call, DType dtype) {
   return call.builder().map([&](Expr x) { return explicitCast(dtype, x); }, call.input(0));
 }
 
-Results castTo(const Call& call) { return castInput(call, dtypeOfCode(call.integer("to"))); }
+Results castTo(const Call& call) {
+  if (call.integer("to") == bfloat16TypeCode) return call.builder().map(roundToBfloat16, call.input(0));
+  return castInput(call, dtypeOfCode(call.integer("to")));
+}
 
 Results castLike(const Call& call) {
   if (call.operand(1).narrowBits) unsupported("it casts to {}-bit integers", *call.operand(1).narrowBits);
@@ -177,7 +181,7 @@ Results bitCast(const Call& call) {
   return call.builder().map([&](Expr x) { return logical ? cast(to, x) : bitcast(to, x); }, call.input(0));
 }
 
-constexpr std::string_view castLimits = "Not to strings, bfloat16, float8 or types narrower than a byte.";
+constexpr std::string_view castLimits = "Not to strings, float8 or types narrower than a byte.";
 
 constexpr Operator elementwiseTable[] = {
     {"Abs", unary<ScalarOp::Abs>},

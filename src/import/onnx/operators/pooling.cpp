@@ -168,6 +168,15 @@ Results globalLpPool(const Call& call) {
   return lpNorm(call, [&](Value x) { return call.builder().reduce(x, Combiner::Add, spatialAxes(call)); });
 }
 
+/// Whether the indices are those of a MaxPool over a tensor of that shape.
+bool indexesShape(const Call& call, const Shape& shape) {
+  const Scope& scope = call.scope();
+  return std::ranges::any_of(scope.model().mainGraph.nodes, [&](const NodeProto& node) {
+    return node.type == "MaxPool" && node.outputs.size() == 2 && node.outputs[1] == call.node().inputs[1] &&
+           scope.defines(node.outputs[1]) && scope.find(node.inputs[0]).value.shape() == shape;
+  });
+}
+
 Results maxUnpool(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = call.input(0);
@@ -179,7 +188,11 @@ Results maxUnpool(const Call& call) {
     shape.push_back((pool.input[d] - 1) * axis.stride + axis.size - axis.before - axis.after);
   }
   if (call.hasInput(2) && call.knownIntegers(2) != shape) {
-    unsupported("runtimes disagree on the meaning of an output_shape other than {}", toString(shape));
+    if (!indexesShape(call, call.knownIntegers(2))) {
+      unsupported("runtimes disagree on the meaning of an output_shape other than {} or that which was pooled",
+                  toString(shape));
+    }
+    shape = call.knownIntegers(2);
   }
   const int64_t count = x.type().elements();
   const Value blank = filled(builder, {elementCount(shape), 1}, Scalar::ofInteger(x.dtype(), 0));

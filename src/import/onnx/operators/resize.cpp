@@ -19,6 +19,8 @@ struct AxisResize {
   Ratio scale;
   Ratio start{0};  ///< The region of interest, as a fraction of the input.
   Ratio end;
+  /// The last corner lies at the input's length times the scale, though the output's length is rounded down.
+  bool endsBetweenPixels = false;
 };
 
 enum class Mode : uint8_t { Nearest, Linear, Cubic };
@@ -62,6 +64,7 @@ double sourceCoordinate(const Method& method, const AxisResize& resize, int64_t 
   const std::string_view mode = method.coordinates;
   if (mode == "asymmetric") return x * down / up;
   if (mode == "tf_half_pixel_for_nn") return (x + 0.5) * down / up;
+  if (resize.endsBetweenPixels) return x * (input - 1) * down / (input * up - down);
   if (mode == "align_corners") return output == 1 ? 0 : x * (input - 1) / (output - 1);
   if (mode == "tf_crop_and_resize") {
     const double start = resize.start.numerator * resize.end.denominator;
@@ -192,10 +195,13 @@ void applyScales(const Call& call, const std::vector<double>& scales, std::vecto
     resize.scale = Ratio::behind(static_cast<float>(scales[i]));
     const float length = static_cast<float>(scales[i]) * static_cast<float>(resize.input);
     resize.output = Scalar::ofReal(DType::I64, length).integer();
-    // Opset 19 brought in a fractional output length. ONNX's reference aligns the corners to it, but runtimes do not.
-    if (call.opset() >= 19 && length != std::floor(length) && methodOf(call).coordinates == "align_corners") {
-      unsupported("runtimes disagree on align_corners with a fractional output length ({}); give sizes, not scales",
-                  length);
+    // Opset 19 brought in a fractional output length, which PyTorch's exporter does not mean.
+    ModelContext& model = call.scope().model();
+    resize.endsBetweenPixels = call.opset() >= 19 && length != std::floor(length) && resize.output > 1 &&
+                               methodOf(call).coordinates == "align_corners" && model.producer != "pytorch";
+    if (resize.endsBetweenPixels) {
+      model.addNote(fmt::format("{} aligns its corners to the length {}, as ONNX specifies; ONNX Runtime takes {}",
+                                describe(call.node()), length, resize.output));
     }
   }
 }

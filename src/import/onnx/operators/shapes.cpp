@@ -17,15 +17,6 @@ Results identity(const Call& call) {
   return call.operands()[0];
 }
 
-Results dropout(const Call& call) {
-  const bool training = call.hasInput(2) && call.knownScalar(2).bits() != 0;
-  if (training && (!call.hasInput(1) || call.knownScalar(1).to(DType::F64).real() != 0)) {
-    unsupported("in training mode its output is random");
-  }
-  const DType maskType = call.opset() < 10 ? call.input(0).dtype() : DType::Bool;
-  return Operands{call.operand(0), filled(call.builder(), call.input(0).shape(), Scalar::ofInteger(maskType, 1))};
-}
-
 Results reshape(const Call& call) {
   const TensorType& type = call.input(0).type();
   const Shape requested = call.has("shape") ? call.integers("shape") : call.knownIntegers(1);
@@ -75,7 +66,6 @@ Results unsqueeze(const Call& call) {
 }
 
 constexpr Operator shapeTable[] = {
-    {"Dropout", dropout, "is_test<7 ratio<12 seed>=12", "Not in training mode."},
     {"Flatten", flatten, "axis"},
     {"Identity", identity},
     {"Reshape", reshape, "allowzero>=14 shape<5"},

@@ -8,11 +8,7 @@
 namespace ingot::tflite {
 namespace {
 
-Results variableHandle(Operation& op) {
-  const auto& options = op.options<schema::VarHandleOptions>();
-  const auto text = [](const flatbuffers::String* stored) { return stored ? stored->str() : ""; };
-  return Bindings{Binding(fmt::format("{}/{}", text(options.container()), text(options.name())))};
-}
+Results variableHandle(Operation& op) { return Bindings{Binding(variableNameOf(op.stored()))}; }
 
 std::string variableName(const Operation& op) {
   std::string name = op.binding(0).variable;

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "import/axes.h"
+#include "import/bfloat16.h"
 #include "import/float16.h"
 #include "import/tflite/operator_table.h"
 
@@ -25,6 +26,7 @@ Results quantizeOrRequantize(Operation& op) {
 Results toReal(Operation& op) { return op.builder.cast(op.realInput(0), op.outputEncoding().dtype); }
 
 Results convert(Operation& op) {
+  if (op.output().isBfloat16()) return op.builder.map(roundToBfloat16, op.input(0));
   return op.builder.map([&](const Expr& x) { return explicitCast(op.outputEncoding().dtype, x); }, op.input(0));
 }
 

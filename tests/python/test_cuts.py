@@ -1,0 +1,124 @@
+"""--cut-input and --cut-output."""
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper
+from onnx_models import Graph
+from tflite_writer import F32, I8, RESOURCE, Model
+
+import ingot as module
+
+X = np.float32([[1, -2, 3, -4]])
+
+
+def chain(front="Neg", declared=False):
+    """x -> front -> (left, right) -> sum, with bias -> result, by an unknown operator."""
+    g = Graph()
+    g.op(front, g.input(X, "x", ["n", 4]), results=["front"])
+    g.op("Split", "front", axis=1, num_outputs=2, results=["left", "right"])
+    g.op("Add", "left", "right", results=["sum"])
+    g.op("Add", "sum", g.input(np.float32([10]), "bias"), results=["biased"])
+    g.case("own.Magic", "biased", results=["result"])
+    model = g.model()
+    if declared:
+        model.graph.value_info.append(helper.make_tensor_value_info("front", TensorProto.FLOAT, ["n", 4]))
+    return model
+
+
+def cut(inputs=(), outputs=()):
+    return [f"--cut-input={name}" for name in inputs] + [f"--cut-output={name}" for name in outputs]
+
+
+def ports(ingot, model, flags):
+    facts = ingot.facts("inspect", ingot.file(model), *flags)
+    return [{port["name"]: port["shape"] for port in facts[role]} for role in ("inputs", "outputs")]
+
+
+def test_outputs_come_in_the_order_given_and_unused_inputs_go(ingot):
+    flags = cut(outputs=["sum", "front"])
+    assert [x.tolist() for x in ingot.run(chain(), [X], flags=flags)] == [[[-4, 6]], [[-1, 2, -3, 4]]]
+    facts = ingot.facts("inspect", ingot.file(chain()), *flags, "--input-value", "bias=1")
+    assert [port["name"] for port in facts["inputs"]] == ["x"] and "own.Magic" not in str(facts)
+
+
+def test_one_output_of_an_operator_that_stays(ingot):
+    feeds = {"x": X, "left": np.float32([[100, 200]])}
+    assert ingot.run(chain(), feeds, flags=cut(["left"], ["sum"]))[0].tolist() == [[97, 204]]
+
+
+@pytest.mark.parametrize(
+    "model, flags, rows",
+    [
+        (chain(), cut(["front"]), 1),
+        (chain(), [*cut(["front"]), "--dim", "n=3"], 3),
+        (chain(declared=True), [*cut(["front"]), "--input-shape", "x=5x4"], 5),
+        (chain("own.Front", declared=True), [*cut(["front"]), "--dim", "n=2"], 2),
+        (chain("own.Front", declared=True), [*cut(["front"]), "--input-shape", "front=6x4"], 6),
+        (chain("own.Front"), cut(["front=float32:7x4"]), 7),
+    ],
+    ids=["computed", "computed with a symbol", "reshaped", "declared", "given a shape", "given a type"],
+)
+def test_the_type_of_a_new_input(ingot, model, flags, rows):
+    expected = [{"bias": [1], "front": [rows, 4]}, {"biased": [rows, 2]}]
+    assert ports(ingot, model, [*flags, "--cut-output", "biased"]) == expected
+
+
+@pytest.mark.parametrize(
+    "flags, words, status",
+    [
+        (cut(outputs=["sun"]), "--cut-output names 'sun', but the model has no such tensor (did you mean 'sum'?)", 1),
+        (cut(["front=float:4"], ["sum"]), "a type is written as in NAME=float32:1x4", 1),
+        (cut(["front"], ["sum"]), "give it, as in --cut-input front=float32:1x4", 1),
+        (cut(["biased"], ["sum"]), "'biased', but no output depends on it", 1),
+        (cut(outputs=["sum", "sum"]), "twice", 2),
+    ],
+)
+def test_mistakes(ingot, flags, words, status):
+    assert words in ingot.refusal(chain("own.Front"), flags=flags, status=status)
+
+
+def test_inspect_outlines_the_part_of_a_refused_model(ingot):
+    shown = ingot.call("inspect", ingot.file(chain()), *cut(["sum"]), status=1).stdout
+    assert "own.Magic" in shown and "Split" not in shown
+
+
+def test_a_weight_becomes_an_input_and_a_state_stays(ingot):
+    g = Graph()
+    g.op("Mul", g.input(np.float32([1]), "h"), g.constant(np.float32([2]), "w"), results=["scaled"])
+    g.case("Add", "scaled", 1.0, results=["next"])
+    flags = [*cut(["w"], ["scaled"]), "--state", "h=next"]
+    steps = ingot.run_steps(g.model(), [[np.float32([3])]] * 3, flags=flags)
+    assert [x.item() for (x,) in steps] == [0, 3, 12]
+
+
+def test_python_has_the_options():
+    info = module.inspect(chain(), cut_inputs=["front"], cut_outputs=["sum"])
+    assert [(x.name, x.shape) for x in info.inputs + info.outputs] == [("front", (1, 4)), ("sum", (1, 2))]
+
+
+def name_of(m, tensor):
+    return m.stored.tensors[tensor.index].name
+
+
+def test_a_tflite_part_between_unknown_operators_keeps_its_scales(ingot):
+    m = Model()
+    front = m.op("Front", [m.input(F32, [4])], I8, shape=[4])
+    halves = m.op("SPLIT", [0, front], [I8, I8], shape=[2], numSplits=2)
+    larger = m.op("MAXIMUM", halves, shape=[2])
+    m.returns(m.op("Back", [larger]))
+    flags = cut([name_of(m, front), name_of(m, halves[1])], [name_of(m, larger)])
+    assert ingot.run(bytes(m), [np.int8([1, 9, 50, 50]), np.int8([5, 5])], flags=flags)[0].tolist() == [5, 9]
+    facts = ingot.facts("inspect", ingot.file(bytes(m)), *flags)
+    assert [port["zero_point"] for port in facts["inputs"] + facts["outputs"]] == [I8.zero] * 3
+
+
+def test_a_tflite_part_updates_only_the_variables_that_it_reads(ingot):
+    m = Model()
+    x = m.given(F32, [2])
+    mine, other = (m.op("VAR_HANDLE", [], RESOURCE, container="", sharedName=name) for name in ("mine", "other"))
+    before = m.op("READ_VARIABLE", [mine], F32, shape=[1])
+    m.op("ASSIGN_VARIABLE", [mine, m.op("ADD", [before, x], shape=[1])], [])
+    m.op("ASSIGN_VARIABLE", [other, m.op("Unknown", [x], shape=[1])], [])
+    m.returns(m.op("READ_VARIABLE", [other], F32, shape=[1]))
+    steps = ingot.run_steps(bytes(m), m.steps * 3, flags=cut(outputs=[name_of(m, before)]))
+    assert [y.item() for (y,) in steps] == [0, 2, 4]
