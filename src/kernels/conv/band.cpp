@@ -67,18 +67,22 @@ void Band::widenWords(Val to, Val from, int64_t count, int alignment, Goal goal)
   const auto widen = [&](int64_t quads, const Vals& at) {
     Vals words;
     for (int64_t i = 0; i < quads; ++i) words.push_back(load(reinterpret(at[1], DType::U32) + i, 1, alignment));
+    // Left to itself, LLVM would widen all the words before it stores any, and run out of registers.
+    Val place = at[0];
     for (int64_t i = 0; i < quads; ++i) {
-      const Val bytes = words[i] ^ (input_.offset == 0 ? 0 : 0x80808080);
-      // Left to itself, LLVM would take the word apart into single bytes before it pairs them anew.
+      const Val bytes = pinned(words[i]) ^ (input_.offset == 0 ? 0 : 0x80808080);
+      // It would also take the word apart into single bytes before it pairs them anew.
       const auto kept = [&](Val x) { return input_.evensFirst ? x : x.builder->opaque(x); };
       const Val evens = kept((bytes & 0x00ff00ff) << input_.shift);
       const Val odds = kept(((bytes >> 8) & 0x00ff00ff) << input_.shift);
-      const Val pair = reinterpret(at[0], DType::U32) + 2 * i;
-      const int aligned = input_.evensFirst ? 4 : 2;
-      store(pair, input_.evensFirst ? evens : (evens & 0xffff) | (odds << 16), aligned);
-      store(pair + 1, input_.evensFirst ? odds : (evens >> 16) | (odds & 0xffff0000), aligned);
+      const auto put = [&](int half, Val word) {
+        store(reinterpret(place, DType::U32) + (2 * i + half), word, input_.evensFirst ? 4 : 2);
+        place = pinned(place);
+      };
+      put(0, input_.evensFirst ? evens : (evens & 0xffff) | (odds << 16));
+      put(1, input_.evensFirst ? odds : (evens >> 16) | (odds & 0xffff0000));
     }
-    return Vals{pinned(at[0] + 4 * quads), pinned(at[1] + 4 * quads)};
+    return Vals{pinned(place + 4 * quads), pinned(at[1] + 4 * quads)};
   };
   const int64_t quads = count / 4;
   int64_t step = goal == Goal::Size ? 1 : 4;

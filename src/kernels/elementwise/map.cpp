@@ -22,7 +22,9 @@ class MapKernel final : public Kernel {
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
     const std::vector<Operand> tensors = body_.withOperands({arguments.outputs[0]}, arguments);
     forEachRowSpan(arguments, rowAxis_, tensors, [&](const Vals& pointers, const LoopAxes& axes) {
-      emitElementwise(pointers, axes, body_.effort(),
+      Effort effort = body_.effort();
+      if (rowAxis_) effort.entries = tensors[0].layout.type.shape[*rowAxis_] / axes[*rowAxis_].extent;
+      emitElementwise(pointers, axes, effort,
                       [&](const Vals& values) { return body_.emit(code, arguments, values); });
     });
   }

@@ -14,6 +14,8 @@ struct Effort {
   bool preferSmallCode = false;
   /// The part of the cost that is no code, but the wait for a division.
   int waiting = 0;
+  /// How often an inference enters the loops, as when they cover a few rows at a time.
+  int64_t entries = 1;
 
   /// The copies of the work in one trip of a loop.
   int unroll() const;

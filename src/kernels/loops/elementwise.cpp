@@ -193,7 +193,7 @@ void emitElementwise(const Vals& pointers, LoopAxes axes, const Effort& effort,
   const Target& target = pointers.front().builder->target();
   const Tiling tiling = chooseTiling(axes, effort, target);
   LoopAxis columns = takeAxis(axes, scalarInnermostAxis(axes, effort, target));
-  int64_t runs = 1;
+  int64_t runs = effort.entries;
   for (const LoopAxis& axis : axes) runs *= axis.extent;
   if (PointerLoop::suits(columns, runs, effort, target)) {
     const PointerLoop loop(std::move(columns), compute);

@@ -257,7 +257,7 @@ class SmladDepthwiseKernel : public ProductKernel {
             const auto storeKnown = [&](int64_t pair) {
               storePair(to[0] + pair, wordOf(2 * pair - horizontal_.before), wordOf(2 * pair + 1 - horizontal_.before));
             };
-            const int64_t unroll = goal() == Goal::Size ? 1 : end - begin < 8 ? 4 : 2;
+            const int64_t unroll = goal() == Goal::Size ? 1 : end - begin < 8 || end - begin >= 16 ? 4 : 2;
             const int64_t trips = (end - begin) / unroll;
             for (int64_t pair = 0; pair < begin; ++pair) storeKnown(pair);
             repeat(code, trips, {to[0] + begin, from + (2 * begin - horizontal_.before) * stride},
