@@ -62,7 +62,9 @@ double cyclesOfOperation(const Expr& part, const Target& target) {
 
 double softFloatCycles(DType dtype, const Target& target) {
   const bool isSoft = isFloat(dtype) && !target.hasFloatUnit(dtype == DType::F16 ? DType::F32 : dtype);
-  return isSoft ? instructionsOfSoftFloat : 0;
+  // Support libraries have assembly for most Arm processors, and portable C for the others.
+  const bool hasAssembly = target.architecture == Architecture::Arm && (target.has("thumb2") || !target.has("mclass"));
+  return isSoft ? instructionsOfSoftFloat * (hasAssembly ? 1 : 4) : 0;
 }
 
 double cyclesToFetch(int64_t bytes, const Core& core) { return static_cast<double>(bytes) * core.cyclesPerByte; }
