@@ -95,6 +95,12 @@ struct CompileOptions {
   std::function<void(std::string_view stage)> progress;
   /// Asks for the fastest code that fits this many bytes together with its constants.
   std::optional<int64_t> flashLimit;
+  /// The inputs that an inference asks ENTRY_read_rows for, and the outputs that it gives to ENTRY_write_rows, a few rows
+  /// at a time.
+  std::vector<std::string> inputRows;
+  std::vector<std::string> outputRows;
+  /// An inference calls ENTRY_yield after at most this many modelled cycles, again and again.
+  std::optional<int64_t> yieldCycles;
 };
 
 }  // namespace ingot

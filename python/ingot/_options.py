@@ -73,8 +73,13 @@ class LoadOptions(ModelOptions, total=False):
     abi: str | None
     optimize: Literal["speed", "ram", "size"] | None
     ram_limit: int | None
-    flash_limit: int | None
     """Takes the fastest schedule whose mutable region, activations and stack fit this many bytes."""
+    flash_limit: int | None
+    input_rows: str | Sequence[str] | None
+    """Inputs that an inference asks the application for a few rows at a time."""
+    output_rows: str | Sequence[str] | None
+    yield_every: int | None
+    """An inference gives way to the application after at most this many modelled cycles."""
     threads: int | None
     overwrite_inputs: bool | None
     remove_dead_channels: bool | None

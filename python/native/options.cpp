@@ -200,6 +200,9 @@ void takeLoadOptions(Keywords& take, CompileOptions& options) {
   take("optimize", options.optimize);
   take("ram_limit", options.ramLimit);
   take("flash_limit", options.flashLimit);
+  take("input_rows", options.inputRows);
+  take("output_rows", options.outputRows);
+  take("yield_every", options.yieldCycles);
   take("threads", options.threads);
   take("overwrite_inputs", options.overwriteInputs);
   take("remove_dead_channels", options.removeDeadChannels);

@@ -1,6 +1,7 @@
 #include "api/build.h"
 
 #include "api/announce.h"
+#include "api/hook_options.h"
 #include "api/limits.h"
 #include "api/quantizing.h"
 #include "schedule/entries.h"
@@ -49,6 +50,7 @@ Build::Build(CompileOptions options)
       conventions_(conventionsOf(options_)),
       target_(targetOf(options_.target)) {
   checkBundleOptions(options_.bundle);
+  checkHookOptions(options_, conventions_);
   scheduling.isObserved = observedLayers(conventions_.instruments);
 }
 
@@ -90,6 +92,7 @@ const Bundle& Build::schedule(const std::string& name) {
       namedAsEntry ? symbols_.front() : legalName(name, conventions_.bundleName, "bundle", models.front());
   announce(options_, "choosing kernels and planning memory");
   withContext(subject_, [&] {
+    scheduling.rowPorts = rowPortsOf(options_, models);
     const Scheduler scheduler = [&](const ScheduleOptions& how) { return scheduleAs(legal, how); };
     if (options_.ramLimit || options_.flashLimit) {
       auto [bundle, code] = fitLimits(options_, scheduling, scheduler);

@@ -18,11 +18,7 @@ int64_t peakBytes(const BundleEntry& entry) {
 std::string describePeak(const Bundle& bundle) {
   const Program& program = std::ranges::max_element(bundle.entries, {}, peakBytes)->program;
   std::string text;
-  for (const int index : layersAtPeak(program)) {
-    const Layer& layer = program.layers[index];
-    const std::string name = layer.sources.empty() ? "" : fmt::format("{:?}: ", layer.sources.back());
-    text += fmt::format("\n  {}{} gives {}", name, layer.description, toString(layer.result));
-  }
+  for (const int index : layersAtPeak(program)) text += "\n  " + toString(program.layers[index]);
   return text.empty() ? "" : ". These layers set the peak:" + text;
 }
 

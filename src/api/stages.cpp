@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "api/chain.h"
+#include "api/hook_options.h"
 #include "bundle/debug/callbacks.h"
 #include "codegen/codegen.h"
 #include "glow/options.h"
@@ -16,6 +17,7 @@ namespace ingot {
 namespace {
 
 constexpr int mostThreads = 64;
+constexpr double defaultSlowdownForRam = 0.02;
 
 FloatAbi floatAbiOf(TargetOptions::FloatAbi chosen, FloatAbi otherwise) {
   switch (chosen) {
@@ -100,7 +102,9 @@ ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
   return {.goal = goalOf(options.optimize),
           .overwriteInputs = options.overwriteInputs || options.optimize == Optimize::Ram,
           .reuseMemory = options.reuseMemory,
+          .slowdownForRam = defaultSlowdownForRam,
           .threads = options.threads,
+          .yieldCycles = options.yieldCycles.value_or(0),
           .alignment = options.bundle.alignment,
           .statesAreInputs = !options.bundle.resetEntry};
 }
@@ -157,10 +161,10 @@ BundleInfo infoOf(const Bundle& bundle, const ObjectCode& code, std::vector<Mode
   // Only Ingot's own header states a bound.
   if (std::vector<std::string>& notes = models.front().notes; !bundle.conventions.describeLayout) {
     if (!code.stackIsKnown) notes.emplace_back("the stack is not counted, as another compiler decides it");
-    if (!code.stackGaps.empty()) notes.emplace_back("the stack of custom operators or callbacks is not all counted");
+    if (code.stackGaps.size() > code.hooks.size())
+      notes.emplace_back("the stack of custom operators or callbacks is not all counted");
   }
-  BundleInfo info{.model = models.front(),
-                  .name = bundle.name,
+  BundleInfo info{.name = bundle.name,
                   .target = bundle.target.spec.name,
                   .constantBytes = bundle.bytesOf(Region::Constants),
                   .mutableBytes = bundle.bytesOf(Region::Mutable),
@@ -170,8 +174,10 @@ BundleInfo infoOf(const Bundle& bundle, const ObjectCode& code, std::vector<Mode
                   .macs = bundle.entries.front().macs,
                   .libmFunctions = code.libmFunctions};
   for (size_t i = 0; i < models.size(); ++i) {
+    noteWholePorts(bundle.entries[i].program, models[i].notes);
     info.entries.push_back({bundle.entries[i].name, std::move(models[i]), bundle.entries[i].macs});
   }
+  info.model = info.entries.front().model;
   glow::describe(bundle, info);
   return info;
 }

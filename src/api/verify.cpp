@@ -160,6 +160,9 @@ std::optional<std::string> firstWrongLayer(const Graph& graph, const CompileOpti
   CompileOptions unlimited = options;
   unlimited.ramLimit.reset();
   unlimited.flashLimit.reset();
+  unlimited.yieldCycles.reset();
+  unlimited.inputRows.clear();
+  unlimited.outputRows.clear();
   Build build = Build::toRun(unlimited, {});
   build.addOptimized(runnableEntry, withEveryResult(graph));
   const auto runner = build.makeRunner();

@@ -4,6 +4,8 @@
 #include <bit>
 
 #include "bundle/wrapper.h"
+#include "kernels/hooks.h"
+#include "schedule/calls.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -31,6 +33,7 @@ std::vector<std::string> Bundle::symbols() const {
   std::vector<std::string> list;
   for (const EntryPoint& entry : entryPoints()) {
     for (const Export& exported : exportsOf(entry)) list.push_back(exported.symbol);
+    for (const Hook hook : hooksOf(entry.program)) list.push_back(hookSymbol(entry.name, hook));
   }
   if (options.bundle.wrapper) std::ranges::copy(wrapperSymbolsOf(*this), std::back_inserter(list));
   if (isDynamic()) list.push_back(configSymbol());

@@ -43,7 +43,7 @@ struct Bundle {
   std::string configSymbol() const { return name + "_config"; }
   std::string weightsSymbol() const { return name + "_weights"; }
   std::string weightsCheckSymbol() const { return name + "_check_weights"; }
-  /// Those that the object exports, and those that the wrapper defines.
+  /// Those that the object exports, its hooks, and those that the wrapper defines.
   std::vector<std::string> symbols() const;
 };
 

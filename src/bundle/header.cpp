@@ -6,6 +6,8 @@
 #include "bundle/header_layout.h"
 #include "bundle/labels.h"
 #include "bundle/names.h"
+#include "kernels/hooks.h"
+#include "schedule/calls.h"
 
 namespace ingot {
 namespace {
@@ -106,6 +108,20 @@ std::string declareExport(const Bundle& bundle, const Export& exported) {
   return declare(commentOn(bundle, exported.job), fmt::format("int {}({})", exported.symbol, parameters));
 }
 
+std::string declareHooks(const BundleEntry& entry) {
+  const std::set<Hook> hooks = hooksOf(entry.program);
+  if (hooks.empty()) return "";
+  std::string text = fmt::format(
+      "\n/* The application defines what follows, for {} to call. Each gives 0 to go on. Any other value ends the\n"
+      " * inference as its status, and leaves the outputs{} unfinished. */\n",
+      entry.name, entry.program.states.empty() ? "" : " and the state");
+  for (const Hook hook : hooks) {
+    const HookFacts& facts = factsOf(hook);
+    text += declare(facts.comment, fmt::format("int {}({})", hookSymbol(entry.name, hook), facts.parameters));
+  }
+  return text;
+}
+
 std::string declarationsOf(const Bundle& bundle, const ObjectCode& code) {
   std::string text;
   if (const int threads = bundle.options.threads; threads > 0) {
@@ -126,6 +142,7 @@ std::string declarationsOf(const Bundle& bundle, const ObjectCode& code) {
     text += declare("Reads the whole constant region. Gives 0 if it holds this object's weights, and otherwise 1.",
                     fmt::format("int {}(const uint8_t *constantWeight)", bundle.weightsCheckSymbol()));
   }
+  for (const BundleEntry& entry : bundle.entries) text += declareHooks(entry);
   text += declareCustomFunctions(bundle, code);
   text += bundle.debugging.declarations;
   if (!code.libmFunctions.empty()) {

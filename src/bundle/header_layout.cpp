@@ -8,6 +8,7 @@
 #include "bundle/constant_list.h"
 #include "bundle/custom_operators.h"
 #include "bundle/symbol_table.h"
+#include "schedule/row_ports.h"
 
 namespace ingot {
 namespace {
@@ -35,6 +36,23 @@ std::string fact(const Bundle& bundle, const std::string& sentence, std::string_
   return bundle.isDynamic() ? comment : fmt::format("{}#define {} {}\n", comment, macro, value);
 }
 
+/// In the order of `rowSuffixes`.
+Dims rowFactsOf(const TensorSymbol& symbol) {
+  const Placeholder& tensor = symbol.tensor;
+  const int64_t rows = tensor.type.shape[tensor.rows->axis];
+  return {tensor.rows->index, tensor.rows->axis, rows, tensor.type.bytes() / rows,
+          trafficOf(symbol.entry.program, tensor).rowsAtOnce};
+}
+
+std::string placeMacros(const TensorSymbol& symbol) {
+  if (!symbol.tensor.rows) return fmt::format("#define {} {}\n", symbol.macros.offset, symbol.tensor.offset);
+  std::string text;
+  for (size_t i = 0; const int64_t value : rowFactsOf(symbol)) {
+    text += fmt::format("#define {}{} {}\n", symbol.macros.stem, rowSuffixes[i++], value);
+  }
+  return text;
+}
+
 std::string tensorMacros(const TensorSymbol& symbol) {
   const Placeholder& tensor = symbol.tensor;
   const TensorType& type = tensor.type;
@@ -46,7 +64,7 @@ std::string tensorMacros(const TensorSymbol& symbol) {
     values.push_back(floatLiteral(tensor.quantization->scale));
     values.push_back(integerLiteral(tensor.quantization->zeroPoint));
   }
-  std::string text = fmt::format("#define {} {}\n", symbol.macros.offset, tensor.offset);
+  std::string text = placeMacros(symbol);
   for (size_t i = 0; i < values.size(); ++i) {
     text += fmt::format("#define {}{} {}\n", symbol.macros.stem, tensorSuffixes[i], values[i]);
   }
@@ -59,12 +77,18 @@ std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
   std::string text =
       fmt::format("\n/* {} \"{}\"{}: {}", roles[static_cast<int>(symbol.role)], forComment(symbol.tensor.name),
                   bundle.entries.size() > 1 ? " of " + symbol.entry.name : "", toString(symbol.tensor.type));
+  if (symbol.tensor.rows) text += ", by rows";
   if (!bundle.isDynamic()) {
     return text + (quantization ? ", real = SCALE * (stored - ZERO_POINT) */\n" : " */\n") + tensorMacros(symbol);
   }
   if (quantization) {
     text += fmt::format(", real = {} * (stored - {})", floatLiteral(quantization->scale),
                         integerLiteral(quantization->zeroPoint));
+  }
+  if (symbol.tensor.rows) {
+    const Dims facts = rowFactsOf(symbol);
+    return text + fmt::format(".\n * Its index is {}. Along axis {} it has {} rows of {} bytes, at most {} to a call. */",
+                              facts[0], facts[1], facts[2], facts[3], facts[4]);
   }
   return text + fmt::format(". Its symbol is \"{}\". */", symbol.name);
 }

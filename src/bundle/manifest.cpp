@@ -3,20 +3,26 @@
 
 #include "bundle/bundle.h"
 #include "lower/weights_hash.h"
+#include "schedule/row_ports.h"
 
 namespace ingot {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json describe(const std::vector<Placeholder>& tensors) {
+Json describe(const Program& program, const std::vector<Placeholder>& tensors) {
   Json list = Json::array();
   for (const Placeholder& tensor : tensors) {
     Json& entry = list.emplace_back();
     entry["name"] = tensor.name;
     entry["dtype"] = nameOf(tensor.type.dtype);
     entry["shape"] = tensor.type.shape;
-    entry["offset"] = tensor.offset;
+    if (tensor.rows) {
+      entry["row_axis"] = tensor.rows->axis;
+      entry["rows_at_once"] = trafficOf(program, tensor).rowsAtOnce;
+    } else {
+      entry["offset"] = tensor.offset;
+    }
     entry["bytes"] = tensor.type.bytes();
     if (!tensor.quantization) continue;
     entry["scale"] = tensor.quantization->scale;
@@ -29,12 +35,13 @@ Json describe(const BundleEntry& entry) {
   const Program& program = entry.program;
   Json facts;
   facts["entry"] = entry.name;
-  facts["inputs"] = describe(program.inputs);
-  facts["outputs"] = describe(program.outputs);
-  facts["states"] = describe(program.states);
+  facts["inputs"] = describe(program, program.inputs);
+  facts["outputs"] = describe(program, program.outputs);
+  facts["states"] = describe(program, program.states);
   facts["inputs_survive"] = program.inputsSurvive;
   if (program.threads > 0) facts["threads"] = program.threads;
   if (!entry.labels.empty()) facts["labels"] = entry.labels;
+  if (program.yieldCycles > 0) facts["yield_every"] = program.yieldCycles;
   facts["macs"] = entry.macs;
   return facts;
 }
@@ -62,6 +69,7 @@ std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
   manifest["libm"] = code.libmFunctions;
   manifest["custom_functions"] = code.customFunctions;
   manifest["custom_imports"] = code.bitcodeImports;
+  if (!code.hooks.empty()) manifest["hooks"] = code.hooks;
   manifest["object_id"] = WeightsHash::of(code.file.text());
   // Where Ingot itself may run, and so be asked to load the bundle.
   if (bundle.target.architecture == Architecture::X86 || bundle.target.architecture == Architecture::AArch64) {

@@ -1,5 +1,6 @@
 #include "bundle/symbol_table.h"
 
+#include <algorithm>
 #include <map>
 
 #include "support/identifier.h"
@@ -38,7 +39,11 @@ std::vector<TensorSymbol> tensorSymbolsOf(const Bundle& bundle) {
     }
   }
   const std::string prefix = macroPrefix(bundle.name);
-  const std::vector<TensorMacros> macros = chooseMacros(prefix, names, reservedNames(bundle), tensorSuffixes);
+  std::vector<std::string_view> suffixes(tensorSuffixes.begin(), tensorSuffixes.end());
+  if (std::ranges::any_of(symbols, [](const TensorSymbol& symbol) { return symbol.tensor.rows.has_value(); })) {
+    suffixes.insert(suffixes.end(), rowSuffixes.begin(), rowSuffixes.end());
+  }
+  const std::vector<TensorMacros> macros = chooseMacros(prefix, names, reservedNames(bundle), suffixes);
   for (size_t i = 0; i < symbols.size(); ++i) {
     symbols[i].macros = macros[i];
     symbols[i].name = macros[i].offset.substr(prefix.size());
@@ -50,6 +55,7 @@ Datum configOf(const Bundle& bundle) {
   const Datum placeholderKind{Scalar::ofInteger(DType::I8, 1)};
   Datum::Fields table;
   const auto list = [&](const std::string& name, const Placeholder& tensor) {
+    if (tensor.rows) return;
     table.push_back(
         {Datum::Fields{Datum::text(name), wide(tensor.offset), wide(tensor.type.elements()), placeholderKind}});
   };

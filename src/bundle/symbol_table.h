@@ -24,6 +24,9 @@ struct TensorSymbol {
 
 inline constexpr std::array<std::string_view, 7> tensorSuffixes = {"_TYPE",  "_RANK",  "_SHAPE",     "_ELEMENTS",
                                                                    "_BYTES", "_SCALE", "_ZERO_POINT"};
+/// What a port by rows has in place of its offset.
+inline constexpr std::array<std::string_view, 5> rowSuffixes = {"_INDEX", "_ROW_AXIS", "_ROWS", "_ROW_BYTES",
+                                                                "_ROWS_AT_ONCE"};
 
 /// Entry by entry: inputs, outputs, then states. The names are the same for either API.
 std::vector<TensorSymbol> tensorSymbolsOf(const Bundle& bundle);

@@ -7,6 +7,7 @@
 
 #include "bundle/c_text.h"
 #include "bundle/symbol_table.h"
+#include "schedule/calls.h"
 
 namespace ingot {
 namespace {
@@ -77,6 +78,12 @@ static inline {type} {function}(float real) {{
 constexpr std::string_view dequantizer = R"(static inline float {function}({type} stored) {{
   return {stem}_SCALE * (float)(({wide})stored - {stem}_ZERO_POINT);
 }}
+)";
+
+constexpr std::string_view restartingCall = R"(  const int status = {0};
+  /* An inference that was abandoned may have updated only some of the state. */
+  if (status != 0) {1}_restart();
+  return status;
 )";
 
 constexpr std::string_view parallelParameters =
@@ -158,7 +165,11 @@ std::string defineRuns(const Bundle& bundle, const BundleEntry& entry, const std
     start += fmt::format("  if (!{0}_started) {1}({2});\n  {0}_started = 1;\n", entry.name, resetSymbol(entry.name),
                          regions);
   }
-  text += fmt::format("\nint {0}_run(void) {{\n{1}  return {0}({2});\n}}\n", entry.name, start, regions);
+  const std::string call = fmt::format("{}({})", entry.name, regions);
+  const bool mayLoseState = !entry.program.states.empty() && !hooksOf(entry.program).empty();
+  text += fmt::format("\nint {}_run(void) {{\n{}{}}}\n", entry.name, start,
+                      mayLoseState ? fmt::format(fmt::runtime(restartingCall), call, entry.name)
+                                   : fmt::format("  return {};\n", call));
   if (entry.program.threads == 0) return text;
   return text + fmt::format("\nint {}_run_parallel({}) {{\n{}  return {}({}, parallel_for, pool);\n}}\n", entry.name,
                             parallelParameters, start, parallelSymbol(entry.name), regions);
@@ -182,6 +193,10 @@ std::string wrapperHeaderOf(const Bundle& bundle, const ObjectCode& code) {
   std::string entries;
   for (size_t i = 0; i < tensors.size(); ++i) {
     const auto& [symbol, name] = tensors[i];
+    if (symbol.tensor.rows) {
+      if (const std::string converter = converterOf(tensors[i]); !converter.empty()) entries += '\n' + converter;
+      continue;
+    }
     members += memberOf(symbol.tensor, i);
     entries += fmt::format("\n/* \"{}\": {}, as a flat array. */\n#define {}_{} ({}_memory.tensor{}.values)\n{}",
                            forComment(symbol.tensor.name), toString(symbol.tensor.type), symbol.entry.name, name,

@@ -18,6 +18,7 @@
 #include "codegen/outside_tools.h"
 #include "codegen/stack_bound.h"
 #include "codegen/stamp.h"
+#include "kernels/hooks.h"
 #include "schedule/calls.h"
 #include "support/error.h"
 #include "target/variants.h"
@@ -165,7 +166,12 @@ class Compilation {
 }  // namespace
 
 ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options) {
-  return Compilation(entries, target, options).finish();
+  ObjectCode code = Compilation(entries, target, options).finish();
+  for (const EntryPoint& entry : entries) {
+    for (const Hook hook : hooksOf(entry.program)) code.hooks.push_back(hookSymbol(entry.name, hook));
+  }
+  std::ranges::copy(code.hooks, std::back_inserter(code.stackGaps));
+  return code;
 }
 
 std::string generateText(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options,

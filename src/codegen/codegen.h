@@ -63,6 +63,8 @@ struct ObjectCode {
   std::string stamp;
   /// Those that `ObjectOptions::emit` asks for.
   std::vector<CodeFile> files;
+  /// The symbols of all the entries' hooks, which the application must define.
+  std::vector<std::string> hooks;
 };
 
 /// Whether it is Ingot that turns the code into instructions, and so knows its stack.

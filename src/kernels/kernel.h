@@ -53,6 +53,10 @@ struct KernelArguments {
   /// ring, `rowCount` divides `firstRow`.
   Val firstRow;
   int64_t rowCount = 0;
+  /// What `firstRow` is a multiple of.
+  int64_t firstRowStep = 1;
+  /// The entry's symbol, which those of its hooks begin with.
+  std::string_view entry;
 };
 
 /// A value of the graph, or a constant that the kernel made, such as packed weights. The latter is dense, and aligned
@@ -116,6 +120,8 @@ struct Partition {
   LayoutNeed need = LayoutNeed::Any;
 };
 
+enum class Hook : uint8_t;
+
 /// All that the schedule and the code generator may know of what a kernel does.
 struct KernelFacts {
   KernelKind kind = KernelKind::Copy;
@@ -128,6 +134,8 @@ struct KernelFacts {
   bool multipliesWordPairs = false;
   /// The function of the application's that it calls, if any.
   std::string importedFunction;
+  /// The one that it calls, if any. Its rows must then be taken in rising order.
+  std::optional<Hook> hook;
 };
 
 struct KernelPart;
@@ -162,6 +170,8 @@ class Kernel {
   /// For a matrix product, the kernel that suits any `count` neighbouring rows. There is none if a constant varies by
   /// row, if the filter is shared, or if it would round differently.
   std::optional<KernelPart> partOfRows(int64_t count, const KernelOptions& options) const;
+  /// The same for any `count` neighbouring columns of a pointwise convolution.
+  std::optional<KernelPart> partOfColumns(int64_t count, const KernelOptions& options) const;
   std::optional<RunningTotal> asRunningTotal(const KernelOptions& options) const;
 
   virtual void emit(CodeBuilder& code, const KernelArguments& arguments) const = 0;

@@ -67,6 +67,19 @@ std::optional<KernelPart> partAlong(const Node& node, const Kernel& kernel, int 
   return part;
 }
 
+/// For a product that computes each position along its last axis but one from that position alone.
+std::optional<KernelPart> partOfPositions(const Node& product, const Kernel& kernel, int64_t count,
+                                          const KernelOptions& options) {
+  if (kernel.facts().sharesFilter) return std::nullopt;
+  constexpr int filter = 1;
+  const int axis = product.results[0].rank() - 2;
+  for (int i = 0; i < std::ssize(product.operands); ++i) {
+    const Value x = product.operands[i];
+    if (i == filter ? !x.constant() : x.constant() && x.shape()[axis] > 1) return std::nullopt;
+  }
+  return partAlong(product, kernel, axis, {0, count}, filter, options);
+}
+
 }  // namespace
 
 std::optional<KernelPart> Kernel::part(Range range, const KernelOptions& options) const {
@@ -76,15 +89,12 @@ std::optional<KernelPart> Kernel::part(Range range, const KernelOptions& options
 }
 
 std::optional<KernelPart> Kernel::partOfRows(int64_t count, const KernelOptions& options) const {
-  if (!node_ || !node_->as<op::MatMul>() || facts_.sharesFilter) return std::nullopt;
-  const Node& product = *node_;
-  constexpr int filter = 1;
-  const int axis = product.results[0].rank() - 2;
-  for (int i = 0; i < std::ssize(product.operands); ++i) {
-    const Value x = product.operands[i];
-    if (i == filter ? !x.constant() : x.constant() && x.shape()[axis] > 1) return std::nullopt;
-  }
-  return partAlong(product, *this, axis, {0, count}, filter, options);
+  return node_ && node_->as<op::MatMul>() ? partOfPositions(*node_, *this, count, options) : std::nullopt;
+}
+
+std::optional<KernelPart> Kernel::partOfColumns(int64_t count, const KernelOptions& options) const {
+  const auto* conv = node_ ? node_->as<op::Conv>() : nullptr;
+  return conv && conv->window[1] == WindowAxis{} ? partOfPositions(*node_, *this, count, options) : std::nullopt;
 }
 
 }  // namespace ingot

@@ -23,6 +23,8 @@ struct Export {
   Job job;
   std::string symbol;
   const Program& program;
+  /// The symbol of the entry point's plain inference.
+  std::string entry;
 
   const Block& steps() const { return job == Job::Reset ? program.reset : program.inference; }
   Signature signature() const { return signatureOf(program.regions, job == Job::ParallelInference); }

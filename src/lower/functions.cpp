@@ -16,7 +16,8 @@ std::vector<const View*> viewsOf(const Call& call) {
 
 bool takesFirstRow(const Call& call) {
   const std::optional<int> axis = call.kernel->rowAxis();
-  return call.pace || (axis && call.rows.size() < call.outputs.front().layout.type.shape[*axis]);
+  const int64_t rows = call.stint ? call.stint->rows : call.rows.size();
+  return call.pace || (axis && rows < call.outputs.front().layout.type.shape[*axis]);
 }
 
 Function Functions::declareEntry(const std::string& symbol, size_t pointers) {
@@ -33,15 +34,15 @@ Function Functions::declareTask(int layer) {
   return module_.declare(fmt::format("{}_task{}", prefix_, layer), prototype, target_);
 }
 
-KernelFunction Functions::kernel(const Call& call) {
-  KernelFunction& known = kernelsByCall_[&call];
-  if (!known.function) known = generateKernel(call);
+KernelFunction Functions::kernel(const Call& call, int64_t rows) {
+  KernelFunction& known = kernelsByCall_[{&call, rows}];
+  if (!known.function) known = generateKernel(call, rows);
   return known;
 }
 
-KernelFunction Functions::generateKernel(const Call& call) {
+KernelFunction Functions::generateKernel(const Call& call, int64_t rows) {
   const std::unique_ptr<FunctionBuilder> code = define(declareKernel(call));
-  withContext(call.kernel->description(), [&] { call.kernel->emit(*code, argumentsOf(call, *code)); });
+  withContext(call.kernel->description(), [&] { call.kernel->emit(*code, argumentsOf(call, rows, *code)); });
   const bool canFail = code->canFail();
   code->finish(canFail);
   return {module_.share(*code, fmt::format("{}_layer{}", prefix_, call.layer)), canFail};
@@ -58,7 +59,7 @@ Function Functions::declareKernel(const Call& call) {
   return module_.declare("", prototype, target_);
 }
 
-KernelArguments Functions::argumentsOf(const Call& call, FunctionBuilder& code) const {
+KernelArguments Functions::argumentsOf(const Call& call, int64_t rows, FunctionBuilder& code) const {
   unsigned position = 0;
   const auto operand = [&](const View& view) {
     int64_t alignment =
@@ -73,7 +74,10 @@ KernelArguments Functions::argumentsOf(const Call& call, FunctionBuilder& code) 
   if (call.scratch) arguments.scratch = code.argument(position++, pointerTo(DType::U8));
   arguments.firstRow =
       takesFirstRow(call) ? code.argument(position, {target_.indexType}) : indexConstant(code, call.rows.begin);
-  arguments.rowCount = call.rows.size();
+  arguments.rowCount = rows;
+  arguments.firstRowStep = std::gcd(call.rows.begin, call.pace ? call.pace->rowAdvance : 0);
+  if (call.stint) arguments.firstRowStep = std::gcd(arguments.firstRowStep, call.stint->rows);
+  arguments.entry = entry_;
   return arguments;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "lower/module.h"
@@ -24,8 +24,11 @@ class Functions {
   Functions(const Target& target, std::string prefix, Module& module)
       : target_(target), prefix_(std::move(prefix)), module_(module) {}
 
-  /// The calls that follow are this program's. Programs share their kernels.
-  void enter(const Program& program) { program_ = &program; }
+  /// The calls that follow are this one's. Programs share their kernels.
+  void enter(const Export& exported) {
+    program_ = &exported.program;
+    entry_ = exported.entry;
+  }
 
   const Target& target() const { return target_; }
   Module& module() const { return module_; }
@@ -38,18 +41,21 @@ class Functions {
   std::unique_ptr<FunctionBuilder> define(Function function) { return module_.define(function, target_); }
 
   /// The function that does the call's work: an earlier one, if that has the same code.
-  KernelFunction kernel(const Call& call);
+  KernelFunction kernel(const Call& call) { return kernel(call, call.rows.size()); }
+  /// For one stint of so many rows.
+  KernelFunction kernel(const Call& call, int64_t rows);
 
  private:
   Function declareKernel(const Call& call);
-  KernelArguments argumentsOf(const Call& call, FunctionBuilder& code) const;
-  KernelFunction generateKernel(const Call& call);
+  KernelArguments argumentsOf(const Call& call, int64_t rows, FunctionBuilder& code) const;
+  KernelFunction generateKernel(const Call& call, int64_t rows);
 
   const Program* program_ = nullptr;
+  std::string entry_;
   const Target& target_;
   std::string prefix_;
   Module& module_;
-  std::unordered_map<const Call*, KernelFunction> kernelsByCall_;
+  std::map<std::pair<const Call*, int64_t>, KernelFunction> kernelsByCall_;
 };
 
 }  // namespace ingot

@@ -33,6 +33,7 @@ std::vector<Export> exportsOf(const EntryPoint& entry) {
   std::vector<Export> exports{{Export::Job::Inference, name, program}};
   if (program.threads > 0) exports.push_back({Export::Job::ParallelInference, parallelSymbol(name), program});
   if (!program.states.empty()) exports.push_back({Export::Job::Reset, resetSymbol(name), program});
+  for (Export& exported : exports) exported.entry = name;
   return exports;
 }
 
@@ -60,7 +61,7 @@ void lowerEntries(std::span<const EntryPoint> entries, std::span<const Target> v
     const size_t parameters = exported.signature().size();
     std::vector<Function> choices;
     for (Functions& variant : functions) {
-      variant.enter(exported.program);
+      variant.enter(exported);
       choices.push_back(chooser ? variant.declareInternal("_" + exported.symbol, parameters) : function);
       writeSteps(exported, variant, choices.back(), debugger);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "lower/yielding.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -34,6 +35,7 @@ class StepWriter {
   void writeEntry(Debugger& debugger) {
     debug_.emplace(debugger, code_).describe(export_);
     takeParameters();
+    startClock();
     emit(export_.steps());
     debug_->finish();
     code_.finish(/*withStatus=*/true);
@@ -54,6 +56,11 @@ class StepWriter {
  private:
   void takeParameters() {
     for (unsigned i = 0; i < signature_.size(); ++i) parameters_.push_back(code_.argument(i, pointerTo(DType::U8)));
+  }
+
+  void startClock() {
+    const int64_t interval = export_.program.yieldCycles;
+    if (interval > 0 && export_.job != Export::Job::Reset) clock_.emplace(code_, export_.entry, interval);
   }
 
   size_t positionOf(Parameter::Kind kind) const {
@@ -78,9 +85,12 @@ class StepWriter {
       const Val trip = part.code_.argument(i, pointerTo(DType::U8));
       part.trips_.push_back(part.code_.reinterpret(trip, {code_.target().indexType}));
     }
+    part.startClock();
+    if (clock_) part.clock_->expire();
     part.emit(steps);
     part.code_.finish(/*withStatus=*/true);
     code_.failWith(code_.call(function, arguments));
+    if (clock_) clock_->expire();
   }
 
   void emit(std::span<const Step> block) {
@@ -137,7 +147,26 @@ class StepWriter {
     when(isDue, [&] { pace.period == 1 ? run() : when(notEqual(remainder(since, pace.period), 0), [] {}, run); });
   }
 
+  void emitStints(const Call& call, Val firstRow) {
+    Vals addresses;
+    for (const View* view : viewsOf(call)) addresses.push_back(addressOf(*view));
+    const auto emitStint = [&](Val first, int64_t rows) {
+      clock_->spend(call.stint->cycles);
+      const KernelFunction kernel = functions_.kernel(call, rows);
+      Vals operands = addresses;
+      if (takesFirstRow(call)) operands.push_back(first);
+      const Val status = code_.call(kernel.function, operands);
+      if (kernel.canFail) code_.failWith(status);
+    };
+    surround(call, addresses, [&] {
+      if (call.stint->rows == call.rows.size()) return emitStint(firstRow, call.rows.size());
+      forEachBlock(code_, call.rows.size(), call.stint->rows,
+                   [&](Val first, int64_t rows) { emitStint(firstRow + first, rows); });
+    });
+  }
+
   void emitRun(const Call& call, Val firstRow) {
+    if (call.stint) return emitStints(call, firstRow);
     const KernelFunction kernel = functions_.kernel(call);
     Vals operands;
     for (const View* view : viewsOf(call)) operands.push_back(addressOf(*view));
@@ -201,6 +230,8 @@ class StepWriter {
   FunctionBuilder& code_;
   /// A task has none.
   std::optional<FunctionDebugger> debug_;
+  /// In an inference that gives way.
+  std::optional<YieldClock> clock_;
   /// The regions' addresses, and then any other parameters of the entry.
   Vals parameters_;
   /// The numbers of the enclosing loops' trips, outermost first.

@@ -20,6 +20,8 @@ constexpr std::pair<const char*, std::string_view> driverFiles[] = {
 };
 
 constexpr const char* imageFile = "image.bin";
+/// For those of the driver, which a bundle's bound leaves out.
+constexpr int64_t stackOfHooks = 64;
 
 std::string regionsMacroOf(const Regions& regions) {
   ensure(regions.spaces.size() <= MostRegions, "a job has room for every region");
@@ -51,6 +53,7 @@ class EmulatedRunner final : public Runner {
     const std::span<std::byte> image = memory().bytes();
     if (image.size() > INT32_MAX) unsupported("the model is too large to run on an emulator");
     Job job{.imageBytes = static_cast<uint32_t>(image.size()), .resetFirst = resetFirst};
+    job.rowPorts = rowPorts().block().data() - image.data();
     for (const std::span<std::byte> region : memory().regions()) {
       job.regions[job.regionCount++] = region.data() - image.data();
     }
@@ -67,7 +70,7 @@ class EmulatedRunner final : public Runner {
     }
     if (!profile_ && code().stackIsKnown) {
       measurements.stackBytes = job.stackBytes;
-      ensure(job.stackBytes <= code().stackBytes, "the generated code took more stack than its bound");
+      ensure(job.stackBytes <= code().stackBytes + (code().hooks.empty() ? 0 : stackOfHooks), "the generated code took more stack than its bound");
     }
     return job.status;
   }

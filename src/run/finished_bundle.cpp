@@ -57,7 +57,7 @@ ObjectCode readObject(const fs::path& path, const Manifest& manifest) {
   if (WeightsHash::of(file.text()) != manifest.objectId) {
     invalid("{} is stale or damaged: it is not this manifest's", path.string());
   }
-  return {.file = file, .helpers = manifest.helpers, .libmFunctions = manifest.libmFunctions};
+  return {.file = file, .helpers = manifest.helpers, .libmFunctions = manifest.libmFunctions, .hooks = manifest.hooks};
 }
 
 SharedBytes readWeights(const fs::path& path, const Manifest& manifest, const ObjectCode& code) {

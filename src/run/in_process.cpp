@@ -74,6 +74,7 @@ class InProcessRunner final : public Runner {
 
   int invoke(bool resetFirst, Measurements& measurements) override {
     tallies = measurements.calls.data();
+    useInProcess(rowPorts());
     if (const int status = resetFirst ? callWith(reset_.address, reset_.arguments) : 0) return status;
     return callWith(inference_.address, inference_.arguments);
   }
@@ -98,6 +99,7 @@ LoadedObject linkIntoProcess(const ObjectCode& code, std::map<std::string, void*
       if (void* address = dlsym(RTLD_DEFAULT, name.c_str())) imports[name] = address;
     }
   }
+  for (const std::string& name : code.hooks) imports[name] = hookInProcess(name);
   return LoadedObject(code, imports);
 }
 

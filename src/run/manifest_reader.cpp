@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "run/hooks.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -82,16 +83,21 @@ Regions regionsFrom(const Field& memory) {
   return regions;
 }
 
-Placeholder placeholderFrom(const Field& tensor, int64_t regionBytes) {
+Placeholder placeholderFrom(const Field& tensor, int index, int64_t regionBytes) {
   Placeholder result{.name = tensor["name"].text()};
   withContext(fmt::format("the tensor '{}'", result.name), [&] {
     const std::optional<DType> dtype = dtypeNamed(tensor["dtype"].text());
     tensor["dtype"].require(dtype.has_value(), "an element type, such as float32");
     result.type.dtype = *dtype;
     for (const Field& extent : tensor["shape"].items()) result.type.shape.push_back(extent.integer(0, largestRegion));
-    const int64_t bytes = tensor["bytes"].integer(0, regionBytes);
+    const bool isByRows = tensor.has("row_axis");
+    const int64_t bytes = tensor["bytes"].integer(isByRows ? 1 : 0, isByRows ? largestRegion : regionBytes);
     tensor["bytes"].require(result.type.elements() <= bytes && result.type.bytes() == bytes, "the size of its shape");
-    result.offset = tensor["offset"].integer(0, regionBytes - bytes);
+    if (isByRows) {
+      result.rows = PortRows{static_cast<int>(tensor["row_axis"].integer(0, result.type.rank() - 1)), index};
+    } else {
+      result.offset = tensor["offset"].integer(0, regionBytes - bytes);
+    }
     if (!tensor.has("scale")) return;
     result.quantization = {tensor["scale"].real(), tensor["zero_point"].integer(INT64_MIN, INT64_MAX)};
   });
@@ -116,7 +122,7 @@ void readEntry(const Field& entry, Manifest& manifest) {
   const auto placeholders = [&](const char* key) {
     std::vector<Placeholder> list;
     for (const Field& tensor : entry[key].items())
-      list.push_back(placeholderFrom(tensor, program.regions[Region::Mutable].bytes));
+      list.push_back(placeholderFrom(tensor, static_cast<int>(list.size()), program.regions[Region::Mutable].bytes));
     return list;
   };
   manifest.entry = entry["entry"].text();
@@ -154,6 +160,10 @@ Manifest readManifest(std::string_view text, const std::string& entry) {
   manifest.weightsEmbedded = root["weights_embedded"].flag();
   manifest.helpers = root["helpers"].texts();
   manifest.libmFunctions = root["libm"].texts();
+  if (root.has("hooks")) manifest.hooks = root["hooks"].texts();
+  for (const std::string& hook : manifest.hooks) {
+    if (!hookInProcess(hook)) unsupported("the bundle calls '{}', which needs a newer Ingot", hook);
+  }
   manifest.program.regions = regionsFrom(root["memory"]);
   readEntry(chosenEntry(root, entry), manifest);
   return manifest;

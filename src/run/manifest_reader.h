@@ -21,9 +21,10 @@ struct Manifest {
   bool weightsEmbedded = false;
   std::vector<std::string> helpers;
   std::vector<std::string> libmFunctions;
+  std::vector<std::string> hooks;
 
   std::string entry;
-  /// Without buffers or steps. Each placeholder lies inside the mutable region.
+  /// Without buffers or steps. Each placeholder that is not by rows lies inside the mutable region.
   Program program;
   int64_t macs = 0;
   PortLabels labels;

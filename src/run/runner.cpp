@@ -40,7 +40,9 @@ void addTimers(const Program& program, DebugPlan& plan) {
 Runner::Runner(ObjectCode code, const Program& program, const Target& target, const RunOptions& options,
                int64_t headerBytes)
     : code_(std::move(code)),
-      memory_(program, target, headerBytes + (options.profile ? countCalls(program) * sizeof(Tally) : 0)),
+      rowPorts_(program),
+      rowPortsOffset_(headerBytes + (options.profile ? countCalls(program) * sizeof(Tally) : 0)),
+      memory_(program, target, rowPortsOffset_ + rowPorts_.bytes()),
       inputs_(program.inputs),
       outputs_(program.outputs),
       checked_(options.checked),
@@ -48,6 +50,7 @@ Runner::Runner(ObjectCode code, const Program& program, const Target& target, co
       hasState_(!program.states.empty()),
       needsReset_(hasState_),
       measurements_{.calls = std::vector<Tally>(options.profile ? countCalls(program) : 0)} {
+  rowPorts_.place(memory_.bytes().subspan(rowPortsOffset_, rowPorts_.bytes()));
   if (!code_.customFunctions.empty()) {
     usageError("the model cannot run without the custom operator's function '{}'; give it with --custom-op-bitcode",
                code_.customFunctions.front());
@@ -57,19 +60,31 @@ Runner::Runner(ObjectCode code, const Program& program, const Target& target, co
 std::vector<Tensor> Runner::run(std::span<const Tensor> inputs) {
   checkInputs(inputs);
   if (checked_) memory_.scrambleActivations();
-  for (size_t i = 0; i < inputs.size(); ++i) std::ranges::copy(inputs[i].data().span(), bytesOf(inputs_[i]).begin());
+  rowPorts_.rewind();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs_[i].rows) {
+      rowPorts_.put(inputs_[i], inputs[i]);
+    } else {
+      std::ranges::copy(inputs[i].data().span(), bytesOf(inputs_[i]).begin());
+    }
+  }
   std::ranges::fill(measurements_.calls, Tally());
 
   const int status = invoke(std::exchange(needsReset_, false), measurements_);
 
   if (checked_) memory_.checkGuards();
+  rowPorts_.check(/*finished=*/status == 0);
   if (status == 1) invalid("the inference stopped with status 1: an index is out of range");
   if (status != 0) invalid("the inference stopped with status {}, which a custom operator gave", status);
   for (size_t i = 0; checked_ && inputsSurvive_ && i < inputs.size(); ++i) {
-    ensure(std::ranges::equal(bytesOf(inputs_[i]), inputs[i].data().span()), "the generated code overwrote an input");
+    ensure(inputs_[i].rows || std::ranges::equal(bytesOf(inputs_[i]), inputs[i].data().span()), "the generated code overwrote an input");
   }
   std::vector<Tensor> outputs;
   for (const Placeholder& output : outputs_) {
+    if (output.rows) {
+      outputs.push_back(rowPorts_.take(output));
+      continue;
+    }
     const std::span<std::byte> bytes = bytesOf(output);
     outputs.emplace_back(output.type, SharedBytes({bytes.begin(), bytes.end()}));
   }

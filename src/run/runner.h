@@ -10,6 +10,7 @@
 
 #include "codegen/codegen.h"
 #include "cycles/board.h"
+#include "run/hooks.h"
 #include "run/memory_image.h"
 
 namespace ingot {
@@ -61,7 +62,8 @@ class Runner {
   const Measurements& measurements() const { return measurements_; }
 
  protected:
-  /// The memory image begins with `headerBytes`, and in a profile with room for the tallies after those.
+  /// The memory image begins with `headerBytes`, in a profile with room for the tallies after those, and then
+  /// with the ports that go by rows.
   Runner(ObjectCode code, const Program& program, const Target& target, const RunOptions& options, int64_t headerBytes);
 
   /// Calls the reset entry if asked, and then the inference; gives the first status that is not 0. The tallies
@@ -69,12 +71,16 @@ class Runner {
   virtual int invoke(bool resetFirst, Measurements& measurements) = 0;
 
   const MemoryImage& memory() const { return memory_; }
+  const RowPortStore& rowPorts() const { return rowPorts_; }
 
  private:
   void checkInputs(std::span<const Tensor> inputs) const;
   std::span<std::byte> bytesOf(const Placeholder& placeholder) const;
 
   ObjectCode code_;
+  RowPortStore rowPorts_;
+  /// Where those begin in the image.
+  int64_t rowPortsOffset_;
   MemoryImage memory_;
   std::vector<Placeholder> inputs_;
   std::vector<Placeholder> outputs_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/hooks.h"
 #include "target/cost_model.h"
 
 namespace ingot {
@@ -15,6 +16,15 @@ void forEachCall(std::span<const Step> steps, const std::function<void(const Cal
       forEachCall(branch->elseBlock, visit);
     }
   }
+}
+
+std::set<Hook> hooksOf(const Program& program) {
+  std::set<Hook> hooks;
+  forEachCall(program.inference, [&](const Call& call) {
+    if (const std::optional<Hook> hook = call.kernel->facts().hook) hooks.insert(*hook);
+  });
+  if (program.yieldCycles > 0) hooks.insert(Hook::Yield);
+  return hooks;
 }
 
 bool isPaced(const Step& step) {

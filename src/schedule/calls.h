@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <span>
 
 #include "schedule/program.h"
@@ -9,6 +10,9 @@ namespace ingot {
 
 /// Every call of some steps, those of nested steps included, in the order of the listing.
 void forEachCall(std::span<const Step> steps, const std::function<void(const Call&)>& visit);
+
+/// Those that an inference calls, in the order of `Hook`.
+std::set<Hook> hooksOf(const Program& program);
 
 /// Whether the step is a call with a `Pace`.
 bool isPaced(const Step& step);

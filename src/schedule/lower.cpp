@@ -15,11 +15,15 @@ View addPlaceholder(ProgramBuilder& builder, std::vector<Placeholder>& list, con
 
 }  // namespace
 
-void lowerGraph(const Graph& graph, ProgramBuilder& builder) {
+void lowerGraph(const Graph& graph, const RowPortNames& byRows, ProgramBuilder& builder) {
   Program& program = builder.program();
   BlockLowering lowering(graph, builder, 0);
+  RowPortLowering rowPorts(graph, builder);
 
-  for (const Port& input : graph.inputs) lowering.bind(input.value, addPlaceholder(builder, program.inputs, input));
+  for (const Port& input : graph.inputs) {
+    lowering.bind(input.value, byRows.inputs.contains(input.name) ? rowPorts.addInput(input)
+                                                                  : addPlaceholder(builder, program.inputs, input));
+  }
   for (const State& state : graph.states) {
     const View view = addPlaceholder(builder, program.states, {state.name, state.current});
     lowering.bind(state.current, view);
@@ -30,9 +34,14 @@ void lowerGraph(const Graph& graph, ProgramBuilder& builder) {
       builder.copy(program.reset, builder.kernelConstant(state.initial), view, {state.name});
     }
   }
-  for (const Port& output : graph.outputs)
-    lowering.deliver(output.value, addPlaceholder(builder, program.outputs, output));
+  for (const Port& output : graph.outputs) {
+    const auto [value, place] = byRows.outputs.contains(output.name)
+                                    ? rowPorts.addOutput(output)
+                                    : std::pair(output.value, addPlaceholder(builder, program.outputs, output));
+    lowering.deliver(value, place);
+  }
   program.inference = std::move(lowering).lower();
+  rowPorts.insertCalls();
 }
 
 }  // namespace ingot

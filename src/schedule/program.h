@@ -54,6 +54,13 @@ struct Task {
   int count = 1;
 };
 
+/// What a call does without giving way. It is made again for the next rows until all are done, the last time perhaps for
+/// fewer.
+struct Stint {
+  int64_t rows = 0;
+  int64_t cycles = 0;  ///< Modelled.
+};
+
 /// The calls of an observed layer are never in a row loop, divided or run in place.
 enum class Observation : uint8_t {
   None,
@@ -73,6 +80,8 @@ struct Call {
   int layer = 0;
   std::optional<Task> task;
   Observation observation = Observation::None;
+  /// In an inference that gives way.
+  std::optional<Stint> stint;
 };
 
 struct Step;
@@ -120,6 +129,14 @@ struct Layer {
   std::vector<HeldTensor> tensors;
 };
 
+/// Of a port that the application gives or takes a few rows at a time. A row is the dense tensor of all the elements
+/// with one index along the axis.
+struct PortRows {
+  int axis = 0;
+  int index = 0;  ///< Among the inputs, or the outputs.
+  int layer = 0;  ///< The one that calls the hook.
+};
+
 /// An input, output or state: a dense tensor in the mutable region.
 struct Placeholder {
   std::string name;
@@ -127,6 +144,8 @@ struct Placeholder {
   int64_t offset = 0;
   std::optional<Quantization> quantization;
   int buffer = 0;
+  /// With these, it has no place there, and its buffer is empty.
+  std::optional<PortRows> rows;
 };
 
 struct Program {
@@ -139,6 +158,8 @@ struct Program {
   bool inputsSurvive = true;
   /// The most tasks that may run at once, or 0 for a program without a parallel entry.
   int threads = 0;
+  /// The most modelled cycles that an inference takes without giving way, or 0 if it never does.
+  int64_t yieldCycles = 0;
   /// Pairs of buffers that a row loop lets share memory while it ends one and begins the other.
   std::vector<PermittedOverlap> overlaps;
 
@@ -151,5 +172,7 @@ struct Program {
 
 /// A listing for people: the buffers with their offsets, then the steps.
 std::string toString(const Program& program);
+/// One line, for a message.
+std::string toString(const Layer& layer);
 
 }  // namespace ingot

@@ -36,6 +36,7 @@ std::string toString(const Call& call) {
                         pace->runs, pace->start);
     if (pace->period > 1) text += fmt::format(" every {}", pace->period);
   }
+  if (call.stint && call.stint->rows < call.rows.size()) text += fmt::format(", in stints of {}", call.stint->rows);
   return text;
 }
 
@@ -90,6 +91,11 @@ void Listing::addSteps(const Program& program, const Block& block, const std::st
       addSteps(program, branch->elseBlock, indent + "  ", remark);
     }
   }
+}
+
+std::string toString(const Layer& layer) {
+  const std::string name = layer.sources.empty() ? "" : fmt::format("{:?}: ", layer.sources.back());
+  return fmt::format("{}{} gives {}", name, layer.description, toString(layer.result));
 }
 
 std::string toString(const Program& program) {

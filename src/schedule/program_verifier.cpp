@@ -33,7 +33,11 @@ class StepVerifier {
       verify(output, Access::Write);
     }
     const int64_t scratch = call.scratch ? call.scratch->layout.type.bytes() : 0;
-    ensure(scratch >= call.kernel->scratchBytes(call.rows.size()), "a call has too little scratch");
+    const int64_t rows = call.stint ? call.stint->rows : call.rows.size();
+    const int64_t rest = rows > 0 ? call.rows.size() % rows : 0;
+    ensure(scratch >= std::max(call.kernel->scratchBytes(rows), rest > 0 ? call.kernel->scratchBytes(rest) : 0),
+           "a call has too little scratch");
+    ensure(!call.pace || rest == 0, "a run's stints differ in length");
     if (call.scratch) verify(*call.scratch, Access::Write);
     if (!call.task) verifyRows(call);
   }
@@ -46,6 +50,7 @@ class StepVerifier {
     const bool rises = pace.rowAdvance == rows && call.rows.begin == 0;
     const bool falls = pace.rowAdvance == -rows && call.rows.end == extent;
     ensure((rises || falls) && pace.runs * rows == extent, "a call does not compute each of its rows once");
+    ensure(rises || !call.kernel->facts().hook, "the application gets rows in falling order");
     if (!call.pace) return;
     ensure(trips_.size() == 1 && pace.start >= 0 && pace.period > 0 && pace.tripOf(pace.runs - 1) < trips_.back(),
            "a run lies outside its loop");

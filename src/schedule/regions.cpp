@@ -105,6 +105,12 @@ std::vector<int> layersAtPeak(const Program& program) {
   return layers;
 }
 
+void replanConstants(Program& program) {
+  dropUnusedBuffers(program);
+  program.regions[Region::Constants].bytes =
+      roundUp(placeInTurn(program, Region::Constants), program.regions.alignment);
+}
+
 void planRegions(Program& program, int64_t alignment, bool reuse, int64_t searchSteps) {
   dropUnusedBuffers(program);
   for (const Buffer& buffer : program.buffers) alignment = std::max(alignment, buffer.alignment);

@@ -9,6 +9,9 @@ namespace ingot {
 /// no two buffers share a byte.
 void planRegions(Program& program, int64_t alignment, bool reuse, int64_t searchSteps = PlanOptions::defaultSteps);
 
+/// For a planned program whose calls have since been given other constants. Nothing moves in RAM.
+void replanConstants(Program& program);
+
 /// The region whose buffers are placed by their lifetimes. If inputs may be overwritten, all working memory lies among
 /// them in the mutable region.
 Region workingRegion(const Program& program);

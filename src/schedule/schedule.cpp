@@ -11,6 +11,7 @@
 #include "schedule/rows/depth_first.h"
 #include "schedule/rows/fitting.h"
 #include "schedule/rows/sink_into_loops.h"
+#include "schedule/stints.h"
 #include "schedule/threading/tasks.h"
 
 namespace ingot {
@@ -26,7 +27,7 @@ Program layerByLayer(const Graph& graph, KernelOptions kernels, const ScheduleOp
   SharedFilters ownFilters;
   if (!options.sharedFilters) ownFilters.add(graph);
   ProgramBuilder builder(program, kernels, options.sharedFilters ? options.sharedFilters : &ownFilters);
-  lowerGraph(graph, builder);
+  lowerGraph(graph, options.rowPorts, builder);
   endStage("lower", program, options);
   if (options.isObserved) {
     observeLayers(builder, options.isObserved);
@@ -77,6 +78,29 @@ Program fitInto(const Graph& graph, const Target& target, ScheduleOptions option
   return std::move(*best);
 }
 
+Program fastest(const Graph& graph, const Target& target, const ScheduleOptions& options) {
+  Program program = layerByLayer(graph, {target, options.goal}, options);
+  ProgramBuilder builder(program, {target, options.goal});
+  const bool mayGoByRows = options.reuseMemory && options.threads == 0;
+  const bool isForSpeed = mayGoByRows && options.goal == Goal::Speed;
+  const bool hasCaches = target.core().caches.has_value();
+  const double slowdown = isForSpeed && !hasCaches ? options.slowdownForRam : 0;
+  if (slowdown > 0 || (mayGoByRows && !hooksOf(program).empty())) {
+    program = saveRamCheaply(program, builder.options(), slowdown);
+    endStage("rows-to-save", program, options);
+    if (!isForSpeed || !hasCaches) return program;
+  }
+  if (isForSpeed && hasCaches) {
+    passRowsThroughCache(builder);
+    endStage("rows-through-cache", program, options);
+  } else if (options.threads > 0) {
+    splitIntoTasks(builder, options.threads);
+    endStage("split-into-tasks", program, options);
+  }
+  planRegions(program, target.alignment(), options.reuseMemory);
+  return program;
+}
+
 /// The states keep their places, and each inference still updates them.
 void leaveStatesToCaller(Program& program) {
   std::ranges::move(program.states, std::back_inserter(program.inputs));
@@ -87,20 +111,12 @@ void leaveStatesToCaller(Program& program) {
 }  // namespace
 
 Program schedule(const Graph& graph, const Target& target, const ScheduleOptions& options) {
-  Program program;
-  if (options.reuseMemory && (options.ramLimit || options.goal == Goal::Ram)) {
-    program = fitInto(graph, target, options);
-  } else {
-    program = layerByLayer(graph, {target, options.goal}, options);
-    ProgramBuilder builder(program, {target, options.goal});
-    if (options.threads > 0) {
-      splitIntoTasks(builder, options.threads);
-      endStage("split-into-tasks", program, options);
-    } else if (options.reuseMemory && target.core().caches && options.goal == Goal::Speed) {
-      passRowsThroughCache(builder);
-      endStage("rows-through-cache", program, options);
-    }
-    planRegions(program, target.alignment(), options.reuseMemory);
+  const bool isShortOfRam = options.reuseMemory && (options.ramLimit || options.goal == Goal::Ram);
+  Program program = isShortOfRam ? fitInto(graph, target, options) : fastest(graph, target, options);
+  if (options.yieldCycles > 0) {
+    ProgramBuilder builder(program, {target, options.goal == Goal::Size ? Goal::Size : Goal::Speed});
+    divideIntoStints(builder, options.yieldCycles);
+    endStage("divide-into-stints", program, options);
   }
   if (options.statesAreInputs) leaveStatesToCaller(program);
   endStage("plan-regions", program, options);

@@ -9,6 +9,7 @@
 #include "kernels/select.h"
 #include "schedule/observation/observe.h"
 #include "schedule/program.h"
+#include "schedule/row_ports.h"
 
 namespace ingot {
 
@@ -17,7 +18,7 @@ class SharedFilters;
 /// In order. Which of them run depends on the options.
 inline constexpr auto scheduleStages =
     std::to_array<std::string_view>({"lower", "observe-layers", "run-in-place", "split-into-tasks",
-                                     "rows-through-cache", "rows-to-fit", "plan-regions"});
+                                     "rows-to-save", "rows-through-cache", "rows-to-fit", "divide-into-stints", "plan-regions"});
 
 struct ScheduleOptions {
   Goal goal = Goal::Speed;
@@ -28,11 +29,16 @@ struct ScheduleOptions {
   /// Asks for the fastest schedule whose mutable and activation regions fit, with inputs overwritten. If none does, the
   /// result is the smallest.
   std::optional<int64_t> ramLimit;
+  /// Without a limit, the share of the modelled cycles that a microcontroller may spend to save RAM.
+  double slowdownForRam = 0;
   /// What faster kernels may take beyond the weights' own bytes. An interpreter's code for convolutions takes more than
   /// this default, so a bundle stays the smaller.
   int64_t spareFlashBytes = 32 << 10;
   /// Becomes `Program::threads`, unless the schedule is one to save RAM.
   int threads = 0;
+  RowPortNames rowPorts;
+  /// Becomes `Program::yieldCycles`.
+  int64_t yieldCycles = 0;
   /// The least for the regions and the placeholders.
   int64_t alignment = 1;
   /// Whatever else is asked, the inputs survive, and so the working memory is all in the activations.

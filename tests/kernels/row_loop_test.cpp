@@ -4,6 +4,7 @@
 
 #include "graph/interpreter.h"
 #include "graph/text.h"
+#include "ingot/error.h"
 #include "kernels/harness.h"
 #include "kernels/random_network.h"
 #include "schedule/calls.h"
@@ -57,6 +58,28 @@ INSTANTIATE_TEST_SUITE_P(, ByRows, everyTarget(), targetLabel);
 TEST_P(ByRows, RandomIntegerNetworks) { checkNetworks(DType::I8, scaled(GetParam() == "host" ? 12 : 3)); }
 
 TEST_P(ByRows, RandomFloatNetworks) { checkNetworks(DType::F32, scaled(GetParam() == "host" ? 5 : 1)); }
+
+// By default and in the least RAM, with every port by rows, and at the shortest interval of a few that is possible.
+TEST_P(ByRows, RandomNetworksThatCallTheApplication) {
+  Random random = problems().random();
+  for (int i = 0; i < scaled(GetParam() == "host" ? 12 : 2); ++i) {
+    const Graph graph = randomNetwork(i % 3 == 2 ? DType::F32 : DType::I8, random.bits());
+    ScheduleOptions options{.goal = i % 2 == 0 ? Goal::Speed : Goal::Ram, .slowdownForRam = 0.02};
+    for (const Port& input : graph.inputs) options.rowPorts.inputs.insert(input.name);
+    for (const Port& output : graph.outputs) options.rowPorts.outputs.insert(output.name);
+    const int64_t ram = schedule(graph, target(), options).regions.ram();
+    std::optional<Program> program;
+    for (options.yieldCycles = 500; !program; options.yieldCycles *= 3) {
+      try {
+        program = schedule(graph, target(), options);
+      } catch (const Error& error) {
+        ASSERT_EQ(error.kind(), Error::Kind::Unsupported) << error.what();
+      }
+    }
+    EXPECT_EQ(program->regions.ram(), ram);
+    expectSameBits(graph, *program, random);
+  }
+}
 
 TEST_P(ByRows, TilesOfAnyShapeRoundAlike) {
   const Graph graph = parseGraph(R"(

@@ -22,6 +22,8 @@ def test_every_listed_pass_can_be_dumped(ingot, dump):
     flags_for = {
         "observe-layers": ["--instrument"],
         "split-into-tasks": ["--threads", 2],
+        "rows-to-save": ["--target", "cortex-m4"],
+        "divide-into-stints": ["--yield-every", 1000000],
         "rows-to-fit": ["--optimize", "ram"],
     }
     for name in passes:

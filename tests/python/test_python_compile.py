@@ -64,6 +64,7 @@ def test_every_form_of_a_model_gives_the_same_bundle(tmp_path):
         ("--triple avr --cpu atmega2560 --optimize size", {"triple": "avr", "cpu": "atmega2560", "optimize": "size"}),
         ("--threads 2 --overwrite-inputs", {"threads": 2, "overwrite_inputs": True, "target": None}),
         ("--flash-limit 1M", {"flash_limit": 1 << 20}),
+        ("--yield-every 50000", {"yield_every": 50000}),
         ("--ram-limit 4K --keep-dead-channels", {"ram_limit": np.int64(4096), "remove_dead_channels": False}),
         ("--no-memory-reuse --api dynamic", {"reuse_memory": False, "api": "dynamic"}),
         ("--wrapper --no-weights-bin --alignment 256", {"wrapper": True, "weights_bin": False, "alignment": 256}),

@@ -14,8 +14,8 @@ def network():
     """Its widest tensor takes 36 KB, ten times as much as its input."""
     g = Graph()
     wide = g.op("Conv", g.floats(1, 2, 24, 16), g.normal(24, 2, 3, 3), pads=[1, 1, 1, 1], name="widen")
-    narrow = g.op("Conv", g.op("Relu", wide, name="widen_relu"), g.normal(2, 24, 3, 3), strides=[2, 2], name="narrow")
-    return g.output(narrow)
+    wide = g.op("Relu", wide, name="widen_relu")
+    return g.output(g.op("Conv", wide, g.normal(2, 24, 3, 3), strides=[2, 2], pads=[0, 0, 1, 1], name="narrow"))
 
 
 def ram_of(manifest):
@@ -24,9 +24,10 @@ def ram_of(manifest):
 
 def test_least_ram_gives_the_same_bits(ingot, network):
     model = network.model()
+    _, fastest = ingot.compile(model, target=TARGET, flags=["--ram-limit", "1M"])
     _, plain = ingot.compile(model, target=TARGET)
     _, small = ingot.compile(model, target=TARGET, flags=["--optimize", "ram"])
-    assert ram_of(small) < ram_of(plain) / 3
+    assert ram_of(small) < ram_of(plain) < ram_of(fastest) * 0.75
     assert plain["inputs_survive"]
     assert not small["inputs_survive"]
 
@@ -34,6 +35,14 @@ def test_least_ram_gives_the_same_bits(ingot, network):
     (actual,) = ingot.run(model, network.feeds, target=TARGET, flags=["--optimize", "ram"])
     assert_same(expected, run_onnxruntime(model, network.feeds)[0])
     np.testing.assert_array_equal(actual, expected)
+
+
+def test_the_default_saving_is_cheap(ingot, network):
+    def cycles(*flags):
+        profile = ingot.facts("profile", ingot.file(network.model()), "--target", TARGET, *flags)
+        return sum(layer["modelled_cycles"] for layer in profile["layers"])
+
+    assert cycles() < 1.03 * cycles("--ram-limit", "1M")
 
 
 def test_a_limit_counts_the_stack(ingot, network):

@@ -136,13 +136,30 @@ TEST(RowLoops, SpareWhatDoesNotSetThePeak) {
   EXPECT_THAT(scheduled.steps(), ElementsAre("reduce", "reduce_window", "reduce_window"));
 }
 
+TEST(CheapSavings, AreTakenOnlyWithinTheSlowdown) {
+  const auto ram = [](double slowdown) {
+    const Scheduled scheduled(hourglass, {.slowdownForRam = slowdown});
+    EXPECT_TRUE(scheduled.program.inputsSurvive);
+    return scheduled.program.regions.ram();
+  };
+  EXPECT_GT(ram(0.0001), 32 * 256);
+  EXPECT_LT(ram(0.02), 32 * 256 / 2);
+}
+
+TEST(RowPorts, AreRingsAndNeverFall) {
+  Scheduled scheduled(threeWindows, {.goal = Goal::Ram, .rowPorts = {{"x"}, {"y"}}});
+  EXPECT_THAT(scheduled.steps(), ElementsAre("repeat"));
+  EXPECT_EQ(scheduled.callInLoop(0).pace->rowAdvance, 1);
+  EXPECT_EQ(scheduled.program.regions.ram(), (3 * 3 + 1) * 64);
+}
+
 TEST(RamLimit, AGenerousOneLeavesLayersWhole) {
   const Scheduled scheduled(hourglass, {.ramLimit = 32 * (256 + 16)});
   EXPECT_THAT(scheduled.steps(), ElementsAre("map", "reduce_window"));
 }
 
 TEST(RamLimit, ATighterOneTakesShorterRuns) {
-  for (const auto& [limit, runs] : {std::pair(5000, 4), {3000, 8}, {2000, 16}, {1280, 32}}) {
+  for (const auto& [limit, runs] : {std::pair(5000, 2), {4000, 4}, {3000, 8}, {2000, 16}, {1280, 32}}) {
     Scheduled scheduled(hourglass, {.ramLimit = limit});
     EXPECT_LE(scheduled.program.regions.ram(), limit);
     EXPECT_EQ(scheduled.callInLoop(0).pace->runs, runs) << limit;

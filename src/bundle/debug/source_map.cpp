@@ -32,7 +32,10 @@ DebugVariable variableOf(const Program& program, const VisibleTensor& tensor) {
 
 /// The model's names have the first choice.
 FunctionSource variablesOf(const Program& program, std::span<const VisibleTensor> tensors) {
-  FunctionSource function{.placeholders = program.inputs.size() + program.outputs.size() + program.states.size()};
+  FunctionSource function;
+  for (const auto* list : {&program.inputs, &program.outputs, &program.states}) {
+    for (const Placeholder& port : *list) function.placeholders += port.rows ? 0 : 1;
+  }
   Identifiers names;
   for (const AddressSpace& space : program.regions.spaces) names.take(space.parameter);
   for (const VisibleTensor& tensor : tensors) {

@@ -10,6 +10,12 @@ void addScheduleFlags(Command& command, CompileOptions& options) {
                        options.ramLimit);
   command.addByteCount("--flash-limit", "Take the fastest code that fits, constants included, as in 512K",
                        options.flashLimit);
+  command.addRepeatable("--input-rows", "INPUT", "Ask the application for that input a few rows at a time",
+                        [&options](const std::string& name) { options.inputRows.push_back(name); });
+  command.addRepeatable("--output-rows", "OUTPUT", "Give the application that output a few rows at a time",
+                        [&options](const std::string& name) { options.outputRows.push_back(name); });
+  command.addInteger("--yield-every", "Give way to the application after at most N modelled cycles", 1, INT32_MAX,
+                     [&options](int64_t cycles) { options.yieldCycles = cycles; });
   command.addInteger("--threads", "Add an entry that divides large layers among N threads", 1, 64,
                      [&options](int64_t count) { options.threads = static_cast<int>(count); });
   command.addSwitch("--overwrite-inputs", "Let an inference reuse its inputs' memory", options.overwriteInputs);

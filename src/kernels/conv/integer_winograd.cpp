@@ -282,7 +282,8 @@ class IntegerWinogradKernel : public ProductKernel {
   /// A call's rows may begin or end in the middle of a square.
   static void whenComputed(const KernelArguments& arguments, Val row, int y, const std::function<void()>& body) {
     const std::optional<int64_t> first = row.builder->knownInteger(arguments.firstRow);
-    if (first && (*first + y * arguments.rowCount) % 2 == 0) return body();
+    const bool isKnown = first || arguments.firstRowStep % 2 == 0;
+    if (isKnown && (first.value_or(0) + y * arguments.rowCount) % 2 == 0) return body();
     when(y == 0 ? row >= arguments.firstRow : row < arguments.firstRow + arguments.rowCount, body);
   }
 

@@ -1,5 +1,6 @@
 #include "driver.h"
 
+#include "hooks.h"
 #include "job.h"
 #include "regions.h" /* Written for each program. */
 
@@ -84,6 +85,7 @@ static void calibrate(struct Job* job) {
 int main(void) {
   uint8_t* image = readImage();
   struct Job* job = (struct Job*)image;
+  rowPorts = (struct RowPort*)(image + job->rowPorts);
 #ifdef PROFILE
   calibrate(job);
 #endif

@@ -10,10 +10,10 @@ struct Job {
   uint32_t imageBytes;
   uint32_t resetFirst;
   uint32_t regionCount;
-  /* The driver fills in these three. */
-  int32_t status;
-  uint64_t stackBytes;
-  uint64_t calibrationTicks; /* What CalibrationInstructions take. */
+  int32_t status;            /* From the driver. */
+  uint32_t stackBytes;       /* From the driver. */
+  uint32_t rowPorts;         /* The offset of their table. */
+  uint64_t calibrationTicks; /* From the driver: what CalibrationInstructions take. */
 
   uint32_t regions[MostRegions]; /* Offsets in the image. */
   /* In a profile, each call's ticks and runs follow, as two uint64_t. */

@@ -6,9 +6,30 @@ const imageFile = `${__dirname}/image.bin`;
 const paint = 0xc5;
 const page = 65536;
 
+// As in row_ports.h.
+function moveRows(position, first, count, rows) {
+  const table = start + job[5];
+  const port = new Uint32Array(bundle.memory.buffer, table + 16 * position, 4);
+  const [offset, rowBytes, total, next] = port;
+  const inTurn = first === next && count > 0 && first + count <= total;
+  port[3] = inTurn ? first + count : -1;
+  if (!inTurn) return -1;
+  const own = table + offset + first * rowBytes;
+  const [to, from] = position % 2 ? [own, rows] : [rows, own];
+  new Uint8Array(bundle.memory.buffer).copyWithin(to, from, from + count * rowBytes);
+  return 0;
+}
+const hooks = {
+  model_read_rows: (input, ...rest) => moveRows(2 * input, ...rest),
+  model_write_rows: (output, ...rest) => moveRows(2 * output + 1, ...rest),
+  model_yield: () => 0,
+};
+
 // What the module imports of the C maths library, JavaScript's has under much the same names.
 const fmod = (a, b) => a % b;
-const env = new Proxy({ fmod, fmodf: fmod }, { get: (own, name) => own[name] ?? Math[name] ?? Math[name.slice(0, -1)] });
+const env = new Proxy({ fmod, fmodf: fmod, ...hooks }, {
+  get: (own, name) => own[name] ?? Math[name] ?? Math[name.slice(0, -1)],
+});
 const bundle = new WebAssembly.Instance(new WebAssembly.Module(fs.readFileSync(`${__dirname}/program`)), { env }).exports;
 
 const contents = fs.readFileSync(imageFile);

@@ -20,7 +20,7 @@ class Stager {
         for (Block* side : {&branch->thenBlock, &branch->elseBlock}) observe(*side);
       }
       auto* call = std::get_if<Call>(&step.action);
-      if (call && isObserved_(call->layer, layerOf(*call))) {
+      if (call && !call->kernel->facts().hook && isObserved_(call->layer, layerOf(*call))) {
         show(std::move(*call), result);
       } else {
         result.push_back(std::move(step));

@@ -36,7 +36,9 @@ class VisibilityFinder {
 
   Visibility find() && {
     for (const auto* list : {&program_.inputs, &program_.outputs, &program_.states}) {
-      for (const Placeholder& port : *list) addPlaceholder(port, /*mayBeLost=*/list == &program_.inputs);
+      for (const Placeholder& port : *list) {
+        if (!port.rows) addPlaceholder(port, /*mayBeLost=*/list == &program_.inputs);
+      }
     }
     walk(program_.inference);
     return std::move(result_);
@@ -66,7 +68,7 @@ class VisibilityFinder {
   void walk(const Call& call, VisibilityChange& change) {
     for (const View& output : call.outputs) overwrite(output, change);
     if (call.scratch) overwrite(*call.scratch, change);
-    if (&call != callsOf_[call.layer].back()) return;
+    if (&call != callsOf_[call.layer].back() || call.kernel->facts().hook) return;
     const int first = count();
     addResults(call);
     if (!call.pace) change.gained = presentFrom(first);
@@ -107,9 +109,10 @@ class VisibilityFinder {
       const bool isNew = !portNames_.contains(held.name->text) && known_.emplace(held.name->text, view.buffer).second;
       if (isNew) add({held.name, view, last.layer});
     }
-    // The first task's part of the result begins where the whole does.
-    View view = (last.task ? *callsOf_[last.layer].front() : last).outputs.front();
-    if (last.task) view.layout.type = layer.result;
+    // The first part of the result begins where the whole does.
+    const bool isPart = last.task || (last.stint && last.outputs.front().layout.type != layer.result);
+    View view = (isPart ? *callsOf_[last.layer].front() : last).outputs.front();
+    if (isPart) view.layout.type = layer.result;
     if (!isNamed && canShow(view) && !finalBuffers_.contains(view.buffer)) add({nullptr, view, last.layer});
   }
 

@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <tuple>
 
 #include "schedule/regions.h"
+#include "schedule/row_ports.h"
 #include "target/cost_model.h"
 
 namespace ingot {
 namespace {
 
 /// Fewer runs take more memory and less time.
-constexpr std::array<int64_t, 5> runLimits{512, 32, 16, 8, 4};
+constexpr std::array<int64_t, 6> runLimits{512, 32, 16, 8, 4, 2};
+/// A kernel that finds its rows in a ring has more addresses to keep in registers.
+constexpr double slowdownOfRing = 0.01;
 constexpr int64_t longestRowLoop = 32;
 /// The runs that may be simulated for each limit.
 constexpr int64_t simulationBudget = 4'000'000;
@@ -24,6 +28,8 @@ Cuts::Cuts(Program program, const KernelOptions& options) : program_(std::move(p
     const auto* call = std::get_if<Call>(&step.action);
     endings_.push_back(call ? endingFor(*call, builder) : std::nullopt);
     cyclesOfSteps_.push_back(call ? call->kernel->cycles(call->rows.size()) : 0);
+    if (!call || !call->kernel->facts().hook) continue;
+    for (const int buffer : carriersOf(program_, *call)) carriers_[buffer] = call->rows.size();
   }
   lifetimes_ = findLifetimes(program_);
   moments_ = momentsOfSteps(program_, lifetimes_);
@@ -38,7 +44,8 @@ Cuts::Cuts(Program program, const KernelOptions& options) : program_(std::move(p
     const auto* call = std::get_if<Call>(&program_.inference[step].action);
     if (call && call->scratch) added_[moments_[step]] -= workingBytes(program_, call->scratch->buffer);
     const int64_t peak = *std::max_element(live.begin() + moments_[step], live.begin() + moments_[step + 1]);
-    stretches_.push_back({Stretch{.steps = {step, step + 1}, .peak = peak}});
+    const Range steps{step, step + 1};
+    stretches_.push_back({Stretch{.steps = steps, .peak = peak, .heldRows = heldRowsOf(steps, nullptr)}});
     plainPeak_ = std::max(plainPeak_, peak);
   }
   for (const int64_t mostRuns : runLimits) addRowLoops(mostRuns);
@@ -80,8 +87,15 @@ void Cuts::addRowLoops(int64_t mostRuns) {
           isNew ? planRowLoop(program_, lifetimes_, momentsOf(steps), stages) : std::nullopt;
       if (rowLoop) {
         const int64_t peak = bytesLiveIn(steps) + rowLoop->passingBytes - rowLoop->saving;
-        const Stretch stretch{steps, mostRuns, !rowLoop->overlaps.empty(), peak, costOf(*rowLoop, steps, stages)};
-        if (peak < plainPeak_) stretches_[first].push_back(stretch);
+        const bool callsHook =
+            std::ranges::any_of(stages, [](const RowStage& x) { return x.call->kernel->facts().hook.has_value(); });
+        const Stretch stretch{.steps = steps,
+                              .mostRuns = mostRuns,
+                              .mayTurn = !rowLoop->overlaps.empty() && !callsHook,
+                              .peak = peak,
+                              .cost = costOf(*rowLoop, steps, stages),
+                              .heldRows = heldRowsOf(steps, &*rowLoop)};
+        if (peak < plainPeak_ || stretch.heldRows < heldRowsOf(steps, nullptr)) stretches_[first].push_back(stretch);
       }
       if (endings_[last]) break;
     }
@@ -95,6 +109,20 @@ int64_t Cuts::bytesLiveIn(Range steps) const {
   return bytes + (ending ? workingBytes(program_, ending->add.outputs[0].buffer) : 0);
 }
 
+int64_t Cuts::heldRowsOf(Range steps, const RowLoop* rowLoop) const {
+  int64_t held = 0;
+  for (const auto& [buffer, all] : carriers_) {
+    const int64_t begin = lifetimes_.buffers[buffer].begin;
+    if (begin < moments_[steps.begin] || begin >= moments_[steps.end]) continue;
+    int64_t rows = all;
+    for (size_t i = 0; rowLoop && i < rowLoop->rings.size(); ++i) {
+      if (rowLoop->rings[i].buffer == buffer) rows = all * rowLoop->rings[i].bytes / program_.buffers[buffer].bytes;
+    }
+    held += std::max<int64_t>(rows - fewRowsOf(all), 0);
+  }
+  return held;
+}
+
 int64_t Cuts::costOf(const RowLoop& rowLoop, Range steps, Stages stages) const {
   const Core& core = options_.target.core();
   // On each trip, each call asks whether its turn has come.
@@ -103,25 +131,29 @@ int64_t Cuts::costOf(const RowLoop& rowLoop, Range steps, Stages stages) const {
     const RowStage& stage = stages[step - steps.begin];
     const double ofRuns = stage.runs * stage.cyclesPerRun + (stage.runs - 1) * cyclesOfCall(core);
     cycles += std::max(ofRuns - cyclesOfSteps_[step], 0.0);
+    const auto isRing = [&](const Sweep& sweep) {
+      return std::ranges::count(rowLoop.rings, sweep.buffer, &RowLoop::Ring::buffer) > 0;
+    };
+    if (std::ranges::any_of(stage.sweeps, isRing)) cycles += slowdownOfRing * ofRuns;
   }
   return std::llround(cycles);
 }
 
 std::vector<Stretch> Cuts::choose(int64_t bound) const {
   struct Way {
-    /// What its steps have above the bound, and then its cost.
-    std::pair<int64_t, int64_t> score{INT64_MAX, 0};
+    /// What its steps have above the bound, the rows that they hold, and then its cost.
+    std::tuple<int64_t, int64_t, int64_t> score{INT64_MAX, 0, 0};
     const Stretch* last = nullptr;
   };
   std::vector<Way> best(stretches_.size() + 1);
-  best[0].score = {0, 0};
+  best[0].score = {0, 0, 0};
   for (size_t first = 0; first < stretches_.size(); ++first) {
-    const auto [excess, cost] = best[first].score;
+    const auto [excess, heldRows, cost] = best[first].score;
     if (excess == INT64_MAX) continue;
     for (const Stretch& stretch : stretches_[first]) {
       if (stretch.peak > std::max(bound, leastPeak_)) continue;
-      const std::pair score{excess + std::max<int64_t>(stretch.peak - bound, 0) * stretch.steps.size(),
-                            cost + stretch.cost};
+      const std::tuple score{excess + std::max<int64_t>(stretch.peak - bound, 0) * stretch.steps.size(),
+                             heldRows + stretch.heldRows, cost + stretch.cost};
       if (score < best[stretch.steps.end].score) best[stretch.steps.end] = {score, &stretch};
     }
   }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
+#include "schedule/calls.h"
 #include "schedule/regions.h"
 #include "schedule/rows/cuts.h"
 
@@ -11,6 +13,7 @@ namespace {
 
 constexpr int64_t stepsOfTrial = 1'000'000;
 constexpr int mostTurns = 12;
+constexpr size_t mostPlacements = 6;
 
 Direction opposite(Direction direction) {
   return direction == Direction::Rising ? Direction::Falling : Direction::Rising;
@@ -26,7 +29,7 @@ class Directions {
   Program search(int64_t goal) && {
     std::vector<size_t> overlapping;
     for (size_t i = 0; i < stretches_.size(); ++i) {
-      if (stretches_[i].overlaps) overlapping.push_back(i);
+      if (stretches_[i].mayTurn) overlapping.push_back(i);
     }
     std::vector directions(stretches_.size(), Direction::Rising);
     attempt(directions);
@@ -62,23 +65,85 @@ class Directions {
 /// A placement can need more than the stretches' peaks, so it pays to try bounds on both sides of the least.
 constexpr std::array<int64_t, 7> percentsOfLeast{115, 110, 105, 102, 100, 85, 60};
 
+/// A way to cut the inference.
+struct Way {
+  explicit Way(std::vector<Stretch> chosen) : stretches(std::move(chosen)) {
+    for (const Stretch& stretch : stretches) {
+      peak = std::max(peak, stretch.peak);
+      cost += stretch.cost;
+      heldRows += stretch.heldRows;
+    }
+  }
+
+  std::vector<Stretch> stretches;
+  int64_t peak = 0;
+  int64_t cost = 0;
+  int64_t heldRows = 0;
+};
+
+/// Every row loop rises.
+Program planned(const Cuts& cuts, const Way& way, int64_t alignment) {
+  Program program = cuts.apply(way.stretches, std::vector(way.stretches.size(), Direction::Rising));
+  planRegions(program, alignment, /*reuse=*/true);
+  return program;
+}
+
+/// Ever smaller and slower ways, after the fastest, that cost at most `cycles` more than it.
+std::vector<Way> affordableWays(const Cuts& cuts, const Way& fastest, double cycles) {
+  std::vector<Way> ways;
+  for (int64_t peak = fastest.peak; peak > cuts.leastPeak(); peak = ways.back().peak) {
+    Way way(cuts.choose(std::max(peak - peak / 64 - 1, cuts.leastPeak())));
+    if (static_cast<double>(way.cost - fastest.cost) > cycles || way.heldRows > fastest.heldRows) break;
+    ways.push_back(std::move(way));
+  }
+  return ways;
+}
+
 }  // namespace
 
 bool isNotablySmaller(const Program& slower, const Program& faster) {
   return slower.regions.ram() < faster.regions.ram() - faster.regions.ram() / 100;
 }
 
+Program saveRamCheaply(const Program& program, const KernelOptions& options, double slowdown) {
+  const int64_t alignment = options.target.alignment();
+  const Cuts cuts(program, options);
+  const Way fastest(cuts.choose(INT64_MAX));
+  Program best = planned(cuts, fastest, alignment);
+
+  const double cycles = cyclesOf(program.inference, options.target.core());
+  const int64_t others = best.regions.ram() - best.regions[workingRegion(best)].bytes;
+  const auto price = [&](int64_t ram, const Way& way) {
+    // A percent of the time has to buy this many percent of the memory.
+    constexpr double rate = 10;
+    return std::log(static_cast<double>(ram)) + rate * static_cast<double>(way.cost) / cycles;
+  };
+  const auto hopedPrice = [&](const Way& way) { return price(others + way.peak, way); };
+  std::vector<Way> ways = affordableWays(cuts, fastest, slowdown * cycles);
+  std::ranges::stable_sort(ways, {}, hopedPrice);
+
+  // Each loop is more code, so the first percent does not count.
+  double least = price(best.regions.ram() - best.regions.ram() / 100, fastest);
+  for (const Way& way : std::span(ways).first(std::min(ways.size(), mostPlacements))) {
+    if (hopedPrice(way) >= least) break;
+    Program placed = Directions(cuts, way.stretches, alignment).search(others + way.peak + alignment);
+    if (price(placed.regions.ram(), way) >= least) continue;
+    least = price(placed.regions.ram(), way);
+    best = std::move(placed);
+  }
+  return best;
+}
+
 Program fitByRows(const Program& program, const KernelOptions& options, int64_t limit) {
   const int64_t alignment = options.target.alignment();
-  Program best = program;
-  planRegions(best, alignment, /*reuse=*/true);
+  const Cuts cuts(program, options);
+  Program best = planned(cuts, Way(cuts.choose(INT64_MAX)), alignment);
   if (best.regions.ram() <= limit) return best;
 
-  const Cuts cuts(program, options);
   std::vector<Stretch> tried;
   const auto attempt = [&](int64_t bound, int64_t goal) -> std::optional<Program> {
     std::vector<Stretch> stretches = cuts.choose(bound);
-    if (stretches == tried || std::ranges::none_of(stretches, &Stretch::isRowLoop)) return std::nullopt;
+    if (stretches == tried) return std::nullopt;
     tried = std::move(stretches);
     return Directions(cuts, tried, alignment).search(goal);
   };

@@ -15,6 +15,10 @@ namespace ingot {
 /// smallest, which does not depend on the limit. No row is computed twice, and no result changes.
 Program fitByRows(const Program& program, const KernelOptions& options, int64_t limit);
 
+/// The form that saves most memory for its time, with its regions planned. It adds at most the share `slowdown` to the
+/// modelled cycles.
+Program saveRamCheaply(const Program& program, const KernelOptions& options, double slowdown);
+
 /// Whether a slower program saves enough memory to be preferred where both are too large.
 bool isNotablySmaller(const Program& slower, const Program& faster);
 

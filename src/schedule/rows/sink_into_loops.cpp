@@ -126,7 +126,8 @@ class Sinker {
 
     const int64_t rowBytes = makeStage(program_, *call, 1, Direction::Rising).sweeps.back().ringRowBytes;
     const std::optional<Direction> direction = directionOfReads(between.back(), buffer, rowBytes, loop->trips);
-    if (rowBytes == 0 || !direction) return std::nullopt;
+    if (rowBytes == 0 || !direction || (direction == Direction::Falling && call->kernel->facts().hook))
+      return std::nullopt;
     return Feeder{*call, between.back(), *direction, rowBytes, *next};
   }
 

@@ -1,0 +1,63 @@
+#include "api/hook_options.h"
+
+#include <fmt/format.h>
+
+#include "support/error.h"
+#include "support/suggestion.h"
+
+namespace ingot {
+namespace {
+
+std::set<std::string> portsNamed(const std::vector<std::string>& wanted, const std::vector<ModelInfo>& models,
+                                 std::vector<TensorInfo> ModelInfo::* ports, std::string_view role) {
+  std::set<std::string> found;
+  for (const std::string& name : wanted) {
+    std::vector<std::string> known;
+    bool exists = false;
+    for (const ModelInfo& model : models) {
+      for (const TensorInfo& port : model.*ports) {
+        known.push_back(port.name);
+        if (port.name != name && (name.empty() || port.signatureName != name)) continue;
+        found.insert(port.name);
+        exists = true;
+      }
+    }
+    if (exists) continue;
+    const std::string near = suggestion(name, known);
+    usageError("--{0}-rows: there is no {0} '{1}'{2}", role, name,
+               near.empty() && !known.empty() ? fmt::format("; there are '{}'", fmt::join(known, "', '")) : near);
+  }
+  return found;
+}
+
+}  // namespace
+
+void checkHookOptions(const CompileOptions& options, const Conventions& conventions) {
+  if (options.yieldCycles && (*options.yieldCycles < 1 || *options.yieldCycles > INT32_MAX)) {
+    usageError("--yield-every takes 1 to {} cycles", INT32_MAX);
+  }
+  const char* flag = !options.inputRows.empty()    ? "--input-rows"
+                     : !options.outputRows.empty() ? "--output-rows"
+                     : options.yieldCycles         ? "--yield-every"
+                                                   : nullptr;
+  if (!flag) return;
+  if (options.threads > 0) usageError("--threads cannot be combined with {}, which runs layers row by row", flag);
+  if (conventions.describeLayout) usageError("{} needs Ingot's own header, which describes the calls", flag);
+}
+
+RowPortNames rowPortsOf(const CompileOptions& options, const std::vector<ModelInfo>& models) {
+  return {portsNamed(options.inputRows, models, &ModelInfo::inputs, "input"),
+          portsNamed(options.outputRows, models, &ModelInfo::outputs, "output")};
+}
+
+void noteWholePorts(const Program& program, std::vector<std::string>& notes) {
+  for (const auto* list : {&program.inputs, &program.outputs}) {
+    for (const Placeholder& port : *list) {
+      if (!port.rows || !trafficOf(program, port).isHeldWhole) continue;
+      notes.push_back(fmt::format("all of '{}' is in RAM at once, as this schedule does not {} it by rows", port.name,
+                                  list == &program.inputs ? "use" : "compute"));
+    }
+  }
+}
+
+}  // namespace ingot
