@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/interpreter.h"
 #include "quantize/calibrate/samples.h"
 
 namespace ingot::quantizer {
@@ -36,6 +37,21 @@ std::optional<Quantization> Encoding::asQuantization() const {
 Encoding Encoding::of(const Port& port) {
   const Quantization quantization = port.quantization.value_or(Quantization());
   return {port.value.dtype(), quantization.zeroPoint, {{quantization.scale}}};
+}
+
+std::optional<Encoding> Encoding::decodedBy(const Node& node) {
+  if (!node.as<op::Map>() || node.operands.size() != 1 || !isFloat(node.results[0].dtype)) return std::nullopt;
+  Encoding encoding{node.operands[0].dtype()};
+  if (encoding.dtype != DType::I8 && encoding.dtype != DType::U8) return std::nullopt;
+  const Tensor bytes = Tensor::generate(
+      {encoding.dtype, {256}}, [&](int64_t i) { return Scalar::ofInteger(DType::I32, encoding.lowest() + i); });
+  const std::vector<double> reals = evaluate(node.as<op::Map>()->body, {&bytes, 1}).reals();
+  const auto zero = std::ranges::min_element(reals, {}, [](double real) { return std::abs(real); }) - reals.begin();
+  const double scale = (reals.back() - reals.front()) / UINT8_MAX;
+  for (int64_t i = 0; i < std::ssize(reals); ++i) {
+    if (!(std::abs(reals[i] - scale * (i - zero)) < scale / 256)) return std::nullopt;
+  }
+  return Encoding{encoding.dtype, encoding.lowest() + zero, {{scale}}};
 }
 
 }  // namespace ingot::quantizer

@@ -33,8 +33,9 @@ struct Encoding {
   PerChannel offsets{{0}};
 
   bool isInteger() const { return ingot::isInteger(dtype); }
-  int64_t lowest() const { return Scalar::lowest(dtype).integer(); }
-  int64_t highest() const { return Scalar::highest(dtype).integer(); }
+  /// Of an int32, 24 bits are used, which leaves formulas room to compute.
+  int64_t lowest() const { return std::max<int64_t>(Scalar::lowest(dtype).integer(), -(1 << 23)); }
+  int64_t highest() const { return std::min<int64_t>(Scalar::highest(dtype).integer(), (1 << 23) - 1); }
   /// The largest magnitude of stored - zero.
   int64_t reach() const { return std::max(highest() - zero, zero - lowest()); }
   /// What a real is stored as, before rounding and saturation.
@@ -47,6 +48,8 @@ struct Encoding {
   /// Nothing unless one scale and the zero point say all.
   std::optional<Quantization> asQuantization() const;
   static Encoding of(const Port& port);
+  /// That of the operand, if the node is a map that only dequantises bytes.
+  static std::optional<Encoding> decodedBy(const Node& node);
 
   bool operator==(const Encoding&) const = default;
 };

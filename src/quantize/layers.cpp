@@ -98,6 +98,10 @@ bool canBeInteger(const Node& node) {
          combinerOf(node).value_or(Combiner::Mul) != Combiner::Mul;
 }
 
+bool storesFiller(const Node& node) {
+  return node.as<op::Pad>() || (node.as<op::Loop>() && node.as<op::Loop>()->conditional);
+}
+
 Readers readersOf(const Graph& graph) {
   Readers readers;
   const auto addOutputs = [&](const Graph& owner) {

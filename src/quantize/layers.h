@@ -36,6 +36,9 @@ bool hasWeights(const Node& node);
 /// Whether a layer has an integer form. One that rounds or compares for equality has none, as its results would jump.
 bool canBeInteger(const Node& node);
 
+/// Whether it puts one number of its own in every channel, as padding does.
+bool storesFiller(const Node& node);
+
 /// That of the activations which a layer multiplies.
 enum class Precision : uint8_t { Int8, Int16, Float };
 

@@ -25,8 +25,13 @@ double leastSnr(const QuantizationInfo& info) {
   return least;
 }
 
+bool isRoundedFromFloat(const Encoded& result) {
+  const auto isComputedFloat = [](Value operand) { return isFloat(operand.dtype()) && !operand.constant(); };
+  return result.encoding.isInteger() && std::ranges::any_of(result.value.node->operands, isComputedFloat);
+}
+
 std::vector<QuantizationInfo::Layer> describeLayers(const Graph& graph, const Statistics& statistics,
-                                                    const LayerSettings& settings) {
+                                                    const LayerSettings& settings, const Converted& converted) {
   std::unordered_map<const Node*, std::string> names;
   forEachOpenNode(graph, [&](const Graph& owner, const Node& node) { names[&node] = layerNameOf(owner, node); });
   std::vector<QuantizationInfo::Layer> layers;
@@ -34,6 +39,8 @@ std::vector<QuantizationInfo::Layer> describeLayers(const Graph& graph, const St
     const LayerSetting& setting = settings.at(node);
     layers.push_back({names.at(node), std::string(nameOf(node->op)), describe(setting), setting.raised});
     if (node->results.empty() || !statistics.extremes.contains(node->result())) continue;
+    if (setting.precision != Precision::Float && isRoundedFromFloat(converted.values.at(node->result())))
+      layers.back().precision += ", float formula";
     layers.back().low = statistics.extremes.at(node->result()).low();
     layers.back().high = statistics.extremes.at(node->result()).high();
   }
@@ -59,19 +66,31 @@ class Quantizer {
       statistics_ = statisticsOfRanges(graph_, request_.options.ranges);
       fit();
     }
+    noteWidePorts(result_.graph.inputs, plan_.inputs);
+    noteWidePorts(result_.graph.outputs, plan_.outputs);
     return std::move(result_);
   }
 
  private:
+  DType wantedType() const { return request_.options.type == Quantize::Int16 ? DType::I16 : DType::I8; }
+
+  void noteWidePorts(const std::vector<Port>& ports, const std::vector<std::optional<Encoding>>& encodings) {
+    for (size_t i = 0; i < ports.size(); ++i) {
+      if (!encodings[i] || encodings[i]->dtype == wantedType()) continue;
+      result_.notes.push_back(fmt::format("'{}' is {}, since {} would lose its smaller values", ports[i].name,
+                                          nameOf(encodings[i]->dtype), nameOf(wantedType())));
+    }
+  }
+
   void fit() {
     workshop_.announce("rounding the weights");
-    const DType type = request_.options.type == Quantize::Int16 ? DType::I16 : DType::I8;
-    const auto portType = [&](bool staysFloat) { return staysFloat ? std::nullopt : std::optional(type); };
+
+    const auto portType = [&](bool staysFloat) { return staysFloat ? std::nullopt : std::optional(wantedType()); };
     plan_ = makePlan(graph_, statistics_, settings_,
                      {portType(request_.ports.floatInputs), portType(request_.ports.floatOutputs)});
     converted_ = convert(graph_, plan_, statistics_, filters_);
     result_.graph = workshop_.optimize(converted_.graph);
-    result_.info.layers = describeLayers(graph_, statistics_, settings_);
+    result_.info.layers = describeLayers(graph_, statistics_, settings_, converted_);
   }
 
   std::vector<double> blame(const Judge& judge) {

@@ -20,10 +20,39 @@ bool suitsFourBits(const Node& layer) {
   return hasWeights(layer) && groupsOf(layer) == 1 && layer.operands[1].type().elements() >= fewestWeights;
 }
 
+bool hasPart(const Node& node, const std::function<bool(const Expr&)>& holds) {
+  return expressionOf(node.op) && std::ranges::any_of(partsOf(*expressionOf(node.op)), holds);
+}
+
+/// Whether the node's result is a power spectrum, or the sums of one in bands. If so, adds the layers on the way.
+bool tracePower(const Node& node, int products, int depth, std::unordered_set<const Node*>& layers) {
+  const auto isSquare = [](const Expr& x) {
+    return x.op() == ScalarOp::Mul && sameStructure(x.operands()[0], x.operands()[1]);
+  };
+  bool found = node.as<op::Fourier>() || hasPart(node, isSquare);
+  const bool passesOn =
+      roleOf(node) == Role::Move || node.as<op::Map>() || node.as<op::Reduce>() || (isProduct(node) && products-- > 0);
+  for (size_t i = 0; !found && passesOn && depth > 0 && i < node.operands.size(); ++i)
+    found = isReal(node.operands[i]) && tracePower(*node.operands[i].node, products, depth - 1, layers);
+  if (found) layers.insert(&node);
+  return found;
+}
+
+/// A logarithm tells apart powers that are many orders of magnitude below the largest, which no fixed point holds.
+std::unordered_set<const Node*> logarithmsOfPowers(const Graph& graph) {
+  constexpr int deepest = 8;
+  std::unordered_set<const Node*> layers;
+  for (const Node* layer : layersOf(graph)) {
+    if (hasPart(*layer, [](const Expr& x) { return x.op() == ScalarOp::Log; })) tracePower(*layer, 1, deepest, layers);
+  }
+  return layers;
+}
+
 }  // namespace
 
 LayerSettings firstSettings(const Graph& graph, const QuantizeOptions& options) {
   LayerSettings settings;
+  const std::unordered_set<const Node*> powers = logarithmsOfPowers(graph);
   std::vector<std::string> known;
   std::vector<std::string> unused = options.keepFloat;
   forEachOpenNode(graph, [&](const Graph& owner, const Node& node) {
@@ -37,7 +66,7 @@ LayerSettings firstSettings(const Graph& graph, const QuantizeOptions& options) 
                                  [&](const std::string& name) { return !name.empty() && matchesName(pattern, name); });
     };
     LayerSetting& setting = settings[&node];
-    if (!canBeInteger(node) || std::ranges::any_of(options.keepFloat, isNamed)) {
+    if (!canBeInteger(node) || powers.contains(&node) || std::ranges::any_of(options.keepFloat, isNamed)) {
       setting.precision = Precision::Float;
     } else {
       setting.precision = options.type == Quantize::Int16 ? Precision::Int16 : Precision::Int8;

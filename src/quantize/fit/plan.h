@@ -35,7 +35,7 @@ struct Plan {
   /// The products whose filter has other users.
   std::unordered_set<const Node*> sharers;
   std::unordered_set<Value> scores;
-  /// The values that are stored as a quantised output is.
+  /// The values that are stored as a quantised port is.
   std::unordered_set<Value> feedsPort;
 
   Value sourceOf(const Node& layer, size_t operand) const {

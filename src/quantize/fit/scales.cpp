@@ -39,8 +39,8 @@ ValueRange rangeFor(const ChannelSet& set, bool floats, DType dtype) {
   const double origin = floats ? (seen.low + seen.high) / 2 : 0;
   const double levels = floats || (seen.low < -seen.high / 4 && seen.high > -seen.low / 4) ? 128 : 255;
   // A few of 16 bits buy safety cheaply.
-  const double room = dtype == DType::I16 ? 4 : 1;
-  const double values = dtype == DType::I16 ? std::min(set.valuesPerRun, 16.0) : set.valuesPerRun;
+  const double room = dtype == DType::I8 ? 1 : 4;
+  const double values = dtype == DType::I8 ? set.valuesPerRun : std::min(set.valuesPerRun, 16.0);
   ValueRange range{origin - room * reachOf(lows, -origin, values, levels),
                    origin + room * reachOf(highs, origin, values, levels)};
   range.low = std::max(range.low, std::min(set.bounds.low, origin));
@@ -76,7 +76,7 @@ std::optional<Encoding> onLattice(std::span<const ChannelSet> sets, double step,
   ValueRange seen;
   for (const ChannelSet& set : sets) seen = seen.joined({std::ranges::min(set.lows), std::ranges::max(set.highs)});
   if (seen.isPoint()) return std::nullopt;
-  if (dtype == DType::I16) return Encoding{dtype, 0, {{step / 64}}};
+  if (dtype != DType::I8) return Encoding{dtype, 0, {{step / 64}}};
   if (seen.low == 0) return Encoding{dtype, INT8_MIN, {{step}}};
   if (seen.low / step < INT8_MIN - 0.5 || seen.high / step > INT8_MAX + 0.5) return std::nullopt;
   return Encoding{dtype, 0, {{step}}};
@@ -90,7 +90,7 @@ void raiseSmallScales(std::vector<double>& scales, std::span<const ChannelSet> s
   for (size_t i = 0; i < sets.size(); ++i) noise += sets[i].weight * scales[i] * scales[i] / sets.size();
   for (size_t i = 0; i < sets.size(); ++i) {
     const double seen = sets[i].valuesPerRun * static_cast<double>(sets[i].lows.size());
-    const double share = std::clamp(5.5 / std::pow(seen, 0.25), 0.3, 3.0);
+    const double share = std::clamp(5.5 / std::pow(seen, 0.25), 0.3, 2.0) / (rules.dtype == DType::I8 ? 1 : 4);
     const double room = rules.weightsAreAll && sets[i].weight > 0
                             ? std::max(share * std::sqrt(noise / sets[i].weight), largest / 4096)
                             : share * largest / 16;
@@ -101,7 +101,7 @@ void raiseSmallScales(std::vector<double>& scales, std::span<const ChannelSet> s
 /// One scale is quicker and smaller, and 16 bits have levels to spare, unless many channels are far smaller than
 /// others.
 bool oneScaleSuffices(const std::vector<double>& scales, const ScaleRules& rules) {
-  if (rules.dtype != DType::I16 || rules.feedsWeights) return false;
+  if (rules.dtype != DType::I16 || rules.feedsWeights) return rules.dtype == DType::I32;
   const double largest = std::ranges::max(scales);
   return std::ranges::count_if(scales, [&](double scale) { return scale < largest / 8; }) * 4 < std::ssize(scales);
 }
@@ -133,7 +133,8 @@ Encoding fitRanges(std::span<const ChannelSet> sets, const ScaleRules& rules, bo
 }  // namespace
 
 Encoding fitScales(std::span<const ChannelSet> sets, const ScaleRules& rules) {
-  if (const auto exact = rules.lattice ? onLattice(sets, *rules.lattice, rules.dtype) : std::nullopt) return *exact;
+  if (const auto exact = rules.lattices.empty() ? std::nullopt : onLattice(sets, rules.lattices[0], rules.dtype))
+    return *exact;
   Encoding plain = fitRanges(sets, rules, false);
   if (!rules.allowsOffsets || rules.dtype != DType::I8) return plain;
   // Offsets may cost a constant and an addition, so they must shrink the steps.

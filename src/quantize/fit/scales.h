@@ -29,7 +29,8 @@ struct ScaleRules {
   /// `ChannelSet::weight` says all about how much a channel matters.
   bool weightsAreAll = false;
   bool allowsOffsets = false;
-  std::optional<double> lattice;
+  /// As in `Extremes`.
+  std::vector<double> lattices;
 };
 
 /// Its scales and offsets are those of the sets.

@@ -22,8 +22,8 @@ class FormulaWriter {
   Expr decode(const Encoded& value) { return decode(argument(value.value), value.encoding); }
 
   Value addMap(const Expr& body);
-  /// In integer arithmetic, if its error can be bounded.
-  Value addEncoded(const Expr& real, const Encoding& encoding);
+  /// In integer arithmetic, if its error can be bounded by a few steps, or else by `tolerance`.
+  Value addEncoded(const Expr& real, const Encoding& encoding, double tolerance = 0);
 
  private:
   GraphBuilder& builder_;

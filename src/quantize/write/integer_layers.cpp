@@ -86,7 +86,10 @@ Value addEmbedding(const LayerJob& job) {
 
 Value LayerJob::finish(FormulaWriter& writer, const std::optional<Expr>& computed,
                        const std::optional<Expr>& formula) const {
-  if (!expressionOf(node.op)) return writer.addEncoded(*computed, result);
+  // The result may share its encoding with far larger or smaller tensors.
+  const Extremes& seen = statistics.extremes.at(node.result());
+  const double tolerance = std::max(-seen.low(), seen.high()) * 0x1p-11;
+  if (!expressionOf(node.op)) return writer.addEncoded(*computed, result, tolerance);
   const bool mayMask = plan.scores.contains(node.result());
   const int firstOperand = computed ? ownOperandCount(node.op) - 1 : 0;
   const auto argument = [&](int index) -> Expr {
@@ -107,12 +110,13 @@ Value LayerJob::finish(FormulaWriter& writer, const std::optional<Expr>& compute
       return cast(DType::F32, part.op() == ScalarOp::Cast ? part.operands()[0] : part);
     return Scalar::ofReal(DType::F32, mayMask ? softened(part.literal().real()) : part.literal().real());
   });
-  return writer.addEncoded(real, result);
+  return writer.addEncoded(real, result, tolerance);
 }
 
 Value addIntegerLayer(const LayerJob& job) {
   const Node& node = job.node;
   if (job.plan.attentions.contains(&node)) return addAttention(job);
+  if (Encoding::decodedBy(node) == job.result) return job.operands[0].value;
   if (hasWeights(node)) return addProductWithWeights(job);
   if (isProduct(node) && isReal(node.operands[0])) return addProductOfTensors(job);
   if (node.as<op::Softmax>()) return addSoftmax(job);

@@ -1,6 +1,7 @@
 // Convolutions and matrix products in integers.
 #include <cmath>
 
+#include "import/fixed_point/function_table.h"
 #include "quantize/write/integer_layers.h"
 #include "quantize/write/sum_form.h"
 
@@ -19,10 +20,13 @@ class WeightedProduct {
         outputs_(job.node.results[0].shape.back()),
         form_(job.node),
         weights_(job.node, input_, job.statistics.momentsOf(job.node), bits_),
-        steps_(weights_.steps()) {}
+        steps_(weights_.steps()),
+        target_(job.result),
+        limits_(form_.limits) {}
 
   Value add() && {
     floorSteps();
+    aimAtArgument();
     const std::optional<int> shift = chooseShift();
     if (shift && !job_.plan.sharers.contains(&job_.node)) {
       for (int64_t c = 0; c < outputs_; ++c)
@@ -32,18 +36,19 @@ class WeightedProduct {
 
     FormulaWriter writer = job_.writer();
     const Value result = shift ? finishByShift(writer, *shift) : Value();
-    return result ? result : finishByFormula(writer);
+    if (!result) return finishByFormula(writer);
+    return form_.limits ? result : job_.finish(writer, writer.decode({result, target_}), form_.rest);
   }
 
  private:
   /// What one count of the sum is worth.
   double unit(int64_t c) const { return steps_[c] * form_.factors[c]; }
-  double multiplier(int64_t c, int shift) const { return std::ldexp(unit(c) / job_.result.scales[c], shift); }
+  double multiplier(int64_t c, int shift) const { return std::ldexp(unit(c) / target_.scales[c], shift); }
   double realBias(int64_t c) const { return form_.biases[c] + weights_.offsetTerms()[c] * form_.factors[c]; }
 
   /// With the offsets of the result and of the residuals.
   double wholeBias(int64_t c) const {
-    double bias = realBias(c) - job_.result.offsets[c];
+    double bias = realBias(c) - target_.offsets[c];
     for (const size_t residual : form_.residuals) bias += job_.operands[residual].encoding.offsets[c];
     return bias;
   }
@@ -56,26 +61,49 @@ class WeightedProduct {
       steps_[c] = std::max({steps_[c], std::abs(realBias(c) / form_.factors[c]) / mostBias, largest * 0x1p-20});
   }
 
-  /// In the result's steps.
+  /// A function such as hard-swish then works on a short integer, and needs no long multiplications.
+  void aimAtArgument() {
+    const Encoding& result = job_.result;
+    if (form_.limits || !form_.isArithmeticOfSum() || !result.isInteger() || result.dtype == DType::I32) return;
+    ValueRange stored;
+    for (int64_t c = 0; c < outputs_; ++c) {
+      for (const int64_t end : {result.lowest(), result.highest()})
+        stored = stored.joined(
+            ValueRange::of(Scalar::ofReal(DType::F64, (end - result.zero) * result.scales[c] + result.offsets[c])));
+    }
+    const double finest = std::ranges::min(result.scales.values);
+    const double far = stored.magnitude() * 0x1p10;
+    const ValueRange varying =
+        fixed_point::UnaryFunction{form_.rest, DType::F32, stored}.varyingPart({-far, far}, finest / 16);
+    if (varying.isPoint() || varying.magnitude() > stored.magnitude() * 16) return;
+    const double step = std::max(std::exp2(std::ceil(std::log2(varying.magnitude() / INT16_MAX))),
+                                 std::exp2(std::floor(std::log2(finest / 4))));
+    if (step > 4 * finest || (step > finest && result.dtype == DType::I8)) return;
+    target_ = {DType::I16, 0, {{step}}};
+    limits_ = varying;
+  }
+
+  /// In the target's steps.
   double reachOfResiduals(int64_t c) const {
     double reach = 0;
     for (const size_t residual : form_.residuals) {
       const Encoding& encoding = job_.operands[residual].encoding;
-      reach += static_cast<double>(encoding.reach()) * encoding.scales[c] / job_.result.scales[c];
+      reach += static_cast<double>(encoding.reach()) * encoding.scales[c] / target_.scales[c];
     }
     return reach;
   }
 
   std::optional<int> chooseShift() const {
-    if (!form_.limits || !job_.result.isInteger()) return std::nullopt;
+    const auto isWord = [&](size_t residual) { return job_.operands[residual].encoding.dtype == DType::I32; };
+    if (!limits_ || !target_.isInteger() || std::ranges::any_of(form_.residuals, isWord)) return std::nullopt;
     const std::vector<double> magnitudes = weights_.magnitudes();
     const auto reach = static_cast<double>(input_.reach());
     double largest = 0;
     for (int64_t c = 0; c < outputs_; ++c) {
       const double sum = (magnitudes[c] * 1.05 + steps_[c] * weights_.depth() / 4) * reach * std::abs(form_.factors[c]);
-      largest = std::max(largest, (sum + std::abs(wholeBias(c))) / job_.result.scales[c] + reachOfResiduals(c));
+      largest = std::max(largest, (sum + std::abs(wholeBias(c))) / target_.scales[c] + reachOfResiduals(c));
     }
-    const int shift = std::min(30 - std::ilogb(largest + 2 * job_.result.reach()), 24);
+    const int shift = std::min(30 - std::ilogb(largest + 2 * target_.reach()), 24);
     constexpr int leastShift = 10;
     if (shift < leastShift) return std::nullopt;
 
@@ -116,7 +144,7 @@ class WeightedProduct {
 
   /// Null if something could overflow after all.
   Value finishByShift(FormulaWriter& writer, int shift) const {
-    const Encoding& result = job_.result;
+    const Encoding& result = target_;
     const PerChannel biases = countsOf([&](int64_t c) { return wholeBias(c); });
     const auto multipliers = PerChannel::generate(outputs_, [&](int64_t c) { return std::rint(multiplier(c, shift)); });
     for (int64_t c = 0; c < outputs_; ++c) {
@@ -141,8 +169,8 @@ class WeightedProduct {
       };
       return writer.channels(PerChannel::generate(outputs_, stored), DType::I32);
     };
-    const Expr low = limit(form_.limits->low);
-    return writer.addMap(cast(result.dtype, clamp(total >> shift, low, limit(form_.limits->high))));
+    const Expr low = limit(limits_->low);
+    return writer.addMap(cast(result.dtype, clamp(total >> shift, low, limit(limits_->high))));
   }
 
   Value finishByFormula(FormulaWriter& writer) const {
@@ -161,6 +189,9 @@ class WeightedProduct {
   SumForm form_;
   ScaledWeights weights_;
   std::vector<double> steps_;
+  /// What the shift gives: the result, or else the argument of the rest of the formula.
+  Encoding target_;
+  std::optional<ValueRange> limits_;
   const ScaledWeights::Rounded* rounded_ = nullptr;
   /// Bounds on each channel's sum.
   std::vector<double> reaches_;

@@ -83,4 +83,11 @@ SumForm::SumForm(const Node& product) : rest(passes::simplify(*epilogueOf(produc
   rest = passes::replacePart(rest, head, total);
 }
 
+bool SumForm::isArithmeticOfSum() const {
+  return std::ranges::all_of(partsOf(rest), [](const Expr& part) {
+    if (part.op() == ScalarOp::Argument) return part.argumentIndex() == 0 && part.dtype() == DType::F32;
+    return part.op() < ScalarOp::Floor && part.op() != ScalarOp::Lookup;
+  });
+}
+
 }  // namespace ingot::quantizer

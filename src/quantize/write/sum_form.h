@@ -11,6 +11,8 @@ namespace ingot::quantizer {
 /// A product's epilogue as rest(acc * factors + biases).
 struct SumForm {
   explicit SumForm(const Node& product);
+  /// Whether `rest` is a function of the sum alone, which needs no table.
+  bool isArithmeticOfSum() const;
 
   PerChannel factors{{1}};
   PerChannel biases{{0}};

@@ -1,0 +1,102 @@
+#include "quantize/fit/widths.h"
+
+namespace ingot::quantizer {
+namespace {
+
+/// The median of the magnitudes of the channels that are not always 0.
+double typicalChannelOf(const Extremes& extremes) {
+  std::vector<double> magnitudes(extremes.channels);
+  for (size_t i = 0; i < extremes.lows.size(); ++i) {
+    double& magnitude = magnitudes[i / extremes.runs()];
+    magnitude = std::max<double>({magnitude, -extremes.lows[i], extremes.highs[i]});
+  }
+  std::erase(magnitudes, 0.0);
+  std::ranges::sort(magnitudes);
+  return magnitudes.empty() ? INFINITY : magnitudes[magnitudes.size() / 2];
+}
+
+}  // namespace
+
+Widths::Widths(const Graph& graph, const Statistics& statistics, const PortTypes& ports, Families& families, Plan& plan,
+               std::vector<Demand>& demands)
+    : families_(families) {
+  for (Families::Slot slot = 0; slot < families.slots(); ++slot)
+    addValue(families.valueOf(slot), graph, statistics.extremes.at(families.valueOf(slot)), plan);
+  for (const Demand& demand : demands) addDemand(demand);
+
+  const auto demandOfPort = [&](Value value, std::optional<Encoding>& answer, DType dtype) {
+    return demands.emplace_back(Demand{value, &answer, dtype, true, dtype != DType::I8, true});
+  };
+  for (size_t i = 0; i < graph.inputs.size(); ++i) {
+    const Value value = graph.inputs[i].value;
+    if (!families.has(value) || !ports.inputs) continue;
+    Facts& facts = factsOf(value);
+    facts.inputType = demandOfPort(value, plan.inputs[i], portType(*ports.inputs, value, true)).widest;
+    facts.hasIntegerSource = true;
+    ++facts.sources;
+  }
+  for (size_t i = 0; i < graph.outputs.size(); ++i) {
+    const Value value = graph.outputs[i].value;
+    if (!families.has(value)) continue;
+    if (ports.outputs) {
+      addDemand(demandOfPort(value, plan.outputs[i], portType(*ports.outputs, value, false)));
+    } else {
+      // Integers to the end give the same floats on every target.
+      factsOf(value).wantsWide = factsOf(value).hasIntegerReader = true;
+    }
+  }
+}
+
+void Widths::addValue(Value value, const Graph& graph, const Extremes& extremes, const Plan& plan) {
+  Facts& facts = factsOf(value);
+  facts.elements = std::max(facts.elements, value.type().elements());
+  const double magnitude = std::max(-extremes.low(), extremes.high());
+  facts.magnitude = std::max(facts.magnitude, magnitude);
+  if (magnitude > 0) facts.smallestTensor = std::min(facts.smallestTensor, magnitude);
+  facts.smallestChannels = std::min(facts.smallestChannels, typicalChannelOf(extremes));
+  facts.holdsScores |= plan.scores.contains(value);
+  facts.recurs |= value.node->as<op::Input>() && std::ranges::count(graph.inputs, value, &Port::value) == 0;
+  if (roleOf(*value.node) != Role::Layer) return;
+  ++facts.sources;
+  facts.hasIntegerSource |= plan.reads.contains(value.node);
+  facts.isRaised |= plan.settings.at(value.node).raised;
+}
+
+void Widths::addDemand(const Demand& demand) {
+  Facts& facts = factsOf(demand.value);
+  facts.hasIntegerReader |= demand.answer != nullptr;
+  facts.hasWideReader |= demand.widest != DType::I8;
+  facts.wantsWide |= demand.wantsWide;
+  facts.isRaised |= demand.isRaised;
+  if (demand.widest == DType::I8) largestNarrow_ = std::max(largestNarrow_, demand.value.type().elements());
+}
+
+/// A port has one scale. Where it joins things of very different sizes, as a detector's boxes and scores are, the small
+/// ones would drown in 8 bits.
+DType Widths::portType(DType wanted, Value value, bool isInput) const {
+  const Facts& facts = factsOf(value);
+  const double spread =
+      facts.holdsScores ? 1 : facts.magnitude / (isInput ? facts.smallestChannels : facts.smallestTensor);
+  if (spread > 128) return DType::I32;
+  return spread > 12 || facts.isRaised ? DType::I16 : wanted;
+}
+
+DType Widths::storedType(Value value) const {
+  const Facts& facts = factsOf(value);
+  if (facts.inputType && facts.sources == 1 && !facts.recurs) return *facts.inputType;
+  return facts.hasIntegerSource && (facts.hasIntegerReader || facts.inputType) ? integerType(value) : DType::F32;
+}
+
+DType Widths::integerType(Value value) const {
+  const Facts& facts = factsOf(value);
+  if (facts.wantsWide || (facts.recurs && facts.hasWideReader)) {
+    // So too in 16 bits, as where a few of an LSTM's cells count into the hundreds.
+    const double spread = facts.magnitude / (facts.recurs ? facts.smallestChannels : facts.smallestTensor);
+    return spread > 16 && !facts.holdsScores ? DType::I32 : DType::I16;
+  }
+  // What formulas read is spared a rounding to 8 bits, unless it is large enough to raise the peak of RAM.
+  constexpr int64_t alwaysSmall = 2 << 10;
+  return facts.hasWideReader && facts.elements <= std::max(largestNarrow_ / 4, alwaysSmall) ? DType::I16 : DType::I8;
+}
+
+}  // namespace ingot::quantizer
