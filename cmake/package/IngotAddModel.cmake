@@ -3,13 +3,15 @@ cmake_policy(VERSION 3.20...3.25)
 
 # ingot_add_model(LIBRARY MODEL file [TARGET preset] [NAME name] [OPTIMIZE speed|ram|size] [WRAPPER] [SEPARATE_WEIGHTS]
 #                 [SIGNATURE name] [CUT_INPUTS tensor...] [CUT_OUTPUTS tensor...]
-#                 [THEN file...] [FEED input=output...] [FLAGS flag...] [DEPENDS file...])
+#                 [THEN file...] [FEED input=output...]
+#                 [BANKS name=bytes[@section]...] [PORT_POINTERS] [UPDATABLE]
+#                 [FLAGS flag...] [DEPENDS file...])
 #
 # Compiles a model into the static library LIBRARY. What links that can include NAME.h, and with WRAPPER
 # NAME_instance.h. The bundle's files are in the folder that the library's property INGOT_BUNDLE_DIR names.
 function(ingot_add_model library)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS" "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE"
-    "CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;FLAGS;DEPENDS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS;PORT_POINTERS;UPDATABLE"
+    "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE" "CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;BANKS;FLAGS;DEPENDS")
   _ingot_check_arguments()
   if(NOT DEFINED arg_NAME)
     string(MAKE_C_IDENTIFIER "${library}" arg_NAME)
@@ -32,6 +34,21 @@ function(ingot_add_model library)
   list(TRANSFORM arg_CUT_INPUTS PREPEND --cut-input=)
   list(TRANSFORM arg_CUT_OUTPUTS PREPEND --cut-output=)
   list(APPEND flags ${arg_CUT_INPUTS} ${arg_CUT_OUTPUTS})
+  set(definitions "")
+  foreach(bank IN LISTS arg_BANKS)
+    if(bank MATCHES "^(([^=]*)=[^@]*)@(.+)$")
+      set(bank "${CMAKE_MATCH_1}")
+      string(TOUPPER "${arg_NAME}_${CMAKE_MATCH_2}_ATTRIBUTE" attribute)
+      list(APPEND definitions "${attribute}=__attribute__((section(\"${CMAKE_MATCH_3}\")))")
+    endif()
+    list(APPEND flags --bank "${bank}")
+  endforeach()
+  if(arg_PORT_POINTERS)
+    list(APPEND flags --port-pointers)
+  endif()
+  if(arg_UPDATABLE)
+    list(APPEND flags --updatable)
+  endif()
   if(NOT arg_SEPARATE_WEIGHTS)
     list(APPEND flags --embed-weights)
   endif()
@@ -61,6 +78,7 @@ function(ingot_add_model library)
     COMMENT "Compiling the model ${library}" VERBATIM)
 
   _ingot_add_library(${library} "${stem}" ${files})
+  set_property(SOURCE "${stem}_instance.c" APPEND PROPERTY COMPILE_DEFINITIONS ${definitions})
   target_include_directories(${library} INTERFACE "$<BUILD_INTERFACE:${folder}>")
   set_target_properties(${library} PROPERTIES INGOT_BUNDLE_DIR "${folder}")
 endfunction()
@@ -76,6 +94,8 @@ function(_ingot_check_arguments)
     set(problem "${keyword} needs a value")
   elseif(NOT DEFINED arg_MODEL)
     set(problem "give the model's file as MODEL")
+  elseif("${arg_BANKS}" MATCHES "@" AND NOT arg_WRAPPER)
+    set(problem "only a WRAPPER has banks to put into sections")
   elseif(CMAKE_CROSSCOMPILING AND NOT DEFINED arg_TARGET AND NOT "${arg_FLAGS}" MATCHES "--(target|triple)")
     set(problem "a cross build needs a TARGET, such as cortex-m4; `ingot targets` lists them")
   else()

@@ -48,6 +48,12 @@ struct EntryInfo {
   int64_t macs = 0;  ///< Those left after optimisation.
 };
 
+struct BankInfo {
+  std::string name;
+  int64_t bytes = 0;  ///< Those that the bundle takes.
+  int64_t capacity = 0;
+};
+
 struct BundleInfo {
   ModelInfo model;  ///< The first entry's, as is `macs`.
   std::string name;
@@ -64,6 +70,10 @@ struct BundleInfo {
   std::string glowInstrumentInfo;
   /// The text of instrument-debug.info, which belongs in the folder of Glow's dumps unless they go to the console.
   std::string glowDumpInfo;
+  /// Those that hold an input, an output or a state count among `mutableBytes`, and the others among `activationBytes`.
+  std::vector<BankInfo> banks;
+  /// Of an updatable bundle. Its weights suit every object that has the same.
+  std::optional<int64_t> layoutId;
 };
 
 struct Graph;

@@ -17,6 +17,7 @@
 #include "ingot/object_options.h"
 #include "ingot/port_options.h"
 #include "ingot/quantize.h"
+#include "ingot/memory_options.h"
 
 namespace ingot {
 
@@ -101,6 +102,9 @@ struct CompileOptions {
   std::vector<std::string> outputRows;
   /// An inference calls ENTRY_yield after at most this many modelled cycles, again and again.
   std::optional<int64_t> yieldCycles;
+  MemoryOptions memory;
+  /// The object depends on the model's architecture alone, so that another training of it needs only new weights.
+  bool updatable = false;
 };
 
 }  // namespace ingot

@@ -75,6 +75,14 @@ class EntryInfo:
 
 
 @dataclass(frozen=True)
+class BankInfo:
+    name: str
+    bytes: int
+    """Those that the bundle takes."""
+    capacity: int
+
+
+@dataclass(frozen=True)
 class BundleInfo:
     """A bundle that was written. `model`, `inputs`, `outputs` and `macs` are those of its first entry."""
 
@@ -89,6 +97,9 @@ class BundleInfo:
     libm_functions: tuple[str, ...]
     """If there are any, link with -lm."""
     entries: tuple[EntryInfo, ...]
+    banks: tuple[BankInfo, ...] = ()
+    layout_id: int | None = None
+    """Of an updatable bundle. Its weights suit every object that has the same."""
 
     @property
     def ram_bytes(self) -> int:

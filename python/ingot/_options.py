@@ -84,6 +84,12 @@ class LoadOptions(ModelOptions, total=False):
     overwrite_inputs: bool | None
     remove_dead_channels: bool | None
     reuse_memory: bool | None
+    banks: Mapping[str, int] | Sequence[tuple[str, int]] | None
+    """The bytes of each bank of RAM by its name, fastest first."""
+    port_pointers: bool | None
+    share_ports: bool | None
+    updatable: bool | None
+    """The object also suits the weights of other trainings."""
     custom_op_bitcode: Path | Sequence[Path] | None
     progress: Callable[[str], object] | None
     """Hears of each stage as it begins. An exception that it raises ends the compilation."""

@@ -22,6 +22,7 @@ struct Converted {
   Converted(const TensorInfo& tensor);
   Converted(const DeclaredTensor& tensor);
   Converted(const EntryInfo& entry);
+  Converted(const BankInfo& bank);
   Converted(const TargetInfo& target);
 
   template <typename T>
@@ -71,6 +72,9 @@ Converted::Converted(const DeclaredTensor& tensor)
 Converted::Converted(const EntryInfo& entry)
     : object(record("EntryInfo", {{"name", entry.name}, {"model", entry.model}, {"macs", entry.macs}})) {}
 
+Converted::Converted(const BankInfo& bank)
+    : object(record("BankInfo", {{"name", bank.name}, {"bytes", bank.bytes}, {"capacity", bank.capacity}})) {}
+
 Converted::Converted(const TargetInfo& target)
     : object(record("TargetInfo", {{"name", target.name}, {"description", target.description}})) {}
 
@@ -115,7 +119,9 @@ nb::object toPython(const BundleInfo& bundle) {
                                {"code_bytes", bundle.codeBytes},
                                {"stack_bytes", bundle.stackBytes},
                                {"libm_functions", bundle.libmFunctions},
-                               {"entries", bundle.entries}});
+                               {"entries", bundle.entries},
+{"banks", bundle.banks},
+{"layout_id", bundle.layoutId}});
 }
 
 nb::object toPython(const std::vector<TargetInfo>& targets) { return Converted(targets).object; }

@@ -1,6 +1,7 @@
 #include "options.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "read.h"
 #include "support/error.h"
@@ -82,6 +83,13 @@ struct Reader<PixelOptions> {
   static void read(nb::handle value, PixelOptions& result) {
     const auto [mean, deviation] = as<std::pair<std::vector<double>, std::vector<double>>>(value);
     result = {mean, deviation};
+  }
+};
+
+template <>
+struct Reader<MemoryBank> {
+  static void read(nb::handle value, MemoryBank& result) {
+    std::tie(result.name, result.bytes) = as<std::pair<std::string, int64_t>>(value);
   }
 };
 
@@ -207,6 +215,10 @@ void takeLoadOptions(Keywords& take, CompileOptions& options) {
   take("overwrite_inputs", options.overwriteInputs);
   take("remove_dead_channels", options.removeDeadChannels);
   take("reuse_memory", options.reuseMemory);
+  take("banks", options.memory.banks);
+  take("port_pointers", options.memory.portPointers);
+  take("share_ports", options.memory.sharePorts);
+  take("updatable", options.updatable);
   take("custom_op_bitcode", options.object.customBitcode);
   take("progress", options.progress);
 }

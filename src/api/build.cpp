@@ -7,6 +7,7 @@
 #include "schedule/entries.h"
 #include "support/error.h"
 #include "support/guard.h"
+#include "bundle/weights.h"
 
 namespace ingot {
 namespace {
@@ -49,7 +50,7 @@ Build::Build(CompileOptions options)
       options_(std::move(options)),
       conventions_(conventionsOf(options_)),
       target_(targetOf(options_.target)) {
-  checkBundleOptions(options_.bundle);
+  checkBundleOptions(options_, conventions_);
   checkHookOptions(options_, conventions_);
   scheduling.isObserved = observedLayers(conventions_.instruments);
 }
@@ -90,6 +91,7 @@ const Bundle& Build::schedule(const std::string& name) {
       name.empty() || (name == firstWantedName_ && conventions_.entryName == conventions_.bundleName);
   const std::string legal =
       namedAsEntry ? symbols_.front() : legalName(name, conventions_.bundleName, "bundle", models.front());
+  if (options_.updatable) scheduling.prefaceBytes = prefaceBytesOf(graphs);
   announce(options_, "choosing kernels and planning memory");
   withContext(subject_, [&] {
     scheduling.rowPorts = rowPortsOf(options_, models);

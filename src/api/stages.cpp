@@ -12,6 +12,7 @@
 #include "support/error.h"
 #include "target/presets.h"
 #include "target/variants.h"
+#include "schedule/banks.h"
 
 namespace ingot {
 namespace {
@@ -91,7 +92,7 @@ Target targetOf(const TargetOptions& options) {
 }
 
 OptimizeOptions optimizeOptionsOf(const CompileOptions& options) {
-  return {.removeDeadChannels = options.removeDeadChannels};
+  return {.removeDeadChannels = options.removeDeadChannels, .sealWeights = options.updatable};
 }
 
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
@@ -99,6 +100,7 @@ ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
   if (options.threads > 0 && (options.ramLimit || options.optimize == Optimize::Ram)) {
     usageError("--threads cannot be combined with --optimize ram or --ram-limit, which run layers row by row");
   }
+  checkBanks(options.memory.banks);
   return {.goal = goalOf(options.optimize),
           .overwriteInputs = options.overwriteInputs || options.optimize == Optimize::Ram,
           .reuseMemory = options.reuseMemory,
@@ -106,7 +108,8 @@ ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
           .threads = options.threads,
           .yieldCycles = options.yieldCycles.value_or(0),
           .alignment = options.bundle.alignment,
-          .statesAreInputs = !options.bundle.resetEntry};
+          .statesAreInputs = !options.bundle.resetEntry,
+          .memory = options.memory};
 }
 
 Conventions conventionsOf(const CompileOptions& options) {
@@ -166,13 +169,17 @@ BundleInfo infoOf(const Bundle& bundle, const ObjectCode& code, std::vector<Mode
   }
   BundleInfo info{.name = bundle.name,
                   .target = bundle.target.spec.name,
-                  .constantBytes = bundle.bytesOf(Region::Constants),
-                  .mutableBytes = bundle.bytesOf(Region::Mutable),
-                  .activationBytes = bundle.bytesOf(Region::Activations),
+                  .constantBytes = bundle.regions().flash(),
+                  .mutableBytes = bundle.regions().bytesKeeping(AddressSpace::Keeps::Values),
+                  .activationBytes = bundle.regions().bytesKeeping(AddressSpace::Keeps::Nothing),
                   .codeBytes = code.codeBytes,
                   .stackBytes = code.stackBytes,
                   .macs = bundle.entries.front().macs,
-                  .libmFunctions = code.libmFunctions};
+                  .libmFunctions = code.libmFunctions,
+                  .layoutId = bundle.layoutId};
+  for (const AddressSpace& space : bundle.regions().spaces) {
+    if (space.isBank()) info.banks.push_back({space.name, space.bytes, *space.capacity});
+  }
   for (size_t i = 0; i < models.size(); ++i) {
     noteWholePorts(bundle.entries[i].program, models[i].notes);
     info.entries.push_back({bundle.entries[i].name, std::move(models[i]), bundle.entries[i].macs});

@@ -42,7 +42,16 @@ std::vector<std::string> Bundle::symbols() const {
   return list;
 }
 
-void checkBundleOptions(const BundleOptions& options) {
+void checkBundleOptions(const CompileOptions& all, const Conventions& conventions) {
+  const BundleOptions& options = all.bundle;
+  const MemoryOptions& memory = all.memory;
+  if (const char* flag = !memory.banks.empty() ? "--bank" : memory.portPointers ? "--port-pointers" : nullptr) {
+    if (options.api == BundleApi::Dynamic) usageError("NAME_config knows three regions, so {} needs the static API", flag);
+    if (conventions.describeLayout) usageError("{} needs Ingot's own header", flag);
+  }
+  if (all.updatable && conventions.describeLayout) usageError("--updatable needs Ingot's own header");
+  if (memory.portPointers && memory.sharePorts) usageError("--port-pointers leaves no ports for --share-ports");
+  if (memory.portPointers && !options.resetEntry) usageError("--port-pointers only reads inputs, so none can be a state");
   if (options.alignment < 1 || options.alignment > largestAlignment ||
       !std::has_single_bit<uint64_t>(options.alignment)) {
     usageError("--alignment takes a power of two up to {}, not {}", largestAlignment, options.alignment);
@@ -57,6 +66,7 @@ Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target tar
                   Conventions conventions) {
   Bundle bundle{std::move(name), std::move(entries), std::move(target), std::move(options), std::move(conventions)};
   checkSymbols(bundle);
+  if (bundle.options.updatable) bundle.layoutId = layoutIdOf(bundle);
   bundle.debugging =
       planDebugging(bundle.name, bundle.entryPoints(), bundle.options.debug.debugInfo, bundle.conventions.instruments);
   return bundle;

@@ -33,6 +33,8 @@ struct Bundle {
   Conventions conventions;
   /// It points into the entries, so a bundle is moved and never copied.
   Debugging debugging;
+  /// If it is updatable.
+  std::optional<uint32_t> layoutId;
 
   const Regions& regions() const { return entries.front().program.regions; }
   int64_t bytesOf(Region region) const { return regions()[region].bytes; }
@@ -48,11 +50,13 @@ struct Bundle {
 };
 
 /// Refuses options that contradict each other.
-void checkBundleOptions(const BundleOptions& options);
+void checkBundleOptions(const CompileOptions& all, const Conventions& conventions);
 
 Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target target, CompileOptions options,
                   Conventions conventions = {});
 
+/// A hash of the entries' code, whatever their names. Objects with the same code can use each other's weights.
+uint32_t layoutIdOf(const Bundle& bundle);
 /// Its `codeBytes` leave out embedded weights.
 ObjectCode generateCode(const Bundle& bundle);
 /// That code as `Emit::LlvmIr` or `Emit::Assembly`.

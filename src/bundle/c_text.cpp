@@ -20,16 +20,6 @@ std::string forComment(std::string_view text) {
   return safe;
 }
 
-std::string cTypeOf(DType dtype) {
-  switch (dtype) {
-    case DType::Bool: return "uint8_t";
-    case DType::F16: return "uint16_t";
-    case DType::F32: return "float";
-    case DType::F64: return "double";
-    default: return fmt::format("{}_t", nameOf(dtype));
-  }
-}
-
 std::string integerLiteral(int64_t value) { return parenthesizedIfNegative(std::to_string(value)); }
 
 std::string floatLiteral(double value) {

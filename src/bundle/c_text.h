@@ -12,9 +12,6 @@ namespace ingot {
 /// Printable ASCII with nothing that could end or nest a comment, or make a trigraph.
 std::string forComment(std::string_view text);
 
-/// A bool is a `uint8_t`, and a float16 its bits.
-std::string cTypeOf(DType dtype);
-
 /// These are parenthesised if negative.
 std::string integerLiteral(int64_t value);
 std::string floatLiteral(double value);

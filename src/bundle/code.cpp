@@ -21,7 +21,7 @@ DataSymbol embeddedWeights(const Bundle& bundle) {
 WeightsCheck weightsCheckOf(const Bundle& bundle) {
   WeightsHash hash;
   writeConstants(bundle, [&](std::span<const std::byte> piece) { hash.add(piece); });
-  return {bundle.weightsCheckSymbol(), hash.value()};
+  return {bundle.weightsCheckSymbol(), hash.value(), bundle.layoutId};
 }
 
 CodegenOptions codegenOptionsOf(const Bundle& bundle) {
@@ -37,6 +37,17 @@ CodegenOptions codegenOptionsOf(const Bundle& bundle) {
 }
 
 }  // namespace
+
+uint32_t layoutIdOf(const Bundle& bundle) {
+  std::vector<EntryPoint> entries;
+  for (const BundleEntry& entry : bundle.entries)
+    entries.push_back({"entry" + std::to_string(entries.size()), entry.program});
+  WeightsHash hash;
+  hash.add(asBytes(generateText(entries, bundle.target, {}, Emit::LlvmIr)));
+  // Code that reads no weights says nothing of their size.
+  hash.add(asBytes(std::to_string(bundle.regions().flash())));
+  return hash.value();
+}
 
 ObjectCode generateCode(const Bundle& bundle) {
   ObjectCode code = generateObject(bundle.entryPoints(), bundle.target, codegenOptionsOf(bundle));

@@ -72,6 +72,12 @@ constexpr std::string_view parallelComment =
  * parallel_for must call task(context, i) once for each i in [0, count), in any order and on any threads, and return
  * when all have. It gets pool as its first argument. ingot_pool.h has one ready.)";
 
+constexpr std::string_view weightsCheckComment =
+    "Reads the whole constant region. Gives 0 if it holds this object's weights, and otherwise 1.";
+constexpr std::string_view updateCheckComment =
+    R"(Reads the whole constant region. Gives 0 if it holds weights that suit this object, from any training; 1 if they are
+ * damaged; and 2 if they are for another layout, or no weights at all.)";
+
 // A template loses to the entry itself wherever both fit equally.
 constexpr std::string_view unqualifiedEntry = R"(
 #if defined(__cplusplus) && __cplusplus >= 201103L
@@ -139,7 +145,7 @@ std::string declarationsOf(const Bundle& bundle, const ObjectCode& code) {
     for (const BundleEntry& entry : bundle.entries) text += fmt::format(unqualifiedEntry, entry.name);
   }
   if (code.weightsId) {
-    text += declare("Reads the whole constant region. Gives 0 if it holds this object's weights, and otherwise 1.",
+    text += declare(bundle.layoutId ? updateCheckComment : weightsCheckComment,
                     fmt::format("int {}(const uint8_t *constantWeight)", bundle.weightsCheckSymbol()));
   }
   for (const BundleEntry& entry : bundle.entries) text += declareHooks(entry);

@@ -9,25 +9,63 @@
 #include "bundle/custom_operators.h"
 #include "bundle/symbol_table.h"
 #include "schedule/row_ports.h"
+#include "bundle/weights.h"
 
 namespace ingot {
 namespace {
 
 constexpr std::string_view regionsComment = R"(
-/* The caller owns three regions, whose sizes in bytes and alignment {where}.
- *   constantWeight  holds {weights}, and is only read.
- *   mutableWeight   holds the tensors below, each dense and row-major at the offset that {offset} gives.
- *   activations     may hold anything, and may be shared by bundles that do not run at once. */
+/* The caller owns {count} regions, whose sizes in bytes and alignment {where}.
+{lines}{remark} */
 )";
 
+constexpr std::string_view banksRemark =
+    R"(
+ * The banks come fastest first. Each tensor below is dense and row-major, at the offset that its first macro gives, in
+ * the bank whose position its _BANK macro gives.)";
+
+constexpr std::string_view portsRemark =
+    R"(
+ * The inputs and outputs lie in none of them. Each is dense and row-major, aligned as its elements, and anywhere that
+ * the caller likes, but an output overlaps nothing else.)";
+
+constexpr std::string_view prefaceReaders = R"(
+#ifndef INGOT_HAS_WEIGHTS_WORD
+#define INGOT_HAS_WEIGHTS_WORD
+union ingot_weights_word { uint8_t bytes[4]; float real; int32_t integer; };
+static inline union ingot_weights_word ingot_weights_word_at(const uint8_t *weights, int offset) {
+  union ingot_weights_word word;
+  for (int i = 0; i < 4; ++i) word.bytes[i] = weights[offset + i];
+  return word;
+}
+#endif
+)";
+
+std::string purposeOf(const Bundle& bundle, const AddressSpace& space) {
+  if (space.isConstant()) {
+    const bool embeds = bundle.options.bundle.weights.embed;
+    return fmt::format("holds {}, and is only read.", embeds ? bundle.weightsSymbol() : bundle.name + ".weights.bin");
+  }
+  if (space.keeps == AddressSpace::Keeps::Nothing)
+    return "may hold anything, and may be shared by bundles that do not run at once.";
+  if (space.isBank()) return "holds some of the tensors below, and working memory.";
+  return fmt::format("holds the {} below, each dense and row-major at the offset that {} gives.",
+                     bundle.options.memory.portPointers ? "states" : "tensors",
+                     bundle.isDynamic() ? "the symbol table" : "its first macro");
+}
+
 std::string describeRegions(const Bundle& bundle) {
-  const bool dynamic = bundle.isDynamic();
-  const bool embeds = bundle.options.bundle.weights.embed;
-  return fmt::format(fmt::runtime(regionsComment),
-                     fmt::arg("where", dynamic ? "are in " + bundle.configSymbol() : "follow"),
-                     fmt::arg("weights", embeds ? bundle.weightsSymbol() : bundle.name + ".weights.bin"),
-                     fmt::arg("offset", dynamic ? "the symbol table" : "its first macro")) +
-         (dynamic ? "" : regionMacros(bundle));
+  constexpr std::string_view counts[] = {"two", "three", "four", "five", "six", "seven", "eight"};
+  const std::vector<AddressSpace> spaces = bundle.regions().shared();
+  std::vector<std::string> lines;
+  for (const AddressSpace& space : spaces)
+    lines.push_back(fmt::format(" *   {:<14}  {}", space.parameter, purposeOf(bundle, space)));
+  const std::string remark = fmt::format("{}{}", bundle.regions().hasBanks() ? banksRemark : "",
+                                         bundle.options.memory.portPointers ? portsRemark : "");
+  return fmt::format(fmt::runtime(regionsComment), fmt::arg("count", counts[spaces.size() - 2]),
+                     fmt::arg("where", bundle.isDynamic() ? "are in " + bundle.configSymbol() : "follow"),
+                     fmt::arg("lines", fmt::format("{}", fmt::join(lines, "\n"))), fmt::arg("remark", remark)) +
+         (bundle.isDynamic() ? "" : regionMacros(bundle));
 }
 
 /// A comment, and with the static API a macro.
@@ -45,7 +83,13 @@ Dims rowFactsOf(const TensorSymbol& symbol) {
 }
 
 std::string placeMacros(const TensorSymbol& symbol) {
-  if (!symbol.tensor.rows) return fmt::format("#define {} {}\n", symbol.macros.offset, symbol.tensor.offset);
+  const AddressSpace& space = symbol.space();
+  if (space.isPort()) return "";
+  if (!symbol.tensor.rows) {
+    const std::string offset = fmt::format("#define {} {}\n", symbol.macros.offset, symbol.tensor.offset);
+    if (!space.isBank()) return offset;
+    return offset + fmt::format("#define {}_BANK {}\n", symbol.macros.stem, static_cast<int>(space.region) - 1);
+  }
   std::string text;
   for (size_t i = 0; const int64_t value : rowFactsOf(symbol)) {
     text += fmt::format("#define {}{} {}\n", symbol.macros.stem, rowSuffixes[i++], value);
@@ -53,22 +97,33 @@ std::string placeMacros(const TensorSymbol& symbol) {
   return text;
 }
 
-std::string tensorMacros(const TensorSymbol& symbol) {
+/// Those of an updatable bundle take the weights, and read them.
+std::string scaleMacros(const Bundle& bundle, const TensorSymbol& symbol) {
+  const std::string& stem = symbol.macros.stem;
+  if (const std::optional<int64_t> offset = offsetOfScale(bundle, symbol.tensor)) {
+    return fmt::format(
+        "#define {0}_SCALE(weights) (ingot_weights_word_at(weights, {1}).real)\n"
+        "#define {0}_ZERO_POINT(weights) (ingot_weights_word_at(weights, {2}).integer)\n",
+        stem, *offset, *offset + 4);
+  }
+  const std::optional<Quantization>& quantization = symbol.tensor.quantization;
+  if (!quantization) return "";
+  return fmt::format("#define {0}_SCALE {1}\n#define {0}_ZERO_POINT {2}\n", stem, floatLiteral(quantization->scale),
+                     integerLiteral(quantization->zeroPoint));
+}
+
+std::string tensorMacros(const Bundle& bundle, const TensorSymbol& symbol) {
   const Placeholder& tensor = symbol.tensor;
   const TensorType& type = tensor.type;
   // In the order of the suffixes. C has no empty initialiser, so a scalar's shape has one extent.
   std::vector<std::string> values = {cTypeOf(type.dtype), std::to_string(type.rank()),
                                      type.shape.empty() ? "{1}" : fmt::format("{{{}}}", fmt::join(type.shape, ", ")),
                                      std::to_string(type.elements()), std::to_string(type.bytes())};
-  if (tensor.quantization) {
-    values.push_back(floatLiteral(tensor.quantization->scale));
-    values.push_back(integerLiteral(tensor.quantization->zeroPoint));
-  }
   std::string text = placeMacros(symbol);
   for (size_t i = 0; i < values.size(); ++i) {
     text += fmt::format("#define {}{} {}\n", symbol.macros.stem, tensorSuffixes[i], values[i]);
   }
-  return text;
+  return text + scaleMacros(bundle, symbol);
 }
 
 std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
@@ -77,10 +132,16 @@ std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
   std::string text =
       fmt::format("\n/* {} \"{}\"{}: {}", roles[static_cast<int>(symbol.role)], forComment(symbol.tensor.name),
                   bundle.entries.size() > 1 ? " of " + symbol.entry.name : "", toString(symbol.tensor.type));
-  if (symbol.tensor.rows) text += ", by rows";
-  if (!bundle.isDynamic()) {
-    return text + (quantization ? ", real = SCALE * (stored - ZERO_POINT) */\n" : " */\n") + tensorMacros(symbol);
+  const AddressSpace& space = symbol.space();
+  if (symbol.tensor.rows) {
+    text += ", by rows";
+  } else if (space.isPort() || space.isBank()) {
+    text += (space.isPort() ? ", as the parameter " : ", in ") + space.parameter;
   }
+  const char* meaning = quantization ? ", real = SCALE * (stored - ZERO_POINT)" : "";
+  if (!bundle.isDynamic()) return text + meaning + " */\n" + tensorMacros(bundle, symbol);
+  if (bundle.layoutId)
+    return text + fmt::format("{}. Its symbol is \"{}\". */\n", meaning, symbol.name) + scaleMacros(bundle, symbol);
   if (quantization) {
     text += fmt::format(", real = {} * (stored - {})", floatLiteral(quantization->scale),
                         integerLiteral(quantization->zeroPoint));
@@ -102,6 +163,13 @@ std::string describeWeightsId(const Bundle& bundle, uint32_t weightsId, const st
   return fact(bundle, fmt::format("The weights that belong to this object have the FNV-1a hash {}.", id), macro, id);
 }
 
+std::string describeLayoutId(const Bundle& bundle) {
+  const std::string id = fmt::format("0x{:08x}u", *bundle.layoutId);
+  return fact(bundle, fmt::format("The weights of any training suit this object if their first word is {}.", id),
+              macroPrefix(bundle.name) + "LAYOUT_ID", id) +
+         std::string(prefaceReaders);
+}
+
 std::string describeConstants(const Bundle& bundle) {
   std::string text = "\n/* The constants, as the kernels have packed them:\n *     offset      bytes\n";
   for (const auto& [constant, reader] : listConstants(bundle)) {
@@ -116,7 +184,7 @@ std::string describeConstants(const Bundle& bundle) {
 std::string regionMacros(const Bundle& bundle) {
   const std::string prefix = macroPrefix(bundle.name);
   std::string text;
-  for (const AddressSpace& space : bundle.regions().spaces) {
+  for (const AddressSpace& space : bundle.regions().shared()) {
     text += fmt::format("#define {}{} {}\n", prefix, space.sizeMacro, space.bytes);
   }
   return text + fmt::format("#define {}MEM_ALIGN {}\n", prefix, bundle.regions().alignment);
@@ -133,7 +201,10 @@ std::string describeLayout(const Bundle& bundle, const ObjectCode& code) {
                survive ? "An inference leaves its inputs as they were."
                        : "An inference overwrites its inputs: write them anew before each.",
                prefix + "INPUTS_SURVIVE", survive ? "1" : "0");
-  if (code.weightsId) text += describeWeightsId(bundle, *code.weightsId, symbols);
+  if (bundle.options.memory.sharePorts && bundle.entries.size() > 1)
+    text += "\n/* The entries share memory: running one, or writing its inputs, spoils the others' inputs and outputs. */\n";
+  if (bundle.layoutId) text += describeLayoutId(bundle);
+  if (code.weightsId && !bundle.layoutId) text += describeWeightsId(bundle, *code.weightsId, symbols);
   for (const TensorSymbol& symbol : symbols) text += describeTensor(bundle, symbol);
   if (bundle.isDynamic()) text += '\n';
   if (bundle.options.bundle.verboseHeader) text += describeConstants(bundle);

@@ -21,6 +21,9 @@ Json describe(const Program& program, const std::vector<Placeholder>& tensors) {
       entry["row_axis"] = tensor.rows->axis;
       entry["rows_at_once"] = trafficOf(program, tensor).rowsAtOnce;
     } else {
+      const AddressSpace& space = program.regions[tensor.region];
+      if (space.isBank()) entry["bank"] = space.name;
+      if (space.isPort()) entry["parameter"] = space.parameter;
       entry["offset"] = tensor.offset;
     }
     entry["bytes"] = tensor.type.bytes();
@@ -46,19 +49,33 @@ Json describe(const BundleEntry& entry) {
   return facts;
 }
 
+Json describe(const Regions& regions) {
+  Json memory;
+  for (const AddressSpace& space : regions.shared()) {
+    if (space.isBank()) {
+      memory["banks"].push_back({{"name", space.name}, {"bytes", space.bytes}, {"capacity", *space.capacity}});
+    } else {
+      memory[space.name] = space.bytes;
+    }
+  }
+  return memory;
+}
+
 }  // namespace
 
 std::string manifestOf(const Bundle& bundle, const ObjectCode& code) {
   Json manifest;
-  manifest["format"] = 1;
+  // A reader of the first format would call the entry with three regions.
+  manifest["format"] = bundle.regions().hasBanks() || bundle.options.memory.portPointers ? 2 : 1;
   manifest["name"] = bundle.name;
   manifest["target"] = bundle.target.spec.name;
   manifest["api"] = bundle.isDynamic() ? "dynamic" : "static";
-  for (const AddressSpace& space : bundle.regions().spaces) manifest["memory"][space.name] = space.bytes;
+  manifest["memory"] = describe(bundle.regions());
   manifest["memory"].update(
       {{"alignment", bundle.regions().alignment}, {"stack", code.stackBytes}, {"code", code.codeBytes}});
   if (!code.stackIsKnown) manifest["memory"]["stack"] = nullptr;
   if (code.weightsId) manifest["weights_id"] = *code.weightsId;
+  if (bundle.layoutId) manifest["layout_id"] = *bundle.layoutId;
   manifest["weights_embedded"] = bundle.options.bundle.weights.embed;
   manifest.update(describe(bundle.entries.front()));
   if (bundle.entries.size() > 1) {

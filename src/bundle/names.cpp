@@ -24,8 +24,6 @@ constexpr std::string_view libraryFunctions =
     " memset nan open pow printf rand random read remainder round select signal sin sinh sqrt tan tanh time trunc"
     " write ";
 
-bool isLower(char c) { return c >= 'a' && c <= 'z'; }
-
 bool isAmong(std::string_view words, const std::string& name) { return words.find(" " + name + " ") != words.npos; }
 
 bool isStdintMacro(std::string_view name) {
@@ -57,11 +55,7 @@ std::string legalBundleName(std::string_view name) {
 
 bool isKeyword(const std::string& name) { return isAmong(keywords, name); }
 
-std::string macroPrefix(std::string_view bundle) {
-  std::string prefix;
-  for (const char c : bundle) prefix += isLower(c) ? static_cast<char>(c - 'a' + 'A') : c;
-  return prefix + '_';
-}
+std::string macroPrefix(std::string_view bundle) { return upperCase(bundle) + '_'; }
 
 std::vector<TensorMacros> chooseMacros(const std::string& prefix, std::span<const std::string> tensors,
                                        std::span<const std::string> reserved,

@@ -10,9 +10,10 @@ namespace {
 
 std::vector<std::string> reservedNames(const Bundle& bundle) {
   std::vector<std::string> macros = {"MEM_ALIGN"};
-  for (const AddressSpace& space : bundle.regions().spaces) macros.push_back(space.sizeMacro);
+  for (const AddressSpace& space : bundle.regions().shared()) macros.push_back(space.sizeMacro);
   if (!bundle.conventions.describeLayout) macros.insert(macros.end(), {"STACK_SIZE", "INPUTS_SURVIVE"});
   if (bundle.options.threads > 0) macros.emplace_back("THREADS");
+  if (bundle.options.updatable) macros.emplace_back("LAYOUT_ID");
   // A bundle named in upper case has symbols that look like its macros.
   std::vector<std::string> names = bundle.symbols();
   names.push_back(resetSymbol(bundle.name));
@@ -43,6 +44,7 @@ std::vector<TensorSymbol> tensorSymbolsOf(const Bundle& bundle) {
   if (std::ranges::any_of(symbols, [](const TensorSymbol& symbol) { return symbol.tensor.rows.has_value(); })) {
     suffixes.insert(suffixes.end(), rowSuffixes.begin(), rowSuffixes.end());
   }
+  if (bundle.regions().hasBanks()) suffixes.emplace_back("_BANK");
   const std::vector<TensorMacros> macros = chooseMacros(prefix, names, reservedNames(bundle), suffixes);
   for (size_t i = 0; i < symbols.size(); ++i) {
     symbols[i].macros = macros[i];
@@ -71,9 +73,10 @@ Datum configOf(const Bundle& bundle) {
     const std::string own = legalIdentifier(symbol.tensor.name);
     if (bundle.entries.size() > 1 && claims[own] == 1) list(own, symbol.tensor);
   }
-  return {Datum::Fields{wide(bundle.bytesOf(Region::Constants)), wide(bundle.bytesOf(Region::Mutable)),
-                        wide(bundle.bytesOf(Region::Activations)), wide(bundle.regions().alignment),
-                        wide(std::ssize(table)), Datum::pointerTo({table})}};
+  Datum::Fields config;
+  for (const AddressSpace& space : bundle.regions().spaces) config.push_back(wide(space.bytes));
+  config.insert(config.end(), {wide(bundle.regions().alignment), wide(std::ssize(table)), Datum::pointerTo({table})});
+  return {config};
 }
 
 }  // namespace ingot

@@ -20,6 +20,8 @@ struct TensorSymbol {
   /// The offset's macro without the bundle's prefix. With several entries, it begins with its entry's name.
   std::string name;
   TensorMacros macros;
+
+  const AddressSpace& space() const { return entry.program.regions[tensor.region]; }
 };
 
 inline constexpr std::array<std::string_view, 7> tensorSuffixes = {"_TYPE",  "_RANK",  "_SHAPE",     "_ELEMENTS",

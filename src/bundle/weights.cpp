@@ -7,6 +7,7 @@
 
 #include "support/byte_order.h"
 #include "support/error.h"
+#include "lower/weights_hash.h"
 
 namespace ingot {
 namespace {
@@ -42,9 +43,10 @@ std::vector<const Buffer*> storedConstants(std::span<const Program* const> progr
   return constants;
 }
 
-void writeImage(std::span<const Buffer* const> constants, int64_t bytes, const Target& target, const ByteSink& sink) {
+/// From `position` on.
+void writeImage(std::span<const Buffer* const> constants, int64_t position, int64_t bytes, const Target& target,
+                const ByteSink& sink) {
   const bool swaps = target.bigEndian != hostIsBigEndian;
-  int64_t position = 0;
   for (const Buffer* buffer : constants) {
     ensure(buffer->offset >= position, "two constants overlap");
     writeZeros(buffer->offset - position, sink);
@@ -55,7 +57,50 @@ void writeImage(std::span<const Buffer* const> constants, int64_t bytes, const T
   writeZeros(bytes - position, sink);
 }
 
+std::vector<const Placeholder*> quantizedPortsOf(const Bundle& bundle) {
+  std::vector<const Placeholder*> ports;
+  for (const BundleEntry& entry : bundle.entries) {
+    for (const auto* list : {&entry.program.inputs, &entry.program.outputs}) {
+      for (const Placeholder& port : *list) {
+        if (port.quantization) ports.push_back(&port);
+      }
+    }
+  }
+  return ports;
+}
+
+void writeWord(Scalar word, const Target& target, const ByteSink& sink) {
+  const Tensor tensor = Tensor::filled({}, word);
+  target.bigEndian != hostIsBigEndian ? writeSwapped(tensor, sink) : sink(tensor.data().span());
+}
+
+/// All that follows the checksum.
+void writeSummed(const Bundle& bundle, const ByteSink& sink) {
+  int64_t position = preface::ports;
+  for (const Placeholder* port : quantizedPortsOf(bundle)) {
+    writeWord(Scalar::ofReal(DType::F32, port->quantization->scale), bundle.target, sink);
+    writeWord(Scalar::ofInteger(DType::I32, port->quantization->zeroPoint), bundle.target, sink);
+    position += preface::bytesOfPort;
+  }
+  writeImage(constantsOf(bundle), position, bundle.regions().flash(), bundle.target, sink);
+}
+
 }  // namespace
+
+int64_t prefaceBytesOf(std::span<const Graph> graphs) {
+  const auto isQuantized = [](const Port& port) { return port.quantization.has_value(); };
+  int64_t ports = 0;
+  for (const Graph& graph : graphs)
+    ports += std::ranges::count_if(graph.inputs, isQuantized) + std::ranges::count_if(graph.outputs, isQuantized);
+  return preface::ports + ports * preface::bytesOfPort;
+}
+
+std::optional<int64_t> offsetOfScale(const Bundle& bundle, const Placeholder& tensor) {
+  const std::vector<const Placeholder*> ports = quantizedPortsOf(bundle);
+  const auto found = std::ranges::find(ports, &tensor);
+  if (!bundle.layoutId || found == ports.end()) return std::nullopt;
+  return preface::ports + (found - ports.begin()) * preface::bytesOfPort;
+}
 
 std::vector<const Buffer*> constantsOf(const Bundle& bundle) {
   std::vector<const Program*> programs;
@@ -64,11 +109,16 @@ std::vector<const Buffer*> constantsOf(const Bundle& bundle) {
 }
 
 void writeConstants(const Bundle& bundle, const ByteSink& sink) {
-  writeImage(constantsOf(bundle), bundle.bytesOf(Region::Constants), bundle.target, sink);
+  if (!bundle.layoutId) return writeImage(constantsOf(bundle), 0, bundle.regions().flash(), bundle.target, sink);
+  WeightsHash checksum;
+  writeSummed(bundle, [&](std::span<const std::byte> piece) { checksum.add(piece); });
+  writeWord(Scalar::ofBits(DType::U32, *bundle.layoutId), bundle.target, sink);
+  writeWord(Scalar::ofBits(DType::U32, checksum.value()), bundle.target, sink);
+  writeSummed(bundle, sink);
 }
 
 void writeConstants(const Program& program, const Target& target, const ByteSink& sink) {
-  writeImage(storedConstants(std::array{&program}), program.regions[Region::Constants].bytes, target, sink);
+  writeImage(storedConstants(std::array{&program}), 0, program.regions.flash(), target, sink);
 }
 
 void writeConstantsAsText(const Bundle& bundle, const ByteSink& sink) {

@@ -26,15 +26,9 @@ constexpr std::string_view wrapperHeader =
 extern "C" {{
 #endif
 
-/* The mutable region. The macros below name its arrays. */
-union {name}_layout {{
-  uint8_t bytes[{mutables}];
-{members}}};
-extern union {name}_layout {name}_memory;
-
-/* Does nothing. Only the object that was compiled with this wrapper has it, so no other links. */
+{unions}/* Does nothing. Only the object that was compiled with this wrapper has it, so no other links. */
 void {stamp}(void);
-{entries}
+{update}{entries}
 #ifdef __cplusplus
 }}
 #endif
@@ -42,20 +36,39 @@ void {stamp}(void);
 #endif
 )";
 
+constexpr std::string_view unionOfRegion = R"(/* The {what}. The macros below name its arrays. */
+union {type} {{
+  uint8_t bytes[{bytes}];
+{members}}};
+extern union {type} {variable};
+
+)";
+
 constexpr std::string_view wrapperSource = R"(/* Written by Ingot. Do not edit. */
 #include "{name}_instance.h"
 
-/* Define these to place a region, as in -D{prefix}ACTIVATIONS_ATTRIBUTE='__attribute__((section(".dtcm")))'. */
-#ifndef {prefix}MUTABLE_ATTRIBUTE
-#define {prefix}MUTABLE_ATTRIBUTE
-#endif
-#ifndef {prefix}ACTIVATIONS_ATTRIBUTE
-#define {prefix}ACTIVATIONS_ATTRIBUTE
-#endif
+/* Define these to place a region, as in -D{example}='__attribute__((section(".dtcm")))'. */
+{attributes}
+{regions}{weights}{update}{entries})";
 
-GLOW_MEM_ALIGN({prefix}MEM_ALIGN) {prefix}MUTABLE_ATTRIBUTE union {name}_layout {name}_memory;
-GLOW_MEM_ALIGN({prefix}MEM_ALIGN) {prefix}ACTIVATIONS_ATTRIBUTE static uint8_t {name}_activations[{activations}];
-{weights}{entries})";
+constexpr std::string_view updateDeclarations = R"(
+/* The weights that the runs use: at first, those that the firmware was built with. */
+const uint8_t *{name}_current_weights(void);
+/* Checks other weights as {check} does, and gives its result, or 3 if they are not aligned to
+ * {prefix}MEM_ALIGN. After 0, the runs use them where they lie, and begin with the initial state. */
+int {name}_use_weights(const uint8_t *weights);
+)";
+
+constexpr std::string_view updateDefinitions = R"(
+const uint8_t *{name}_current_weights(void) {{ return {name}_chosen_weights; }}
+
+int {name}_use_weights(const uint8_t *weights) {{
+  const int verdict = (uintptr_t)weights % {prefix}MEM_ALIGN != 0 ? 3 : {check}(weights);
+  if (verdict != 0) return verdict;
+  {name}_chosen_weights = weights;
+{restarts}  return 0;
+}}
+)";
 
 constexpr std::string_view weightsFromText = R"(GLOW_MEM_ALIGN({prefix}MEM_ALIGN) static const uint8_t {weights}[] = {{
 #include "{name}.weights.txt"
@@ -65,18 +78,18 @@ constexpr std::string_view weightsFromText = R"(GLOW_MEM_ALIGN({prefix}MEM_ALIGN
 constexpr std::string_view quantizer =
     R"(/* Rounds half {ties}, as the model's format does, and saturates. NaN gives the zero point. */
 static inline {type} {function}(float real) {{
-  const float steps = real / {stem}_SCALE;
+  const float steps = real / {scale};
   if (steps <= {fewest}) return {lowest};
   if (steps >= {most}) return {highest};
   const {wide} whole = steps > {fewest} ? ({wide})steps : 0;
   const float rest = steps - (float)whole;
   const int away = rest == 0.5f || rest == -0.5f ? {tie_moves} : rest > 0.5f || rest < -0.5f;
-  return ({type})(whole + (rest < 0 ? -away : away) + {stem}_ZERO_POINT);
+  return ({type})(whole + (rest < 0 ? -away : away) + {zero});
 }}
 )";
 
 constexpr std::string_view dequantizer = R"(static inline float {function}({type} stored) {{
-  return {stem}_SCALE * (float)(({wide})stored - {stem}_ZERO_POINT);
+  return {scale} * (float)(({wide})stored - {zero});
 }}
 )";
 
@@ -86,11 +99,34 @@ constexpr std::string_view restartingCall = R"(  const int status = {0};
   return status;
 )";
 
-constexpr std::string_view parallelParameters =
-    "void (*parallel_for)(void *pool, void (*task)(void *context, int index), void *context, int count), void *pool";
-
 /// C has no empty array.
 int64_t arraySize(int64_t count) { return std::max<int64_t>(count, 1); }
+
+/// A region in RAM, as the wrapper defines it. One that holds tensors is a union of them.
+struct WrappedRegion {
+  AddressSpace space;
+  std::string variable;
+  std::string unionType;  ///< Empty for a plain array.
+  std::string attribute;
+
+  std::string address() const { return unionType.empty() ? variable : variable + ".bytes"; }
+};
+
+WrappedRegion wrappedRegionOf(const Bundle& bundle, const AddressSpace& space) {
+  const bool holdsTensors = space.keeps == AddressSpace::Keeps::Values;
+  const std::string stem = bundle.name + (space.isBank() ? "_" + space.name + "_bank" : "");
+  const std::string variable = space.isBank() ? stem : stem + "_" + (holdsTensors ? "memory" : space.name);
+  return {space, variable, holdsTensors ? stem + "_layout" : "",
+          macroPrefix(bundle.name) + upperCase(space.name) + "_ATTRIBUTE"};
+}
+
+std::vector<WrappedRegion> wrappedRegionsOf(const Bundle& bundle) {
+  std::vector<WrappedRegion> wrapped;
+  for (const AddressSpace& space : bundle.regions().spaces) {
+    if (space.isRam()) wrapped.push_back(wrappedRegionOf(bundle, space));
+  }
+  return wrapped;
+}
 
 struct WrappedTensor {
   TensorSymbol symbol;
@@ -125,7 +161,7 @@ std::string memberOf(const Placeholder& tensor, size_t position) {
                      cTypeOf(tensor.type.dtype), arraySize(tensor.type.elements()), position);
 }
 
-std::string converterOf(const WrappedTensor& wrapped) {
+std::string converterOf(const Bundle& bundle, const WrappedTensor& wrapped) {
   const TensorSymbol& symbol = wrapped.symbol;
   const DType dtype = symbol.tensor.type.dtype;
   if (!symbol.tensor.quantization || !isInteger(dtype) || sizeOf(dtype) > 4) return "";
@@ -134,20 +170,48 @@ std::string converterOf(const WrappedTensor& wrapped) {
   const bool toEven = symbol.tensor.quantization->tiesToEven;
   const int64_t lowest = Scalar::lowest(dtype).integer();
   const int64_t highest = Scalar::highest(dtype).integer();
+  const std::string ofWeights = bundle.layoutId ? fmt::format("({}_current_weights())", bundle.name) : "";
+  const std::string zero = symbol.macros.stem + "_ZERO_POINT" + ofWeights;
+  const auto stepsTo = [&](int64_t limit) {
+    return bundle.layoutId ? fmt::format("{} - (float){}", floatLiteral(static_cast<double>(limit)), zero)
+                           : floatLiteral(static_cast<double>(limit - zeroPoint));
+  };
   return fmt::format(
-      fmt::runtime(isInput ? quantizer : dequantizer), arg("type", cTypeOf(dtype)), arg("stem", symbol.macros.stem),
+      fmt::runtime(isInput ? quantizer : dequantizer), arg("type", cTypeOf(dtype)),
+      arg("scale", symbol.macros.stem + "_SCALE" + ofWeights), arg("zero", zero),
       arg("function", fmt::format("{}_{}quantize_{}", symbol.entry.name, isInput ? "" : "de", wrapped.name)),
       arg("wide", sizeOf(dtype) < 4 ? "int32_t" : "int64_t"), arg("lowest", integerLiteral(lowest)),
-      arg("highest", integerLiteral(highest)), arg("fewest", floatLiteral(static_cast<double>(lowest - zeroPoint))),
+      arg("highest", integerLiteral(highest)), arg("fewest", stepsTo(lowest)),
       arg("ties", toEven ? "to even" : "away from zero"), arg("tie_moves", toEven ? "whole % 2 != 0" : "1"),
-      arg("most", floatLiteral(static_cast<double>(highest - zeroPoint))));
+      arg("most", stepsTo(highest)));
 }
 
-std::string declareRuns(const BundleEntry& entry) {
+/// A run takes those of its entry's parameters that the wrapper has no memory for.
+std::string prototypeOfRun(const Bundle& bundle, const BundleEntry& entry, const Export& exported) {
+  const Signature signature = exported.signature();
+  std::vector<std::string> parameters;
+  for (const Parameter& parameter : std::span(signature).subspan(bundle.regions().shared().size()))
+    parameters.push_back(parameter.declaration);
+  if (parameters.empty()) parameters.emplace_back("void");
+  return fmt::format("int {}_run{}({})", entry.name, exported.job == Export::Job::ParallelInference ? "_parallel" : "",
+                     fmt::join(parameters, ", "));
+}
+
+std::string callOfExport(const Bundle& bundle, const Export& exported) {
+  std::vector<std::string> arguments{bundle.layoutId ? bundle.name + "_chosen_weights" : bundle.weightsSymbol()};
+  for (const WrappedRegion& region : wrappedRegionsOf(bundle)) arguments.push_back(region.address());
+  const Signature signature = exported.signature();
+  for (const Parameter& parameter : std::span(signature).subspan(arguments.size())) arguments.push_back(parameter.name);
+  return fmt::format("{}({})", exported.symbol, fmt::join(arguments, ", "));
+}
+
+std::string declareRuns(const Bundle& bundle, const BundleEntry& entry) {
   const Program& program = entry.program;
-  std::string text = fmt::format("\n/* Runs one inference{}. Gives 0 on success. */\nint {}_run(void);\n",
-                                 program.inputsSurvive ? "" : ", which overwrites the inputs", entry.name);
-  if (program.threads > 0) text += fmt::format("int {}_run_parallel({});\n", entry.name, parallelParameters);
+  std::string text = fmt::format("\n/* Runs one inference{}. Gives 0 on success. */\n",
+                                 program.inputsSurvive ? "" : ", which overwrites the inputs");
+  for (const Export& exported : exportsOf({entry.name, program})) {
+    if (exported.job != Export::Job::Reset) text += prototypeOfRun(bundle, entry, exported) + ";\n";
+  }
   if (program.states.empty()) return text;
   return text + fmt::format(
                     "/* Makes the next run begin with the initial state, as the first does. */\n"
@@ -156,31 +220,69 @@ std::string declareRuns(const BundleEntry& entry) {
 }
 
 std::string defineRuns(const Bundle& bundle, const BundleEntry& entry, const std::string& stamp) {
-  const std::string regions =
-      fmt::format("{0}, {1}_memory.bytes, {1}_activations", bundle.weightsSymbol(), bundle.name);
+  const std::vector<Export> exports = exportsOf({entry.name, entry.program});
   std::string text;
   std::string start = fmt::format("  {}();\n", stamp);
   if (!entry.program.states.empty()) {
     text = fmt::format("\nstatic char {0}_started;\n\nvoid {0}_restart(void) {{ {0}_started = 0; }}\n", entry.name);
-    start += fmt::format("  if (!{0}_started) {1}({2});\n  {0}_started = 1;\n", entry.name, resetSymbol(entry.name),
-                         regions);
+    start += fmt::format("  if (!{0}_started) {1};\n  {0}_started = 1;\n", entry.name,
+                         callOfExport(bundle, *std::ranges::find(exports, Export::Job::Reset, &Export::job)));
   }
-  const std::string call = fmt::format("{}({})", entry.name, regions);
   const bool mayLoseState = !entry.program.states.empty() && !hooksOf(entry.program).empty();
-  text += fmt::format("\nint {}_run(void) {{\n{}{}}}\n", entry.name, start,
-                      mayLoseState ? fmt::format(fmt::runtime(restartingCall), call, entry.name)
-                                   : fmt::format("  return {};\n", call));
-  if (entry.program.threads == 0) return text;
-  return text + fmt::format("\nint {}_run_parallel({}) {{\n{}  return {}({}, parallel_for, pool);\n}}\n", entry.name,
-                            parallelParameters, start, parallelSymbol(entry.name), regions);
+  for (const Export& exported : exports) {
+    if (exported.job == Export::Job::Reset) continue;
+    const std::string call = callOfExport(bundle, exported);
+    text += fmt::format("\n{} {{\n{}{}}}\n", prototypeOfRun(bundle, entry, exported), start,
+                        mayLoseState ? fmt::format(fmt::runtime(restartingCall), call, entry.name)
+                                     : fmt::format("  return {};\n", call));
+  }
+  return text;
+}
+
+std::string declareUnion(const WrappedRegion& region, std::span<const WrappedTensor> tensors) {
+  if (region.unionType.empty()) return "";
+  const AddressSpace& space = region.space;
+  std::string members;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const Placeholder& tensor = tensors[i].symbol.tensor;
+    if (tensor.region == space.region && !tensor.rows) members += memberOf(tensor, i);
+  }
+  return fmt::format(fmt::runtime(unionOfRegion), arg("what", space.name + (space.isBank() ? " bank" : " region")),
+                     arg("type", region.unionType), arg("bytes", arraySize(space.bytes)), arg("members", members),
+                     arg("variable", region.variable));
+}
+
+std::string declareTensor(const Bundle& bundle, const WrappedTensor& wrapped, size_t position) {
+  const auto& [symbol, name] = wrapped;
+  const std::string what = fmt::format("\"{}\": {}", forComment(symbol.tensor.name), toString(symbol.tensor.type));
+  if (symbol.tensor.rows) return fmt::format("\n/* {}, by rows. */\n", what);
+  if (symbol.space().isPort()) return fmt::format("\n/* {}, as the parameter {}. */\n", what, symbol.space().parameter);
+  return fmt::format("\n/* {}, as a flat array. */\n#define {}_{} ({}.tensor{}.values)\n", what, symbol.entry.name, name,
+                     wrappedRegionOf(bundle, symbol.space()).variable, position);
+}
+
+/// Nothing unless the bundle is updatable.
+std::string textOfUpdate(const Bundle& bundle, std::string_view pattern) {
+  if (!bundle.layoutId) return "";
+  std::string restarts;
+  for (const BundleEntry& entry : bundle.entries) {
+    if (!entry.program.states.empty()) restarts += fmt::format("  {}_restart();\n", entry.name);
+  }
+  return fmt::format(fmt::runtime(pattern), arg("name", bundle.name), arg("prefix", macroPrefix(bundle.name)),
+                     arg("check", bundle.weightsCheckSymbol()), arg("restarts", restarts));
 }
 
 }  // namespace
 
 std::vector<std::string> wrapperSymbolsOf(const Bundle& bundle) {
-  const std::string prefix = macroPrefix(bundle.name);
-  std::vector<std::string> names = {prefix + "MUTABLE_ATTRIBUTE", prefix + "ACTIVATIONS_ATTRIBUTE"};
-  for (const char* suffix : {"_layout", "_memory", "_activations"}) names.push_back(bundle.name + suffix);
+  std::vector<std::string> names;
+  for (const WrappedRegion& region : wrappedRegionsOf(bundle)) {
+    names.insert(names.end(), {region.attribute, region.variable});
+    if (!region.unionType.empty()) names.push_back(region.unionType);
+  }
+  for (const char* suffix : {"_current_weights", "_use_weights", "_chosen_weights"}) {
+    if (bundle.options.updatable) names.push_back(bundle.name + suffix);
+  }
   for (const BundleEntry& entry : bundle.entries) {
     for (const char* suffix : {"_run", "_run_parallel", "_restart", "_started"}) names.push_back(entry.name + suffix);
   }
@@ -189,38 +291,42 @@ std::vector<std::string> wrapperSymbolsOf(const Bundle& bundle) {
 
 std::string wrapperHeaderOf(const Bundle& bundle, const ObjectCode& code) {
   const std::vector<WrappedTensor> tensors = wrappedTensorsOf(bundle);
-  std::string members;
+  std::string unions;
+  for (const WrappedRegion& region : wrappedRegionsOf(bundle)) unions += declareUnion(region, tensors);
   std::string entries;
-  for (size_t i = 0; i < tensors.size(); ++i) {
-    const auto& [symbol, name] = tensors[i];
-    if (symbol.tensor.rows) {
-      if (const std::string converter = converterOf(tensors[i]); !converter.empty()) entries += '\n' + converter;
-      continue;
-    }
-    members += memberOf(symbol.tensor, i);
-    entries += fmt::format("\n/* \"{}\": {}, as a flat array. */\n#define {}_{} ({}_memory.tensor{}.values)\n{}",
-                           forComment(symbol.tensor.name), toString(symbol.tensor.type), symbol.entry.name, name,
-                           bundle.name, i, converterOf(tensors[i]));
-  }
-  for (const BundleEntry& entry : bundle.entries) entries += declareRuns(entry);
+  for (size_t i = 0; i < tensors.size(); ++i)
+    entries += declareTensor(bundle, tensors[i], i) + converterOf(bundle, tensors[i]);
+  for (const BundleEntry& entry : bundle.entries) entries += declareRuns(bundle, entry);
   return fmt::format(fmt::runtime(wrapperHeader), arg("name", bundle.name), arg("prefix", macroPrefix(bundle.name)),
-                     arg("mutables", arraySize(bundle.bytesOf(Region::Mutable))), arg("members", members),
-                     arg("stamp", code.stamp), arg("entries", entries));
+                     arg("unions", unions), arg("stamp", code.stamp),
+                     arg("update", textOfUpdate(bundle, updateDeclarations)), arg("entries", entries));
 }
 
 std::string wrapperSourceOf(const Bundle& bundle, const ObjectCode& code) {
   const std::string prefix = macroPrefix(bundle.name);
+  const std::vector<WrappedRegion> wrapped = wrappedRegionsOf(bundle);
+  std::string attributes;
+  std::string regions;
+  for (const auto& [space, variable, unionType, attribute] : wrapped) {
+    attributes += fmt::format("#ifndef {0}\n#define {0}\n#endif\n", attribute);
+    regions += fmt::format("GLOW_MEM_ALIGN({}MEM_ALIGN) {} ", prefix, attribute);
+    regions += unionType.empty() ? fmt::format("static uint8_t {}[{}];\n", variable, arraySize(space.bytes))
+                                 : fmt::format("union {} {};\n", unionType, variable);
+  }
   std::string weights;
   if (!bundle.options.bundle.weights.embed) {
     weights = fmt::format(fmt::runtime(weightsFromText), arg("name", bundle.name), arg("prefix", prefix),
                           arg("weights", bundle.weightsSymbol()),
-                          arg("filler", bundle.bytesOf(Region::Constants) == 0 ? "0" : ""));
+                          arg("filler", bundle.regions().flash() == 0 ? "0" : ""));
   }
+  if (bundle.layoutId)
+    weights += fmt::format("static const uint8_t *{}_chosen_weights = {};\n", bundle.name, bundle.weightsSymbol());
   std::string entries;
   for (const BundleEntry& entry : bundle.entries) entries += defineRuns(bundle, entry, code.stamp);
-  return fmt::format(fmt::runtime(wrapperSource), arg("name", bundle.name), arg("prefix", prefix),
-                     arg("activations", arraySize(bundle.bytesOf(Region::Activations))), arg("weights", weights),
-                     arg("entries", entries));
+  const WrappedRegion& fastest = bundle.regions().hasBanks() ? wrapped.front() : wrapped.back();
+  return fmt::format(fmt::runtime(wrapperSource), arg("name", bundle.name), arg("example", fastest.attribute),
+                     arg("attributes", attributes), arg("regions", regions), arg("weights", weights),
+                     arg("update", textOfUpdate(bundle, updateDefinitions)), arg("entries", entries));
 }
 
 }  // namespace ingot

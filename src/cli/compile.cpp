@@ -22,6 +22,15 @@ struct CompileArguments {
   DumpArguments dump;
 };
 
+std::string describeRam(const BundleInfo& bundle) {
+  if (bundle.banks.empty())
+    return fmt::format("{} mutable, {} activations", grouped(bundle.mutableBytes), grouped(bundle.activationBytes));
+  std::vector<std::string> parts;
+  for (const BankInfo& bank : bundle.banks)
+    parts.push_back(fmt::format("{} of {} in {}", grouped(bank.bytes), grouped(bank.capacity), bank.name));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 void printSummary(const BundleInfo& bundle, const CompileArguments& arguments) {
   const std::filesystem::path folder = arguments.folder;
   Table table("kl");
@@ -34,12 +43,12 @@ void printSummary(const BundleInfo& bundle, const CompileArguments& arguments) {
     table.add(
         {"MACs", grouped(entry.macs) + (changed ? fmt::format(" (the model has {})", grouped(entry.model.macs)) : "")});
   }
-  table.add(
-      {"RAM", fmt::format("{} bytes: {} mutable, {} activations, {} stack",
-                          grouped(bundle.mutableBytes + bundle.activationBytes + bundle.stackBytes),
-                          grouped(bundle.mutableBytes), grouped(bundle.activationBytes), grouped(bundle.stackBytes))});
+  table.add({"RAM", fmt::format("{} bytes: {}, {} stack",
+                                grouped(bundle.mutableBytes + bundle.activationBytes + bundle.stackBytes),
+                                describeRam(bundle), grouped(bundle.stackBytes))});
   table.add({"flash", fmt::format("{} bytes: {} constants, {} code", grouped(bundle.constantBytes + bundle.codeBytes),
                                   grouped(bundle.constantBytes), grouped(bundle.codeBytes))});
+  if (bundle.layoutId) table.add({"layout", fmt::format("{:#010x}", *bundle.layoutId)});
   if (!bundle.libmFunctions.empty())
     table.add({"link", fmt::format("-lm, for {}", fmt::join(bundle.libmFunctions, ", "))});
   if (arguments.options.bundle.report) table.add({"report", (folder / bundle.name).string() + ".html"});

@@ -136,7 +136,7 @@ void printJson(const BundleInfo& bundle, const std::filesystem::path& folder) {
   for (const EntryInfo& entry : bundle.entries) {
     entries.push_back({{"name", entry.name}, {"macs", entry.macs}, {"model", describe(entry.model)}});
   }
-  printValue({{"name", bundle.name},
+  Json facts = {{"name", bundle.name},
               {"folder", folder.string()},
               {"target", bundle.target},
               {"ram", bundle.mutableBytes + bundle.activationBytes + bundle.stackBytes},
@@ -148,7 +148,11 @@ void printJson(const BundleInfo& bundle, const std::filesystem::path& folder) {
                 {"stack", bundle.stackBytes},
                 {"code", bundle.codeBytes}}},
               {"libm", bundle.libmFunctions},
-              {"entries", std::move(entries)}});
+              {"entries", std::move(entries)}};
+  for (const auto& [name, bytes, capacity] : bundle.banks)
+    facts["memory"]["banks"].push_back({{"name", name}, {"bytes", bytes}, {"capacity", capacity}});
+  if (bundle.layoutId) facts["layout_id"] = *bundle.layoutId;
+  printValue(facts);
 }
 
 void printJson(const ModelInfo& model, std::span<const Array> outputs, std::span<const std::string> files) {

@@ -87,7 +87,7 @@ FunctionDwarf::FunctionDwarf(Dwarf& dwarf, LlvmBuilder& code, const Export& expo
 }
 
 void FunctionDwarf::describeParameters() {
-  for (unsigned i = 0; i < regions_.spaces.size(); ++i) {
+  for (unsigned i = 0; i < std::min(regions_.spaces.size(), function_.arg_size()); ++i) {
     llvm::DIType* type = scope_->getType()->getTypeArray()[i + 1];
     setValue(dwarf_.builder_.createParameterVariable(scope_, regions_.spaces[i].parameter, i + 1, dwarf_.file_,
                                                      source_.firstLine, type, /*AlwaysPreserve=*/true),
@@ -115,7 +115,8 @@ void FunctionDwarf::finish() {
   goTo(source_.lastLine);
   // A tensor is found through its region's address, whose register would be reused after the last layer that needs it.
   for (const AddressSpace& space : regions_.spaces) {
-    if (space.isConstant() || std::ranges::count(source_.variables, space.region, &DebugVariable::region) == 0)
+    if (space.isConstant() || static_cast<unsigned>(space.region) >= function_.arg_size() ||
+        std::ranges::count(source_.variables, space.region, &DebugVariable::region) == 0)
       continue;
     ir_.CreateIntrinsic(llvm::Intrinsic::fake_use, {}, {function_.getArg(static_cast<unsigned>(space.region))});
   }
@@ -127,6 +128,8 @@ void FunctionDwarf::goTo(int line) {
 
 void FunctionDwarf::show(size_t variable) {
   const DebugVariable& place = source_.variables[variable];
+  // A reset is not told where the ports are.
+  if (static_cast<unsigned>(place.region) >= function_.arg_size()) return;
   setValue(variables_[variable], function_.getArg(static_cast<unsigned>(place.region)),
            {dw::DW_OP_plus_uconst, static_cast<uint64_t>(place.offset), dw::DW_OP_deref});
 }

@@ -52,6 +52,16 @@ std::optional<DType> dtypeNamed(std::string_view name) {
   return std::nullopt;
 }
 
+std::string cTypeOf(DType dtype) {
+  switch (dtype) {
+    case DType::Bool: return "uint8_t";
+    case DType::F16: return "uint16_t";
+    case DType::F32: return "float";
+    case DType::F64: return "double";
+    default: return fmt::format("{}_t", nameOf(dtype));
+  }
+}
+
 int64_t elementCount(const Shape& shape) {
   // An empty shape is bounded too, so that no product of some of its extents overflows.
   int64_t product = 1;

@@ -23,6 +23,8 @@ DType unsignedIntegerOfSize(int bytes);
 /// NumPy's name, such as "int8" or "float32".
 std::string_view nameOf(DType dtype);
 std::optional<DType> dtypeNamed(std::string_view name);
+/// A bool is a `uint8_t`, and a float16 its bits.
+std::string cTypeOf(DType dtype);
 
 /// One integer for each axis, or a list of axes.
 using Dims = std::vector<int64_t>;

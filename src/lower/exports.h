@@ -27,7 +27,11 @@ struct Export {
   std::string entry;
 
   const Block& steps() const { return job == Job::Reset ? program.reset : program.inference; }
-  Signature signature() const { return signatureOf(program.regions, job == Job::ParallelInference); }
+  /// A reset takes no ports.
+  Signature signature() const {
+    return signatureOf(job == Job::Reset ? program.regions.shared() : program.regions.spaces,
+                       job == Job::ParallelInference);
+  }
 };
 
 /// The inference; the parallel one if the program has threads; and the reset if it has state.

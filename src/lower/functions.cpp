@@ -62,8 +62,9 @@ Function Functions::declareKernel(const Call& call) {
 KernelArguments Functions::argumentsOf(const Call& call, int64_t rows, FunctionBuilder& code) const {
   unsigned position = 0;
   const auto operand = [&](const View& view) {
-    int64_t alignment =
-        std::gcd(target_.allowsUnalignedAccess() ? 1 : 4, program_->buffers[view.buffer].offset + view.offset);
+    const Buffer& buffer = program_->buffers[view.buffer];
+    const bool isUnknown = target_.allowsUnalignedAccess() || program_->regions[buffer.region].isPort();
+    int64_t alignment = std::gcd(isUnknown ? 1 : 4, buffer.offset + view.offset);
     for (const int64_t bytes : view.advance) alignment = std::gcd(alignment, bytes);
     return Operand{view.layout, code.argument(position++, pointerTo(view.layout.type.dtype)),
                    static_cast<int>(alignment)};

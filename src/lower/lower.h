@@ -16,6 +16,8 @@ class Module;
 struct WeightsCheck {
   std::string symbol;
   uint32_t id = 0;
+  /// If given, the code knows nothing of `id`. It takes any weights whose preface has this layout and their checksum.
+  std::optional<uint32_t> layoutId;
 };
 
 /// Adds the entries, and one internal function for each distinct kernel that they call, whose name begins with `name`.

@@ -10,6 +10,19 @@
 
 namespace ingot {
 
+/// How the weights of an updatable bundle begin: with words in the target's byte order, at these offsets.
+namespace preface {
+inline constexpr int64_t layoutId = 0;
+/// The `WeightsHash` of all that follows it.
+inline constexpr int64_t checksum = 4;
+/// For each quantised port, a float32 scale and an int32 zero point.
+inline constexpr int64_t ports = 8;
+inline constexpr int64_t bytesOfPort = 8;
+}  // namespace preface
+
+/// What a bundle's function says of some weights.
+enum class WeightsVerdict : uint8_t { Good, Damaged, OtherLayout };
+
 class WeightsHash {
  public:
   void add(std::span<const std::byte> bytes);

@@ -60,6 +60,31 @@ ObjectCode readObject(const fs::path& path, const Manifest& manifest) {
   return {.file = file, .helpers = manifest.helpers, .libmFunctions = manifest.libmFunctions, .hooks = manifest.hooks};
 }
 
+Scalar wordOf(const SharedBytes& weights, DType dtype, int64_t offset) {
+  if (offset + sizeOf(dtype) > std::ssize(weights.span())) invalid("the weights are too short for their preface");
+  return Scalar::load(dtype, weights.data() + offset);
+}
+
+/// An updatable bundle takes the weights of any training.
+void checkUpdate(const fs::path& path, const SharedBytes& file, uint32_t layoutId) {
+  if (std::ssize(file.span()) < preface::ports || wordOf(file, DType::U32, preface::layoutId).bits() != layoutId)
+    invalid("{} is for another layout than this object's", path.string());
+  if (wordOf(file, DType::U32, preface::checksum).bits() != WeightsHash::of(file.text().substr(preface::ports)))
+    invalid("{} is damaged", path.string());
+}
+
+void readScales(const SharedBytes& weights, int64_t earlier, Program& program) {
+  int64_t offset = preface::ports + earlier * preface::bytesOfPort;
+  for (auto* list : {&program.inputs, &program.outputs}) {
+    for (Placeholder& port : *list) {
+      if (!port.quantization) continue;
+      port.quantization->scale = wordOf(weights, DType::F32, offset).real();
+      port.quantization->zeroPoint = wordOf(weights, DType::I32, offset + 4).integer();
+      offset += preface::bytesOfPort;
+    }
+  }
+}
+
 SharedBytes readWeights(const fs::path& path, const Manifest& manifest, const ObjectCode& code) {
   const int64_t size = manifest.program.regions[Region::Constants].bytes;
   if (size == 0) return {};
@@ -70,8 +95,9 @@ SharedBytes readWeights(const fs::path& path, const Manifest& manifest, const Ob
     return SharedBytes({start, start + size});
   }
   SharedBytes file = mapFile(path);
+  if (manifest.layoutId) checkUpdate(path, file, *manifest.layoutId);
   if (std::ssize(file.span()) != size) invalid("{} has {} bytes, but must have {}", path.string(), file.size(), size);
-  if (WeightsHash::of(file.text()) != manifest.weightsId) {
+  if (!manifest.layoutId && WeightsHash::of(file.text()) != manifest.weightsId) {
     invalid("{} is stale or damaged: it is not this object's", path.string());
   }
   return file;
@@ -88,6 +114,7 @@ FinishedBundle readBundle(const fs::path& path, const std::string& entry) {
         manifest.entry, manifest.program, runnableTarget(manifest), readObject(sibling(file, ".o"), manifest),
         manifest.macs,  manifest.labels};
     const SharedBytes weights = readWeights(sibling(file, ".weights.bin"), manifest, bundle.code);
+    if (manifest.layoutId) readScales(weights, manifest.earlierScales, bundle.program);
     const int64_t size = std::ssize(weights.span());
     bundle.program.buffers.push_back(
         {.region = Region::Constants, .bytes = size, .contents = Tensor({DType::U8, {size}}, weights)});

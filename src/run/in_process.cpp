@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include "bundle/shipped/ingot_pool.h"
+#include "run/driver/job.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -27,7 +28,7 @@ void stopTimer(int call) {
 template <typename... Pointers>
 int callWith(void* function, std::span<void* const> rest, Pointers... pointers) {
   if (rest.empty()) return reinterpret_cast<int (*)(Pointers...)>(function)(pointers...);
-  if constexpr (sizeof...(Pointers) < 16) return callWith(function, rest.subspan(1), pointers..., rest.front());
+  if constexpr (sizeof...(Pointers) < MostRegions + 2) return callWith(function, rest.subspan(1), pointers..., rest.front());
   internalError("an entry has too many parameters");
 }
 

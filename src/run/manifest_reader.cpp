@@ -8,6 +8,7 @@
 
 #include "run/hooks.h"
 #include "support/error.h"
+#include "support/limits.h"
 
 namespace ingot {
 namespace {
@@ -77,26 +78,52 @@ class Field {
 
 Regions regionsFrom(const Field& memory) {
   Regions regions;
+  if (memory.has("banks")) regions.spaces.resize(1);
   for (AddressSpace& space : regions.spaces) space.bytes = memory[space.name.c_str()].integer(0, largestRegion);
+  if (memory.has("banks")) {
+    const std::vector<Field> banks = memory["banks"].items();
+    memory["banks"].require(!banks.empty() && banks.size() <= limits::banks, "a short list");
+    for (const Field& bank : banks) {
+      AddressSpace space = bankSpace(regions.next(), bank["name"].text(), bank["capacity"].integer(0, INT64_MAX));
+      space.keeps = AddressSpace::Keeps::Values;
+      space.bytes = bank["bytes"].integer(0, largestRegion);
+      regions.spaces.push_back(std::move(space));
+    }
+  }
   regions.alignment = memory["alignment"].integer(1, largestRegionAlignment);
   memory["alignment"].require(std::has_single_bit<uint64_t>(regions.alignment), "a power of two");
   return regions;
 }
 
-Placeholder placeholderFrom(const Field& tensor, int index, int64_t regionBytes) {
+/// One that is a parameter gains a region of its own.
+Region regionOfTensor(const Field& tensor, const TensorType& type, AddressSpace::Keeps direction, Regions& regions) {
+  if (tensor.has("parameter")) {
+    const size_t earlier = regions.spaces.size() - regions.shared().size();
+    tensor["parameter"].require(earlier < limits::portPointers, "one of fewer");
+    return regions.spaces.emplace_back(portSpace(regions.next(), direction, tensor["parameter"].text(), type)).region;
+  }
+  if (!regions.hasBanks()) return Region::Mutable;
+  const std::string name = tensor["bank"].text();
+  const auto bank = std::ranges::find_if(regions.spaces, [&](const auto& x) { return x.isBank() && x.name == name; });
+  tensor["bank"].require(bank != regions.spaces.end(), "one of the banks");
+  return bank->region;
+}
+
+Placeholder placeholderFrom(const Field& tensor, int index, AddressSpace::Keeps direction, Regions& regions) {
   Placeholder result{.name = tensor["name"].text()};
   withContext(fmt::format("the tensor '{}'", result.name), [&] {
     const std::optional<DType> dtype = dtypeNamed(tensor["dtype"].text());
     tensor["dtype"].require(dtype.has_value(), "an element type, such as float32");
     result.type.dtype = *dtype;
     for (const Field& extent : tensor["shape"].items()) result.type.shape.push_back(extent.integer(0, largestRegion));
-    const bool isByRows = tensor.has("row_axis");
-    const int64_t bytes = tensor["bytes"].integer(isByRows ? 1 : 0, isByRows ? largestRegion : regionBytes);
+    const int64_t bytes = tensor["bytes"].integer(tensor.has("row_axis") ? 1 : 0, largestRegion);
     tensor["bytes"].require(result.type.elements() <= bytes && result.type.bytes() == bytes, "the size of its shape");
-    if (isByRows) {
+    if (tensor.has("row_axis")) {
       result.rows = PortRows{static_cast<int>(tensor["row_axis"].integer(0, result.type.rank() - 1)), index};
     } else {
-      result.offset = tensor["offset"].integer(0, regionBytes - bytes);
+      result.region = regionOfTensor(tensor, result.type, direction, regions);
+      const int64_t room = regions[result.region].bytes;
+      result.offset = tensor["offset"].integer(0, room - tensor["bytes"].integer(0, room));
     }
     if (!tensor.has("scale")) return;
     result.quantization = {tensor["scale"].real(), tensor["zero_point"].integer(INT64_MIN, INT64_MAX)};
@@ -117,18 +144,28 @@ Field chosenEntry(const Field& root, const std::string& wanted) {
   usageError("the bundle has no entry '{}'; it has {}", wanted, fmt::join(names, ", "));
 }
 
+int64_t scalesBefore(const Field& root, const std::string& name) {
+  int64_t count = 0;
+  for (const Field& entry : root.has("entries") ? root["entries"].items() : std::vector<Field>()) {
+    if (entry["entry"].text() == name) break;
+    for (const char* key : {"inputs", "outputs"})
+      count += std::ranges::count_if(entry[key].items(), [](const Field& tensor) { return tensor.has("scale"); });
+  }
+  return count;
+}
+
 void readEntry(const Field& entry, Manifest& manifest) {
   Program& program = manifest.program;
-  const auto placeholders = [&](const char* key) {
+  const auto placeholders = [&](const char* key, AddressSpace::Keeps direction) {
     std::vector<Placeholder> list;
     for (const Field& tensor : entry[key].items())
-      list.push_back(placeholderFrom(tensor, static_cast<int>(list.size()), program.regions[Region::Mutable].bytes));
+      list.push_back(placeholderFrom(tensor, static_cast<int>(list.size()), direction, program.regions));
     return list;
   };
   manifest.entry = entry["entry"].text();
-  program.inputs = placeholders("inputs");
-  program.outputs = placeholders("outputs");
-  program.states = placeholders("states");
+  program.inputs = placeholders("inputs", AddressSpace::Keeps::Input);
+  program.outputs = placeholders("outputs", AddressSpace::Keeps::Output);
+  program.states = placeholders("states", AddressSpace::Keeps::Output);
   if (entry.has("threads")) program.threads = static_cast<int>(entry["threads"].integer(0, mostTasks));
   manifest.macs = entry["macs"].integer(0, INT64_MAX);
   for (const auto* ports : {&program.inputs, &program.outputs}) {
@@ -145,7 +182,7 @@ Manifest readManifest(std::string_view text, const std::string& entry) {
   const Json json = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (json.is_discarded()) invalid("the manifest is not valid JSON");
   const Field root(json, "the manifest");
-  if (const int64_t format = root["format"].integer(1, INT32_MAX); format != 1) {
+  if (const int64_t format = root["format"].integer(1, INT32_MAX); format > 2) {
     unsupported("the manifest has the format {}, which needs a newer Ingot", format);
   }
 
@@ -156,6 +193,7 @@ Manifest readManifest(std::string_view text, const std::string& entry) {
   Manifest manifest{.name = root["name"].text(), .target = root["target"].text()};
   if (root.has("features")) manifest.features = root["features"].text();
   manifest.weightsId = root["weights_id"].integer(0, UINT32_MAX);
+  if (root.has("layout_id")) manifest.layoutId = root["layout_id"].integer(0, UINT32_MAX);
   manifest.objectId = root["object_id"].integer(0, UINT32_MAX);
   manifest.weightsEmbedded = root["weights_embedded"].flag();
   manifest.helpers = root["helpers"].texts();
@@ -166,6 +204,7 @@ Manifest readManifest(std::string_view text, const std::string& entry) {
   }
   manifest.program.regions = regionsFrom(root["memory"]);
   readEntry(chosenEntry(root, entry), manifest);
+  if (manifest.layoutId) manifest.earlierScales = scalesBefore(root, manifest.entry);
   return manifest;
 }
 

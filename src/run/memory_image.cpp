@@ -22,7 +22,8 @@ MemoryImage::MemoryImage(const Program& program, const Target& target, int64_t h
   Dims offsets;
   int64_t end = headerBytes;
   for (const AddressSpace& space : regions.spaces) {
-    offsets.push_back(roundUp(end + guardBytes, 2 * regions.alignment) + regions.alignment);
+    const int64_t alignment = space.isPort() ? sizeOf(space.element) : regions.alignment;
+    offsets.push_back(roundUp(end + guardBytes, 2 * alignment) + alignment);
     end = offsets.back() + space.bytes + guardBytes;
   }
 
@@ -37,7 +38,8 @@ MemoryImage::MemoryImage(const Program& program, const Target& target, int64_t h
   for (const AddressSpace& space : regions.spaces) {
     regions_.push_back(bytes_.subspan(offsets[regions_.size()], space.bytes));
     if (space.keeps == AddressSpace::Keeps::Values) std::ranges::fill(regions_.back(), garbage[0]);
-    if (space.keeps == AddressSpace::Keeps::Nothing) scratch_.push_back(regions_.back());
+    if (space.keeps == AddressSpace::Keeps::Nothing || space.keeps == AddressSpace::Keeps::Output)
+      scratch_.push_back(regions_.back());
   }
   auto next = region(Region::Constants).begin();
   writeConstants(program, target, [&](std::span<const std::byte> piece) { next = std::ranges::copy(piece, next).out; });

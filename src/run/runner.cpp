@@ -101,7 +101,7 @@ void Runner::checkInputs(std::span<const Tensor> inputs) const {
 }
 
 std::span<std::byte> Runner::bytesOf(const Placeholder& placeholder) const {
-  return memory_.region(Region::Mutable).subspan(placeholder.offset, placeholder.type.bytes());
+  return memory_.region(placeholder.region).subspan(placeholder.offset, placeholder.type.bytes());
 }
 
 void checkRunnable(const Target& target, bool profile) {

@@ -7,6 +7,11 @@
 #include "schedule/constant_index.h"
 #include "schedule/program_verifier.h"
 #include "support/arithmetic.h"
+#include "schedule/banks.h"
+#include "schedule/port_regions.h"
+#include "schedule/regions.h"
+#include "schedule/tenancy.h"
+#include "support/error.h"
 
 namespace ingot {
 namespace {
@@ -36,56 +41,114 @@ void moveBuffers(Program& program, Region region, int64_t distance) {
   for (Buffer& buffer : program.buffers) {
     if (buffer.region == region) buffer.offset += distance;
   }
-  for (auto* list : {&program.inputs, &program.states, &program.outputs}) {
-    for (Placeholder& placeholder : *list) placeholder.offset = program.buffers[placeholder.buffer].offset;
-  }
+  locatePlaceholders(program);
 }
 
-int64_t shareRegion(std::span<Program> programs, const AddressSpace& space, int64_t alignment) {
+/// Only the states keep ranges of their own.
+int64_t sharePorts(std::span<Program> programs, Region region) {
+  const Tenancy tenancy(programs, /*sharesPorts=*/true, /*reuse=*/false);
+  Tenancy::Tenants tenants = tenancy.all();
+  std::erase_if(tenants, [&](size_t tenant) { return tenancy.buffer(tenant).region != region; });
+  const OffsetPlan plan = tenancy.plan(tenants);
+  tenancy.settle(tenants, region, plan);
+  for (Program& program : programs) locatePlaceholders(program);
+  return plan.height;
+}
+
+int64_t shareRegion(std::span<Program> programs, const AddressSpace& space, int64_t alignment, bool sharesPorts) {
   if (space.isConstant()) return roundUp(shareConstants(programs, space.region), alignment);
+  const bool keepsValues = space.keeps == AddressSpace::Keeps::Values;
+  if (keepsValues && sharesPorts) return roundUp(sharePorts(programs, space.region), alignment);
   int64_t end = 0;
   for (Program& program : programs) {
-    const int64_t start = space.keeps == AddressSpace::Keeps::Values ? end : 0;
+    const int64_t start = keepsValues ? end : 0;
     moveBuffers(program, space.region, start);
     end = std::max(end, start + roundUp(program.regions[space.region].bytes, alignment));
   }
   return end;
 }
 
-void shareRegions(std::span<Program> programs) {
-  Regions shared = programs.front().regions;
-  for (const Program& program : programs) shared.alignment = std::max(shared.alignment, program.regions.alignment);
-  for (AddressSpace& space : shared.spaces) space.bytes = shareRegion(programs, space, shared.alignment);
-  for (Program& program : programs) {
-    program.regions = shared;
-    verifyProgram(program);
+void shareRegions(std::span<Program> programs, bool sharesPorts) {
+  int64_t alignment = 1;
+  for (const Program& program : programs) alignment = std::max(alignment, program.regions.alignment);
+  for (const AddressSpace& space : programs.front().regions.shared()) {
+    const int64_t bytes = shareRegion(programs, space, alignment, sharesPorts);
+    for (Program& program : programs) program.regions[space.region].bytes = bytes;
   }
+  for (Program& program : programs) program.regions.alignment = alignment;
 }
 
-}  // namespace
-
-std::vector<Program> scheduleEntries(std::span<const Graph> graphs, const Target& target, ScheduleOptions options) {
-  std::vector<Program> programs;
-  if (graphs.size() == 1) {
-    programs.push_back(schedule(graphs.front(), target, options));
+/// In the mutable region and the activations.
+std::vector<Program> scheduleInRegions(std::span<const Graph> graphs, const Target& target, ScheduleOptions options) {
+  std::vector<Program> programs(graphs.size());
+  if (graphs.size() == 1 && !options.memory.portPointers) {
+    programs.front() = schedule(graphs.front(), target, options);
     return programs;
   }
+  const auto join = [&] {
+    if (options.memory.portPointers) std::ranges::for_each(programs, givePortsRegions);
+    if (programs.size() > 1) shareRegions(programs, options.memory.sharePorts);
+  };
   SharedFilters filters;
   for (const Graph& graph : graphs) filters.add(graph);
   options.sharedFilters = &filters;
   options.keepInputs = true;
 
-  // The mutable regions do not depend on the schedules, and what they leave of the limit is for the activations.
+  // The mutable region does not depend on the schedules, and what it leaves of the limit is for the activations.
   const std::optional<int64_t> limit = std::exchange(options.ramLimit, std::nullopt);
-  int64_t mutables = 0;
-  for (const Graph& graph : graphs) {
-    mutables += programs.emplace_back(schedule(graph, target, options)).regions[Region::Mutable].bytes;
+  Dims ownBytes;
+  for (size_t i = 0; i < graphs.size(); ++i) {
+    programs[i] = schedule(graphs[i], target, options);
+    ownBytes.push_back(programs[i].regions[Region::Mutable].bytes);
   }
-  for (size_t i = 0; limit && i < graphs.size(); ++i) {
-    options.ramLimit = *limit - mutables + programs[i].regions[Region::Mutable].bytes;
+  join();
+  if (!limit) return programs;
+  const int64_t left = *limit - programs.front().regions[Region::Mutable].bytes;
+  for (size_t i = 0; i < graphs.size(); ++i) {
+    options.ramLimit = left + ownBytes[i];
     programs[i] = schedule(graphs[i], target, options);
   }
-  shareRegions(programs);
+  join();
+  return programs;
+}
+
+/// Tries ever smaller schedules, and at last the smallest.
+std::vector<Program> scheduleInBanks(std::span<const Graph> graphs, const Target& target, ScheduleOptions options) {
+  constexpr int mostTries = 5;
+  const bool canShrink = options.reuseMemory && options.threads == 0 && (options.goal != Goal::Ram || options.ramLimit);
+  options.keepInputs = !options.overwriteInputs && !options.ramLimit;
+  int64_t capacity = 0;
+  for (const MemoryBank& bank : options.memory.banks) capacity += bank.bytes;
+
+  for (int tries = 1;; ++tries) {
+    std::vector<Program> programs = scheduleInRegions(graphs, target, options);
+    const int64_t undivided = programs.front().regions.ram();
+    placeInBanks(programs, options);
+    const AddressSpace last = programs.front().regions.shared().back();
+    if (last.bytes <= last.capacity) return programs;
+    if (!canShrink || options.ramLimit == 0) {
+      const bool mayOverwrite = options.keepInputs && canShrink && graphs.size() == 1 && !options.memory.portPointers;
+      unsupported("no schedule fits the banks; the smallest needs --bank {}={}{}", last.name, last.bytes,
+                  mayOverwrite ? ", or perhaps less with --overwrite-inputs" : "");
+    }
+    const bool wasSmallest = options.ramLimit && undivided > *options.ramLimit;
+    const int64_t smaller = undivided - std::max(last.bytes - *last.capacity, undivided / 16);
+    options.ramLimit = wasSmallest || tries == mostTries - 1 ? 0 : std::clamp<int64_t>(smaller, 0, capacity);
+  }
+}
+
+}  // namespace
+
+std::vector<Program> scheduleEntries(std::span<const Graph> graphs, const Target& target,
+                                     const ScheduleOptions& options) {
+  std::vector<Program> programs = options.memory.banks.empty() ? scheduleInRegions(graphs, target, options)
+                                                               : scheduleInBanks(graphs, target, options);
+  for (Program& program : programs) {
+    const int64_t preface = roundUp(options.prefaceBytes, program.regions.alignment);
+    moveBuffers(program, Region::Constants, preface);
+    program.regions[Region::Constants].bytes += preface;
+    verifyProgram(program);
+  }
   return programs;
 }
 

@@ -137,7 +137,7 @@ struct PortRows {
   int layer = 0;  ///< The one that calls the hook.
 };
 
-/// An input, output or state: a dense tensor in the mutable region.
+/// An input, output or state: a dense tensor at an offset in a region.
 struct Placeholder {
   std::string name;
   TensorType type;
@@ -146,6 +146,7 @@ struct Placeholder {
   int buffer = 0;
   /// With these, it has no place there, and its buffer is empty.
   std::optional<PortRows> rows;
+  Region region = Region::Mutable;
 };
 
 struct Program {

@@ -89,8 +89,8 @@ class StepVerifier {
 
 void verifyRegion(const Program& program, Region region, int64_t size) {
   OffsetProblem problem;
-  if (region == workingRegion(program)) {
-    problem = workingProblem(program);
+  if (isWorking(program, region)) {
+    problem = problemOfRegion(program, region);
   } else {
     for (const Buffer& buffer : program.buffers) {
       problem.buffers.push_back(buffer.region == region ? LiveBuffer{0, 1, buffer.bytes, buffer.alignment}

@@ -30,16 +30,6 @@ void dropUnusedBuffers(Program& program) {
   }
 }
 
-int64_t placeInTurn(Program& program, Region region) {
-  int64_t end = 0;
-  for (Buffer& buffer : program.buffers) {
-    if (buffer.region != region) continue;
-    buffer.offset = roundUp(end, buffer.alignment);
-    end = buffer.offset + buffer.bytes;
-  }
-  return end;
-}
-
 int64_t placeByLifetime(Program& program, int64_t searchSteps) {
   const OffsetPlan plan = planOffsets(workingProblem(program), {.steps = searchSteps});
   for (size_t i = 0; i < program.buffers.size(); ++i) {
@@ -52,22 +42,47 @@ int64_t placeByLifetime(Program& program, int64_t searchSteps) {
 
 Region workingRegion(const Program& program) { return program.inputsSurvive ? Region::Activations : Region::Mutable; }
 
-OffsetProblem workingProblem(const Program& program) {
+bool isWorking(const Program& program, Region region) {
+  return program.regions.hasBanks() ? program.regions[region].isBank() : region == workingRegion(program);
+}
+
+OffsetProblem problemOfRegion(const Program& program, Region region) {
   const Lifetimes lifetimes = findLifetimes(program);
   OffsetProblem problem{.overlaps = program.overlaps};
   for (size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
     const Range lifetime = lifetimes.buffers[i];
-    const bool counts = buffer.region == workingRegion(program) && lifetime.size() > 0;
+    const bool counts = buffer.region == region && lifetime.size() > 0;
     problem.buffers.push_back(counts ? LiveBuffer{lifetime.begin, lifetime.end, buffer.bytes, buffer.alignment}
                                      : LiveBuffer{0, 1, 0, 1});
   }
   return problem;
 }
 
+OffsetProblem workingProblem(const Program& program) { return problemOfRegion(program, workingRegion(program)); }
+
+int64_t placeInTurn(Program& program, Region region) {
+  int64_t end = 0;
+  for (Buffer& buffer : program.buffers) {
+    if (buffer.region != region) continue;
+    buffer.offset = roundUp(end, buffer.alignment);
+    end = buffer.offset + buffer.bytes;
+  }
+  return end;
+}
+
+void locatePlaceholders(Program& program) {
+  for (auto* list : {&program.inputs, &program.states, &program.outputs}) {
+    for (Placeholder& placeholder : *list) {
+      placeholder.region = program.buffers[placeholder.buffer].region;
+      placeholder.offset = program.buffers[placeholder.buffer].offset;
+    }
+  }
+}
+
 int64_t workingBytes(const Program& program, size_t buffer) {
   const Buffer& found = program.buffers[buffer];
-  return found.region == workingRegion(program) ? roundUp(found.bytes, found.alignment) : 0;
+  return isWorking(program, found.region) ? roundUp(found.bytes, found.alignment) : 0;
 }
 
 Dims liveBytes(const Program& program, const Lifetimes& lifetimes) {
@@ -87,6 +102,7 @@ std::vector<int> layersAtPeak(const Program& program) {
   for (const auto& [a, b, distance] : program.overlaps) {
     const Buffer& first = program.buffers[a];
     const Buffer& second = program.buffers[b];
+    if (first.region != second.region) continue;
     const int64_t shared =
         std::min(first.offset + first.bytes, second.offset + second.bytes) - std::max(first.offset, second.offset);
     const int64_t end = std::min(lifetimes.buffers[a].end, lifetimes.buffers[b].end);
@@ -120,9 +136,7 @@ void planRegions(Program& program, int64_t alignment, bool reuse, int64_t search
     const int64_t end = byLifetime ? placeByLifetime(program, searchSteps) : placeInTurn(program, space.region);
     space.bytes = roundUp(end, alignment);
   }
-  for (auto* list : {&program.inputs, &program.states, &program.outputs}) {
-    for (Placeholder& placeholder : *list) placeholder.offset = program.buffers[placeholder.buffer].offset;
-  }
+  locatePlaceholders(program);
 }
 
 }  // namespace ingot

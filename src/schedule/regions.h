@@ -16,8 +16,17 @@ void replanConstants(Program& program);
 /// them in the mutable region.
 Region workingRegion(const Program& program);
 
-/// The lifetimes of the working region's buffers, in the program's order; other buffers have size 0.
+/// Whether it is the working region, or one of the banks that take its place.
+bool isWorking(const Program& program, Region region);
+
+/// The lifetimes of a region's buffers, in the program's order; other buffers have size 0.
+OffsetProblem problemOfRegion(const Program& program, Region region);
 OffsetProblem workingProblem(const Program& program);
+
+/// Lays the region's buffers one after the other, and gives the end of the last.
+int64_t placeInTurn(Program& program, Region region);
+/// Gives the placeholders their buffers' regions and offsets.
+void locatePlaceholders(Program& program);
 
 /// What a buffer takes of the working region, with its padding.
 int64_t workingBytes(const Program& program, size_t buffer);

@@ -10,6 +10,7 @@
 #include "schedule/observation/observe.h"
 #include "schedule/program.h"
 #include "schedule/row_ports.h"
+#include "ingot/memory_options.h"
 
 namespace ingot {
 
@@ -51,6 +52,10 @@ struct ScheduleOptions {
   LayerFilter isObserved;
   /// Sees the program after each stage.
   std::function<void(std::string_view stage, const Program&)> afterStage;
+  /// These two are for `scheduleEntries`.
+  MemoryOptions memory;
+  /// The constant region begins with so many bytes that no program reads.
+  int64_t prefaceBytes = 0;
 };
 
 /// Picks a kernel for each node, places the tensors, computes layers by rows if memory is short, plans the regions and

@@ -10,4 +10,10 @@ std::string legalIdentifier(std::string_view name) {
   return legal;
 }
 
+std::string upperCase(std::string_view text) {
+  std::string upper;
+  for (const char c : text) upper += c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  return upper;
+}
+
 }  // namespace ingot

@@ -46,4 +46,8 @@ constexpr int64_t columnMajorElements = int64_t{1} << 26;
 /// Larger files are mapped.
 constexpr int64_t copiedFileBytes = int64_t{1} << 28;
 
+/// Each is a parameter of the entry.
+constexpr size_t banks = 7;
+constexpr size_t portPointers = 24;
+
 }  // namespace ingot::limits

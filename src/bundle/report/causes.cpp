@@ -14,7 +14,7 @@ struct Tenant {
 };
 
 std::vector<Tenant> tenantsOf(Region region, const Program& program, const Timeline& timeline, bool reusesMemory) {
-  const bool onlyAtPeak = reusesMemory && region == workingRegion(program);
+  const bool onlyAtPeak = reusesMemory && isWorking(program, region);
   std::vector<Tenant> tenants;
   for (size_t i = 0; i < program.buffers.size(); ++i) {
     const bool livesAtPeak = timeline.lifetimes[i].begin <= timeline.peak && timeline.peak < timeline.lifetimes[i].end;
@@ -52,7 +52,7 @@ int64_t addTenants(const std::vector<Tenant>& tenants, std::map<Purpose, int64_t
 
 Causes causesOf(const Bundle& bundle, std::span<const Timeline> timelines) {
   Causes causes;
-  for (const AddressSpace& space : bundle.regions().spaces) {
+  for (const AddressSpace& space : bundle.regions().shared()) {
     std::vector<Tenant> all;
     for (size_t i = 0; i < timelines.size(); ++i) {
       std::vector<Tenant> own =

@@ -40,6 +40,8 @@ Facts tensorFacts(const Program& program) {
                       {"type", toString(tensor.type)},
                       {"offset", tensor.offset},
                       {"bytes", tensor.type.bytes()}});
+      if (const AddressSpace& space = program.regions[tensor.region]; space.isBank() || space.isPort())
+        list.back()[space.isBank() ? "bank" : "parameter"] = space.name;
       if (const auto& quantization = tensor.quantization) {
         list.back().update({{"scale", quantization->scale}, {"zeroPoint", quantization->zeroPoint}});
       }
@@ -51,12 +53,12 @@ Facts tensorFacts(const Program& program) {
   return list;
 }
 
-/// Those of the working region that take room at some time.
+/// Those of the working region, or of the banks, that take room at some time.
 Facts bufferFacts(const Program& program, const Timeline& timeline) {
   Facts list = Facts::array();
   for (size_t i = 0; i < program.buffers.size(); ++i) {
     const Buffer& buffer = program.buffers[i];
-    if (buffer.region != workingRegion(program) || buffer.bytes == 0 || timeline.lifetimes[i].size() == 0) continue;
+    if (!isWorking(program, buffer.region) || buffer.bytes == 0 || timeline.lifetimes[i].size() == 0) continue;
     list.push_back({{"id", i},
                     {"name", buffer.name},
                     {"purpose", purposeName(timeline.purposes[i])},
@@ -64,6 +66,7 @@ Facts bufferFacts(const Program& program, const Timeline& timeline) {
                     {"bytes", buffer.bytes},
                     {"from", timeline.lifetimes[i].begin},
                     {"to", timeline.lifetimes[i].end}});
+    if (program.regions.hasBanks()) list.back()["bank"] = program.regions[buffer.region].name;
   }
   return list;
 }
@@ -104,7 +107,7 @@ Facts entryFacts(const BundleEntry& entry, const Timeline& timeline) {
   }
   return {{"name", entry.name},
           {"macs", entry.macs},
-          {"region", workingRegion(program) == Region::Mutable ? "mutable" : "activation"},
+          {"region", program.regions.hasBanks() ? "" : program.regions[workingRegion(program)].name},
           {"peak", timeline.peak},
           {"tensors", tensorFacts(program)},
           {"columns", std::move(columns)},
@@ -129,6 +132,16 @@ Facts timeFacts(const Target& target) {
           {"error", core->errorOfEstimate}};
 }
 
+Facts ramFacts(const Regions& regions) {
+  Facts list = Facts::array();
+  for (const AddressSpace& space : regions.spaces) {
+    if (!space.isRam()) continue;
+    list.push_back({{"name", space.name}, {"bytes", space.bytes}});
+    if (space.isBank()) list.back()["capacity"] = *space.capacity;
+  }
+  return list;
+}
+
 Facts bundleFacts(const Bundle& bundle, const ObjectCode& code) {
   std::vector<Timeline> timelines;
   Facts entries = Facts::array();
@@ -145,10 +158,8 @@ Facts bundleFacts(const Bundle& bundle, const ObjectCode& code) {
           {"ramLimit", options.ramLimit ? Facts(*options.ramLimit) : Facts()},
           {"flashLimit", options.flashLimit ? Facts(*options.flashLimit) : Facts()},
           {"time", timeFacts(bundle.target)},
-          {"regions",
-           {{"constant", bundle.bytesOf(Region::Constants)},
-            {"mutable", bundle.bytesOf(Region::Mutable)},
-            {"activation", bundle.bytesOf(Region::Activations)}}},
+          {"regions", ramFacts(bundle.regions())},
+          {"constants", bundle.regions().flash()},
           {"flash",
            {{"weights", bytes[Purpose::Weights]},
             {"table", bytes[Purpose::Table]},

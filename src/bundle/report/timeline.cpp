@@ -70,10 +70,10 @@ std::vector<Range> lifetimesInColumns(const Program& program) {
   return ranges;
 }
 
-void measureColumns(const Program& program, Timeline& timeline) {
+void measureColumns(const Program& program, Region region, Timeline& timeline) {
   std::vector<std::vector<size_t>> changes(timeline.columns.size() + 1);
   for (size_t i = 0; i < program.buffers.size(); ++i) {
-    if (program.buffers[i].region != workingRegion(program)) continue;
+    if (program.buffers[i].region != region) continue;
     changes[timeline.lifetimes[i].begin].push_back(i);
     changes[timeline.lifetimes[i].end].push_back(i);
   }
@@ -85,8 +85,6 @@ void measureColumns(const Program& program, Timeline& timeline) {
     int64_t covered = 0;
     for (const auto& [offset, i] : live) timeline.columns[now].usedBytes += extendCover(covered, program.buffers[i]);
   }
-  timeline.peak =
-      std::ranges::max_element(timeline.columns, {}, &Timeline::Column::usedBytes) - timeline.columns.begin();
 }
 
 }  // namespace
@@ -108,7 +106,11 @@ Timeline timelineOf(const Program& program) {
   for (const Placeholder& output : program.outputs) timeline.purposes[output.buffer] = Purpose::Output;
   for (const Placeholder& input : program.inputs) timeline.purposes[input.buffer] = Purpose::Input;
   for (const Placeholder& state : program.states) timeline.purposes[state.buffer] = Purpose::State;
-  measureColumns(program, timeline);
+  for (const AddressSpace& space : program.regions.spaces) {
+    if (isWorking(program, space.region)) measureColumns(program, space.region, timeline);
+  }
+  timeline.peak =
+      std::ranges::max_element(timeline.columns, {}, &Timeline::Column::usedBytes) - timeline.columns.begin();
   return timeline;
 }
 

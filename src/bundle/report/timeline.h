@@ -16,7 +16,7 @@ enum class Purpose : uint8_t { Weights, Table, Input, Output, State, Activation,
 struct Timeline {
   struct Column {
     std::optional<int> layer;
-    int64_t usedBytes = 0;  ///< Of the working region. Bytes that two buffers share count once.
+    int64_t usedBytes = 0;  ///< Of the working memory. Bytes that two buffers share count once.
   };
   /// Empty for a layer that only resets the state.
   struct LayerUse {

@@ -14,6 +14,7 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
 void addQuantizeFlags(Command& command, const std::function<ModelOptions&()>& options);
 void addTargetFlags(Command& command, TargetOptions& target);
 void addScheduleFlags(Command& command, CompileOptions& options);
+void addMemoryFlags(Command& command, MemoryOptions& memory);
 void addBundleFlags(Command& command, BundleOptions& bundle);
 void addCustomBitcodeFlag(Command& command, ObjectOptions& object);
 void addObjectFlags(Command& command, ObjectOptions& object);

@@ -22,6 +22,8 @@ void addScheduleFlags(Command& command, CompileOptions& options) {
   command.addSwitch("--keep-dead-channels", "Compute even constant and unused channels", options.removeDeadChannels,
                     false);
   command.addSwitch("--no-memory-reuse", "Give every intermediate result its own memory", options.reuseMemory, false);
+  addMemoryFlags(command, options.memory);
+  command.addSwitch("--updatable", "Give an object that also suits the weights of other trainings", options.updatable);
 }
 
 }  // namespace ingot::cli

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum { CalibrationInstructions = 1 << 20, MostRegions = 16 };
+enum { CalibrationInstructions = 1 << 20, MostRegions = 32 };
 
 struct Job {
   uint32_t imageBytes;

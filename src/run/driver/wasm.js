@@ -36,7 +36,7 @@ const contents = fs.readFileSync(imageFile);
 const start = bundle.memory.grow(Math.ceil(contents.length / page)) * page;
 const image = new Uint8Array(bundle.memory.buffer, start, contents.length);
 image.set(contents);
-const job = new Uint32Array(bundle.memory.buffer, start, 24);
+const job = new Uint32Array(bundle.memory.buffer, start, 40);
 const regions = Array.from(job.subarray(8, 8 + job[2]), (offset) => start + offset);
 
 // The linker put the stack in the first page.

@@ -63,8 +63,18 @@ class Drawing {
       ...this.entry.loops.flatMap((loop) => this.loop(loop)),
       ...this.entry.buffers.map((buffer, index) => this.box(buffer, index)),
       ...this.entry.buffers.flatMap((buffer) => this.label(buffer)),
+      ...this.entry.banks.flatMap((bank) => this.floor(bank)),
       ...this.columnLabels(),
       ...this.peak(),
+    ];
+  }
+
+  floor({ name, bytes, base }) {
+    if (bytes === 0) return [];
+    const y = this.y(Math.max(base, this.entry.low));
+    return [
+      svg("path", { class: "loop", d: `M0 ${y}H${this.width}` }),
+      svg("text", { class: "peak-label bank", x: this.width - 4, y: y - 4, "text-anchor": "end" }, name),
     ];
   }
 

@@ -13,9 +13,20 @@ const causeWords = {
   stack: ["Stack", "at most"],
 };
 
+function placeOf({ offset, bank, parameter }) {
+  return parameter ? `*${parameter}` : grouped(offset) + (bank ? ` in ${bank}` : "");
+}
+
 /** Adds what follows from the facts. */
-function complete(entry) {
+function complete(entry, regions) {
   const { buffers, columns, layers } = entry;
+  // Banks are drawn one above the other.
+  entry.banks = regions.filter((region) => region.capacity);
+  entry.banks.forEach((bank, i) => (bank.base = sum(entry.banks.slice(0, i).map(({ bytes }) => bytes))));
+  for (const buffer of buffers) {
+    buffer.place = placeOf(buffer);
+    buffer.offset += entry.banks.find(({ name }) => name === buffer.bank)?.base ?? 0;
+  }
   entry.layerById = new Map(layers.map((layer) => [layer.id, layer]));
   entry.peakBytes = columns[entry.peak].used;
   entry.high = largest(buffers.map(({ offset, bytes }) => offset + bytes));
@@ -37,7 +48,7 @@ function complete(entry) {
   });
 }
 
-function showTotals({ entries, flash, ram, regions }) {
+function showTotals({ constants, entries, flash, ram, regions }) {
   const tile = (title, figure, detail) =>
     html(
       "div",
@@ -50,14 +61,15 @@ function showTotals({ entries, flash, ram, regions }) {
     Object.entries(named)
       .flatMap(([name, bytes]) => (bytes > 0 ? [`${grouped(bytes)}\u00a0${name}`] : []))
       .join(" +\u00a0");
+  const inRegion = ({ name, bytes, capacity }) => [capacity ? `of ${grouped(capacity)} in ${name}` : name, bytes];
   const total = (causes) => inBytes(sum(Object.values(causes)));
   const macs = sum(entries.map((entry) => entry.macs));
   const layers = entries.flatMap((entry) => entry.layers);
   const kinds = new Set(layers.map((layer) => layer.kernel));
   const scope = entries.length > 1 ? `in ${entries.length} entries` : "an inference";
   setChildren(find("#totals"), [
-    tile("Flash", total(flash), parts({ constants: regions.constant, code: flash.code })),
-    tile("RAM", total(ram), parts({ mutable: regions.mutable, activations: regions.activation, stack: ram.stack })),
+    tile("Flash", total(flash), parts({ constants, code: flash.code })),
+    tile("RAM", total(ram), parts({ ...Object.fromEntries(regions.map(inRegion)), stack: ram.stack })),
     tile("MACs", inThousands(macs), `${grouped(macs)} ${scope}`),
     tile("Layers", grouped(layers.length), `${counted(kinds.size, "kind")} of kernel`),
   ]);
@@ -84,14 +96,14 @@ function showCauses(section, causes) {
 }
 
 function showTensors({ tensors }) {
-  const row = ({ role, name, type, offset, bytes, scale, zeroPoint }) =>
+  const row = ({ role, name, type, bytes, scale, zeroPoint, ...place }) =>
     html(
       "tr",
       {},
       html("td", {}, swatch(role), role),
       nameCell([name], name),
       html("td", {}, type),
-      numberCell(grouped(offset)),
+      numberCell(placeOf(place)),
       numberCell(grouped(bytes)),
       html("td", {}, scale ? `scale ${Number(scale.toPrecision(7))}, zero point ${zeroPoint}` : ""),
     );
@@ -157,7 +169,7 @@ function showEntries({ entries, time }) {
 
 const revive = (_, value) => (typeof value === "string" ? visible(value) : value);
 const facts = JSON.parse(find("#facts").textContent, revive);
-facts.entries.forEach(complete);
+facts.entries.forEach((entry) => complete(entry, facts.regions));
 showSettings(facts);
 showTotals(facts);
 showCauses(find("#flash"), facts.flash);

@@ -32,7 +32,8 @@ class Picture {
     this.column = entry.peak;
     const empty = entry.buffers.length === 0;
     for (const part of find("#memory").querySelectorAll(".controls, #picture, .small, #step")) part.hidden = empty;
-    find("#region").textContent = `The ${entry.region} region over time`;
+    const region = entry.region === "mutable" ? "mutable region" : entry.region;
+    find("#region").textContent = `The ${region || "banks"} over time`;
     find("#summary").textContent = empty ? "It is empty: this entry needs no working memory." : this.summary();
     const purposes = [...new Set(entry.buffers.map((buffer) => buffer.purpose))];
     setChildren(find("#legend"), purposes.map((purpose) => html("span", {}, swatch(purpose), purpose)));
@@ -134,7 +135,7 @@ class Picture {
     const writers = ending(buffer.writers.join(", "), 60);
     this.tip.replaceChildren(
       html("div", { class: "name" }, ending(buffer.name, 300) || "(unnamed)"),
-      html("div", {}, swatch(buffer.purpose), `${counted(buffer.bytes, "byte")} at ${grouped(buffer.offset)}`),
+      html("div", {}, swatch(buffer.purpose), `${counted(buffer.bytes, "byte")} at ${buffer.place}`),
       html("div", { class: "quiet" }, `${buffer.purpose}, live ${first === last ? "in" : `from ${first} to`} ${last}`),
       html("div", { class: "quiet" }, writers && `written by layer${buffer.writers.length > 1 ? "s" : ""} ${writers}`),
     );
@@ -156,7 +157,7 @@ class Picture {
         { class: buffer === this.buffer ? "chosen" : "" },
         html("td", {}, swatch(buffer.purpose), html("span", { class: "purpose" }, buffer.purpose)),
         nameCell([buffer.name]),
-        numberCell(`at ${grouped(buffer.offset)}`, "quiet offset"),
+        numberCell(`at ${buffer.place}`, "quiet offset"),
         numberCell(counted(buffer.bytes, "byte")),
       );
     const title = `${counted(used, "byte")} in use at ${this.stepName(this.column)}`;

@@ -1,0 +1,99 @@
+#include "schedule/tenancy.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "schedule/lifetimes.h"
+
+namespace ingot {
+namespace {
+
+/// A product reads its first input, or the copy of it in scratch, once for every few multiplications.
+void countAccesses(const Call& call, double runs, std::vector<double>& accesses) {
+  constexpr double macsPerRead = 4;
+  const double reads = static_cast<double>(call.kernel->facts().macs) / macsPerRead;
+  const auto count = [&](const View& view, double least) {
+    accesses[view.buffer] += runs * std::max(static_cast<double>(view.layout.type.elements()), least);
+  };
+  for (size_t i = 0; i < call.inputs.size(); ++i) {
+    const bool isPacked = std::holds_alternative<Tensor>(call.kernel->inputs()[i].source);
+    count(call.inputs[i], i == 0 || isPacked ? reads : 0);
+  }
+  for (const View& output : call.outputs) count(output, 0);
+  if (call.scratch) count(*call.scratch, reads);
+}
+
+/// A paced call spreads one run over the trips of its loop, and tasks share one.
+void countAccesses(const Block& block, double runs, double trips, std::vector<double>& accesses) {
+  for (const Step& step : block) {
+    if (const auto* call = std::get_if<Call>(&step.action)) {
+      countAccesses(*call, (call->pace ? runs : runs * trips) / call->task.value_or(Task{}).count, accesses);
+    } else if (const auto* loop = std::get_if<Repeat>(&step.action)) {
+      countAccesses(loop->body, runs * trips, static_cast<double>(loop->trips), accesses);
+    } else {
+      countAccesses(std::get<Branch>(step.action).thenBlock, runs * trips, 1, accesses);
+      countAccesses(std::get<Branch>(step.action).elseBlock, runs * trips, 1, accesses);
+    }
+  }
+}
+
+std::vector<bool> outlastOtherEntries(const Program& program, bool withPorts) {
+  std::vector<bool> outlasts(program.buffers.size());
+  for (const auto* list : {&program.inputs, &program.states, &program.outputs}) {
+    for (const Placeholder& tensor : *list) outlasts[tensor.buffer] = withPorts || list == &program.states;
+  }
+  return outlasts;
+}
+
+}  // namespace
+
+Tenancy::Tenancy(std::span<Program> programs, bool sharesPorts, bool reuse) {
+  std::vector<Lifetimes> lifetimes;
+  for (const Program& program : programs) moments_ += std::ssize(lifetimes.emplace_back(findLifetimes(program)).steps);
+
+  int64_t start = 0;
+  for (size_t entry = 0; entry < programs.size(); ++entry) {
+    Program& program = programs[entry];
+    const std::vector<bool> outlasts = outlastOtherEntries(program, programs.size() > 1 && !sharesPorts);
+    const int64_t end = start + std::ssize(lifetimes[entry].steps);
+    std::vector<double> accesses(program.buffers.size());
+    countAccesses(program.inference, 1, 1, accesses);
+    std::vector<size_t> tenantOf(program.buffers.size());
+    for (size_t i = 0; i < program.buffers.size(); ++i) {
+      Buffer& buffer = program.buffers[i];
+      if (!program.regions[buffer.region].isRam()) continue;
+      const Range own = lifetimes[entry].buffers[i];
+      const Range life = outlasts[i] ? Range{0, moments_}
+                         : reuse     ? Range{start + own.begin, start + own.end}
+                                     : Range{start, end};
+      tenantOf[i] = buffers_.size();
+      buffers_.push_back(&buffer);
+      accesses_.push_back(accesses[i]);
+      problem_.buffers.push_back({life.begin, life.end, buffer.bytes, buffer.alignment});
+    }
+    for (const auto& [leader, follower, distance] : program.overlaps)
+      problem_.overlaps.push_back({tenantOf[leader], tenantOf[follower], distance});
+    start = end;
+  }
+}
+
+Tenancy::Tenants Tenancy::all() const {
+  Tenants tenants(buffers_.size());
+  std::iota(tenants.begin(), tenants.end(), 0);
+  return tenants;
+}
+
+OffsetPlan Tenancy::plan(const Tenants& tenants, const PlanOptions& options) const {
+  OffsetProblem part{std::vector<LiveBuffer>(buffers_.size(), {0, 1, 0, 1}), problem_.overlaps};
+  for (const size_t tenant : tenants) part.buffers[tenant] = problem_.buffers[tenant];
+  return planOffsets(part, options);
+}
+
+void Tenancy::settle(const Tenants& tenants, Region region, const OffsetPlan& plan) const {
+  for (const size_t tenant : tenants) {
+    buffers_[tenant]->region = region;
+    buffers_[tenant]->offset = plan.offsets[tenant];
+  }
+}
+
+}  // namespace ingot
