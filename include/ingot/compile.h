@@ -96,6 +96,7 @@ class ParsedModel {
   std::vector<std::filesystem::path> files_;
   ModelInfo info_;
   std::shared_ptr<const Graph> graph_;
+  bool updatable_ = false;
 };
 
 ModelInfo inspect(const ModelSource& model, const ModelOptions& options = {});

@@ -42,6 +42,8 @@ struct ModelOptions {
   std::vector<std::string> cutInputs;
   /// Tensors that take the place of the model's outputs.
   std::vector<std::string> cutOutputs;
+  /// The object depends on the model's architecture alone, so that another training of it needs only new weights.
+  bool updatable = false;
 };
 
 /// A model that takes outputs of those before it. The chain's inputs are those that nothing feeds, and its outputs are
@@ -103,8 +105,6 @@ struct CompileOptions {
   /// An inference calls ENTRY_yield after at most this many modelled cycles, again and again.
   std::optional<int64_t> yieldCycles;
   MemoryOptions memory;
-  /// The object depends on the model's architecture alone, so that another training of it needs only new weights.
-  bool updatable = false;
 };
 
 }  // namespace ingot

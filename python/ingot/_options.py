@@ -34,6 +34,8 @@ class ModelOptions(TypedDict, total=False):
     """Types of their results that the model does not declare, such as "float32:1x4"."""
     then: "Chained | list[Chained] | None"
     """Models that take the outputs of those before them, within the same function."""
+    updatable: bool | None
+    """The object also suits the weights of other trainings."""
     float_inputs: bool | None
     """Quantised inputs are float32, and the bundle converts."""
     float_outputs: bool | None
@@ -88,8 +90,6 @@ class LoadOptions(ModelOptions, total=False):
     """The bytes of each bank of RAM by its name, fastest first."""
     port_pointers: bool | None
     share_ports: bool | None
-    updatable: bool | None
-    """The object also suits the weights of other trainings."""
     custom_op_bitcode: Path | Sequence[Path] | None
     progress: Callable[[str], object] | None
     """Hears of each stage as it begins. An exception that it raises ends the compilation."""

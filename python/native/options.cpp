@@ -171,6 +171,7 @@ void takeModelOptions(Keywords& take, ModelOptions& options) {
   take("custom_ops", options.customOperators.functions);
   take("custom_op_results", options.customOperators.results);
   take("then", options.then);
+  take("updatable", options.updatable);
   take("float_inputs", options.ports.floatInputs);
   take("float_outputs", options.ports.floatOutputs);
   take("uint8_as_int8", options.ports.uint8AsInt8);
@@ -218,7 +219,6 @@ void takeLoadOptions(Keywords& take, CompileOptions& options) {
   take("banks", options.memory.banks);
   take("port_pointers", options.memory.portPointers);
   take("share_ports", options.memory.sharePorts);
-  take("updatable", options.updatable);
   take("custom_op_bitcode", options.object.customBitcode);
   take("progress", options.progress);
 }

@@ -30,6 +30,7 @@ ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options, 
   ImportedModel imported = importWith(model, options);
   std::optional<QuantizationInfo> quantization;
   if (options.quantize.type != Quantize::None) quantization = quantizeModel(imported, path_, options, context);
+  updatable_ = options.updatable;
   files_ = imported.externalFiles;
   if (!model.contents()) files_.push_back(path_);
   info_ = withContext(path_.string(), [&] { return infoOf(imported); });
@@ -68,6 +69,10 @@ Build Build::toRun(CompileOptions options, const RunOptions& running) {
 
 void Build::add(const std::string& name, ParsedModel model) {
   if (graphs.empty()) firstWantedName_ = name;
+  if (!graphs.empty() && model.updatable_ != options_.model.updatable)
+    usageError("the entries share their weights, so either all are --updatable or none");
+  options_.model.updatable = optimizing.sealWeights = model.updatable_;
+  if (model.updatable_ && conventions_.describeLayout) usageError("--updatable needs Ingot's own header");
   subject_ = model.path_.string();
   files.insert(files.end(), model.files_.begin(), model.files_.end());
   ModelInfo& info = models.emplace_back(std::move(model.info_));
@@ -91,7 +96,7 @@ const Bundle& Build::schedule(const std::string& name) {
       name.empty() || (name == firstWantedName_ && conventions_.entryName == conventions_.bundleName);
   const std::string legal =
       namedAsEntry ? symbols_.front() : legalName(name, conventions_.bundleName, "bundle", models.front());
-  if (options_.updatable) scheduling.prefaceBytes = prefaceBytesOf(graphs);
+  if (options_.model.updatable) scheduling.prefaceBytes = prefaceBytesOf(graphs);
   announce(options_, "choosing kernels and planning memory");
   withContext(subject_, [&] {
     scheduling.rowPorts = rowPortsOf(options_, models);

@@ -19,7 +19,7 @@ std::vector<std::string> graphPassNames() {
   const auto note = [&](std::string_view pass, const Graph&) {
     if (std::ranges::find(names, pass) == names.end()) names.emplace_back(pass);
   };
-  optimize(Graph(), {.afterPass = note});
+  optimize(Graph(), {.afterPass = note, .sealWeights = true});
   names.emplace_back("optimize");
   return names;
 }

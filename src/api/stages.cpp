@@ -64,7 +64,8 @@ ImportedModel importWith(const ModelSource& model, const ModelOptions& options) 
                           .customOperators = {options.customOperators.functions, options.customOperators.results},
                           .ports = options.ports,
                           .signature = options.signature,
-                          .cut = parseCut(options.cutInputs, options.cutOutputs)};
+                          .cut = parseCut(options.cutInputs, options.cutOutputs),
+.updatable = options.updatable};
   glow::translate(options, importing);
   const auto fromMemory = [&] { return importModel(SharedBytes(model.contents(), *model.contents()), {}, importing); };
   return model.contents() ? withContext(model.path().string(), fromMemory) : importModel(model.path(), importing);
@@ -92,7 +93,7 @@ Target targetOf(const TargetOptions& options) {
 }
 
 OptimizeOptions optimizeOptionsOf(const CompileOptions& options) {
-  return {.removeDeadChannels = options.removeDeadChannels, .sealWeights = options.updatable};
+  return {.removeDeadChannels = options.removeDeadChannels};
 }
 
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {

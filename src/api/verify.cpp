@@ -140,7 +140,7 @@ std::optional<std::string> firstWrongLayer(const Graph& graph, const Tensors& ev
 
     Tensors operands;
     for (const Value operand : node->operands) {
-      operands.push_back(operand.constant() ? *operand.constant() : compiled.at(operand));
+      operands.push_back(operand.stored() ? *operand.stored() : compiled.at(operand));
     }
     const std::vector<Expectation> expected = expectationsOf(*node, operands, tolerance);
     for (size_t i = 0; i < expected.size(); ++i) {

@@ -49,7 +49,6 @@ void checkBundleOptions(const CompileOptions& all, const Conventions& convention
     if (options.api == BundleApi::Dynamic) usageError("NAME_config knows three regions, so {} needs the static API", flag);
     if (conventions.describeLayout) usageError("{} needs Ingot's own header", flag);
   }
-  if (all.updatable && conventions.describeLayout) usageError("--updatable needs Ingot's own header");
   if (memory.portPointers && memory.sharePorts) usageError("--port-pointers leaves no ports for --share-ports");
   if (memory.portPointers && !options.resetEntry) usageError("--port-pointers only reads inputs, so none can be a state");
   if (options.alignment < 1 || options.alignment > largestAlignment ||
@@ -66,7 +65,7 @@ Bundle makeBundle(std::string name, std::vector<BundleEntry> entries, Target tar
                   Conventions conventions) {
   Bundle bundle{std::move(name), std::move(entries), std::move(target), std::move(options), std::move(conventions)};
   checkSymbols(bundle);
-  if (bundle.options.updatable) bundle.layoutId = layoutIdOf(bundle);
+  if (bundle.options.model.updatable) bundle.layoutId = layoutIdOf(bundle);
   bundle.debugging =
       planDebugging(bundle.name, bundle.entryPoints(), bundle.options.debug.debugInfo, bundle.conventions.instruments);
   return bundle;

@@ -13,7 +13,7 @@ std::vector<std::string> reservedNames(const Bundle& bundle) {
   for (const AddressSpace& space : bundle.regions().shared()) macros.push_back(space.sizeMacro);
   if (!bundle.conventions.describeLayout) macros.insert(macros.end(), {"STACK_SIZE", "INPUTS_SURVIVE"});
   if (bundle.options.threads > 0) macros.emplace_back("THREADS");
-  if (bundle.options.updatable) macros.emplace_back("LAYOUT_ID");
+  if (bundle.options.model.updatable) macros.emplace_back("LAYOUT_ID");
   // A bundle named in upper case has symbols that look like its macros.
   std::vector<std::string> names = bundle.symbols();
   names.push_back(resetSymbol(bundle.name));

@@ -281,7 +281,7 @@ std::vector<std::string> wrapperSymbolsOf(const Bundle& bundle) {
     if (!region.unionType.empty()) names.push_back(region.unionType);
   }
   for (const char* suffix : {"_current_weights", "_use_weights", "_chosen_weights"}) {
-    if (bundle.options.updatable) names.push_back(bundle.name + suffix);
+    if (bundle.options.model.updatable) names.push_back(bundle.name + suffix);
   }
   for (const BundleEntry& entry : bundle.entries) {
     for (const char* suffix : {"_run", "_run_parallel", "_restart", "_started"}) names.push_back(entry.name + suffix);

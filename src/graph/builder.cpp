@@ -66,7 +66,7 @@ Value GraphBuilder::iota(TensorType type, int axis) { return add(op::Iota{std::m
 
 Value GraphBuilder::reshape(Value x, Shape shape) {
   if (shape == x.shape()) return x;
-  if (x.constant()) return constant(x.constant()->reshaped(std::move(shape)));
+  if (x.stored()) return constant(x.stored()->reshaped(std::move(shape)));
   return add(op::Reshape{std::move(shape)}, {x}).result();
 }
 

@@ -19,6 +19,10 @@ class GraphBuilder {
 
   GraphBuilder() = default;
 
+  /// Asks whoever builds for nodes that would be the same for another training of the model.
+  void setUpdatable(bool updatable) { updatable_ = updatable; }
+  bool isUpdatable() const { return parent_ ? parent_->isUpdatable() : updatable_; }
+
   /// Names the model's nodes that the nodes added from here on stand for.
   void setSources(std::vector<std::string> sources) { sources_ = std::move(sources); }
   /// Names a computed value that has no name yet, and so too what it is a reshape or a transpose of.
@@ -116,6 +120,7 @@ class GraphBuilder {
 
   GraphBuilder* parent_ = nullptr;
   Value trip_;  ///< Null unless this is a loop's body.
+  bool updatable_ = false;
   std::vector<std::string> sources_;
   Values captures_;  ///< The enclosing builders' values that have become parameters.
   std::unordered_map<Value, Value> innerOf_;

@@ -16,7 +16,7 @@ Value GraphBuilder::capture(Value value) {
   if (owns(value)) return value;
   ensure(parent_, "a value belongs to another graph");
   if (const auto known = innerOf_.find(value); known != innerOf_.end()) return known->second;
-  if (value.constant()) return innerOf_[value] = constant(*value.constant());
+  if (value.stored()) return innerOf_[value] = constant(*value.stored());
   const Value parameter = add(op::Input{value.type()}, {}).result();
   captures_.push_back(value);
   outerOf_[parameter] = value;
@@ -66,7 +66,7 @@ GraphBuilder::Values GraphBuilder::branch(Value condition, const Branch& thenBra
 }
 
 std::optional<Tensor> GraphBuilder::evaluate(Value value) {
-  if (value.constant()) return *value.constant();
+  if (value.stored()) return *value.stored();
   if (value.type().elements() == 0) return Tensor(value.type(), {});
   if (!owns(value)) {
     ensure(parent_, "a value belongs to another graph");

@@ -20,6 +20,7 @@ struct Expr::Term {
   std::optional<Tensor> table;
   /// A bare number, or a choice between bare numbers: its type is still open.
   bool bare = false;
+  bool invariant = false;
   int depth = 0;
 };
 
@@ -50,6 +51,15 @@ Expr::Expr(Scalar literal) : Expr(make({.op = ScalarOp::Literal, .dtype = litera
 
 Expr Expr::bare(Scalar number) {
   return make({.op = ScalarOp::Literal, .dtype = number.dtype(), .literal = number, .bare = true});
+}
+
+Expr Expr::invariant(Scalar literal) {
+  return make({.op = ScalarOp::Literal, .dtype = literal.dtype(), .literal = literal, .invariant = true});
+}
+
+Expr Expr::sealedLiteral(Tensor value) {
+  ensure(value.seal() && value.elements() == 1, "the tensor is no sealed scalar");
+  return lookup(std::move(value), 0);
 }
 
 Expr Expr::argument(int index, DType dtype) {
@@ -105,6 +115,8 @@ Expr Expr::apply(ScalarOp op, std::vector<Expr> operands) {
 ScalarOp Expr::op() const { return term_->op; }
 DType Expr::dtype() const { return term_->dtype; }
 const std::vector<Expr>& Expr::operands() const { return term_->operands; }
+bool Expr::isInvariant() const { return term_->invariant; }
+bool Expr::isSealedLiteral() const { return op() == ScalarOp::Lookup && table().seal() && table().elements() == 1; }
 
 int Expr::argumentIndex() const {
   ensure(op() == ScalarOp::Argument, "the expression is not an argument");
@@ -136,7 +148,8 @@ Expr lookup(Tensor table, Expr index) {
   index = index.typed(DType::I32);
   if (index.dtype() != DType::I32) invalid("lookup takes an int32 index, not {}", nameOf(index.dtype()));
   if (table.elements() == 0) invalid("lookup's table is empty");
-  if (isLiteral(index)) return table.at(std::clamp<int64_t>(index.literal().integer(), 0, table.elements() - 1));
+  if (isLiteral(index) && !table.seal())
+    return table.at(std::clamp<int64_t>(index.literal().integer(), 0, table.elements() - 1));
   return Expr::make({.op = ScalarOp::Lookup,
                      .dtype = table.dtype(),
                      .operands = {index},

@@ -93,6 +93,10 @@ class Expr {
       : Expr(bare(std::is_integral_v<Number> ? Scalar::ofInteger(DType::I64, static_cast<int64_t>(number))
                                              : Scalar::ofReal(DType::F64, static_cast<double>(number)))) {}
   Expr(Scalar literal);
+  /// A literal that is part of a method, and so the same for every training of a model. Others may stem from scales.
+  static Expr invariant(Scalar literal);
+  /// Stands where a literal did, but is a lookup at 0 in this sealed table of one element.
+  static Expr sealedLiteral(Tensor value);
   static Expr argument(int index, DType dtype);
   /// For the operations from `Select` on. Refuses operands of the wrong number or type, and folds literals.
   static Expr apply(ScalarOp op, std::vector<Expr> operands);
@@ -103,6 +107,8 @@ class Expr {
   int argumentIndex() const;
   Scalar literal() const;
   const Tensor& table() const;
+  bool isInvariant() const;
+  bool isSealedLiteral() const;
 
   /// The same operation on other operands.
   Expr withOperands(std::vector<Expr> operands) const;

@@ -23,8 +23,10 @@ struct Value {
   DType dtype() const { return type().dtype; }
   const Shape& shape() const { return type().shape; }
   int rank() const { return type().rank(); }
-  /// Null unless the node is a `Constant`.
+  /// Null unless the node is a `Constant` whose values are known, and so not sealed.
   const Tensor* constant() const;
+  /// The same, sealed or not: for what only moves or packs the values, whatever they are.
+  const Tensor* stored() const;
 
   explicit operator bool() const { return node != nullptr; }
   bool operator==(const Value&) const = default;
@@ -49,10 +51,12 @@ struct Node {
 
 inline const TensorType& Value::type() const { return node->results[index]; }
 
-inline const Tensor* Value::constant() const {
+inline const Tensor* Value::stored() const {
   const auto* constant = node->as<op::Constant>();
   return constant ? &constant->value : nullptr;
 }
+
+inline const Tensor* Value::constant() const { return stored() && !stored()->seal() ? stored() : nullptr; }
 
 /// real = scale * (stored - zeroPoint). It informs the bundle's user, and has no effect on the computation.
 struct Quantization {

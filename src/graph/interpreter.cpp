@@ -6,6 +6,7 @@
 #include "graph/custom_call.h"
 #include "graph/forest.h"
 #include "graph/reference/reference.h"
+#include "graph/seals.h"
 #include "graph/tensor_buffer.h"
 #include "support/error.h"
 #include "support/folding_budget.h"
@@ -178,6 +179,8 @@ std::optional<Tensors> evaluateIfCheap(const Node& node, std::span<const Tensor>
   std::optional<Tensors> results;
   try {
     results = evaluator.run(node, operands);
+    const std::optional<Seal> seal = sealOfResult(node, operands);
+    for (Tensor& result : *results) result = result.withSeal(seal);
   } catch (const Error& error) {
     if (error.kind() != Error::Kind::Unsupported) throw;
     FoldingBudget::check();
@@ -212,6 +215,7 @@ Tensors Interpreter::run(std::span<const Tensor> inputs) {
   Tensors results = Evaluator().run(graph_, arguments);
   states_.assign(results.begin() + std::ssize(graph_.outputs), results.end());
   results.resize(graph_.outputs.size());
+  for (Tensor& output : results) output = output.withSeal({});
   return results;
 }
 

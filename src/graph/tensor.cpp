@@ -67,7 +67,7 @@ std::vector<double> Tensor::reals() const {
 }
 
 std::optional<Scalar> Tensor::uniformValue() const {
-  if (data_.size() == 0) return std::nullopt;
+  if (data_.size() == 0 || seal_) return std::nullopt;
   const int size = sizeOf(dtype());
   if (std::memcmp(data_.data(), data_.data() + size, data_.size() - size) != 0) return std::nullopt;
   return at(0);
@@ -82,11 +82,18 @@ Tensor Tensor::reshaped(Shape shape) const {
 
 Tensor Tensor::converted(DType dtype) const {
   if (dtype == type_.dtype) return *this;
-  return generate({dtype, shape()}, [&](int64_t position) { return at(position); });
+  const Tensor result = generate({dtype, shape()}, [&](int64_t position) { return at(position); });
+  return seal_ ? result.withSeal(seal_->derived(static_cast<uint64_t>(dtype))) : result;
+}
+
+Tensor Tensor::withSeal(std::optional<Seal> seal) const {
+  Tensor result = *this;
+  result.seal_ = seal;
+  return result;
 }
 
 bool Tensor::operator==(const Tensor& other) const {
-  if (type_ != other.type_) return false;
+  if (type_ != other.type_ || seal_ != other.seal_) return false;
   return data_.size() == 0 || data_.data() == other.data_.data() ||
          std::memcmp(data_.data(), other.data_.data(), data_.size()) == 0;
 }

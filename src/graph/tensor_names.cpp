@@ -50,7 +50,7 @@ SharedName modelNameOf(const Graph& graph, Value value) {
 
 void GraphBuilder::giveName(Value value, SharedName name) {
   if (value && parent_ && !owns(value)) return parent_->giveName(value, std::move(name));
-  while (name && value && !modelNameOf(graph_, value) && !value.constant() && !value.node->as<op::Input>()) {
+  while (name && value && !modelNameOf(graph_, value) && !value.stored() && !value.node->as<op::Input>()) {
     const Node& node = *value.node;
     graph_.names.resize(graph_.nodes.size());
     graph_.names[node.id].resize(node.results.size());

@@ -42,6 +42,7 @@ ValueRange ofCast(const Expr& part, ValueRange x) {
 }
 
 ValueRange ofLookup(const Tensor& table, ValueRange index) {
+  if (table.seal()) return ValueRange::all(table.dtype());
   const auto clamped = [&](double i) { return std::clamp<int64_t>(static_cast<int64_t>(i), 0, table.elements() - 1); };
   const int64_t first = clamped(index.low);
   const int64_t last = clamped(index.high);

@@ -60,6 +60,7 @@ struct ImportOptions {
   /// The quantiser follows, so float layers must read floats.
   bool willBeQuantized = false;
   Cut cut;
+  bool updatable = false;            ///< As `GraphBuilder::setUpdatable`.
 };
 
 struct ImportedModel {

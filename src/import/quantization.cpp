@@ -36,6 +36,19 @@ Expr rescaleAnyWidth(const Expr& x, const Expr& multiplier, const Expr& shift) {
   return select(amount < 0, shiftRightRounded(product + (product >> 63), -amount), product);
 }
 
+Expr limitOf(DType dtype, int64_t stored, double real, Scalar ofType) {
+  const Scalar limit = Scalar::ofInteger(dtype, stored);
+  return std::isinf(real) && stored == ofType.integer() ? Expr::invariant(limit) : Expr(limit);
+}
+
+Expr lowOf(const QuantizedRange& range, DType dtype) {
+  return limitOf(dtype, range.low, range.realLow, Scalar::lowest(range.dtype));
+}
+
+Expr narrowFrom(const Expr& x, const Expr& low, const QuantizedRange& range) {
+  return cast(range.dtype, clamp(x, low, limitOf(x.dtype(), range.high, range.realHigh, Scalar::highest(range.dtype))));
+}
+
 /// A column of `scales` as a constant.
 Value scaleParts(GraphBuilder& builder, const std::vector<FixedPointScale>& scales, int32_t FixedPointScale::* part) {
   const auto at = [&](int64_t i) { return Scalar::ofInteger(DType::I32, scales[i].*part); };
@@ -83,8 +96,13 @@ QuantizedRange fullRange(DType dtype, int64_t zeroPoint) {
   return {dtype, zeroPoint, Scalar::lowest(dtype).integer(), Scalar::highest(dtype).integer()};
 }
 
+Expr narrowTo(const Expr& x, const QuantizedRange& range) { return narrowFrom(x, lowOf(range, x.dtype()), range); }
+
 Expr saturate(Expr x, const QuantizedRange& range) {
-  return cast(range.dtype, clamp(std::move(x) + range.zeroPoint, range.low, range.high));
+  const Expr zero = Scalar::ofInteger(x.dtype(), range.zeroPoint);
+  const bool rectifies = range.realLow == 0 && range.low == range.zeroPoint;
+  const Expr low = rectifies ? zero : lowOf(range, x.dtype());
+  return narrowFrom(std::move(x) + zero, low, range);
 }
 
 Value requantize(GraphBuilder& builder, const IntegerSums& sums, Value bias, std::span<const double> scales,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 
 #include "graph/builder.h"
@@ -34,12 +35,17 @@ struct QuantizedRange {
   int64_t zeroPoint = 0;
   int64_t low = 0;
   int64_t high = 0;
+  /// The limits of the activation that `low` and `high` stand for.
+  double realLow = -std::numeric_limits<double>::infinity();
+  double realHigh = std::numeric_limits<double>::infinity();
 };
 
 /// With all the values of an integer type of at most 32 bits.
 QuantizedRange fullRange(DType dtype, int64_t zeroPoint);
 
-/// cast(clamp(x + zeroPoint, low, high))
+/// cast(clamp(x, low, high)), where a limit that is only the type's is invariant.
+Expr narrowTo(const Expr& x, const QuantizedRange& range);
+/// The same of x + zeroPoint. Under a ReLU, the zero point and `low` are one literal.
 Expr saturate(Expr x, const QuantizedRange& range);
 
 struct IntegerSums {

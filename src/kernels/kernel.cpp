@@ -50,7 +50,7 @@ const TensorType& typeOf(const Source& source) {
 
 const Tensor* constantOf(const Source& source) {
   const auto* value = std::get_if<Value>(&source);
-  return value ? value->constant() : &std::get<Tensor>(source);
+  return value ? value->stored() : &std::get<Tensor>(source);
 }
 
 Kernel::Kernel(const Node& node, const KernelOptions& options)

@@ -64,7 +64,7 @@ struct KernelArguments {
 using Source = std::variant<Value, Tensor>;
 
 const TensorType& typeOf(const Source& source);
-/// Null for a value that is computed at run time.
+/// Null for a value that is computed at run time. It may be sealed.
 const Tensor* constantOf(const Source& source);
 
 struct KernelInput {

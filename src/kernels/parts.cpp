@@ -24,7 +24,7 @@ Tensor partOf(const Tensor& tensor, int axis, Range range) {
   for (int64_t at = range.begin * stride; at < tensor.type().bytes(); at += extent * stride) {
     bytes.insert(bytes.end(), tensor.data().data() + at, tensor.data().data() + at + range.size() * stride);
   }
-  return {type, SharedBytes(std::move(bytes))};
+  return Tensor(type, SharedBytes(std::move(bytes))).withSeal(tensor.seal());
 }
 
 /// A kernel with the nodes that it was made for.
@@ -44,7 +44,7 @@ std::optional<KernelPart> partAlong(const Node& node, const Kernel& kernel, int 
     const bool staysWhole = i == shared;
     const TensorType type = staysWhole ? x.type() : partOf(x.type(), axis, range);
     Node& operand = narrowed->operands.emplace_back(Node{.id = i, .op = op::Input{type}, .results = {type}});
-    if (const Tensor* constant = x.constant()) {
+    if (const Tensor* constant = x.stored()) {
       operand.op = op::Constant{staysWhole ? *constant : partOf(*constant, axis, range)};
     }
     narrowed->node.operands.push_back(operand.result());
@@ -75,7 +75,7 @@ std::optional<KernelPart> partOfPositions(const Node& product, const Kernel& ker
   const int axis = product.results[0].rank() - 2;
   for (int i = 0; i < std::ssize(product.operands); ++i) {
     const Value x = product.operands[i];
-    if (i == filter ? !x.constant() : x.constant() && x.shape()[axis] > 1) return std::nullopt;
+    if (i == filter ? !x.stored() : x.stored() && x.shape()[axis] > 1) return std::nullopt;
   }
   return partAlong(product, kernel, axis, {0, count}, filter, options);
 }

@@ -27,7 +27,7 @@ void appendOutline(const Graph& graph, std::vector<int>& outline) {
 
 }  // namespace
 
-Graph runEverywhere(Pass pass, const Graph& graph) {
+Graph runEverywhere(const std::function<Graph(const Graph&)>& pass, const Graph& graph) {
   if (std::ranges::none_of(graph.nodes, [](const auto& node) { return hasBody(*node); })) return pass(graph);
   return pass(rewrite(graph, [&](Rewriter& rewriter, const Node& node) -> Replacement {
     if (!hasBody(node)) return {};

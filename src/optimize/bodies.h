@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "graph/graph.h"
@@ -9,7 +10,7 @@ namespace ingot::passes {
 using Pass = Graph (*)(const Graph&);
 
 /// Runs the pass on every body, innermost first, and then on the graph itself.
-Graph runEverywhere(Pass pass, const Graph& graph);
+Graph runEverywhere(const std::function<Graph(const Graph&)>& pass, const Graph& graph);
 
 /// Whether a pass has given back the very nodes that it was given.
 bool isUnchanged(const Graph& before, const Graph& after);

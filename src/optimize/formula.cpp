@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/interpreter.h"
 #include "graph/walks.h"
 #include "target/cost_model.h"
 
@@ -69,6 +70,7 @@ const Product& productOf(const Node& node) {
 Value addMap(GraphBuilder& builder, const Formula& body, const Shape& shape) {
   const Formula used = compacted(body, {});
   if (used.expr.op() == ScalarOp::Literal) return builder.broadcast(builder.constant(used.expr.literal()), shape);
+  if (used.arguments.empty()) return builder.broadcast(builder.constant(evaluate(used.expr, {})), shape);
   return builder.broadcast(builder.mapAll(used.arguments, [&](auto) { return used.expr; }), shape);
 }
 
@@ -103,11 +105,13 @@ Expr replacePart(const Expr& root, const Expr& part, const Expr& replacement) {
 }
 
 int countOperations(const Expr& expr) {
-  return static_cast<int>(
-      std::ranges::count_if(partsOf(expr), [](const Expr& part) { return !part.operands().empty(); }));
+  return static_cast<int>(std::ranges::count_if(
+      partsOf(expr), [](const Expr& part) { return !part.operands().empty() && !part.isSealedLiteral(); }));
 }
 
-int costOf(const Expr& part) { return static_cast<int>(cyclesOfOperation(part, typicalCore())); }
+int costOf(const Expr& part) {
+  return part.isSealedLiteral() ? 0 : static_cast<int>(cyclesOfOperation(part, typicalCore()));
+}
 
 int totalCostOf(const Expr& expr) {
   int cost = 0;

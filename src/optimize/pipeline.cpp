@@ -34,6 +34,7 @@
 #include "optimize/passes/swap_factors.h"
 #include "optimize/passes/tabulate.h"
 #include "optimize/passes/trim_loops.h"
+#include "optimize/sealing/seal_weights.h"
 #include "support/error.h"
 #include "support/folding_budget.h"
 
@@ -47,6 +48,7 @@ class Pipeline {
   Pipeline(Graph graph, const OptimizeOptions& options) : graph_(std::move(graph)), options_(options) {}
 
   Graph runAll() && {
+    if (options_.sealWeights) runOnce("seal-weights", sealWeights);
     cleanUp();
 
     // Shapes and layouts, while every node is still simple.
@@ -88,6 +90,7 @@ class Pipeline {
     run("fit-sums", fitSums);
     run("replace-division", replaceDivision);
     cleanUp();
+    if (options_.sealWeights) runOnce("seal-padding", sealPadding);
     return std::move(graph_);
   }
 
@@ -111,6 +114,13 @@ class Pipeline {
 
   void run(std::string_view name, Pass pass) {
     if (std::ranges::count(idle_, pass) == 0) withContext(name, [&] { apply(pass); });
+    if (options_.afterPass) options_.afterPass(name, graph_);
+  }
+
+  /// For a pass that sees to the bodies itself.
+  void runOnce(std::string_view name, Pass pass) {
+    graph_ = pass(graph_);
+    verify(graph_);
     if (options_.afterPass) options_.afterPass(name, graph_);
   }
 

@@ -11,6 +11,8 @@ struct OptimizeOptions {
   bool removeDeadChannels = true;
   /// Sees the graph after each pass.
   std::function<void(std::string_view pass, const Graph&)> afterPass;
+  /// The result then has the same nodes for any training of the model, and differs only within sealed tensors.
+  bool sealWeights = false;
 };
 
 /// Runs every pass, and verifies the graph after each. Inputs, outputs and state keep their names, order and types.

@@ -121,7 +121,7 @@ void Rewriter::absorb(const Node& producer) {
 }
 
 Value Rewriter::folded(Value value) {
-  const std::optional<Tensor> contents = value.constant() ? std::nullopt : evaluate(value);
+  const std::optional<Tensor> contents = value.stored() ? std::nullopt : evaluate(value);
   return contents ? constant(*contents) : value;
 }
 

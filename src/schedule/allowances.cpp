@@ -10,7 +10,7 @@ namespace ingot {
 namespace {
 
 /// Inputs and constants lie elsewhere.
-int64_t activationBytes(Value x) { return x.constant() || x.node->as<op::Input>() ? 0 : x.type().bytes(); }
+int64_t activationBytes(Value x) { return x.stored() || x.node->as<op::Input>() ? 0 : x.type().bytes(); }
 
 void shareRam(std::span<const Node* const> order, Allowances& allowances) {
   std::unordered_map<Value, const Node*> lastUser;

@@ -185,7 +185,7 @@ void BlockLowering::lowerAssembly(const Node& node) {
 
 const View& BlockLowering::viewOf(Value value) {
   if (const auto found = views_.find(value); found != views_.end()) return found->second;
-  const Tensor* constant = value.constant();
+  const Tensor* constant = value.stored();
   ensure(constant != nullptr || value.type().elements() == 0, "a value is used before it is computed");
   const Tensor contents = constant ? *constant : Tensor(value.type(), {});
   return views_[value] = builder_.constant(contents, sizeOf(value.dtype()));

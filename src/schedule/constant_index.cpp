@@ -14,7 +14,7 @@ size_t ConstantIndex::Hash::operator()(const Tensor& contents) const {
 
 /// Byte order is changed by element, so equal bytes are not enough.
 bool ConstantIndex::Equal::operator()(const Tensor& a, const Tensor& b) const {
-  return sizeOf(a.dtype()) == sizeOf(b.dtype()) && a.data().text() == b.data().text();
+  return sizeOf(a.dtype()) == sizeOf(b.dtype()) && a.seal() == b.seal() && a.data().text() == b.data().text();
 }
 
 }  // namespace ingot

@@ -50,7 +50,7 @@ class UseFinder {
   int storageOf(Value value) {
     value = viewed(value);
     const auto [entry, isNew] = storages_.emplace(value, uses_.storages.size());
-    if (isNew) uses_.storages.push_back({value.constant() ? 0 : value.type().bytes(), 0, !computes(*value.node)});
+    if (isNew) uses_.storages.push_back({value.stored() ? 0 : value.type().bytes(), 0, !computes(*value.node)});
     return entry->second;
   }
 

@@ -132,6 +132,8 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
                         [=](const std::string& path) { options().then.push_back({path}); });
   command.addRepeatable("--feed", "IN=OUT", "Say which output an input of that model takes",
                         [=](const std::string& text) { addFeed(options(), text); });
+  command.add(Flag::Kind::Switch, "--updatable", "", "Give an object that also suits the weights of other trainings",
+              [=](const std::string&) { options().updatable = true; });
   const auto addPortSwitch = [&](const char* name, const char* description, bool PortOptions::* field) {
     command.add(Flag::Kind::Switch, name, "", description, [=](const std::string&) { options().ports.*field = true; });
   };

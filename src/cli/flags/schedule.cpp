@@ -23,7 +23,6 @@ void addScheduleFlags(Command& command, CompileOptions& options) {
                     false);
   command.addSwitch("--no-memory-reuse", "Give every intermediate result its own memory", options.reuseMemory, false);
   addMemoryFlags(command, options.memory);
-  command.addSwitch("--updatable", "Give an object that also suits the weights of other trainings", options.updatable);
 }
 
 }  // namespace ingot::cli

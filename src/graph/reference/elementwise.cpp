@@ -4,6 +4,7 @@
 
 #include "graph/interpreter.h"
 #include "graph/reference/walk.h"
+#include "graph/seals.h"
 #include "graph/tensor_buffer.h"
 #include "support/error.h"
 
@@ -86,7 +87,7 @@ Tensor evaluate(const Expr& expr, std::span<const Tensor> arguments) {
   for (int64_t position = 0, count = elementCount(shape); position < count; ++position) {
     machine.nextElement().store(result.address(position));
   }
-  return std::move(result).finish();
+  return std::move(result).finish().withSeal(sealOfResult(expr, arguments));
 }
 
 }  // namespace ingot

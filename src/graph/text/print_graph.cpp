@@ -90,7 +90,7 @@ class GraphPrinter {
   void printNode(const Node& node) {
     std::vector<std::string> results;
     for (Value result : node.allResults()) {
-      results.push_back(nameOf(result) + (result.constant() ? "" : ": " + toString(result.type())));
+      results.push_back(nameOf(result) + (result.stored() ? "" : ": " + toString(result.type())));
     }
     startLine();
     if (!results.empty()) text_ += join(results) + " = ";

@@ -4,6 +4,7 @@
 
 #include "import/fixed_point/integer_ranges.h"
 #include "import/fixed_point/translation.h"
+#include "import/fixed_point/linear_form.h"
 
 namespace ingot {
 namespace {
@@ -46,6 +47,15 @@ Value quantizeInIntegers(GraphBuilder& builder, Value steps, const QuantizedRang
   if (steps.type().elements() == 0 || (zeroPoints && !zeros)) return {};
   const Reals zero = (zeros ? Reals(*zeros) : 0) + static_cast<double>(range.zeroPoint);
   const std::optional<Trace> trace = traceToIntegers(builder, steps);
+  if (trace && builder.isUpdatable()) {
+    if (zeros && zeros->elements() != 1) return {};
+    QuantizedRange shifted = range;
+    shifted.zeroPoint += zeros ? zeros->at(0).integer() : 0;
+    builder.setSources(trace->sources);
+    const Value result = quantizeLinearForm(builder, *trace, shifted);
+    builder.setSources(steps.node->sources);
+    return result ? builder.broadcast(result, steps.shape()) : result;
+  }
   if (!trace || (isFunctionOfOneByte(*trace) && zero.isUniform())) return {};
   std::vector<ValueRange> ranges;
   for (const Value leaf : trace->leaves) ranges.push_back(rangeOfIntegers(builder, leaf));

@@ -16,7 +16,7 @@ namespace ingot {
 ///
 /// Before the rounding, the value is less than `mostError` steps from what exact arithmetic gives, and for an 8-bit
 /// result nearly always within 1/16 of a step. Null if no such formula is found, and for a function of one 8-bit value,
-/// which `tabulate` makes exact.
+/// which `tabulate` makes exact. The search goes by the values, so an updatable model gets only linear_form.h.
 Value quantizeInIntegers(GraphBuilder& builder, Value steps, const QuantizedRange& range, Value zeroPoints = {},
                          double mostError = 1);
 

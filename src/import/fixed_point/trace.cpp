@@ -54,8 +54,8 @@ class Tracer {
   std::optional<Expr> traceOnce(Value x, Moves moves) {
     const Node& node = *x.node;
     if (const std::optional<Tensor> contents = builder_.evaluate(x)) {
-      if (const std::optional<Scalar> uniform = contents->uniformValue()) return *uniform;
-      return leaf(x, moves);
+      const std::optional<Scalar> uniform = contents->uniformValue();
+      return uniform && !builder_.isUpdatable() ? *uniform : leaf(x, moves);
     }
     if (!isFloat(x.dtype())) return leaf(x, moves);
     if (onlyMoves(node)) {

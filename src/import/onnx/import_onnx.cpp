@@ -55,6 +55,7 @@ class ModelImporter {
 
   ImportedModel run(ImportOptions options) && {
     dialect_ = options.dialect;
+    builder_.setUpdatable(options.updatable);
     if (dialect_) dialect_->prepare(graph_, options, context_.notes);
     scope_.defineInitializers(graph_);
     const std::vector<const PortProto*> ports = inputPorts(options);

@@ -40,7 +40,7 @@ Value quantizeReal(GraphBuilder& builder, Value real, Value scale, Value zero, c
       [&](Expr x, Expr divisor, Expr offset) {
         const DType working = workingType(divisor.dtype());
         const Expr steps = roundEven(cast(working, cast(divisor.dtype(), x) / divisor));
-        return cast(range.dtype, clamp(steps + cast(working, offset), range.low, range.high));
+        return narrowTo(steps + cast(working, offset), range);
       },
       real, scale, zero);
 }

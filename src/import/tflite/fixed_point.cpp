@@ -10,7 +10,7 @@ namespace {
 
 constexpr int32_t almostOne = std::numeric_limits<int32_t>::max();
 
-Expr integer(int64_t value) { return Scalar::ofInteger(DType::I32, value); }
+Expr integer(int64_t value) { return Expr::invariant(Scalar::ofInteger(DType::I32, value)); }
 
 Expr fixed(double value, int integerBits = 0) { return integer(std::llround(std::ldexp(value, 31 - integerBits))); }
 

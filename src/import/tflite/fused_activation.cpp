@@ -27,6 +27,8 @@ QuantizedRange rangeBetween(const Encoding& output, float low, float high) {
   };
   range.low = stored(low);
   range.high = stored(high);
+  range.realLow = low;
+  range.realHigh = high;
   return range;
 }
 

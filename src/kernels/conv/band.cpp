@@ -93,14 +93,16 @@ void Band::widenWords(Val to, Val from, int64_t count, int alignment, Goal goal)
     store(at[0] + i, (emitCast(load(at[1] + i), DType::I16) + input_.offset) << input_.shift);
 }
 
-void Band::fillPixels(Val to, int64_t pixels, Goal goal) const {
+void Band::fillPixels(Val to, int64_t pixels, Val zero, Goal goal) const {
   if (pixels * problem_.channels == 0) return;
-  const Val zero =
-      constant(*to.builder, Scalar::ofInteger(input_.dtype, (problem_.inputZero + input_.offset) << input_.shift));
-  emitFill(to, zero, {{pixels * problem_.channels, {1}}}, goal);
+  const Val stored = (zero + input_.offset) << input_.shift;
+  const std::optional<int64_t> known = to.builder->knownInteger(stored);
+  emitFill(to, known ? constant(*to.builder, Scalar::ofInteger(input_.dtype, *known)) : emitCast(stored, input_.dtype),
+           {{pixels * problem_.channels, {1}}}, goal);
 }
 
-Operand Band::stage(const Operand& image, Val firstOutputRow, int64_t outputRows, Val scratch, Goal goal) const {
+Operand Band::stage(const Operand& image, Val firstOutputRow, int64_t outputRows, Val scratch, Val zero,
+                    Goal goal) const {
   const Operand band{layout(outputRows), reinterpret(scratch, input_.dtype), /*alignment=*/4};
   const int64_t rows = band.layout.type.shape[0];
   const int64_t columns = band.layout.type.shape[1];
@@ -117,12 +119,12 @@ Operand Band::stage(const Operand& image, Val firstOutputRow, int64_t outputRows
     const Val to = band.at({row});
     const Val source = top + row;
     const auto copyRow = [&] {
-      fillPixels(to, left, goal);
+      fillPixels(to, left, zero, goal);
       copyPixels(to + left * problem_.channels, image, source, inside, image.layout.strides[1], goal);
-      fillPixels(to + (left + inside) * problem_.channels, columns - left - inside, goal);
+      fillPixels(to + (left + inside) * problem_.channels, columns - left - inside, zero, goal);
     };
     if (vertical.before == 0 && vertical.after == 0) return copyRow();
-    when((source >= 0) & (source < problem_.height), copyRow, [&] { fillPixels(to, columns, goal); });
+    when((source >= 0) & (source < problem_.height), copyRow, [&] { fillPixels(to, columns, zero, goal); });
   });
   return band;
 }

@@ -32,8 +32,9 @@ class Band {
   Layout layout(int64_t outputRows) const;
   int64_t bytes(int64_t outputRows) const { return layout(outputRows).type.bytes(); }
   double cycles(int64_t outputRows, const Target& target) const;
-  /// Gives the band as an image, whose first pixel is the first tap of the first output pixel.
-  Operand stage(const Operand& image, Val firstOutputRow, int64_t outputRows, Val scratch, Goal goal) const;
+  /// Gives the band as an image, whose first pixel is the first tap of the first output pixel. `zero` is the
+  /// kernel's `inputZero`.
+  Operand stage(const Operand& image, Val firstOutputRow, int64_t outputRows, Val scratch, Val zero, Goal goal) const;
 
  private:
   bool isPlainCopy() const { return input_.dtype == problem_.input && input_.offset == 0; }
@@ -41,7 +42,7 @@ class Band {
   bool widensWords(const Target& target) const;
   void copyPixels(Val to, const Operand& image, Val row, int64_t pixels, int64_t pixelStride, Goal goal) const;
   void widenWords(Val to, Val from, int64_t count, int alignment, Goal goal) const;
-  void fillPixels(Val to, int64_t pixels, Goal goal) const;
+  void fillPixels(Val to, int64_t pixels, Val zero, Goal goal) const;
 
   const ProductProblem& problem_;
   TileInput input_;

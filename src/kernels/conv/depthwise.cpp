@@ -148,7 +148,7 @@ class DepthwiseKernel : public ProductKernel {
 
   /// The input's zero point is in the bias, which so depends on the window's rows that are skipped.
   bool biasVariesByRow() const {
-    return problem().foldsInputZero() && problem().inputZero != 0 && innerRows_.size() < problem().outputHeight;
+    return problem().foldsInputZero() && problem().hasInputZero() && innerRows_.size() < problem().outputHeight;
   }
 
   /// The first row of each bias: the top border's rows, the interior, the bottom border's rows.
@@ -257,7 +257,7 @@ class DepthwiseKernel : public ProductKernel {
   Vals sumEachRow(const Row& row, const Span& span, Val firstChannel, Val weights, Vals totals) const {
     CodeBuilder& code = *weights.builder;
     const auto addRow = [&](int64_t tap) {
-      return slide(span, originOf(row, span, firstChannel, indexConstant(code, tap)), row.image.layout.strides[1],
+      return slide(row, span, originOf(row, span, firstChannel, indexConstant(code, tap)), row.image.layout.strides[1],
                    weights + tap * horizontal_.size * totals[0].lanes(), totals);
     };
     const auto isAlwaysInside = [&](int64_t tap) {
@@ -286,7 +286,7 @@ class DepthwiseKernel : public ProductKernel {
     if (!wraps) totals.push_back(originOf(row, span, firstChannel, row.firstTap));
     totals = weights.builder->loop(row.firstTap, row.endTap, 1, totals, [&](Val tap, const Vals& before) {
       const Val inputs = wraps ? originOf(row, span, firstChannel, tap) : before.back();
-      Vals after = slide(span, inputs, pixelStride, before[span.count], {before.begin(), before.begin() + span.count});
+      Vals after = slide(row, span, inputs, pixelStride, before[span.count], {before.begin(), before.begin() + span.count});
       after.push_back(pinned(before[span.count] + rowWeights));
       if (!wraps) after.push_back(pinned(inputs + vertical_.dilation * row.image.layout.strides[0]));
       return after;
@@ -300,9 +300,12 @@ class DepthwiseKernel : public ProductKernel {
     const Layout& image = row.image.layout;
     const auto sumFrom = [&](Val tap, const Vals& before) {
       // The rows of a ring are taken one at a time.
-      const WindowRows rows{originOf(row, span, channel, tap), weights + tap * horizontal_.size,
-                            image.ring ? like(tap, 1) : row.endTap - tap, image.strides[1],
-                            vertical_.dilation * image.strides[0]};
+      const WindowRows rows{originOf(row, span, channel, tap),
+                            weights + tap * horizontal_.size,
+                            image.ring ? like(tap, 1) : row.endTap - tap,
+                            image.strides[1],
+                            vertical_.dilation * image.strides[0],
+                            inputZero(code, row.arguments)};
       return sumArmv6mWindows(problem(), inputsUnder(span), rows, before);
     };
     if (image.ring) return code.loop(row.firstTap, row.endTap, 1, totals, sumFrom);
@@ -317,7 +320,7 @@ class DepthwiseKernel : public ProductKernel {
   }
 
   /// Whether padding is multiplied as the zero point, which the bias takes off again.
-  bool keepsZero() const { return problem().foldsInputZero() && problem().inputZero != 0; }
+  bool keepsZero() const { return problem().foldsInputZero() && problem().hasInputZero(); }
 
   std::vector<WindowInput> inputsUnder(const Span& span) const {
     std::map<int64_t, std::vector<std::pair<int, int64_t>>> usesByInput;
@@ -337,11 +340,11 @@ class DepthwiseKernel : public ProductKernel {
   }
 
   /// Adds one row of the window to the span's sums. Each input is loaded once, and used for all that it touches.
-  Vals slide(const Span& span, Val origin, int64_t pixelStride, Val weights, Vals sums) const {
+  Vals slide(const Row& row, const Span& span, Val origin, int64_t pixelStride, Val weights, Vals sums) const {
     const int lanes = sums[0].lanes();
     Vals factors(horizontal_.size);
     for (const auto& [offset, isPadding, uses] : inputsUnder(span)) {
-      Val x = isPadding ? constant(*origin.builder, Scalar::ofInteger(arithmetic_, problem().inputZero), lanes)
+      Val x = isPadding ? splat(convert(inputZero(*origin.builder, row.arguments), arithmetic_), lanes)
                         : loadInputs(origin + offset * pixelStride, lanes);
       if (!keepsZero() && problem().inputZero != 0) x = x - problem().inputZero;
       for (const auto& [pixel, tap] : uses) {

@@ -25,14 +25,14 @@ bool isWidenedSum(const Expr& x) {
 std::optional<Tensor> perChannel(const Source& operand, int64_t channels) {
   const Tensor* constant = constantOf(operand);
   if (!constant || constant->elements() != constant->shape().back()) return std::nullopt;
-  return constant->elements() == 1 ? Tensor::filled({channels}, constant->at(0)) : constant->reshaped({channels});
+  return constant->elements() == 1 ? Tensor::filled({channels}, constant->at(0)).withSeal(constant->seal())
+                                   : constant->reshaped({channels});
 }
 
 Tensor narrowest(const Tensor& values) {
   if (values.dtype() != DType::I32) return values;
-  const auto [low, high] = std::ranges::minmax(values.integers());
   for (const DType dtype : {DType::I8, DType::I16}) {
-    if (!Interval{low, high}.within(*boundsOf(dtype))) continue;
+    if (!boundsOf(values)->within(*boundsOf(dtype))) continue;
     return Tensor::generate({dtype, values.shape()}, [&](int64_t i) { return values.at(i).to(dtype); });
   }
   return values;
@@ -68,7 +68,7 @@ std::optional<Tensor> takeMasks(Tensor& bias) {
 std::optional<Interval> biasedBounds(const ProductProblem& problem, const Tensor& bias) {
   if (!problem.sumBounds) return std::nullopt;
   const std::vector<Interval> channels = problem.channelBounds();
-  if (channels.empty()) return boundsOf(problem.accumulator);
+  if (channels.empty() || bias.seal()) return boundsOf(problem.accumulator);
   Interval sum{INT64_MAX, INT64_MIN};
   for (size_t i = 0; i < channels.size(); ++i) {
     sum = {std::min(sum.low, channels[i].low + bias.at(i).integer()),
@@ -118,7 +118,8 @@ Formula ProductEpilogue::takeBias(const Node& node, const ProductProblem& proble
   const Expr& addend = addition->operands()[isSum(addition->operands()[0]) ? 1 : 0];
   if (addend.op() != ScalarOp::Argument) return formula;
   std::optional<Tensor> bias = perChannel(formula.operands[addend.argumentIndex() - 1], problem.outputChannels);
-  if (!bias) return formula;
+  // A sealed float may be a mask.
+  if (!bias || (bias->seal() && isFloat(bias->dtype()))) return formula;
   const std::optional<Tensor> late = takeMasks(*bias);
   bias_ = std::move(*bias);
   if (late) {

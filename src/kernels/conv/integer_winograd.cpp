@@ -112,7 +112,7 @@ class IntegerWinogradKernel : public ProductKernel {
       squares.products = reinterpret(arguments.scratch + (bandBytes() + factorBytes()), DType::I32);
       const Val end = quotient(arguments.firstRow + (arguments.rowCount + 1), 2);
       code.loop(quotient(arguments.firstRow, 2), end, 1, {}, [&](Val row, const Vals&) {
-        const Operand band = band_.stage(image, row, 1, arguments.scratch, goal());
+        const Operand band = band_.stage(image, row, 1, arguments.scratch, inputZero(code, arguments), goal());
         repeat(code, ceilDiv(squares_.outputWidth, tileSquares()), [&](Val tile) {
           // A last tile that is not full multiplies what the one before left, rather than being more code.
           squares.row = row;

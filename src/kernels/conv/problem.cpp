@@ -29,9 +29,10 @@ ProductProblem::ProductProblem(const Node& node, bool standUp)
     width = node.operands[0].shape()[*columnAxis];
     outputWidth = result[*columnAxis];
   }
-  const Tensor* constant = node.operands[1].constant();
+  const Tensor* constant = node.operands[1].stored();
   if (constant && constant->elements() == patch().depth() * outputChannels) {
     weights = constant->reshaped({patch().depth(), outputChannels});
+    isSealed = weights->seal().has_value();
     if (isInteger(filter)) weightBounds_ = boundsOf(*weights);
   }
   boundSums();
@@ -57,12 +58,15 @@ void ProductProblem::boundSums() {
   sumBounds = boundsOf(accumulator);
   if (!isInteger(filter) || !isInteger(input) || sizeOf(input) > 2 || sizeOf(filter) > 2) return;
 
-  const int64_t ofAnyWeights = patch().depth() * (boundsOf(filter)->magnitude() + std::abs(filterZero));
-  if (!weights && ofAnyWeights > INT32_MAX) return;
-  std::vector<int64_t> magnitudes(outputChannels, weights ? 0 : ofAnyWeights);
-  const std::vector<int64_t> values = weights ? weights->integers() : std::vector<int64_t>();
+  const bool isKnown = weights && !isSealed;
+  const Interval anyWeight = weightBounds_.value_or(*boundsOf(filter));
+  const int64_t ofAnyWeights = patch().depth() * (anyWeight.magnitude() + std::abs(filterZero));
+  if (!isKnown && ofAnyWeights > INT32_MAX) return;
+  std::vector<int64_t> magnitudes(outputChannels, isKnown ? 0 : ofAnyWeights);
+  const std::vector<int64_t> values = isKnown ? weights->integers() : std::vector<int64_t>();
   for (size_t i = 0; i < values.size(); ++i) magnitudes[i % outputChannels] += std::abs(values[i] - filterZero);
-  const int64_t largest = std::ranges::max(magnitudes) * (boundsOf(input)->magnitude() + std::abs(inputZero));
+  const int64_t zero = isSealed && hasInputZero() ? boundsOf(input)->magnitude() : std::abs(inputZero);
+  const int64_t largest = std::ranges::max(magnitudes) * (boundsOf(input)->magnitude() + zero);
   if (largest > INT32_MAX || !isSignedInteger(accumulator) || sizeOf(accumulator) < 4) return;
   accumulator = DType::I32;
   sumBounds = {-largest, largest};
@@ -107,7 +111,7 @@ std::vector<int64_t> ProductProblem::zeroPointTerms(int64_t zero, int64_t first,
 
 std::vector<Interval> ProductProblem::channelBounds() const {
   if (!sumBounds || sumBounds->low == boundsOf(accumulator)->low) return {};
-  if (!weights || packsFilter) return std::vector(outputChannels, *sumBounds);
+  if (!weights || packsFilter || isSealed) return std::vector(outputChannels, *sumBounds);
   const Interval x{boundsOf(input)->low - inputZero, boundsOf(input)->high - inputZero};
   std::vector<Interval> sums(outputChannels, {0, 0});
   const std::vector<int64_t> values = weights->integers();

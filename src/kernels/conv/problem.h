@@ -62,6 +62,8 @@ struct ProductProblem {
   bool sparseFilter = false;
   /// [depth, outputChannels], if the filter is one constant for all images.
   std::optional<Tensor> weights;
+  /// The weights are sealed, and with them the input's zero point: they are for packing, and not to choose by.
+  bool isSealed = false;
   /// Of any partial sum, with or without the input's zero point.
   std::optional<Interval> sumBounds;
   Finishing finishing;
@@ -84,6 +86,8 @@ struct ProductProblem {
   int64_t groupWeightBytes() const { return patch().depth() * groupOutputChannels() * sizeOf(filter); }
   /// Whether a window reaches into the padding.
   bool isPadded() const;
+  /// Whether the input's zero point is, or in another training may be, other than 0.
+  bool hasInputZero() const { return inputZero != 0 || (isSealed && isInteger(input) && sizeOf(input) == 1); }
   /// Whether the input's zero point, times the sum of the weights, can go into the bias.
   bool foldsInputZero() const { return weights && isInteger(accumulator); }
   /// Of constant integer weights, less their zero point.

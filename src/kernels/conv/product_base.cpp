@@ -16,6 +16,15 @@ ProductKernel::ProductKernel(const Node& node, ProductProblem problem, LayoutNee
   for (size_t i = 0; i < inputs().size(); ++i) {
     variesByRow_.push_back(epilogue_->isOperand(i) && typeOf(inputs()[i].source).shape[problem_.rowAxis] > 1);
   }
+  if (problem_.isSealed && problem_.hasInputZero() && problem_.isPadded()) {
+    const Tensor zero = Tensor::filled({}, Scalar::ofInteger(DType::I32, problem_.inputZero));
+    zeroInput_ = addInput(zero.withSeal(problem_.weights->seal()));
+  }
+}
+
+Val ProductKernel::inputZero(CodeBuilder& code, const KernelArguments& arguments) const {
+  if (zeroInput_) return load(arguments.inputs[*zeroInput_].base);
+  return constant(code, Scalar::ofInteger(DType::I32, problem_.isSealed ? 0 : problem_.inputZero));
 }
 
 double ProductKernel::cyclesOfRows(int64_t rowCount, double ofSums) const {

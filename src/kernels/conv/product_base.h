@@ -31,6 +31,8 @@ class ProductKernel : public Kernel {
   const ProductEpilogue& epilogue() const { return *epilogue_; }
   Goal goal() const { return goal_; }
   const Core& core() const { return core_; }
+  /// What stands for padding, as an int32. It is known while generating, unless it is sealed.
+  Val inputZero(CodeBuilder& code, const KernelArguments& arguments) const;
   /// Given the cycles of the sums in some rows of one image, adds those of their epilogue and of the other images.
   double cyclesOfRows(int64_t rowCount, double ofSums) const;
 
@@ -40,6 +42,7 @@ class ProductKernel : public Kernel {
   const Core& core_;
   std::optional<ProductEpilogue> epilogue_;
   std::vector<bool> variesByRow_;
+  std::optional<size_t> zeroInput_;
 };
 
 }  // namespace ingot

@@ -17,11 +17,12 @@ bool haveSameChannelConstants(const Node& a, const Node& b) {
   const auto ofChannels = [](const Node& node) {
     std::vector<Tensor> constants;
     for (const Value x : std::span(node.operands).subspan(2)) {
-      if (x.constant() && x.type().elements() == x.shape().back()) constants.push_back(*x.constant());
+      if (x.stored() && x.type().elements() == x.shape().back()) constants.push_back(*x.stored());
     }
     return constants;
   };
-  return inputZeroOf(a) == inputZeroOf(b) && ofChannels(a) == ofChannels(b);
+  const bool hasSealedZero = !a.operands[1].constant() && isInteger(a.operands[0].dtype());
+  return !hasSealedZero && inputZeroOf(a) == inputZeroOf(b) && ofChannels(a) == ofChannels(b);
 }
 
 }  // namespace
@@ -31,10 +32,11 @@ void SharedFilters::add(const Graph& graph) {
   forEachNode(graph, [&](const Node& node) {
     if (!node.as<op::Conv>() && !node.as<op::MatMul>()) return;
     const Value input = node.operands[0];
-    const Tensor* filter = node.operands[1].constant();
+    const Tensor* filter = node.operands[1].stored();
     if (!filter || filter->elements() == 0 || node.results[0].elements() == 0) return;
 
-    const Key key{node.op.index(), input.dtype(), std::hash<std::string_view>()(filter->data().text())};
+    const size_t hash = std::hash<std::string_view>()(filter->data().text());
+    const Key key{node.op.index(), input.dtype(), hash + filter->seal().value_or(Seal{}).origin};
     keys_[&node] = key;
     auto& [uses, constantsDiffer] = filters_[key];
     if (!uses.empty() && !haveSameChannelConstants(*uses.front(), node)) constantsDiffer = true;

@@ -273,8 +273,10 @@ class TiledKernel : public ProductKernel {
   void findPatches(Chunk& chunk, const Operand& image) const {
     const WindowAxis vertical = problem().window[0];
     const WindowAxis horizontal = problem().window[1];
-    const Operand source =
-        band_ ? band_->stage(image, chunk.firstRow, chunk.rows, chunk.arguments.scratch + slabBytes(), goal()) : image;
+    const Operand source = band_
+                               ? band_->stage(image, chunk.firstRow, chunk.rows, chunk.arguments.scratch + slabBytes(),
+                                              inputZero(*image.base.builder, chunk.arguments), goal())
+                               : image;
     const Val top = chunk.firstRow * (band_ ? 0 : vertical.stride);
     const Dims& strides = source.layout.strides;
     const TensorType type{source.layout.type.dtype, {chunk.rows, problem().outputWidth, 1}};

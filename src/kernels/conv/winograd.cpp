@@ -114,7 +114,7 @@ class WinogradKernel : public ProductKernel {
       const Val end = quotient(arguments.firstRow + (arguments.rowCount + m_ - 1), m_);
       code.loop(quotient(arguments.firstRow, m_), end, chunk.rows, {}, [&](Val firstRow, const Vals&) {
         chunk.firstRow = firstRow;
-        chunk.band = band_.stage(image, firstRow, chunk.rows, arguments.scratch, goal());
+        chunk.band = band_.stage(image, firstRow, chunk.rows, arguments.scratch, inputZero(code, arguments), goal());
         findUnevenSquares(chunk);
         transformSquares(chunk);
         const Val stream = arguments.inputs[streamInput_].base;
@@ -378,7 +378,8 @@ bool suitsWinograd(const ProductProblem& problem, const KernelOptions& options) 
   const int lanes = options.target.lanes(DType::F32);
   if (lanes == 1 || options.target.core().runsFromFlash || options.goal == Goal::Size) return false;
   if (problem.input != DType::F32 || problem.filter != DType::F32 || problem.accumulator != DType::F32) return false;
-  if (!problem.weights || problem.groups != 1 || problem.inputZero != 0 || problem.filterZero != 0) return false;
+  if (!problem.weights || problem.isSealed || problem.groups != 1 || problem.inputZero != 0 || problem.filterZero != 0)
+    return false;
   if (!std::ranges::all_of(problem.window, isPlain) || problem.channels < 8 || problem.outputChannels == 1)
     return false;
   return options.whole || usesAllInputs(problem.weights->reshaped({3, 3, problem.channels, problem.outputChannels}));

@@ -101,7 +101,7 @@ class EpilogueKernel final : public Kernel {
 std::optional<RunningTotal> completed(RunningTotal total, Terms terms, const Node& node, const KernelOptions& options) {
   const DType accumulator = terms.product.accumulator;
   const bool othersAreConstant = std::all_of(node.operands.begin() + 1, node.operands.end(),
-                                             [](Value operand) { return operand.constant() != nullptr; });
+                                             [](Value operand) { return operand.stored() != nullptr; });
   if (!isInteger(accumulator) || !othersAreConstant) return std::nullopt;
   total.identity = identityOf(terms.combiner, accumulator);
   total.add = std::make_shared<AddRowsKernel>(node, std::move(terms), total.termsShape, options);

@@ -140,10 +140,25 @@ ExprEmitter::ExprEmitter(Expr expr, Kernel& kernel) : expr_(std::move(expr)) {
   }
   expr_ = withSlopeTables(expr_, argumentBounds_);
   for (const Expr& part : partsOf(expr_)) {
-    if (part.op() != ScalarOp::Lookup) continue;
+    if (part.op() != ScalarOp::Lookup || part.isSealedLiteral()) continue;
     if (std::ranges::none_of(tableInputs_, [&](const auto& entry) { return entry.first == part.table(); })) {
       tableInputs_.emplace_back(part.table(), kernel.addInput(part.table(), LayoutNeed::Dense));
     }
+  }
+  addSealedLiterals(kernel);
+}
+
+void ExprEmitter::addSealedLiterals(Kernel& kernel) {
+  for (const Expr& part : partsOf(expr_)) {
+    if (!part.isSealedLiteral()) continue;
+    std::vector<Tensor>& known = sealedLiterals_[part.dtype()];
+    if (std::ranges::count(known, part.table()) == 0) known.push_back(part.table());
+  }
+  for (const auto& [dtype, literals] : sealedLiterals_) {
+    Seal seal;
+    for (const Tensor& literal : literals) seal = seal.derived(literal.seal()->origin);
+    const Tensor all = Tensor::generate({dtype, {std::ssize(literals)}}, [&](int64_t i) { return literals[i].at(0); });
+    literalInputs_[dtype] = kernel.addInput(all.withSeal(seal), LayoutNeed::Dense);
   }
 }
 
@@ -181,7 +196,13 @@ Val ExprEmitter::emit(CodeBuilder& code, const KernelArguments& arguments, std::
 
 Val ExprEmitter::emitPattern(const Expr& part, const KernelArguments& arguments,
                              const std::function<Val(const Expr&)>& valueOf) const {
-  if (const Expr& read = part.op() == ScalarOp::Cast ? part.operands()[0] : part; read.op() == ScalarOp::Lookup) {
+  if (part.isSealedLiteral()) {
+    const std::vector<Tensor>& literals = sealedLiterals_.at(part.dtype());
+    const int64_t position = std::ranges::find(literals, part.table()) - literals.begin();
+    return load(arguments.inputs[literalInputs_.at(part.dtype())].base + position);
+  }
+  const Expr& read = part.op() == ScalarOp::Cast ? part.operands()[0] : part;
+  if (read.op() == ScalarOp::Lookup && !read.isSealedLiteral()) {
     const auto entry = std::ranges::find(tableInputs_, read.table(), &std::pair<Tensor, size_t>::first);
     const Expr& index = read.operands()[0];
     const int64_t size = read.table().elements();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -30,10 +31,14 @@ class ExprEmitter {
   Val emitPattern(const Expr& part, const KernelArguments& arguments,
                   const std::function<Val(const Expr&)>& valueOf) const;
   Val emitPart(const Expr& part, Vals operands) const;
+  void addSealedLiterals(Kernel& kernel);
   bool isWithin(const Expr& x, Interval limits) const;
 
   Expr expr_;
   std::vector<std::pair<Tensor, size_t>> tableInputs_;
+  /// Those of one type lie in one input, in this order.
+  std::map<DType, std::vector<Tensor>> sealedLiterals_;
+  std::map<DType, size_t> literalInputs_;
   std::vector<std::optional<Interval>> argumentBounds_;
 };
 

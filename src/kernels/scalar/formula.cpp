@@ -76,14 +76,17 @@ class FormulaLowering {
   }
 
   Expr precomputed(const Expr& part) {
-    if (part.op() == ScalarOp::Literal) return part;
+    if (part.op() == ScalarOp::Literal || part.isSealedLiteral()) return part;
     std::vector<Tensor> arguments;
     const Expr closed = transform(part, [&](const Expr& leaf) {
       if (leaf.op() != ScalarOp::Argument) return leaf;
       arguments.push_back(*constantAt(leaf));
       return Expr::argument(static_cast<int>(arguments.size()) - 1, leaf.dtype());
     });
-    const Tensor value = evaluate(closed, arguments);
+    Tensor value = evaluate(closed, arguments);
+    if (const std::optional<Interval> bounds = value.seal() ? boundsOf(part, bounds_) : std::nullopt)
+      value = value.withSeal(Seal{value.seal()->origin, {{bounds->low, bounds->high}}});
+    if (value.seal() && value.elements() == 1) return Expr::sealedLiteral(value);
     if (const std::optional<Scalar> uniform = value.uniformValue()) return *uniform;
     if (part.op() == ScalarOp::Argument) return part;
 

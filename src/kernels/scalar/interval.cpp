@@ -72,6 +72,8 @@ std::optional<Interval> boundsOf(DType dtype) {
 
 std::optional<Interval> boundsOf(const Tensor& tensor) {
   if (!boundsOf(tensor.dtype()) || tensor.elements() == 0) return boundsOf(tensor.dtype());
+  if (const std::optional<Seal>& seal = tensor.seal())
+    return seal->bounds ? Interval{seal->bounds->first, seal->bounds->second} : boundsOf(tensor.dtype());
   const auto [low, high] = std::ranges::minmax(tensor.integers());
   return Interval{low, high};
 }

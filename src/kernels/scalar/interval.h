@@ -21,6 +21,7 @@ struct Interval {
 // Only integers of up to 32 bits have bounds, so arithmetic on bounds cannot overflow.
 
 std::optional<Interval> boundsOf(DType dtype);
+/// Those of a sealed tensor hold for any training.
 std::optional<Interval> boundsOf(const Tensor& tensor);
 std::optional<Interval> boundsOf(const Expr& expr, std::span<const std::optional<Interval>> arguments);
 

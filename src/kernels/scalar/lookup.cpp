@@ -43,7 +43,7 @@ Expr withUnsignedIndices(const Expr& root, std::span<const std::optional<Interva
     const Expr& key = widened.operands()[0];
     if (key.op() == ScalarOp::Argument) {
       const Tensor swapped = Tensor::generate(table.type(), [&](int64_t i) { return table.at(i ^ 128); });
-      return lookup(swapped, cast(DType::I32, cast(DType::U8, key)));
+      return lookup(swapped.withSeal(table.seal()), cast(DType::I32, cast(DType::U8, key)));
     }
     const std::optional<Clamp> limits = key.op() == ScalarOp::Cast ? matchClamp(key.operands()[0]) : std::nullopt;
     if (!limits || limits->x.dtype() != DType::I32 || !boundsOf(key.operands()[0], arguments)->within({-128, 127}) ||
@@ -61,7 +61,7 @@ Expr withSlopeTables(const Expr& root, std::span<const std::optional<Interval>> 
     if (part.op() != ScalarOp::Sub) return part;
     const Expr* right = widenedLookup(part.operands()[0]);
     const Expr* left = widenedLookup(part.operands()[1]);
-    if (!left || !right || left->table() != right->table()) return part;
+    if (!left || !right || left->table() != right->table() || left->table().seal()) return part;
     const Expr& index = left->operands()[0];
     if (!sameStructure(right->operands()[0], index + 1)) return part;
     if (!boundsOf(index, arguments)->within({0, INT32_MAX - 1})) return part;

@@ -31,6 +31,12 @@ Expr mulHighByUpperWord(const Expr& x, const Expr& multiplier, const Expr& adden
   return cast(DType::I32, (cast(DType::I64, x << 1) * cast(DType::I64, multiplier) + rounding) >> 32);
 }
 
+/// mul_high(x, m) in the same way for any x, if m >= 2^30. Twice m is then 2^32 more than it seems as an int32.
+Expr mulHighOfNormal(const Expr& x, const Expr& multiplier) {
+  const Expr wide = cast(DType::I64, x);
+  return cast(DType::I32, (wide * cast(DType::I64, multiplier << 1) + ((wide << 32) | (int64_t{1} << 31))) >> 32);
+}
+
 bool lacksLongMultiply(const Target& target) {
   return target.architecture == Architecture::Arm && !target.has("thumb2") && target.lanes(DType::I32) == 1;
 }
@@ -93,10 +99,17 @@ class RescaleLowering {
       if (auto expanded = expandSum(x.operands()[0], floor)) return max(*expanded, x.operands()[1]);
     }
     if (auto expanded = expandSum(x, std::nullopt)) return *expanded;
+    if (x.op() == ScalarOp::MulHigh && suitsNormalForm(x.operands()[1]))
+      return mulHighOfNormal(lower(x.operands()[0]), x.operands()[1]);
     if (x.operands().empty()) return x;
     std::vector<Expr> operands;
     for (const Expr& operand : x.operands()) operands.push_back(lower(operand));
     return x.withOperands(std::move(operands));
+  }
+
+  bool suitsNormalForm(const Expr& multiplier) const {
+    const bool isLoaded = multiplier.op() == ScalarOp::Argument || multiplier.isSealedLiteral();
+    return target_.lanes(DType::I32) == 1 && !lacksLongMultiply(target_) && isLoaded && bounds(multiplier).low >= 1 << 30;
   }
 
   /// A rescale, perhaps plus a literal, of which only values above `floor` matter.

@@ -41,7 +41,9 @@ int armv6mWindowSpan(const ProductProblem& problem, const Target& target) {
   const bool isThumb1 = target.has("mclass") && !target.has("thumb2");
   const bool isNarrow = isInteger(problem.input) && sizeOf(problem.input) <= 2 && sizeOf(problem.filter) == 1;
   if (!isThumb1 || !isNarrow || problem.accumulator != DType::I32 || problem.window[1].size > widestWindow) return 0;
-  return target.has("reserve-r9") ? 4 : 5;
+  // A sealed zero point takes the register of one sum.
+  const bool holdsZero = problem.isSealed && problem.hasInputZero() && problem.isPadded();
+  return (target.has("reserve-r9") ? 4 : 5) - (holdsZero ? 1 : 0);
 }
 
 Vals sumArmv6mWindows(const ProductProblem& problem, std::span<const WindowInput> inputs, const WindowRows& rows,
@@ -60,6 +62,9 @@ Vals sumArmv6mWindows(const ProductProblem& problem, std::span<const WindowInput
   const Register weights = a.holding(rows.weights, Low);
   const Register end = a.reading(rows.weights + rows.count * taps, High);
   const std::vector<Register> held = a.holdingAll(sums, High);
+  const std::optional<int64_t> knownZero = rows.origin.builder->knownInteger(rows.zero);
+  const bool holdsZero = !knownZero && std::ranges::any_of(inputs, &WindowInput::isPadding);
+  const std::optional<Register> zero = holdsZero ? std::optional(a.reading(rows.zero, High)) : std::nullopt;
   const Register column = a.temporary(Low);
   const Register x = a.temporary(Low);
   const Register product = a.temporary(Low);
@@ -76,7 +81,7 @@ Vals sumArmv6mWindows(const ProductProblem& problem, std::span<const WindowInput
       std::erase_if(input.uses, [&](const auto& use) { return use.second / heldTaps != group; });
       if (input.uses.empty()) continue;
       if (input.isPadding) {
-        moveNumber(a, x, problem.inputZero);
+        zero ? a("mov {}, {}", x, *zero) : moveNumber(a, x, *knownZero);
       } else {
         addNumber(a, column, (input.offset - std::exchange(at, input.offset)) * rows.pixelStride * inputBytes, x);
         a("ldr{}{} {}, [{}, {}]", isSignedInteger(problem.input) ? "s" : "", width(rows.origin), x, row, column);
@@ -93,7 +98,7 @@ Vals sumArmv6mWindows(const ProductProblem& problem, std::span<const WindowInput
     a("adds {0}, #{1}\ncmp {0}, {2}", weights, taps * weightBytes, end);
     // A conditional branch reaches 256 bytes. An input takes at most two instructions, where it is near the last.
     const bool isNear = taps <= heldTaps && rows.pixelStride * inputBytes * problem.window[1].stride < 256 &&
-                        problem.window[1].dilation == 1 && std::abs(problem.inputZero) < 256;
+                        problem.window[1].dilation == 1 && std::abs(knownZero.value_or(0)) < 256;
     isNear ? a("bne 1b") : a("beq 2f\nb 1b\n2:");
   }
   a.emit();

@@ -28,6 +28,8 @@ struct WindowRows {
   Val count;
   int64_t pixelStride = 0;
   int64_t rowStride = 0;
+  /// What stands for padding.
+  Val zero;
 };
 
 /// Adds one channel's products to the span's sums. The inputs are in the order of their offsets.

@@ -23,7 +23,7 @@ std::shared_ptr<const BoundedWeights> BoundedWeights::of(const ProductProblem& p
   const Target& target = options.target;
   const PatchShape patch = problem.patch();
   const int64_t positions = patch.runs() * roundUp(patch.length, depth);
-  if (!isByteProduct(problem, DType::I8) || options.goal == Goal::Size || problem.groups != 1 ||
+  if (!isByteProduct(problem, DType::I8) || options.goal == Goal::Size || problem.groups != 1 || problem.isSealed ||
       problem.stagesWeights || !target.core().runsFromFlash || target.core().caches || positions == 0 ||
       positions >= 1 << 14 || CompressedWeights::suit(problem, target)) {
     return nullptr;

@@ -75,9 +75,8 @@ class HeliumDepthwiseKernel : public ProductKernel {
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
     if (paddingElements() > 0) {
-      emitFill(reinterpret(arguments.scratch, problem().input),
-               constant(code, Scalar::ofInteger(problem().input, problem().inputZero)), {{paddingElements(), {1}}},
-               goal());
+      emitFill(reinterpret(arguments.scratch, problem().input), convert(inputZero(code, arguments), problem().input),
+               {{paddingElements(), {1}}}, goal());
     }
     problem().forEachImage(code, [&](const Vals& outer) {
       const Operand image = problem().image(arguments.inputs[imageInput], outer);
@@ -108,7 +107,7 @@ class HeliumDepthwiseKernel : public ProductKernel {
     const int64_t left = column * horizontal_.stride - horizontal_.before;
     const int64_t begin = std::clamp<int64_t>(ceilDiv(-left, horizontal_.dilation), 0, horizontal_.size);
     const Range taps{begin, std::clamp(ceilDiv(problem().width - left, horizontal_.dilation), begin, horizontal_.size)};
-    const Range ofBias = problem().inputZero == 0 ? Range{} : taps;
+    const Range ofBias = problem().hasInputZero() ? taps : Range{};
     const int64_t bias = std::ranges::find(biasTaps_, ofBias) - biasTaps_.begin();
     if (bias == std::ssize(biasTaps_)) biasTaps_.push_back(ofBias);
     return {taps, bias};

@@ -237,6 +237,7 @@ class Thumb2PairTile final : public PixelPairTile {
 /// Only two weights of -128 can make a term of 2^15.
 bool termsFitHalves(const ProductProblem& problem) {
   if (problem.centredBounds()->low > -128) return true;
+  if (problem.isSealed) return false;
   const std::vector<int64_t> weights = problem.centredWeights(DType::I8).integers();
   const PatchShape patch = problem.patch();
   for (int64_t i = 0; i < std::ssize(weights); ++i) {

@@ -232,7 +232,7 @@ class SmladDepthwiseKernel : public ProductKernel {
 
   void spread(const Chunk& chunk, const Operand& image, Val firstChannel) const {
     CodeBuilder& code = *firstChannel.builder;
-    const Val zero = constant(code, Scalar::ofInteger(problem().input, problem().inputZero));
+    const Val zero = convert(inputZero(code, chunk.arguments), problem().input);
     const Val zeros = reinterpret(splat(zero, planes_), DType::U32);
     const int64_t stride = image.layout.strides[1];
     const int alignment = problem().channels % planes_ == 0 ? image.alignmentOfLines() : sizeOf(problem().input);

@@ -34,7 +34,7 @@ std::optional<int64_t> storedElementsOfOperands(const Node& node, const StoredEl
   int64_t total = 0;
   for (const Value operand : node.operands) {
     const int id = operand.node->id;
-    const std::optional<int64_t> elements = operand.constant() || folded[id] ? operand.type().elements() : stored[id];
+    const std::optional<int64_t> elements = operand.stored() || folded[id] ? operand.type().elements() : stored[id];
     if (!elements) return std::nullopt;
     total = std::min(total + *elements, limit);
   }

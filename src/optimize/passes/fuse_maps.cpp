@@ -19,7 +19,7 @@ bool canInline(const Node& map, const Node& user) {
 bool widensCheaply(const Node& map) {
   constexpr int mostCost = 4;
   int64_t bytesRead = 0;
-  for (Value operand : map.operands) bytesRead += operand.constant() ? 0 : operand.type().bytes();
+  for (Value operand : map.operands) bytesRead += operand.stored() ? 0 : operand.type().bytes();
   return bytesRead * 2 <= map.results[0].bytes() && totalCostOf(map.as<op::Map>()->body) <= mostCost;
 }
 

@@ -98,7 +98,7 @@ Dims cheapestOrder(const Node& node, std::span<const Value> operands, const std:
   const auto cost = [&](const Dims& order) {
     double bytes = wish ? static_cast<double>(bytesMoved(node.results[0], resultOrder(node, order), *wish)) : 0;
     for (Value operand : operands) {
-      if (!operand.constant()) bytes += static_cast<double>(bytesMoved(operand.type(), orderOf(operand), order));
+      if (!operand.stored()) bytes += static_cast<double>(bytesMoved(operand.type(), orderOf(operand), order));
     }
     return bytes;
   };
@@ -111,7 +111,7 @@ Dims cheapestOrder(const Node& node, std::span<const Value> operands, const std:
     if (madeBy<op::Transpose>(operand) && operand.shape() == node.results[0].shape) offer(orderOf(operand));
   }
   for (Value operand : operands) {
-    if (!operand.constant()) offer(orderOf(operand));
+    if (!operand.stored()) offer(orderOf(operand));
   }
   if (wish && std::ssize(*wish) == operands[0].rank()) offer(*wish);
   offer(identityPermutation(operands[0].rank()));

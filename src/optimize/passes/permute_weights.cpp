@@ -27,7 +27,7 @@ Value permuteRows(Rewriter& rewriter, const Node& node) {
   const Value filter = node.operands[1];
   const Value transposed = skipReshape(a);
   const auto* transpose = madeBy<op::Transpose>(transposed);
-  if (!transpose || !filter.constant() || rewriter.isShared(filter)) return {};
+  if (!transpose || !filter.stored() || rewriter.isShared(filter)) return {};
   const Value rows =
       sourcesWithinRuns(rewriter, transposed.shape(), invertPermutation(transpose->permutation), a.shape().back());
   if (!rows) return {};
@@ -47,7 +47,7 @@ Value permuteColumns(Rewriter& rewriter, const Node& node, const op::Transpose& 
   Values operands = product.node->operands;
   for (Value& operand : std::span(operands).subspan(1)) {
     if (operand.shape()[last] == 1) continue;
-    if (!operand.constant()) return {};
+    if (!operand.stored()) return {};
     operand = rewriter.gather(operand, columns, last);
   }
   rewriter.absorb(*product.node);

@@ -55,7 +55,7 @@ Values inPlaceOf(const Node& node, const Mask& kept, const Values& values) {
 /// Whether the builder's own capturing would give a body fewer parameters than these.
 bool hasNeedlessParameters(const Values& arguments, const Mask& needed) {
   for (size_t i = 0; i < arguments.size(); ++i) {
-    if (!needed[i] || arguments[i].constant() || std::ranges::count(arguments, arguments[i]) > 1) return true;
+    if (!needed[i] || arguments[i].stored() || std::ranges::count(arguments, arguments[i]) > 1) return true;
   }
   return false;
 }

@@ -23,6 +23,7 @@ bool repeatsAlong(const Tensor& tensor, int axis) {
 Expr smallestArgument(Rewriter& rewriter, Formula& formula, Value value) {
   if (madeBy<op::Broadcast>(value)) value = sourceOf(value);
   const Tensor* constant = value.constant();
+  if (!constant && value.stored() && value.type().elements() == 1) return Expr::sealedLiteral(*value.stored());
   if (!constant) return formula.argumentFor(value);
   if (const std::optional<Scalar> uniform = constant->uniformValue()) return *uniform;
   Value smallest = value;

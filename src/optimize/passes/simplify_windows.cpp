@@ -45,7 +45,7 @@ Value dropIdleTaps(Rewriter& rewriter, const Node& node, op::Conv conv) {
     trimmed.size = end - first;
     trimmed.before -= first * window.dilation;
     trimmed.after -= (window.size - end) * window.dilation;
-    if (operands[1].constant() && trimmed.size > 0 && trimmed.size < window.size && trimmed.before >= 0 &&
+    if (operands[1].stored() && trimmed.size > 0 && trimmed.size < window.size && trimmed.before >= 0 &&
         trimmed.after >= 0) {
       operands[1] = rewriter.folded(rewriter.sliceAxis(operands[1], axis, first, trimmed.size));
       window = plainest(trimmed, extent);
@@ -118,7 +118,7 @@ Value swapFactors(Rewriter& rewriter, const Node& node, op::MatMul matmul) {
   const Value columns = node.operands[1];
   const int64_t depth = weights.shape().back();
   const int64_t outputs = weights.shape()[weights.rank() - 2];
-  if (!weights.constant() || weights.type().elements() != outputs * depth || columns.shape().back() != 1) return {};
+  if (!weights.stored() || weights.type().elements() != outputs * depth || columns.shape().back() != 1) return {};
   const int64_t count = columns.type().elements() / depth;
   std::swap(matmul.product.inputZero, matmul.product.filterZero);
   const Values factors{reshapeOnce(rewriter, columns, {count, depth}),

@@ -12,7 +12,7 @@ constexpr int mostCopiedCost = 40;
 
 Replacement sinkConcat(Rewriter& rewriter, const Node& node) {
   const auto* map = node.as<op::Map>();
-  const auto varies = [](Value operand) { return !operand.constant(); };
+  const auto varies = [](Value operand) { return !operand.stored(); };
   if (!map || std::ranges::count_if(node.operands, varies) != 1) return {};
   const Value joined = *std::ranges::find_if(node.operands, varies);
   const auto* concat = madeBy<op::Concat>(joined);

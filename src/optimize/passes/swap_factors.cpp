@@ -9,7 +9,7 @@ namespace ingot::passes {
 
 Graph swapFactors(const Graph& graph) {
   return rewrite(graph, [](Rewriter& rewriter, const Node& node) -> Replacement {
-    if (!node.as<op::MatMul>() || !hasPlainEpilogue(node) || node.operands[1].constant()) return {};
+    if (!node.as<op::MatMul>() || !hasPlainEpilogue(node) || node.operands[1].stored()) return {};
     Product product = productOf(node);
     const Tensor* matrix = node.operands[0].constant();
     const int rank = node.results[0].rank();

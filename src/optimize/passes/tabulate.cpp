@@ -1,5 +1,6 @@
 #include "optimize/passes/tabulate.h"
 
+#include <algorithm>
 #include <array>
 #include <unordered_set>
 
@@ -19,6 +20,9 @@ class Tabulator {
  public:
   explicit Tabulator(const Expr& expr) {
     for (const Expr& part : partsOf(expr)) {
+      const auto isFixed = [&](const Expr& operand) { return fixed_.contains(operand.identity()); };
+      if (part.op() != ScalarOp::Argument && std::ranges::all_of(part.operands(), isFixed))
+        fixed_.insert(part.identity());
       if (const std::optional<Expr> key = findKey(part)) keys_.emplace(part.identity(), *key);
     }
   }
@@ -36,7 +40,7 @@ class Tabulator {
   std::optional<Expr> findKey(const Expr& part) const {
     std::optional<Expr> key;
     for (const Expr& operand : part.operands()) {
-      if (operand.op() == ScalarOp::Literal) continue;
+      if (fixed_.contains(operand.identity())) continue;
       const auto earlier = keys_.find(operand.identity());
       if (earlier == keys_.end() && !isByte(operand)) return std::nullopt;
       const Expr& candidate = earlier == keys_.end() ? operand : earlier->second;
@@ -77,6 +81,8 @@ class Tabulator {
     return part.withOperands(std::move(operands));
   }
 
+  /// The parts that depend on no argument.
+  std::unordered_set<const void*> fixed_;
   std::unordered_map<const void*, Expr> keys_;
   std::unordered_map<const void*, Expr> rewritten_;
 };

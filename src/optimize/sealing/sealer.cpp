@@ -1,0 +1,19 @@
+#include "optimize/sealing/sealer.h"
+
+namespace ingot::passes {
+
+Tensor Sealer::apart(const Tensor& values, Bounds bounds) { return values.withSeal(Seal{++origins_, bounds}); }
+
+Tensor Sealer::shared(const Tensor& values, Bounds bounds) {
+  auto first = shared_.find(values.data().data());
+  if (first == shared_.end()) first = shared_.emplace(values.data().data(), apart(values)).first;
+  return values.withSeal(Seal{first->second.seal()->origin, bounds});
+}
+
+Tensor Sealer::weights(const Tensor& values, Bounds bounds) {
+  constexpr int64_t fewestNeverEqualByChance = 32;
+  return values.elements() < fewestNeverEqualByChance || values.uniformValue() ? apart(values, bounds)
+                                                                               : shared(values, bounds);
+}
+
+}  // namespace ingot::passes
