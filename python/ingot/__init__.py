@@ -13,15 +13,25 @@ from typing import TYPE_CHECKING
 from . import _native
 from ._compile import compile, compile_entries, dump, dump_after, inspect, outline, passes, targets
 from ._errors import Error, ExternalError, InternalError, InvalidError, UnsupportedError, UsageError
-from ._facts import BankInfo, BundleInfo, DeclaredTensor, EntryInfo, ModelInfo, ModelOutline, Plan, TargetInfo, TensorInfo
+from ._facts import (
+    BankInfo,
+    BundleInfo,
+    DeclaredTensor,
+    EntryInfo,
+    ModelInfo,
+    ModelOutline,
+    Plan,
+    TargetInfo,
+    TensorInfo,
+)
 from ._options import ChainOptions, CompileOptions, LoadOptions, ModelOptions
 from ._planner import Buffer, Overlap, plan, verify_plan
 from ._run import Model, load, load_bundle
 
 __version__ = _native.version
 __all__ = [
-    "Buffer",
     "BankInfo",
+    "Buffer",
     "BundleInfo",
     "ChainOptions",
     "CompileOptions",

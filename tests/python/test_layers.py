@@ -87,4 +87,4 @@ def test_nothing_changes_a_finished_graph_or_program():
 
 def test_the_three_regions_are_spelled_out_only_for_public_names():
     both = files_with("Region::Mutable", *LAYERS) & files_with("Region::Activations", *LAYERS)
-    assert both == {"address_spaces", "regions", "wrapper", "symbol_table", "report", "stages"}
+    assert both == {"address_spaces", "regions", "program"}

@@ -94,6 +94,13 @@ bool ProductProblem::weightsFit(DType dtype) const {
   return weightBounds_ && centredBounds()->within(*boundsOf(dtype));
 }
 
+std::vector<int64_t> ProductProblem::weightMagnitudes() const {
+  if (isSealed) return std::vector(weights->elements(), centredBounds()->magnitude());
+  std::vector<int64_t> magnitudes = weights->integers();
+  for (int64_t& weight : magnitudes) weight = std::abs(weight - filterZero);
+  return magnitudes;
+}
+
 Tensor ProductProblem::centredWeights(DType dtype) const {
   if (filterZero == 0) return weights->converted(dtype);
   return evaluate(cast(dtype, cast(accumulator, Expr::argument(0, filter)) - filterZero), {&*weights, 1});

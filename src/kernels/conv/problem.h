@@ -94,6 +94,8 @@ struct ProductProblem {
   std::optional<Interval> centredBounds() const;
   /// Whether the weights, less their zero point, are all values of an integer type.
   bool weightsFit(DType dtype) const;
+  /// Bounds on the magnitude of each of those, which hold for any training if the weights are sealed.
+  std::vector<int64_t> weightMagnitudes() const;
   /// The weights less their zero point.
   Tensor centredWeights(DType dtype) const;
   /// For each output channel, -zero times the sum of the centred integer weights in [first, first + count) of the

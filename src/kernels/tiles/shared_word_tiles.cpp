@@ -232,8 +232,8 @@ std::vector<SumParts> waysToPart(const ProductProblem& problem) {
   const int64_t channels = problem.outputChannels;
   // Of each channel's weights before each element.
   std::vector<int64_t> magnitudes(channels);
-  for (const int64_t weight : problem.centredWeights(DType::I8).integers())
-    magnitudes.push_back(magnitudes[magnitudes.size() - channels] + std::abs(weight));
+  for (const int64_t size : problem.weightMagnitudes())
+    magnitudes.push_back(magnitudes[magnitudes.size() - channels] + size);
 
   std::vector<SumParts> ways;
   for (int64_t count = 1; count <= std::clamp<int64_t>(depth / shortestPart, 1, mostParts); ++count) {
