@@ -4,10 +4,10 @@
 #include "api/hook_options.h"
 #include "api/limits.h"
 #include "api/quantizing.h"
+#include "bundle/weights.h"
 #include "schedule/entries.h"
 #include "support/error.h"
 #include "support/guard.h"
-#include "bundle/weights.h"
 
 namespace ingot {
 namespace {
@@ -27,6 +27,12 @@ ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options) 
 ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options, const CompileOptions& context) try
     : path_(model.path()) {
   checkQuantizeOptions(options.quantize);
+  if (options.updatable && options.quantize.type != Quantize::None) {
+    usageError(
+        "--quantize fits each layer's arithmetic to the weights, so its result cannot be --updatable; give a model "
+        "that "
+        "is quantised already");
+  }
   ImportedModel imported = importWith(model, options);
   std::optional<QuantizationInfo> quantization;
   if (options.quantize.type != Quantize::None) quantization = quantizeModel(imported, path_, options, context);

@@ -31,7 +31,8 @@ ModelOptions withFedShapes(const ChainedModel& link, const ModelChain& chain) {
 ImportedModel importChain(const ModelSource& first, const ModelOptions& options) {
   ModelChain chain(options.ports);
   SharedVariables variables;
-  const auto append = [&](const ModelSource& source, const ModelOptions& own, const Feeds& feeds) {
+  const auto append = [&](const ModelSource& source, ModelOptions own, const Feeds& feeds) {
+    own.updatable = options.updatable;
     ImportedModel model = importWith(source, own);
     variables.add(source.path(), infoOf(model), model.graph);
     if (!source.contents()) model.externalFiles.push_back(source.path());

@@ -110,7 +110,11 @@ int countOperations(const Expr& expr) {
 }
 
 int costOf(const Expr& part) {
-  return part.isSealedLiteral() ? 0 : static_cast<int>(cyclesOfOperation(part, typicalCore()));
+  if (part.isSealedLiteral()) return 0;
+  // With an unknown shift, it goes both ways and rounds in the general form.
+  constexpr int costOfAnyRescale = 16;
+  if (part.op() == ScalarOp::RescaleTwice && part.operands()[2].isSealedLiteral()) return costOfAnyRescale;
+  return static_cast<int>(cyclesOfOperation(part, typicalCore()));
 }
 
 int totalCostOf(const Expr& expr) {

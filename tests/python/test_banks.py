@@ -39,7 +39,8 @@ def test_firmware_runs_in_three_banks(ingot):
     run_firmware(
         folder,
         f"""static void test(void) {{
-          uint8_t *banks[] = {{guarded(MODEL_TCM_BANK_SIZE, MODEL_MEM_ALIGN), guarded(MODEL_SRAM_BANK_SIZE, MODEL_MEM_ALIGN),
+          uint8_t *banks[] = {{guarded(MODEL_TCM_BANK_SIZE, MODEL_MEM_ALIGN),
+                              guarded(MODEL_SRAM_BANK_SIZE, MODEL_MEM_ALIGN),
                               guarded(MODEL_PSRAM_BANK_SIZE, MODEL_MEM_ALIGN)}};
           memcpy({at(manifest["inputs"][0])}, image, sizeof image);
           for (int i = 0; i < 2; ++i) {{
@@ -106,7 +107,8 @@ def test_firmware_gives_its_own_pointers_at_any_address(ingot):
           /* From flash, and then from an odd address. */
           const void *inputs[] = {image, guardedCopy(image, sizeof image, 1)};
           for (int i = 0; i < 2; ++i) {
-            int8_t *a = guarded(sizeof wanted0, 1 + i), *b = guarded(sizeof wanted1, 1), *c = guarded(sizeof wanted2, 1);
+            int8_t *a = guarded(sizeof wanted0, 1 + i);
+            int8_t *b = guarded(sizeof wanted1, 1), *c = guarded(sizeof wanted2, 1);
             CHECK(model(weights, 0, activations, inputs[i], a, b, c) == 0);
             CHECK(!memcmp(a, wanted0, sizeof wanted0) && !memcmp(b, wanted1, sizeof wanted1));
             CHECK(!memcmp(c, wanted2, sizeof wanted2) && !memcmp(inputs[i], image, sizeof image));

@@ -90,7 +90,8 @@ def test_firmware_takes_an_update_and_refuses_every_wrong_or_damaged_one(ingot):
         }}
 
         static void test(void) {{
-          CHECK(sizeof update == MODEL_CONSTANT_MEM_SIZE && *(const uint32_t *)(const void *)model_current_weights() == MODEL_LAYOUT_ID);
+          const uint32_t layout = MODEL_LAYOUT_ID;
+          CHECK(sizeof update == MODEL_CONSTANT_MEM_SIZE && memcmp(update, &layout, sizeof layout) == 0);
           uint8_t *slot = guardedCopy(update, sizeof update, MODEL_MEM_ALIGN);
           for (size_t i = 0; i < sizeof update; ++i) {{
             slot[i] ^= (uint8_t)(1 << i % 8);

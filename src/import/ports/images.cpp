@@ -71,6 +71,7 @@ class ImageAdapter {
       : graph_(model.graph), notes_(model.notes), options_(options), usuallyFirst_(usuallyFirst) {}
 
   Graph run() && {
+    result_.setUpdatable(options_.updatable);
     for (const Port& input : graph_.inputs) addInput(input);
     result_.copyNodes([&](const Node& node) { return readPixels(node); });
     for (const Port& output : graph_.outputs) result_.copyOutput(output);

@@ -65,6 +65,15 @@ std::optional<Tensor> takeMasks(Tensor& bias) {
   return masks;
 }
 
+/// For a bias that may be of any size. A float one may be a mask. An integer one would keep the DSP extension from
+/// summing two channels in one word, which needs sums of 24 bits.
+bool isBetterAddedLast(const ProductProblem& problem, const Target& target) {
+  if (isFloat(problem.accumulator)) return true;
+  constexpr int64_t shallowestWorthIt = 16;
+  return target.has("dsp") && !target.has("mve") && problem.groups == 1 &&
+         problem.patch().depth() >= shallowestWorthIt && problem.sumBounds && problem.sumBounds->magnitude() < 1 << 23;
+}
+
 std::optional<Interval> biasedBounds(const ProductProblem& problem, const Tensor& bias) {
   if (!problem.sumBounds) return std::nullopt;
   const std::vector<Interval> channels = problem.channelBounds();
@@ -81,7 +90,7 @@ std::optional<Interval> biasedBounds(const ProductProblem& problem, const Tensor
 
 ProductEpilogue::ProductEpilogue(const Node& node, const ProductProblem& problem, Kernel& kernel,
                                  const Target& target) {
-  const Formula rest = takeBias(node, problem);
+  const Formula rest = takeBias(node, problem, target);
   finishing_.bounds = biasedBounds(problem, bias_);
   const Formula formula = lowerEpilogue(rest.expr, rest.operands, finishing_.bounds, target);
   for (const Source& operand : formula.operands) {
@@ -102,7 +111,7 @@ ProductEpilogue::ProductEpilogue(const Node& node, const ProductProblem& problem
   finishing_.cyclesPerResult = cyclesPerElement(rest.expr, target) + cyclesOf(moves, target.core()) / lanes;
 }
 
-Formula ProductEpilogue::takeBias(const Node& node, const ProductProblem& problem) {
+Formula ProductEpilogue::takeBias(const Node& node, const ProductProblem& problem, const Target& target) {
   Formula formula{*epilogueOf(node.op), formulaOperands(node)};
   bias_ = Tensor::filled({problem.outputChannels}, Scalar::ofInteger(problem.accumulator, 0));
   formula.expr = transform(formula.expr, [&](const Expr& part) {
@@ -118,8 +127,7 @@ Formula ProductEpilogue::takeBias(const Node& node, const ProductProblem& proble
   const Expr& addend = addition->operands()[isSum(addition->operands()[0]) ? 1 : 0];
   if (addend.op() != ScalarOp::Argument) return formula;
   std::optional<Tensor> bias = perChannel(formula.operands[addend.argumentIndex() - 1], problem.outputChannels);
-  // A sealed float may be a mask.
-  if (!bias || (bias->seal() && isFloat(bias->dtype()))) return formula;
+  if (!bias || (bias->seal() && isBetterAddedLast(problem, target))) return formula;
   const std::optional<Tensor> late = takeMasks(*bias);
   bias_ = std::move(*bias);
   if (late) {

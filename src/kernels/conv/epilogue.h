@@ -50,7 +50,7 @@ class ProductEpilogue {
     DType dtype = DType::I32;
   };
 
-  Formula takeBias(const Node& node, const ProductProblem& problem);
+  Formula takeBias(const Node& node, const ProductProblem& problem, const Target& target);
   void loadConstants(const Vals& sections, int first, int lanes, Vals& values) const;
 
   Tensor bias_;

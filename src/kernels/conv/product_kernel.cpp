@@ -70,7 +70,7 @@ std::unique_ptr<Kernel> makeProductKernel(const Node& node, const KernelOptions&
 }
 
 std::optional<FlashOffer> flashOfferOf(const Node& node, const KernelOptions& options) {
-  const bool isProduct = node.as<op::Conv>() || (node.as<op::MatMul>() && node.operands[1].constant());
+  const bool isProduct = node.as<op::Conv>() || (node.as<op::MatMul>() && node.operands[1].stored());
   if (!isProduct || node.results[0].elements() == 0) return std::nullopt;
   const std::unique_ptr<ProductKernel> faster = cheapestKernel(node, options, {});
   if (faster->extraFlashBytes() == 0) return std::nullopt;

@@ -58,6 +58,7 @@ class GraphSealer {
   Replacement sealNode(Rewriter& rewriter, const Node& node) {
     if (node.operands.empty()) return {};
     if (const auto* custom = node.as<op::Custom>()) refuseQuantizedOperands(*custom->call);
+    if (node.as<op::Trees>()) unsupported("--updatable: the shape of a decision tree is itself trained");
     const bool hasFormula = expressionOf(node.op) != nullptr;
     Op op = node.op;
     Values operands = hasFormula ? ownOperands(node) : node.operands;
