@@ -76,8 +76,7 @@ KernelArguments Functions::argumentsOf(const Call& call, int64_t rows, FunctionB
   arguments.firstRow =
       takesFirstRow(call) ? code.argument(position, {target_.indexType}) : indexConstant(code, call.rows.begin);
   arguments.rowCount = rows;
-  arguments.firstRowStep = std::gcd(call.rows.begin, call.pace ? call.pace->rowAdvance : 0);
-  if (call.stint) arguments.firstRowStep = std::gcd(arguments.firstRowStep, call.stint->rows);
+  if (takesFirstRow(call)) arguments.firstRowStep = std::gcd(call.rows.begin, call.stint ? call.stint->rows : rows);
   arguments.entry = entry_;
   return arguments;
 }

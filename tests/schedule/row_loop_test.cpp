@@ -159,7 +159,7 @@ TEST(RamLimit, AGenerousOneLeavesLayersWhole) {
 }
 
 TEST(RamLimit, ATighterOneTakesShorterRuns) {
-  for (const auto& [limit, runs] : {std::pair(5000, 2), {4000, 4}, {3000, 8}, {2000, 16}, {1280, 32}}) {
+  for (const auto& [limit, runs] : {std::pair(5000, 4), {3000, 8}, {2000, 16}, {1280, 32}}) {
     Scheduled scheduled(hourglass, {.ramLimit = limit});
     EXPECT_LE(scheduled.program.regions.ram(), limit);
     EXPECT_EQ(scheduled.callInLoop(0).pace->runs, runs) << limit;

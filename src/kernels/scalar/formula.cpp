@@ -26,7 +26,7 @@ class FormulaLowering {
     Expr expr = mergeClamps(withoutIdleNarrowing(withUnsignedIndices(precomputeConstants(root), bounds_)));
     if (!target.hasFloatUnit(DType::F32)) expr = withSoftQuantization(expr);
     expr = precomputeConstants(lowerRescales(expr, bounds_, target));
-    return withUsedOperands(maskShiftAmounts(expr));
+    return withUsedOperands(maskShiftAmounts(joinAddends(expr)));
   }
 
  private:
@@ -106,6 +106,30 @@ class FormulaLowering {
       const std::optional<Interval> room = boundsOf(part.operands()[0].dtype());
       const std::optional<Interval> bounds = room && x.dtype() == part.dtype() ? boundsOf(x, bounds_) : std::nullopt;
       return bounds && bounds->within(*room) ? x : part;
+    });
+  }
+
+  /// (x + 1 >> 1) + 5 becomes x + 11 >> 1, also through a clamp, as where a zero point follows a rounding.
+  Expr joinAddends(const Expr& root) const {
+    const auto literalOf = [](const Expr& x, ScalarOp op) {
+      const bool matches = x.dtype() == DType::I32 && x.op() == op && x.operands()[1].op() == ScalarOp::Literal;
+      return matches ? std::optional(x.operands()[1].literal().integer()) : std::nullopt;
+    };
+    return transform(root, [&](const Expr& part) {
+      const std::optional<int64_t> after = literalOf(part, ScalarOp::Add);
+      if (!after) return part;
+      const std::optional<Clamp> limits = matchClamp(part.operands()[0]);
+      const Expr& shifted = limits ? limits->x : part.operands()[0];
+      const std::optional<int64_t> places = literalOf(shifted, ScalarOp::ShiftRight);
+      if (!places || *places < 0 || *places > 30) return part;
+      const Expr& sum = shifted.operands()[0];
+      const std::optional<int64_t> before = literalOf(sum, ScalarOp::Add);
+      const std::optional<Interval> bounds = before ? boundsOf(sum.operands()[0], bounds_) : std::nullopt;
+      if (!bounds || bounds->magnitude() + std::abs(*before) + (std::abs(*after) << *places) > INT32_MAX) return part;
+      const Expr joined = (sum.operands()[0] + (*before + *after * (int64_t{1} << *places))) >> *places;
+      if (!limits) return joined;
+      const Interval moved{limits->low.integer() + *after, limits->high.integer() + *after};
+      return moved.magnitude() <= INT32_MAX ? clamp(joined, moved.low, moved.high) : part;
     });
   }
 
