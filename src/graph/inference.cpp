@@ -324,6 +324,8 @@ class Rules {
     require(fourier.kind == InverseHalf ? fourier.size == half : fourier.size <= fourier.length,
             "the frame's size does not suit the length");
     require(!hasWindow || operands_[1].shape == Shape{fourier.size}, "the window does not have the frame's size");
+    require(fourier.kind != InverseHalf || (fourier.before == 0 && fourier.after == 0), "bins cannot be padded");
+    require(!fourier.mirrors || std::max(fourier.before, fourier.after) < x[1], "the signal is too short to mirror");
     const int64_t bins = fourier.kind == Half || fourier.kind == Power ? half : fourier.length;
     const int64_t parts = fourier.kind == Power || fourier.kind == InverseHalf ? 1 : 2;
     return {{dtype, {x[0], slide(fourier.frames(), x[1]), bins, parts}}};

@@ -1,5 +1,6 @@
 #include "graph/ops.h"
 
+#include <cstdlib>
 #include <utility>
 
 namespace ingot {
@@ -13,6 +14,11 @@ Scalar identityOf(Combiner combiner, DType dtype) {
   if (combiner == Combiner::Min) return Scalar::highest(dtype);
   if (combiner == Combiner::Max) return Scalar::lowest(dtype);
   return Scalar::ofInteger(dtype, combiner == Combiner::Mul ? 1 : 0);
+}
+
+int64_t op::Fourier::sampleAt(int64_t position, int64_t samples) const {
+  const int64_t sample = position - before;
+  return mirrors ? samples - 1 - std::abs(samples - 1 - std::abs(sample)) : sample;
 }
 
 std::string_view nameOf(const Op& op) {

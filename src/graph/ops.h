@@ -198,8 +198,14 @@ struct Fourier {
   int64_t length = 1;
   int64_t size = 1;
   int64_t step = 1;
+  /// The signal is first padded: with zeros, or if it `mirrors`, with its reflection in its first and last samples.
+  int64_t before = 0;
+  int64_t after = 0;
+  bool mirrors = false;
 
-  WindowAxis frames() const { return {.size = size, .stride = step}; }
+  WindowAxis frames() const { return {.size = size, .stride = step, .before = before, .after = after}; }
+  /// What stands at a position of the padded signal. Outside [0, samples), it is a zero.
+  int64_t sampleAt(int64_t position, int64_t samples) const;
   bool isInverse() const { return kind == Kind::Inverse || kind == Kind::InverseHalf; }
   bool isReal() const { return kind >= Kind::Half; }
   /// The length of the complex transform that does the work.

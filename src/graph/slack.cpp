@@ -299,13 +299,19 @@ class SlackBuilder {
         x.size() > 1 ? x[1]
                      : Uncertain{builder_.constant(Tensor::filled({fourier.size}, Scalar::ofReal(DType::F64, 1)))};
     const Shape& shape = x[0].value.shape();
+    const int64_t padded = fourier.before + shape[1] + fourier.after;
+    const auto withPadding = [&](Value signal) {
+      if (!fourier.mirrors) return builder_.pad(signal, {0, fourier.before, 0}, {0, fourier.after, 0}, Scalar());
+      const auto source = [&](int64_t i) { return Scalar::ofInteger(DType::I64, fourier.sampleAt(i, shape[1])); };
+      return builder_.gather(signal, builder_.constant(Tensor::generate({DType::I64, {padded}}, source)), 1);
+    };
     const auto sumOfSquares = [&](const auto& ofSample, const auto& ofWeight) {
-      const Value samples = builder_.map(ofSample, x[0].value, slackOrZeros(x[0]));
+      const Value samples = withPadding(builder_.map(ofSample, x[0].value, slackOrZeros(x[0])));
       const Value weights =
           builder_.reshape(builder_.map(ofWeight, window.value, slackOrZeros(window)), {fourier.size, 1, 1, 1});
-      return builder_.conv(builder_.reshape(samples, {shape[0], shape[1], 1, shape[2]}),
-                           builder_.broadcast(weights, {fourier.size, 1, shape[2], 1}), {fourier.frames(), {}}, 1,
-                           {DType::F64});
+      return builder_.conv(builder_.reshape(samples, {shape[0], padded, 1, shape[2]}),
+                           builder_.broadcast(weights, {fourier.size, 1, shape[2], 1}),
+                           {WindowAxis{fourier.size, fourier.step}, {}}, 1, {DType::F64});
     };
     const double share = shareOfSum(y);
     const auto size = [](const Expr& v, const Expr& /*slack*/) { return asReal(v) * asReal(v); };

@@ -22,6 +22,13 @@ void addTransform(Problems& problems, FourierKind kind, int64_t length, DType dt
   const TensorType type{samples,
                         {problems.oneOf({1, 1, 2}), transform.size + random.integer(0, 2 * transform.step), parts}};
 
+  if (!takesBins && problems.chance(0.4)) {
+    transform.mirrors = problems.chance(0.5);
+    const int64_t most = transform.mirrors ? std::min(type.shape[1] - 1, 2 * transform.step) : 2 * transform.step;
+    transform.before = random.integer(0, most);
+    transform.after = random.integer(0, most);
+  }
+
   // The limits make integers wrap.
   GraphBuilder::Values operands{
       problems.viewedInput(isFloat(dtype) || problems.chance(0.5) ? problems.ordinary(type) : problems.special(type))};
@@ -60,7 +67,8 @@ TEST_P(Transforms, ReadFramesFromARingOfSamples) {
   GraphBuilder& graph = all.graph();
   const Value bytes = all.input(all.ordinary({DType::I8, {1, 1600, 1}}));
   const Value samples = graph.map([](const Expr& x) { return cast(DType::F32, x) * 0.01; }, bytes);
-  const Value powers = graph.add(op::Fourier{FourierKind::Power, 32, 24, 16}, {samples}).result();
+  const Value powers =
+      graph.add(op::Fourier{FourierKind::Power, 32, 24, 16, 12, 12, all.chance(0.5)}, {samples}).result();
   all.expect("levels", graph.sliceAxis(powers, 2, 3, 2), {1e-5, 1e-4});
   std::move(all).check({Goal::Ram});
 }

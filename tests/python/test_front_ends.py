@@ -18,14 +18,18 @@ def triangles(bins):
     return np.stack([np.interp(np.arange(bins), corners, [0, 1, 0]) for corners in bands], 1)
 
 
-def mel_spectrogram(length, exponent):
-    frames = sliding_window_view(PCM[0] / 32768, SIZE)[::STEP] * WINDOW
+def mel_spectrogram(length, exponent, margin=0):
+    frames = sliding_window_view(np.pad(PCM[0] / 32768, margin, "reflect"), SIZE)[::STEP] * WINDOW
     return (np.abs(np.fft.rfft(frames, length)) ** exponent @ triangles(length // 2 + 1)).astype(np.float32)
 
 
 def as_onnx(style):
     g = Graph(18)
     samples = g.op("Div", g.op("Cast", g.input(PCM), to=1), 32768.0)
+    margin = SIZE // 2 if style == "centred" else 0
+    if margin:
+        padded = g.op("Pad", g.op("Unsqueeze", samples, [0]), [0, 0, margin, 0, 0, margin], mode="reflect")
+        samples = g.op("Squeeze", padded, [0])
     bins = g.op("Transpose", g.op("STFT", samples, STEP, WINDOW, SIZE), perm=[0, 2, 1, 3])
     bands = triangles(SIZE // 2 + 1).astype(np.float32)
     if style == "parts":
@@ -34,7 +38,7 @@ def as_onnx(style):
     else:
         magnitudes = g.op("ReduceL2", bins, [-1], keepdims=0)
         g.case("MatMul", g.op("Transpose", magnitudes, perm=[0, 2, 1]), bands)
-    return g.model(), PCM, mel_spectrogram(SIZE, 2 if style == "parts" else 1)[None]
+    return g.model(), PCM, mel_spectrogram(SIZE, 2 if style == "parts" else 1, margin)[None]
 
 
 def as_tensorflow(_):
@@ -51,7 +55,7 @@ def as_tensorflow(_):
     return bytes(model), samples, mel_spectrogram(512, 1)
 
 
-@pytest.mark.parametrize(("write", "style"), [(as_onnx, "parts"), (as_onnx, "norm"), (as_tensorflow, "")])
+@pytest.mark.parametrize(("write", "style"), [(as_onnx, "parts"), (as_onnx, "centred"), (as_tensorflow, "")])
 def test_frames_pass_one_at_a_time(ingot, write, style):
     model, samples, expected = write(style)
     flags = ["--optimize", "ram"]

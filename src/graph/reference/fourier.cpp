@@ -14,12 +14,11 @@ class FrameTransform {
   FrameTransform(const op::Fourier& op, DType dtype) : op_(op), arithmetic_{isFloat(dtype) ? DType::F64 : dtype} {}
 
   Tensor run(std::span<const Tensor> operands, const TensorType& type) const {
-    const Shape& shape = operands[0].shape();
     TensorBuffer result(type);
     int64_t position = 0;
     for (int64_t frame = 0; frame < type.shape[0] * type.shape[1]; ++frame) {
-      const int64_t first = frame / type.shape[1] * shape[1] + frame % type.shape[1] * op_.step;
-      for (const Number x : transform(readFrame(operands, first))) result.set(position++, scalarOf(x));
+      const Points x = readFrame(operands, frame / type.shape[1], frame % type.shape[1] * op_.step);
+      for (const Number element : transform(x)) result.set(position++, scalarOf(element));
     }
     return std::move(result).finish();
   }
@@ -45,12 +44,15 @@ class FrameTransform {
             numberOf(fft::coefficient(std::sin(angle), arithmetic_.dtype))};
   }
 
-  Points readFrame(std::span<const Tensor> operands, int64_t first) const {
+  Points readFrame(std::span<const Tensor> operands, int64_t signal, int64_t start) const {
+    const int64_t samples = operands[0].shape()[1];
     const int64_t parts = operands[0].shape()[2];
     const bool inPairs = op_.isReal() && !op_.isInverse();
     Points x(std::max(op_.points(), inPairs ? 0 : op_.size));
     for (int64_t i = 0; i < op_.size * parts; ++i) {
-      Number value = numberOf(operands[0].at(first * parts + i));
+      const int64_t sample = op_.sampleAt(start + i / parts, samples);
+      const bool exists = sample >= 0 && sample < samples;
+      Number value = exists ? numberOf(operands[0].at((signal * samples + sample) * parts + i % parts)) : 0;
       if (operands.size() > 1) value *= numberOf(operands[1].at(i / parts));
       const int64_t place = inPairs || parts == 2 ? i : 2 * i;
       (place % 2 == 0 ? x[place / 2].re : x[place / 2].im) = value;

@@ -73,8 +73,13 @@ class PrimitiveParser {
     const Reader reader = take("kind");
     const auto* const kind = std::ranges::find(fourierKindNames, reader.peek());
     if (kind == fourierKindNames.end()) reader.fail("forward, inverse, half, power or inverse_half");
-    return op::Fourier{static_cast<op::Fourier::Kind>(kind - fourierKindNames.begin()), take("length").integer(),
-                       take("size").integer(), take("step", "1").integer()};
+    return op::Fourier{static_cast<op::Fourier::Kind>(kind - fourierKindNames.begin()),
+                       take("length").integer(),
+                       take("size").integer(),
+                       take("step", "1").integer(),
+                       take("before", "0").integer(),
+                       take("after", "0").integer(),
+                       flag("mirrors", "false")};
   }
 
   Op trees() {

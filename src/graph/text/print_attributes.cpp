@@ -98,6 +98,9 @@ class AttributePrinter {
     add("length", op.length);
     add("size", op.size);
     addUnless(1, "step", op.step);
+    addUnless(0, "before", op.before);
+    addUnless(0, "after", op.after);
+    addUnless(false, "mirrors", op.mirrors);
   }
 
   void operator()(const op::Loop& op) {

@@ -7,38 +7,15 @@
 #include <fmt/format.h>
 
 #include "graph/interpreter.h"
-#include "kernels/fourier/sequence.h"
+#include "kernels/fourier/frames.h"
 #include "kernels/generators.h"
-#include "kernels/loops/elementwise.h"
+#include "kernels/loops/nest.h"
 #include "target/cost_model.h"
 
 namespace ingot {
 namespace {
 
-using ComplexVals = std::vector<ComplexVal>;
-/// Gives `count` elements or vectors of them, `distance` apart.
-using ComplexReader = std::function<ComplexVals(Val first, int64_t distance, int64_t count, int lanes)>;
 using ComplexWriter = std::function<void(Val first, const ComplexVal&)>;
-
-ComplexReader readerOf(const ComplexSequence& sequence) {
-  return [=](Val first, int64_t distance, int64_t count, int lanes) {
-    ComplexVals points;
-    for (const ComplexSequence& place : (sequence + first).every(distance, count)) points.push_back(place.load(lanes));
-    return points;
-  };
-}
-
-/// Each real number is both parts, or the real part of a number with no other.
-ComplexReader readerOfReals(Val reals, bool asBothParts) {
-  return [=](Val first, int64_t distance, int64_t count, int lanes) {
-    ComplexVals points;
-    for (int64_t q = 0; q < count; ++q) {
-      const Val x = load(reals + first + q * distance, lanes);
-      points.push_back({x, asBothParts ? x : like(x, 0)});
-    }
-    return points;
-  };
-}
 
 ComplexWriter writerOf(const ComplexSequence& sequence) {
   return [=](Val first, const ComplexVal& z) { (sequence + first).store(z); };
@@ -54,6 +31,7 @@ class FourierKernel final : public Kernel {
   FourierKernel(const Node& node, const KernelOptions& options)
       : Kernel(node, options),
         op_(*node.as<op::Fourier>()),
+        samples_(node.operands[0].shape()[1]),
         result_(node.results[0]),
         arithmetic_{result_.dtype},
         lanes_(lanesOfTransform(result_.dtype, options.target)),
@@ -82,7 +60,7 @@ class FourierKernel final : public Kernel {
   std::optional<RowRange> rowsNeeded(size_t input, Range rows) const override {
     if (input != 0 || !rowAxis_) return std::nullopt;
     if (*rowAxis_ == 0) return RowRange{0, rows};
-    return RowRange{1, {rows.begin * op_.step, (rows.end - 1) * op_.step + op_.size}};
+    return RowRange{1, samplesOfFrames(op_, samples_, rows)};
   }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
@@ -180,7 +158,8 @@ class FourierKernel final : public Kernel {
       last.store(fft::untangledEnds(arithmetic_, ends, /*inverse=*/true));
       emitUntangling(code, bins, twiddles, writerOf(last));
     } else {
-      read = frameReader(code, arguments, signal, frame * op_.step, spare);
+      const Val window = window_ ? arguments.inputs[*window_].base : Val();
+      read = readFrame(op_, {arguments.inputs[0], signal, frame, window}, scratch, spare, copying_);
     }
     for (const Stage& stage : stages_) {
       const bool isLast = &stage == &stages_.back() && !givesHalf();
@@ -189,58 +168,6 @@ class FourierKernel final : public Kernel {
       read = readerOf(last);
     }
     if (givesHalf()) emitHalfSpectrum(code, last, twiddles, output);
-  }
-
-  /// A frame that is short, or whose samples do not adjoin, is first copied to `spare`.
-  ComplexReader frameReader(CodeBuilder& code, const KernelArguments& arguments, Val signal, Val start,
-                            Val spare) const {
-    const Operand& x = arguments.inputs[0];
-    const bool isComplex = x.layout.type.shape[2] == 2;
-    Val samples = x.at({signal, start});
-    Val window = window_ ? arguments.inputs[*window_].base : Val();
-    if (op_.size < op_.length || !x.layout.meets(LayoutNeed::DenseLastTwoAxes)) {
-      emitFrameCopy(code, x, signal, start, window, spare);
-      samples = spare;
-      window = {};
-    }
-    const ComplexReader readSamples = isComplex || op_.isReal() ? readerOf(ComplexSequence::inPairs(samples))
-                                                                : readerOfReals(samples, /*asBothParts=*/false);
-    if (!window) return readSamples;
-    const ComplexReader readWeights =
-        op_.isReal() ? readerOf(ComplexSequence::inPairs(window)) : readerOfReals(window, /*asBothParts=*/true);
-    return [=](Val first, int64_t distance, int64_t count, int lanes) {
-      ComplexVals points = readSamples(first, distance, count, lanes);
-      const ComplexVals weights = readWeights(first, distance, count, lanes);
-      for (int64_t q = 0; q < count; ++q)
-        points[q] = {weighed(points[q].re, weights[q].re), weighed(points[q].im, weights[q].im)};
-      return points;
-    };
-  }
-
-  static Val weighed(Val sample, Val weight) { return weight ? convert(sample, weight.dtype()) * weight : sample; }
-
-  void emitFrameCopy(CodeBuilder& code, const Operand& x, Val signal, Val start, Val window, Val copy) const {
-    const int64_t parts = x.layout.type.shape[2];
-    if (x.layout.ring && x.layout.ring->axis == 1) {
-      repeat(code, op_.size, [&](Val i) {
-        for (int64_t part = 0; part < parts; ++part) {
-          const Val sample = load(x.at({signal, start + i, indexConstant(code, part)}));
-          store(copy + i * parts + part, weighed(sample, window ? load(window + i) : Val()));
-        }
-      });
-    } else {
-      Vals pointers{copy, x.at({signal, start})};
-      LoopAxes axes{{op_.size, {parts, strideOf(x, 1)}}, {parts, {1, strideOf(x, 2)}}};
-      if (window) {
-        pointers.push_back(window);
-        axes[0].strides.push_back(1);
-        axes[1].strides.push_back(0);
-      }
-      emitElementwise(pointers, axes, copying_, [&](const Vals& v) { return weighed(v[0], window ? v[1] : Val()); });
-    }
-    if (op_.size == op_.length) return;
-    emitElementwise({copy + op_.size * parts}, {{(op_.length - op_.size) * parts, {1}}}, copying_,
-                    [&](const Vals&) { return constant(code, Scalar::ofInteger(result_.dtype, 0)); });
   }
 
   /// For the butterflies from `k` on.
@@ -311,6 +238,7 @@ class FourierKernel final : public Kernel {
   }
 
   op::Fourier op_;
+  int64_t samples_;
   TensorType result_;
   Arithmetic arithmetic_;
   int lanes_;

@@ -67,6 +67,14 @@ void ComplexSequence::store(const ComplexVal& z) const {
   ingot::store(first_ + std::max<int64_t>(plane_, 1), convert(z.im, first_.dtype()));
 }
 
+ComplexReader readerOf(const ComplexSequence& sequence) {
+  return [=](Val first, int64_t distance, int64_t count, int lanes) {
+    ComplexVals points;
+    for (const ComplexSequence& place : (sequence + first).every(distance, count)) points.push_back(place.load(lanes));
+    return points;
+  };
+}
+
 ComplexVal reversed(const ComplexVal& z) {
   const int lanes = z.re.lanes();
   if (lanes == 1) return z;

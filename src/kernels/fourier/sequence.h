@@ -8,6 +8,8 @@ namespace ingot {
 /// Both parts are scalars, or vectors of one length.
 using ComplexVal = fft::Complex<Val>;
 
+using ComplexVals = std::vector<ComplexVal>;
+
 /// Complex numbers in memory. Integers are int32 in registers.
 class ComplexSequence {
  public:
@@ -28,6 +30,10 @@ class ComplexSequence {
   Val first_;
   int64_t plane_;
 };
+
+/// Gives `count` elements, or vectors of them, that lie `distance` apart.
+using ComplexReader = std::function<ComplexVals(Val first, int64_t distance, int64_t count, int lanes)>;
+ComplexReader readerOf(const ComplexSequence& sequence);
 
 ComplexVal reversed(const ComplexVal& z);
 /// Takes `chunk` lanes from each in turn.

@@ -28,17 +28,21 @@ class Framing {
   /// Null if there is nothing to take over.
   Value fold() && {
     const Value original = samples_;
+    if (isPadded()) return {};
     if (samples_.shape()[1] == op_.size) {
       if (!window_) takePadding();
       if (!window_) takeWindow();
       takeGather();
     }
+    takeBorders();
     takeConversion();
     if (samples_ == original) return {};
     return rewriter_.add(op_, window_ ? Values{samples_, window_} : Values{samples_}).result();
   }
 
  private:
+  bool isPadded() const { return op_.before > 0 || op_.after > 0; }
+
   void takeOver(Value result, Value operand, int64_t samplesOfSignal) {
     rewriter_.absorb(*result.node);
     samples_ = reshapeOnce(rewriter_, operand, {operand.type().elements() / samplesOfSignal, samplesOfSignal, 1});
@@ -90,6 +94,41 @@ class Framing {
     op_.step = hop * run;
     takeOver(frames, sourceOf(frames), shape[gather->axis] * run);
     samples_ = rewriter_.sliceAxis(samples_, 1, indices[0] * run, (indices.back() + 1 - indices[0]) * run);
+  }
+
+  /// Zeros or a reflection around the signal, as centres its frames.
+  void takeBorders() {
+    const Value padded = skipReshape(samples_);
+    const std::optional<int> axis = lineAxis(padded.shape(), samples_.shape()[1]);
+    if (!axis) return;
+    if (const auto* pad = madeBy<op::Pad>(padded); pad && pad->value.real() == 0)
+      return takeBorders(padded, sourceOf(padded), pad->before[*axis], pad->after[*axis]);
+
+    const auto* concat = madeBy<op::Concat>(padded);
+    const Values& parts = padded.node->operands;
+    if (!concat || concat->axis != *axis || parts.size() != 3) return;
+    const int64_t before = parts[0].shape()[*axis];
+    const int64_t after = parts[2].shape()[*axis];
+    const auto runsBackFrom = [&](Value part, int64_t start) {
+      const auto* slice = madeBy<op::Slice>(part);
+      if (!slice || sourceOf(part) != parts[1]) return false;
+      for (int i = 0; i < part.rank(); ++i) {
+        if (slice->starts[i] != (i == *axis ? start : 0)) return false;
+        if (slice->shape[i] > 1 && slice->steps[i] != (i == *axis ? -1 : 1)) return false;
+      }
+      return true;
+    };
+    if (!runsBackFrom(parts[0], before) || !runsBackFrom(parts[2], parts[1].shape()[*axis] - 2)) return;
+    op_.mirrors = true;
+    takeBorders(padded, parts[1], before, after);
+  }
+
+  void takeBorders(Value padded, Value signal, int64_t before, int64_t after) {
+    const int64_t samples = samples_.shape()[1] - before - after;
+    if (samples == 0 || signal.type().elements() != samples_.shape()[0] * samples) return;
+    op_.before = before;
+    op_.after = after;
+    takeOver(padded, signal, samples);
   }
 
   /// Only scales that are powers of two move into the window, which is exact.

@@ -1,4 +1,5 @@
-// Lets a Fourier transform cut, weigh and pad its own frames, and read int16 samples, so that none of that is stored.
+// Lets a Fourier transform read int16 samples, pad them, and cut, weigh and pad its frames, so that none of that is
+// stored.
 //
 //   a = map(pcm) { float32(pcm) / 32768 }
 //   b = gather(a, frames, axis=1)
