@@ -36,11 +36,14 @@ void addTransform(Problems& problems, FourierKind kind, int64_t length, DType dt
     const Tensor window = random.tensor({dtype, {transform.size}}, 0, samples == dtype ? 1 : 0x1p-13);
     operands.push_back(problems.chance(0.6) ? problems.graph().constant(window) : problems.viewedInput(window));
   }
+  // A bin's error is a share of the frame's size, and a power's is that times twice the bin's.
   const double typical = 4 * std::sqrt(length);
-  const double error = (dtype == DType::F64 ? 1e-15 : 5e-7) * typical * (kind == FourierKind::Power ? typical : 1);
+  const double share = dtype == DType::F64 ? 1e-15 : 5e-7;
+  const Tolerance tolerance =
+      kind == FourierKind::Power ? Tolerance{share, share * typical * typical} : Tolerance{0, share * typical};
   problems.expectThroughView(
       fmt::format("kind {}, length {}, size {} of {}", static_cast<int>(kind), length, transform.size, toString(type)),
-      problems.graph().add(transform, operands).result(), {0, error});
+      problems.graph().add(transform, operands).result(), tolerance);
 }
 
 TEST_P(Transforms, FloatsMatchTheInterpreter) {
