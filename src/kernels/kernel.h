@@ -83,6 +83,8 @@ struct KernelOptions {
   int64_t spareFlashBytes = 0;
   /// Where the kernel is for a part of a node: all of that node.
   const Node* whole = nullptr;
+  /// Where memory is planned already: the scratch that there is.
+  int64_t mostScratchBytes = INT64_MAX;
 };
 
 /// Applications see these numbers, so a new kind goes at the end.
@@ -170,8 +172,9 @@ class Kernel {
   /// For a matrix product, the kernel that suits any `count` neighbouring rows. There is none if a constant varies by
   /// row, if the filter is shared, or if it would round differently.
   std::optional<KernelPart> partOfRows(int64_t count, const KernelOptions& options) const;
-  /// The same for any `count` neighbouring columns of a pointwise convolution.
-  std::optional<KernelPart> partOfColumns(int64_t count, const KernelOptions& options) const;
+  /// For a range along an axis of the result, from that range of each input that is not broadcast along it. There is
+  /// none if the positions along that axis depend on each other, or if it would round differently.
+  std::optional<KernelPart> slice(int axis, Range range, const KernelOptions& options) const;
   std::optional<RunningTotal> asRunningTotal(const KernelOptions& options) const;
 
   virtual void emit(CodeBuilder& code, const KernelArguments& arguments) const = 0;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "kernels/select.h"
+#include "support/overloaded.h"
 
 namespace ingot {
 namespace {
@@ -38,7 +39,10 @@ struct NarrowedNode {
 std::optional<KernelPart> partAlong(const Node& node, const Kernel& kernel, int axis, Range range,
                                     std::optional<int> shared, const KernelOptions& options) {
   const auto narrowed = std::make_shared<NarrowedNode>();
-  narrowed->node = {.op = node.op, .results = {partOf(node.results[0], axis, range)}};
+  narrowed->node = {.op = node.op};
+  for (const TensorType& result : node.results) narrowed->node.results.push_back(partOf(result, axis, range));
+  // Without a shared operand, these are channels of a depthwise layer.
+  if (auto* conv = std::get_if<op::Conv>(&narrowed->node.op); conv && !shared) conv->groups = range.size();
   for (int i = 0; i < node.operands.size(); ++i) {
     const Value x = node.operands[i];
     const bool staysWhole = i == shared;
@@ -49,7 +53,9 @@ std::optional<KernelPart> partAlong(const Node& node, const Kernel& kernel, int 
     }
     narrowed->node.operands.push_back(operand.result());
   }
-  narrowed->kernel = selectKernel(narrowed->node, {.target = options.target, .goal = options.goal, .whole = &node});
+  narrowed->kernel = selectKernel(
+      narrowed->node,
+      {.target = options.target, .goal = options.goal, .whole = &node, .mostScratchBytes = options.mostScratchBytes});
   if (narrowed->kernel->facts().summation != kernel.facts().summation) return std::nullopt;
 
   KernelPart part{{narrowed, narrowed->kernel.get()}};
@@ -80,6 +86,27 @@ std::optional<KernelPart> partOfPositions(const Node& product, const Kernel& ker
   return partAlong(product, kernel, axis, {0, count}, filter, options);
 }
 
+/// Whether each position along the axis comes from that position of the operands alone, with sums in one order however
+/// many positions there are.
+bool isComputedApart(const Node& node, int axis, const Target& target) {
+  const DType dtype = node.operands.empty() ? DType::I32 : node.operands[0].dtype();
+  const bool keepsOrder = !isFloat(dtype) || (target.core().timings.sumLatency == 1 &&
+                                              (target.lanes(dtype) == 1 || axis + 1 == node.results[0].rank()));
+  return std::visit(
+      Overloaded{[](const op::Map&) { return true; },
+                 [&](const op::Conv& conv) {
+                   return axis == 3 && conv.groups == node.operands[0].shape()[3] &&
+                          conv.groups == node.results[0].shape[3];
+                 },
+                 [&](const op::Reduce& reduce) { return keepsOrder && std::ranges::count(reduce.axes, axis) == 0; },
+                 [&](const op::ReduceWindow& pooling) { return keepsOrder && pooling.window[axis] == WindowAxis{}; },
+                 [&](const op::Softmax& softmax) { return keepsOrder && softmax.axis != axis; },
+                 [&](const op::Normalize& normalize) { return keepsOrder && normalize.axis != axis; },
+                 [&](const op::Cumulate& cumulate) { return cumulate.axis != axis; },
+                 [&](const op::TopK& best) { return best.axis != axis; }, [](const auto&) { return false; }},
+      node.op);
+}
+
 }  // namespace
 
 std::optional<KernelPart> Kernel::part(Range range, const KernelOptions& options) const {
@@ -92,9 +119,13 @@ std::optional<KernelPart> Kernel::partOfRows(int64_t count, const KernelOptions&
   return node_ && node_->as<op::MatMul>() ? partOfPositions(*node_, *this, count, options) : std::nullopt;
 }
 
-std::optional<KernelPart> Kernel::partOfColumns(int64_t count, const KernelOptions& options) const {
-  const auto* conv = node_ ? node_->as<op::Conv>() : nullptr;
-  return conv && conv->window[1] == WindowAxis{} ? partOfPositions(*node_, *this, count, options) : std::nullopt;
+std::optional<KernelPart> Kernel::slice(int axis, Range range, const KernelOptions& options) const {
+  if (!node_) return std::nullopt;
+  const auto* conv = node_->as<op::Conv>();
+  if (conv && axis == 2 && conv->window[1] == WindowAxis{})
+    return partOfPositions(*node_, *this, range.size(), options);
+  if (!isComputedApart(*node_, axis, options.target)) return std::nullopt;
+  return partAlong(*node_, *this, axis, range, std::nullopt, options);
 }
 
 }  // namespace ingot

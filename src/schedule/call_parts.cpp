@@ -47,8 +47,11 @@ int64_t rowGranule(const Kernel& kernel, int64_t rows) {
 
 std::optional<Call> callOfPart(const Call& whole, KernelPart part, const Partition& partition, Range range,
                                ProgramBuilder& builder) {
-  const View output = partOf(whole.outputs[0], partition.axis, range);
-  if (!output.layout.meets(part.kernel->outputNeed())) return std::nullopt;
+  std::vector<View> outputs;
+  for (const View& output : whole.outputs) {
+    outputs.push_back(partOf(output, partition.axis, range));
+    if (!outputs.back().layout.meets(part.kernel->outputNeed())) return std::nullopt;
+  }
   std::vector<View> inputs;
   for (const auto& [source, need] : part.kernel->inputs()) {
     const size_t i = inputs.size();
@@ -61,7 +64,7 @@ std::optional<Call> callOfPart(const Call& whole, KernelPart part, const Partiti
     const bool isInPlace = origin && coincide(whole.inputs[*origin], whole.outputs[0]);
     if (isInPlace && (staysWhole || !part.kernel->canOverwrite(i))) return std::nullopt;
   }
-  return builder.partOfLayer(whole.layer, std::move(part.kernel), std::move(inputs), {output});
+  return builder.partOfLayer(whole.layer, std::move(part.kernel), std::move(inputs), std::move(outputs));
 }
 
 }  // namespace ingot

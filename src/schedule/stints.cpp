@@ -18,6 +18,9 @@ namespace {
 
 int64_t scratchOf(const Call& call) { return call.scratch ? call.scratch->layout.type.bytes() : 0; }
 
+/// Parts of the last axis are long enough to be computed as the whole would be.
+constexpr int64_t shortestLine = 8;
+
 /// An estimate may be low, so a bound needs a margin. Only products count their own instructions, and no kernel knows
 /// that it will have to take elements one by one.
 double mostCyclesOf(const Call& call, int64_t rows, const Core& core) {
@@ -80,9 +83,10 @@ class StintDivider {
       tryParts(call, *partition, granule, best,
                [&](Range range, const KernelOptions& options) { return kernel.part(range, options); });
     }
-    if (kernel.facts().kind == KernelKind::Conv) {
-      tryParts(call, {.axis = result.rank() - 2}, 1, best,
-               [&](Range range, const KernelOptions& options) { return kernel.partOfColumns(range.size(), options); });
+    for (int axis = 0; axis < result.rank() && !call.inputs.empty(); ++axis) {
+      if (axis == kernel.rowAxis()) continue;
+      tryParts(call, {.axis = axis}, axis + 1 == result.rank() ? shortestLine : 1, best,
+               [&](Range range, const KernelOptions& options) { return kernel.slice(axis, range, options); });
     }
     return best;
   }
@@ -96,7 +100,7 @@ class StintDivider {
     for (int64_t count = 1; count < most && longestStint(best) > limit_;) {
       count = std::min(std::max(count + ceilDiv(count, 4), ceilDiv(call.stint->cycles, limit_)), most);
       // Parts that have the same weights and the same size pack them alike, so they are stored once.
-      while (!partition.sharesInput && extent % count != 0) ++count;
+      while (call.kernel->facts().macs > 0 && granule == 1 && extent % count != 0) ++count;
       std::vector<Call> parts;
       const bool exist = std::ranges::all_of(divideWithoutSliver(extent, count, granule), [&](Range range) {
         std::optional<Call> part = partOf(call, partition, range, make);
@@ -110,7 +114,8 @@ class StintDivider {
   /// It runs when the whole call would, and in its scratch.
   std::optional<Call> partOf(const Call& call, const Partition& partition, Range range, const PartMaker& make) {
     for (const Goal goal : {builder_.options().goal, Goal::Ram}) {
-      std::optional<KernelPart> kernel = make(range, {builder_.options().target, goal});
+      std::optional<KernelPart> kernel =
+          make(range, {.target = builder_.options().target, .goal = goal, .mostScratchBytes = scratchOf(call)});
       std::optional<Call> part = kernel ? callOfPart(call, *kernel, partition, range, builder_) : std::nullopt;
       if (!part) continue;
       if (call.pace) {
@@ -141,10 +146,11 @@ class StintDivider {
     const auto stintOfRows = [&](int64_t rows) {
       return Stint{rows, std::max(cyclesOfRows(rows), all % rows > 0 ? cyclesOfRows(all % rows) : 0)};
     };
-    const auto isPossible = [&](int64_t rows) {
-      return (rows == all || rows % granule == 0) && (!call.pace || all % rows == 0) && fitsScratch(call, rows);
+    const auto isPossible = [&](int64_t rows) { return (!call.pace || all % rows == 0) && fitsScratch(call, rows); };
+    const auto suits = [&](int64_t rows) {
+      return (rows == all || rows < granule || rows % granule == 0) && isPossible(rows) &&
+             stintOfRows(rows).cycles <= limit_;
     };
-    const auto suits = [&](int64_t rows) { return isPossible(rows) && stintOfRows(rows).cycles <= limit_; };
     if (suits(all)) return stintOfRows(all);
     const int64_t most = lastWhere(1, all, [&](int64_t rows) { return cyclesOfRows(rows) <= limit_; });
     // A shorter stint at the end is another copy of the kernel's code.

@@ -5,8 +5,8 @@
 
 namespace ingot {
 
-/// Gives each call of the inference a `Stint` of at most `cycles`. Where one row takes longer, the call becomes several,
-/// for parts of its channels, pixels or lines. If that is not enough, the error gives an interval that is.
+/// Gives each call of the inference a `Stint` of at most `cycles`. Where one row takes longer, the call becomes
+/// several, for ranges along another axis. If that is not enough, the error gives an interval that is.
 void divideIntoStints(ProgramBuilder& builder, int64_t cycles);
 
 }  // namespace ingot

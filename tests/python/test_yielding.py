@@ -108,6 +108,23 @@ def test_an_impossible_interval_names_one_that_works(ingot, network, expected):
     np.testing.assert_array_equal(actual, expected)
 
 
+def test_layers_without_rows_are_divided_too(ingot):
+    g = Graph()
+    x = g.op("Transpose", g.floats(1, 2, 20, 64), perm=[0, 3, 1, 2])
+    depthwise = g.op("Conv", x, g.normal(64, 1, 3, 3), pads=[1] * 4, group=64)
+    g.case("GlobalAveragePool", depthwise)
+    g.case("TopK", g.floats(100, 30), [2], results=2)
+    g.case("Softmax", g.floats(40, 12))
+    g.case("Tanh", g.floats(1, 1009))
+    flags = ["--yield-every", 15000]
+    listing = ingot.call("compile", ingot.file(g.model()), "--target", TARGET, *flags, "--dump", "program").stdout
+    for kernel in ("depthwise", "reduce", "top_k", "softmax", "map"):
+        assert listing.count(f"= {kernel}") > 1, kernel
+    plain = ingot.run(g.model(), g.feeds, target=TARGET)
+    for actual, wanted in zip(ingot.run(g.model(), g.feeds, target=TARGET, flags=flags), plain, strict=True):
+        np.testing.assert_array_equal(actual, wanted)
+
+
 def test_the_wrapper_starts_again_after_an_abandoned_inference(ingot):
     g = Graph()
     total = g.op("Add", g.input(g.normal(64, 16), "total"), g.input(np.ones((64, 16), np.float32), "x"))

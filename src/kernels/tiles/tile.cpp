@@ -23,6 +23,7 @@ double totalCost(const Tile& tile, const ProductProblem& problem, const KernelOp
   if (core.caches) return tile.cyclesOfPixels(problem.pixels(), core) * (1 + 0.01 * shorterBlocks);
   const int64_t band = Band::isNeeded(problem, tile.input()) ? Band(problem, tile.input()).bytes(1) : 0;
   const auto scratch = static_cast<double>(band + tile.scratchBytes());
+  if (scratch > static_cast<double>(options.mostScratchBytes)) return std::numeric_limits<float>::max();
   // To save RAM it may get one row at a time, and this much scratch is as bad as twice the time.
   constexpr double dearScratch = 4 << 10;
   if (options.goal == Goal::Ram) return tile.cyclesOfRows(1, options.target) * (1 + scratch / dearScratch);
