@@ -37,6 +37,13 @@ def test_the_microcontroller_tables_hold_ratios_to_the_data(ingot, tables):
     assert [len(table) for table in others] == [1, 3, 1, 3, 1]
 
 
+def test_the_audio_table_has_a_row_for_a_length(ingot):
+    command = [sys.executable, "-B", ROOT / "bench" / "audio.py", "96", "--rounds", "1", "--ingot", ingot.binary]
+    length, instructions, cycles, *_ = subprocess.check_output(command, text=True).splitlines()[-1].split("|")[1:]
+    assert length.strip() == "96"
+    assert 1000 < int(instructions.replace(",", "")) < int(cycles.replace(",", ""))
+
+
 def test_the_desktop_table_has_the_models_that_are_there(tables):
     (table,) = tables("desktop.py", "--tables", "public", "--rounds", "1")
     assert [row[:2] for row in table if row[1]] == [["`digits_int8`", "LiteRT"]]
