@@ -29,7 +29,9 @@ ModelOptions withFedShapes(const ChainedModel& link, const ModelChain& chain) {
 }  // namespace
 
 ImportedModel importChain(const ModelSource& first, const ModelOptions& options) {
-  ModelChain chain(options.ports);
+  ModelChain chain({.ports = options.ports,
+                    .willBeQuantized = options.quantize.type != Quantize::None,
+                    .updatable = options.updatable});
   SharedVariables variables;
   const auto append = [&](const ModelSource& source, ModelOptions own, const Feeds& feeds) {
     own.updatable = options.updatable;
@@ -42,7 +44,11 @@ ImportedModel importChain(const ModelSource& first, const ModelOptions& options)
   ofFirst.then.clear();
   ofFirst.ports = {};
   append(first, ofFirst, {});
-  for (const ChainedModel& link : options.then) append(link.model, withFedShapes(link, chain), link.feeds);
+  for (const ChainedModel& link : options.then) {
+    if (link.options.quantize.type != Quantize::None || link.options.updatable)
+      usageError("a chain is quantised or updatable as a whole, so give that option with its first model");
+    append(link.model, withFedShapes(link, chain), link.feeds);
+  }
   return std::move(chain).finish();
 }
 

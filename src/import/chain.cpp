@@ -8,6 +8,8 @@
 
 #include "graph/tensor_names.h"
 #include "import/ports.h"
+#include "import/ports/images.h"
+#include "import/ports/quantized_ports.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -61,6 +63,10 @@ std::string takeUniqueName(std::vector<std::string>& taken, const std::string& m
 
 }  // namespace
 
+ModelChain::ModelChain(ImportOptions options) : options_(std::move(options)) {
+  builder_.setUpdatable(options_.updatable);
+}
+
 std::optional<size_t> ModelChain::outputNamed(const std::string& name) const {
   for (size_t i = outputs_.size(); i-- > 0;) {
     if (answersTo({.name = outputs_[i].port.name, .signatureName = outputs_[i].signatureName}, name)) return i;
@@ -111,7 +117,7 @@ std::map<std::string, Shape> ModelChain::shapesFor(std::span<const DeclaredTenso
   return shapes;
 }
 
-Value ModelChain::fed(const Port& input, Output& output) {
+Value ModelChain::fed(const Port& input, const std::vector<std::string>& labels, Output& output) {
   const Port& source = output.port;
   const auto isReal = [](const Port& port) { return isFloat(port.value.dtype()) || port.quantization.has_value(); };
   const bool converts =
@@ -120,6 +126,8 @@ Value ModelChain::fed(const Port& input, Output& output) {
     invalid("its input '{}' is {}, so '{}', which is {}, cannot feed it", input.name, toString(input.value.type()),
             source.name, toString(source.value.type()));
   }
+  if (!labels.empty() && labels != output.labels)
+    unsupported("its input '{}' takes strings, but '{}' does not number the same ones alike", input.name, source.name);
   output.feeds = true;
   builder_.setSources({input.name});
   const Value converted = convertPort(builder_, source.value, {source.value.dtype(), source.quantization},
@@ -139,7 +147,7 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Port& input = graph.inputs[i];
     if (sources[i]) {
-      copies[input.value] = fed(input, outputs_[*sources[i]]);
+      copies[input.value] = fed(input, model.labels[input.name], outputs_[*sources[i]]);
       continue;
     }
     inputs[i].name = takeUniqueName(names_, name, input.name);
@@ -193,6 +201,8 @@ ImportedModel ModelChain::finish() && {
     addConvertedOutput(builder_, output.port, options_.ports);
   }
   whole_.graph = std::move(builder_).finish();
+  quantizePorts(whole_, options_);
+  adaptImages(whole_, options_, /*usuallyFirst=*/whole_.outline.format.starts_with("ONNX"));
   return std::move(whole_);
 }
 

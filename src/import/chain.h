@@ -16,8 +16,8 @@ using Feeds = std::vector<std::pair<std::string, std::string>>;
 
 class ModelChain {
  public:
-  /// The chain's own inputs and outputs are converted as `ports` says.
-  explicit ModelChain(const PortOptions& ports) : options_{.ports = ports} {}
+  /// Of the options, those about ports apply to the chain's own inputs and outputs.
+  explicit ModelChain(ImportOptions options);
 
   /// For the next model, the shapes of those among `inputs` that are open and will be fed.
   std::map<std::string, Shape> shapesFor(std::span<const DeclaredTensor> inputs, const Feeds& feeds) const;
@@ -40,7 +40,7 @@ class ModelChain {
   std::vector<std::optional<size_t>> match(std::span<const DeclaredTensor> inputs, const Feeds& feeds) const;
   std::optional<size_t> outputNamed(const std::string& name) const;
   void checkFeeds(std::span<const DeclaredTensor> inputs, const Feeds& feeds) const;
-  Value fed(const Port& input, Output& output);
+  Value fed(const Port& input, const std::vector<std::string>& labels, Output& output);
   void describe(const std::string& name, ImportedModel& model);
 
   ImportOptions options_;

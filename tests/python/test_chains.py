@@ -20,6 +20,8 @@ TEXTS = {
     "flat": "(float[1, 6] x) => (float[1, 6] y) { y = Neg(x) }",
     "open": "(float[batch, frames, bands, 1] x) => (float[batch, frames, bands, 1] y) { y = Neg(x) }",
     "turned": "(float[3, 2] x) => (float[3, 2] y) { y = Neg(x) }",
+    "twice": "(float[2, 3] x) => (float[2, 3] y) { minus = Neg(x)  y = Mul(minus, x) }",
+    "image": "(float[1, 3, 2, 2] x) => (float[1, 3, 2, 2] y) { y = Neg(x) }",
     "whole": "(int32[2, 3] x) => (int32[2, 3] y) { y = Neg(x) }",
 }
 
@@ -41,6 +43,8 @@ def words(files, line):
     [
         ("double --then square", [4 * X * X]),
         ("square --then double --then double", [4 * X * X]),
+        ("double --then twice --cut-output minus", [-2 * X]),
+        ("twice --cut-output minus --then double", [-2 * X]),
         ("double --then flat", [-2 * X.reshape(1, 6)]),
         ("double --then open", [-2 * X.reshape(1, 2, 3, 1)]),
         ("both --then double --feed x=minus", [abs(X), -2 * X]),
@@ -87,6 +91,22 @@ def test_numbers_are_converted_between_models(ingot, files):
     plain = passing_on(tflite_writer.Format("int8"))
     (y,) = ingot.run(plain, [X.astype(np.int8)], flags=["--then", halves, "--float-inputs", "--float-outputs"])
     np.testing.assert_array_equal(y, (X + 3) / 2)
+
+
+def test_an_image_is_adapted_for_the_chain(ingot, files):
+    pixels = np.arange(12, dtype=np.uint8).reshape(1, 2, 2, 3)
+    (y,) = ingot.run(files["image"], [pixels], flags=words(files, "--then image --channels-last x --pixels x=4/2"))
+    np.testing.assert_array_equal(y, (pixels.transpose(0, 3, 1, 2) - 4.0) / 2)
+
+
+def test_a_chain_is_quantised_as_a_whole(ingot, files, tmp_path):
+    np.savez(tmp_path / "samples.npz", x=np.linspace(-3, 3, 120, dtype=np.float32).reshape(20, 2, 3))
+    flags = ["--then", files["square"], "--quantize", "int16", "--calibration", tmp_path / "samples.npz"]
+    assert ingot.compile(files["double"], flags=flags)[1]["outputs"][0]["dtype"] == "int16"
+    (y,) = ingot.run(files["double"], [X], flags=[*flags, "--float-inputs", "--float-outputs"])
+    np.testing.assert_allclose(y, 4 * X * X, atol=0.01)
+    with pytest.raises(module.UsageError, match="as a whole"):
+        module.inspect(files["double"], then=(files["square"], {"updatable": True}))
 
 
 def test_every_command_takes_a_chain(ingot, files, tmp_path):

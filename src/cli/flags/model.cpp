@@ -120,9 +120,9 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
   command.addRepeatable("--state", "IN=OUT", "Keep an input and the output that feeds it inside the bundle",
                         into(addState));
   command.addRepeatable("--cut-input", "TENSOR[=float32:1x4]", "Begin the model at this tensor, which becomes an input",
-                        [=](const std::string& text) { options().cutInputs.push_back(text); });
+                        [=](const std::string& text) { ofLastModel(options()).cutInputs.push_back(text); });
   command.addRepeatable("--cut-output", "TENSOR", "End the model at this tensor, in place of its own outputs",
-                        [=](const std::string& name) { options().cutOutputs.push_back(name); });
+                        [=](const std::string& name) { ofLastModel(options()).cutOutputs.push_back(name); });
   command.addRepeatable("--custom-op", "TYPE=FUNCTION", "Compute an operator with your own C function",
                         into(addCustomOperator));
   command.addRepeatable("--custom-op-result", "NAME=float32:1x4",
@@ -147,7 +147,7 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
   command.addRepeatable("--channels-last", "INPUT", "Take an image with its channels last",
                         [=](const std::string& name) { options().ports.channelsLast.push_back(name); });
   command.addRepeatable("--pixels", "INPUT=MEAN/DEVIATION", "Take an image as uint8, and normalise it in the bundle",
-                        into(addPixels));
+                        [=](const std::string& text) { addPixels(options(), text); });
   addQuantizeFlags(command, options);
 }
 
