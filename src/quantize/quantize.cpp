@@ -11,8 +11,9 @@
 namespace ingot::quantizer {
 namespace {
 
-/// Below this, the user is told the cause without asking.
-constexpr double poorSnr = 15;
+/// Below the first, the user is told the cause without asking, and below the second what to do.
+constexpr double doubtfulSnr = 20;
+constexpr double poorSnr = 12;
 
 Executable compileProbe(const Graph& graph, const Workshop& workshop) {
   workshop.announce("compiling the float model");
@@ -25,9 +26,12 @@ double leastSnr(const QuantizationInfo& info) {
   return least;
 }
 
+/// A function of one byte does not count, since it becomes a table.
 bool isRoundedFromFloat(const Encoded& result) {
-  const auto isComputedFloat = [](Value operand) { return isFloat(operand.dtype()) && !operand.constant(); };
-  return result.encoding.isInteger() && std::ranges::any_of(result.value.node->operands, isComputedFloat);
+  const std::vector<Value>& operands = result.value.node->operands;
+  if (!result.encoding.isInteger() || operands.size() != 1 || !isFloat(operands[0].dtype())) return false;
+  const std::vector<Value>& leaves = operands[0].node->operands;
+  return leaves.size() != 1 || sizeOf(leaves[0].dtype()) > 1;
 }
 
 std::vector<QuantizationInfo::Layer> describeLayers(const Graph& graph, const Statistics& statistics,
@@ -119,7 +123,7 @@ class Quantizer {
     }
 
     if (request_.explains) judge.measureLayers(converted_, info.layers);
-    if (!request_.explains && leastSnr(info) >= poorSnr) return;
+    if (!request_.explains && leastSnr(info) >= doubtfulSnr) return;
     for (auto layer = info.layers.begin(); const double share : blame(judge)) layer++->blame = share;
     if (leastSnr(info) < poorSnr) {
       result_.notes.push_back(

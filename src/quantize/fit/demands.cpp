@@ -46,10 +46,20 @@ Demand demandOf(const Node& layer, size_t operand, Plan& plan) {
     demand.widest = DType::I16;
     demand.needsOneScale = reducesChannels(layer);
   }
+  if (!demand.product && hasFactorsAcrossChannels(layer)) demand.needsOneScale = true;
   return demand;
 }
 
 }  // namespace
+
+bool hasFactorsAcrossChannels(const Node& layer) {
+  if (layer.as<op::MatMul>() && layer.operands[0].constant()) return true;
+  const auto variesAcross = [](Value x) {
+    return x.constant() && isReal(x) && x.type().elements() > 1 && x.shape().back() == 1;
+  };
+  return expressionOf(layer.op) &&
+         std::any_of(layer.operands.begin() + ownOperandCount(layer.op), layer.operands.end(), variesAcross);
+}
 
 std::vector<Demand> demandsOfLayers(const Graph& graph, Plan& plan) {
   std::vector<const Node*> layers = layersOf(graph);

@@ -23,6 +23,10 @@ struct Demand {
   const Node* product = nullptr;
 };
 
+/// Whether it has a constant that varies along other axes than the last, such as the divisors of a padded pool. With
+/// a scale for each channel too, its formula would need a constant for every element.
+bool hasFactorsAcrossChannels(const Node& layer);
+
 /// Those of all layers. Fills in the plan's `attentions`, and makes the places in its `reads`.
 std::vector<Demand> demandsOfLayers(const Graph& graph, Plan& plan);
 

@@ -12,18 +12,6 @@ namespace {
 
 using Slot = Families::Slot;
 
-/// For each input channel, the mean of its shares in the outputs.
-std::vector<double> weightsOfChannels(const Node& product) {
-  const std::vector<double> weights = realWeightsOf(product);
-  const int64_t outputs = product.results[0].shape.back();
-  std::vector<double> norms(outputs, std::numeric_limits<double>::min());
-  for (size_t i = 0; i < weights.size(); ++i) norms[i % outputs] += weights[i] * weights[i];
-  std::vector<double> shares(channelsOf(product.operands[0]));
-  for (size_t i = 0; i < weights.size(); ++i)
-    shares[i / outputs % shares.size()] += weights[i] * weights[i] / norms[i % outputs] / outputs;
-  return shares;
-}
-
 void addChannel(ChannelSet& set, const Extremes& extremes, int64_t channel) {
   const int64_t runs = extremes.runs();
   set.lows.resize(runs, INFINITY);
@@ -76,14 +64,18 @@ class Planner {
 
   /// The steps of an unrolled recurrent layer store their weights and multipliers once only if all their scales agree.
   void findSharers() {
-    std::unordered_map<Value, const Node*> firstUsers;
+    std::unordered_map<Value, std::vector<const Node*>> users;
     for (const Node* layer : layersOf(graph_)) {
       if (!hasWeights(*layer) || !plan_.reads.contains(layer)) continue;
-      const Node* first = firstUsers.try_emplace(layer->operands[1], layer).first->second;
-      if (first == layer) continue;
-      plan_.sharers.insert({first, layer});
-      if (sameStructure(*epilogueOf(first->op), *epilogueOf(layer->op)))
-        families_.unite(families_.storedSlot(first->result()), families_.storedSlot(layer->result()));
+      std::vector<const Node*>& earlier = users[layer->operands[1]];
+      if (!earlier.empty()) plan_.sharers.insert({earlier.front(), layer});
+      const auto like = std::ranges::find_if(
+          earlier, [&](const Node* other) { return sameStructure(*epilogueOf(other->op), *epilogueOf(layer->op)); });
+      if (like == earlier.end()) {
+        earlier.push_back(layer);
+      } else {
+        families_.unite(families_.storedSlot((*like)->result()), families_.storedSlot(layer->result()));
+      }
     }
   }
 
@@ -105,6 +97,9 @@ class Planner {
   void assignSlots(const Widths& widths) {
     for (Slot slot = 0; slot < families_.slots(); ++slot) types_.push_back(widths.storedType(families_.valueOf(slot)));
     for (const Demand& demand : demands_) slots_.push_back(slotFor(demand, widths));
+    for (const auto& [layer, reads] : plan_.reads) {
+      if (hasFactorsAcrossChannels(*layer)) families_.collapse(families_.storedSlot(layer->result()));
+    }
     std::unordered_map<Value, Slot> firstInputs;
     for (size_t i = 0; i < demands_.size(); ++i) {
       if (demands_[i].needsOneScale) families_.collapse(slots_[i]);
@@ -164,12 +159,12 @@ class Planner {
   void addDemand(const Demand& demand, Slot slot) {
     if (!isInteger(types_[slot])) return;
     Family& family = gathered_.at(families_.familyOf(slot));
-    const bool isDense = demand.product && groupsOf(*demand.product) == 1;
+
     family.hasPort |= demand.isPort;
     family.rules.feedsWeights |= demand.product != nullptr;
-    family.rules.weightsAreAll &= isDense;
+    family.rules.weightsAreAll &= demand.product && groupsOf(*demand.product) == 1;
     family.rules.allowsOffsets &= demand.allowsOffsets;
-    if (!isDense || !weighed_.emplace(families_.familyOf(slot), demand.product->operands[1].node).second) return;
+    if (!demand.product || !weighed_.emplace(families_.familyOf(slot), demand.product->operands[1].node).second) return;
     for (int64_t c = 0; const double weight : weightsOfChannels(*demand.product))
       setOf(family, slot, c++).weight += weight;
   }
@@ -186,6 +181,11 @@ class Planner {
 
   void fit(Family& family, std::vector<Encoding>& encodings) {
     family.rules.dtype = types_[family.slots[0]];
+    family.rules.weightsAreAll &= family.rules.feedsWeights;
+    // Probabilities go to the user whole, though no sample was sure of anything.
+    const ChannelSet& first = family.sets[0];
+    family.rules.takesBounds = family.hasPort && family.sets.size() == 1 && first.bounds.magnitude() == 1 &&
+                               std::ranges::max(first.highs) > 1.0 / 8;
     const std::optional<Encoding> exact = encodingOfBytes(family);
     const Encoding ofSets = exact ? *exact : fitScales(family.sets, family.rules);
     for (const Slot slot : family.slots) {

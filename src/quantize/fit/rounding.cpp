@@ -2,9 +2,11 @@
 #include "quantize/fit/rounding.h"
 
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "optimize/formula.h"
+#include "quantize/layers.h"
 #include "support/error.h"
 
 namespace ingot::quantizer {
@@ -35,6 +37,21 @@ std::vector<double> realWeightsOf(const Node& product) {
     weight -= static_cast<double>(zero);
   }
   return weights;
+}
+
+std::vector<double> weightsOfChannels(const Node& product) {
+  const std::vector<double> weights = realWeightsOf(product);
+  const size_t outputs = product.results[0].shape.back();
+  const size_t groups = groupsOf(product);
+  const size_t groupChannels = product.operands[0].shape().back() / groups;
+  std::vector<double> norms(groups == 1 ? outputs : 1, std::numeric_limits<double>::min());
+  for (size_t i = 0; i < weights.size(); ++i) norms[i % norms.size()] += weights[i] * weights[i];
+  std::vector<double> shares(channelsOf(product.operands[0]));
+  for (size_t i = 0; i < weights.size(); ++i) {
+    const size_t channel = i % outputs / (outputs / groups) * groupChannels + i / outputs % groupChannels;
+    shares[channel % shares.size()] += weights[i] * weights[i] / norms[i % norms.size()] / norms.size();
+  }
+  return shares;
 }
 
 ScaledWeights::ScaledWeights(const Node& product, const Encoding& input, const Moments* moments, int bits)

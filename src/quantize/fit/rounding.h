@@ -51,5 +51,7 @@ class ScaledWeights {
 
 /// A constant factor's elements, less their zero point.
 std::vector<double> realWeightsOf(const Node& product);
+/// For each input channel, the mean of its shares in the outputs. In a dense product, each output counts alike.
+std::vector<double> weightsOfChannels(const Node& product);
 
 }  // namespace ingot::quantizer

@@ -29,6 +29,8 @@ struct ScaleRules {
   /// `ChannelSet::weight` says all about how much a channel matters.
   bool weightsAreAll = false;
   bool allowsOffsets = false;
+  /// The range is all of `ChannelSet::bounds`.
+  bool takesBounds = false;
   /// As in `Extremes`.
   std::vector<double> lattices;
 };

@@ -1,15 +1,36 @@
 #include "quantize/fit/widths.h"
 
+#include <cmath>
+
+#include "quantize/fit/rounding.h"
+
 namespace ingot::quantizer {
 namespace {
 
-/// The median of the magnitudes of the channels that are not always 0.
-double typicalChannelOf(const Extremes& extremes) {
+std::vector<double> magnitudesOf(const Extremes& extremes) {
   std::vector<double> magnitudes(extremes.channels);
   for (size_t i = 0; i < extremes.lows.size(); ++i) {
     double& magnitude = magnitudes[i / extremes.runs()];
     magnitude = std::max<double>({magnitude, -extremes.lows[i], extremes.highs[i]});
   }
+  return magnitudes;
+}
+
+/// Whether one scale of that magnitude would give the product's result far more noise than a scale for each channel.
+bool needsOwnScales(const Node& product, const Extremes& input, double magnitude) {
+  const std::vector<double> magnitudes = magnitudesOf(input);
+  double shared = 0;
+  double own = 0;
+  for (size_t c = 0; const double weight : weightsOfChannels(product)) {
+    shared += weight * magnitude * magnitude;
+    own += weight * std::pow(magnitudes[c++ % magnitudes.size()], 2);
+  }
+  return shared > 100 * own;
+}
+
+/// The median of the magnitudes of the channels that are not always 0.
+double typicalChannelOf(const Extremes& extremes) {
+  std::vector<double> magnitudes = magnitudesOf(extremes);
   std::erase(magnitudes, 0.0);
   std::ranges::sort(magnitudes);
   return magnitudes.empty() ? INFINITY : magnitudes[magnitudes.size() / 2];
@@ -22,7 +43,14 @@ Widths::Widths(const Graph& graph, const Statistics& statistics, const PortTypes
     : families_(families) {
   for (Families::Slot slot = 0; slot < families.slots(); ++slot)
     addValue(families.valueOf(slot), graph, statistics.extremes.at(families.valueOf(slot)), plan);
-  for (const Demand& demand : demands) addDemand(demand);
+  for (const Demand& demand : demands) {
+    addDemand(demand);
+    // Where moves mix the channels, as into a cache of another layout, a copy can have its own scales.
+    const Families::Slot slot = families.storedSlot(demand.value);
+    if (!demand.product || families.setOf(slot, 0) != families.setOf(slot, channelsOf(demand.value) - 1)) continue;
+    Facts& facts = factsOf(demand.value);
+    facts.wantsWide |= needsOwnScales(*demand.product, statistics.extremes.at(demand.value), facts.magnitude);
+  }
 
   const auto demandOfPort = [&](Value value, std::optional<Encoding>& answer, DType dtype) {
     return demands.emplace_back(Demand{value, &answer, dtype, true, dtype != DType::I8, true});

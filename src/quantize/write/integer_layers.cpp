@@ -9,6 +9,14 @@ namespace {
 
 double softened(double value) { return std::abs(value) >= leastMask ? std::copysign(2 * softMask, value) : value; }
 
+/// Whether the formula does nothing with an argument but turn it into a float.
+bool isOnlyConverted(int argument, const Expr& formula) {
+  const auto isIt = [&](const Expr& x) { return x.op() == ScalarOp::Argument && x.argumentIndex() == argument; };
+  return std::ranges::all_of(partsOf(formula), [&](const Expr& part) {
+    return std::ranges::none_of(part.operands(), isIt) || (part.op() == ScalarOp::Cast && isFloat(part.dtype()));
+  });
+}
+
 /// How many elements each window of a sum holds, which is fewer at a padded border.
 Expr windowCounts(FormulaWriter& writer, const Node& node) {
   const std::vector<WindowAxis>& window = node.as<op::ReduceWindow>()->window;
@@ -95,7 +103,13 @@ Value LayerJob::finish(FormulaWriter& writer, const std::optional<Expr>& compute
   const auto argument = [&](int index) -> Expr {
     if (computed && index == 0) return *computed;
     const Encoded& operand = operands[firstOperand + index];
-    if (!isFloat(node.operands[firstOperand + index].dtype())) return writer.argument(operand.value);
+    if (const DType dtype = node.operands[firstOperand + index].dtype(); !isFloat(dtype)) {
+      // Fixed point needs a bound, and a mask is 0 or 1.
+      const bool isMask = mayMask && isSignedInteger(dtype) && sizeOf(dtype) > 2 && hasMaskConstant(node) &&
+                          isOnlyConverted(index, *expressionOf(node.op));
+      return isMask ? clamp(cast(DType::I32, writer.argument(operand.value)), -256, 256)
+                    : writer.argument(operand.value);
+    }
     const Tensor* constant = operand.value.constant();
     if (!constant) return writer.decode(operand);
     std::vector<double> values = constant->reals();

@@ -37,7 +37,7 @@ class WeightedProduct {
     FormulaWriter writer = job_.writer();
     const Value result = shift ? finishByShift(writer, *shift) : Value();
     if (!result) return finishByFormula(writer);
-    return form_.limits ? result : job_.finish(writer, writer.decode({result, target_}), form_.rest);
+    return form_.limits ? result : applyRest(writer, cast(DType::I32, writer.argument(result)), target_.scales);
   }
 
  private:
@@ -61,10 +61,28 @@ class WeightedProduct {
       steps_[c] = std::max({steps_[c], std::abs(realBias(c) / form_.factors[c]) / mostBias, largest * 0x1p-20});
   }
 
+  /// Bytes of one scale come straight from a table of the whole function.
+  bool splitsRelu() const {
+    const bool isPlainByte = job_.result.dtype == DType::I8 && job_.result.asQuantization();
+    return job_.result.isInteger() && !isPlainByte && form_.isSmoothRelu();
+  }
+
+  /// To `counts` that are each worth `units`.
+  Value applyRest(FormulaWriter& writer, const Expr& counts, const PerChannel& units) const {
+    const Expr x = cast(DType::F32, counts) * writer.channels(units);
+    if (!splitsRelu()) return job_.finish(writer, x, form_.rest);
+    const auto sizes = PerChannel::generate(outputs_, [&](int64_t c) { return std::abs(units[c]); });
+    const Expr dip =
+        substitute(form_.rest, std::array{cast(DType::F32, min(min(counts, -counts), 0)) * writer.channels(sizes)});
+    return job_.finish(writer, max(x, 0) + dip, Expr::argument(0, DType::F32));
+  }
+
   /// A function such as hard-swish then works on a short integer, and needs no long multiplications.
   void aimAtArgument() {
     const Encoding& result = job_.result;
-    if (form_.limits || !form_.isArithmeticOfSum() || !result.isInteger() || result.dtype == DType::I32) return;
+    if (form_.limits || !(form_.isArithmeticOfSum() || splitsRelu()) || !result.isInteger() ||
+        result.dtype == DType::I32)
+      return;
     ValueRange stored;
     for (int64_t c = 0; c < outputs_; ++c) {
       for (const int64_t end : {result.lowest(), result.highest()})
@@ -177,9 +195,8 @@ class WeightedProduct {
     const PerChannel biases = countsOf([&](int64_t c) { return realBias(c); });
     double largest = 0;
     for (int64_t c = 0; c < outputs_; ++c) largest = std::max(largest, reaches_[c] + std::abs(biases[c]));
-    const Expr sum = cast(DType::F32, biasedSum(writer, biases, accumulatorFor(largest)));
-    return job_.finish(
-        writer, sum * writer.channels(PerChannel::generate(outputs_, [&](int64_t c) { return unit(c); })), form_.rest);
+    const Expr counts = biasedSum(writer, biases, accumulatorFor(largest));
+    return applyRest(writer, counts, PerChannel::generate(outputs_, [&](int64_t c) { return unit(c); }));
   }
 
   const LayerJob& job_;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/interpreter.h"
 #include "optimize/algebra.h"
 #include "optimize/formula.h"
 #include "quantize/layers.h"
@@ -39,6 +40,16 @@ std::optional<ValueRange> limitsAround(const Expr& inner, const Expr& root) {
   const double limit = root.operands()[literal].literal().real();
   if (root.op() == ScalarOp::Min) return ValueRange{std::min(limits->low, limit), std::min(limits->high, limit)};
   return ValueRange{std::max(limits->low, limit), std::max(limits->high, limit)};
+}
+
+bool isFunctionOfSum(const Expr& formula) {
+  return std::ranges::all_of(partsOf(formula), [](const Expr& part) {
+    return part.op() != ScalarOp::Argument || (part.argumentIndex() == 0 && part.dtype() == DType::F32);
+  });
+}
+
+bool needsTable(const Expr& formula) {
+  return std::ranges::any_of(partsOf(formula), [](const Expr& part) { return part.op() >= ScalarOp::Floor; });
 }
 
 }  // namespace
@@ -83,11 +94,15 @@ SumForm::SumForm(const Node& product) : rest(passes::simplify(*epilogueOf(produc
   rest = passes::replacePart(rest, head, total);
 }
 
-bool SumForm::isArithmeticOfSum() const {
-  return std::ranges::all_of(partsOf(rest), [](const Expr& part) {
-    if (part.op() == ScalarOp::Argument) return part.argumentIndex() == 0 && part.dtype() == DType::F32;
-    return part.op() < ScalarOp::Floor && part.op() != ScalarOp::Lookup;
-  });
+bool SumForm::isArithmeticOfSum() const { return isFunctionOfSum(rest) && !needsTable(rest); }
+
+bool SumForm::isSmoothRelu() const {
+  if (!isFunctionOfSum(rest) || !needsTable(rest)) return false;
+  const Expr x = Expr::argument(0, DType::F32);
+  const Expr miss = abs(rest - substitute(rest, std::array{-x}) - x) / (x + 1);
+  const Tensor points =
+      Tensor::generate({DType::F32, {256}}, [](int64_t i) { return Scalar::ofReal(DType::F32, std::expm1(i / 32.0)); });
+  return std::ranges::all_of(evaluate(miss, {&points, 1}).reals(), [](double share) { return share < 1e-5; });
 }
 
 }  // namespace ingot::quantizer

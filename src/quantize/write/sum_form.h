@@ -13,6 +13,9 @@ struct SumForm {
   explicit SumForm(const Node& product);
   /// Whether `rest` is a function of the sum alone, which needs no table.
   bool isArithmeticOfSum() const;
+  /// Whether it is such a function f that needs a table, with f(x) = max(x, 0) + f(-|x|), as SiLU and GELU are. The
+  /// table can then be short, however large x gets.
+  bool isSmoothRelu() const;
 
   PerChannel factors{{1}};
   PerChannel biases{{0}};
