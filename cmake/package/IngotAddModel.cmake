@@ -3,7 +3,7 @@ cmake_policy(VERSION 3.20...3.25)
 
 # ingot_add_model(LIBRARY MODEL file [TARGET preset] [NAME name] [OPTIMIZE speed|ram|size] [WRAPPER] [SEPARATE_WEIGHTS]
 #                 [SIGNATURE name] [CUT_INPUTS tensor...] [CUT_OUTPUTS tensor...]
-#                 [THEN file...] [FEED input=output...]
+#                 [THEN file...] [FEED input=output...] [QUANTIZE int8|int16 CALIBRATION path]
 #                 [BANKS name=bytes[@section]...] [PORT_POINTERS] [UPDATABLE]
 #                 [FLAGS flag...] [DEPENDS file...])
 #
@@ -11,7 +11,7 @@ cmake_policy(VERSION 3.20...3.25)
 # NAME_instance.h. The bundle's files are in the folder that the library's property INGOT_BUNDLE_DIR names.
 function(ingot_add_model library)
   cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS;PORT_POINTERS;UPDATABLE"
-    "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE" "CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;BANKS;FLAGS;DEPENDS")
+    "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE;QUANTIZE;CALIBRATION" "CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;BANKS;FLAGS;DEPENDS")
   _ingot_check_arguments()
   if(NOT DEFINED arg_NAME)
     string(MAKE_C_IDENTIFIER "${library}" arg_NAME)
@@ -48,6 +48,16 @@ function(ingot_add_model library)
   endif()
   if(arg_UPDATABLE)
     list(APPEND flags --updatable)
+  endif()
+  if(DEFINED arg_QUANTIZE)
+    list(APPEND flags --quantize ${arg_QUANTIZE})
+  endif()
+  if(DEFINED arg_CALIBRATION)
+    cmake_path(ABSOLUTE_PATH arg_CALIBRATION)
+    list(APPEND flags --calibration "${arg_CALIBRATION}")
+    # A folder's own time changes when a file comes or goes.
+    file(GLOB samples CONFIGURE_DEPENDS "${arg_CALIBRATION}/*.np[yz]")
+    list(APPEND arg_DEPENDS "${arg_CALIBRATION}" ${samples})
   endif()
   if(NOT arg_SEPARATE_WEIGHTS)
     list(APPEND flags --embed-weights)

@@ -4,7 +4,7 @@ set(CMAKE_TOOLCHAIN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/cortex-m4.cmake CACHE FILEP
 project(DigitsFirmware LANGUAGES C)
 
 find_package(Ingot REQUIRED)
-ingot_add_model(digits MODEL digits_int8.tflite TARGET cortex-m4 WRAPPER)
+ingot_add_model(digits MODEL digits.onnx QUANTIZE int8 CALIBRATION samples.npz TARGET cortex-m4 WRAPPER)
 
 add_executable(firmware firmware.c startup.c)
 target_link_libraries(firmware PRIVATE digits)

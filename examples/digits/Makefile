@@ -1,4 +1,4 @@
-# Compiles both models, links them into classify.c, and runs that here and on an emulated Cortex-M4.
+# Compiles the model in float and in int8, links both into classify.c, and runs that here and on an emulated Cortex-M4.
 INGOT ?= ../../build/ingot
 OUT ?= ../../build/demo
 FLAGS := -std=c99 -O2 -Wall -Wextra
@@ -22,5 +22,5 @@ cortex-m4: $(OUT)/cortex-m4/digits_float.o $(OUT)/cortex-m4/digits_int8.o
 $(OUT)/%/digits_float.o: digits.onnx $(INGOT)
 	$(INGOT) compile $< -o $(@D) --name digits_float --target $*
 
-$(OUT)/%/digits_int8.o: digits_int8.tflite $(INGOT)
-	$(INGOT) compile $< -o $(@D) --name digits_int8 --target $*
+$(OUT)/%/digits_int8.o: digits.onnx samples.npz $(INGOT)
+	$(INGOT) compile $< -o $(@D) --name digits_int8 --target $* --quantize int8 --calibration samples.npz

@@ -22,6 +22,47 @@ class TensorInfo:
 
 
 @dataclass(frozen=True)
+class QuantizedOutput:
+    """What quantising has cost an output."""
+
+    name: str
+    snr: float | None
+    """In decibels, if it holds real numbers."""
+    agreement: float | None
+    """The share of samples with the float model's best class; for indices and booleans, of equal elements."""
+
+
+@dataclass(frozen=True)
+class QuantizedLayer:
+    """`snr`, `clipped` and `blame` are measured with `report=True`, and `blame` also if an output is poor."""
+
+    name: str
+    kind: str
+    precision: str
+    """Such as "int8", "int8, 4-bit weights" or "float"."""
+    raised: bool
+    """To reach `min_snr`."""
+    low: float
+    high: float
+    snr: float | None
+    """Of its result, with the errors of all layers before it."""
+    clipped: float | None
+    """The share of its result's values that lie beyond what is stored."""
+    blame: float | None
+    """Its share of the outputs' error."""
+
+
+@dataclass(frozen=True)
+class QuantizationInfo:
+    """The figures are measured on the held-out samples, or on the fitted ones if there are fewer than five in all."""
+
+    fitted_samples: int
+    held_out_samples: int
+    outputs: tuple[QuantizedOutput, ...]
+    layers: tuple[QuantizedLayer, ...]
+
+
+@dataclass(frozen=True)
 class ModelInfo:
     """A model as it was read, with its open dimensions fixed."""
 
@@ -38,6 +79,8 @@ class ModelInfo:
     signature: str = ""
     """The one that was read, if it is a TFLite model that has any."""
     signatures: tuple[str, ...] = ()
+    quantization: QuantizationInfo | None = None
+    """If Ingot has quantised it."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """The keyword arguments. Each means what the command's flag of that name does, and None leaves the default."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, TypedDict
 
 from numpy.typing import ArrayLike
 
+from ._samples import Sample
 from ._source import Path, Source
 
 Form = Literal["object", "assembly", "llvm-ir", "bitcode", "static-library", "shared-library"]
@@ -28,6 +29,15 @@ class ModelOptions(TypedDict, total=False):
     """Tensors that become inputs, in place of what computes them. Each is a name, or as in "name=float32:1x4"."""
     cut_outputs: Sequence[str] | None
     """Tensors that take the place of the model's outputs."""
+    quantize: Literal["int8", "int16"] | None
+    """Quantises a float model, with activations of this type."""
+    calibration: Path | Sample | Iterable[Sample] | None
+    """Typical inputs: a file or folder, arrays with a leading axis of samples, or an iterable, which is read once."""
+    weight_bits: Literal[8, 4] | None
+    min_snr: float | None
+    """In decibels. Layers get more bits until every output reaches it."""
+    keep_float: str | Sequence[str] | None
+    """Layers by name, by "PREFIX*" or by kind."""
     custom_ops: Mapping[str, str] | None
     """The C function for each unknown operator."""
     custom_op_results: Mapping[str, str] | None

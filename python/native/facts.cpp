@@ -24,6 +24,9 @@ struct Converted {
   Converted(const EntryInfo& entry);
   Converted(const BankInfo& bank);
   Converted(const TargetInfo& target);
+  Converted(const QuantizationInfo& info);
+  Converted(const QuantizationInfo::Output& output);
+  Converted(const QuantizationInfo::Layer& layer);
 
   template <typename T>
   Converted(const std::optional<T>& value) : object(value ? Converted(*value).object : nb::none()) {}
@@ -75,6 +78,27 @@ Converted::Converted(const EntryInfo& entry)
 Converted::Converted(const BankInfo& bank)
     : object(record("BankInfo", {{"name", bank.name}, {"bytes", bank.bytes}, {"capacity", bank.capacity}})) {}
 
+Converted::Converted(const QuantizationInfo& info)
+    : object(record("QuantizationInfo", {{"fitted_samples", info.fittedSamples},
+                                         {"held_out_samples", info.heldOutSamples},
+                                         {"outputs", info.outputs},
+                                         {"layers", info.layers}})) {}
+
+Converted::Converted(const QuantizationInfo::Output& output)
+    : object(record("QuantizedOutput", {{"name", output.name}, {"snr", output.snr}, {"agreement", output.agreement}})) {
+}
+
+Converted::Converted(const QuantizationInfo::Layer& layer)
+    : object(record("QuantizedLayer", {{"name", layer.name},
+                                       {"kind", layer.kind},
+                                       {"precision", layer.precision},
+                                       {"raised", layer.raised},
+                                       {"low", layer.low},
+                                       {"high", layer.high},
+                                       {"snr", layer.snr},
+                                       {"clipped", layer.clipped},
+                                       {"blame", layer.blame}})) {}
+
 Converted::Converted(const TargetInfo& target)
     : object(record("TargetInfo", {{"name", target.name}, {"description", target.description}})) {}
 
@@ -97,6 +121,7 @@ nb::object toPython(const ModelInfo& model) {
                               {"weight_bytes", model.weightBytes},
                               {"macs", model.macs},
                               {"notes", model.notes},
+                              {"quantization", model.quantization},
                               {"signature", model.signature},
                               {"signatures", model.signatures}});
 }

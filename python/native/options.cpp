@@ -125,6 +125,43 @@ struct Reader<std::vector<ChainedModel>> {
   static void read(nb::handle value, std::vector<ChainedModel>& result);
 };
 
+template <>
+struct Reader<Quantize> {
+  static void read(nb::handle value, Quantize& result) {
+    readChoice(value, result, {{"int8", Quantize::Int8}, {"int16", Quantize::Int16}});
+  }
+};
+
+/// From the keyword `calibration`, which keeps the samples alive.
+template <>
+struct Reader<QuantizeOptions> {
+  static void read(nb::handle value, QuantizeOptions& result) {
+    if (nb::isinstance<nb::str>(value) || nb::hasattr(value, "__fspath__"))
+      return python::read(value, result.calibration);
+    result.samples = [value](const std::function<void(const SampleArrays&)>& add) {
+      const nb::gil_scoped_acquire held;
+      try {
+        for (const nb::handle piece : nb::module_::import_("ingot._samples").attr("pieces_of")(value))
+          add(arraysOf(piece));
+      } catch (const nb::python_error&) {
+        throw RaisedByCallback{std::current_exception()};
+      }
+    };
+  }
+
+  static SampleArrays arraysOf(nb::handle piece) {
+    SampleArrays arrays;
+    for (const nb::handle array : piece) {
+      const nb::bytes bytes = array[3];
+      const auto* start = static_cast<const std::byte*>(bytes.data());
+      arrays.emplace_back(
+          as<std::string>(array[0]),
+          Array{as<std::string>(array[1]), as<std::vector<int64_t>>(array[2]), {start, start + bytes.size()}});
+    }
+    return arrays;
+  }
+};
+
 namespace {
 
 /// Sets a field from its keyword, unless that is absent or None.
@@ -168,6 +205,11 @@ void takeModelOptions(Keywords& take, ModelOptions& options) {
   take("states", options.states);
   take("cut_inputs", options.cutInputs);
   take("cut_outputs", options.cutOutputs);
+  take("quantize", options.quantize.type);
+  take("calibration", options.quantize);
+  take("weight_bits", options.quantize.weightBits);
+  take("min_snr", options.quantize.minSnr);
+  take("keep_float", options.quantize.keepFloat);
   take("custom_ops", options.customOperators.functions);
   take("custom_op_results", options.customOperators.results);
   take("then", options.then);

@@ -69,6 +69,10 @@ void read(nb::handle value, int64_t& result) { result = integerWithin(value, INT
 
 void read(nb::handle value, size_t& result) { result = integerWithin(value, 0, PTRDIFF_MAX); }
 
+void read(nb::handle value, double& result) {
+  if (PyBool_Check(value.ptr()) || !nb::try_cast(value, result)) expected("a number", value);
+}
+
 void read(nb::handle value, std::string& result) {
   result = textOf(orExpected(PyUnicode_AsEncodedString(value.ptr(), "utf-8", "surrogateescape"), "a string", value));
 }

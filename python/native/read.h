@@ -33,6 +33,7 @@ void read(nb::handle value, bool& result);
 void read(nb::handle value, int& result);
 void read(nb::handle value, int64_t& result);
 void read(nb::handle value, size_t& result);
+void read(nb::handle value, double& result);
 void read(nb::handle value, std::string& result);
 void read(nb::handle value, std::filesystem::path& result);
 /// From a number, or an array or nested sequences of them.

@@ -26,13 +26,7 @@ ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options) 
 
 ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options, const CompileOptions& context) try
     : path_(model.path()) {
-  checkQuantizeOptions(options.quantize);
-  if (options.updatable && options.quantize.type != Quantize::None) {
-    usageError(
-        "--quantize fits each layer's arithmetic to the weights, so its result cannot be --updatable; give a model "
-        "that "
-        "is quantised already");
-  }
+  checkQuantizeOptions(options);
   ImportedModel imported = importWith(model, options);
   std::optional<QuantizationInfo> quantization;
   if (options.quantize.type != Quantize::None) quantization = quantizeModel(imported, path_, options, context);

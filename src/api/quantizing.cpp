@@ -45,12 +45,21 @@ quantizer::Samples samplesFor(ImportedModel& model, const QuantizeOptions& optio
 
 }  // namespace
 
-void checkQuantizeOptions(const QuantizeOptions& options) {
+void checkQuantizeOptions(const ModelOptions& model) {
+  for (const ChainedModel& link : model.then) {
+    if (link.options.quantize.type != Quantize::None) usageError("a chain is quantised as a whole, so ask for that with its first model");
+    checkQuantizeOptions(link.options);
+  }
+  const QuantizeOptions& options = model.quantize;
   const int sources = !options.calibration.empty() + (options.samples != nullptr) + (options.ranges != nullptr);
   if (options.type == Quantize::None) {
     if (sources > 0 || options.weightBits != 8 || options.minSnr || !options.keepFloat.empty())
       usageError("--calibration, --weight-bits, --min-snr and --keep-float need --quantize");
     return;
+  }
+  if (model.updatable) {
+    usageError("--quantize fits each layer's arithmetic to the weights, so its result cannot be --updatable; give a "
+               "model that is quantised already");
   }
   if (sources == 0) usageError("--quantize needs typical inputs: give them with --calibration");
   if (sources > 1) usageError("give only one of a calibration file, samples and ranges");

@@ -10,7 +10,7 @@
 namespace ingot {
 
 /// Refuses options that contradict each other.
-void checkQuantizeOptions(const QuantizeOptions& options);
+void checkQuantizeOptions(const ModelOptions& model);
 
 /// Puts the quantised graph in the float one's place, and adds the samples' files to those that the model comes from.
 QuantizationInfo quantizeModel(ImportedModel& model, const std::filesystem::path& file, const ModelOptions& options,

@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+from float_networks import classifier
 from onnx_models import Graph
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
@@ -257,3 +258,19 @@ def test_the_same_model_gives_the_same_page_and_only_if_asked(ingot, tmp_path):
     (tmp_path / "model.html").write_text("the user's own")
     ingot.call("compile", model, "-o", tmp_path)
     assert (tmp_path / "model.html").read_text() == "the user's own"
+
+
+def test_what_quantising_has_cost(report, tmp_path):
+    net = classifier()
+    net.nodes[0].name = HOSTILE[0]
+    np.savez(tmp_path / "samples.npz", **net.samples(100))
+    page, _ = report(net.model(), "--quantize", "int8", "--calibration", tmp_path / "samples.npz")
+    assert page.find("#samples").text == "Fitted to 80 samples, and measured on 20 others."
+    assert re.fullmatch(r"y \d\d\.\d dB \d+\.\d%", page.find("#output-errors tbody tr").text)
+    layers = page.each("#layer-errors tbody tr", "[...e.cells].map((cell) => cell.textContent)")
+    assert [row[:3] for row in layers[:2]] == [[HOSTILE[0], "matmul", "int8"], ["second", "matmul", "int8"]]
+    assert layers[0][3].startswith("0 to ") and all(number(row[5]) > 25 for row in layers)
+    blames = [float(row[6].rstrip("%")) for row in layers]
+    assert sum(blames) == pytest.approx(100, abs=0.3)
+    assert page.each("#blamed li")[0].startswith(layers[int(np.argmax(blames))][0])
+    assert not report(net.model())[0].find("#quantization").is_displayed()

@@ -1,3 +1,4 @@
+#include "api/array_stream.h"
 #include "fuzz/readers.h"
 #include "ingot/array.h"
 #include "support/error.h"
@@ -17,9 +18,19 @@ void useArray(const Array& array) {
   convert(array, "int32");
 }
 
+/// As calibration samples are read.
+void useStream(ByteStream bytes) try {
+  NpyStream stream(std::move(bytes));
+  for (int64_t i = 0; i < std::min<int64_t>(stream.type().elements(), 1 << 12); ++i) stream.next({});
+  stream.finish();
+} catch (const Error& error) {
+  if (error.kind() == Error::Kind::Internal) throw;
+}
+
 }  // namespace
 
 void npy(Input input) {
+  useStream(streamOf(ByteSource::of(input)));
   if (arrayFormatOf(input) != ArrayFormat::Npz) return useArray(decodeNpy(input));
   const NpzArchive archive(input);
   for (size_t i = 0; i < archive.names().size(); ++i) useArray(archive.read(i, /*mostBytes=*/1 << 16));

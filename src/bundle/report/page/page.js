@@ -156,6 +156,7 @@ function showEntries({ entries, time }) {
   const picture = new Picture((id) => table.mark(id));
   const show = (entry) => {
     showTensors(entry);
+    showQuantization(entry);
     showTime(entry);
     table.show(entry);
     picture.show(entry);

@@ -1,0 +1,228 @@
+"""--quantize: what it makes of float networks, judged against ONNX Runtime on inputs that it has not seen."""
+
+import functools
+import re
+import subprocess
+
+import float_networks as networks
+import numpy as np
+import onnxruntime
+import pytest
+
+import ingot as api
+
+FLOAT_PORTS = {"float_inputs": True, "float_outputs": True}
+NETWORKS = {
+    "classifier": networks.classifier,
+    "mobile": networks.mobile,
+    "transformer": networks.transformer,
+    "rnn": functools.partial(networks.recurrent, "RNN"),
+    "gru": functools.partial(networks.recurrent, "GRU", linear_before_reset=1),
+    "gru-reset-first": functools.partial(networks.recurrent, "GRU"),
+    "lstm": functools.partial(networks.recurrent, "LSTM", direction="bidirectional"),
+}
+
+
+def rows(samples):
+    return [dict(zip(samples, row, strict=True)) for row in zip(*samples.values(), strict=True)]
+
+
+def exact(net, samples):
+    session = onnxruntime.InferenceSession(net.model().SerializeToString())
+    return np.array([session.run(["y"], row)[0] for row in rows(samples)])
+
+
+def results(model, samples):
+    """The output y, through the ports' scales."""
+
+    def stored(port, x):
+        if port.scale is None:
+            return x
+        limits = np.iinfo(port.dtype)
+        return np.clip(np.rint(x / port.scale) + port.zero_point, limits.min, limits.max).astype(port.dtype)
+
+    inputs = [{port.name: stored(port, row[port.name]) for port in model.inputs} for row in rows(samples)]
+    y = np.array([model.run(row)["y"] for row in inputs], np.float64)
+    return (y - model.outputs[0].zero_point) * (model.outputs[0].scale or 1)
+
+
+def snr(got, want):
+    return 10 * np.log10((want**2).sum() / ((got - want) ** 2).sum())
+
+
+def quantized(net, quantize="int8", count=200, **options):
+    return api.load(net.model(), quantize=quantize, calibration=net.samples(count), optimize="size", **options)
+
+
+def tried(net, model):
+    samples = net.samples(100)
+    return snr(results(model, samples), exact(net, samples))
+
+
+def precisions(model):
+    return {layer.name: layer.precision for layer in model.info.quantization.layers}
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_int8_is_accurate_and_the_summary_says_how_much(kind):
+    net = NETWORKS[kind]()
+    model = quantized(net)
+    assert [port.dtype for port in model.outputs] == ["int8"]
+    assert set(precisions(model).values()) == {"int8"}
+    measured = tried(net, model)
+    assert measured > 30
+    assert model.info.quantization.outputs[0].snr == pytest.approx(measured, abs=2)
+
+
+@pytest.mark.parametrize("kind", ["mobile", "transformer", "lstm"])
+def test_int16_is_more_accurate(kind):
+    net = NETWORKS[kind]()
+    model = quantized(net, "int16")
+    assert [port.dtype for port in model.outputs] == ["int16"]
+    assert set(precisions(model).values()) == {"int16"}
+    assert tried(net, model) > 40
+
+
+@pytest.mark.parametrize("kind", ["mobile", "transformer", "lstm"])
+def test_a_core_without_floats_needs_none_and_agrees_with_the_interpreter(ingot, tmp_path, kind):
+    net = NETWORKS[kind]()
+    np.savez(tmp_path / "samples.npz", **net.samples(20))
+    flags = ["--quantize", "int8", "--calibration", tmp_path / "samples.npz"]
+    folder, _ = ingot.compile(net.model(), target="cortex-m0plus", flags=flags)
+    imports = subprocess.check_output(["arm-none-eabi-nm", "-u", folder / "model.o"], text=True)
+    assert not re.findall(r"__aeabi_(?:[fd]\w+|\w+2[fd])", imports)
+    facts = ingot.facts("verify", ingot.file(net.model()), "--target", "cortex-m0plus", *flags)
+    assert facts["agrees"] and facts["outputs"][0]["error"] == 0
+
+
+def test_float_ports_give_the_same_bytes_on_every_target(ingot, tmp_path):
+    net = networks.classifier()
+    np.savez(tmp_path / "samples.npz", **net.samples(20))
+    flags = ["--quantize", "int8", "--calibration", tmp_path / "samples.npz", "--float-inputs", "--float-outputs"]
+    inputs = rows(net.samples(8))
+    targets = ["host", "cortex-m4", "rv32imc"]
+    runs = [np.array(ingot.run_steps(net.model(), inputs, target=target, flags=flags)) for target in targets]
+    assert runs[0].dtype == np.float32 and len({run.tobytes() for run in runs}) == 1
+
+
+def test_unusual_layers():
+    net = networks.oddities()
+    model = quantized(net, **FLOAT_PORTS)
+    assert tried(net, model) > 30
+    layers = model.info.quantization.layers
+    assert [layer.kind for layer in layers if "float" in layer.precision] == ["cumulate"]
+    best = model.info.quantization.outputs[1]
+    assert best.snr is None and 0.9 < best.agreement <= 1
+
+
+def test_a_mask_works_though_no_sample_had_one():
+    net = networks.transformer()
+    samples = net.samples(100)
+    samples["mask"][:] = 1
+    assert tried(net, api.load(net.model(), quantize="int8", calibration=samples, optimize="size")) > 30
+
+
+def test_the_error_of_a_state_does_not_grow():
+    net = networks.recurrent("LSTM", steps=1)
+    states = {"h": "next_h", "c": "next_c"}
+    model = quantized(net, count=500, states=states, **FLOAT_PORTS)
+    assert {state.dtype for state in model.info.states} <= {"int8", "int16", "int32"}
+    signal = net.samples(4000)
+    got, want = results(model, signal), results(api.load(net.model(), states=states), signal)
+    assert snr(got[:200], want[:200]) > 35 and snr(got[-500:], want[-500:]) > 35
+
+
+def test_four_bit_weights_halve_the_flash(tmp_path):
+    net = networks.unrolled(2)
+    options = {"quantize": "int8", "calibration": net.samples(200), "target": "cortex-m4", "optimize": "size"}
+    whole, half = (api.compile(net.model(), tmp_path, weight_bits=bits, **options).constant_bytes for bits in (8, 4))
+    assert whole - half > 0.9 * 64 * 64
+    assert tried(net, quantized(net, weight_bits=4)) > 17
+
+
+def test_steps_that_share_weights_still_share_them(tmp_path):
+    net = networks.unrolled(12)
+    options = {"quantize": "int8", "calibration": net.samples(50), "target": "cortex-m4", "optimize": "size"}
+    assert api.compile(net.model(), tmp_path, **options).constant_bytes < 3 * 64 * 64
+    assert tried(net, quantized(net)) > 30
+
+
+@pytest.mark.parametrize("ports", [{}, FLOAT_PORTS])
+def test_scores_do_not_drown_beside_boxes(ports):
+    net = networks.detector()
+    model = quantized(net, **ports)
+    assert ports or "'y' is int32" in model.info.notes[0]
+    samples = net.samples(20)
+    assert snr(results(model, samples)[:, :, 4:], exact(net, samples)[:, :, 4:]) > 35
+
+
+def test_a_power_spectrum_stays_in_float_up_to_its_logarithm():
+    net = networks.log_spectrum()
+    model = quantized(net, **FLOAT_PORTS)
+    assert list(precisions(model).values()) == ["float", "float", "int8"]
+    assert tried(net, model) > 35
+
+
+def test_a_cache_of_another_layout_does_not_share_its_scale_with_a_convolution():
+    net = networks.Network()
+    gains = np.geomspace(0.003, 3, 8)
+    old = net.op("Reshape", net.parameter(np.float32, [96], "flat"), [1, 8, 2, 6])
+    both = net.op("Concat", old, net.conv(net.source("x", [1, 4, 1, 6]), 4, 8, gains=gains), axis=2)
+    net.named(net.conv(both, 8, 8, 3, groups=8, gains=1 / gains), "y")
+    net.named(net.op("Reshape", net.op("Slice", both, [1], [3], [2]), [96]), "next")
+    states, signal = {"flat": "next"}, net.samples(100)
+    model = quantized(net, states=states, **FLOAT_PORTS)
+    assert snr(results(model, signal), results(api.load(net.model(), states=states), signal)) > 28
+
+
+def test_pixels_are_not_rounded_again():
+    net = networks.Network()
+    x = net.source("x", [1, 3, 8, 8], lambda count: net.integers(0, 256, count, 1, 3, 8, 8, dtype=np.uint8), np.uint8)
+    net.named(net.conv(net.op("Div", net.op("Cast", x, to=1), 255.0), 3, 8, 3), "y")
+    graph = api.dump(net.model(), "graph", quantize="int8", calibration=net.samples(20))
+    assert "map(" not in graph
+    assert tried(net, quantized(net, **FLOAT_PORTS)) > 42
+
+
+def with_a_weak_layer():
+    """The second layer takes a small difference of large inputs."""
+    net = networks.Network()
+    x = net.dense(net.source("x", [1, 16]), 16, 16, name="first")
+    common = net.op("Mul", net.op("Gemm", x, np.ones((16, 16), np.float32), name="common"), 16.0)
+    x = net.op("Gemm", net.op("Add", x, common), np.eye(16, dtype=np.float32) - np.float32(1 / 16), name="weak")
+    return net.named(net.dense(net.op("Relu", x), 16, 8, name="last"), "y")
+
+
+def test_a_collapse_is_explained_and_can_be_cured():
+    net = with_a_weak_layer()
+    model = quantized(net, **FLOAT_PORTS)
+    assert tried(net, model) < 15 and "--min-snr" in model.info.notes[0]
+    assert max(model.info.quantization.layers, key=lambda layer: layer.blame).name == "weak"
+
+    model = quantized(net, min_snr=30, **FLOAT_PORTS)
+    assert tried(net, model) > 29
+    assert precisions(model)["weak"] != "int8" and precisions(model)["last"] == "int8"
+
+
+def test_a_ratio_that_the_ports_forbid_is_refused():
+    with pytest.raises(api.InvalidError, match=r"--min-snr 100 cannot be reached.*--float-outputs"):
+        quantized(networks.detector(), count=20, min_snr=100)
+
+
+def test_layers_are_left_in_float_by_name():
+    net = networks.classifier()
+    model = quantized(net, keep_float=["sec*", "softmax"])
+    assert precisions(model) == {"first": "int8", "second": "float", "third": "int8", "last": "float"}
+    assert [port.dtype for port in (*model.inputs, *model.outputs)] == ["int8", "int8"]
+    assert tried(net, model) > 30
+    with pytest.raises(api.UsageError, match=r"'thrid'.*did you mean 'third'"):
+        quantized(net, keep_float="thrid")
+
+
+def test_the_summary(ingot, tmp_path):
+    net = networks.classifier()
+    np.save(tmp_path / "x.npy", net.samples(100)["x"])
+    flags = ["--quantize", "int8", "--calibration", tmp_path / "x.npy", "--report"]
+    text = ingot.call("compile", ingot.file(net.model()), "-o", tmp_path, *flags).stdout
+    assert re.search(r"quantised +4 layers in int8\nsamples +80 fitted, and 20 held out", text)
+    assert re.search(r"error +y: SNR [34]\d\.\d dB, top-1 agreement (9\d|100)\.0%\nblame +\w+ \(\w+\): \d+%", text)
