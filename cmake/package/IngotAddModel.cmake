@@ -2,7 +2,7 @@ cmake_policy(PUSH)
 cmake_policy(VERSION 3.20...3.25)
 
 # ingot_add_model(LIBRARY MODEL file [TARGET preset] [NAME name] [OPTIMIZE speed|ram|size] [WRAPPER] [SEPARATE_WEIGHTS]
-#                 [SIGNATURE name] [CUT_INPUTS tensor...] [CUT_OUTPUTS tensor...]
+#                 [SIGNATURE name] [DIMS symbol=extent...] [CUT_INPUTS tensor...] [CUT_OUTPUTS tensor...]
 #                 [THEN file...] [FEED input=output...] [QUANTIZE int8|int16 CALIBRATION path]
 #                 [BANKS name=bytes[@section]...] [PORT_POINTERS] [UPDATABLE]
 #                 [FLAGS flag...] [DEPENDS file...])
@@ -11,7 +11,8 @@ cmake_policy(VERSION 3.20...3.25)
 # NAME_instance.h. The bundle's files are in the folder that the library's property INGOT_BUNDLE_DIR names.
 function(ingot_add_model library)
   cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS;PORT_POINTERS;UPDATABLE"
-    "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE;QUANTIZE;CALIBRATION" "CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;BANKS;FLAGS;DEPENDS")
+    "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE;QUANTIZE;CALIBRATION"
+    "DIMS;CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;BANKS;FLAGS;DEPENDS")
   _ingot_check_arguments()
   if(NOT DEFINED arg_NAME)
     string(MAKE_C_IDENTIFIER "${library}" arg_NAME)
@@ -31,9 +32,10 @@ function(ingot_add_model library)
   if(DEFINED arg_SIGNATURE)
     list(APPEND flags --signature ${arg_SIGNATURE})
   endif()
+  list(TRANSFORM arg_DIMS PREPEND --dim=)
   list(TRANSFORM arg_CUT_INPUTS PREPEND --cut-input=)
   list(TRANSFORM arg_CUT_OUTPUTS PREPEND --cut-output=)
-  list(APPEND flags ${arg_CUT_INPUTS} ${arg_CUT_OUTPUTS})
+  list(APPEND flags ${arg_DIMS} ${arg_CUT_INPUTS} ${arg_CUT_OUTPUTS})
   set(definitions "")
   foreach(bank IN LISTS arg_BANKS)
     if(bank MATCHES "^(([^=]*)=[^@]*)@(.+)$")

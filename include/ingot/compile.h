@@ -26,8 +26,14 @@ struct TensorInfo {
   std::string signatureName;  ///< Its other name in a TFLite model's signature, if it has one.
   /// Of integers, the strings whose indices they are. Of floats, the classes along the last axis.
   std::vector<std::string> labels;
+  /// The axes that may be shorter than `shape` says.
+  std::vector<VaryingAxis> varying;
 };
 
+/// Such as "[1, 1..128, 32]".
+std::string shapeText(const TensorInfo& tensor);
+
+/// The scalars in which a bundle takes and gives run-time lengths are not among the tensors here.
 struct ModelInfo {
   std::string format;  ///< Such as "ONNX, opset 17".
   std::vector<TensorInfo> inputs;

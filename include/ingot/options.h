@@ -13,11 +13,12 @@
 #include "ingot/custom_operator_options.h"
 #include "ingot/debug_options.h"
 #include "ingot/glow_options.h"
+#include "ingot/lengths.h"
+#include "ingot/memory_options.h"
 #include "ingot/model_source.h"
 #include "ingot/object_options.h"
 #include "ingot/port_options.h"
 #include "ingot/quantize.h"
-#include "ingot/memory_options.h"
 
 namespace ingot {
 
@@ -44,6 +45,8 @@ struct ModelOptions {
   std::vector<std::string> cutOutputs;
   /// The object depends on the model's architecture alone, so that another training of it needs only new weights.
   bool updatable = false;
+  /// By symbol: the dimensions whose extents are given at run time.
+  std::map<std::string, LengthRange> dimensionRanges;
 };
 
 /// A model that takes outputs of those before it. The chain's inputs are those that nothing feeds, and its outputs are
@@ -98,8 +101,8 @@ struct CompileOptions {
   std::function<void(std::string_view stage)> progress;
   /// Asks for the fastest code that fits this many bytes together with its constants.
   std::optional<int64_t> flashLimit;
-  /// The inputs that an inference asks ENTRY_read_rows for, and the outputs that it gives to ENTRY_write_rows, a few rows
-  /// at a time.
+  /// The inputs that an inference asks ENTRY_read_rows for, and the outputs that it gives to ENTRY_write_rows, a few
+  /// rows at a time.
   std::vector<std::string> inputRows;
   std::vector<std::string> outputRows;
   /// An inference calls ENTRY_yield after at most this many modelled cycles, again and again.

@@ -33,7 +33,8 @@ class Session {
   ~Session();
 
   const ModelInfo& info() const;
-  /// The inputs have the order, types and shapes of `info().inputs`.
+  /// The inputs have the order, types and shapes of `info().inputs`. Along an axis that varies, inputs and
+  /// outputs have their true lengths.
   std::vector<Array> run(const std::vector<Array>& inputs);
   /// Returns the state to its initial value.
   void reset();

@@ -26,6 +26,7 @@ from ._facts import (
     QuantizedOutput,
     TargetInfo,
     TensorInfo,
+    VaryingAxis,
 )
 from ._options import ChainOptions, CompileOptions, LoadOptions, ModelOptions
 from ._planner import Buffer, Overlap, plan, verify_plan
@@ -58,6 +59,7 @@ __all__ = [
     "TensorInfo",
     "UnsupportedError",
     "UsageError",
+    "VaryingAxis",
     "compile",
     "compile_entries",
     "dump",

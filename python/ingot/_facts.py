@@ -5,6 +5,16 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
+class VaryingAxis:
+    """An axis whose extent is known only at run time. The tensor's shape has the largest."""
+
+    axis: int
+    length: str
+    """The name of the bundle's scalar that holds it."""
+    least: int
+
+
+@dataclass(frozen=True)
 class TensorInfo:
     """An input, output or state. If it is quantised, real = scale * (stored - zero_point)."""
 
@@ -19,6 +29,7 @@ class TensorInfo:
     """Its other name in a TFLite model's signature, if it has one."""
     labels: tuple[str, ...] = ()
     """Of integers, the strings whose indices they are. Of floats, the classes along the last axis."""
+    varying: tuple[VaryingAxis, ...] = ()
 
 
 @dataclass(frozen=True)

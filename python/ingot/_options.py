@@ -18,8 +18,8 @@ class ModelOptions(TypedDict, total=False):
 
     signature: str | None
     """Of a TFLite model; by default the first."""
-    dims: Mapping[str, int] | None
-    """The extents of symbolic dimensions."""
+    dims: Mapping[str, int | tuple[int, int]] | None
+    """The extents of symbolic dimensions. With the least and the most, the extent is given at run time."""
     input_shapes: Mapping[str, Sequence[int]] | None
     input_values: Mapping[str, ArrayLike] | None
     """Inputs that become constants: one value for all elements, or one each."""

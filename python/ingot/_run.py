@@ -46,7 +46,8 @@ class Model:
     def __call__(self, /, *by_position: ArrayLike, **by_name: ArrayLike) -> Any:
         """One inference. Returns a new array if the model has one output, and otherwise a tuple of them.
 
-        An array must have its input's element type and shape, in any memory layout.
+        An array must have its input's element type and shape, in any memory layout. Along an axis that varies,
+        inputs and outputs have their true lengths.
         """
         if len(by_position) == 1 and isinstance(by_position[0], dict):
             raise UsageError("give a dict of inputs to run(), or unpack it with **")
@@ -79,10 +80,10 @@ class Model:
     def _infer(self, values: Sequence[ArrayLike]) -> tuple[NDArray[Any], ...]:
         arrays = list(map(as_array, self._input_names, values, self._input_types))
         for tensor, array in zip(self.inputs, arrays, strict=True):
-            if array.shape != tensor.shape:
+            if array.shape != tensor.shape and not tensor.varying:
                 raise InvalidError(f"the input {tensor.name!r} must have the shape {tensor.shape}, not {array.shape}")
         results = zip(self.outputs, self._session.run(arrays), strict=True)
-        return tuple([np.ndarray(tensor.shape, tensor.dtype, data) for tensor, data in results])
+        return tuple([np.ndarray(shape, tensor.dtype, data) for tensor, (shape, data) in results])
 
 
 def load(model: Source, **options: Unpack[LoadOptions]) -> Model:

@@ -19,6 +19,7 @@ struct Converted {
   Converted(Number number) : object(nb::cast(number)) {}
   Converted(const std::string& text) : object(toPython(text)) {}
   Converted(const ModelInfo& model) : object(toPython(model)) {}
+  Converted(const VaryingAxis& varying);
   Converted(const TensorInfo& tensor);
   Converted(const DeclaredTensor& tensor);
   Converted(const EntryInfo& entry);
@@ -56,6 +57,9 @@ nb::object record(const char* type, std::initializer_list<Field> fields) {
   return nb::module_::import_("ingot._facts").attr(type)(**keywords);
 }
 
+Converted::Converted(const VaryingAxis& varying)
+    : object(record("VaryingAxis", {{"axis", varying.axis}, {"length", varying.length}, {"least", varying.least}})) {}
+
 Converted::Converted(const TensorInfo& tensor)
     : object(record("TensorInfo", {{"name", tensor.name},
                                    {"dtype", tensor.dtype},
@@ -64,7 +68,8 @@ Converted::Converted(const TensorInfo& tensor)
                                    {"scale", tensor.scale},
                                    {"zero_point", tensor.zeroPoint},
                                    {"signature_name", tensor.signatureName},
-                                   {"labels", tensor.labels}})) {}
+                                   {"labels", tensor.labels},
+                                   {"varying", tensor.varying}})) {}
 
 Converted::Converted(const DeclaredTensor& tensor)
     : object(record("DeclaredTensor", {{"name", tensor.name},
@@ -145,8 +150,8 @@ nb::object toPython(const BundleInfo& bundle) {
                                {"stack_bytes", bundle.stackBytes},
                                {"libm_functions", bundle.libmFunctions},
                                {"entries", bundle.entries},
-{"banks", bundle.banks},
-{"layout_id", bundle.layoutId}});
+                               {"banks", bundle.banks},
+                               {"layout_id", bundle.layoutId}});
 }
 
 nb::object toPython(const std::vector<TargetInfo>& targets) { return Converted(targets).object; }

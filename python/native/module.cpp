@@ -103,11 +103,14 @@ class SharedSession {
     for (size_t i = 0; i < types.size(); ++i) {
       const auto array = nb::cast<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>>(arrays[i]);
       const auto* start = static_cast<const std::byte*>(array.data());
-      inputs.push_back({types[i].dtype, types[i].shape, {start, start + array.nbytes()}});
+      inputs.push_back(
+          {types[i].dtype, {array.shape_ptr(), array.shape_ptr() + array.ndim()}, {start, start + array.nbytes()}});
     }
     nb::list outputs;
     for (const Array& output : inTurn([&] { return session_.run(inputs); })) {
-      outputs.append(nb::bytearray(output.data.data(), output.data.size()));
+      nb::list shape;
+      for (const int64_t extent : output.shape) shape.append(extent);
+      outputs.append(nb::make_tuple(shape, nb::bytearray(output.data.data(), output.data.size())));
     }
     return outputs;
   }

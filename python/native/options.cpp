@@ -69,6 +69,20 @@ struct Reader<Emit> {
   }
 };
 
+/// From N, or from the least and the most.
+template <>
+struct Reader<LengthRange> {
+  static void read(nb::handle value, LengthRange& result) {
+    if (!PyTuple_Check(value.ptr()) && !PyList_Check(value.ptr())) {
+      result.least = result.most = as<int64_t>(value);
+      return;
+    }
+    const auto ends = as<std::vector<int64_t>>(value);
+    if (ends.size() != 2) expected("an extent, or the least and the most", value);
+    result = {ends[0], ends[1]};
+  }
+};
+
 template <>
 struct Reader<OutsideTool> {
   static void read(nb::handle value, OutsideTool& result) {
@@ -199,7 +213,15 @@ class Keywords {
 
 void takeModelOptions(Keywords& take, ModelOptions& options) {
   take("signature", options.signature);
-  take("dims", options.dimensions);
+  std::map<std::string, LengthRange> dimensions;
+  take("dims", dimensions);
+  for (const auto& [symbol, range] : dimensions) {
+    if (range.least == range.most) {
+      options.dimensions[symbol] = range.most;
+    } else {
+      options.dimensionRanges[symbol] = range;
+    }
+  }
   take("input_shapes", options.inputShapes);
   take("input_values", options.inputValues);
   take("states", options.states);

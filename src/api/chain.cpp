@@ -13,7 +13,7 @@ namespace {
 /// What the model leaves open is taken from the outputs that feed it, unless the options say otherwise.
 ModelOptions withFedShapes(const ChainedModel& link, const ModelChain& chain) {
   ModelOptions options = link.options;
-  if (!options.dimensions.empty()) return options;
+  if (!options.dimensions.empty() || !options.dimensionRanges.empty()) return options;
   std::vector<DeclaredTensor> inputs = outline(link.model, options).inputs;
   std::erase_if(inputs, [&](const DeclaredTensor& input) {
     const auto isMeant = [&](const auto& given) {

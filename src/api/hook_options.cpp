@@ -18,6 +18,8 @@ std::set<std::string> portsNamed(const std::vector<std::string>& wanted, const s
       for (const TensorInfo& port : model.*ports) {
         known.push_back(port.name);
         if (port.name != name && (name.empty() || port.signatureName != name)) continue;
+        if (!port.varying.empty())
+          usageError("--{}-rows needs a fixed shape, but that of '{}' varies", role, port.name);
         found.insert(port.name);
         exists = true;
       }

@@ -5,6 +5,7 @@
 #include "api/announce.h"
 #include "api/build.h"
 #include "api/chip.h"
+#include "api/true_lengths.h"
 #include "ingot/run.h"
 #include "run/runner.h"
 #include "schedule/calls.h"
@@ -81,7 +82,8 @@ Profile profile(ParsedModel model, const CompileOptions& options, const std::vec
   const std::optional<cycles::Board> board = boardOf(targetOf(options.target), chip);
   Build build = Build::toRun(options, {.checked = false, .profile = true, .board = board});
   const std::vector<Array> seeded = inputs.empty() ? seededInputs(model.info(), 0) : std::vector<Array>{};
-  const std::vector<Tensor> tensors = asTensors(inputs.empty() ? seeded : inputs);
+  const std::vector<Tensor> tensors =
+      withLargestShapes(infoOf(Build::graphOf(model).inputs), asTensors(inputs.empty() ? seeded : inputs));
   build.add(runnableEntry, std::move(model));
   const auto runner = build.makeRunner();
   announce(options, "measuring");

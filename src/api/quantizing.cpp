@@ -5,6 +5,7 @@
 #include "api/announce.h"
 #include "api/build.h"
 #include "api/calibration.h"
+#include "graph/lengths.h"
 #include "quantize/quantize.h"
 #include "support/error.h"
 #include "support/guard.h"
@@ -35,6 +36,12 @@ quantizer::Workshop workshopFor(const CompileOptions& context) {
 }
 
 quantizer::Samples samplesFor(ImportedModel& model, const QuantizeOptions& options, const CompileOptions& context) {
+  for (const Port& input : model.graph.inputs) {
+    if (!input.varying.empty())
+      unsupported(
+          "calibration needs fixed shapes, but the length of '{}' varies; give it a model that is quantised already",
+          input.name);
+  }
   quantizer::Samples samples(model.graph);
   std::ranges::move(readSamples(options, infoOf(model).inputs, context, samples),
                     std::back_inserter(model.externalFiles));
@@ -77,9 +84,11 @@ QuantizationInfo quantizeModel(ImportedModel& model, const std::filesystem::path
   const quantizer::Request request{options.quantize, options.ports, samples ? &*samples : nullptr,
                                    context.bundle.report};
   announce(context, "optimising the float model");
+  const Graph ports{.inputs = model.graph.inputs, .outputs = model.graph.outputs, .states = model.graph.states};
   quantizer::Quantized result = withContext(
       file.string(), [&] { return quantizer::quantize(workshop.optimize(std::move(model.graph)), request, workshop); });
   model.graph = std::move(result.graph);
+  copyVaryingAxes(ports, model.graph);
   std::ranges::move(result.notes, std::back_inserter(model.notes));
   return std::move(result.info);
 }

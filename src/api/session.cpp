@@ -1,6 +1,7 @@
 #include <random>
 
 #include "api/build.h"
+#include "api/true_lengths.h"
 #include "ingot/run.h"
 #include "run/finished_bundle.h"
 #include "run/in_process.h"
@@ -8,20 +9,13 @@
 #include "support/guard.h"
 
 namespace ingot {
-namespace {
-
-std::vector<TensorInfo> infoOf(const std::vector<Placeholder>& tensors) {
-  std::vector<TensorInfo> list;
-  for (const Placeholder& tensor : tensors)
-    list.push_back(ingot::infoOf(tensor.name, tensor.type, tensor.quantization));
-  return list;
-}
-
-}  // namespace
 
 struct Session::Parts {
   ModelInfo info;
   std::unique_ptr<Runner> runner;
+  /// With the lengths.
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
 };
 
 Session::Session(Parts parts) : parts_(std::make_unique<Parts>(std::move(parts))) {}
@@ -34,7 +28,9 @@ Session::Session(const ModelSource& model, const CompileOptions& options, Checks
 Session::Session(ParsedModel model, const CompileOptions& options, Checks checks) try {
   Build build = Build::toRun(options, {.checked = checks == Checks::On});
   build.add(runnableEntry, std::move(model));
-  parts_ = std::make_unique<Parts>(Parts{build.models.front(), build.makeRunner()});
+  const Graph& graph = build.graphs.front();
+  parts_ = std::make_unique<Parts>(
+      Parts{build.models.front(), build.makeRunner(), infoOf(graph.inputs), infoOf(graph.outputs)});
 } catch (const std::exception&) {
   rethrowAsError();
 }
@@ -43,16 +39,17 @@ Session Session::ofBundle(const std::filesystem::path& bundle, const std::string
   FinishedBundle finished = readBundle(bundle, entry);
   const Program& program = finished.program;
   ModelInfo info{.format = "bundle for " + finished.target.spec.name,
-                 .inputs = infoOf(program.inputs),
-                 .outputs = infoOf(program.outputs),
-                 .states = infoOf(program.states),
+                 .inputs = withoutLengths(infoOf(program.inputs)),
+                 .outputs = withoutLengths(infoOf(program.outputs)),
+                 .states = withoutLengths(infoOf(program.states)),
                  .weightBytes = program.regions.flash(),
                  .macs = finished.macs};
   addLabels(info, finished.labels);
   const auto load = [&] {
     return makeInProcessRunner(finished.code, {finished.entry, program}, finished.target, {.checked = false});
   };
-  return Session(Parts{std::move(info), withContext(bundle.string(), load)});
+  return Session(
+      Parts{std::move(info), withContext(bundle.string(), load), infoOf(program.inputs), infoOf(program.outputs)});
 } catch (const std::exception&) {
   rethrowAsError();
 }
@@ -65,7 +62,8 @@ const ModelInfo& Session::info() const { return parts_->info; }
 
 std::vector<Array> Session::run(const std::vector<Array>& inputs) try {
   std::vector<Array> outputs;
-  for (const Tensor& output : parts_->runner->run(asTensors(inputs))) outputs.push_back(toArray(output));
+  const std::vector<Tensor> results = parts_->runner->run(withLargestShapes(parts_->inputs, asTensors(inputs)));
+  for (const Tensor& output : withTrueShapes(parts_->outputs, results)) outputs.push_back(toArray(output));
   return outputs;
 } catch (const std::exception&) {
   rethrowAsError();

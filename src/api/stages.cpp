@@ -4,15 +4,16 @@
 
 #include "api/chain.h"
 #include "api/hook_options.h"
+#include "api/true_lengths.h"
 #include "bundle/debug/callbacks.h"
 #include "codegen/codegen.h"
 #include "glow/options.h"
 #include "graph/weight_bytes.h"
 #include "import/cut.h"
+#include "schedule/banks.h"
 #include "support/error.h"
 #include "target/presets.h"
 #include "target/variants.h"
-#include "schedule/banks.h"
 
 namespace ingot {
 namespace {
@@ -48,6 +49,7 @@ TargetSpec specOfTriple(const std::string& triple) {
 
 TensorInfo infoOf(const Port& port, std::span<const DeclaredTensor> declared = {}) {
   TensorInfo info = ingot::infoOf(port.name, port.value.type(), port.quantization);
+  info.varying = port.varying;
   const auto found = std::ranges::find(declared, port.name, &DeclaredTensor::name);
   if (found != declared.end()) info.signatureName = found->signatureName;
   return info;
@@ -65,7 +67,8 @@ ImportedModel importWith(const ModelSource& model, const ModelOptions& options) 
                           .ports = options.ports,
                           .signature = options.signature,
                           .cut = parseCut(options.cutInputs, options.cutOutputs),
-.updatable = options.updatable};
+                          .updatable = options.updatable,
+                          .dimensionRanges = options.dimensionRanges};
   glow::translate(options, importing);
   const auto fromMemory = [&] { return importModel(SharedBytes(model.contents(), *model.contents()), {}, importing); };
   return model.contents() ? withContext(model.path().string(), fromMemory) : importModel(model.path(), importing);
@@ -146,6 +149,19 @@ PortLabels labelsOf(const ModelInfo& model) {
   return labels;
 }
 
+std::vector<TensorInfo> infoOf(const std::vector<Port>& ports) {
+  std::vector<TensorInfo> list;
+  for (const Port& port : ports) list.push_back(infoOf(port));
+  return list;
+}
+
+std::vector<TensorInfo> infoOf(const std::vector<Placeholder>& ports) {
+  std::vector<TensorInfo> list;
+  for (const Placeholder& port : ports)
+    list.emplace_back(infoOf(port.name, port.type, port.quantization)).varying = port.varying;
+  return list;
+}
+
 ModelInfo infoOf(const ImportedModel& model) {
   ModelInfo info{.format = model.outline.format,
                  .operatorCounts = model.outline.operatorCounts,
@@ -156,7 +172,9 @@ ModelInfo infoOf(const ImportedModel& model) {
                  .signatures = model.outline.signatures};
   for (const Port& input : model.graph.inputs) info.inputs.push_back(infoOf(input, model.outline.inputs));
   for (const Port& output : model.graph.outputs) info.outputs.push_back(infoOf(output, model.outline.outputs));
-  for (const State& state : model.graph.states) info.states.push_back(infoOf(Port{state.name, state.current}));
+  for (const State& state : model.graph.states)
+    info.states.push_back(infoOf(Port{state.name, state.current, {}, state.varying}));
+  for (auto* ports : {&info.inputs, &info.outputs, &info.states}) *ports = withoutLengths(*ports);
   addLabels(info, model.labels);
   return info;
 }

@@ -19,6 +19,9 @@ OptimizeOptions optimizeOptionsOf(const CompileOptions& options);
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options);
 Conventions conventionsOf(const CompileOptions& options);
 TensorInfo infoOf(const std::string& name, const TensorType& type, const std::optional<Quantization>& quantization);
+/// With those that hold lengths.
+std::vector<TensorInfo> infoOf(const std::vector<Port>& ports);
+std::vector<TensorInfo> infoOf(const std::vector<Placeholder>& ports);
 ModelInfo infoOf(const ImportedModel& model);
 void addLabels(ModelInfo& model, const PortLabels& labels);
 PortLabels labelsOf(const ModelInfo& model);

@@ -7,6 +7,7 @@
 
 #include "api/announce.h"
 #include "api/build.h"
+#include "api/true_lengths.h"
 #include "graph/builder.h"
 #include "graph/oracle.h"
 #include "graph/random.h"
@@ -66,6 +67,14 @@ Tensors awkwardInputs(const Graph& graph, Awkward kind, uint64_t seed) {
     if (kind == Awkward::Repeats) random = Random(seed);
     inputs.push_back(random.tensor(input.value.type(), mayBeIndices ? Awkward::Mask : kind));
   }
+  // Each kind has another length, from the least to the most, and all lengths move together.
+  for (const Port& input : graph.inputs) {
+    for (const auto& [axis, name, least] : input.varying) {
+      const int64_t length = least + (input.value.shape()[axis] - least) * static_cast<int>(kind) / (awkwardKinds - 1);
+      inputs.at(std::ranges::find(graph.inputs, name, &Port::name) - graph.inputs.begin()) =
+          Tensor::filled({}, Scalar::ofInteger(DType::I32, length));
+    }
+  }
   return inputs;
 }
 
@@ -92,12 +101,19 @@ auto runSteps(Machine&& machine, const Steps& inputs) {
 
 std::vector<Verification::Output> compareOutputs(const Graph& graph, const Steps& actual,
                                                  const ExpectedSteps& expected) {
+  const std::vector<TensorInfo> ports = infoOf(graph.outputs);
   std::vector<Verification::Output> outputs;
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     Verification::Output& output = outputs.emplace_back(Verification::Output{graph.outputs[i].name});
     for (size_t step = 0; step < actual.size(); ++step) {
-      output.error = std::max(output.error, largestError(actual[step][i], expected[step][i].value));
-      output.agrees &= !expected[step][i].firstMismatch(actual[step][i]);
+      Tensors values;
+      for (const Expectation& each : expected[step]) values.push_back(each.value);
+      const Tensor got = validPart(actual[step][i], ports, i, values);
+      Expectation wanted = expected[step][i];
+      wanted.value = validPart(wanted.value, ports, i, values);
+      if (wanted.slack) wanted.slack = validPart(*wanted.slack, ports, i, values);
+      output.error = std::max(output.error, largestError(got, wanted.value));
+      output.agrees &= !wanted.firstMismatch(got);
     }
   }
   return outputs;
@@ -136,7 +152,8 @@ std::optional<std::string> firstWrongLayer(const Graph& graph, const Tensors& ev
   for (const auto& node : graph.nodes) {
     if (node->as<op::Constant>()) continue;
     for (size_t i = 0; i < node->results.size(); ++i) compiled[node->result(i)] = *next++;
-    if (node->as<op::Input>()) continue;
+    const bool isPartlyOpen = node->as<op::Append>() || (node->as<op::Mask>() && !node->as<op::Mask>()->fill);
+    if (node->as<op::Input>() || isPartlyOpen) continue;
 
     Tensors operands;
     for (const Value operand : node->operands) {
@@ -195,7 +212,8 @@ Verification verify(const ParsedModel& model, const CompileOptions& options,
                     const std::vector<std::vector<Array>>& steps, double tolerance,
                     std::optional<uint64_t> awkwardSeed) try {
   Steps inputs;
-  for (const std::vector<Array>& step : steps) inputs.push_back(asTensors(step));
+  for (const std::vector<Array>& step : steps)
+    inputs.push_back(withLargestShapes(infoOf(Build::graphOf(model).inputs), asTensors(step)));
   Build build = Build::toRun(options, {});
   build.add(runnableEntry, model);
   announce(options, "interpreting");

@@ -37,4 +37,12 @@ std::string stringLiteral(std::string_view text) {
   return literal + '"';
 }
 
+std::string describeLengths(const std::vector<VaryingAxis>& varying) {
+  std::string text;
+  for (const auto& [axis, length, least] : varying) {
+    text += fmt::format(", valid along axis {} up to \"{}\" ({} or more)", axis, forComment(length), least);
+  }
+  return text;
+}
+
 }  // namespace ingot

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "graph/types.h"
+#include "ingot/lengths.h"
 
 namespace ingot {
 
@@ -18,5 +19,7 @@ std::string floatLiteral(double value);
 
 /// In quotes, and in printable ASCII whatever bytes it holds.
 std::string stringLiteral(std::string_view text);
+/// For a comment, after a tensor's type. Empty if no axis varies.
+std::string describeLengths(const std::vector<VaryingAxis>& varying);
 
 }  // namespace ingot

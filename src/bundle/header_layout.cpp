@@ -8,8 +8,8 @@
 #include "bundle/constant_list.h"
 #include "bundle/custom_operators.h"
 #include "bundle/symbol_table.h"
-#include "schedule/row_ports.h"
 #include "bundle/weights.h"
+#include "schedule/row_ports.h"
 
 namespace ingot {
 namespace {
@@ -131,7 +131,8 @@ std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
   const auto& quantization = symbol.tensor.quantization;
   std::string text =
       fmt::format("\n/* {} \"{}\"{}: {}", roles[static_cast<int>(symbol.role)], forComment(symbol.tensor.name),
-                  bundle.entries.size() > 1 ? " of " + symbol.entry.name : "", toString(symbol.tensor.type));
+                  bundle.entries.size() > 1 ? " of " + symbol.entry.name : "",
+                  toString(symbol.tensor.type) + describeLengths(symbol.tensor.varying));
   const AddressSpace& space = symbol.space();
   if (symbol.tensor.rows) {
     text += ", by rows";
@@ -148,8 +149,9 @@ std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
   }
   if (symbol.tensor.rows) {
     const Dims facts = rowFactsOf(symbol);
-    return text + fmt::format(".\n * Its index is {}. Along axis {} it has {} rows of {} bytes, at most {} to a call. */",
-                              facts[0], facts[1], facts[2], facts[3], facts[4]);
+    return text +
+           fmt::format(".\n * Its index is {}. Along axis {} it has {} rows of {} bytes, at most {} to a call. */",
+                       facts[0], facts[1], facts[2], facts[3], facts[4]);
   }
   return text + fmt::format(". Its symbol is \"{}\". */", symbol.name);
 }
@@ -202,7 +204,9 @@ std::string describeLayout(const Bundle& bundle, const ObjectCode& code) {
                        : "An inference overwrites its inputs: write them anew before each.",
                prefix + "INPUTS_SURVIVE", survive ? "1" : "0");
   if (bundle.options.memory.sharePorts && bundle.entries.size() > 1)
-    text += "\n/* The entries share memory: running one, or writing its inputs, spoils the others' inputs and outputs. */\n";
+    text +=
+        "\n/* The entries share memory: running one, or writing its inputs, spoils the others' inputs and outputs. "
+        "*/\n";
   if (bundle.layoutId) text += describeLayoutId(bundle);
   if (code.weightsId && !bundle.layoutId) text += describeWeightsId(bundle, *code.weightsId, symbols);
   for (const TensorSymbol& symbol : symbols) text += describeTensor(bundle, symbol);

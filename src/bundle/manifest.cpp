@@ -27,6 +27,9 @@ Json describe(const Program& program, const std::vector<Placeholder>& tensors) {
       entry["offset"] = tensor.offset;
     }
     entry["bytes"] = tensor.type.bytes();
+    for (const auto& [axis, length, least] : tensor.varying) {
+      entry["varying"].push_back({{"axis", axis}, {"length", length}, {"least", least}});
+    }
     if (!tensor.quantization) continue;
     entry["scale"] = tensor.quantization->scale;
     entry["zero_point"] = tensor.quantization->zeroPoint;

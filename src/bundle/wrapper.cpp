@@ -254,11 +254,12 @@ std::string declareUnion(const WrappedRegion& region, std::span<const WrappedTen
 
 std::string declareTensor(const Bundle& bundle, const WrappedTensor& wrapped, size_t position) {
   const auto& [symbol, name] = wrapped;
-  const std::string what = fmt::format("\"{}\": {}", forComment(symbol.tensor.name), toString(symbol.tensor.type));
+  const std::string what = fmt::format("\"{}\": {}", forComment(symbol.tensor.name),
+                                       toString(symbol.tensor.type) + describeLengths(symbol.tensor.varying));
   if (symbol.tensor.rows) return fmt::format("\n/* {}, by rows. */\n", what);
   if (symbol.space().isPort()) return fmt::format("\n/* {}, as the parameter {}. */\n", what, symbol.space().parameter);
-  return fmt::format("\n/* {}, as a flat array. */\n#define {}_{} ({}.tensor{}.values)\n", what, symbol.entry.name, name,
-                     wrappedRegionOf(bundle, symbol.space()).variable, position);
+  return fmt::format("\n/* {}, as a flat array. */\n#define {}_{} ({}.tensor{}.values)\n", what, symbol.entry.name,
+                     name, wrappedRegionOf(bundle, symbol.space()).variable, position);
 }
 
 /// Nothing unless the bundle is updatable.
@@ -315,9 +316,9 @@ std::string wrapperSourceOf(const Bundle& bundle, const ObjectCode& code) {
   }
   std::string weights;
   if (!bundle.options.bundle.weights.embed) {
-    weights = fmt::format(fmt::runtime(weightsFromText), arg("name", bundle.name), arg("prefix", prefix),
-                          arg("weights", bundle.weightsSymbol()),
-                          arg("filler", bundle.regions().flash() == 0 ? "0" : ""));
+    weights =
+        fmt::format(fmt::runtime(weightsFromText), arg("name", bundle.name), arg("prefix", prefix),
+                    arg("weights", bundle.weightsSymbol()), arg("filler", bundle.regions().flash() == 0 ? "0" : ""));
   }
   if (bundle.layoutId)
     weights += fmt::format("static const uint8_t *{}_chosen_weights = {};\n", bundle.name, bundle.weightsSymbol());

@@ -21,6 +21,31 @@ std::string stepsHint(int64_t held) {
   return held > 1 && held <= mostSteps ? fmt::format("; --steps {} would run each in turn", held) : "";
 }
 
+/// The input as an array of that shape has it, where only the array can tell how long an axis is.
+TensorInfo withLengthsOf(TensorInfo input, std::span<const int64_t> shape) {
+  for (const VaryingAxis& varying : input.varying) {
+    const auto fromEnd = std::ssize(input.shape) - varying.axis;
+    const int64_t length = fromEnd > std::ssize(shape) ? 1 : *(shape.end() - fromEnd);
+    int64_t& extent = input.shape[varying.axis];
+    if (length < varying.least || length > extent) {
+      invalid("it has the length {} where the input '{}' takes {} to {}", length, input.name, varying.least, extent);
+    }
+    input.bytes = extent == 0 ? 0 : input.bytes / extent * length;
+    extent = length;
+  }
+  return input;
+}
+
+/// Raw bytes tell one length.
+TensorInfo withLengthOfBytes(const TensorInfo& input, int64_t bytes) {
+  if (input.varying.empty() || input.bytes == 0) return input;
+  if (input.varying.size() > 1) invalid("several axes of the input '{}' vary, so it needs a .npy file", input.name);
+  std::vector<int64_t> shape = input.shape;
+  int64_t& extent = shape[input.varying[0].axis];
+  extent = bytes / (input.bytes / extent);
+  return withLengthsOf(input, shape);
+}
+
 std::vector<std::byte> arrayElements(const Array& array, const TensorInfo& input, int64_t steps) {
   const bool stacked = !array.shape.empty() && sameButForLeadingOnes(std::span(array.shape).subspan(1), input.shape);
   const bool fits = sameButForLeadingOnes(array.shape, input.shape) || (stacked && array.shape[0] == steps);
@@ -51,12 +76,17 @@ int64_t mostMemberBytes(const TensorInfo& input, int64_t steps) {
   return allowance + std::min(input.bytes, int64_t{1} << 39) * widestElement * steps;
 }
 
-std::vector<std::byte> readElements(const InputSource& source, const TensorInfo& input, int64_t steps) {
+/// Gives `input` its true lengths.
+std::vector<std::byte> readElements(const InputSource& source, TensorInfo& input, int64_t steps) {
   const std::span<const std::byte> file = source.file.span();
-  if (arrayFormatOf(file) == ArrayFormat::Raw) return rawElements(file, input, steps);
-  return arrayElements(
-      source.archive ? source.archive->read(source.member, mostMemberBytes(input, steps)) : decodeNpy(file), input,
-      steps);
+  if (arrayFormatOf(file) == ArrayFormat::Raw) {
+    input = withLengthOfBytes(input, std::ssize(file) / steps);
+    return rawElements(file, input, steps);
+  }
+  const Array array =
+      source.archive ? source.archive->read(source.member, mostMemberBytes(input, steps)) : decodeNpy(file);
+  input = withLengthsOf(input, array.shape);
+  return arrayElements(array, input, steps);
 }
 
 }  // namespace

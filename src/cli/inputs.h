@@ -15,7 +15,8 @@ void addInputFlag(Command& command, std::vector<std::string>& files);
 void addStepsFlag(Command& command, std::optional<int64_t>& steps);
 
 /// A model's inputs, from .npy, .npz or raw files given as NAME=FILE or FILE. Each has one tensor for all steps, or one
-/// for each along a leading axis; leading extents of 1 may be left out.
+/// for each along a leading axis; leading extents of 1 may be left out. Along an axis that varies, a file has the true
+/// length.
 class InputFiles {
  public:
   InputFiles(const ModelInfo& model, const std::vector<std::string>& files, int64_t steps);

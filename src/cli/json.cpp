@@ -43,6 +43,9 @@ Json describe(const TensorInfo& tensor) {
   Json json{{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.shape}, {"bytes", tensor.bytes}};
   if (tensor.scale) json.update({{"scale", realValue(*tensor.scale)}, {"zero_point", tensor.zeroPoint}});
   if (!tensor.labels.empty()) json["labels"] = tensor.labels;
+  for (const auto& [axis, length, least] : tensor.varying) {
+    json["varying"].push_back({{"axis", axis}, {"length", length}, {"least", least}});
+  }
   if (!tensor.signatureName.empty()) json["signature_name"] = tensor.signatureName;
   return json;
 }
@@ -137,18 +140,18 @@ void printJson(const BundleInfo& bundle, const std::filesystem::path& folder) {
     entries.push_back({{"name", entry.name}, {"macs", entry.macs}, {"model", describe(entry.model)}});
   }
   Json facts = {{"name", bundle.name},
-              {"folder", folder.string()},
-              {"target", bundle.target},
-              {"ram", bundle.mutableBytes + bundle.activationBytes + bundle.stackBytes},
-              {"flash", bundle.constantBytes + bundle.codeBytes},
-              {"memory",
-               {{"constants", bundle.constantBytes},
-                {"mutable", bundle.mutableBytes},
-                {"activations", bundle.activationBytes},
-                {"stack", bundle.stackBytes},
-                {"code", bundle.codeBytes}}},
-              {"libm", bundle.libmFunctions},
-              {"entries", std::move(entries)}};
+                {"folder", folder.string()},
+                {"target", bundle.target},
+                {"ram", bundle.mutableBytes + bundle.activationBytes + bundle.stackBytes},
+                {"flash", bundle.constantBytes + bundle.codeBytes},
+                {"memory",
+                 {{"constants", bundle.constantBytes},
+                  {"mutable", bundle.mutableBytes},
+                  {"activations", bundle.activationBytes},
+                  {"stack", bundle.stackBytes},
+                  {"code", bundle.codeBytes}}},
+                {"libm", bundle.libmFunctions},
+                {"entries", std::move(entries)}};
   for (const auto& [name, bytes, capacity] : bundle.banks)
     facts["memory"]["banks"].push_back({{"name", name}, {"bytes", bytes}, {"capacity", capacity}});
   if (bundle.layoutId) facts["layout_id"] = *bundle.layoutId;

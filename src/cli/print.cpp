@@ -62,7 +62,7 @@ void addTensors(Table& table, const ModelInfo& model) {
   const auto add = [&](const char* role, const std::vector<TensorInfo>& tensors) {
     for (const TensorInfo& tensor : tensors) {
       std::string text =
-          fmt::format("{}: {}", bothNames(tensor.name, tensor.signatureName), typeText(tensor.dtype, tensor.shape));
+          fmt::format("{}: {}{}", bothNames(tensor.name, tensor.signatureName), tensor.dtype, shapeText(tensor));
       if (tensor.scale) text += fmt::format(", scale {:.7g}, zero point {}", *tensor.scale, tensor.zeroPoint);
       if (!tensor.labels.empty()) text += ", " + labelsText(tensor.labels);
       table.add({role, text});

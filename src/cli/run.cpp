@@ -11,6 +11,7 @@
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "support/bytes.h"
+#include "support/error.h"
 #include "support/output_files.h"
 
 namespace ingot::cli {
@@ -42,17 +43,22 @@ void printValues(const TensorInfo& output, const Array& array) {
 
 std::vector<Array> runSteps(Session& session, const InputFiles& inputs, std::optional<int64_t> steps) {
   std::vector<Array> outputs;
-  for (const TensorInfo& output : session.info().outputs) {
-    Array& array = outputs.emplace_back(Array{output.dtype, output.shape});
-    if (steps) array.shape.insert(array.shape.begin(), *steps);
-  }
   ProgressLine progress;
   for (int64_t step = 0; step < steps.value_or(1); ++step) {
     progress.show(steps ? fmt::format("running step {} of {}", step + 1, *steps) : "running");
-    auto output = outputs.begin();
-    for (const Array& result : session.run(inputs.at(step))) {
-      std::ranges::copy(result.data, std::back_inserter(output++->data));
+    const std::vector<Array> results = session.run(inputs.at(step));
+    if (step == 0) outputs = results;
+    for (size_t i = 0; step > 0 && i < results.size(); ++i) {
+      if (results[i].shape != outputs[i].shape) {
+        invalid("the output '{}' is {} in step 1 and {} in step {}, so --steps cannot stack it",
+                session.info().outputs[i].name, typeText(outputs[i].dtype, outputs[i].shape),
+                typeText(results[i].dtype, results[i].shape), step + 1);
+      }
+      std::ranges::copy(results[i].data, std::back_inserter(outputs[i].data));
     }
+  }
+  for (Array& output : outputs) {
+    if (steps) output.shape.insert(output.shape.begin(), *steps);
   }
   return outputs;
 }

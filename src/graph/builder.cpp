@@ -25,6 +25,7 @@ Value GraphBuilder::addInput(std::string name, TensorType type, std::optional<Qu
 }
 
 void GraphBuilder::addOutput(std::string name, Value value, std::optional<Quantization> quantization) {
+  if (interceptor_) value = interceptor_->leave(*this, value);
   graph_.outputs.push_back({std::move(name), capture(value), quantization});
 }
 
@@ -52,6 +53,11 @@ const State* GraphBuilder::stateNamed(std::string_view name) const {
 Graph GraphBuilder::finish() && { return std::move(graph_); }
 
 const Node& GraphBuilder::add(Op op, Values operands) {
+  return interceptor_ ? interceptor_->add(*this, std::move(op), std::move(operands))
+                      : addAsIs(std::move(op), std::move(operands));
+}
+
+const Node& GraphBuilder::addAsIs(Op op, Values operands) {
   for (Value& operand : operands) operand = capture(operand);
   std::vector<TensorType> results = inferTypes(op, operands);
   const int id = static_cast<int>(graph_.nodes.size());
@@ -131,12 +137,22 @@ Value GraphBuilder::concat(Values parts, int axis) {
   return add(op::Concat{axis}, std::move(parts)).result();
 }
 
+Value GraphBuilder::mask(Value x, int axis, Value length, std::optional<Scalar> fill) {
+  return add(op::Mask{axis, fill}, {x, length}).result();
+}
+
+Value GraphBuilder::append(Value x, Value length, Value more, Value count, int axis) {
+  return add(op::Append{axis}, {x, length, more, count}).result();
+}
+
 Value GraphBuilder::gather(Value data, Value indices, int axis, int batchAxes) {
   return add(op::Gather{axis, batchAxes}, {data, indices}).result();
 }
 
-Value GraphBuilder::scatter(Value data, Value indices, Value updates, std::optional<Combiner> combiner) {
-  return add(op::Scatter{combiner}, {data, indices, updates}).result();
+Value GraphBuilder::scatter(Value data, Value indices, Value updates, std::optional<Combiner> combiner, Value count) {
+  Values operands{data, indices, updates};
+  if (count) operands.push_back(count);
+  return add(op::Scatter{combiner}, std::move(operands)).result();
 }
 
 Value GraphBuilder::mapAll(Values operands, const std::function<Expr(std::span<const Expr>)>& body) {

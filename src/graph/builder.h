@@ -11,6 +11,21 @@
 
 namespace ingot {
 
+class GraphBuilder;
+
+/// Stands between a builder, with those of its bodies, and whoever adds to it.
+class Interceptor {
+ public:
+  virtual ~Interceptor() = default;
+
+  /// Gives the node that stands for the one asked for. It adds nodes with `addAsIs`.
+  virtual const Node& add(GraphBuilder& builder, Op op, std::vector<Value> operands) = 0;
+  /// A body's parameter is `outer`, or begins as that if it is carried.
+  virtual void bind(Value parameter, Value outer, bool isCarried) = 0;
+  /// Gives what stands for a value that becomes an output.
+  virtual Value leave(GraphBuilder& builder, Value value) = 0;
+};
+
 /// Appends nodes to a graph. Operands that do not suit a primitive are refused as `Invalid`, with their shapes.
 /// The named methods add nothing where the result would be the operand itself. Axes are never negative.
 class GraphBuilder {
@@ -37,7 +52,13 @@ class GraphBuilder {
   const State* stateNamed(std::string_view name) const;
   Graph finish() &&;
 
+  /// It must outlive the building.
+  void setInterceptor(Interceptor* interceptor) { interceptor_ = interceptor; }
+  Interceptor* interceptor() const { return interceptor_; }
+  bool isBody() const { return parent_ != nullptr; }
+
   const Node& add(Op op, Values operands);
+  const Node& addAsIs(Op op, Values operands);
   int64_t nodeCount() const { return std::ssize(graph_.nodes); }
 
   Value constant(Tensor value);
@@ -54,8 +75,10 @@ class GraphBuilder {
   /// A negative amount crops.
   Value pad(Value x, Dims before, Dims after, Scalar value);
   Value concat(Values parts, int axis);
+  Value mask(Value x, int axis, Value length, std::optional<Scalar> fill = {});
+  Value append(Value x, Value length, Value more, Value count, int axis);
   Value gather(Value data, Value indices, int axis, int batchAxes = 0);
-  Value scatter(Value data, Value indices, Value updates, std::optional<Combiner> combiner = {});
+  Value scatter(Value data, Value indices, Value updates, std::optional<Combiner> combiner = {}, Value count = {});
 
   /// The operands broadcast by NumPy's rule.
   Value mapAll(Values operands, const std::function<Expr(std::span<const Expr>)>& body);
@@ -108,7 +131,8 @@ class GraphBuilder {
   Graph graph_;
 
  private:
-  explicit GraphBuilder(GraphBuilder* parent) : parent_(parent), sources_(parent->sources_) {}
+  explicit GraphBuilder(GraphBuilder* parent)
+      : parent_(parent), interceptor_(parent->interceptor_), sources_(parent->sources_) {}
 
   bool owns(Value value) const;
   /// What stands for `value` in this graph.
@@ -121,6 +145,7 @@ class GraphBuilder {
   GraphBuilder* parent_ = nullptr;
   Value trip_;  ///< Null unless this is a loop's body.
   bool updatable_ = false;
+  Interceptor* interceptor_ = nullptr;
   std::vector<std::string> sources_;
   Values captures_;  ///< The enclosing builders' values that have become parameters.
   std::unordered_map<Value, Value> innerOf_;

@@ -18,6 +18,7 @@ Value GraphBuilder::capture(Value value) {
   if (const auto known = innerOf_.find(value); known != innerOf_.end()) return known->second;
   if (value.stored()) return innerOf_[value] = constant(*value.stored());
   const Value parameter = add(op::Input{value.type()}, {}).result();
+  if (interceptor_) interceptor_->bind(parameter, value, /*isCarried=*/false);
   captures_.push_back(value);
   outerOf_[parameter] = value;
   return innerOf_[value] = parameter;
@@ -43,7 +44,10 @@ GraphBuilder::Values GraphBuilder::loop(int64_t trips, bool conditional, Values 
   GraphBuilder inner(this);
   const Value trip = inner.trip_ = inner.addInput("", {DType::I32, {}});
   Values parameters;
-  for (Value value : carried) parameters.push_back(inner.addInput("", value.type()));
+  for (Value value : carried) {
+    parameters.push_back(inner.addInput("", value.type()));
+    if (interceptor_) interceptor_->bind(parameters.back(), value, /*isCarried=*/true);
+  }
   for (Value output : body(inner, trip, parameters)) inner.addOutput("", output);
 
   const Values captures = inner.captures_;

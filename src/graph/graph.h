@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/ops.h"
+#include "ingot/lengths.h"
 
 namespace ingot {
 
@@ -73,6 +74,8 @@ struct Port {
   std::string name;
   Value value;
   std::optional<Quantization> quantization;
+  /// It informs the bundle's user, as the quantisation does.
+  std::vector<VaryingAxis> varying;
 };
 
 /// A tensor that outlives an inference: `current`, an `Input` node, is `initial` at first and the last `next` later.
@@ -81,6 +84,7 @@ struct State {
   Value current;
   Value next;
   Tensor initial;
+  std::vector<VaryingAxis> varying;
 };
 
 /// Nodes in static single assignment, each after its operands. A graph is made by a `GraphBuilder` and never changed:

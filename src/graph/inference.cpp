@@ -56,6 +56,8 @@ void checkIndices(const TensorType& type) {
   require(type.dtype == DType::I32 || type.dtype == DType::I64, "indices must be int32 or int64");
 }
 
+void checkLength(const TensorType& type) { require(type == TensorType{DType::I32, {}}, "a length must be int32[]"); }
+
 void checkCombiner(Combiner combiner, DType dtype) {
   require(dtype != DType::Bool || combiner == Combiner::Min || combiner == Combiner::Max, "bool has no sum or product");
 }
@@ -187,6 +189,27 @@ class Rules {
     return {result};
   }
 
+  Types operator()(const op::Mask& mask) const {
+    exactly(2);
+    checkAxis(mask.axis, operands_[0]);
+    checkLength(operands_[1]);
+    if (mask.fill && mask.fill->dtype() != operands_[0].dtype) invalid("the fill is {}", nameOf(mask.fill->dtype()));
+    return {operands_[0]};
+  }
+
+  Types operator()(const op::Append& append) const {
+    exactly(4);
+    for (const size_t part : {0, 2}) {
+      checkAxis(append.axis, operands_[part]);
+      checkLength(operands_[part + 1]);
+      require(operands_[part].shape[append.axis] <= int32Max, "the axis is too long for an int32 length");
+    }
+    TensorType more = operands_[2];
+    more.shape[append.axis] = operands_[0].shape[append.axis];
+    if (more != operands_[0]) invalid("the operands may differ only along axis {}", append.axis);
+    return {operands_[0]};
+  }
+
   Types operator()(const op::Gather& gather) const {
     exactly(2);
     const Shape& data = operands_[0].shape;
@@ -203,7 +226,7 @@ class Rules {
   }
 
   Types operator()(const op::Scatter& scatter) const {
-    exactly(3);
+    operands_.size() == 4 ? checkLength(operands_[3]) : exactly(3);
     checkAxis(0, operands_[0]);
     checkIndices(operands_[1]);
     require(operands_[1].rank() == 1, "the indices must have rank 1");

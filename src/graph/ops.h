@@ -102,6 +102,19 @@ struct Concat {
   int axis = 0;
 };
 
+/// (x, length): the first `length` elements along the axis, and then `fill`. Without one, the rest is unspecified, and
+/// so need not be computed. A length is an int32[] from 0 to the extent.
+struct Mask {
+  int axis = 0;
+  std::optional<Scalar> fill;
+};
+
+/// (x, length, more, count): along the axis, the first `length` elements of x, the first `count` of `more`, and then
+/// anything. It has the shape of x, and the inference fails if they do not fit.
+struct Append {
+  int axis = 0;
+};
+
 /// (data, indices): result[b, o, j, i] = data[b, o, indices[b, j], i], where `b` spans the first `batchAxes` axes and
 /// `o` the others before `axis`. Indices are int32 or int64; one outside [0, extent) makes the inference fail.
 struct Gather {
@@ -110,7 +123,7 @@ struct Gather {
 };
 
 /// (data[N, i], indices[M], updates[M, i]): a copy of data in which, for m in order, row indices[m] is combined with or
-/// replaced by updates[m]. Indices are as for `Gather`.
+/// replaced by updates[m]. Indices are as for `Gather`. A fourth operand, a length, stops it after that many.
 struct Scatter {
   std::optional<Combiner> combiner;
 };
@@ -246,12 +259,15 @@ struct Trees {
 }  // namespace op
 
 using Op = std::variant<op::Input, op::Constant, op::Iota, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
-                        op::Pad, op::Concat, op::Gather, op::Scatter, op::Map, op::Reduce, op::ReduceWindow,
-                        op::Cumulate, op::Conv, op::MatMul, op::TopK, op::Softmax, op::Normalize, op::Fourier, op::Loop,
-                        op::If, op::Custom, op::Trees>;
+                        op::Pad, op::Concat, op::Mask, op::Append, op::Gather, op::Scatter, op::Map, op::Reduce,
+                        op::ReduceWindow, op::Cumulate, op::Conv, op::MatMul, op::TopK, op::Softmax, op::Normalize,
+                        op::Fourier, op::Loop, op::If, op::Custom, op::Trees>;
 
 /// As in the text form, such as "reduce_window".
 std::string_view nameOf(const Op& op);
+
+/// What no element loses to, but by its later place.
+Scalar worstOf(const op::TopK& topK, DType dtype);
 
 /// Null for a primitive that has none.
 const Expr* epilogueOf(const Op& op);

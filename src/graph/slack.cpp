@@ -172,15 +172,17 @@ class SlackBuilder {
     return results;
   }
 
-  /// The primitive in float64, on what `change` makes of each operand that is not an index.
+  /// The primitive in float64, on what `change` makes of each operand that is neither an index nor a length.
   template <typename Primitive>
   Value applyTo(Primitive op, const Uncertains& x, const std::function<Value(const Uncertain&)>& change) {
     if constexpr (requires { op.accumulator; }) op.accumulator = DType::F64;
     if constexpr (requires { op.epilogue; }) op.epilogue = Expr::argument(0, DType::F64);
     if constexpr (std::is_same_v<Primitive, op::Pad>) op.value = Scalar::ofReal(DType::F64, 0);
-    constexpr bool hasIndices = std::is_same_v<Primitive, op::Gather> || std::is_same_v<Primitive, op::Scatter>;
+    if constexpr (std::is_same_v<Primitive, op::Mask>) op.fill = Scalar::ofReal(DType::F64, 0);
+    constexpr bool hasIndices = std::is_same_v<Primitive, op::Gather> || std::is_same_v<Primitive, op::Scatter> ||
+                                std::is_same_v<Primitive, op::Mask> || std::is_same_v<Primitive, op::Append>;
     Values operands;
-    for (size_t i = 0; i < x.size(); ++i) operands.push_back(hasIndices && i == 1 ? x[i].value : change(x[i]));
+    for (size_t i = 0; i < x.size(); ++i) operands.push_back(hasIndices && i % 2 == 1 ? x[i].value : change(x[i]));
     return builder_.add(std::move(op), std::move(operands)).result();
   }
 

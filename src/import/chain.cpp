@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/lengths.h"
 #include "graph/tensor_names.h"
 #include "import/ports.h"
 #include "import/ports/images.h"
@@ -119,6 +120,10 @@ std::map<std::string, Shape> ModelChain::shapesFor(std::span<const DeclaredTenso
 
 Value ModelChain::fed(const Port& input, const std::vector<std::string>& labels, Output& output) {
   const Port& source = output.port;
+  if (!source.varying.empty() || !input.varying.empty()) {
+    unsupported("'{}' cannot feed its input '{}', since a length that varies does not pass from model to model",
+                source.name, input.name);
+  }
   const auto isReal = [](const Port& port) { return isFloat(port.value.dtype()) || port.quantization.has_value(); };
   const bool converts =
       source.value.dtype() == input.value.dtype() || isFloat(input.value.dtype()) || (isReal(source) && isReal(input));
@@ -151,6 +156,7 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
       continue;
     }
     inputs[i].name = takeUniqueName(names_, name, input.name);
+    renames_ = renames_ || inputs[i].name != input.name;
     whole_.outline.inputs.push_back(inputs[i]);
     whole_.labels[inputs[i].name] = model.labels[input.name];
     builder_.setSources({inputs[i].name});
@@ -172,6 +178,12 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
 
   for (const State& state : graph.states) builder_.updateState(copies.at(state.current), copies.at(state.next));
   firstOutputOfLast_ = outputs_.size();
+  const auto keepVarying = [](const auto& ports, auto& kept) {
+    std::ranges::copy_if(ports, std::back_inserter(kept), [](const auto& port) { return !port.varying.empty(); });
+  };
+  keepVarying(graph.inputs, varying_.inputs);
+  keepVarying(graph.outputs, varying_.outputs);
+  keepVarying(graph.states, varying_.states);
   for (Port output : graph.outputs) {
     output.value = copies.at(output.value);
     outputs_.push_back({output, signatureNameIn(model.outline.outputs, output.name), name, model.labels[output.name]});
@@ -195,12 +207,17 @@ ImportedModel ModelChain::finish() && {
   std::vector<std::string> taken;
   for (Output& output : outputs_) {
     if (output.feeds) continue;
+    renames_ = renames_ || std::ranges::count(taken, output.port.name) > 0;
     output.port.name = takeUniqueName(taken, output.model, output.port.name);
     whole_.outline.outputs.push_back({.name = output.port.name, .signatureName = output.signatureName});
     whole_.labels[output.port.name] = output.labels;
     addConvertedOutput(builder_, output.port, options_.ports);
   }
+  if (renames_ && !(varying_.inputs.empty() && varying_.outputs.empty())) {
+    unsupported("with lengths that vary, the ports of chained models must have different names");
+  }
   whole_.graph = std::move(builder_).finish();
+  copyVaryingAxes(varying_, whole_.graph);
   quantizePorts(whole_, options_);
   adaptImages(whole_, options_, /*usuallyFirst=*/whole_.outline.format.starts_with("ONNX"));
   return std::move(whole_);

@@ -49,6 +49,9 @@ class ModelChain {
   ImportedModel whole_;
   std::vector<std::string> names_;
   std::vector<Output> outputs_;
+  /// Only the ports and states that have an axis that varies.
+  Graph varying_;
+  bool renames_ = false;
   size_t firstOutputOfLast_ = 0;
 };
 

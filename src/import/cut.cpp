@@ -32,8 +32,11 @@ ImportOptions withoutLostInputs(ImportOptions options, const Declared& before, c
   std::erase_if(options.inputShapes, isLost);
   std::erase_if(options.inputValues, isLost);
   std::erase_if(options.states, isLost);
-  std::erase_if(options.dimensions,
-                [&](const auto& entry) { return hasExtent(before, entry.first) && !hasExtent(after, entry.first); });
+  const auto isLostSymbol = [&](const auto& entry) {
+    return hasExtent(before, entry.first) && !hasExtent(after, entry.first);
+  };
+  std::erase_if(options.dimensions, isLostSymbol);
+  std::erase_if(options.dimensionRanges, isLostSymbol);
   return options;
 }
 

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "graph/builder.h"
+#include "graph/lengths.h"
 #include "graph/tensor_names.h"
 #include "graph/walks.h"
 
@@ -98,7 +99,10 @@ class Float16Widener {
     for (const Value x : node.operands) operands.push_back(node.as<op::Custom>() ? asDeclared(x) : copies_.at(x));
     if (const auto* loop = node.as<op::Loop>()) return copyLoop(*loop, operands);
     if (const auto* choice = node.as<op::If>()) return copyBranch(*choice, operands);
-    if (!node.as<op::Custom>() && mustWidenOperands(node)) {
+    if (node.as<op::Append>() && node.operands[0].node->as<op::Input>()) {
+      // A cache stays as it is stored.
+      operands[2] = builder_.cast(operands[2], operands[0].dtype());
+    } else if (!node.as<op::Custom>() && mustWidenOperands(node)) {
       for (Value& operand : operands) operand = wide(operand);
     }
 
@@ -112,6 +116,7 @@ class Float16Widener {
         op);
     if (auto* iota = std::get_if<op::Iota>(&op)) iota->type.dtype = widenedType(iota->type.dtype);
     if (auto* pad = std::get_if<op::Pad>(&op)) pad->value = pad->value.to(operands[0].dtype());
+    if (auto* mask = std::get_if<op::Mask>(&op); mask && mask->fill) mask->fill = mask->fill->to(operands[0].dtype());
     if (Expr* expr = expressionOf(op)) {
       std::vector<DType> arguments;
       if (epilogueOf(op)) arguments.push_back(widenedType(computedType(node)));
@@ -157,7 +162,9 @@ Graph widenFloat16(Graph graph) {
   };
   for (const Port& output : graph.outputs) builder.addOutput(output.name, stored(output.value), output.quantization);
   for (const State& state : graph.states) builder.updateState(widener.asDeclared(state.current), stored(state.next));
-  return std::move(builder).finish();
+  Graph widened = std::move(builder).finish();
+  copyVaryingAxes(graph, widened);
+  return widened;
 }
 
 }  // namespace ingot

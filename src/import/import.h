@@ -60,7 +60,8 @@ struct ImportOptions {
   /// The quantiser follows, so float layers must read floats.
   bool willBeQuantized = false;
   Cut cut;
-  bool updatable = false;            ///< As `GraphBuilder::setUpdatable`.
+  bool updatable = false;                              ///< As `GraphBuilder::setUpdatable`.
+  std::map<std::string, LengthRange> dimensionRanges;  ///< By symbol.
 };
 
 struct ImportedModel {

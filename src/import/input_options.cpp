@@ -63,6 +63,12 @@ InputOptions::InputOptions(const ImportOptions& options, std::vector<DeclaredInp
     }
   }
   for (const auto& [symbol, extent] : options.dimensions) requireName("--dim", symbol, "open dimension", symbols);
+  for (const auto& [symbol, range] : options.dimensionRanges) {
+    requireName("--dim", symbol, "open dimension", symbols);
+    if (options.dimensions.contains(symbol)) usageError("the dimension '{}' has both an extent and a range", symbol);
+    if (range.least < 0 || range.most <= range.least)
+      usageError("--dim {}={}..{} is no range: it must rise, from 0 or more", symbol, range.least, range.most);
+  }
   for (const auto& [name, shape] : options.inputShapes) requireName("--input-shape", name, "input", names);
   for (const auto& [name, values] : options.inputValues) requireName("--input-value", name, "input", names);
   const std::set<std::string> outputs(outputNames.begin(), outputNames.end());
@@ -77,6 +83,7 @@ InputOptions::InputOptions(const ImportOptions& options, std::vector<DeclaredInp
 /// A symbol takes its extent from `--dim`, or else from an `--input-shape` that covers it.
 void InputOptions::chooseSymbols() {
   symbols_ = options_.dimensions;
+  for (const auto& [symbol, range] : options_.dimensionRanges) symbols_[symbol] = range.most;
   for (const DeclaredInput& input : inputs_) {
     const auto given = options_.inputShapes.find(input.name);
     if (given == options_.inputShapes.end() || !input.dimensions) continue;
@@ -115,7 +122,7 @@ Shape InputOptions::shapeOf(const DeclaredInput& input, std::vector<std::string>
       shape.push_back(1);
     } else {
       invalid("dimension {} of input '{}' is open; add {}{}", shape.size(), input.name,
-              symbol.empty() ? "" : fmt::format("--dim {}=N or ", symbol), shapeFlagFor(input));
+              symbol.empty() ? "" : fmt::format("--dim {0}=N, --dim {0}=1..N or ", symbol), shapeFlagFor(input));
     }
   }
   return shape;

@@ -21,7 +21,7 @@ std::vector<const Node*> nodesToCheck(const Graph& graph) {
     const auto isKnown = [&](Value operand) {
       return known[operand.node->id] && operand.type().elements() <= mostIndices;
     };
-    const bool indexes = node->as<op::Gather>() || node->as<op::Scatter>();
+    const bool indexes = node->as<op::Gather>() || (node->as<op::Scatter>() && node->operands.size() == 3);
     if (indexes && needed[node->id] && node->results[0].elements() > 0 && isKnown(node->operands[1]))
       found.push_back(node.get());
     const bool opaque = node->as<op::Loop>() || node->as<op::If>() || node->as<op::Custom>();

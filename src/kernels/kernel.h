@@ -36,6 +36,8 @@ struct Operand {
   Val base;
   /// What the address is a multiple of, as far as is known and the target cares; at most a word.
   int alignment = 1;
+  /// Empty, or for each axis: how many of its elements the loops of `loops/nest.h` visit, and null for all.
+  Vals lengths;
 
   /// That of the first element of every line along the last axis.
   int alignmentOfLines() const;
@@ -138,6 +140,8 @@ struct KernelFacts {
   std::string importedFunction;
   /// The one that it calls, if any. Its rows must then be taken in rising order.
   std::optional<Hook> hook;
+  /// It does a part of its node's work, which run-time lengths decide.
+  bool isBounded = false;
 };
 
 struct KernelPart;
@@ -176,6 +180,9 @@ class Kernel {
   /// none if the positions along that axis depend on each other, or if it would round differently.
   std::optional<KernelPart> slice(int axis, Range range, const KernelOptions& options) const;
   std::optional<RunningTotal> asRunningTotal(const KernelOptions& options) const;
+
+  /// The kernel of a part, given the narrower node.
+  virtual std::unique_ptr<Kernel> likeThisFor(const Node& node, const KernelOptions& options) const;
 
   virtual void emit(CodeBuilder& code, const KernelArguments& arguments) const = 0;
 

@@ -53,7 +53,7 @@ std::optional<KernelPart> partAlong(const Node& node, const Kernel& kernel, int 
     }
     narrowed->node.operands.push_back(operand.result());
   }
-  narrowed->kernel = selectKernel(
+  narrowed->kernel = kernel.likeThisFor(
       narrowed->node,
       {.target = options.target, .goal = options.goal, .whole = &node, .mostScratchBytes = options.mostScratchBytes});
   if (narrowed->kernel->facts().summation != kernel.facts().summation) return std::nullopt;
@@ -62,7 +62,9 @@ std::optional<KernelPart> partAlong(const Node& node, const Kernel& kernel, int 
   for (const KernelInput& input : part.kernel->inputs()) {
     part.origins.emplace_back();
     if (constantOf(input.source)) continue;
-    const Value whole = node.operands[std::get<Value>(input.source).node->id];
+    // A length is no operand, and stands for itself.
+    Value whole = std::get<Value>(input.source);
+    if (std::ranges::count(narrowed->node.operands, whole) > 0) whole = node.operands[whole.node->id];
     const auto origin = std::ranges::find_if(kernel.inputs(), [&](const KernelInput& candidate) {
       const auto* value = std::get_if<Value>(&candidate.source);
       return value && *value == whole;
@@ -76,7 +78,7 @@ std::optional<KernelPart> partAlong(const Node& node, const Kernel& kernel, int 
 /// For a product that computes each position along its last axis but one from that position alone.
 std::optional<KernelPart> partOfPositions(const Node& product, const Kernel& kernel, int64_t count,
                                           const KernelOptions& options) {
-  if (kernel.facts().sharesFilter) return std::nullopt;
+  if (kernel.facts().sharesFilter || kernel.facts().isBounded) return std::nullopt;
   constexpr int filter = 1;
   const int axis = product.results[0].rank() - 2;
   for (int i = 0; i < std::ssize(product.operands); ++i) {
@@ -108,6 +110,10 @@ bool isComputedApart(const Node& node, int axis, const Target& target) {
 }
 
 }  // namespace
+
+std::unique_ptr<Kernel> Kernel::likeThisFor(const Node& node, const KernelOptions& options) const {
+  return selectKernel(node, options);
+}
 
 std::optional<KernelPart> Kernel::part(Range range, const KernelOptions& options) const {
   const Partition& partition = facts_.partition.value();

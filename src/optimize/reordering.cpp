@@ -8,6 +8,7 @@ namespace ingot::passes {
 
 int countReorderedOperands(const Node& node) {
   if (const auto* gather = node.as<op::Gather>()) return gather->batchAxes == 0 ? 1 : 0;
+  if (node.as<op::Mask>()) return 1;
   const bool anyOrder = node.as<op::Slice>() || node.as<op::Broadcast>() || node.as<op::Pad>() ||
                         node.as<op::Concat>() || node.as<op::Map>() || node.as<op::Reduce>() ||
                         node.as<op::ReduceWindow>() || node.as<op::Cumulate>() || node.as<op::TopK>() ||

@@ -16,21 +16,6 @@ Dims longAxes(const Shape& shape) {
 
 }  // namespace
 
-std::vector<AxisGroup> groupAxes(const Shape& from, const Shape& to) {
-  const Dims toAxes = longAxes(to);
-  auto next = toAxes.begin();
-  std::vector<AxisGroup> groups;
-  int64_t fromElements = 1;
-  int64_t toElements = 1;
-  for (int64_t axis : longAxes(from)) {
-    if (fromElements == toElements) groups.emplace_back();
-    groups.back().from.push_back(axis);
-    for (fromElements *= from[axis]; toElements < fromElements; toElements *= to[*next++])
-      groups.back().to.push_back(*next);
-  }
-  return groups;
-}
-
 bool movesOnlyUnitAxes(const Shape& shape, const Dims& permutation) {
   return std::ranges::is_sorted(withoutUnitAxes(shape, permutation));
 }

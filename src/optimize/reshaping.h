@@ -4,18 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "graph/axis_groups.h"
 #include "optimize/formula.h"
 
 namespace ingot::passes {
-
-/// Axes of two shapes that span the same elements.
-struct AxisGroup {
-  Dims from;
-  Dims to;
-};
-
-/// The finest such groups, without the axes of extent 1: [2, 3, 1, 8] to [6, 2, 4] has {0, 1}->{0} and {3}->{1, 2}.
-std::vector<AxisGroup> groupAxes(const Shape& from, const Shape& to);
 
 /// Whether the transpose leaves every element where it is in memory.
 bool movesOnlyUnitAxes(const Shape& shape, const Dims& permutation);

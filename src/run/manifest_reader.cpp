@@ -125,6 +125,10 @@ Placeholder placeholderFrom(const Field& tensor, int index, AddressSpace::Keeps 
       const int64_t room = regions[result.region].bytes;
       result.offset = tensor["offset"].integer(0, room - tensor["bytes"].integer(0, room));
     }
+    for (const Field& varying : tensor.has("varying") ? tensor["varying"].items() : std::vector<Field>()) {
+      const auto axis = static_cast<int>(varying["axis"].integer(0, result.type.rank() - 1));
+      result.varying.push_back({axis, varying["length"].text(), varying["least"].integer(0, result.type.shape[axis])});
+    }
     if (!tensor.has("scale")) return;
     result.quantization = {tensor["scale"].real(), tensor["zero_point"].integer(INT64_MIN, INT64_MAX)};
   });
@@ -154,12 +158,24 @@ int64_t scalesBefore(const Field& root, const std::string& name) {
   return count;
 }
 
+void checkLengthPorts(const std::vector<Placeholder>& ports) {
+  for (const Placeholder& port : ports) {
+    for (const VaryingAxis& varying : port.varying) {
+      const auto length = std::ranges::find(ports, varying.length, &Placeholder::name);
+      if (length == ports.end() || length->type != TensorType{DType::I32, {}})
+        invalid("there is no int32 scalar '{}' for the length of '{}'", varying.length, port.name);
+    }
+  }
+}
+
 void readEntry(const Field& entry, Manifest& manifest) {
   Program& program = manifest.program;
   const auto placeholders = [&](const char* key, AddressSpace::Keeps direction) {
     std::vector<Placeholder> list;
     for (const Field& tensor : entry[key].items())
       list.push_back(placeholderFrom(tensor, static_cast<int>(list.size()), direction, program.regions));
+    // A state's length may be an input, and nothing here reads it.
+    if (std::string_view(key) != "states") checkLengthPorts(list);
     return list;
   };
   manifest.entry = entry["entry"].text();

@@ -74,10 +74,11 @@ std::vector<Tensor> Runner::run(std::span<const Tensor> inputs) {
 
   if (checked_) memory_.checkGuards();
   rowPorts_.check(/*finished=*/status == 0);
-  if (status == 1) invalid("the inference stopped with status 1: an index is out of range");
+  if (status == 1) invalid("the inference stopped with status 1: an index or a length is out of range");
   if (status != 0) invalid("the inference stopped with status {}, which a custom operator gave", status);
   for (size_t i = 0; checked_ && inputsSurvive_ && i < inputs.size(); ++i) {
-    ensure(inputs_[i].rows || std::ranges::equal(bytesOf(inputs_[i]), inputs[i].data().span()), "the generated code overwrote an input");
+    ensure(inputs_[i].rows || std::ranges::equal(bytesOf(inputs_[i]), inputs[i].data().span()),
+           "the generated code overwrote an input");
   }
   std::vector<Tensor> outputs;
   for (const Placeholder& output : outputs_) {

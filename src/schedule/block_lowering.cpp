@@ -38,8 +38,10 @@ BlockLowering::BlockLowering(const Graph& graph, ProgramBuilder& builder, int de
     : graph_(graph),
       builder_(builder),
       depth_(depth),
-      order_(orderNodes(graph, depth > 0 || builder.program().inputsSurvive)),
-      kernels_(graph.nodes.size()) {}
+      order_(withLengthsFirst(orderNodes(graph, depth > 0 || builder.program().inputsSurvive))),
+      demand_(graph, order_),
+      kernels_(graph.nodes.size()),
+      lowered_(graph.nodes.size()) {}
 
 void BlockLowering::bind(Value input, View view) { views_.emplace(input, std::move(view)); }
 
@@ -65,10 +67,11 @@ Block BlockLowering::lower() && {
 
   for (const Node* node : order_) {
     lowerNode(*node);
+    lowered_[node->id] = true;
     noteResults(*node);
   }
   for (const auto& [value, place] : delivered_) {
-    builder_.copy(block_, viewOf(value), place, value.node->sources);
+    copy(value, viewOf(value), place, value.node->sources);
     holders_.note(builder_.program(), block_, graph_, value, place);
   }
   finishCarried();
@@ -78,15 +81,20 @@ Block BlockLowering::lower() && {
 void BlockLowering::selectKernels() {
   const auto require = [&](Value value, LayoutNeed need) { needs_[value] = std::max(needs_[value], need); };
   builder_.noteOrder(order_);
-  const FusedGathers fused(graph_, order_, builder_.options().target);
+  const auto isBoundedLookup = [&](const Node* node) {
+    return node->as<op::Gather>() && node->operands[1].constant() && demand_.workloadOf(*node);
+  };
+  const bool fuses = std::ranges::none_of(order_, isBoundedLookup);
+  const FusedGathers fused(graph_, std::span(order_).first(fuses ? order_.size() : 0), builder_.options().target);
   std::erase_if(order_, [&](const Node* node) { return fused.contains(*node); });
   for (const Node* node : order_) {
-    if (isEmpty(*node) || isOneOf<op::Input, op::Constant, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
-                                  op::Pad, op::Concat, op::Loop, op::If>(*node)) {
+    if (isEmpty(*node) || demand_.isIdle(*node) ||
+        isOneOf<op::Input, op::Constant, op::Reshape, op::Transpose, op::Slice, op::Broadcast, op::Pad, op::Concat,
+                op::Loop, op::If>(*node)) {
       continue;
     }
-    kernels_[node->id] =
-        fused.feeds(*node) ? makeGatheringMapKernel(*node, fused, builder_.options()) : builder_.kernelFor(*node);
+    kernels_[node->id] = fused.feeds(*node) ? makeGatheringMapKernel(*node, fused, builder_.options())
+                                            : builder_.kernelFor(*node, demand_.workloadOf(*node));
     const Kernel& kernel = *kernels_[node->id];
     for (size_t i = 0; i < node->results.size(); ++i) require(node->result(static_cast<int>(i)), kernel.outputNeed());
     for (const KernelInput& input : kernel.inputs()) {
@@ -124,6 +132,7 @@ void BlockLowering::noteResults(const Node& node) {
 
 std::optional<View> BlockLowering::asView(const Node& node) {
   if (node.as<op::Gather>()) return rowOfTrip(node);
+  if (demand_.isIdle(node)) return viewOf(node.operands[0]);
   if (!isOneOf<op::Reshape, op::Transpose, op::Slice, op::Broadcast>(node)) return std::nullopt;
 
   const Value x = node.operands[0];
@@ -162,7 +171,7 @@ void BlockLowering::lowerKernel(const Node& node, std::shared_ptr<const Kernel> 
 void BlockLowering::lowerAssembly(const Node& node) {
   const View result = place(node.result(), LayoutNeed::Any);
   const std::vector<View> parts = partsWithin(node, result);
-  for (size_t i = 0; i < parts.size(); ++i) builder_.copy(block_, viewOf(node.operands[i]), parts[i], node.sources);
+  for (size_t i = 0; i < parts.size(); ++i) copy(node.operands[i], viewOf(node.operands[i]), parts[i], node.sources);
 
   const auto* pad = node.as<op::Pad>();
   if (!pad) return;
@@ -177,10 +186,40 @@ void BlockLowering::lowerAssembly(const Node& node) {
       return window(rest, starts, shape);
     };
     const int64_t inner = node.operands[0].shape()[axis];
-    builder_.fill(block_, pad->value, along(0, pad->before[axis]), node.sources);
-    builder_.fill(block_, pad->value, along(pad->before[axis] + inner, pad->after[axis]), node.sources);
+    Prefixes wanted = demand_.of(node.result());
+    fill(pad->value, along(0, pad->before[axis]), wanted, node.sources);
+    wanted[axis] = wanted[axis].times(1, -pad->before[axis] - inner);
+    fill(pad->value, along(pad->before[axis] + inner, pad->after[axis]), wanted, node.sources);
     rest = along(pad->before[axis], inner);
   }
+}
+
+void BlockLowering::copy(Value value, const View& from, const View& to, const std::vector<std::string>& sources) {
+  Prefixes prefixes = demand_.of(value);
+  if (coincide(from, to) || !keepKnown(prefixes, value.shape())) return builder_.copy(block_, from, to, sources);
+  callWithLengths(makeBoundedCopyKernel(value.type(), prefixes, builder_.options()), {from}, to, sources);
+}
+
+void BlockLowering::fill(Scalar value, const View& to, Prefixes prefixes, const std::vector<std::string>& sources) {
+  const Shape& shape = to.layout.type.shape;
+  if (!keepKnown(prefixes, shape)) return builder_.fill(block_, value, to, sources);
+  callWithLengths(makeBoundedFillKernel(shape, value, prefixes, builder_.options()), {}, to, sources);
+}
+
+bool BlockLowering::keepKnown(Prefixes& prefixes, const Shape& shape) const {
+  const auto isKnown = [&](const Prefix::Term& term) { return lowered_[term.length.node->id]; };
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (!std::ranges::all_of(prefixes[axis].terms, isKnown)) prefixes[axis] = {shape[axis]};
+  }
+  return anyVaries(prefixes, shape) && elementCount(shape) > 0;
+}
+
+void BlockLowering::callWithLengths(std::shared_ptr<const Kernel> kernel, std::vector<View> inputs, const View& output,
+                                    const std::vector<std::string>& sources) {
+  for (const KernelInput& length : std::span(kernel->inputs()).subspan(inputs.size())) {
+    inputs.push_back(viewOf(std::get<Value>(length.source)));
+  }
+  block_.push_back({builder_.call(std::move(kernel), std::move(inputs), {output}, sources)});
 }
 
 const View& BlockLowering::viewOf(Value value) {
@@ -199,7 +238,7 @@ const View& BlockLowering::viewOf(Value value, LayoutNeed need) {
 const View& BlockLowering::copyToNewBuffer(Value value) {
   const View from = viewOf(value);
   const View to = place(value, LayoutNeed::Dense);
-  builder_.copy(block_, from, to, value.node->sources);
+  copy(value, from, to, value.node->sources);
   return views_.at(value);
 }
 

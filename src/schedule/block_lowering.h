@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "schedule/demand.h"
 #include "schedule/destinations.h"
 #include "schedule/observation/holders.h"
 #include "schedule/program_builder.h"
@@ -45,6 +46,14 @@ class BlockLowering {
   void finishCarried();
   bool isWholeOwnBuffer(const View& view) const;
 
+  /// These write no more than is read of the value, or than the prefixes.
+  void copy(Value value, const View& from, const View& to, const std::vector<std::string>& sources);
+  void fill(Scalar value, const View& to, Prefixes prefixes, const std::vector<std::string>& sources);
+  /// Whether any varies, of those whose lengths have been computed. The others become whole.
+  bool keepKnown(Prefixes& prefixes, const Shape& shape) const;
+  void callWithLengths(std::shared_ptr<const Kernel> kernel, std::vector<View> inputs, const View& output,
+                       const std::vector<std::string>& sources);
+
   const View& viewOf(Value value);
   /// Copies the value if its layout falls short.
   const View& viewOf(Value value, LayoutNeed need);
@@ -57,7 +66,9 @@ class BlockLowering {
   Value trip_;
   int64_t trips_ = 0;
   std::vector<const Node*> order_;
+  Demand demand_;
   std::vector<std::shared_ptr<const Kernel>> kernels_;
+  std::vector<bool> lowered_;
   std::unordered_map<Value, LayoutNeed> needs_;
   std::unordered_map<Value, View> views_;
   Destinations destinations_;

@@ -8,10 +8,10 @@
 namespace ingot {
 namespace {
 
-/// An extent of 1 is broadcast, and stays.
+/// An extent of 1 is broadcast, and stays, as does a length.
 View partOf(const View& view, int axis, Range range) {
   Shape shape = view.layout.type.shape;
-  if (shape[axis] == 1) return view;
+  if (shape.empty() || shape[axis] == 1) return view;
   Dims starts(shape.size(), 0);
   starts[axis] = range.begin;
   shape[axis] = range.size();

@@ -54,7 +54,7 @@ void BlockLowering::lowerLoop(const Node& node, const op::Loop& loop) {
     View view = viewOf(node.operands[i]);
     if (i < loop.carried) {
       const View initial = std::exchange(view, builder_.activation(node.sources, node.results[i]));
-      builder_.copy(block_, initial, view, node.sources);
+      copy(node.operands[i], initial, view, node.sources);
       inner.carry(body.outputs[i].value, view);
       views_[node.result(i)] = view;
     }
@@ -62,7 +62,8 @@ void BlockLowering::lowerLoop(const Node& node, const op::Loop& loop) {
   }
   for (int i = loop.carried; i < node.results.size(); ++i) {
     const View collected = place(node.result(i), LayoutNeed::Dense);
-    if (loop.conditional) builder_.fill(block_, Scalar::ofInteger(node.results[i].dtype, 0), collected, node.sources);
+    if (loop.conditional)
+      fill(Scalar::ofInteger(node.results[i].dtype, 0), collected, demand_.of(node.result(i)), node.sources);
     inner.deliver(body.outputs[i].value, rowForEachTrip(collected, 0, depth_));
   }
   if (loop.trips == 0) return;
@@ -107,7 +108,7 @@ void BlockLowering::finishCarried() {
   for (const auto& [value, place] : carried_) {
     const View& view = viewOf(value);
     computed.push_back(old.contains(view.buffer) ? builder_.activation(value.node->sources, value.type()) : view);
-    builder_.copy(block_, view, computed.back(), value.node->sources);
+    copy(value, view, computed.back(), value.node->sources);
     ++holders[computed.back().buffer];
   }
 
@@ -119,7 +120,12 @@ void BlockLowering::finishCarried() {
     if (holders[buffer] == 1 && isWholeOwnBuffer(computed[i]) && canComputeIn(place.buffer, buffer, block_, steps)) {
       moved.emplace(buffer, place.buffer);
     } else {
-      builder_.copy(block_, computed[i], place, value.node->sources);
+      // An old length may be gone by now.
+      const auto isOld = [&](const Prefix::Term& term) { return old.contains(viewOf(term.length).buffer); };
+      const bool needsOld = std::ranges::any_of(
+          demand_.of(value), [&](const Prefix& prefix) { return std::ranges::any_of(prefix.terms, isOld); });
+      needsOld ? builder_.copy(block_, computed[i], place, value.node->sources)
+               : copy(value, computed[i], place, value.node->sources);
     }
   }
   replaceBuffers(block_, [&](int buffer) { return moved.contains(buffer) ? moved.at(buffer) : buffer; });

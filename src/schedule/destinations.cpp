@@ -31,7 +31,9 @@ void propagateDestinations(std::span<const Node* const> order, Destinations& des
       const std::vector<View> parts = partsWithin(node, destinations.at(node.result()));
       for (size_t i = 0; i < parts.size(); ++i) offer(node.operands[i], parts[i]);
     } else if (const auto found = destinations.find(node.result()); found != destinations.end()) {
-      if (node.as<op::Reshape>()) {
+      if (const auto* mask = node.as<op::Mask>(); mask && !mask->fill) {
+        offer(node.operands[0], found->second);
+      } else if (node.as<op::Reshape>()) {
         offer(node.operands[0], reshaped(found->second, node.operands[0].shape()));
       } else if (const auto* transpose = node.as<op::Transpose>()) {
         offer(node.operands[0], transposed(found->second, invertPermutation(transpose->permutation)));

@@ -9,7 +9,11 @@ namespace {
 View addPlaceholder(ProgramBuilder& builder, std::vector<Placeholder>& list, const Port& port) {
   const TensorType& type = port.value.type();
   View view = addBuffer(builder.program(), port.name, Region::Mutable, type, builder.options().target.alignment());
-  list.push_back({.name = port.name, .type = type, .quantization = port.quantization, .buffer = view.buffer});
+  list.push_back({.name = port.name,
+                  .type = type,
+                  .quantization = port.quantization,
+                  .buffer = view.buffer,
+                  .varying = port.varying});
   return view;
 }
 
@@ -25,7 +29,7 @@ void lowerGraph(const Graph& graph, const RowPortNames& byRows, ProgramBuilder& 
                                                                   : addPlaceholder(builder, program.inputs, input));
   }
   for (const State& state : graph.states) {
-    const View view = addPlaceholder(builder, program.states, {state.name, state.current});
+    const View view = addPlaceholder(builder, program.states, {state.name, state.current, {}, state.varying});
     lowering.bind(state.current, view);
     lowering.carry(state.next, view);
     if (const std::optional<Scalar> uniform = state.initial.uniformValue()) {

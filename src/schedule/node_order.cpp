@@ -24,9 +24,10 @@ struct Bytes {
 };
 
 /// The beginning of an order.
-class Prefix {
+class PartialOrder {
  public:
-  explicit Prefix(const StorageUses& uses) : uses_(&uses), served_(uses.storages.size()), met_(uses.tasks.size()) {
+  explicit PartialOrder(const StorageUses& uses)
+      : uses_(&uses), served_(uses.storages.size()), met_(uses.tasks.size()) {
     for (const Storage& storage : uses.storages)
       bytes_.live += storage.isInput && storage.users > 0 ? storage.bytes : 0;
     for (int task = static_cast<int>(uses.tasks.size()); task-- > 0;) {
@@ -84,7 +85,7 @@ class Prefix {
 /// A beam search, in which prefixes of the same tasks count as one.
 class Beam {
  public:
-  explicit Beam(const StorageUses& uses) : keys_(uses.tasks.size()), prefixes_{{Prefix(uses), 0}} {
+  explicit Beam(const StorageUses& uses) : keys_(uses.tasks.size()), prefixes_{{PartialOrder(uses), 0}} {
     const int64_t count = std::ssize(uses.tasks);
     const int64_t copied = count * (2 * count + std::ssize(uses.storages));
     width_ = std::clamp<int64_t>(searchBudget / (copied + 1), 1, widestBeam);
@@ -92,7 +93,7 @@ class Beam {
   }
 
   /// Gives nothing unless it gets below `bound`.
-  std::optional<Prefix> search(int64_t bound) && {
+  std::optional<PartialOrder> search(int64_t bound) && {
     for (size_t length = 0; length < keys_.size() && !prefixes_.empty(); ++length) advance(bestCandidates(bound));
     return prefixes_.empty() ? std::nullopt : std::optional(std::move(prefixes_.front().first));
   }
@@ -113,7 +114,7 @@ class Beam {
   std::vector<Candidate> bestCandidates(int64_t bound) const {
     std::vector<Candidate> candidates;
     for (size_t parent = 0; parent < prefixes_.size(); ++parent) {
-      const Prefix& prefix = prefixes_[parent].first;
+      const PartialOrder& prefix = prefixes_[parent].first;
       for (const int task : prefix.choices()) candidates.push_back({prefix.bytesAfter(task), task, parent});
     }
     std::ranges::sort(candidates);
@@ -130,10 +131,11 @@ class Beam {
   void advance(const std::vector<Candidate>& candidates) {
     std::vector<int> continuations(prefixes_.size());
     for (const Candidate& candidate : candidates) ++continuations[candidate.parent];
-    std::vector<std::pair<Prefix, uint64_t>> next;
+    std::vector<std::pair<PartialOrder, uint64_t>> next;
     for (const Candidate& candidate : candidates) {
-      Prefix& parent = prefixes_[candidate.parent].first;
-      next.emplace_back(--continuations[candidate.parent] > 0 ? Prefix(parent) : std::move(parent), keyOf(candidate));
+      PartialOrder& parent = prefixes_[candidate.parent].first;
+      next.emplace_back(--continuations[candidate.parent] > 0 ? PartialOrder(parent) : std::move(parent),
+                        keyOf(candidate));
       next.back().first.append(candidate.task);
     }
     prefixes_ = std::move(next);
@@ -142,7 +144,7 @@ class Beam {
   int64_t width_ = 1;
   std::vector<uint64_t> keys_;
   /// Each with the key of its set of tasks.
-  std::vector<std::pair<Prefix, uint64_t>> prefixes_;
+  std::vector<std::pair<PartialOrder, uint64_t>> prefixes_;
 };
 
 /// Puts each view, input and constant just before its first use.
@@ -173,9 +175,9 @@ std::vector<const Node*> orderNodes(const Graph& graph, bool portsLieApart) {
     if (needed[node->id]) nodes.push_back(node.get());
   }
   const StorageUses uses = findStorageUses(graph, nodes, portsLieApart);
-  Prefix given(uses);
+  PartialOrder given(uses);
   for (int task = 0; task < uses.tasks.size(); ++task) given.count(task);
-  const std::optional<Prefix> better = Beam(uses).search(given.peak());
+  const std::optional<PartialOrder> better = Beam(uses).search(given.peak());
   if (!better) return nodes;
 
   std::vector<const Node*> wanted;

@@ -54,8 +54,8 @@ struct Task {
   int count = 1;
 };
 
-/// What a call does without giving way. It is made again for the next rows until all are done, the last time perhaps for
-/// fewer.
+/// What a call does without giving way. It is made again for the next rows until all are done, the last time perhaps
+/// for fewer.
 struct Stint {
   int64_t rows = 0;
   int64_t cycles = 0;  ///< Modelled.
@@ -147,6 +147,7 @@ struct Placeholder {
   /// With these, it has no place there, and its buffer is empty.
   std::optional<PortRows> rows;
   Region region = Region::Mutable;
+  std::vector<VaryingAxis> varying;
 };
 
 struct Program {

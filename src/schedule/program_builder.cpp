@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/bounded/bounded.h"
 #include "kernels/conv/product_kernel.h"
 #include "kernels/conv/shared_filters.h"
 #include "schedule/regions.h"
@@ -18,13 +19,14 @@ void ProgramBuilder::noteOrder(std::span<const Node* const> order) {
   if (!allowances_) allowances_ = allowancesOf(order, options_);
 }
 
-std::unique_ptr<Kernel> ProgramBuilder::kernelFor(const Node& node) const {
+std::unique_ptr<Kernel> ProgramBuilder::kernelFor(const Node& node, const Workload* workload) const {
   const auto found = allowances_->find(&node);
   const Allowance allowance = found == allowances_->end() ? Allowance{} : found->second;
   KernelOptions options = options_;
   options.spareBytes = allowance.ramBytes;
   options.spareFlashBytes = allowance.flashBytes;
   const std::optional<FilterSharing> sharing = sharedFilters_ ? sharedFilters_->sharingOf(node) : std::nullopt;
+  if (workload) return makeBoundedKernel(node, *workload, options, sharing.value_or(FilterSharing()));
   return sharing ? makeProductKernel(node, options, *sharing) : selectKernel(node, options);
 }
 

@@ -12,6 +12,7 @@
 namespace ingot {
 
 class SharedFilters;
+struct Workload;
 
 Layer layerOf(const Kernel& kernel, const TensorType& result, std::vector<std::string> sources);
 
@@ -26,7 +27,7 @@ class ProgramBuilder {
 
   /// The first block to be lowered is the model's, whose order settles what every kernel may spend.
   void noteOrder(std::span<const Node* const> order);
-  std::unique_ptr<Kernel> kernelFor(const Node& node) const;
+  std::unique_ptr<Kernel> kernelFor(const Node& node, const Workload* workload = nullptr) const;
 
   View activation(const std::vector<std::string>& sources, const TensorType& type);
   /// Equal constants share a buffer.

@@ -7,6 +7,7 @@ namespace ingot {
 namespace {
 
 bool isView(const Node& node) {
+  if (const auto* mask = node.as<op::Mask>()) return !mask->fill;
   return node.as<op::Reshape>() || node.as<op::Transpose>() || node.as<op::Slice>() || node.as<op::Broadcast>();
 }
 

@@ -57,7 +57,7 @@ TEST(InputOptions, MistakesAreExplained) {
     return [options] { importWith(options); };
   };
   const auto complains = [](const char* part) { return testing::ThrowsMessage<Error>(HasSubstr(part)); };
-  EXPECT_THAT([] { importWith({}); }, complains("add --dim samples=N or --input-shape audio=1xN"));
+  EXPECT_THAT([] { importWith({}); }, complains("add --dim samples=N, --dim samples=1..N or --input-shape audio=1xN"));
   EXPECT_THAT(applying({.dimensions = {{"time", 1}}}), complains("it has 'batch', 'samples'"));
   EXPECT_THAT(applying({.inputShapes = {{"audio", {1}}}}), complains("rank 2"));
   EXPECT_THAT(applying({.inputValues = {{"rate", {48000}}}}), complains("int16 cannot hold"));

@@ -93,15 +93,15 @@ def test_one_run_lists_every_unsupported_operator(ingot):
     g = Graph()
     x = g.floats(4)
     g.case("Cast", x, to=TensorProto.FLOAT8E5M2)
-    g.case("NonZero", x)
-    found = g.op("Unique", g.op("Relu", g.op("Unique", x, name="first")))
+    g.case("Range", 0.0, g.input(4.0), 1.0)
+    found = g.op("ImageDecoder", g.op("Relu", g.op("ImageDecoder", x, name="first")))
     inner = Graph()
-    inner.case("ImageDecoder", found)
+    inner.case("StringSplit", found)
     g.case("own.Magic", g.op("If", g.input(True), then_branch=inner.graph(), else_branch=inner.graph()))
     message = ingot.refusal(g.model())
     assert "5 unsupported operators" in message and "Relu" not in message
-    assert "Unique (2 nodes, such as 'first'): the size of its output depends on the data" in message
-    assert all(word in message for word in ("float8e5m2", "NonZero", "ImageDecoder", "own.Magic"))
+    assert "ImageDecoder (2 nodes, such as 'first'): the size of its output depends on the data" in message
+    assert all(word in message for word in ("float8e5m2", "Range", "StringSplit", "own.Magic"))
 
 
 def test_a_size_limit_is_no_unsupported_operator(ingot):
@@ -115,9 +115,11 @@ def test_a_size_limit_is_no_unsupported_operator(ingot):
 
 def test_inspect_shows_what_the_file_declares(ingot):
     g = Graph()
-    g.case("Unique", g.parameter(np.float32, ["n", 3], "x"), results=["y"])
+    g.case("ImageDecoder", g.parameter(np.float32, ["n", 3], "x"), results=["y"])
     done = ingot.call("inspect", ingot.file(g.model()), status=1)
-    assert "x: float32[n, 3]" in done.stdout and "1 x Unique" in done.stdout and "depends on the data" in done.stderr
+    assert (
+        "x: float32[n, 3]" in done.stdout and "1 x ImageDecoder" in done.stdout and "depends on the data" in done.stderr
+    )
     facts = json.loads(ingot.call("inspect", ingot.file(g.model()), "--json", status=1).stdout)
     assert facts["outputs"] == [{"name": "y", "dtype": "?", "shape": None}] and "depends on the data" in facts["error"]
     assert module.outline(g.model()).inputs == (module.DeclaredTensor("x", "float32", ("n", "3"), ""),)

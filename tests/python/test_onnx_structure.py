@@ -29,7 +29,7 @@ def test_branches(ingot):
         g.case("If", g.input([condition]), then_branch=inner.graph(), else_branch=branch("Exp", x))
     known = g.op("Equal", g.op("Size", x), 6)
     never = Graph()
-    never.case("Cast", never.op("NonZero", x), to=TensorProto.FLOAT)
+    never.case("Cast", never.op("Cast", x, to=TensorProto.FLOAT8E5M2), to=TensorProto.FLOAT)
     g.case("If", known, then_branch=branch("Transpose", x), else_branch=never.graph())
     check(ingot, g)
 
@@ -71,9 +71,10 @@ def test_scan_outputs_of_a_loop_that_stops_early(ingot):
     g = Graph()
     limit = g.input(1)
     counts = g.case("Loop", 4, True, body=loop_body(count))
-    assert ingot.run(g.model(), g.feeds)[0].tolist() == [1, 2, 0, 0]
     g.case("ReduceMin", counts)
-    assert "length of its scan outputs depends on the data" in ingot.refusal(g.model())
+    assert [output.tolist() for output in ingot.run(g.model(), g.feeds)] == [[1, 2], [1]]
+    g.case("Loop", None, True, body=loop_body(count))
+    assert "nothing bounds the length of its scan outputs" in ingot.refusal(g.model())
 
 
 def test_scan(ingot):
@@ -148,7 +149,7 @@ def test_untidy_graphs(ingot):
     y = g.case("Relu", g.op("Mul", x, "weights"))
     g.output(x, "weights")
     expected = run_onnxruntime(g.model(), g.feeds)
-    g.op("NonZero", y)
+    g.op("ImageDecoder", y)
     g.nodes.reverse()
     model = g.model()
     model.graph.value_info.append(helper.make_tensor_value_info(y, TensorProto.INT8, [7, "stale"]))

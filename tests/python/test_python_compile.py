@@ -152,7 +152,7 @@ def test_the_rest_agrees_with_the_command(command):
         (b"", {}, ingot.InvalidError, "empty"),
         (INT8.read_bytes()[:900], {}, ingot.InvalidError, "^model: "),
         (onnx.ModelProto(ir_version=8), {}, ingot.InvalidError, "^model: "),
-        (model_from_text("(float[2] x) => (int64[1, n] y) { y = NonZero(x) }"), {}, ingot.UnsupportedError, "NonZero"),
+        (model_from_text("(float x) => (float[n] y) { y = Range(x, x, x) }"), {}, ingot.UnsupportedError, "Range"),
         ("missing\udcff.onnx", {}, ingot.ExternalError, r"cannot read missing\\xff.onnx"),
         ("a\0b", {}, ingot.UsageError, "model: expected a path"),
         (None, {}, ingot.UsageError, "not NoneType"),

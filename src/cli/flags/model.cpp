@@ -41,6 +41,19 @@ class Assignment {
     return list;
   }
 
+  /// N, or A..B
+  LengthRange range() const {
+    const std::string text = value();
+    const size_t dots = text.find("..");
+    const auto number = [&](const std::string& digits) {
+      int64_t result = -1;
+      const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), result);
+      require(error == std::errc() && end == digits.data() + digits.size() && result >= 0);
+      return result;
+    };
+    return {number(text.substr(0, dots)), number(dots == std::string::npos ? text : text.substr(dots + 2))};
+  }
+
   std::vector<int64_t> extents() const {
     std::vector<int64_t> list = numbers<int64_t>('x');
     require(std::ranges::all_of(list, [](int64_t extent) { return extent >= 0; }));
@@ -54,10 +67,15 @@ class Assignment {
 };
 
 void addDimension(ModelOptions& options, const std::string& text) {
-  const Assignment flag(text, "--dim SYMBOL=N");
-  const std::vector<int64_t> extents = flag.extents();
-  flag.require(extents.size() == 1);
-  options.dimensions[flag.name()] = extents[0];
+  const Assignment flag(text, "--dim SYMBOL=N or SYMBOL=1..N");
+  const LengthRange range = flag.range();
+  options.dimensions.erase(flag.name());
+  options.dimensionRanges.erase(flag.name());
+  if (range.least == range.most) {
+    options.dimensions[flag.name()] = range.most;
+  } else {
+    options.dimensionRanges[flag.name()] = range;
+  }
 }
 
 void addInputShape(ModelOptions& options, const std::string& text) {
@@ -114,7 +132,8 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
   command.group = "Model";
   command.addRepeatable("--signature", "NAME", "Take this signature of a TFLite model, not the first",
                         [=](const std::string& name) { ofLastModel(options()).signature = name; });
-  command.addRepeatable("--dim", "SYMBOL=N", "Fix a symbolic dimension", into(addDimension));
+  command.addRepeatable("--dim", "SYMBOL=N|1..N", "Fix a symbolic dimension, or take it at run time",
+                        into(addDimension));
   command.addRepeatable("--input-shape", "NAME=1x3x48x192", "Fix an input's shape", into(addInputShape));
   command.addRepeatable("--input-value", "NAME=16000", "Turn an input into a constant", into(addInputValue));
   command.addRepeatable("--state", "IN=OUT", "Keep an input and the output that feeds it inside the bundle",

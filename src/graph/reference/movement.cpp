@@ -51,6 +51,12 @@ std::vector<int64_t> checkedIndices(const Tensor& indices, int64_t extent) {
   return values;
 }
 
+Tensor prefixOf(const Tensor& x, int axis, const Tensor& length) {
+  Shape shape = x.shape();
+  shape[axis] = std::clamp<int64_t>(length.at(0).integer(), 0, shape[axis]);
+  return strided(x, shape, denseStrides(x.shape()));
+}
+
 }  // namespace
 
 Tensor iota(const op::Iota& iota) {
@@ -92,6 +98,24 @@ Tensor concat(std::span<const Tensor> parts, int axis, const Shape& shape) {
   return std::move(result).finish();
 }
 
+Tensor mask(const Tensor& x, const Tensor& length, const op::Mask& mask) {
+  TensorBuffer result(x.type());
+  if (mask.fill) result.fill(*mask.fill);
+  paste(prefixOf(x, mask.axis, length), result, x.shape(), Dims(x.shape().size(), 0));
+  return std::move(result).finish();
+}
+
+Tensor append(std::span<const Tensor> operands, int axis) {
+  const Shape& shape = operands[0].shape();
+  const int64_t length = operands[1].at(0).integer();
+  const int64_t count = operands[3].at(0).integer();
+  if (length < 0 || count < 0 || count > operands[2].shape()[axis] || length + count > shape[axis]) {
+    invalid("{} and {} more do not fit an axis of {} elements", length, count, shape[axis]);
+  }
+  return concat(std::array{prefixOf(operands[0], axis, operands[1]), prefixOf(operands[2], axis, operands[3])}, axis,
+                shape);
+}
+
 Tensor gather(const Tensor& data, const Tensor& indices, const op::Gather& gather, const Shape& shape) {
   const int64_t extent = data.shape()[gather.axis];
   const std::vector<int64_t> rows = checkedIndices(indices, extent);
@@ -109,7 +133,10 @@ Tensor gather(const Tensor& data, const Tensor& indices, const op::Gather& gathe
   return std::move(result).finish();
 }
 
-Tensor scatter(const Tensor& data, const Tensor& indices, const Tensor& updates, const op::Scatter& scatter) {
+Tensor scatter(std::span<const Tensor> operands, const op::Scatter& scatter) {
+  const Tensor& data = operands[0];
+  const Tensor indices = operands.size() > 3 ? prefixOf(operands[1], 0, operands[3]) : operands[1];
+  const Tensor& updates = operands[2];
   const int64_t length = extentOf(data.shape(), 1, data.shape().size());
   TensorBuffer result(data);
   int64_t next = 0;

@@ -16,8 +16,11 @@ Tensor slice(const Tensor& x, const op::Slice& slice);
 Tensor broadcast(const Tensor& x, const Shape& shape);
 Tensor pad(const Tensor& x, const op::Pad& pad, const Shape& shape);
 Tensor concat(std::span<const Tensor> parts, int axis, const Shape& shape);
+/// These give zeros for what is unspecified.
+Tensor mask(const Tensor& x, const Tensor& length, const op::Mask& mask);
+Tensor append(std::span<const Tensor> operands, int axis);
 Tensor gather(const Tensor& data, const Tensor& indices, const op::Gather& gather, const Shape& shape);
-Tensor scatter(const Tensor& data, const Tensor& indices, const Tensor& updates, const op::Scatter& scatter);
+Tensor scatter(std::span<const Tensor> operands, const op::Scatter& scatter);
 Tensor trees(const Tensor& x, const Forest& forest, const Shape& shape);
 
 // Floats are summed in float64 and rounded once.

@@ -30,6 +30,11 @@ class PrimitiveParser {
     if (name_ == "pad")
       return op::Pad{dims("before", rank(), 0), dims("after", rank(), 0), take("value", "0").scalar(dtype())};
     if (name_ == "concat") return op::Concat{small("axis")};
+    if (name_ == "mask") {
+      return op::Mask{small("axis"),
+                      attributes_.contains("fill") ? std::optional(take("fill").scalar(dtype())) : std::nullopt};
+    }
+    if (name_ == "append") return op::Append{small("axis")};
     if (name_ == "gather") return op::Gather{small("axis"), small("batch_axes", "0")};
     if (name_ == "scatter") return attributes_.contains("combiner") ? op::Scatter{combiner()} : op::Scatter{};
     if (name_ == "map") return op::Map{0};

@@ -24,6 +24,7 @@ class AttributePrinter {
   void operator()(const op::Broadcast& op) { add("shape", toString(op.shape)); }
   void operator()(const op::Transpose& op) { add("permutation", toString(op.permutation)); }
   void operator()(const op::Concat& op) { add("axis", op.axis); }
+  void operator()(const op::Append& op) { add("axis", op.axis); }
   void operator()(const op::MatMul& op) { addProduct(op.product); }
   void operator()(const op::Custom& op) { attributes_ = printCustom(*op.call); }
 
@@ -42,6 +43,11 @@ class AttributePrinter {
     addDims("before", op.before, 0);
     addDims("after", op.after, 0);
     if (op.value.bits() != 0) add("value", toString(op.value));
+  }
+
+  void operator()(const op::Mask& op) {
+    add("axis", op.axis);
+    if (op.fill) add("fill", toString(*op.fill));
   }
 
   void operator()(const op::Gather& op) {

@@ -6,6 +6,7 @@
 
 #include "import/axes.h"
 #include "import/onnx/bounds.h"
+#include "import/onnx/lengths/rules.h"
 #include "import/onnx/operator_table.h"
 
 namespace ingot::onnx {
@@ -52,6 +53,10 @@ Tensor Call::known(int index) const {
   const Value x = input(index);
   checkTableSize(x.shape());
   if (auto contents = builder().evaluate(x)) return *std::move(contents);
+  if (const LengthBuilder lengths(builder()); lengths.followsLengths(x) || lengths.varies(x)) {
+    unsupported("its input '{}' must be known when compiling, but depends on a length that varies",
+                node_.inputs[index]);
+  }
   unsupported(
       "its input '{}' must be known when compiling, but depends on the model's inputs (see --input-value) or is too "
       "costly to compute",
@@ -147,10 +152,17 @@ const GraphProto& Call::graph(std::string_view name) const {
 
 int Call::axis(int rank, std::optional<int64_t> fallback) const { return wrapAxis(integer("axis", fallback), rank); }
 
+Call Call::with(Operands inputs, std::initializer_list<std::string_view> withoutAttributes) const {
+  Call other = *this;
+  other.inputs_ = std::move(inputs);
+  for (const std::string_view name : withoutAttributes) other.attributes_.erase(name);
+  return other;
+}
+
 Operand Call::delegate(std::string_view type, Operands inputs) const {
-  Call other(scope_, node_, attributes_, std::move(inputs));
+  Call other = with(std::move(inputs), {});
   other.type_ = type;
-  return findOperator("", type)->import(other).operands[0];
+  return importOperator(*findOperator("", type), other).operands[0];
 }
 
 }  // namespace ingot::onnx

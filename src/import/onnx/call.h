@@ -73,6 +73,8 @@ class Call {
   /// The attribute "axis", made non-negative.
   int axis(int rank, std::optional<int64_t> fallback = {}) const;
 
+  /// The same call with other inputs, and as if the node lacked those attributes.
+  Call with(Operands inputs, std::initializer_list<std::string_view> withoutAttributes) const;
   /// Imports one of ONNX's own operators with this call's attributes, and gives its first output.
   Operand delegate(std::string_view type, Operands inputs) const;
 

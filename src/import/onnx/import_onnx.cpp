@@ -6,6 +6,7 @@
 
 #include "import/dialect.h"
 #include "import/input_options.h"
+#include "import/lengths/varying_ports.h"
 #include "import/onnx/cut_graph.h"
 #include "import/onnx/labels.h"
 #include "import/onnx/node_order.h"
@@ -51,7 +52,9 @@ class ModelImporter {
       : model_(model),
         graph_(model.graph),
         context_(model, std::move(tensors)),
-        scope_(context_, builder_, model.opsets) {}
+        scope_(context_, builder_, model.opsets) {
+    builder_.setInterceptor(&tracker_);
+  }
 
   ImportedModel run(ImportOptions options) && {
     dialect_ = options.dialect;
@@ -59,8 +62,11 @@ class ModelImporter {
     if (dialect_) dialect_->prepare(graph_, options, context_.notes);
     scope_.defineInitializers(graph_);
     const std::vector<const PortProto*> ports = inputPorts(options);
-    InputOptions inputOptions(options, declareInputs(ports), outputNames());
-    const Values inputs = inputOptions.addInputs(builder_, context_.notes);
+    const std::vector<DeclaredInput> declared = declareInputs(ports);
+    InputOptions inputOptions(options, declared, outputNames());
+    Values inputs = inputOptions.addInputs(builder_, context_.notes);
+    VaryingPorts varyingPorts(builder_, options);
+    varyingPorts.declareInputs(declared, inputs);
     context_.custom = CustomNodes(model_, options.customOperators, quantizations_);
     for (size_t i = 0; i < ports.size(); ++i) {
       defineInput(*ports[i], inputs[i]);
@@ -71,12 +77,16 @@ class ModelImporter {
     unsupported_.throwIfAny();
 
     for (const PortProto& port : graph_.outputs) {
-      const Value value = withContext(fmt::format("output '{}'", port.name), [&] { return outputValue(port); });
+      const Value value = withContext(fmt::format("output '{}'", port.name), [&] {
+        return varyingPorts.prepareOutput(std::string(port.name), outputValue(port));
+      });
       inputOptions.addOutput(builder_, std::string(port.name), value, quantizationOf(port.name));
       describePort(port);
     }
-    ImportedModel model{
-        .graph = std::move(builder_).finish(), .notes = std::move(context_.notes), .labels = std::move(labels_)};
+    varyingPorts.addOutputLengths();
+    ImportedModel model{.graph = varyingPorts.finish(std::move(builder_).finish()),
+                        .notes = std::move(context_.notes),
+                        .labels = std::move(labels_)};
     for (const auto& [file, contents] : context_.tensors.externalFiles()) model.externalFiles.push_back(file);
     return model;
   }
@@ -212,6 +222,7 @@ class ModelImporter {
   const ModelProto& model_;
   const GraphProto& graph_;
   ModelContext context_;
+  LengthTracker tracker_;
   GraphBuilder builder_;
   Scope scope_;
   std::unordered_map<std::string_view, Quantization> quantizations_;

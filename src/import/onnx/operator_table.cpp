@@ -22,6 +22,7 @@ constexpr Family families[] = {
     {"Shapes", shapeOperators},
     {"Data movement", movementOperators},
     {"Indexing", indexingOperators},
+    {"Results with a length", selectionOperators},
     {"Reductions", reductionOperators},
     {"Normalisation", normalizationOperators},
     {"Convolution", convolutionOperators},
@@ -76,7 +77,7 @@ std::string whyUnknown(std::string_view domain, std::string_view type) {
   const auto isOneOf = [&](std::initializer_list<std::string_view> types) {
     return domain.empty() && std::ranges::find(types, type) != types.end();
   };
-  if (isOneOf({"ImageDecoder", "NonMaxSuppression", "Unique"})) {
+  if (isOneOf({"ImageDecoder"})) {
     return "the size of its output depends on the data, and a bundle's shapes are fixed; " + bindingAdvice(type);
   }
   return "Ingot does not implement this operator; " + bindingAdvice(type);

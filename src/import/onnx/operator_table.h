@@ -46,6 +46,7 @@ OperatorTable recurrentOperators();
 OperatorTable reductionOperators();
 OperatorTable resizeOperators();
 OperatorTable samplingOperators();
+OperatorTable selectionOperators();
 OperatorTable sequenceLayerOperators();
 OperatorTable sequenceOperators();
 OperatorTable shapeOperators();

@@ -5,6 +5,7 @@
 #include "graph/tensor_names.h"
 #include "import/onnx/call.h"
 #include "import/onnx/labels.h"
+#include "import/onnx/lengths/rules.h"
 #include "import/onnx/node_order.h"
 #include "import/onnx/operator_table.h"
 #include "support/folding_budget.h"
@@ -111,6 +112,7 @@ void Scope::importNode(const NodeProto& node) {
   Operands inputs;
   for (const std::string_view name : node.inputs) inputs.push_back(name.empty() ? Operand() : find(name));
   builder_.setSources({std::string(nameOf(node).substr(0, limits::nodeNameBytes))});
+  LengthBuilder(builder_).tracker().regroupings.clear();
   const Attributes attributes = attributesOf(node);
   if (!isBound && !function) {
     for (const auto& [name, attribute] : attributes) checkAttribute(name, known->attributes, opset());
@@ -118,7 +120,7 @@ void Scope::importNode(const NodeProto& node) {
   const SharedLabels labels = isBound || function ? nullptr : labelsMovedBy(node, inputs);
   Operands outputs = isBound    ? model_.custom.import(Call(*this, node, attributes, std::move(inputs)), attributes)
                      : function ? callFunction(*function, attributes, std::move(inputs))
-                                : known->import(Call(*this, node, attributes, std::move(inputs))).operands;
+                                : importOperator(*known, Call(*this, node, attributes, std::move(inputs))).operands;
 
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i].empty()) continue;

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/lengths.h"
 #include "import/axes.h"
 #include "import/fixed_point/quantize_formula.h"
 #include "import/input_options.h"
@@ -144,8 +145,18 @@ void adaptImages(ImportedModel& model, const ImportOptions& options, bool usuall
   for (const auto& [name, pixels] : ports.pixels) {
     if (!names.contains(name)) refuseName("--pixels", name, "input", names);
   }
-  if (!ports.channelsLast.empty() || !ports.pixels.empty())
-    model.graph = ImageAdapter(model, options, usuallyFirst).run();
+  if (ports.channelsLast.empty() && ports.pixels.empty()) return;
+  Graph adapted = ImageAdapter(model, options, usuallyFirst).run();
+  copyVaryingAxes(model.graph, adapted);
+  for (size_t i = 0; i < adapted.inputs.size(); ++i) {
+    Port& input = adapted.inputs[i];
+    if (std::ranges::count(ports.channelsLast, input.name) == 0) continue;
+    const int channels = channelAxisOf(model.graph.inputs[i].value.shape(), usuallyFirst);
+    for (VaryingAxis& varying : input.varying) {
+      if (varying.axis >= channels) varying.axis = varying.axis == channels ? input.value.rank() - 1 : varying.axis - 1;
+    }
+  }
+  model.graph = std::move(adapted);
 }
 
 }  // namespace ingot

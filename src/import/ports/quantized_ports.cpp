@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "graph/interpreter.h"
+#include "graph/lengths.h"
 #include "graph/walks.h"
 #include "import/ports.h"
 #include "import/ports/graph_copy.h"
@@ -185,8 +186,10 @@ void quantizePorts(ImportedModel& model, const ImportOptions& options) {
   const PortOptions& ports = options.ports;
   if (ports.quantizedInputs && ports.floatInputs) usageError("--quantized-inputs contradicts --float-inputs");
   if (ports.quantizedOutputs && ports.floatOutputs) usageError("--quantized-outputs contradicts --float-outputs");
-  if (ports.quantizedInputs || ports.quantizedOutputs || !ports.pixels.empty())
-    model.graph = PortQuantizer(model, options).run();
+  if (!ports.quantizedInputs && !ports.quantizedOutputs && ports.pixels.empty()) return;
+  Graph quantized = PortQuantizer(model, options).run();
+  copyVaryingAxes(model.graph, quantized);
+  model.graph = std::move(quantized);
 }
 
 }  // namespace ingot

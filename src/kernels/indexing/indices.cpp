@@ -16,7 +16,8 @@ Indices::Indices(Value indices, int64_t extent, Repeats repeats, Kernel& kernel)
     : shape_(indices.shape()), extent_(extent) {
   const Tensor* known = indices.constant();
   areInRange_ = known && std::ranges::all_of(known->integers(), [&](int64_t i) { return i >= 0 && i < extent; });
-  if (areInRange_ && (repeats == Repeats::InAnyOrder || areDistinct(known->integers()))) {
+  if (areInRange_ &&
+      (repeats == Repeats::InAnyOrder || (repeats == Repeats::KeepTheirOrder && areDistinct(known->integers())))) {
     pattern_ = findIndexPattern(*known);
     if (pattern_) return;
   }

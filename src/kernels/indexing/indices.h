@@ -11,7 +11,7 @@ namespace ingot {
 /// not at all if they follow a pattern.
 class Indices {
  public:
-  enum class Repeats : uint8_t { InAnyOrder, KeepTheirOrder };
+  enum class Repeats : uint8_t { InAnyOrder, KeepTheirOrder, OneByOne };
 
   /// Adds them to the kernel's inputs, unless there is a pattern.
   Indices(Value indices, int64_t extent, Repeats repeats, Kernel& kernel);

@@ -1,3 +1,4 @@
+#include "kernels/bounded/prefix.h"
 #include "kernels/generators.h"
 #include "kernels/indexing/indices.h"
 #include "kernels/loops/copy.h"
@@ -15,9 +16,12 @@ class ScatterKernel final : public Kernel {
         goal_(options.goal),
         effort_(effortOf(node.results[0].dtype, 2, options)),
         data_(addInput(node.operands[0])),
-        indices_(node.operands[1], node.operands[0].shape()[0], Indices::Repeats::KeepTheirOrder, *this),
+        indices_(node.operands[1], node.operands[0].shape()[0],
+                 node.operands.size() > 3 ? Indices::Repeats::OneByOne : Indices::Repeats::KeepTheirOrder, *this),
         updates_(addInput(node.operands[2])),
-        dataIsReadOnce_(node.operands[0] != node.operands[1] && node.operands[0] != node.operands[2]) {}
+        dataIsReadOnce_(node.operands[0] != node.operands[1] && node.operands[0] != node.operands[2]) {
+    if (node.operands.size() > 3) count_ = addInput(node.operands[3]);
+  }
 
   bool canOverwrite(size_t input) const override { return input == data_ && dataIsReadOnce_; }
 
@@ -37,8 +41,11 @@ class ScatterKernel final : public Kernel {
       }
       return update(result.base + pattern->first * rowStrides[0], updates.base, axes);
     }
-    repeat(code, indices_.shape()[0], [&](Val m) {
+    LoopAxis rows{indices_.shape()[0]};
+    if (count_) rows.length = clampedLength(load(arguments.inputs[*count_].base), rows.extent);
+    forEachStep(code, rows, {}, [&](Val m, const Vals& none) {
       update(result.at({indices_.loadChecked(indices_.operand(arguments).at({m}))}), updates.at({m}), axes);
+      return none;
     });
   }
 
@@ -57,6 +64,7 @@ class ScatterKernel final : public Kernel {
   Indices indices_;
   size_t updates_;
   bool dataIsReadOnce_;
+  std::optional<size_t> count_;
 };
 
 }  // namespace

@@ -60,8 +60,26 @@ Piece Lines::piece(const Vals& start, Val position, int length) const {
   return {pointers, across_.strides, count(), position, 0};
 }
 
+Vals Lines::walkLength(const Vals& start, const Vals& carried,
+                       const std::function<Vals(const Piece&, const Vals&)>& body) const {
+  const auto cover = [&](Val begin, Val end, int lanes, const Vals& before) {
+    return code().loop(begin, end, lanes, before,
+                       [&](Val position, const Vals& values) { return body(piece(start, position, lanes), values); });
+  };
+  const Val inVectors = quotient(inner_.length, alongLanes_) * alongLanes_;
+  const Vals values = cover(indexConstant(code(), 0), inVectors, alongLanes_, carried);
+  return alongLanes_ == 1 ? values : cover(inVectors, inner_.length, 1, values);
+}
+
 void Lines::forEach(const std::function<void(const Piece&)>& body) const {
   forEachPosition(pointers_, outer_, [&](const Vals& start) {
+    if (inner_.length) {
+      walkLength(start, {}, [&](const Piece& part, const Vals& none) {
+        body(part);
+        return none;
+      });
+      return;
+    }
     forEachVector(code(), inner_.extent, alongLanes_, effort_.unroll(),
                   [&](Val position, int length) { body(piece(start, position, length)); });
   });
@@ -73,12 +91,20 @@ Val Lines::fold(Scalar identity, const Combine& combine, const std::function<Val
   const int64_t copies = std::clamp<int64_t>(vectors, 1, effort_.unroll());
   // Separate sums hide the latency.
   const size_t sums =
-      code().target().core().timings.sumLatency == 1 || (outer_.empty() && vectors < 2 * copies) ? 1 : copies;
+      inner_.length || code().target().core().timings.sumLatency == 1 || (outer_.empty() && vectors < 2 * copies)
+          ? 1
+          : copies;
   const auto add = [&](Vals& totals, int64_t copy, const Piece& part) {
     Val& total = totals[copy % sums];
     total = combine(total, padded(splat(term(part), part.lanes), lanes, identity));
   };
   const auto addRow = [&](const Vals& start, const Vals& before) {
+    if (inner_.length) {
+      return walkLength(start, before, [&](const Piece& part, Vals partial) {
+        add(partial, 0, part);
+        return partial;
+      });
+    }
     Vals totals = repeat(code(), vectors / copies, before, [&](Val trip, Vals partial) {
       for (int64_t i = 0; i < copies; ++i)
         add(partial, i, piece(start, (trip * copies + i) * alongLanes_, alongLanes_));
@@ -96,12 +122,12 @@ Val Lines::fold(Scalar identity, const Combine& combine, const std::function<Val
 }
 
 void Lines::scan(Scalar start, const std::function<Val(Val, const Piece&)>& step) const {
-  repeat(code(), inner_.extent, {constant(code(), start, count())},
-         [&](Val position, const Vals& carried) { return Vals{step(carried[0], piece(pointers_, position, 1))}; });
+  forEachStep(code(), inner_, {constant(code(), start, count())},
+              [&](Val position, const Vals& carried) { return Vals{step(carried[0], piece(pointers_, position, 1))}; });
 }
 
 bool Lines::areShort() const {
-  return outer_.empty() && alongLanes_ == 1 && count() > 1 && inner_.extent <= longestShortLine;
+  return outer_.empty() && !inner_.length && alongLanes_ == 1 && count() > 1 && inner_.extent <= longestShortLine;
 }
 
 Vals Lines::loadAll(size_t tensor) const {

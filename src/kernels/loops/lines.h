@@ -52,6 +52,9 @@ class Lines {
   CodeBuilder& code() const { return *pointers_.front().builder; }
   int count() const { return static_cast<int>(across_.extent); }
   Piece piece(const Vals& start, Val position, int length) const;
+  /// Where the innermost axis has a run-time length: whole vectors, and then single elements.
+  Vals walkLength(const Vals& start, const Vals& carried,
+                  const std::function<Vals(const Piece&, const Vals&)>& body) const;
 
   Vals pointers_;
   LoopAxes outer_;

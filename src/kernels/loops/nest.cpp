@@ -6,6 +6,7 @@ namespace ingot {
 namespace {
 
 bool continues(const LoopAxis& outer, const LoopAxis& inner) {
+  if (outer.length || inner.length) return false;
   return std::ranges::equal(outer.strides, inner.strides, [&](int64_t a, int64_t b) { return a == b * inner.extent; });
 }
 
@@ -20,7 +21,7 @@ LoopAxes axesOf(const Shape& shape, std::span<const Operand> tensors) {
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     Dims strides;
     for (const Operand& tensor : tensors) strides.push_back(strideOf(tensor, axis));
-    axes.push_back({shape[axis], std::move(strides)});
+    axes.push_back({shape[axis], std::move(strides), tensors[0].lengths.empty() ? Val() : tensors[0].lengths[axis]});
   }
   return axes;
 }
@@ -62,10 +63,16 @@ Vals advanced(Vals pointers, const LoopAxis& axis, Val steps) {
   return pointers;
 }
 
+Vals forEachStep(CodeBuilder& code, const LoopAxis& axis, const Vals& carried,
+                 const std::function<Vals(Val, const Vals&)>& body) {
+  return axis.length ? code.loop(indexConstant(code, 0), axis.length, 1, carried, body)
+                     : repeat(code, axis.extent, carried, body);
+}
+
 Vals forEachPosition(const Vals& pointers, std::span<const LoopAxis> axes, const Vals& carried,
                      const std::function<Vals(const Vals&, const Vals&)>& body) {
   if (axes.empty()) return body(pointers, carried);
-  return repeat(*pointers.front().builder, axes.front().extent, carried, [&](Val i, const Vals& values) {
+  return forEachStep(*pointers.front().builder, axes.front(), carried, [&](Val i, const Vals& values) {
     return forEachPosition(advanced(pointers, axes.front(), i), axes.subspan(1), values, body);
   });
 }

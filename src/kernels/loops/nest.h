@@ -14,6 +14,8 @@ struct LoopAxis {
   int64_t extent = 1;
   /// In elements, one for each tensor.
   Dims strides;
+  /// If not null, only so many are visited. `forEachPosition` and the lines heed it.
+  Val length;
 };
 
 /// Outermost first.
@@ -21,7 +23,7 @@ using LoopAxes = std::vector<LoopAxis>;
 
 /// 0 where the tensor has extent 1, so that it broadcasts.
 int64_t strideOf(const Operand& tensor, size_t axis);
-/// An axis for each of the shape's.
+/// An axis for each of the shape's, with the first tensor's lengths.
 LoopAxes axesOf(const Shape& shape, std::span<const Operand> tensors);
 Vals basesOf(std::span<const Operand> tensors);
 /// The fewest axes that visit the same elements, ordered as the first tensor lies in memory. One always remains.
@@ -29,6 +31,9 @@ LoopAxes simplified(LoopAxes axes, size_t tensors);
 LoopAxis takeAxis(LoopAxes& axes, size_t position);
 
 Vals advanced(Vals pointers, const LoopAxis& axis, Val steps);
+/// `body` gets the position along the axis and the carried values.
+Vals forEachStep(CodeBuilder& code, const LoopAxis& axis, const Vals& carried,
+                 const std::function<Vals(Val, const Vals&)>& body);
 void forEachPosition(const Vals& pointers, std::span<const LoopAxis> axes,
                      const std::function<void(const Vals&)>& body);
 /// `body` gets the pointers and the carried values.

@@ -139,7 +139,8 @@ std::optional<RunningTotal> ofMatMul(const Node& node, const op::MatMul& matmul,
 }  // namespace
 
 std::optional<RunningTotal> Kernel::asRunningTotal(const KernelOptions& options) const {
-  if (!node_ || node_->operands.empty() || node_->operands[0].type().elements() == 0) return std::nullopt;
+  if (!node_ || facts_.isBounded || node_->operands.empty() || node_->operands[0].type().elements() == 0)
+    return std::nullopt;
   if (const auto* reduce = node_->as<op::Reduce>()) return ofReduce(*node_, *reduce, options);
   if (const auto* matmul = node_->as<op::MatMul>()) return ofMatMul(*node_, *matmul, options);
   return std::nullopt;

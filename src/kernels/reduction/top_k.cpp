@@ -130,13 +130,20 @@ class TopKKernel final : public Kernel {
     const Heap heap(reinterpret(pointers[1], keyType_), line.strides[1], pointers[2], line.strides[2]);
     const Val top = indexConstant(code, 0);
     const Entry worstPossible{constant(code, Scalar::lowest(keyType_)), constant(code, Scalar::highest(DType::I32))};
-    repeat(code, op_.k, [&](Val slot) { heap.set(slot, worstPossible); });
-    repeat(code, line.extent, [&](Val i) {
+    const auto upTo = [&](int64_t count, const std::function<void(Val)>& body) {
+      forEachStep(code, {count, {}, line.length ? min(line.length, count) : Val()}, {}, [&](Val i, const Vals& none) {
+        body(i);
+        return none;
+      });
+    };
+    const Val size = line.length ? min(line.length, op_.k) : indexConstant(code, op_.k);
+    upTo(op_.k, [&](Val slot) { heap.set(slot, worstPossible); });
+    upTo(line.extent, [&](Val i) {
       const Entry entry{keyOf(elementAt(pointers[0], line, i), op_.largest), convert(i, DType::I32)};
-      when(heap.at(top).isWorseThan(entry), [&] { heap.replaceTop(entry, indexConstant(code, op_.k)); });
+      when(heap.at(top).isWorseThan(entry), [&] { heap.replaceTop(entry, size); });
     });
-    repeat(code, op_.k, [&](Val done) {
-      const Val last = indexConstant(code, op_.k - 1) - done;
+    upTo(op_.k, [&](Val done) {
+      const Val last = size - 1 - done;
       const Val index = heap.at(top).index;
       heap.replaceTop(heap.at(last), last);
       store(pointers[1] + last * line.strides[1], elementAt(pointers[0], line, index));

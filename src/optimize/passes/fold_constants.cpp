@@ -53,6 +53,8 @@ NodeSet chooseNodesToFold(const Graph& graph, const Uses& uses) {
   StoredElements stored(graph.nodes.size());
   for (const auto& node : graph.nodes) {
     if (node->as<op::Input>() || node->as<op::Constant>() || !uses.isLive(*node)) continue;
+    // Folding would specify what it leaves open, and that would have to be copied.
+    if (const auto* mask = node->as<op::Mask>(); mask && !mask->fill) continue;
     const std::optional<int64_t> elements = storedElementsOfOperands(*node, stored, folded);
     if (!elements || !stepsToFold(*node)) continue;
     stored[node->id] = elements;

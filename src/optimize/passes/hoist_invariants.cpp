@@ -19,8 +19,11 @@ bool callsApplication(const Node& node) {
 bool mayRunEarly(const Node& node, const op::Loop& loop) {
   if (node.as<op::Input>() || callsApplication(node)) return false;
   if (node.as<op::Constant>()) return true;
+  // It tells the nodes after it where to stop.
+  if (node.as<op::Mask>()) return false;
   // An index out of range must not fail an inference in which the loop never starts.
-  const bool mayFail = node.as<op::Gather>() || node.as<op::Scatter>() || node.as<op::Loop>() || node.as<op::If>();
+  const bool mayFail = node.as<op::Gather>() || node.as<op::Scatter>() || node.as<op::Append>() ||
+                       node.as<op::Loop>() || node.as<op::If>();
   if (mayFail && loop.conditional) return false;
   int64_t growth = 0;
   for (const TensorType& result : node.results) growth += result.bytes();

@@ -72,7 +72,7 @@ bool isRectangle(const std::vector<Run>& runs, int64_t width, int64_t rows) {
 Value simplifyScatter(Rewriter& rewriter, const Node& node, const op::Scatter& scatter) {
   const Shape& shape = node.results[0].shape;
   const std::vector<Run> runs = runsOf(node.operands[1], shape[0]);
-  if (runs.empty()) return {};
+  if (runs.empty() || node.operands.size() > 3) return {};
   const int64_t width = runs.size() > 1 ? runs[1].start - runs[0].start : shape[0];
   if (!isRectangle(runs, width, shape[0])) return {};
 

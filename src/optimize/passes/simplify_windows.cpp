@@ -140,14 +140,17 @@ Value mergeBatches(Rewriter& rewriter, const Node& node) {
 }  // namespace
 
 Graph simplifyWindows(const Graph& graph) {
-  return rewrite(graph, [](Rewriter& rewriter, const Node& node) -> Replacement {
+  // Rows that end early in each matrix would leave gaps in one long matrix.
+  const bool hasLengths =
+      std::ranges::any_of(graph.nodes, [](const auto& node) { return node->template as<op::Mask>(); });
+  return rewrite(graph, [&](Rewriter& rewriter, const Node& node) -> Replacement {
     if (const auto* conv = node.as<op::Conv>()) return simplifyConv(rewriter, node, *conv);
     if (const auto* pool = node.as<op::ReduceWindow>()) return simplifyPool(rewriter, node, *pool);
     if (const auto* reduce = node.as<op::Reduce>()) return simplifyReduce(rewriter, node, *reduce);
     const auto* matmul = node.as<op::MatMul>();
     if (!matmul) return {};
     const Value swapped = swapFactors(rewriter, node, *matmul);
-    return swapped ? swapped : mergeBatches(rewriter, node);
+    return swapped || hasLengths ? swapped : mergeBatches(rewriter, node);
   });
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "import/axes.h"
+#include "import/lengths/length_builder.h"
 #include "import/onnx/heads.h"
 #include "import/onnx/operator_table.h"
 
@@ -29,8 +30,9 @@ Value queryPositions(const Call& call, int64_t queries) {
   GraphBuilder& builder = call.builder();
   const Value query = positions(builder, DType::I32, queries, 2, 4);
   if (call.hasInput(PastKey) || !call.hasInput(KeyLengths)) {
-    const int64_t past = call.hasInput(PastKey) ? call.input(PastKey).shape()[2] : 0;
-    return builder.map([&](Expr q) { return q + past; }, query);
+    const LengthBuilder lengths(builder);
+    const Quantity past = call.hasInput(PastKey) ? lengths.extentOf(call.input(PastKey), 2) : lengths.fixed(0);
+    return builder.map(std::plus(), query, lengths.valueOf(past));
   }
   return builder.map([&](Expr q, Expr length) { return q + cast(DType::I32, length) - queries; }, query,
                      alongAxis(builder, call.input(KeyLengths), 0, 4));

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "import/axes.h"
+#include "import/lengths/length_builder.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/quantized.h"
 
@@ -40,6 +41,60 @@ void requireSameTypes(const Values& a, const Values& b, std::string_view what) {
   }
 }
 
+/// Where the branches give different extents, each result is stored with the larger, and gets a length.
+class UnevenBranches {
+ public:
+  /// Whether they differ only in their extents.
+  bool note(const LengthBuilder& lengths, const Values& first, const Values& second) {
+    bool differ = false;
+    for (size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
+      if (first[i].dtype() != second[i].dtype() || first[i].rank() != second[i].rank()) return false;
+      auto& axes = results_.emplace_back();
+      for (int axis = 0; axis < first[i].rank(); ++axis) {
+        const Quantity a = lengths.extentOf(first[i], axis);
+        const Quantity b = lengths.extentOf(second[i], axis);
+        axes.push_back(
+            {a == b ? std::optional(a) : std::nullopt, {std::min(a.least(), b.least()), std::max(a.most(), b.most())}});
+        differ = differ || a != b;
+      }
+    }
+    return differ && first.size() == second.size();
+  }
+
+  /// A branch's outputs, followed by their lengths.
+  Values pack(const LengthBuilder& lengths, Values outputs) const {
+    for (size_t i = 0; i < results_.size(); ++i) {
+      Shape shape;
+      for (const Axis& axis : results_[i]) {
+        if (!axis.common) outputs.push_back(lengths.valueOf(lengths.extentOf(outputs[i], std::ssize(shape))));
+        shape.push_back(axis.range.most);
+      }
+      outputs[i] = lengths.resized(lengths.stored(outputs[i]), shape);
+    }
+    return outputs;
+  }
+
+  Values unpack(const LengthBuilder& lengths, const Values& packed) const {
+    Values values;
+    auto length = packed.begin() + std::ssize(results_);
+    for (const std::vector<Axis>& axes : results_) {
+      Extents extents;
+      for (const Axis& axis : axes)
+        extents.push_back(axis.common ? *axis.common : lengths.lengthOf(*length++, axis.range));
+      values.push_back(lengths.declare(packed[values.size()], extents));
+    }
+    return values;
+  }
+
+ private:
+  struct Axis {
+    std::optional<Quantity> common;
+    LengthRange range;
+  };
+
+  std::vector<std::vector<Axis>> results_;
+};
+
 Results branch(const Call& call) {
   GraphBuilder& builder = call.builder();
   const auto import = [&](GraphBuilder& into, bool condition) {
@@ -47,14 +102,27 @@ Results branch(const Call& call) {
   };
   if (const std::optional<bool> known = knownCondition(builder, call.input(0))) return import(builder, *known);
 
-  Values first;
-  return builder.branch(
-      asCondition(builder, call.input(0)), [&](GraphBuilder& inner) { return first = tensorsOf(import(inner, true)); },
-      [&](GraphBuilder& inner) {
-        Values second = tensorsOf(import(inner, false));
-        requireSameTypes(first, second, "its branches give two types");
-        return second;
-      });
+  const Value condition = asCondition(builder, call.input(0));
+  const LengthBuilder lengths(builder);
+  try {
+    Values first;
+    return builder.branch(
+        condition, [&](GraphBuilder& inner) { return first = tensorsOf(import(inner, true)); },
+        [&](GraphBuilder& inner) {
+          Values second = tensorsOf(import(inner, false));
+          if (UnevenBranches uneven; lengths.quantities().hasLengths() && uneven.note(lengths, first, second))
+            throw uneven;
+          requireSameTypes(first, second, "its branches give two types");
+          return second;
+        });
+  } catch (const UnevenBranches& uneven) {
+    const auto side = [&](bool holds) {
+      return [&, holds](GraphBuilder& inner) {
+        return uneven.pack(LengthBuilder(inner), tensorsOf(import(inner, holds)));
+      };
+    };
+    return uneven.unpack(lengths, builder.branch(condition, side(true), side(false)));
+  }
 }
 
 /// The inputs of Loop are the most trips, a condition, and the carried values. Its body takes the trip's number, the
@@ -64,6 +132,7 @@ class LoopImporter {
   explicit LoopImporter(const Call& call)
       : call_(call),
         builder_(call.builder()),
+        lengths_(builder_),
         body_(call.graph("body")),
         initial_(partOf(call.operands(), std::min(call.inputCount(), 2), call.inputCount())) {
     if (body_.outputs.size() < 1 + initial_.size()) invalid("its body has too few outputs");
@@ -72,6 +141,9 @@ class LoopImporter {
       if (const std::optional<Scalar> known = knownUniform(builder_, limit_)) {
         if (known->integer() < INT32_MAX) trips_ = std::max<int64_t>(known->integer(), 0);
         limit_ = {};
+      } else if (lengths_.followsLengths(limit_)) {
+        length_ = compute([](const Expr& n) { return max(n, 0); }, asExtent(lengths_.contentsOf(limit_)->front()));
+        trips_ = length_->most();
       }
     }
     condition_ = call.hasInput(1) ? asCondition(builder_, call.input(1)) : yes(builder_);
@@ -127,7 +199,7 @@ class LoopImporter {
   }
 
   Values counted() const {
-    return builder_.loop(*trips_, false, tensorsOf(initial_),
+    return lengths_.loop(length_.value_or(lengths_.fixed(*trips_)), tensorsOf(initial_),
                          [&](GraphBuilder& body, Value number, const Values& carried) {
                            const Values outputs = rolledTrip(body, number, carried);
                            if (knownCondition(body, outputs[0]) != true) throw MayStopEarly();
@@ -136,34 +208,45 @@ class LoopImporter {
   }
 
   Values conditional() const {
-    if (hasScanOutputs()) admitOpenScanOutputs();
+    if (hasScanOutputs() && !trips_)
+      unsupported("nothing bounds the length of its scan outputs; give it a constant trip count");
     const auto goOn = [&](GraphBuilder& builder, Value condition, Value done) {
       if (!limit_) return condition;
       return builder.map([](Expr holds, Expr last, Expr limit) { return holds & (cast(DType::I64, last) + 1 < limit); },
                          condition, done, limit_);
     };
+    // It carries the condition, the number of trips done, and the model's values.
+    const Value none = builder_.constant(Scalar::ofInteger(DType::I32, 0));
     Values carried = tensorsOf(initial_);
-    carried.insert(carried.begin(), goOn(builder_, condition_, builder_.constant(Scalar::ofInteger(DType::I32, -1))));
-    const Values results = builder_.loop(trips_.value_or(INT32_MAX), true, carried,
-                                         [&](GraphBuilder& body, Value number, const Values& state) {
-                                           Values outputs = rolledTrip(body, number, {state.begin() + 1, state.end()});
-                                           outputs[0] = goOn(body, outputs[0], number);
-                                           return outputs;
-                                         });
-    return {results.begin() + 1, results.end()};
+    carried.insert(carried.begin(),
+                   {goOn(builder_, condition_, builder_.constant(Scalar::ofInteger(DType::I32, -1))), none});
+    bool stopsItself = static_cast<bool>(limit_);
+    Values results = builder_.loop(
+        trips_.value_or(INT32_MAX), true, carried, [&](GraphBuilder& body, Value number, const Values& state) {
+          Values outputs = rolledTrip(body, number, {state.begin() + 2, state.end()});
+          stopsItself = stopsItself || knownCondition(body, outputs[0]) != true;
+          outputs[0] = goOn(body, outputs[0], number);
+          outputs.insert(outputs.begin() + 1, body.map([](Expr done) { return done + 1; }, state[1]));
+          return outputs;
+        });
+    if (hasScanOutputs() && (stopsItself || feedsScanOutputsOn())) {
+      const Quantity done = lengths_.lengthOf(results[1], {0, *trips_});
+      for (Value& rows : std::span(results).subspan(carried.size())) {
+        Extents extents = lengths_.extentsOf(rows);
+        extents[0] = done;
+        rows = lengths_.declare(lengths_.stored(rows), extents);
+      }
+    } else if (hasScanOutputs()) {
+      call_.scope().model().addNote(fmt::format("if loop '{}' does not start, its scan outputs are {} rows of zeros",
+                                                nameOf(call_.node()), *trips_));
+    }
+    return {results.begin() + 2, results.end()};
   }
 
-  /// Rows of zeros stand for the trips that did not run. That is harmless only if no other node sees them.
-  void admitOpenScanOutputs() const {
+  bool feedsScanOutputsOn() const {
     const auto& outputs = call_.node().outputs;
-    const bool consumed = std::any_of(outputs.begin() + std::min(initial_.size(), outputs.size()), outputs.end(),
-                                      [&](std::string_view name) { return call_.scope().feedsOtherNodes(name); });
-    if (!trips_ || consumed) {
-      unsupported("the length of its scan outputs depends on the data, and a bundle's shapes are fixed");
-    }
-    call_.scope().model().addNote(
-        fmt::format("loop '{}' may stop early; its scan outputs then still have {} rows, of which the last are zero",
-                    nameOf(call_.node()), *trips_));
+    return std::any_of(outputs.begin() + std::min(initial_.size(), outputs.size()), outputs.end(),
+                       [&](std::string_view name) { return call_.scope().feedsOtherNodes(name); });
   }
 
   /// Nothing unless the trips are few, and every trip's condition is known when compiling.
@@ -196,10 +279,12 @@ class LoopImporter {
 
   const Call& call_;
   GraphBuilder& builder_;
+  LengthBuilder lengths_;
   const GraphProto& body_;
   Operands initial_;
   std::optional<int64_t> trips_;
-  Value limit_;  ///< The most trips, if that is known only when the bundle runs.
+  Value limit_;                     ///< The most trips, if that is known only when the bundle runs.
+  std::optional<Quantity> length_;  ///< The same, if lengths decide it.
   Value condition_;
 };
 
@@ -221,7 +306,14 @@ Values scanOnce(const Call& call, GraphBuilder& builder, const Values& inputs) {
     const Value steps = moveAxis(builder, x, wrapAxis(entryOf(call, "scan_input_axes", i), x.rank()), 0);
     const bool backwards = entryOf(call, call.opset() < 9 ? "directions" : "scan_input_directions", i) != 0;
     sequences.push_back(backwards ? reverseAxis(builder, steps, 0) : steps);
-    if (steps.shape()[0] != sequences[0].shape()[0]) invalid("its scan inputs differ in length");
+  }
+  const LengthBuilder lengths(builder);
+  LengthBuilder::Axes times;
+  for (Value& sequence : sequences) times.emplace_back(&sequence, 0);
+  const Quantity trips = lengths.agree(times).value_or(lengths.extentOf(sequences[0], 0));
+  for (Value& sequence : sequences) {
+    if (lengths.extentOf(sequence, 0) != trips) invalid("its scan inputs differ in length");
+    sequence = lengths.stored(sequence, 0);
   }
 
   const auto step = [&](GraphBuilder& body, Value trip, const Values& carried) {
@@ -229,7 +321,7 @@ Values scanOnce(const Call& call, GraphBuilder& builder, const Values& inputs) {
     for (const Value sequence : sequences) arguments.emplace_back(body.gather(sequence, trip, 0));
     return tensorsOf(call.scope().importSubgraph(call.graph("body"), body, arguments));
   };
-  Values results = builder.loop(sequences[0].shape()[0], false, {inputs.begin(), inputs.begin() + states}, step);
+  Values results = lengths.loop(trips, {inputs.begin(), inputs.begin() + states}, step);
   for (size_t i = 0; i < results.size() - states; ++i) {
     Value& x = results[states + i];
     if (entryOf(call, "scan_output_directions", i) != 0) x = reverseAxis(builder, x, 0);
@@ -242,18 +334,23 @@ Results scan(const Call& call) {
   if (call.opset() >= 9) return scanOnce(call, call.builder(), call.inputs());
   // In opset 8, the first input holds lengths, and all the others have a batch axis.
   if (call.hasInput(0)) unsupported("sequence lengths are not supported");
-  const int64_t batch = call.inputOfMinimumRank(1, 1).shape()[0];
-  return call.builder().loop(batch, false, {}, [&](GraphBuilder& body, Value trip, const Values&) {
-    Values inputs;
-    for (int i = 1; i < call.inputCount(); ++i) inputs.push_back(body.gather(call.input(i), trip, 0));
-    return scanOnce(call, body, inputs);
-  });
+  const LengthBuilder lengths(call.builder());
+  return lengths.loop(lengths.extentOf(call.inputOfMinimumRank(1, 1), 0), {},
+                      [&](GraphBuilder& body, Value trip, const Values&) {
+                        Values inputs;
+                        for (int i = 1; i < call.inputCount(); ++i)
+                          inputs.push_back(body.gather(call.input(i), trip, 0));
+                        return scanOnce(call, body, inputs);
+                      });
 }
 
 constexpr Operator controlFlowTable[] = {
     {"If", branch, "else_branch then_branch",
-     "Unless the condition is known when compiling, both branches must give the same shapes."},
-    {"Loop", loop, "body", "One whose shapes or slices change from trip to trip is unrolled, up to 1024 trips."},
+     "Unless the condition is known when compiling, both branches must give the same ranks, and without run-time "
+     "lengths the same shapes."},
+    {"Loop", loop, "body",
+     "One whose shapes or slices change from trip to trip is unrolled, up to 1024 trips. One that stops early needs a "
+     "bound on its trips for scan outputs."},
     {"Scan", scan,
      "body directions<9 num_scan_inputs scan_input_axes>=9 scan_input_directions>=9 scan_output_axes>=9 "
      "scan_output_directions>=9",

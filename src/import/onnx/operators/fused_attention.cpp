@@ -1,5 +1,6 @@
 // The attention layers that ONNX Runtime's transformer optimiser and model builder write.
 #include "import/axes.h"
+#include "import/lengths/length_builder.h"
 #include "import/onnx/bounds.h"
 #include "import/onnx/heads.h"
 #include "import/onnx/operator_table.h"
@@ -34,6 +35,8 @@ Value withAttentionBias(GraphBuilder& builder, Value scores, Value bias) {
 /// Which keys count, from a flag for each, or from each sequence's end, and then perhaps each one's start.
 Value unpaddedKeys(GraphBuilder& builder, Value mask, const Shape& scores) {
   const int64_t batch = scores[0];
+  if (mask.rank() == 1 && LengthBuilder(builder).varies(mask) && mask.shape()[0] != batch)
+    unsupported("a mask of starts and ends cannot have a length that varies");
   if (mask.rank() == 2 || mask.rank() == 3) {
     const Value flags = builder.map([](Expr flag) { return flag > 0; }, mask);
     return insertAxis(builder, mask.rank() == 2 ? insertAxis(builder, flags, 1) : flags, 1);
@@ -49,10 +52,12 @@ Value unpaddedKeys(GraphBuilder& builder, Value mask, const Shape& scores) {
 }
 
 /// Hides the keys after each query, where `past` keys come before the first query.
-Value keepCausalScores(GraphBuilder& builder, Value scores, int64_t past) {
+Value keepCausalScores(GraphBuilder& builder, Value scores, Quantity past) {
   const Value query = positions(builder, DType::I32, scores.shape()[2], 2, 4);
   const Value key = positions(builder, DType::I32, scores.shape()[3], 3, 4);
-  return keepScores(builder, scores, builder.map([&](Expr k, Expr q) { return k <= q + past; }, key, query));
+  return keepScores(builder, scores,
+                    builder.map([](Expr k, Expr q, Expr before) { return k <= q + before; }, key, query,
+                                LengthBuilder(builder).valueOf(past)));
 }
 
 struct Heads {
@@ -62,7 +67,7 @@ struct Heads {
 };
 
 /// `mask` and `bias` may be null. Padding lowers a score by a finite amount, so a row of nothing else stays defined.
-Value maskedAttention(const Call& call, const Heads& heads, int64_t past, Value mask, Value bias) {
+Value maskedAttention(const Call& call, const Heads& heads, Quantity past, Value mask, Value bias) {
   GraphBuilder& builder = call.builder();
   Value scores = withAttentionBias(builder, scaledScores(call, heads.query, heads.key), bias);
   if (mask) {
@@ -102,7 +107,9 @@ Values selfAttention(const Call& call, Value projected, Value mask, Value past, 
   for (int i = 0; past && i < 2; ++i) {
     parts[1 + i] = builder.concat({mergeAxes(builder, builder.sliceAxis(past, 0, i, 1), 0, 2), parts[1 + i]}, 2);
   }
-  const Value output = maskedAttention(call, {parts[0], parts[1], parts[2]}, past ? past.shape()[3] : 0, mask, bias);
+  const LengthBuilder lengths(builder);
+  const Value output = maskedAttention(call, {parts[0], parts[1], parts[2]},
+                                       past ? lengths.extentOf(past, 3) : lengths.fixed(0), mask, bias);
   if (!call.wantsOutput(1)) return {output};
   return {output, builder.concat({insertAxis(builder, parts[1], 0), insertAxis(builder, parts[2], 0)}, 0)};
 }
@@ -141,8 +148,9 @@ Results multiHeadAttention(const Call& call) {
         parts[i] = splitHeads(builder, builder.map(std::plus(), call.input(i), biases[i]), heads);
     }
   }
-  const int64_t past = call.hasInput(6) ? call.inputOfRank(6, 4).shape()[2] : 0;
-  for (int i = 0; past > 0 && i < 2; ++i) parts[1 + i] = builder.concat({call.input(6 + i), parts[1 + i]}, 2);
+  const LengthBuilder lengths(builder);
+  const Quantity past = call.hasInput(6) ? lengths.extentOf(call.inputOfRank(6, 4), 2) : lengths.fixed(0);
+  for (int i = 0; !past.is(0) && i < 2; ++i) parts[1 + i] = builder.concat({call.input(6 + i), parts[1 + i]}, 2);
   return Values{
       maskedAttention(call, {parts[0], parts[1], parts[2]}, past, call.optionalInput(4), call.optionalInput(5)),
       parts[1], parts[2]};

@@ -137,36 +137,6 @@ Results reverseSequence(const Call& call) {
   return moveAxis(builder, builder.gather(sequences, times, 1, 1), 0, batchAxis);
 }
 
-/// The row-major positions of an input's elements that are not zero.
-Dims truePositions(const Call& call, int index) {
-  if (!call.builder().evaluate(call.input(index))) {
-    unsupported("the size of its output depends on the data, and a bundle's shapes are fixed");
-  }
-  const Tensor mask = call.known(index).converted(DType::Bool);
-  Dims found;
-  for (int64_t i = 0; i < mask.elements(); ++i) {
-    if (mask.at(i).bits() != 0) found.push_back(i);
-  }
-  return found;
-}
-
-Results nonZero(const Call& call) {
-  GraphBuilder& builder = call.builder();
-  const Shape& shape = call.input(0).shape();
-  const auto column = [&](const Dims& values) {
-    return alongAxis(builder, constantIntegers(builder, DType::I64, values), 0, 2);
-  };
-  return builder.map([](Expr position, Expr stride, Expr extent) { return position / stride % extent; },
-                     constantIntegers(builder, DType::I64, truePositions(call, 0)), column(denseStrides(shape)),
-                     column(shape));
-}
-
-Results compress(const Call& call) {
-  GraphBuilder& builder = call.builder();
-  const Value x = call.has("axis") ? call.input(0) : mergeAxes(builder, call.input(0), 0, call.input(0).rank());
-  return builder.gather(x, constantIntegers(builder, DType::I32, truePositions(call, 1)), call.axis(x.rank(), 0));
-}
-
 Results oneHot(const Call& call) {
   GraphBuilder& builder = call.builder();
   const int rank = call.input(0).rank() + 1;
@@ -195,11 +165,9 @@ Results triangle(const Call& call) {
 }
 
 constexpr Operator indexingTable[] = {
-    {"Compress", compress, "axis", "The condition must be known when compiling."},
     {"Gather", gather, "axis"},
     {"GatherElements", gatherElements, "axis"},
     {"GatherND", gatherByCoordinates, "batch_dims>=12"},
-    {"NonZero", nonZero, "", "The input must be known when compiling."},
     {"OneHot", oneHot, "axis"},
     {"ReverseSequence", reverseSequence, "batch_axis time_axis"},
     {"Scatter", scatterElements, "axis"},

@@ -6,6 +6,7 @@
 #include "import/decompose/padding.h"
 #include "import/decompose/rearrange.h"
 #include "import/onnx/bounds.h"
+#include "import/onnx/lengths/rules.h"
 #include "import/onnx/moving_slice.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/quantized.h"
@@ -105,6 +106,9 @@ Results slice(const Call& call) {
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
     invalid("its starts, ends, axes and steps differ in number");
   }
+  // Without lengths, a loop whose slices grow is better unrolled.
+  const bool mayVary = !call.builder().isBody() || LengthBuilder(call.builder()).quantities().hasLengths();
+  if (mayVary && !std::ranges::equal(starts, ends, {}, &Bound::base, &Bound::base)) return varying::slice(call);
   return moved(call, [&](Value x) {
     for (size_t i = 0; i < axes.size(); ++i) {
       if (steps[i] == 0) invalid("a step is 0");
@@ -201,7 +205,8 @@ constexpr Operator movementTable[] = {
     {"Expand", expand},
     {"Pad", pad, "mode pads<11 value<11"},
     {"Slice", slice, "axes<10 ends<10 starts<10",
-     "A start that is known only at run time needs an end a constant away, within the axis."},
+     "Bounds that are known only at run time give the result a length, unless they are a constant apart; they must "
+     "then lie within the axis."},
     {"SpaceToDepth", blocks<spaceToDepth>, "blocksize mode>=28"},
     {"Split", split, "axis num_outputs>=18 split<13"},
     {"Tile", tileAxes},

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "import/axes.h"
+#include "import/lengths/length_builder.h"
 #include "import/onnx/activation.h"
 #include "import/onnx/contraction.h"
 #include "import/onnx/operator_table.h"
@@ -176,9 +177,14 @@ Values runSteps(const Call& call, const Step& step, Value projected, const Value
     return results;
   }
 
-  Values results = builder.loop(steps, false, initial, [&](GraphBuilder& body, Value trip, const Values& states) {
-    const Value time = body.map([&](Expr t) { return backwards ? steps - 1 - t : t; }, trip);
-    Values next = step(body, body.gather(projected, time, 0), states);
+  const LengthBuilder varying(builder);
+  const Quantity trips = varying.extentOf(projected, 0);
+  const Value rows = varying.stored(projected, 0);
+  const Value end = varying.valueOf(trips);
+  Values results = varying.loop(trips, initial, [&](GraphBuilder& body, Value trip, const Values& states) {
+    const auto fromEnd = [&](Expr t, Expr n) { return trips.isFixed() ? steps - 1 - t : n - 1 - t; };
+    const Value time = backwards ? body.map(fromEnd, trip, end) : trip;
+    Values next = step(body, body.gather(rows, time, 0), states);
     next.push_back(Value(next[0]));
     if (!lengths) return next;
     // Beyond its length, a sequence keeps its states and outputs zeros.
@@ -211,6 +217,13 @@ Values runDirection(const Direction& layer, const CellKind& kind, Value x, bool 
   const Value rows = add(builder, weigh(builder, mergeAxes(builder, x, 0, 2), weights), cell.bias);
   Values initial = {orZeros(InitialHidden, {x.shape()[1], layer.hidden})};
   if (kind.states == 2) initial.push_back(orZeros(InitialCell, {x.shape()[1], layer.hidden}));
+  const LengthBuilder varying(builder);
+  for (Value& state : initial) {
+    const Quantity batch = varying.extentOf(x, 1);
+    if (varying.varies(state, 0) && varying.extentOf(state, 0) != batch)
+      state = varying.failUnless(varying.areEqual(varying.extentOf(state, 0), batch), state);
+    state = varying.withExtent(state, 0, batch);
+  }
   Values results = runSteps(call, cell.step, builder.reshape(rows, replaced(x.shape(), 2, width)), initial, backwards);
   std::rotate(results.begin(), results.end() - 1, results.end());
   return results;

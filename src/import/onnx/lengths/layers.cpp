@@ -1,0 +1,166 @@
+// Operators that combine several inputs, or that divide by a number of elements.
+#include <algorithm>
+
+#include "import/axes.h"
+#include "import/onnx/lengths/rules.h"
+#include "import/onnx/precision.h"
+
+namespace ingot::onnx::varying {
+namespace {
+
+/// Before the ordinary importer compares the largest shapes. `places` has, for each input, an axis or -1.
+void align(const VaryingCall& call, Operands& inputs, const std::vector<int>& places) {
+  Values values(inputs.size());
+  LengthBuilder::Axes axes;
+  for (size_t i = 0; i < places.size(); ++i) {
+    if (places[i] >= 0 && inputs[i].value.shape()[places[i]] != 1)
+      axes.emplace_back(&(values[i] = inputs[i].value), places[i]);
+  }
+  if (!call.lengths.agree(axes)) return;
+  for (const auto& [x, axis] : axes) {
+    if (!call.lengths.varies(*x, axis)) {
+      unsupported("a length that varies meets the fixed extent {} of {}; export the model with a dynamic axis",
+                  x->shape()[axis], toString(x->type()));
+    }
+    if (Operand& input = inputs[x - values.data()]; *x != input.value) input = *x;
+  }
+}
+
+/// From the `first`-th axis from the end on.
+void alignTrailingAxes(const VaryingCall& call, Operands& inputs, int first) {
+  for (int fromEnd = first;; ++fromEnd) {
+    std::vector<int> places;
+    for (const Operand& input : inputs) places.push_back(input.value ? std::max(input.value.rank() - fromEnd, -1) : -1);
+    if (std::ranges::count(places, -1) == std::ssize(places)) return;
+    align(call, inputs, places);
+  }
+}
+
+Results matMul(const VaryingCall& call) {
+  Operands inputs{call.operand(0), call.operand(1)};
+  align(call, inputs,
+        {call.inputOfMinimumRank(0, 1).rank() - 1, std::max(call.inputOfMinimumRank(1, 1).rank() - 2, 0)});
+  alignTrailingAxes(call, inputs, 3);
+  return call.plain(inputs);
+}
+
+bool variesAlongAny(const VaryingCall& call, const Dims& axes) {
+  return std::ranges::any_of(axes, [&](int64_t axis) { return call.lengths.varies(call.input(0), axis); });
+}
+
+Value meanAlong(const VaryingCall& call, const Dims& axes) {
+  GraphBuilder& builder = call.builder();
+  const Value x = call.input(0);
+  Extents extents;
+  for (const int64_t axis : axes) extents.push_back(call.lengths.extentOf(x, axis));
+  const DType working = isFloat(x.dtype()) ? workingType(x.dtype()) : sizeOf(x.dtype()) < 8 ? DType::I64 : x.dtype();
+  return builder.map([&](const Expr& sum, const Expr& count) { return cast(x.dtype(), sum / cast(working, count)); },
+                     builder.reduce(x, Combiner::Add, axes, working),
+                     call.lengths.valueOf(call.lengths.productOf(extents)));
+}
+
+Results reduceMean(const VaryingCall& call) {
+  const Value x = call.input(0);
+  Dims axes = distinctAxes(call.integersFrom("axes", 1).value_or(Dims()), x.rank());
+  if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = axisRange(0, x.rank());
+  if (!variesAlongAny(call, axes)) return call.plain();
+  return call.builder().reshape(meanAlong(call, axes), call.plain().operands[0].value.shape());
+}
+
+Results globalAveragePool(const VaryingCall& call) {
+  const Dims axes = axisRange(2, call.inputOfMinimumRank(0, 2).rank());
+  return variesAlongAny(call, axes) ? meanAlong(call, axes) : call.plain();
+}
+
+Results batchNormalization(const VaryingCall& call) {
+  if (call.flag("training_mode") || (call.opset() < 14 && !call.node().unreadOutputs.empty() && call.has("momentum"))) {
+    unsupported("in training mode, its input cannot have a length that varies");
+  }
+  return call.plain();
+}
+
+Results layerNormalization(const VaryingCall& call) {
+  const int rank = call.input(0).rank();
+  if ((call.wantsOutput(1) || call.wantsOutput(2)) && variesAlongAny(call, axisRange(call.axis(rank, -1), rank))) {
+    unsupported("it has no outputs of statistics along an axis whose length varies");
+  }
+  return call.plain();
+}
+
+Results attention(const VaryingCall& call) {
+  constexpr int mask = 3;
+  if (call.integer("left_window_size", -1) >= 0 || call.hasInput(6)) {
+    unsupported("with a window or with the keys' lengths, its inputs cannot have lengths that vary");
+  }
+  const LengthBuilder& lengths = call.lengths;
+  const auto rowsOf = [&](int index) {
+    return lengths.extentOf(call.inputOfMinimumRank(index, 3), call.input(index).rank() - 2);
+  };
+  const Quantity keys = call.hasInput(4) ? compute(std::plus(), rowsOf(1), rowsOf(4)) : rowsOf(1);
+  if (!call.hasInput(mask)) return call.plain();
+  Value flags = call.inputOfMinimumRank(mask, 1);
+  const int axis = flags.rank() - 1;
+  const Quantity given = lengths.extentOf(flags, axis);
+  if (given == keys || (given.isFixed() && keys.isFixed())) return call.plain();
+  if (given.isFixed() || keys.isFixed()) unsupported("the length of its mask does not follow the number of its keys");
+  flags = lengths.stored(lengths.failUnless(lengths.areEqual(given, keys), flags), axis);
+  flags = padAxis(call.builder(), flags, axis, 0, capacityOf(keys) - flags.shape()[axis], Scalar());
+  return call.plainWith(mask, lengths.withExtent(flags, axis, keys));
+}
+
+Results gridSample(const VaryingCall& call) { return byRows(call, {0, 1}); }
+Results roiAlign(const VaryingCall& call) { return byRows(call, {1, 2}); }
+
+constexpr LengthRule layerRuleTable[] = {
+    {"Attention", attention},
+    {"BatchNormalization", batchNormalization},
+    {"GlobalAveragePool", globalAveragePool},
+    {"GridSample", gridSample},
+    {"LayerNormalization", layerNormalization},
+    {"MatMul", matMul},
+    {"ReduceMean", reduceMean},
+    {"RoiAlign", roiAlign},
+};
+
+}  // namespace
+
+Results broadcasting(const VaryingCall& call) {
+  Operands inputs = call.operands();
+  // In old opsets, an attribute may line the axes up otherwise.
+  if (!call.has("axis")) alignTrailingAxes(call, inputs, 1);
+  return call.plain(inputs);
+}
+
+Results byRows(const VaryingCall& call, std::initializer_list<int> inputsWithRows) {
+  const LengthBuilder& lengths = call.lengths;
+  Operands inputs = call.operands();
+  std::vector<int> places(inputs.size(), -1);
+  for (const int index : inputsWithRows) {
+    if (call.inputOfMinimumRank(index, 1).rank() > 1 || index > 0) places[index] = 0;
+  }
+  align(call, inputs, places);
+  std::optional<Quantity> rows;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Value x = inputs[i].value;
+    if (!x || !lengths.varies(x)) continue;
+    if (places[i] == 0) {
+      rows = lengths.extentOf(x, 0);
+      // An index must be in range even where its row is not wanted.
+      inputs[i].value = x = lengths.stored(x, 0, Scalar::ofInteger(x.dtype(), 0));
+      inputs[i].dequantized.reset();
+    }
+    if (lengths.varies(x)) unsupported("only the number of its rows may vary, and not another axis of its input {}", i);
+  }
+  Results results = call.plain(inputs);
+  for (Operand& result : results.operands) {
+    if (rows && result.value) {
+      result.value = lengths.withExtent(result.value, 0, *rows);
+      result.dequantized.reset();
+    }
+  }
+  return results;
+}
+
+std::span<const LengthRule> layerRules() { return layerRuleTable; }
+
+}  // namespace ingot::onnx::varying
