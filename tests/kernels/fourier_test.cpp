@@ -53,7 +53,8 @@ TEST_P(Transforms, FloatsMatchTheInterpreter) {
     const int64_t points = all.oneOf({1, 2, 3, 4, 6, 8, 14, 15, 16, 22, 26, 32, 45, 64, 80, 128, 200, 240, 256});
     addTransform(all, kind, kind >= FourierKind::Half ? 2 * points : points, all.chance(0.1) ? DType::F64 : DType::F32);
   }
-  std::move(all).check({all.oneOf({Goal::Speed, Goal::Speed, Goal::Ram, Goal::Size})});
+  const Goal goal = all.oneOf({Goal::Speed, Goal::Speed, Goal::Ram, Goal::Size});
+  std::move(all).check({goal});
 }
 
 TEST_P(Transforms, IntegersMatchTheInterpreter) {

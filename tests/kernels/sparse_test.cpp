@@ -49,7 +49,8 @@ TEST_P(SparseProducts, MatchTheInterpreter) {
                           {1e-6, 2e-5});
   }
   EXPECT_GT(sparse, 0);
-  std::move(all).check({all.oneOf({Goal::Speed, Goal::Speed, Goal::Ram})});
+  const Goal goal = all.oneOf({Goal::Speed, Goal::Speed, Goal::Ram});
+  std::move(all).check({goal});
 }
 
 TEST(SparseFilters, StayDenseUnlessMostlyZero) {
