@@ -4,14 +4,14 @@ cmake_policy(VERSION 3.20...3.25)
 # ingot_add_model(LIBRARY MODEL file [TARGET preset] [NAME name] [OPTIMIZE speed|ram|size] [WRAPPER] [SEPARATE_WEIGHTS]
 #                 [SIGNATURE name] [DIMS symbol=extent...] [CUT_INPUTS tensor...] [CUT_OUTPUTS tensor...]
 #                 [THEN file...] [FEED input=output...] [QUANTIZE int8|int16 CALIBRATION path]
-#                 [BANKS name=bytes[@section]...] [PORT_POINTERS] [UPDATABLE]
+#                 [BANKS name=bytes[@section]...] [STAGE_WEIGHTS bytes] [PORT_POINTERS] [UPDATABLE]
 #                 [FLAGS flag...] [DEPENDS file...])
 #
 # Compiles a model into the static library LIBRARY. What links that can include NAME.h, and with WRAPPER
 # NAME_instance.h. The bundle's files are in the folder that the library's property INGOT_BUNDLE_DIR names.
 function(ingot_add_model library)
   cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS;PORT_POINTERS;UPDATABLE"
-    "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE;QUANTIZE;CALIBRATION"
+    "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE;QUANTIZE;CALIBRATION;STAGE_WEIGHTS"
     "DIMS;CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;BANKS;FLAGS;DEPENDS")
   _ingot_check_arguments()
   if(NOT DEFINED arg_NAME)
@@ -45,6 +45,9 @@ function(ingot_add_model library)
     endif()
     list(APPEND flags --bank "${bank}")
   endforeach()
+  if(DEFINED arg_STAGE_WEIGHTS)
+    list(APPEND flags --stage-weights ${arg_STAGE_WEIGHTS})
+  endif()
   if(arg_PORT_POINTERS)
     list(APPEND flags --port-pointers)
   endif()

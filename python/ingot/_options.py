@@ -98,6 +98,7 @@ class LoadOptions(ModelOptions, total=False):
     reuse_memory: bool | None
     banks: Mapping[str, int] | Sequence[tuple[str, int]] | None
     """The bytes of each bank of RAM by its name, fastest first."""
+    stage_weights: int | None
     port_pointers: bool | None
     share_ports: bool | None
     custom_op_bitcode: Path | Sequence[Path] | None

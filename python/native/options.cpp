@@ -281,6 +281,7 @@ void takeLoadOptions(Keywords& take, CompileOptions& options) {
   take("remove_dead_channels", options.removeDeadChannels);
   take("reuse_memory", options.reuseMemory);
   take("banks", options.memory.banks);
+  take("stage_weights", options.memory.stagingBytes);
   take("port_pointers", options.memory.portPointers);
   take("share_ports", options.memory.sharePorts);
   take("custom_op_bitcode", options.object.customBitcode);

@@ -38,9 +38,14 @@ void checkHookOptions(const CompileOptions& options, const Conventions& conventi
   if (options.yieldCycles && (*options.yieldCycles < 1 || *options.yieldCycles > INT32_MAX)) {
     usageError("--yield-every takes 1 to {} cycles", INT32_MAX);
   }
+  const std::optional<int64_t> staging = options.memory.stagingBytes;
+  if (staging && (*staging < 256 || *staging > INT32_MAX))
+    usageError("--stage-weights takes 256 to {} bytes", INT32_MAX);
+  if (staging && options.threads > 0) usageError("--threads cannot be combined with --stage-weights");
   const char* flag = !options.inputRows.empty()    ? "--input-rows"
                      : !options.outputRows.empty() ? "--output-rows"
                      : options.yieldCycles         ? "--yield-every"
+                     : staging                     ? "--stage-weights"
                                                    : nullptr;
   if (!flag) return;
   if (options.threads > 0) usageError("--threads cannot be combined with {}, which runs layers row by row", flag);

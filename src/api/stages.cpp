@@ -11,6 +11,7 @@
 #include "graph/weight_bytes.h"
 #include "import/cut.h"
 #include "schedule/banks.h"
+#include "schedule/staging.h"
 #include "support/error.h"
 #include "target/presets.h"
 #include "target/variants.h"
@@ -201,6 +202,9 @@ BundleInfo infoOf(const Bundle& bundle, const ObjectCode& code, std::vector<Mode
   }
   for (size_t i = 0; i < models.size(); ++i) {
     noteWholePorts(bundle.entries[i].program, models[i].notes);
+    if (const int64_t bytes = bundle.options.memory.stagingBytes ? unstagedBytes(bundle.entries[i].program) : 0)
+      models[i].notes.push_back(
+          fmt::format("--stage-weights has no room for {} bytes, which are read in place", bytes));
     info.entries.push_back({bundle.entries[i].name, std::move(models[i]), bundle.entries[i].macs});
   }
   info.model = info.entries.front().model;

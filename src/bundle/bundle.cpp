@@ -46,11 +46,13 @@ void checkBundleOptions(const CompileOptions& all, const Conventions& convention
   const BundleOptions& options = all.bundle;
   const MemoryOptions& memory = all.memory;
   if (const char* flag = !memory.banks.empty() ? "--bank" : memory.portPointers ? "--port-pointers" : nullptr) {
-    if (options.api == BundleApi::Dynamic) usageError("NAME_config knows three regions, so {} needs the static API", flag);
+    if (options.api == BundleApi::Dynamic)
+      usageError("NAME_config knows three regions, so {} needs the static API", flag);
     if (conventions.describeLayout) usageError("{} needs Ingot's own header", flag);
   }
   if (memory.portPointers && memory.sharePorts) usageError("--port-pointers leaves no ports for --share-ports");
-  if (memory.portPointers && !options.resetEntry) usageError("--port-pointers only reads inputs, so none can be a state");
+  if (!options.resetEntry && (memory.portPointers || memory.sharePorts || !memory.banks.empty()))
+    usageError("banks, pointers and shared ports keep only the states that an entry resets");
   if (options.alignment < 1 || options.alignment > largestAlignment ||
       !std::has_single_bit<uint64_t>(options.alignment)) {
     usageError("--alignment takes a power of two up to {}, not {}", largestAlignment, options.alignment);

@@ -15,6 +15,10 @@ constexpr auto allHookFacts = std::to_array<HookFacts>({
      "Takes count rows of an output, beginning with row first. They are gone once it returns.\n"
      " * An inference gives each row once, in rising order."},
     {Hook::Yield, "_yield", "void", "An inference calls it now and then, so that other work can be done."},
+    {Hook::StartCopy, "_start_copy", "void *to, const void *from, int bytes",
+     "Copies weights into working memory, or only starts to. The inference goes on meanwhile."},
+    {Hook::FinishCopy, "_finish_copy", "void",
+     "Returns once that copy is complete. An inference calls it before it starts another."},
 });
 
 class PortRowsKernel final : public Kernel {
@@ -58,6 +62,30 @@ class PortRowsKernel final : public Kernel {
   double cyclesOfHook_;
 };
 
+class StagingKernel final : public Kernel {
+ public:
+  StagingKernel(Hook hook, const TensorType& bytes, const KernelOptions& options)
+      : Kernel(KernelKind::Copy, bytes, options), cyclesOfHook_(cyclesOfCall(options.target.core())) {
+    ownFacts().hook = hook;
+    addInput(Value{}, LayoutNeed::Dense);
+  }
+
+  std::string description() const override {
+    return facts().hook == Hook::StartCopy ? "stage weights" : "await weights";
+  }
+  double cycles(int64_t) const override { return cyclesOfHook_; }
+
+  void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
+    if (facts().hook == Hook::FinishCopy) return callHook(code, arguments.entry, Hook::FinishCopy);
+    const Operand& to = arguments.outputs[0];
+    const Val bytes = constant(code, Scalar::ofInteger(code.target().intType, to.layout.type.bytes()));
+    callHook(code, arguments.entry, Hook::StartCopy, {to.base, arguments.inputs[0].base, bytes});
+  }
+
+ private:
+  double cyclesOfHook_;
+};
+
 }  // namespace
 
 std::span<const HookFacts> hookTable() { return allHookFacts; }
@@ -73,6 +101,10 @@ void callHook(CodeBuilder& code, std::string_view entry, Hook hook, const Vals& 
 std::unique_ptr<Kernel> makePortRowsKernel(Hook hook, int index, const TensorType& type, int64_t together,
                                            const KernelOptions& options) {
   return std::make_unique<PortRowsKernel>(hook, index, type, together, options);
+}
+
+std::unique_ptr<Kernel> makeStagingKernel(Hook hook, const TensorType& bytes, const KernelOptions& options) {
+  return std::make_unique<StagingKernel>(hook, bytes, options);
 }
 
 }  // namespace ingot

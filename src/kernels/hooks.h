@@ -9,7 +9,7 @@
 
 namespace ingot {
 
-enum class Hook : uint8_t { ReadRows, WriteRows, Yield };
+enum class Hook : uint8_t { ReadRows, WriteRows, Yield, StartCopy, FinishCopy };
 
 /// Each gives an `int`, and any but 0 ends the inference as its status.
 struct HookFacts {
@@ -30,5 +30,8 @@ void callHook(CodeBuilder& code, std::string_view entry, Hook hook, const Vals& 
 /// whose rows is `together` of the port's. A kernel that hands rows over has them as its input and as its output.
 std::unique_ptr<Kernel> makePortRowsKernel(Hook hook, int index, const TensorType& type, int64_t together,
                                            const KernelOptions& options);
+
+/// Has the application start a copy of the input's bytes to the output, or wait for the end of one.
+std::unique_ptr<Kernel> makeStagingKernel(Hook hook, const TensorType& bytes, const KernelOptions& options);
 
 }  // namespace ingot

@@ -24,6 +24,19 @@ int writeRowsInProcess(int output, int first, int count, uint8_t* rows) {
 
 int yieldInProcess() { return 0; }
 
+/// A copy is made as late as it may be, so that code which does not wait for it goes wrong.
+thread_local std::pair<uint8_t*, std::span<const uint8_t>> currentCopy;
+
+int startCopyInProcess(uint8_t* to, const uint8_t* from, int bytes) {
+  currentCopy = {to, {from, from + bytes}};
+  return 0;
+}
+
+int finishCopyInProcess() {
+  std::ranges::copy(currentCopy.second, currentCopy.first);
+  return 0;
+}
+
 RowPort* tableIn(std::span<std::byte> block) { return reinterpret_cast<RowPort*>(block.data()); }
 
 /// Visits the runs of bytes that adjoin both in the dense tensor and in its rows, with their offsets in each.
@@ -94,6 +107,8 @@ void* hookInProcess(std::string_view symbol) {
     case Hook::ReadRows: return reinterpret_cast<void*>(readRowsInProcess);
     case Hook::WriteRows: return reinterpret_cast<void*>(writeRowsInProcess);
     case Hook::Yield: return reinterpret_cast<void*>(yieldInProcess);
+    case Hook::StartCopy: return reinterpret_cast<void*>(startCopyInProcess);
+    case Hook::FinishCopy: return reinterpret_cast<void*>(finishCopyInProcess);
   }
   return nullptr;
 }

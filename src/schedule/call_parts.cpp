@@ -36,6 +36,16 @@ std::vector<Range> divideWithoutSliver(int64_t extent, int64_t parts, int64_t gr
   return ranges;
 }
 
+bool canDivide(const Call& call, const Partition& partition) {
+  return call.inputs[0].layout.meets(partition.need) && call.outputs[0].layout.meets(partition.need);
+}
+
+int64_t channelGranule(const Call& call, const Target& target) {
+  return std::max(8, target.alignment() / sizeOf(call.outputs[0].layout.type.dtype));
+}
+
+int64_t scratchOf(const Call& call) { return call.scratch ? call.scratch->layout.type.bytes() : 0; }
+
 int64_t rowGranule(const Kernel& kernel, int64_t rows) {
   constexpr int64_t most = 4;
   if (kernel.inputs().empty() || rows <= most) return 1;

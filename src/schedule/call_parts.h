@@ -13,6 +13,12 @@ std::vector<Range> divideEvenly(int64_t extent, int64_t parts, int64_t granule);
 /// The same, but a last one that is shorter than `granule` joins the one before.
 std::vector<Range> divideWithoutSliver(int64_t extent, int64_t parts, int64_t granule);
 
+/// Whether the call's first input and its output lie as the partition needs.
+bool canDivide(const Call& call, const Partition& partition);
+/// With fewer channels than these, a kernel may sum them differently.
+int64_t channelGranule(const Call& call, const Target& target);
+int64_t scratchOf(const Call& call);
+
 /// How many rows the kernel computes together, as Winograd's method does. Those need the same input.
 int64_t rowGranule(const Kernel& kernel, int64_t rows);
 

@@ -11,6 +11,7 @@
 #include "schedule/rows/depth_first.h"
 #include "schedule/rows/fitting.h"
 #include "schedule/rows/sink_into_loops.h"
+#include "schedule/staging.h"
 #include "schedule/stints.h"
 #include "schedule/threading/tasks.h"
 
@@ -54,7 +55,7 @@ Program layerByLayer(const Graph& graph, KernelOptions kernels, const ScheduleOp
 Program fitInto(const Graph& graph, const Target& target, ScheduleOptions options) {
   options.overwriteInputs = true;
   const Goal preferred = options.goal == Goal::Size ? Goal::Size : Goal::Speed;
-  const int64_t limit = options.ramLimit.value_or(0);
+  const int64_t limit = std::max<int64_t>(options.ramLimit.value_or(0) - options.memory.stagingBytes.value_or(0), 0);
   const auto fits = [&](const Program& program) { return program.regions.ram() <= limit; };
   const auto cycles = [&](const Program& program) { return cyclesOf(program.inference, target.core()); };
   const auto isBetter = [&](const Program& later, const Program& earlier) {
@@ -84,7 +85,8 @@ Program fastest(const Graph& graph, const Target& target, const ScheduleOptions&
   const bool mayGoByRows = options.reuseMemory && options.threads == 0;
   const bool isForSpeed = mayGoByRows && options.goal == Goal::Speed;
   const bool hasCaches = target.core().caches.has_value();
-  const double slowdown = isForSpeed && !hasCaches ? options.slowdownForRam : 0;
+  // The layers of a row loop need all their weights at once.
+  const double slowdown = isForSpeed && !hasCaches && !options.memory.stagingBytes ? options.slowdownForRam : 0;
   if (slowdown > 0 || (mayGoByRows && !hooksOf(program).empty())) {
     program = saveRamCheaply(program, builder.options(), slowdown);
     endStage("rows-to-save", program, options);
@@ -112,11 +114,18 @@ void leaveStatesToCaller(Program& program) {
 
 Program schedule(const Graph& graph, const Target& target, const ScheduleOptions& options) {
   const bool isShortOfRam = options.reuseMemory && (options.ramLimit || options.goal == Goal::Ram);
+  const std::optional<int64_t> staging = options.memory.stagingBytes;
   Program program = isShortOfRam ? fitInto(graph, target, options) : fastest(graph, target, options);
+  const KernelOptions ofParts{target, options.goal == Goal::Size ? Goal::Size : Goal::Speed};
+  if (staging) divideForStaging(program, ofParts, *staging);
   if (options.yieldCycles > 0) {
-    ProgramBuilder builder(program, {target, options.goal == Goal::Size ? Goal::Size : Goal::Speed});
+    ProgramBuilder builder(program, ofParts);
     divideIntoStints(builder, options.yieldCycles);
     endStage("divide-into-stints", program, options);
+  }
+  if (staging) {
+    stageWeights(program, ofParts, *staging);
+    endStage("stage-weights", program, options);
   }
   if (options.statesAreInputs) leaveStatesToCaller(program);
   endStage("plan-regions", program, options);

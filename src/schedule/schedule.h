@@ -6,20 +6,20 @@
 #include <string_view>
 
 #include "graph/graph.h"
+#include "ingot/memory_options.h"
 #include "kernels/select.h"
 #include "schedule/observation/observe.h"
 #include "schedule/program.h"
 #include "schedule/row_ports.h"
-#include "ingot/memory_options.h"
 
 namespace ingot {
 
 class SharedFilters;
 
 /// In order. Which of them run depends on the options.
-inline constexpr auto scheduleStages =
-    std::to_array<std::string_view>({"lower", "observe-layers", "run-in-place", "split-into-tasks",
-                                     "rows-to-save", "rows-through-cache", "rows-to-fit", "divide-into-stints", "plan-regions"});
+inline constexpr auto scheduleStages = std::to_array<std::string_view>(
+    {"lower", "observe-layers", "run-in-place", "split-into-tasks", "rows-to-save", "rows-through-cache", "rows-to-fit",
+     "divide-into-stints", "stage-weights", "plan-regions"});
 
 struct ScheduleOptions {
   Goal goal = Goal::Speed;
@@ -52,7 +52,7 @@ struct ScheduleOptions {
   LayerFilter isObserved;
   /// Sees the program after each stage.
   std::function<void(std::string_view stage, const Program&)> afterStage;
-  /// These two are for `scheduleEntries`.
+  /// But for the staging, these two are for `scheduleEntries`.
   MemoryOptions memory;
   /// The constant region begins with so many bytes that no program reads.
   int64_t prefaceBytes = 0;

@@ -16,8 +16,6 @@
 namespace ingot {
 namespace {
 
-int64_t scratchOf(const Call& call) { return call.scratch ? call.scratch->layout.type.bytes() : 0; }
-
 /// Parts of the last axis are long enough to be computed as the whole would be.
 constexpr int64_t shortestLine = 8;
 
@@ -77,9 +75,7 @@ class StintDivider {
 
     const TensorType& result = call.outputs[0].layout.type;
     if (const std::optional<Partition>& partition = kernel.facts().partition) {
-      // With fewer channels than these, a kernel may sum them differently.
-      const int64_t granule =
-          partition->sharesInput ? std::max(8, builder_.options().target.alignment() / sizeOf(result.dtype)) : 1;
+      const int64_t granule = partition->sharesInput ? channelGranule(call, builder_.options().target) : 1;
       tryParts(call, *partition, granule, best,
                [&](Range range, const KernelOptions& options) { return kernel.part(range, options); });
     }
@@ -94,7 +90,7 @@ class StintDivider {
   /// Ever more parts, for as long as `best` is too long.
   void tryParts(const Call& call, const Partition& partition, int64_t granule, std::vector<Call>& best,
                 const PartMaker& make) {
-    if (!call.inputs[0].layout.meets(partition.need) || !call.outputs[0].layout.meets(partition.need)) return;
+    if (!canDivide(call, partition)) return;
     const int64_t extent = call.outputs[0].layout.type.shape[partition.axis];
     const int64_t most = ceilDiv(extent, granule);
     for (int64_t count = 1; count < most && longestStint(best) > limit_;) {

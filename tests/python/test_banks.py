@@ -201,6 +201,8 @@ def test_python_compiles_and_loads_such_a_bundle(tmp_path, options):
         ([*banks(a="1K"), "--api", "dynamic"], "needs the static API"),
         (["--port-pointers", "--api", "dynamic"], "needs the static API"),
         (["--port-pointers", "--share-ports"], "no ports"),
+        (["--stage-weights", "100"], "takes 256 to"),
+        (["--stage-weights", "1K", "--threads", "2"], "cannot be combined"),
     ],
 )
 def test_mistakes_are_named(ingot, flags, complaint):

@@ -32,7 +32,8 @@ void noteCall(const Program& program, const Call& call, int64_t runs, Timeline& 
     timeline.purposes[call.scratch->buffer] = Purpose::Scratch;
   }
   for (size_t i = 0; i < call.inputs.size(); ++i) {
-    if (!isTable(call.kernel->inputs()[i], program.layers[call.layer])) continue;
+    if (!program.isConstant(call.inputs[i].buffer) || !isTable(call.kernel->inputs()[i], program.layers[call.layer]))
+      continue;
     timeline.purposes[call.inputs[i].buffer] = Purpose::Table;
   }
 }

@@ -12,3 +12,10 @@ int model_write_rows(int output, int first, int count, const void* rows) {
 }
 
 int model_yield(void) { return 0; }
+
+int model_start_copy(void* to, const void* from, int bytes) {
+  copyRowBytes(to, from, bytes);
+  return 0;
+}
+
+int model_finish_copy(void) { return 0; }

@@ -23,6 +23,11 @@ const hooks = {
   model_read_rows: (input, ...rest) => moveRows(2 * input, ...rest),
   model_write_rows: (output, ...rest) => moveRows(2 * output + 1, ...rest),
   model_yield: () => 0,
+  model_start_copy: (to, from, bytes) => {
+    new Uint8Array(bundle.memory.buffer).copyWithin(to, from, from + bytes);
+    return 0;
+  },
+  model_finish_copy: () => 0,
 };
 
 // What the module imports of the C maths library, JavaScript's has under much the same names.

@@ -67,8 +67,7 @@ class Splitter {
   /// None, or several.
   std::vector<Range> rangesOfParts(const Call& call, int64_t count) const {
     const std::optional<Partition>& partition = call.kernel->facts().partition;
-    if (!partition || !call.inputs[0].layout.meets(partition->need) || !call.outputs[0].layout.meets(partition->need))
-      return {};
+    if (!partition || !canDivide(call, *partition)) return {};
     const TensorType& result = call.outputs[0].layout.type;
     int64_t granule = 1;
     if (partition->sharesInput) {
