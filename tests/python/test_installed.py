@@ -61,6 +61,23 @@ def test_the_audio_example(prefix, tmp_path, monkeypatch):
         assert re.findall(r"played (\w+), heard \1 ", printed) == ["noise", "steady", "rising", "falling"]
 
 
+def test_the_board_example(prefix, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    copy_example("digits", tmp_path)
+    project = copy_example("board", tmp_path)
+    tool(sys.executable, "make_models.py", cwd=project)
+    configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
+    before, after = build(project, "run").split("update refused\nupdate taken\n")
+    right = lambda printed: re.findall(r"shown (\w+), saw \1", printed)  # noqa: E731
+    assert right(before) == ["plain", "horizontal", "vertical"]
+    assert right(after) == [*right(before), "diagonal"]
+
+    sram, psram = map(int, re.search(r"(\d+) bytes of SRAM, (\d+) of PSRAM", before).groups())
+    assert 0 < sram <= 1024
+    assert 0 < psram < 64 * 64 - sram
+    assert re.search(r"21000000 \w stripes_psram_bank", tool("arm-none-eabi-nm", project / "build" / "firmware"))
+
+
 def test_the_stream_example(prefix, tmp_path):
     project = copy_example("stream", tmp_path)
     configure(project, f"-DCMAKE_PREFIX_PATH={prefix}", "-DCMAKE_CXX_FLAGS=-Wall -Wextra")
