@@ -126,7 +126,7 @@ std::optional<KernelPart> Kernel::partOfRows(int64_t count, const KernelOptions&
 }
 
 std::optional<KernelPart> Kernel::slice(int axis, Range range, const KernelOptions& options) const {
-  if (!node_) return std::nullopt;
+  if (!node_ || facts_.isBounded) return std::nullopt;
   const auto* conv = node_->as<op::Conv>();
   if (conv && axis == 2 && conv->window[1] == WindowAxis{})
     return partOfPositions(*node_, *this, range.size(), options);

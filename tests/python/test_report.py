@@ -17,6 +17,7 @@ HOSTILE = [
     '"><svg onload="window.ran = 1">',
     "<!--<script> {{facts}} &amp; `${window.ran = 1}`",
 ]
+WHOLE_LAYERS = ["--optimize", "size"]
 
 
 class Page:
@@ -101,7 +102,8 @@ def recurrence():
 @pytest.mark.parametrize(
     ("model", "flags", "expected"),
     [
-        (convolutions(), [], {"Inputs and outputs": 4096, "Activations": 49152, "State": 0, "Tables": 0}),
+        (convolutions(), [], {"Inputs and outputs": 4096, "State": 0, "Tables": 0}),
+        (convolutions(), WHOLE_LAYERS, {"Activations": 49152}),
         (convolutions(), ["--no-memory-reuse"], {"Activations": 49152, "Fragmentation": 0}),
         (convolutions(), ["--optimize", "ram"], {}),
         (convolutions(), ["--threads", 2], {"Inputs and outputs": 4096}),
@@ -138,7 +140,7 @@ def test_an_input_counts_whole_where_a_result_is_written_over_it(report):
 
 
 def test_the_picture_marks_the_peak_and_names_buffers(report):
-    page, _ = report(convolutions())
+    page, _ = report(convolutions(), *WHOLE_LAYERS)
     ram = page.causes("ram")
     assert number(page.find(".peak-label").text) == ram["Activations"] + ram["Scratch"]
     assert "the peak" in page.find("#step").text
@@ -204,7 +206,7 @@ def test_a_long_table_is_sorted_whole_and_shown_in_part(report):
 
 def test_entries_share_the_totals_and_have_a_picture_each(ingot, report):
     small = ingot.file(dense_model()[0])
-    page, manifest = report(convolutions(), "--entry", f"small={small}", "--entry", "a", "--entry", "b")
+    page, manifest = report(convolutions(), "--entry", f"small={small}", "--entry", "a", "--entry", "b", *WHOLE_LAYERS)
     ram, flash = page.causes("ram"), page.causes("flash")
     assert (ram["Inputs and outputs"], ram["Activations"]) == (2 * 4096 + 52, 49152)
     assert 0 <= ram["Fragmentation"] < 64
