@@ -20,6 +20,9 @@ def test_every_listed_pass_can_be_dumped(ingot, dump):
     assert passes[0] == "import"
     assert len(passes) == len(set(passes))
     flags_for = {
+        "seal-weights": ["--updatable"],
+        "seal-padding": ["--updatable"],
+        "stage-weights": ["--stage-weights", "4K"],
         "observe-layers": ["--instrument"],
         "split-into-tasks": ["--threads", 2],
         "rows-to-save": ["--target", "cortex-m4"],

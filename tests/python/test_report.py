@@ -129,6 +129,17 @@ def test_the_causes_add_up_to_the_manifest(report, model, flags, expected):
     assert ("mutable" in page.find("#region").text) == ("ram" in flags)
 
 
+def test_banks_and_staged_weights_are_in_the_picture(report):
+    page, manifest = report(convolutions(), "--bank", "tcm=20K", "--bank", "sram=1M", "--stage-weights", "4K")
+    memory, ram = manifest["memory"], page.causes("ram")
+    assert ram.pop("Total") == sum(ram.values()) == sum(bank["bytes"] for bank in memory["banks"]) + memory["stack"]
+    assert "banks" in page.find("#region").text
+    tips = {page.hover(box) for box in page.browser.find_elements("css selector", "#plot .activation")}
+    where = lambda name: next(tip for tip in tips if tip.startswith(name))  # noqa: E731
+    assert "tcm" in where("staged weights")
+    assert "sram" in where("second")
+
+
 def test_an_input_counts_whole_where_a_result_is_written_over_it(report):
     graph = Graph()
     x = graph.op("Conv", graph.floats(1, 1, 256, 16), graph.normal(1, 1, 3, 3), pads=[1] * 4)
