@@ -95,12 +95,13 @@ ProductEpilogue::ProductEpilogue(const Node& node, const ProductProblem& problem
   const Formula formula = lowerEpilogue(rest.expr, rest.operands, finishing_.bounds, target);
   for (const Source& operand : formula.operands) {
     if (const std::optional<Tensor> values = perChannel(operand, problem.outputChannels)) {
-      arguments_.push_back(
-          {.perChannel = problem.sharesWeights ? narrowest(*values) : *values, .dtype = values->dtype()});
+      arguments_.push_back({.perChannel = problem.sharesWeights || target.has("mve") ? narrowest(*values) : *values,
+                            .dtype = values->dtype()});
     } else {
       arguments_.push_back({.input = kernel.addInput(operand)});
     }
   }
+  sections_ = sectionsFor(target);
   emitter_.emplace(formula, kernel);
   const int lanes = target.lanes(problem.accumulator);
   const auto constants = std::ranges::count_if(arguments_, [](const Argument& x) { return x.perChannel.has_value(); });
@@ -149,10 +150,21 @@ Tensor ProductEpilogue::bias(const std::vector<int64_t>& correction) const {
   });
 }
 
+std::vector<std::vector<size_t>> ProductEpilogue::sectionsFor(const Target& target) const {
+  std::vector<std::vector<size_t>> sections;
+  for (const int bytes : {8, 4, 2, 1}) {
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      if (!arguments_[i].perChannel || sizeOf(arguments_[i].perChannel->dtype()) != bytes) continue;
+      if (sections.empty() || !target.core().runsFromFlash) sections.emplace_back();
+      sections.back().push_back(i);
+    }
+  }
+  return sections;
+}
+
 void ProductEpilogue::pack(StreamWriter& stream, int64_t first, int64_t count) const {
-  for (const Argument& argument : arguments_) {
-    if (!argument.perChannel) continue;
-    stream.append(*argument.perChannel, first, count);
+  for (const std::vector<size_t>& section : sections_) {
+    for (const size_t i : section) stream.append(*arguments_[i].perChannel, first, count);
     stream.endSection();
   }
 }
@@ -171,11 +183,17 @@ std::vector<Operand> ProductEpilogue::images(const ProductProblem& problem, cons
 }
 
 Vals ProductEpilogue::takeConstants(Val& stream, int channels) const {
-  Vals sections;
-  for (const Argument& argument : arguments_) {
-    sections.push_back(argument.perChannel ? takeSection(stream, argument.perChannel->dtype(), channels) : Val{});
+  Vals starts(arguments_.size());
+  for (const std::vector<size_t>& section : sections_) {
+    int64_t bytes = 0;
+    for (const size_t i : section) {
+      const DType dtype = arguments_[i].perChannel->dtype();
+      starts[i] = reinterpret(stream + bytes, dtype);
+      bytes += channels * sizeOf(dtype);
+    }
+    takeSection(stream, DType::U8, bytes);
   }
-  return sections;
+  return starts;
 }
 
 void ProductEpilogue::loadConstants(const Vals& sections, int first, int lanes, Vals& values) const {
@@ -208,7 +226,7 @@ void ProductEpilogue::store(const KernelArguments& arguments, const Block& block
     for (int pixel = 0; pixel < block.pixels.count; ++pixel) {
       // Finishing more than two sums side by side would take more registers than are left.
       for (size_t i = 0; i < sections.size() && isCramped && pixel % 2 == 0; ++i) {
-        if (sections[i]) values[i + 1] = pinned(values[i + 1]);
+        if (sections[i] && sizeOf(values[i + 1].dtype()) == 4) values[i + 1] = pinned(values[i + 1]);
       }
       const auto parts = std::span(sums[pixel]).subspan(first / sumLanes, (lanes + sumLanes - 1) / sumLanes);
       values[0] = takeLanes(joinLanes(parts), 0, lanes);

@@ -36,7 +36,7 @@ class ProductEpilogue {
     Val firstChannel;
     int channels = 0;
   };
-  /// Moves `stream` past what `pack` wrote for that many channels. Gives each operand's section, if it has one.
+  /// Moves `stream` past what `pack` wrote for that many channels. Gives the address of each operand that is there.
   Vals takeConstants(Val& stream, int channels) const;
   /// Takes the block's constants from `stream`.
   void store(const KernelArguments& arguments, const Block& block, const Sums& sums, Val& stream) const;
@@ -51,11 +51,14 @@ class ProductEpilogue {
   };
 
   Formula takeBias(const Node& node, const ProductProblem& problem, const Target& target);
+  /// The constants that each section of the stream holds. In flash they share one, the widest first, to save padding.
+  std::vector<std::vector<size_t>> sectionsFor(const Target& target) const;
   void loadConstants(const Vals& sections, int first, int lanes, Vals& values) const;
 
   Tensor bias_;
   Finishing finishing_;
   std::vector<Argument> arguments_;
+  std::vector<std::vector<size_t>> sections_;
   std::optional<ExprEmitter> emitter_;
 };
 

@@ -25,10 +25,15 @@ int knownTrailingZeros(const Expr& x) {
   return 0;
 }
 
-/// mul_high(x, m) + addend as the upper word of one 64-bit multiply-add, such as SMMLAR. Needs |x| < 2^30.
-Expr mulHighByUpperWord(const Expr& x, const Expr& multiplier, const Expr& addend) {
+/// x * y / 2^32, rounded, plus an addend: the upper word of one 64-bit multiply-add, such as SMMLAR.
+Expr upperWordPlus(const Expr& x, const Expr& y, const Expr& addend) {
   const Expr rounding = (cast(DType::I64, addend) << 32) | (int64_t{1} << 31);
-  return cast(DType::I32, (cast(DType::I64, x << 1) * cast(DType::I64, multiplier) + rounding) >> 32);
+  return cast(DType::I32, (cast(DType::I64, x) * cast(DType::I64, y) + rounding) >> 32);
+}
+
+/// mul_high(x, m) + addend. Needs |x| < 2^30.
+Expr mulHighByUpperWord(const Expr& x, const Expr& multiplier, const Expr& addend) {
+  return upperWordPlus(x << 1, multiplier, addend);
 }
 
 /// mul_high(x, m) in the same way for any x, if m >= 2^30. Twice m is then 2^32 more than it seems as an int32.
@@ -141,23 +146,60 @@ class RescaleLowering {
     if (mostRight == 0) return mulHighPlus(x, multiplier, int32(zero), magnitude);
 
     const bool zeroJoins = std::abs(zero) << mostRight <= room;
-    const Expr half = min(right, 1) << max(right - 1, 0);
-    const Expr addend = zeroJoins ? half + (int32(zero) << right) : half;
+    const int64_t joined = zeroJoins ? zero : 0;
     const bool hasNegatives = !negativesAreClamped && bounds(source).low < 0;
+    if (savesFlashOn(right) && target_.has("dsp") && shifts.high <= -2 && magnitude < 1 << 30) {
+      // The shift, its rounding and the zero point are one more SMMLAR.
+      const Expr high = mulHighByUpperWord(x, multiplier, hasNegatives ? x >> 31 : int32(0));
+      return upperWordPlus(high, int32(1) << (32 - right), int32(zero));
+    }
+    if (auto shared = withSharedShift(x, multiplier, right, magnitude, zero, hasNegatives)) return shared;
     const Expr lessForNegatives = shifts.high < 0 ? x >> 31 : (x >> 31) & -min(right, 1);
 
     // One addition and one shift then do both roundings.
     const std::optional<FineProduct> fine = fineProduct(x, multiplier, magnitude, target_);
     if (fine && mostRight + fine->places < 30 && (std::abs(zero) + 1) << (mostRight + fine->places) < 1 << 30) {
-      Expr sum = fine->value + ((addend << fine->places) + (1 << (fine->places - 1)));
+      const auto [addend, amount] = roundingShift(right, fine->places, joined);
+      Expr sum = fine->value + (addend + (1 << (fine->places - 1)));
       if (hasNegatives) sum = sum + (lessForNegatives << fine->places);
-      sum = sum >> (right + fine->places);
-      return zeroJoins ? sum : sum + zero;
+      return zeroJoins ? sum >> amount : (sum >> amount) + zero;
     }
+    const auto [addend, amount] = roundingShift(right, 0, joined);
     Expr sum = mulHighPlus(x, multiplier, addend, magnitude);
     if (hasNegatives) sum = sum + lessForNegatives;
-    const Expr shifted = sum >> asStored(right);
-    return zeroJoins ? shifted : shifted + zero;
+    return zeroJoins ? sum >> amount : (sum >> amount) + zero;
+  }
+
+  /// Whether to choose a form with at most two words of constants for a channel. On Helium each would cost time.
+  bool savesFlashOn(const Expr& right) const {
+    return right.op() != ScalarOp::Literal && target_.core().runsFromFlash && target_.lanes(DType::I32) == 1 &&
+           bounds(right).low >= 1;
+  }
+
+  /// Each channel is raised by a factor of its own, so that all share the last shift, which a saturation does for
+  /// nothing. The factor's quarter is the half of the first rounding.
+  std::optional<Expr> withSharedShift(const Expr& x, const Expr& multiplier, const Expr& right, int64_t magnitude,
+                                      int64_t zero, bool hasNegatives) const {
+    const auto [least, most] = bounds(right);
+    if (!savesFlashOn(right) || lacksLongMultiply(target_) || most - least > 13 ||
+        magnitude << (most - least + 2) > INT32_MAX || (std::abs(zero) + 1) << (most + 1) >= 1 << 30) {
+      return std::nullopt;
+    }
+    const Expr factor = cast(DType::I32, cast(DType::U16, int32(4) << (int32(most) - right)));
+    const Expr addend = (factor >> 2) + int32((2 * zero + 1) << most);
+    const Expr sum = cast(DType::I32, (cast(DType::I64, x * factor) * cast(DType::I64, multiplier)) >> 32) + addend;
+    return (hasNegatives ? sum - (((x >> 31) & factor) >> 1) : sum) >> (most + 1);
+  }
+
+  /// For a sum with `places` more fraction bits than `right`: what to add for the rounding and the zero point, and how
+  /// far to shift then.
+  std::pair<Expr, Expr> roundingShift(const Expr& right, int places, int64_t zero) const {
+    if (savesFlashOn(right)) {
+      const Expr stored = cast(DType::I32, cast(DType::U8, right + (places - 1)));
+      return {int32(2 * zero + 1) << stored, stored + 1};
+    }
+    const Expr half = min(right, 1) << max(right - 1, 0);
+    return {(half + (int32(zero) << right)) << places, places == 0 ? asStored(right) : right + places};
   }
 
   /// Helium shifts and clamps to a byte by way of a shift to the left, whose amount is then stored ready.
