@@ -40,7 +40,7 @@ ingot_layer(api ingot_quantize ingot_glow ingot_run ${INGOT_MINIZIP} ZLIB::ZLIB)
 ingot_library()
 add_dependencies(ingot_library ingot_cycles)
 
-# What the two commands share.
+# What the commands share.
 file(GLOB console cli/messages.cpp cli/print.cpp cli/signals.cpp cli/terminal.cpp)
 add_library(ingot_console OBJECT ${console})
 target_link_libraries(ingot_console PRIVATE ingot_settings)
@@ -55,7 +55,15 @@ target_link_libraries(ingot PRIVATE ingot_console CLI11::CLI11)
 set_source_files_properties(cli/main.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")
 
-file(GLOB glow_command CONFIGURE_DEPENDS model_compiler/*.cpp)
-ingot_command(model-compiler ${glow_command})
-target_link_libraries(model-compiler PRIVATE ingot_console)
-set_source_files_properties(model_compiler/main.cpp PROPERTIES COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")
+file(GLOB glow_mains model_compiler/main.cpp model_compiler/profiler.cpp)
+file(GLOB glow_commands CONFIGURE_DEPENDS model_compiler/*.cpp)
+list(REMOVE_ITEM glow_commands ${glow_mains})
+add_library(ingot_glow_commands OBJECT ${glow_commands})
+target_link_libraries(ingot_glow_commands PRIVATE ingot_settings)
+ingot_join_sources(ingot_glow_commands)
+ingot_command(model-compiler model_compiler/main.cpp)
+ingot_command(model-profiler model_compiler/profiler.cpp)
+foreach(command model-compiler model-profiler)
+  target_link_libraries(${command} PRIVATE ingot_glow_commands ingot_console)
+endforeach()
+set_source_files_properties(${glow_mains} PROPERTIES COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")

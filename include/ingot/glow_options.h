@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,15 @@ struct GlowInput {
   std::vector<int64_t> shape;
   std::optional<double> scale;
   int64_t zeroPoint = 0;
+};
+
+/// An input of the model, or a tensor that it computes.
+struct GlowTensor {
+  std::string name;
+  std::string placeholder;  ///< Glow's name for it, if it is an input or an output.
+  bool isInput = false;
+  /// The results of Glow's nodes that may hold it, as "NODE:INDEX" with no serial number. The likeliest is first.
+  std::vector<std::string> results;
 };
 
 struct GlowModelOptions {
@@ -37,6 +47,9 @@ struct GlowModelOptions {
   bool biasScaleErrorIsFatal = true;
   /// TFLite: of an Mfcc whose options name none. By default its input's if that is constant, or else 16000.
   std::optional<double> mfccSampleRate;
+
+  /// Hears of each tensor once the model is read, to match it with Glow's profile.
+  std::function<void(const GlowTensor&)> onTensor;
 };
 
 }  // namespace ingot

@@ -97,7 +97,8 @@ std::vector<TensorRange> measureRanges(const ModelSource& model, const CompileOp
   const QuantizeOptions& quantize = options.model.quantize;
   if (quantize.calibration.empty() == !quantize.samples) usageError("give either a calibration file or samples");
   ImportedModel imported = importWith(model, options.model);
-  const quantizer::Samples samples = samplesFor(imported, quantize, options);
+  quantizer::Samples samples = samplesFor(imported, quantize, options);
+  samples.fitAll();
   const quantizer::Workshop workshop = workshopFor(options);
   return withContext(model.path().string(), [&] {
     return quantizer::measureRanges(workshop.optimize(std::move(imported.graph)), samples, workshop);

@@ -70,6 +70,8 @@ ImportedModel importWith(const ModelSource& model, const ModelOptions& options) 
                           .cut = parseCut(options.cutInputs, options.cutOutputs),
                           .updatable = options.updatable,
                           .dimensionRanges = options.dimensionRanges};
+  importing.willBeQuantized =
+      options.quantize.type != Quantize::None || options.quantize.samples || !options.quantize.calibration.empty();
   glow::translate(options, importing);
   const auto fromMemory = [&] { return importModel(SharedBytes(model.contents(), *model.contents()), {}, importing); };
   return model.contents() ? withContext(model.path().string(), fromMemory) : importModel(model.path(), importing);

@@ -35,6 +35,22 @@ struct DumpArguments {
   bool assembly = false;
 };
 
+struct QuantizationArguments {
+  enum class Schema : uint8_t { Asymmetric, Symmetric, SymmetricWithUint8, PowerOfTwo };
+
+  std::string profile;
+  bool convertPlaceholders = false;
+  Quantize precision = Quantize::Int8;
+  Schema schema = Schema::Asymmetric;
+  std::vector<std::string> keptKinds;
+  bool assertsAll = false;
+  bool calibrates = false;
+  bool calibratesConstants = false;
+  bool narrowsBias = false;
+
+  bool operator==(const QuantizationArguments&) const = default;
+};
+
 struct Arguments {
   std::vector<std::string> models;
   std::string folder;
@@ -48,6 +64,7 @@ struct Arguments {
   TargetArguments target;
   CodeArguments code;
   DumpArguments dumps;
+  QuantizationArguments quantization;
 };
 
 inline constexpr const char* onnxGroup = "ONNX models";

@@ -97,10 +97,11 @@ std::vector<std::string> FlagSet::givenIn(const std::string& group) const {
   return names;
 }
 
-std::string FlagSet::help() const {
+std::string FlagSet::help(const std::vector<std::string>& groups) const {
   constexpr size_t column = 40;
   std::string text;
   for (const Flag* last = nullptr; const Flag& flag : flags_) {
+    if (!groups.empty() && std::ranges::count(groups, flag.group) == 0) continue;
     if (!last || last->group != flag.group) text += fmt::format("\n{}:\n", flag.group);
     std::string line = fmt::format("  -{}{}{}", fmt::join(flag.names, ", -"), flag.form.empty() ? "" : "=", flag.form);
     if (!flag.description.empty()) {

@@ -10,7 +10,7 @@
 namespace ingot::model_compiler {
 
 /// Each method takes a flag's names, with spaces between and without dashes. A later use of a flag overrides an earlier
-/// one, unless its setter collects them.
+/// one, unless its setter collects them. Of two flags with one name, the first counts.
 class FlagSet {
  public:
   using Setter = std::function<void(const std::string&)>;
@@ -39,7 +39,8 @@ class FlagSet {
   void parse(const std::vector<std::string>& words);
   /// The flags of a group that `parse` met.
   std::vector<std::string> givenIn(const std::string& group) const;
-  std::string help() const;
+  /// Of those groups, or else of all.
+  std::string help(const std::vector<std::string>& groups = {}) const;
 
  private:
   struct Flag {

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "model_compiler/arguments.h"
+#include "model_compiler/quantization.h"
 #include "model_compiler/words.h"
 #include "support/command_line.h"
 #include "support/error.h"
@@ -192,6 +193,7 @@ void addHonouredFlags(FlagSet& flags, Arguments& arguments) {
   addBundleFlags(flags, arguments);
   addOnnxFlags(flags, arguments.options.model);
   addTfliteFlags(flags, arguments);
+  addQuantizationFlags(flags, arguments.quantization);
   addTargetFlags(flags, arguments);
   addCodeFlags(flags, arguments.code);
   addInstrumentFlags(flags, arguments.options);

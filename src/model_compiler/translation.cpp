@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "model_compiler/quantization.h"
 #include "support/command_line.h"
 #include "support/error.h"
 
@@ -24,7 +25,7 @@ bool isFile(const std::string& path) {
   return std::filesystem::is_regular_file(path, ignored);
 }
 
-void checkRequiredFlags(const Arguments& arguments) {
+void checkModelFlag(const Arguments& arguments) {
   std::error_code ignored;
   if (arguments.models.empty()) usageError("give the model with -model=FILE; see -help");
   if (arguments.models.size() > 1 || std::filesystem::is_directory(arguments.models[0], ignored)) {
@@ -32,8 +33,6 @@ void checkRequiredFlags(const Arguments& arguments) {
         "a folder or two paths for -model mean Caffe2, which Ingot does not read. Export the model to ONNX, as with "
         "caffe2.python.onnx.frontend, and give that one file");
   }
-  if (arguments.folder.empty()) usageError("give the bundle's folder with -emit-bundle=DIR");
-  if (arguments.backend != "CPU") usageError("only the CPU backend makes bundles; give -backend=CPU");
 }
 
 bool isTflite(const std::string& path) {
@@ -125,18 +124,25 @@ DebugOptions debugOptionsOf(DebugOptions debug) {
 
 }  // namespace
 
-CompileOptions translate(const Arguments& arguments, const FlagSet& flags, std::vector<std::string>& notes) {
-  checkRequiredFlags(arguments);
+ModelOptions translateModel(const Arguments& arguments, const FlagSet& flags, std::vector<std::string>& notes) {
+  checkModelFlag(arguments);
   const bool forTflite = isTflite(arguments.models[0]);
   for (const std::string& flag : flags.givenIn(forTflite ? onnxGroup : tfliteGroup)) {
     notes.push_back(fmt::format("{} has no effect on {} model, as in Glow", flag, forTflite ? "a TFLite" : "an ONNX"));
   }
+  return modelOptionsOf(arguments.options.model, forTflite);
+}
+
+CompileOptions translate(const Arguments& arguments, const FlagSet& flags, std::vector<std::string>& notes) {
+  const ModelOptions model = translateModel(arguments, flags, notes);
+  if (arguments.folder.empty()) usageError("give the bundle's folder with -emit-bundle=DIR");
+  if (arguments.backend != "CPU") usageError("only the CPU backend makes bundles; give -backend=CPU");
   for (const std::string& flag : flags.givenIn(needlessGroup)) {
     notes.push_back(flag + " is not needed here, and has no effect on the bundle");
   }
 
   CompileOptions options = arguments.options;
-  options.model = modelOptionsOf(options.model, forTflite);
+  options.model = withQuantization(model, arguments, notes);
   options.target = targetOptionsOf(options.target, arguments.target, notes);
   options.object = objectOptionsOf(arguments.code, notes);
   options.debug = debugOptionsOf(options.debug);

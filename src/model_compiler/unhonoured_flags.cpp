@@ -7,15 +7,7 @@
 namespace ingot::model_compiler {
 namespace {
 
-constexpr std::string_view quantizeFirst =
-    "Ingot does not quantise, so it neither makes nor reads Glow's profiles. Quantise the model first, with TFLite's "
-    "converter or onnxruntime.quantization, and compile the result";
-constexpr std::string_view needsProfile =
-    "it steers quantisation by -load-profile, which Ingot does not do, and without that it has no effect in Glow "
-    "either. Remove it, and quantise the model with TFLite's converter or onnxruntime.quantization";
-constexpr std::string_view exportIntegers =
-    "inputs and outputs keep the model's types. Export the model with int8 ones, as with inference_input_type and "
-    "inference_output_type in TFLite's converter";
+constexpr std::string_view useProfiler = "it is a flag of model-profiler, whose profile -load-profile then reads";
 constexpr std::string_view exportFloat16 = "Ingot computes in the model's types. Export the model as float16";
 constexpr std::string_view dumpEarlier = "Ingot's passes always run. Use `ingot compile --dump-after PASS` to see one";
 constexpr std::string_view useTrace = "use -instrument-debug, or `ingot compile --trace`";
@@ -28,21 +20,10 @@ struct Refusal {
 };
 
 constexpr Refusal refusals[] = {
-    {"load-profile", "", quantizeFirst},
-    {"dump-profile", "", quantizeFirst},
-    {"input-dataset", "", quantizeFirst},
-    {"num-histogram-bins", "10", quantizeFirst},
-    {"do-not-lower-nodes-for-profiling", "", quantizeFirst},
-    {"quantization-schema", "asymmetric", needsProfile},
-    {"quantization-precision", "Int8", needsProfile},
-    {"quantization-precision-bias", "Int32", needsProfile},
-    {"quantization-calibration", "none", needsProfile},
-    {"calibrate-constants", "false", needsProfile},
-    {"enable-channelwise", "false", needsProfile},
-    {"enable-rowwise", "false", needsProfile},
-    {"assert-all-nodes-quantized", "false", needsProfile},
-    {"keep-original-precision-for-nodes", "", needsProfile},
-    {"convert-placeholders", "false", exportIntegers},
+    {"dump-profile", "", useProfiler},
+    {"input-dataset", "", useProfiler},
+    {"num-histogram-bins", "10", useProfiler},
+    {"do-not-lower-nodes-for-profiling", "", useProfiler},
     {"convert-to-fp16", "false", exportFloat16},
     {"fp16-format", "fp16", exportFloat16},
     {"optimize-ir", "true", dumpEarlier},

@@ -43,6 +43,9 @@ constexpr int64_t evaluationStepsPerStoredByte = 8;
 constexpr size_t npyHeaderBytes = 1 << 16;
 constexpr int64_t columnMajorElements = int64_t{1} << 26;
 
+/// Of a profile, whose nesting is limited as above.
+constexpr size_t yamlBytes = size_t{1} << 26;
+
 /// Larger files are mapped.
 constexpr int64_t copiedFileBytes = int64_t{1} << 28;
 

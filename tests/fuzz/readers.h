@@ -20,6 +20,7 @@ void ir(Input input);
 /// Also an .npz archive.
 void npy(Input input);
 void csv(Input input);
+void yaml(Input input);
 
 /// Far less than a user has, to keep the fuzzers quick.
 constexpr int64_t foldingSteps = 1 << 17;

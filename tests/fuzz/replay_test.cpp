@@ -11,7 +11,8 @@ namespace {
 
 TEST(FuzzCases, ShowNoFault) {
   const std::map<std::string, void (*)(Input)> readers = {{".onnx", compile}, {".tflite", compile}, {".ir", ir},
-                                                          {".npy", npy},      {".npz", npy},        {".csv", csv}};
+                                                          {".npy", npy},      {".npz", npy},        {".csv", csv},
+                                                          {".yaml", yaml}};
   int replayed = 0;
   for (const char* folder : {INGOT_ROOT "/examples/digits", INGOT_ROOT "/tests/fuzz/cases"}) {
     std::error_code missing;

@@ -119,6 +119,10 @@ def npy_files():
             yield file.getvalue()
 
 
+def yaml_files():
+    yield b"---\nGlowToolsVersion: 1\n...\n---\n- NodeOutputName: 'x:0'\n  Min: -1.5\n  Max: 2\n  Histogram: [ 1, 2 ]\n...\n"
+
+
 def csv_files():
     plain = "id,lower,upper,size\na,0,2,1024\nb,1,3,512\nc,2,4,1024\n"
     fancy = 'Title\r\n# note\r\nID;Lower;upper;size;alignment;note\r\n"a;""";0;2;0x40;16;x\r\ntotal;+1;3;64,00;;\r\n'
@@ -133,7 +137,12 @@ def main(folder):
             (folder / name / hashlib.sha1(contents).hexdigest()).write_bytes(contents)
 
     models_of_the_tests(save)
-    for name, files in {"ir": map(str.encode, graph_texts()), "npy": npy_files(), "csv": csv_files()}.items():
+    for name, files in {
+        "ir": map(str.encode, graph_texts()),
+        "npy": npy_files(),
+        "csv": csv_files(),
+        "yaml": yaml_files(),
+    }.items():
         for contents in files:
             save(name, contents)
 

@@ -11,21 +11,11 @@ from small_models import dense_model, model_from_text
 
 DENSE = dense_model()[0]
 
-QUANTISE = "uantise the model"
 REFUSED = [
-    ("-load-profile=profile.yaml", 1, QUANTISE),
-    ("-dump-profile profile.yaml", 1, QUANTISE),
-    ("-input-dataset=x,rawbin,dir,.", 1, QUANTISE),
-    ("-quantization-schema=symmetric", 1, QUANTISE),
-    ("-quantization-precision=Int16", 1, QUANTISE),
-    ("-quantization-precision-bias=Int8", 1, QUANTISE),
-    ("-quantization-calibration=KL", 1, QUANTISE),
-    ("-calibrate-constants", 1, QUANTISE),
-    ("-enable-channelwise", 1, QUANTISE),
-    ("-enable-rowwise=1", 1, QUANTISE),
-    ("-assert-all-nodes-quantized", 1, QUANTISE),
-    ("-keep-original-precision-for-nodes=Add,Div", 1, QUANTISE),
-    ("-convert-placeholders", 1, "inference_input_type"),
+    ("-load-profile=profile.yaml", 1, "profile.yaml"),
+    ("-dump-profile profile.yaml", 1, "model-profiler"),
+    ("-input-dataset=x,rawbin,dir,.", 1, "model-profiler"),
+    ("-quantization-schema=even", 2, "symmetric_with_uint8"),
     ("-convert-to-fp16", 1, "Export the model as float16"),
     ("-model=init_net.pb", 1, "Export the model to ONNX"),
     ("-backend=Interpreter", 2, "give -backend=CPU"),
@@ -93,6 +83,7 @@ def test_spellings_and_flags_that_ask_for_nothing(glow):
     ]
     notes = glow.compile(DENSE, *without_effect).stderr
     assert all(re.search(rf"note: {flag.split('=')[0]} .*no effect", notes) for flag in without_effect)
+    assert "no effect without -load-profile" in glow.compile(DENSE, "-convert-placeholders").stderr
     assert files() == plain
     assert "note: -model-input has no" in glow.compile(quantized_classifier(), "-model-input=a,float,[9]").stderr
 

@@ -39,6 +39,7 @@ def copy_example(name, folder):
 def test_the_commands_run(prefix):
     assert tool(prefix / "bin" / "ingot", "--version").split()[1] == ingot.__version__
     assert "-emit-bundle" in tool(prefix / "bin" / "model-compiler", "-help")
+    assert "-dump-profile" in tool(prefix / "bin" / "model-profiler", "-help")
     assert str(prefix) in tool("ldd", prefix / "bin" / "ingot")
 
 

@@ -164,3 +164,16 @@ def test_python_keywords():
         "int8",
     )
     assert ingot.inspect(model, pixels={"x": (0, 255)}, quantized_inputs=True).inputs[0].dtype == "uint8"
+
+
+@pytest.mark.parametrize(("mean", "deviation"), [IMAGENET, (0, 255)])
+def test_a_model_that_ingot_quantises_reads_pixels(ingot, tmp_path, mean, deviation):
+    g, pixels, x = image_model(mean, deviation)
+    g.case("Conv", x, g.normal(8, 3, 3, 3), g.normal(8), pads=[1, 1, 1, 1])
+    np.save(tmp_path / "x.npy", g.integers(0, 256, 40, *pixels.shape, dtype=np.uint8))
+    flags = ["--channels-last", "x", *pixels_flag(mean, deviation), "--float-outputs"]
+    flags += ["--quantize", "int8", "--calibration", tmp_path / "x.npy"]
+    (layer,) = [line for line in graph_of(ingot, g.model(), flags).splitlines() if "conv(" in line]
+    (got,), (want,) = ingot.run(g.model(), [pixels], flags=flags), run_onnxruntime(g.model(), g.feeds)
+    assert "conv(x," in layer
+    assert np.abs(got - want).max() < np.ptp(want) / 100

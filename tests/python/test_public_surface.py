@@ -27,8 +27,9 @@ def flags(ingot):
             words = form.split("|") if "|" in form else ["VALUE" if form else ""]
             yield from (f"ingot {command} {name} {word}".strip() for name in names.split(", ") for word in words)
     yield from (f"--target {line.split()[0]}" for line in ingot.call("targets").stdout.splitlines())
-    for name in re.findall(r"^ +(-[\w-]+)", tool(BUILD / "model-compiler", "-help"), re.M):
-        yield f"model-compiler {name}"
+    for command in ("model-compiler", "model-profiler"):
+        for name in re.findall(r"^ +(-[\w-]+)", tool(BUILD / command, "-help"), re.M):
+            yield f"{command} {name}"
 
 
 def bundles(ingot):

@@ -75,7 +75,7 @@ def test_it_is_small_and_typed(venv):
 
 def test_it_needs_no_library_and_shows_none_of_llvm(venv):
     (library,), (module,) = venv.glob("lib/*/*/ingot/lib/libingot.so"), venv.glob("lib/*/*/ingot/_native*.so")
-    for file in (library, module, venv / "bin" / "ingot", venv / "bin" / "model-compiler"):
+    for file in (library, module, *(venv / "bin" / name for name in ("ingot", "model-compiler", "model-profiler"))):
         needed = tool("ldd", file).splitlines()
         assert [line for line in needed if str(venv) not in line and not re.search(SYSTEM_LIBRARIES, line)] == []
     exported = tool("nm", "--dynamic", "--defined-only", "--just-symbols", library).split()

@@ -31,12 +31,16 @@ class GlowDialect final : public Dialect {
   }
 
   void finish(Graph& graph, const onnx::GraphProto& model) override {
+    const Graph before = graph;
     arrangePlaceholders(graph, model, glow_);
+    if (glow_.onTensor) reportTensors(computedTensors(model), before, graph, glow_.onTensor);
     dropUnusedInputs(graph);
   }
 
   void finish(Graph& graph, const tflite::Model& model) override {
+    const Graph before = graph;
     namePlaceholders(graph, model);
+    if (glow_.onTensor) reportTensors(computedTensors(model), before, graph, glow_.onTensor);
     dropUnusedInputs(graph);
   }
 

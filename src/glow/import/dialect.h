@@ -8,6 +8,7 @@
 
 #include "import/dialect.h"
 #include "import/onnx/model.h"
+#include "import/tflite/model.h"
 #include "ingot/glow_options.h"
 
 namespace ingot::glow {
@@ -40,5 +41,17 @@ void adaptModel(tflite::Model& model, const GlowModelOptions& glow, const Import
 
 /// For the graph that was imported from `model`.
 void namePlaceholders(Graph& graph, const tflite::Model& model);
+
+/// What Glow calls an operator's node, before that is made legal and unique.
+std::string glowNameOf(const onnx::NodeProto& node);
+/// One that gives an output is named after its type, which leaves the output's name free.
+std::string nodeNameOf(const tflite::Operator& op, const tflite::Subgraph& graph);
+
+/// Without their placeholders.
+std::vector<GlowTensor> computedTensors(const onnx::GraphProto& model);
+std::vector<GlowTensor> computedTensors(const tflite::Model& model);
+/// `before` and `after` are one graph, with the model's names and with its placeholders'.
+void reportTensors(std::vector<GlowTensor> computed, const Graph& before, const Graph& after,
+                   const std::function<void(const GlowTensor&)>& listener);
 
 }  // namespace ingot::glow

@@ -11,11 +11,6 @@ namespace {
 constexpr size_t firstStateInput = 5;
 constexpr size_t firstStateOutput = 1;
 
-std::string glowNameOf(const onnx::NodeProto& node) {
-  if (!node.name.empty()) return std::string(node.name);
-  return node.outputs.empty() ? std::string(node.type) : fmt::format("{}_{}", node.type, node.outputs[0]);
-}
-
 std::vector<std::string> stateNamesOf(const onnx::NodeProto& node) {
   std::vector<std::string> names = {glowNameOf(node) + ".Y_h"};
   if (node.type == "LSTM") names.push_back(glowNameOf(node) + ".Y_c");
@@ -55,6 +50,11 @@ void addNode(NameTable& names, const onnx::NodeProto& node) {
 }
 
 }  // namespace
+
+std::string glowNameOf(const onnx::NodeProto& node) {
+  if (!node.name.empty()) return std::string(node.name);
+  return node.outputs.empty() ? std::string(node.type) : fmt::format("{}_{}", node.type, node.outputs[0]);
+}
 
 bool RecurrentStates::isRecurrent(const onnx::NodeProto& node) {
   return node.domain.empty() && (node.type == "RNN" || node.type == "GRU" || node.type == "LSTM");

@@ -169,15 +169,14 @@ class OperatorAdapter {
   std::vector<std::string>& notes_;
 };
 
-/// One that gives an output is named after its type, which leaves the output's name free.
+}  // namespace
+
 std::string nodeNameOf(const Operator& op, const Subgraph& graph) {
   if (op.outputs.empty() || std::ranges::count(graph.outputs, op.outputs[0]) > 0) {
     return op.name.substr(0, op.name.find(':'));
   }
   return graph.tensors[op.outputs[0]].name;
 }
-
-}  // namespace
 
 void adaptModel(tflite::Model& model, const GlowModelOptions& glow, const ImportOptions& options,
                 std::vector<std::string>& notes) {

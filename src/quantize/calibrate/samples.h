@@ -22,7 +22,8 @@ class Samples {
 
   int64_t count() const { return count_; }
   /// One in five is not fitted, but kept for measuring.
-  int64_t heldOutCount() const { return count_ / 5; }
+  int64_t heldOutCount() const { return holdsOut_ ? count_ / 5 : 0; }
+  void fitAll() { holdsOut_ = false; }
   int64_t fittedCount() const { return count_ - heldOutCount(); }
 
   enum class Part : uint8_t { Fitted, HeldOut };
@@ -55,6 +56,7 @@ class Samples {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
   int64_t count_ = 0;
   Tensors first_;
+  bool holdsOut_ = true;
   bool allAlike_ = true;
 };
 
