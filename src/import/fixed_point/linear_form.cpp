@@ -104,7 +104,9 @@ Value roundedConstant(GraphBuilder& builder, const Tensor& reals) {
 /// Each term is within 1/500 of a step.
 Value sumOfBytes(GraphBuilder& builder, const Trace& trace, const LinearForm& form, const QuantizedRange& range) {
   constexpr int places = 16;
-  const auto raised = [&](const Tensor& x) { return roundedConstant(builder, combined(ScalarOp::Mul, x, realOf(1 << places))); };
+  const auto raised = [&](const Tensor& x) {
+    return roundedConstant(builder, combined(ScalarOp::Mul, x, realOf(1 << places)));
+  };
   GraphBuilder::Values operands{raised(combined(ScalarOp::Add, form.offset, realOf(0.5)))};
   double reach = sizeOfLargest(form.offset) + 1;
   for (const auto& [leaf, scale] : form.scales) {
@@ -129,13 +131,15 @@ Value rescaledInteger(GraphBuilder& builder, Value x, const Tensor& scales, cons
                       const QuantizedRange& range) {
   // A channel whose scale is 0 has no steps to give an offset in.
   const Expr size = Expr::argument(0, DType::F64);
-  const Tensor bias = evaluate(select(equal(size, 0), 0, size / Expr::argument(1, DType::F64)), std::array{offset, scales});
+  const Tensor bias =
+      evaluate(select(equal(size, 0), 0, size / Expr::argument(1, DType::F64)), std::array{offset, scales});
   const auto isSound = [](double scale) { return scale >= 0 && scale < 0x1p8; };
   if (sizeOfLargest(bias) > 0x1p30 + 0x1p29 || !std::ranges::all_of(scales.reals(), isSound)) return {};
 
   const auto partOf = [&](int32_t FixedPointScale::* part) {
-    return Tensor::generate({DType::I32, scales.shape()},
-                            [&](int64_t i) { return Scalar::ofInteger(DType::I32, toFixedPoint(scales.at(i).real()).*part); });
+    return Tensor::generate({DType::I32, scales.shape()}, [&](int64_t i) {
+      return Scalar::ofInteger(DType::I32, toFixedPoint(scales.at(i).real()).*part);
+    });
   };
   const Tensor multipliers = partOf(&FixedPointScale::multiplier);
   const Tensor shifts = partOf(&FixedPointScale::shift);
@@ -143,7 +147,8 @@ Value rescaledInteger(GraphBuilder& builder, Value x, const Tensor& scales, cons
   const bool asLiterals = scales.elements() == 1 && !isSumOfProducts(x);
   const auto body = [&](const Expr& whole, const Expr& addend, const Expr& multiplier, const Expr& shift) {
     const Expr sum = cast(DType::I32, whole) + addend;
-    return saturate(asLiterals ? rescaleOnce(sum, multipliers.at(0), shifts.at(0)) : rescaleOnce(sum, multiplier, shift), range);
+    return saturate(
+        asLiterals ? rescaleOnce(sum, multipliers.at(0), shifts.at(0)) : rescaleOnce(sum, multiplier, shift), range);
   };
   return builder.map(body, x, roundedConstant(builder, bias), builder.constant(multipliers), builder.constant(shifts));
 }

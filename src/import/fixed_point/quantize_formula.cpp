@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "import/fixed_point/integer_ranges.h"
-#include "import/fixed_point/translation.h"
 #include "import/fixed_point/linear_form.h"
+#include "import/fixed_point/translation.h"
 
 namespace ingot {
 namespace {
