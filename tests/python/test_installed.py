@@ -66,7 +66,7 @@ def test_the_board_example(prefix, tmp_path, monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     copy_example("digits", tmp_path)
     project = copy_example("board", tmp_path)
-    tool(sys.executable, "make_models.py", cwd=project)
+    tool(sys.executable, "train_twice.py", cwd=project)
     configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
     before, after = build(project, "run").split("update refused\nupdate taken\n")
     right = lambda printed: re.findall(r"shown (\w+), saw \1", printed)  # noqa: E731

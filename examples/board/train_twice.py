@@ -9,7 +9,7 @@ import onnxruntime
 from numpy.typing import NDArray
 from onnxruntime.quantization import CalibrationDataReader, quantize_static
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]
 
 SIDE = 64
 # How far a step down and a step to the right go across each class's stripes.
@@ -29,16 +29,17 @@ stripes (float[1, 1, {SIDE}, {SIDE}] frame) => (float[1, 4] scores) {{
 def draw(kind: int, rng: np.random.Generator) -> Floats:
     y, x = np.indices((SIDE, SIDE))
     across = (SLOPES[kind][0] * y + SLOPES[kind][1] * x + rng.integers(6)) // rng.integers(2, 5)
-    return np.float32(rng.uniform(0.5, 1) * (across % 2 - 0.5) + rng.normal(0, 0.03, x.shape))[None, None]
+    frame = rng.uniform(0.5, 1) * (across % 2 - 0.5) + rng.normal(0, 0.03, x.shape)
+    return np.array([[frame]], np.float32)
 
 
 def network(weights: dict[str, Floats]) -> onnx.ModelProto:
     model = onnx.parser.parse_model(NETWORK)
-    model.graph.initializer.extend(onnx.numpy_helper.from_array(np.float32(w), name) for name, w in weights.items())
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(w.astype("f4"), name) for name, w in weights.items())
     return model
 
 
-class Frames(CalibrationDataReader):
+class Frames(CalibrationDataReader):  # type: ignore[misc]
     def __init__(self, frames: list[Floats]) -> None:
         self.feeds: Iterator[dict[str, Floats]] = ({"frame": frame} for frame in frames)
 
@@ -50,7 +51,7 @@ def train(path: str, classes: int, seed: int) -> None:
     """The filters stay random, and least squares fit the last layer."""
     rng = np.random.default_rng(seed)
     kinds = np.arange(400) % classes
-    frames = [draw(kind, rng) for kind in kinds]
+    frames = [draw(int(kind), rng) for kind in kinds]
     weights = {"first": rng.normal(0, 0.4, (8, 1, 3, 3)), "second": rng.normal(0, 0.2, (16, 8, 3, 3))}
     weights = {name: w - w.mean(axis=(2, 3), keepdims=True) for name, w in weights.items()}
 
