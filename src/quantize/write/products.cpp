@@ -37,6 +37,7 @@ class WeightedProduct {
     FormulaWriter writer = job_.writer();
     const Value result = shift ? finishByShift(writer, *shift) : Value();
     if (!result) return finishByFormula(writer);
+    if (gateBits_ > 0) return applyHardSwish(result);
     return form_.limits ? result : applyRest(writer, cast(DType::I32, writer.argument(result)), target_.scales);
   }
 
@@ -94,11 +95,34 @@ class WeightedProduct {
     const ValueRange varying =
         fixed_point::UnaryFunction{form_.rest, DType::F32, stored}.varyingPart({-far, far}, finest / 16);
     if (varying.isPoint() || varying.magnitude() > stored.magnitude() * 16) return;
+    // Limits that are powers of 2 take one instruction.
+    const auto aimAt = [&](double step) {
+      const double reach = std::exp2(std::ceil(std::log2(varying.magnitude() / step)));
+      target_ = {DType::I16, 0, {{step}}};
+      limits_ = {-reach * step, (reach - 1) * step};
+    };
+    if (form_.isHardSwish()) {
+      const int bits =
+          std::min({std::max(std::ilogb(24 / finest), 9), std::ilogb(6 * 0x1p15 / varying.magnitude()), 13});
+      if (bits >= 9) return aimAt(std::ldexp(6, -(gateBits_ = bits)));
+    }
     const double step = std::max(std::exp2(std::ceil(std::log2(varying.magnitude() / INT16_MAX))),
                                  std::exp2(std::floor(std::log2(finest / 4))));
-    if (step > 4 * finest || (step > finest && result.dtype == DType::I8)) return;
-    target_ = {DType::I16, 0, {{step}}};
-    limits_ = varying;
+    if (step <= (result.dtype == DType::I8 ? 1 : 4) * finest) aimAt(step);
+  }
+
+  /// The gate goes from 0 to 1 as x goes from -3 to 3, which is 2^gateBits of its steps.
+  Value applyHardSwish(Value sums) const {
+    const int64_t open = (int64_t{1} << gateBits_) - 1;
+    const int places = std::max(std::ilogb(-limits_->low / target_.scales[0] + 0.5) + gateBits_ - 15, 1);
+    const Value gated = job_.builder.map(
+        [&](const Expr& sum) {
+          const Expr x = cast(DType::I32, sum);
+          return cast(DType::I16, (x * clamp(x + (open + 1) / 2, 0, open) + (1 << (places - 1))) >> places);
+        },
+        sums);
+    return recode(job_.builder, {gated, {DType::I16, 0, {{std::ldexp(target_.scales[0] / open, places)}}}},
+                  job_.result);
   }
 
   /// In the target's steps.
@@ -209,6 +233,7 @@ class WeightedProduct {
   /// What the shift gives: the result, or else the argument of the rest of the formula.
   Encoding target_;
   std::optional<ValueRange> limits_;
+  int gateBits_ = 0;
   const ScaledWeights::Rounded* rounded_ = nullptr;
   /// Bounds on each channel's sum.
   std::vector<double> reaches_;

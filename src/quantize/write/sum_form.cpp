@@ -48,6 +48,14 @@ bool isFunctionOfSum(const Expr& formula) {
   });
 }
 
+/// Models spell a function in many ways, so it is known by its values, from -3000 to 3000.
+bool isSameFunction(const Expr& a, const Expr& b) {
+  const Tensor points = Tensor::generate(
+      {DType::F32, {512}}, [](int64_t i) { return Scalar::ofReal(DType::F32, 2 * std::sinh((i - 256) / 32.0)); });
+  const Expr miss = abs(a - b) / (abs(Expr::argument(0, DType::F32)) + 1);
+  return std::ranges::all_of(evaluate(miss, {&points, 1}).reals(), [](double share) { return share < 1e-5; });
+}
+
 bool needsTable(const Expr& formula) {
   return std::ranges::any_of(partsOf(formula), [](const Expr& part) { return part.op() >= ScalarOp::Floor; });
 }
@@ -97,12 +105,13 @@ SumForm::SumForm(const Node& product) : rest(passes::simplify(*epilogueOf(produc
 bool SumForm::isArithmeticOfSum() const { return isFunctionOfSum(rest) && !needsTable(rest); }
 
 bool SumForm::isSmoothRelu() const {
-  if (!isFunctionOfSum(rest) || !needsTable(rest)) return false;
   const Expr x = Expr::argument(0, DType::F32);
-  const Expr miss = abs(rest - substitute(rest, std::array{-x}) - x) / (x + 1);
-  const Tensor points =
-      Tensor::generate({DType::F32, {256}}, [](int64_t i) { return Scalar::ofReal(DType::F32, std::expm1(i / 32.0)); });
-  return std::ranges::all_of(evaluate(miss, {&points, 1}).reals(), [](double share) { return share < 1e-5; });
+  return isFunctionOfSum(rest) && needsTable(rest) && isSameFunction(rest - substitute(rest, std::array{-x}), x);
+}
+
+bool SumForm::isHardSwish() const {
+  const Expr x = Expr::argument(0, DType::F32);
+  return isArithmeticOfSum() && isSameFunction(rest, x * clamp(x + 3, 0, 6) / 6);
 }
 
 }  // namespace ingot::quantizer

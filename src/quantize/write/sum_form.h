@@ -16,6 +16,7 @@ struct SumForm {
   /// Whether it is such a function f that needs a table, with f(x) = max(x, 0) + f(-|x|), as SiLU and GELU are. The
   /// table can then be short, however large x gets.
   bool isSmoothRelu() const;
+  bool isHardSwish() const;
 
   PerChannel factors{{1}};
   PerChannel biases{{0}};
