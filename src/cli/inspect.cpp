@@ -7,6 +7,7 @@
 #include "cli/flags/flags.h"
 #include "cli/json.h"
 #include "cli/print.h"
+#include "cli/quantization.h"
 
 namespace ingot::cli {
 namespace {
@@ -35,6 +36,7 @@ void addOperators(Table& table, const std::map<std::string, int>& counts) {
 void printInfo(const ModelInfo& model) {
   Table table = tableAbout(model);
   addTensors(table, model);
+  addQuantization(table, model);
   table.add({"weights", grouped(model.weightBytes) + " bytes"});
   table.add({"MACs", grouped(model.macs)});
   addOperators(table, model.operatorCounts);

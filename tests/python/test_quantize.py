@@ -8,6 +8,7 @@ import float_networks as networks
 import numpy as np
 import onnxruntime
 import pytest
+from conftest import ROOT
 
 import ingot as api
 
@@ -226,3 +227,19 @@ def test_the_summary(ingot, tmp_path):
     text = ingot.call("compile", ingot.file(net.model()), "-o", tmp_path, *flags).stdout
     assert re.search(r"quantised +4 layers in int8\nsamples +80 fitted, and 20 held out", text)
     assert re.search(r"error +y: SNR [34]\d\.\d dB, top-1 agreement (9\d|100)\.0%\nblame +\w+ \(\w+\): \d+%", text)
+
+
+def test_a_float16_model():
+    net = networks.Network()
+    x = net.source("x", [1, 16], lambda count: net.normal(count, 1, 16, dtype=np.float16), np.float16)
+    x = net.op("Tanh", net.op("MatMul", x, net.weights(16, 16).astype(np.float16)))
+    net.named(net.op("Sigmoid", net.op("MatMul", x, net.weights(16, 4).astype(np.float16))), "y")
+    model = quantized(net)
+    assert [port.dtype for port in (*model.inputs, *model.outputs)] == ["int8", "int8"]
+    assert tried(net, model) > 30
+
+
+def test_a_quantised_model_is_refused():
+    samples = np.random.default_rng(0).integers(-128, 128, (9, 1, 8, 8, 1))
+    with pytest.raises(api.InvalidError, match="quantised already"):
+        api.inspect(ROOT / "examples" / "digits" / "digits_int8.tflite", quantize="int8", calibration=samples)

@@ -43,9 +43,9 @@ std::optional<ValueRange> limitsAround(const Expr& inner, const Expr& root) {
 }
 
 bool isFunctionOfSum(const Expr& formula) {
-  return std::ranges::all_of(partsOf(formula), [](const Expr& part) {
-    return part.op() != ScalarOp::Argument || (part.argumentIndex() == 0 && part.dtype() == DType::F32);
-  });
+  return formula.dtype() == DType::F32 && std::ranges::all_of(partsOf(formula), [](const Expr& part) {
+           return part.op() != ScalarOp::Argument || (part.argumentIndex() == 0 && part.dtype() == DType::F32);
+         });
 }
 
 /// Models spell a function in many ways, so it is known by its values, from -3000 to 3000.
