@@ -66,8 +66,12 @@ class Model:
         self._session.reset()
 
     def __repr__(self) -> str:
+        def shape(tensor: TensorInfo) -> str:
+            starts = {varying.axis: f"{varying.least}.." for varying in tensor.varying}
+            return ", ".join(f"{starts.get(axis, '')}{extent}" for axis, extent in enumerate(tensor.shape))
+
         def listed(tensors: Sequence[TensorInfo]) -> str:
-            return ", ".join(f"{tensor.name}: {tensor.dtype}{list(tensor.shape)}" for tensor in tensors)
+            return ", ".join(f"{tensor.name}: {tensor.dtype}[{shape(tensor)}]" for tensor in tensors)
 
         return f"<ingot.Model ({listed(self.inputs)}) -> ({listed(self.outputs)})>"
 

@@ -55,6 +55,10 @@ std::optional<Bound> traceBound(GraphBuilder& builder, Value list, int64_t posit
   }
 }
 
+Bound elementBound(GraphBuilder& builder, Value list, int64_t position) {
+  return {builder.sliceAxis(builder.reshape(list, {list.type().elements()}), 0, position, 1)};
+}
+
 Value movingSlice(GraphBuilder& builder, Value x, int axis, const Bound& start, const Bound& end, int64_t step) {
   const int64_t extent = x.shape()[axis];
   const int64_t length = end.offset - start.offset;

@@ -18,6 +18,9 @@ struct Bound {
 /// Gives nothing if that ends at a list of several unknown elements.
 std::optional<Bound> traceBound(GraphBuilder& builder, Value list, int64_t position);
 
+/// The element itself, for where that gives nothing.
+Bound elementBound(GraphBuilder& builder, Value list, int64_t position);
+
 /// `start` and `end` have one base. The inference fails if the slice leaves the axis, which would shorten it.
 Value movingSlice(GraphBuilder& builder, Value x, int axis, const Bound& start, const Bound& end, int64_t step);
 

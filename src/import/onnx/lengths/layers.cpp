@@ -87,6 +87,23 @@ Results layerNormalization(const VaryingCall& call) {
   return call.plain();
 }
 
+/// Its result is made of positions, which have the largest extent.
+Results hardmax(const VaryingCall& call) {
+  const Value x = call.input(0);
+  if (call.opset() < 13 && x.rank() > 1 && variesAlongAny(call, axisRange(call.axis(x.rank(), 1) + 1, x.rank()))) {
+    unsupported("before opset 13, it would join an axis whose length varies to others");
+  }
+  return call.lengths.withExtents(call.plain().operands[0].value, call.lengths.extentsOf(x));
+}
+
+/// Without a mask, its counts of tokens are constant.
+Results embedding(const VaryingCall& call) {
+  Results results = call.plain();
+  Value& counts = results.operands[1].value;
+  counts = call.lengths.declare(call.lengths.stored(counts), {call.lengths.extentOf(call.input(0), 0)});
+  return results;
+}
+
 Results attention(const VaryingCall& call) {
   constexpr int mask = 3;
   if (call.integer("left_window_size", -1) >= 0 || call.hasInput(6)) {
@@ -116,10 +133,12 @@ constexpr LengthRule layerRuleTable[] = {
     {"BatchNormalization", batchNormalization},
     {"GlobalAveragePool", globalAveragePool},
     {"GridSample", gridSample},
+    {"Hardmax", hardmax},
     {"LayerNormalization", layerNormalization},
     {"MatMul", matMul},
     {"ReduceMean", reduceMean},
     {"RoiAlign", roiAlign},
+    {"com.microsoft.EmbedLayerNormalization com.microsoft.QEmbedLayerNormalization", embedding},
 };
 
 }  // namespace

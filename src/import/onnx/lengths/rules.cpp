@@ -15,7 +15,7 @@ Results asItIs(const VaryingCall& call) { return call.plain(); }
 
 constexpr LengthRule obliviousRules[] = {
     {"Bernoulli CastLike CumProd CumSum DepthToSpace Einsum Flatten GlobalLpPool GlobalMaxPool GroupNormalization "
-     "Hardmax "
+     ""
      "Identity "
      "InstanceNormalization LogSoftmax LpNormalization LRN OneHot ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp "
      "ReduceMax ReduceMin ReduceProd ReduceSum ReduceSumSquare RMSNormalization Softmax SpaceToDepth Transpose Trilu "
@@ -31,9 +31,9 @@ constexpr LengthRule obliviousRules[] = {
      "com.microsoft.QLinearMul com.microsoft.QLinearSigmoid com.microsoft.QLinearSoftmax com.microsoft.QLinearWhere "
      "com.microsoft.QuantizeLinear",
      asItIs},
-    {"Gemm RotaryEmbedding SimplifiedLayerNormalization com.microsoft.Attention com.microsoft.EmbedLayerNormalization "
+    {"Gemm RotaryEmbedding SimplifiedLayerNormalization com.microsoft.Attention "
      "com.microsoft.FusedConv com.microsoft.FusedGemm com.microsoft.FusedMatMul com.microsoft.MultiHeadAttention "
-     "com.microsoft.QAttention com.microsoft.QEmbedLayerNormalization com.microsoft.RotaryEmbedding "
+     "com.microsoft.QAttention com.microsoft.RotaryEmbedding "
      "com.microsoft.SkipLayerNormalization com.microsoft.SkipSimplifiedLayerNormalization",
      asItIs},
 };

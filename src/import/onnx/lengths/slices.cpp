@@ -62,8 +62,7 @@ std::vector<SliceBound> boundsFrom(const Call& call, std::string_view attribute,
     } else if (const std::optional<Bound> traced = traceBound(call.builder(), list, i); traced && !traced->base) {
       addFixed(traced->offset);
     } else {
-      bounds.push_back({traced.value_or(
-          Bound{call.builder().sliceAxis(call.builder().reshape(list, {list.type().elements()}), 0, i, 1)})});
+      bounds.push_back({traced ? *traced : elementBound(call.builder(), list, i)});
     }
   }
   return bounds;

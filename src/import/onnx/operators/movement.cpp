@@ -73,11 +73,17 @@ Results split(const Call& call) {
   return parts;
 }
 
+/// Without lengths, a loop whose slices grow is better unrolled.
+bool mayGiveLength(const Call& call) {
+  return !call.builder().isBody() || LengthBuilder(call.builder()).quantities().hasLengths();
+}
+
 std::vector<Bound> sliceBounds(const Call& call, std::string_view attribute, int index) {
   std::vector<Bound> bounds;
   if (call.hasInput(index) && call.input(index).type().elements() <= call.input(0).rank()) {
     for (int64_t i = 0; i < call.input(index).type().elements(); ++i) {
-      const std::optional<Bound> bound = traceBound(call.builder(), call.input(index), i);
+      std::optional<Bound> bound = traceBound(call.builder(), call.input(index), i);
+      if (!bound && mayGiveLength(call)) bound = elementBound(call.builder(), call.input(index), i);
       bounds.push_back(bound ? *bound : Bound{{}, call.knownIntegers(index)[i]});
     }
     return bounds;
@@ -106,9 +112,8 @@ Results slice(const Call& call) {
   if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
     invalid("its starts, ends, axes and steps differ in number");
   }
-  // Without lengths, a loop whose slices grow is better unrolled.
-  const bool mayVary = !call.builder().isBody() || LengthBuilder(call.builder()).quantities().hasLengths();
-  if (mayVary && !std::ranges::equal(starts, ends, {}, &Bound::base, &Bound::base)) return varying::slice(call);
+  if (mayGiveLength(call) && !std::ranges::equal(starts, ends, {}, &Bound::base, &Bound::base))
+    return varying::slice(call);
   return moved(call, [&](Value x) {
     for (size_t i = 0; i < axes.size(); ++i) {
       if (steps[i] == 0) invalid("a step is 0");
