@@ -1,5 +1,7 @@
 #include "graph/tensor_buffer.h"
 
+#include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "support/error.h"
@@ -22,7 +24,11 @@ TensorBuffer::TensorBuffer(const Tensor& contents)
       bytes_(contents.data().span().begin(), contents.data().span().end()) {}
 
 void TensorBuffer::fill(Scalar value) {
-  for (int64_t position = 0, count = type_.elements(); position < count; ++position) set(position, value);
+  if (bytes_.empty()) return;
+  set(0, value);
+  for (size_t done = elementSize_; done < bytes_.size(); done *= 2) {
+    std::memcpy(bytes_.data() + done, bytes_.data(), std::min(done, bytes_.size() - done));
+  }
 }
 
 Tensor TensorBuffer::finish() && { return {std::move(type_), SharedBytes(std::move(bytes_))}; }

@@ -32,7 +32,8 @@ Dims blockSizes(const Node& node, std::span<const DividedAxis> axes, const Kerne
     return {ceilDiv(4 * lanes, inner), lanes / inner};
   }
   const int64_t pixels = inner / step.back();
-  Dims sizes = options.goal == Goal::Size ? Dims{4} : options.target.core().caches ? Dims{64, 16, 4} : Dims{16, 4};
+  Dims sizes = options.goal == Goal::Size ? Dims{4} : options.target.core().caches ? Dims{64, 32, 8} : Dims{16, 4};
+  sizes.back() = std::min(sizes.back(), node.results[0].shape[axes.back().axis]);
   std::erase_if(sizes, [&, most = 4 * sizes[0]](int64_t size) { return size * pixels > most; });
   return sizes;
 }
@@ -141,15 +142,15 @@ class BlockedKernel final : public Kernel {
   }
 
  private:
-  /// All pack their filter alike, so that it is stored once.
+  /// All pack their filter alike, so that it is stored once. Single rows have no say, since theirs suits no others.
   void makeBlocks(const Node& node, const KernelOptions& options, FilterSharing sharing) {
     std::vector<const Node*> uses;
     for (const Rung& rung : ladder_) {
       narrow(blocks_.emplace_back(), node, axes_, rung.size);
-      uses.push_back(&blocks_.back().node);
+      if (rung.size > 1) uses.push_back(&blocks_.back().node);
     }
-    const bool packs = multiplies(node) && uses[0]->operands[1].stored();
-    if (sharing.uses.empty() && uses.size() > 1) sharing.uses = uses;
+    const bool packs = multiplies(node) && blocks_.front().node.operands[1].stored();
+    if (sharing.uses.empty()) sharing.uses = uses;
     for (BlockNode& block : blocks_) {
       block.kernel = packs ? makeProductKernel(block.node, options, sharing) : selectKernel(block.node, options);
     }

@@ -23,7 +23,9 @@ void forEachBox(std::span<const Operand> tensors, const Vals& counts,
   const LoopAxis inner = takeAxis(varying, varying.size() - 1);
 
   constexpr int64_t bytesOfBox = 64;
-  const int64_t step = std::max<int64_t>(std::abs(inner.strides[0]), 1) * sizeOf(tensors[0].layout.type.dtype);
+  // A transposing copy needs several elements of whichever tensor is dense along the axis.
+  const int64_t stride = std::min(std::abs(inner.strides.front()), std::abs(inner.strides.back()));
+  const int64_t step = std::max<int64_t>(stride, 1) * sizeOf(tensors[0].layout.type.dtype);
   const Ladder ladder = exactLadder(std::array{bytesOfBox / step}, inner.extent);
   forEachPosition(basesOf(tensors), varying, [&](const Vals& pointers) {
     descend(ladder, inner.length, inner.extent, [&](Val start, size_t rung) {
