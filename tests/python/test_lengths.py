@@ -1,0 +1,267 @@
+"""Lengths that are known only at run time: every operator's results at every length, against ONNX Runtime."""
+
+import pytest
+from varying_models import assert_agrees, model_of
+
+N = {"n": (1, 19)}
+FROM_5 = {"n": (5, 21)}
+TWO = {"b": (1, 3), "n": (1, 6)}
+ROWS, SIGNAL, IMAGE = "float[2, n, 6] x", "float[1, 3, n] x", "float[1, 2, b, n] x"
+LENGTH = "s = Shape(x) n = Gather(s, #1) ns = Unsqueeze(n, #[0])"
+
+# The inputs, the ranges, the nodes, and perhaps the outputs and the opset.
+GIVEN = {
+    "attention": (
+        "float[b, n, 16] x",
+        {"b": (1, 2), "n": (1, 21)},
+        f"""{LENGTH} bs = Slice(s, #[0], #[1]) heads = Concat<axis=0>(bs, ns, #[2, -1])
+        a = MatMul(x, $[16, 16]) c = Reshape(a, heads) q = Transpose<perm=[0, 2, 1, 3]>(c)
+        k = Transpose<perm=[0, 2, 3, 1]>(c)
+        square = Concat<axis=0>(ns, ns) low = ConstantOfShape<value=float[1] {{-1e9}}>(square) causal = Trilu(low, #1)
+        t = MatMul(q, k) u = Add(t, causal) p = Softmax(u) v = MatMul(p, q) w = Transpose<perm=[0, 2, 1, 3]>(v)
+        z = Reshape(w, s) y = LayerNormalization(z, $[16])""",
+        "y, p",
+    ),
+    "positions and padding mask": (
+        "int64[b, n] x, int64[b, n] seen",
+        TWO,
+        f"""{LENGTH} at = Range(#0, n, #1) places = Gather($[6, 4], at) words = Gather($[4, 4], x)
+        e = Add(words, places)
+        f = Cast<to=1>(seen) g = Unsqueeze(f, #[1]) bs = Slice(s, #[0], #[1]) wide = Concat<axis=0>(bs, ns, #[-1])
+        open = Equal(wide, #[-1]) shape = Where(open, #[1], wide) h = Expand(g, shape) y = MatMul(h, e)""",
+    ),
+    "two lengths that differ": (
+        "float[b, 9] x, float[n, 9] z",
+        {"b": (1, 6), "n": (1, 18)},
+        "y = Gemm<transB=1>(x, z) p = LogSoftmax<axis=0>(y) v = MatMul(p, z)",
+        "y, v",
+    ),
+    "reductions": (
+        ROWS,
+        N,
+        """y = ReduceMean(x, #[1]) a = ReduceMax<keepdims=0>(x, #[0, 1]) b = ReduceLogSumExp(x, #[1, 2])
+        c = ReduceProd(x, #[1])
+        d = ReduceL2(x, #[2]) e = ArgMin<axis=1>(x) r = Round(x) f = ArgMax<axis=1, select_last_index=1>(r)
+        g = CumSum<reverse=1, exclusive=1>(x, #1) h = CumSum(x, #1) i = Hardmax<axis=1>(x) j = Softmax<axis=1>(x)""",
+        "y, a, b, c, d, e, f, g, h, i, j",
+    ),
+    "reductions of nothing": (
+        "float[n, 3] x",
+        {"n": (0, 4)},
+        "y = ReduceSum(x, #[0]) z = Relu(x) a = Size(x)",
+        "y, z, a",
+    ),
+    "the best few": (
+        ROWS,
+        FROM_5,
+        f"{LENGTH} y, i = TopK<axis=1>(x, #[3]) k = Min(ns, #[9]) z, j = TopK<axis=1, largest=0>(x, k)",
+        "y, i, z, j",
+    ),
+    "normalisations": (
+        "float[2, 4, n] x",
+        FROM_5,
+        """y = InstanceNormalization(x, $[4], $[4]) z = GroupNormalization<num_groups=2>(x, $[4], $[4])
+        a = BatchNormalization(x, $[4], $[4], $[4], #[1.0, 2.0, 3.0, 4.0]) b = LpNormalization(x)
+        c = GlobalAveragePool(x)""",
+        "y, z, a, b, c",
+        21,
+    ),
+    "convolutions": (
+        SIGNAL,
+        {"n": (7, 90)},
+        """a = Conv<pads=[2, 1], strides=[2]>(x, $[8, 3, 5], $[8]) b = Conv<pads=[4, 0], dilations=[2]>(a, $[8, 8, 3])
+        c = Add(a, b) d = Conv<group=8, pads=[1, 1]>(c, $[8, 1, 3]) y = Conv(d, $[2, 8, 2])""",
+    ),
+    "padding that moves": (
+        SIGNAL,
+        FROM_5,
+        """y = Conv<auto_pad="SAME_UPPER", strides=[2]>(x, $[2, 3, 3])
+        z = Conv<auto_pad="SAME_LOWER", strides=[3]>(x, $[2, 3, 4])
+        a = MaxPool<kernel_shape=[3], strides=[2], ceil_mode=1, pads=[1, 1]>(x)
+        b = AveragePool<kernel_shape=[3], strides=[2], ceil_mode=1>(x)
+        c = AveragePool<kernel_shape=[4], strides=[2], auto_pad="SAME_UPPER">(x)
+        d = AveragePool<kernel_shape=[3], pads=[1, 1]>(x)
+        e = AveragePool<kernel_shape=[3], pads=[1, 2], count_include_pad=1>(x)""",
+        "y, z, a, b, c, d, e",
+    ),
+    "transposed convolutions": (
+        SIGNAL,
+        {"n": (2, 12)},
+        """y = ConvTranspose<strides=[2], pads=[1, 1]>(x, $[3, 2, 4])
+        z = ConvTranspose<strides=[3], output_padding=[1]>(x, $[3, 2, 2])
+        a = ConvTranspose<pads=[0, 2]>(x, $[3, 2, 3])""",
+        "y, z, a",
+    ),
+    "an image": (
+        IMAGE,
+        {"b": (2, 5), "n": (2, 9)},
+        """a = Conv<pads=[1, 1, 1, 1]>(x, $[4, 2, 3, 3]) p = MaxPool<kernel_shape=[2, 2], strides=[2, 2]>(a)
+        y = Resize<mode="linear">(p, , #[1.0, 1.0, 2.0, 2.0]) z = DepthToSpace<blocksize=2>(a) f = Flatten<axis=2>(a)
+        r = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(x, , #[1.0, 1.0, 1.0, 3.0])""",
+        "y, z, f, r",
+    ),
+    "a batch": (
+        "float[b, 2, 5, 5] x",
+        {"b": (1, 5)},
+        """a = Conv<pads=[1, 1, 1, 1]>(x, $[4, 2, 3, 3]) r = Resize<mode="linear">(a, , #[1.0, 1.0, 2.0, 2.0])
+        f = Flatten(r) y = Gemm(f, $[400, 3], $[3])""",
+    ),
+    "slices": (
+        ROWS,
+        FROM_5,
+        f"""{LENGTH} y = Slice(x, #[1], #[-1], #[1]) a = Slice(x, #[-2], #[99], #[1])
+        b = Slice(x, #[-1], #[-99], #[1], #[-2])
+        c = Slice(x, #[0], #[7], #[1]) half = Div(ns, #[2]) d = Slice(x, half, ns, #[1], #[3])
+        e = Slice($[30, 2], #[0], ns)
+        f = Gather<axis=1>(x, #[-1, 0, 4]) rest = Sub(ns, half) sizes = Concat<axis=0>(half, rest)
+        g, h = Split<axis=1>(x, sizes)""",
+        "y, a, b, c, d, e, f, g, h",
+    ),
+    "joins and pads": (
+        ROWS,
+        FROM_5,
+        f"""{LENGTH} y = Concat<axis=1>($[2, 1, 6], x, $[2, 2, 6], x) a = Pad(x, #[0, 1, 0, 0, 2, 1], #0.5)
+        b = Pad<mode="reflect">(x, #[0, 2, 1, 0, 3, 0]) c = Pad<mode="edge">(x, #[0, 0, 0, 0, 2, 0])
+        d = Pad(x, #[0, -1, 0, 0, -2, 0])
+        minus = Neg(ns) more = Mod(minus, #[4]) pads = Concat<axis=0>(#[0, 0, 0, 0], more, #[0]) p = Pad(x, pads)
+        e = Reshape(p, #[2, -1, 4, 6]) f = Tile(x, #[2, 2, 1])""",
+        "y, a, b, c, d, e, f",
+    ),
+    "reshapes": (
+        "float[b, 4, n] x",
+        {"b": (1, 4), "n": (1, 4)},
+        """s = Shape(x) y = Reshape(x, #[-1]) z = Reshape(y, s) turned = Gather(s, #[2, 0, 1]) a = Reshape(x, turned)
+        c = Reshape(x, #[0, 2, -1]) d = Einsum<equation="bcn,bdn->bcd">(x, x)
+        e = Einsum<equation="bcn,ecm->bnem">(x, x)""",
+        "y, z, a, c, d, e",
+    ),
+    "indices": (
+        "float[n, 5] x, int64[n, 5] i",
+        FROM_5,
+        """back = Sub(i, #2) y = GatherElements(x, back) z = ScatterElements<axis=1, reduction="add">(x, i, x)
+        pairs = Slice(back, #[0], #[2], #[1]) a = GatherND(x, pairs) one = Slice(back, #[0], #[1], #[1])
+        c = ScatterND<reduction="add">(x, one, x) d = OneHot(i, #4, #[0.0, 1.0]) e = EyeLike(x)""",
+        "y, z, a, c, d, e",
+    ),
+    "recurrent layers": (
+        "float[n, b, 3] x",
+        TWO,
+        """y, h, c = LSTM<hidden_size=4, direction="bidirectional">(x, $[2, 16, 3], $[2, 16, 4])
+        z, g = GRU<hidden_size=2, direction="reverse">(x, $[1, 6, 3], $[1, 6, 2])""",
+        "y, h, c, z, g",
+    ),
+    "scan and loop": (
+        "float[n, 3] x",
+        {"n": (1, 7)},
+        """last, y = Scan<num_scan_inputs=1, scan_input_directions=[1], body=g (float[3] sum, float[3] row)
+        => (next, seen)
+          { next = Add(sum, row) seen = Tanh(next) }>($[3], x)
+        s = Shape(x) n = Gather(s, #0)
+        z, rows = Loop<body=h (int64 i, bool go, float[n, 3] all) => (bool on, float[n, 3] less, float[3] row)
+          { on = Identity(go) row = Gather(all, i) less = Sub(all, row) }>(n, , x)""",
+        "last, y, z, rows",
+    ),
+    "a spectrogram": (
+        "float[1, n, 1] x",
+        {"n": (16, 50)},
+        "y = STFT(x, #5, $[16]) p = ReduceSumSquare<keepdims=0>(y, #[3]) z = MatMul(p, $[9, 4])",
+        "y, z",
+    ),
+    "quantised": (
+        SIGNAL,
+        N,
+        """w = Constant<value=int8[2, 3, 3] {1, -2, 3, 4, 5, -6, 7, 8, 9, -9, 8, 7, 6, 5, -4, 3, 2, 1}>()
+        q, scale, zero = DynamicQuantizeLinear(x) t = Transpose<perm=[0, 2, 1]>(q) y = MatMulInteger(q, t, zero, zero)
+        middle = Constant<value=uint8 {120}>() u = QuantizeLinear(x, #0.0078125, middle) v = Cast<to=2>(w)
+        z = ConvInteger<pads=[1, 1], strides=[2]>(u, v, middle) a = MatMulInteger(t, u, zero, middle)""",
+        "y, z, a",
+    ),
+    "float16": ("float16[n, 8] x", N, "t = Transpose(x) s = MatMul(x, t) p = Softmax(s) y = MatMul(p, x)"),
+    "the attention operator": (
+        "float[1, 4, b, 8] q, float[1, 2, b, 8] k, float[1, 2, n, 8] past",
+        TWO,
+        "y, keys, values = Attention<is_causal=1>(q, k, k, , past, past)",
+        "y, keys, values",
+        23,
+    ),
+}
+
+BOXES = "boxes = Mul(x, #3.0)"
+FOUND = {
+    "non-zero": (
+        "float[3, n] x",
+        {"n": (1, 9)},
+        "over = Greater(x, #0.3) y = NonZero(over) t = Transpose(y) z = GatherND(x, t)",
+        "y, z",
+    ),
+    "compress": (
+        "float[4, 6] x, bool[5] keep",
+        {},
+        "y = Compress<axis=1>(x, keep) z = Compress(x, keep) w = Exp(y) a = ReduceSum(w, #[1])",
+        "y, z, a",
+    ),
+    "unique": (
+        "int64[n] x",
+        {"n": (1, 12)},
+        "y, a, b, c = Unique(x) z, d, e, f = Unique<sorted=0>(x)",
+        "y, a, b, c, z, d, e, f",
+    ),
+    "unique rows": ("bool[2, 9] x", {}, "f = Cast<to=1>(x) y, a, b, c = Unique<axis=1>(f)", "y, a, b, c"),
+    "suppression": (
+        "float[2, n, 4] x, float[2, 3, n] scores",
+        {"n": (1, 24)},
+        f"""{BOXES} y = NonMaxSuppression(boxes, scores, #[5], #[0.2], #[0.1]) sizes = Abs(x)
+        z = NonMaxSuppression<center_point_box=1>(sizes, scores, #[99], #[0.1])""",
+        "y, z",
+    ),
+    "a detector's end": (
+        "float[30, 4] x, float[30] scores, int64[1] most",
+        {},
+        """good = Greater(scores, #0.5) at = NonZero(good) list = Squeeze(at, #[0]) some = Gather(x, list)
+        best = Gather(scores, list)
+        boxes = Unsqueeze(some, #[0]) all = Unsqueeze(best, #[0, 1]) kept = NonMaxSuppression(boxes, all, most, #[0.3])
+        column = Slice(kept, #[2], #[3], #[1]) flat = Reshape(column, #[-1]) y = Gather(some, flat)
+        z = Slice(y, #[0], #[1])""",
+        "y, z",
+    ),
+    "a loop that stops": (
+        "float[3] x",
+        {},
+        """yes = Constant<value=bool {1}>() z, y = Loop<body=g (int64 i, bool go, float[3] v)
+        => (bool on, float[3] next, float[3] row)
+          { next = Mul(v, #1.5) row = Abs(next) top = ReduceMax<keepdims=0>(row) on = Less(top, #3.0) }>(#12, yes, x)
+        a = ReduceMean(y, #[0])""",
+        "z, y, a",
+    ),
+    "a slice up to a count": ("float[5, 4] x, int64[2] end", {}, "z = Slice(x, #[0, 1], end) y = Softmax<axis=0>(z)"),
+    "branches of two lengths": (
+        "float[n] x",
+        {"n": (1, 9)},
+        """sum = ReduceSum<keepdims=0>(x) high = Greater(sum, #0.0)
+        z = If<then_branch=g () => (float[] a) { over = Greater(x, #0.0) a = Compress(x, over) },
+               else_branch=h () => (float[] b) { b = Concat<axis=0>(x, #[7.0]) }>(high) y = Softmax(z)""",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", [*GIVEN, *FOUND])
+def test_every_length_agrees(name):
+    inputs, dims, *rest = (GIVEN | FOUND)[name]
+    assert_agrees(model_of(inputs, *rest), dims)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("attention", {"target": "cortex-m4"}),
+        ("quantised", {"target": "cortex-m55"}),
+        ("convolutions", {"target": "cortex-m4", "optimize": "ram"}),
+        ("suppression", {"target": "cortex-m0plus", "optimize": "size"}),
+    ],
+)
+def test_other_targets_and_goals_agree(name, options):
+    inputs, dims, *rest = (GIVEN | FOUND)[name]
+    settings = [
+        {symbol: least + (most - least) * third // 3 for symbol, (least, most) in dims.items()} for third in (0, 1, 3)
+    ]
+    assert_agrees(model_of(inputs, *rest), dims, settings, **options)
