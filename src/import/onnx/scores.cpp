@@ -25,6 +25,17 @@ Value softmaxOfNonZero(GraphBuilder& builder, Value scores) {
                      builder.softmax(others, 1));
 }
 
+Expr positionOfHighest(std::span<const Expr> scores) {
+  Expr highest = scores[0];
+  Expr position = Scalar::ofInteger(DType::I32, 0);
+  for (int i = 1; i < std::ssize(scores); ++i) {
+    const Expr isHigher = scores[i] > highest;
+    position = select(isHigher, i, position);
+    highest = select(isHigher, scores[i], highest);
+  }
+  return position;
+}
+
 Operand labelsAt(GraphBuilder& builder, const Operand& labels, Value indices) {
   const Tensor& list = *labels.value.constant();
   const bool countsUp = list.integers() == identityPermutation(static_cast<int>(list.elements()));
@@ -73,7 +84,13 @@ Operand classLabelsOf(const Call& call, std::string_view integerAttribute) {
 }
 
 Operand bestLabels(GraphBuilder& builder, const Operand& labels, Value scores) {
-  return labelsAt(builder, labels, builder.topK(scores, 1, 1, true).second);
+  // So few are fastest as one formula.
+  constexpr int64_t fewClasses = 16;
+  const int64_t classes = scores.shape()[1];
+  if (classes > fewClasses) return labelsAt(builder, labels, builder.topK(scores, 1, 1, true).second);
+  Values columns;
+  for (int64_t i = 0; i < classes; ++i) columns.push_back(builder.sliceAxis(scores, 1, i, 1));
+  return labelsAt(builder, labels, builder.mapAll(columns, positionOfHighest));
 }
 
 Results decideBetweenTwo(const Call& call, const Operand& labels, Value score, bool isProbability) {

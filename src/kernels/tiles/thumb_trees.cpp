@@ -287,7 +287,7 @@ class ThumbTreesKernel final : public TreesBase {
     const Val table = tableInput_ ? arguments.inputs[*tableInput_].base : Val();
     repeat(code, arguments.rowCount, [&](Val i) {
       const Val row = arguments.firstRow + i;
-      keys().emit(code, arguments, row, rowKeys);
+      keys().emit(code, arguments, row, rowKeys, Goal::Speed);
       const Vals sums = BranchWriter(code, forest(), keys(), ballots_, rowKeys, table).write();
       for (int64_t target = 0; target < forest().targets; ++target)
         store(arguments.outputs[0].at({row}) + target, sums[target]);

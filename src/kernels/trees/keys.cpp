@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/scalar/integer_ops.h"
 #include "target/cost_model.h"
 
 namespace ingot {
@@ -37,12 +38,13 @@ TreeKeys::TreeKeys(const Forest& forest, DType features, Method method) : featur
     for (const Tree::Split& split : tree.splits)
       tested[{split.feature, split.missingIsLow}].push_back(ordered(split.threshold));
   }
+  int64_t highest = INT64_MIN;
   size_t mostThresholds = 0;
   for (auto& [source, thresholds] : tested) {
     std::ranges::sort(thresholds);
     thresholds.erase(std::ranges::unique(thresholds).begin(), thresholds.end());
     lowest_ = std::min(lowest_, thresholds.front());
-    highest_ = std::max(highest_, thresholds.back());
+    highest = std::max(highest, thresholds.back());
     mostThresholds = std::max(mostThresholds, thresholds.size());
     keys_.push_back({source.first, source.second, std::move(thresholds)});
   }
@@ -59,8 +61,10 @@ TreeKeys::TreeKeys(const Forest& forest, DType features, Method method) : featur
     for (const int64_t threshold : key.thresholds) differences |= static_cast<uint64_t>(threshold) - lowest_;
   }
   sharedBits_ = std::countr_zero(differences);
-  const uint64_t highestBound = (static_cast<uint64_t>(highest_) - lowest_) >> sharedBits_;
+  const uint64_t highestBound = (static_cast<uint64_t>(highest) - lowest_) >> sharedBits_;
   dtype_ = narrowestUnsigned(method == Method::Ranks ? mostThresholds : highestBound + 1);
+  // Without a shift, the distance from the lowest threshold could overflow.
+  if (method == Method::Bits && sharedBits_ == 0) dtype_ = unsignedIntegerOfSize(sizeOf(features));
 }
 
 std::string TreeKeys::description() const {
@@ -73,13 +77,17 @@ int64_t TreeKeys::ordered(double threshold) const {
   return threshold < 0 ? -size : size;
 }
 
-Val TreeKeys::ordered(Val feature, bool missingIsLow) const {
-  const Val bits = asSigned(feature);
-  const int64_t highest = Scalar::highest(bits.dtype()).integer();
-  const Val size = bits & highest;
+Val TreeKeys::ordered(Val bits) const {
   // Below positive thresholds, the order among negative numbers does not matter.
-  const Val number = lowest_ > 0 ? bits : select(bits < 0, like(bits, 0) - size, size);
-  return select(size <= Scalar::highest(features_).bits(), number, missingIsLow ? ~highest : highest);
+  if (lowest_ > 0) return bits;
+  const Val sign = bits >> (8 * sizeOf(features_) - 1);
+  return ((bits & Scalar::highest(bits.dtype()).integer()) ^ sign) - sign;
+}
+
+Val TreeKeys::unlessMissing(Val bits, Val value, bool missingIsLow) const {
+  const Val isNumber = (bits & Scalar::highest(bits.dtype()).integer()) <= Scalar::highest(features_).bits();
+  return select(isNumber, value,
+                constant(*bits.builder, missingIsLow ? Scalar::lowest(value.dtype()) : Scalar::highest(value.dtype())));
 }
 
 int TreeKeys::probesFor(const Key& key) const {
@@ -88,20 +96,25 @@ int TreeKeys::probesFor(const Key& key) const {
 
 uint64_t TreeKeys::boundOf(const Tree::Split& split) const {
   const int64_t threshold = ordered(split.threshold);
+  if (keepsAllBits()) return static_cast<uint64_t>(threshold) + (uint64_t{1} << (8 * sizeOf(features_) - 1));
   if (method_ == Method::Bits) return (static_cast<uint64_t>(threshold) - lowest_) >> sharedBits_;
   const Dims& thresholds = keys_[keyOf(split)].thresholds;
   return std::ranges::lower_bound(thresholds, threshold) - thresholds.begin();
 }
 
-Val TreeKeys::narrowed(Val x) const {
-  const Val distance = asUnsigned(min(max(x, lowest_), highest_ + 1) - lowest_);
-  return (distance + ((int64_t{1} << sharedBits_) - 1)) >> sharedBits_;
+Val TreeKeys::keyOfBits(Val x) const {
+  if (keepsAllBits()) return asUnsigned(x ^ Scalar::lowest(x.dtype()).integer());
+  // Each threshold becomes the last number of its step.
+  const int64_t rounding = ~lowest_ & ((int64_t{1} << sharedBits_) - 1);
+  // Left in sight, the subtraction would move behind the clamp, which would then be no saturating instruction.
+  const Val steps = x.builder->opaque(((x + rounding) >> sharedBits_) - (lowest_ >> sharedBits_));
+  return convert(integerClamp(steps, 0, Scalar::highest(dtype_).integer()), dtype_);
 }
 
 double TreeKeys::cycles(const Core& core) const {
   double total = 0;
   for (const Run& run : runs_) {
-    const Work bits{.simple = 12, .loads = 2, .stores = 1, .branches = 1};
+    const Work bits{.simple = keepsAllBits() ? 6.0 : 8.0, .loads = 2, .stores = 1, .branches = 0.25};
     const Work ranks{.simple = 12.0 + 3 * run.probes, .loads = 3.0 + run.probes, .stores = 1, .branches = 1};
     total += cyclesOf(method_ == Method::Bits ? bits : ranks, core) * run.count;
   }
@@ -132,21 +145,31 @@ void TreeKeys::addTables(Kernel& kernel) {
       Tensor::ofIntegers({signedIntegerOfSize(sizeOf(features_)), {std::ssize(thresholds)}}, thresholds));
 }
 
-void TreeKeys::emit(CodeBuilder& code, const KernelArguments& arguments, Val row, Val keys) const {
+void TreeKeys::emit(CodeBuilder& code, const KernelArguments& arguments, Val row, Val keys, Goal goal) const {
   const Val features = reinterpret(arguments.inputs[0].at({row}), signedIntegerOfSize(sizeOf(features_)));
-  Vals thresholds;
-  if (method_ == Method::Ranks) thresholds = {arguments.inputs[thresholdInput_].base};
+  const auto bitsOf = [&](Val key) { return load(features + loadIndex(arguments.inputs[featureInput_].base + key)); };
+  if (method_ == Method::Bits) {
+    for (const Run& run : runs_) {
+      forEachBlock(code, run.count, goal == Goal::Size ? 1 : 4, [&](Val start, int64_t count) {
+        const Val first = start + run.first;
+        Vals bits;
+        for (int64_t i = 0; i < count; ++i) bits.push_back(bitsOf(first + i));
+        for (int64_t i = 0; i < count; ++i)
+          store(keys + first + i, unlessMissing(bits[i], keyOfBits(ordered(bits[i])), run.missingIsLow));
+      });
+    }
+    return;
+  }
+
+  Vals thresholds{arguments.inputs[thresholdInput_].base};
   for (const Run& run : runs_) {
-    thresholds = repeat(code, run.count, thresholds, [&](Val i, const Vals& carried) -> Vals {
-      const auto ofKey = [&](size_t table) { return loadIndex(arguments.inputs[table].base + run.first + i); };
-      const Val x = ordered(load(features + ofKey(featureInput_)), run.missingIsLow);
-      if (method_ == Method::Bits) {
-        store(keys + run.first + i, convert(narrowed(x), dtype_));
-        return {};
-      }
-      const Val count = ofKey(countInput_);
-      store(keys + run.first + i, convert(rankAmong(carried[0], count, run.probes, x), dtype_));
-      return {carried[0] + count};
+    thresholds = repeat(code, run.count, thresholds, [&](Val i, const Vals& own) -> Vals {
+      const Val key = i + run.first;
+      const Val count = loadIndex(arguments.inputs[countInput_].base + key);
+      const Val bits = bitsOf(key);
+      const Val x = unlessMissing(bits, ordered(bits), run.missingIsLow);
+      store(keys + key, convert(rankAmong(own[0], count, run.probes, x), dtype_));
+      return {own[0] + count};
     });
   }
 }

@@ -41,7 +41,7 @@ class TreeKeys {
 
   void addTables(Kernel& kernel);
   /// Writes the keys of a row of the kernel's first input.
-  void emit(CodeBuilder& code, const KernelArguments& arguments, Val row, Val keys) const;
+  void emit(CodeBuilder& code, const KernelArguments& arguments, Val row, Val keys, Goal goal) const;
 
  private:
   struct Key {
@@ -60,9 +60,12 @@ class TreeKeys {
   };
 
   int64_t ordered(double threshold) const;
-  Val ordered(Val feature, bool missingIsLow) const;
+  Val ordered(Val bits) const;
+  /// For NaN, an end of the value's range.
+  Val unlessMissing(Val bits, Val value, bool missingIsLow) const;
   int probesFor(const Key& key) const;
-  Val narrowed(Val x) const;
+  bool keepsAllBits() const { return method_ == Method::Bits && sizeOf(dtype_) == sizeOf(features_); }
+  Val keyOfBits(Val x) const;
 
   DType features_;
   Method method_;
@@ -71,7 +74,6 @@ class TreeKeys {
   std::vector<Run> runs_;
   std::map<std::pair<int32_t, bool>, int64_t> positions_;
   int64_t lowest_ = INT64_MAX;
-  int64_t highest_ = INT64_MIN;
   /// The low bits in which all thresholds agree.
   int sharedBits_ = 0;
   size_t featureInput_ = 0;

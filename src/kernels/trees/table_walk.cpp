@@ -17,6 +17,7 @@ class TableWalkKernel final : public TreesBase {
   TableWalkKernel(const Node& node, const KernelOptions& options)
       : TreesBase(node, options, costsOn(options.target, node.results[0].dtype)),
         dtype_(node.results[0].dtype),
+        goal_(options.goal),
         isWide_(!options.target.core().inOrder && options.goal != Goal::Size) {
     const TreeTables tables = tabulateTrees(forest(), keys(), dtype_, isWide_);
     depth_ = tables.depth;
@@ -38,7 +39,7 @@ class TableWalkKernel final : public TreesBase {
       const Val firstRow = arguments.firstRow + start;
       const auto resultsOf = [&](Val row) { return arguments.outputs[0].at({firstRow + row}); };
       repeat(code, rows, [&](Val row) {
-        keys().emit(code, arguments, firstRow + row, keysOf(row));
+        keys().emit(code, arguments, firstRow + row, keysOf(row), goal_);
         forEachTargets(code, [&](Val target, int lanes) {
           store(resultsOf(row) + target, constant(code, identityOf(forest().combiner, dtype_), lanes));
         });
@@ -122,6 +123,7 @@ class TableWalkKernel final : public TreesBase {
   }
 
   DType dtype_;
+  Goal goal_;
   bool isWide_;
   int64_t depth_ = 0;
   int64_t leafWidth_ = 1;
