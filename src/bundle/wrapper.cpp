@@ -7,6 +7,7 @@
 
 #include "bundle/c_text.h"
 #include "bundle/symbol_table.h"
+#include "import/decompose/noise.h"
 #include "schedule/calls.h"
 
 namespace ingot {
@@ -97,6 +98,12 @@ constexpr std::string_view restartingCall = R"(  const int status = {0};
   /* An inference that was abandoned may have updated only some of the state. */
   if (status != 0) {1}_restart();
   return status;
+)";
+
+constexpr std::string_view seedDefinition = R"(
+void {entry}_seed(uint64_t seed) {{
+{start}  for (int i = 0; i < 8; ++i) {region}[{offset} + i] = ((const uint8_t *)&seed)[i];
+}}
 )";
 
 /// C has no empty array.
@@ -205,6 +212,12 @@ std::string callOfExport(const Bundle& bundle, const Export& exported) {
   return fmt::format("{}({})", exported.symbol, fmt::join(arguments, ", "));
 }
 
+/// Null for a program that draws no random numbers.
+const Placeholder* seedOf(const Program& program) {
+  const auto state = std::ranges::find(program.states, seedName, &Placeholder::name);
+  return state == program.states.end() || state->type != seedType() ? nullptr : &*state;
+}
+
 std::string declareRuns(const Bundle& bundle, const BundleEntry& entry) {
   const Program& program = entry.program;
   std::string text = fmt::format("\n/* Runs one inference{}. Gives 0 on success. */\n",
@@ -212,6 +225,9 @@ std::string declareRuns(const Bundle& bundle, const BundleEntry& entry) {
   for (const Export& exported : exportsOf({entry.name, program})) {
     if (exported.job != Export::Job::Reset) text += prototypeOfRun(bundle, entry, exported) + ";\n";
   }
+  if (seedOf(program))
+    text += fmt::format("/* Decides the random numbers of the runs that follow. */\nvoid {}_seed(uint64_t seed);\n",
+                        entry.name);
   if (program.states.empty()) return text;
   return text + fmt::format(
                     "/* Makes the next run begin with the initial state, as the first does. */\n"
@@ -227,6 +243,11 @@ std::string defineRuns(const Bundle& bundle, const BundleEntry& entry, const std
     text = fmt::format("\nstatic char {0}_started;\n\nvoid {0}_restart(void) {{ {0}_started = 0; }}\n", entry.name);
     start += fmt::format("  if (!{0}_started) {1};\n  {0}_started = 1;\n", entry.name,
                          callOfExport(bundle, *std::ranges::find(exports, Export::Job::Reset, &Export::job)));
+  }
+  if (const Placeholder* seed = seedOf(entry.program)) {
+    text += fmt::format(fmt::runtime(seedDefinition), arg("entry", entry.name), arg("start", start),
+                        arg("offset", seed->offset),
+                        arg("region", wrappedRegionOf(bundle, bundle.regions()[seed->region]).address()));
   }
   const bool mayLoseState = !entry.program.states.empty() && !hooksOf(entry.program).empty();
   for (const Export& exported : exports) {
@@ -286,6 +307,7 @@ std::vector<std::string> wrapperSymbolsOf(const Bundle& bundle) {
   }
   for (const BundleEntry& entry : bundle.entries) {
     for (const char* suffix : {"_run", "_run_parallel", "_restart", "_started"}) names.push_back(entry.name + suffix);
+    if (seedOf(entry.program)) names.push_back(entry.name + "_seed");
   }
   return names;
 }

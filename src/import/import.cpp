@@ -112,7 +112,7 @@ std::optional<Tensor> takeSeed(const SharedBytes& contents, ImportOptions& optio
   if (!options.inputValues.contains(name)) return std::nullopt;
   const ModelOutline outline = outlineModel(contents, options.signature, options.cut);
   if (std::ranges::count(outline.inputs, name, &DeclaredTensor::name) > 0) return std::nullopt;
-  return givenValue(name, {DType::U64, {1}}, options.inputValues.extract(name).mapped());
+  return givenValue(name, seedType(), options.inputValues.extract(name).mapped());
 }
 
 ImportedModel importPart(const SharedBytes& contents, const std::filesystem::path& folder, ImportOptions options) {

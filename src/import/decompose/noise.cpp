@@ -25,7 +25,7 @@ Expr scrambled32(Expr x) {
 }
 
 Value advanceSeed(GraphBuilder& graph) {
-  const TensorType type{DType::U64, {1}};
+  const TensorType type = seedType();
   if (!graph.stateNamed(seedName))
     graph.addState(std::string(seedName), Tensor::filled(type.shape, Scalar::ofInteger(type.dtype, 0)));
   const State& seed = *graph.stateNamed(seedName);

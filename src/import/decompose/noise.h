@@ -11,8 +11,9 @@
 
 namespace ingot {
 
-/// The state's name. It is uint64[1], and begins as 0.
+// The state, which begins as 0.
 constexpr std::string_view seedName = "random_seed";
+inline TensorType seedType() { return {DType::U64, {1}}; }
 
 /// One use of the generator. All results are float32.
 class Noise {
