@@ -24,7 +24,7 @@ struct TensorInfo {
   std::optional<double> scale;
   int64_t zeroPoint = 0;
   std::string signatureName;  ///< Its other name in a TFLite model's signature, if it has one.
-  /// Of integers, the strings whose indices they are. Of floats, the classes along the last axis.
+  /// Of int64, the strings whose indices they are. Of scores, the classes along the last axis.
   std::vector<std::string> labels;
   /// The axes that may be shorter than `shape` says.
   std::vector<VaryingAxis> varying;

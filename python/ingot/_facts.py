@@ -28,7 +28,7 @@ class TensorInfo:
     signature_name: str = ""
     """Its other name in a TFLite model's signature, if it has one."""
     labels: tuple[str, ...] = ()
-    """Of integers, the strings whose indices they are. Of floats, the classes along the last axis."""
+    """Of int64, the strings whose indices they are. Of scores, the classes along the last axis."""
     varying: tuple[VaryingAxis, ...] = ()
 
 

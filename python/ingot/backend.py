@@ -59,6 +59,9 @@ class BackendRep(base.BackendRep):
             self._deciders[shapes] = self._find_deciders(arrays)
         model = self._cached_code(_feeds(arrays, self._deciders[shapes]))
         results = model.run({tensor.name: arrays[tensor.name] for tensor in model.inputs})
+        for tensor in model.outputs:
+            if tensor.labels and tensor.dtype == "int64":
+                results[tensor.name] = np.array(tensor.labels, object)[results[tensor.name]]
         return self._outputs(*(results[value.name] for value in self._model.graph.output))
 
     def _arrays(self, inputs: Any) -> dict[str, NDArray[Any]]:

@@ -21,7 +21,7 @@ std::string describeLabels(const Bundle& bundle) {
     if (labels == symbol.entry.labels.end()) continue;
     text +=
         fmt::format("\n/* The labels of \"{}\", {}. */\n#define {} {}\n#define {} {{", forComment(symbol.tensor.name),
-                    isFloat(symbol.tensor.type.dtype) ? "along its last axis" : "whose elements are their indices",
+                    symbol.tensor.type.dtype == DType::I64 ? "whose elements are their indices" : "along its last axis",
                     firstFree(symbol.macros.stem + "_LABEL_COUNT", isFree), labels->second.size(),
                     firstFree(symbol.macros.stem + "_LABELS", isFree));
     for (const std::string& label : labels->second) text += fmt::format(" \\\n  {},", stringLiteral(label));

@@ -6,7 +6,7 @@
 
 namespace ingot {
 
-/// By the name of an input or output. Of integers, the strings whose indices they are; of floats, the classes along the
+/// By the name of an input or output. Of int64, the strings whose indices they are; of scores, the classes along the
 /// last axis. Nothing that is computed depends on them, so they travel beside the graph.
 using PortLabels = std::map<std::string, std::vector<std::string>>;
 

@@ -6,6 +6,8 @@ from c_programs import build_and_run
 from onnx import TensorProto, helper, numpy_helper
 from onnx_models import Graph, assert_same, check, run_onnxruntime
 
+import ingot as module
+
 ML = "ai.onnx.ml."
 NAMES = ["plain", 'a "b" \\ */ ??/\n#error', "barbèra\x011", ""]
 
@@ -197,3 +199,11 @@ def test_attributes_that_do_not_fit(ingot, kind, attributes, words):
     g = Graph()
     g.case(ML + kind, g.floats(1, 3), **attributes)
     assert words in ingot.refusal(g.model())
+
+
+def test_labels_survive_a_chain_and_a_finished_bundle(ingot):
+    front = Graph()
+    front.case("Neg", front.floats(3, 4))
+    folder, manifest = ingot.compile(front.model(), flags=["--then", ingot.file(named_classifier().model())])
+    assert manifest["labels"] == {"label": NAMES, "scores": NAMES}
+    assert [list(output.labels) for output in module.load_bundle(folder).outputs] == [NAMES, NAMES]

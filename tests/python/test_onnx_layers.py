@@ -220,3 +220,23 @@ def test_fourier_transforms_match_numpy(ingot):
     case(g.normal(2, 25, 2), np.fft.irfft, inverse=1, onesided=1)
     case(g.normal(2, 4, 2), np.fft.irfft, 7, inverse=1, onesided=1)
     check(ingot, g, oracle=lambda model, feeds: expected)
+
+
+def test_unpooling_to_the_odd_shape_that_was_pooled(ingot):
+    g = Graph()
+    tiles = {"kernel_shape": [2, 2], "strides": [2, 2]}
+    values, indices = g.op("MaxPool", g.floats(1, 2, 5, 7), results=2, **tiles)
+    g.case("MaxUnpool", values, indices, [1, 2, 5, 7], **tiles)
+    check(ingot, g)
+    g.case("MaxUnpool", values, indices, [1, 2, 5, 6], **tiles)
+    assert "runtimes disagree" in ingot.refusal(g.model())
+
+
+@pytest.mark.parametrize("producer, last", [("", 1 + 3 / 1.4), ("pytorch", 4)])
+def test_corners_align_to_a_fractional_length_unless_pytorch_wrote_the_model(ingot, producer, last):
+    g = Graph()
+    x = g.input(np.float32([1, 2, 3, 4]))
+    g.case("Resize", x, None, [0.6], mode="linear", coordinate_transformation_mode="align_corners")
+    model = g.model()
+    model.producer_name = producer
+    np.testing.assert_allclose(ingot.run(model, g.feeds)[0], [1, last], rtol=1e-6)

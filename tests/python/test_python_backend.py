@@ -59,6 +59,13 @@ def test_an_initializer_is_a_default():
     assert prepared.run({"x": X[0], "b": X[2]}).y.tolist() == [6, 4]
 
 
+def test_labels_come_back_as_strings():
+    node = onnx.helper.make_node(
+        "LabelEncoder", ["x"], ["y"], domain="ai.onnx.ml", keys_int64s=[7], values_strings=["a"]
+    )
+    assert ingot.backend.run_node(node, [np.int64([0, 7])])[0].tolist() == ["_Unused", "a"]
+
+
 def test_refusals():
     strings = model_from_text("(string[1] x) => (string[1] y) { y = Identity(x) }")
     assert ingot.backend.is_compatible(RELU)
@@ -67,8 +74,8 @@ def test_refusals():
         ingot.backend.prepare(RELU, "CUDA:0")
     with pytest.raises(ingot.UnsupportedError, match="'x'"):
         ingot.backend.run_model(strings, [np.array(["a"])])
-    with pytest.raises(ingot.UnsupportedError, match="Bernoulli"):
-        ingot.backend.run_node(onnx.helper.make_node("Bernoulli", ["x"], ["y"]), [X])
+    with pytest.raises(ingot.UnsupportedError, match="ImageDecoder"):
+        ingot.backend.run_node(onnx.helper.make_node("ImageDecoder", ["x"], ["y"]), [X])
     for x, message in [(X.T, r"shape \(None, 2\), not \(2, 3\)"), (X.astype(np.int32), "must be float32")]:
         with pytest.raises(ingot.InvalidError, match=message):
             ingot.backend.run_model(RELU, [x])

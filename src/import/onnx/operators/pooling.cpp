@@ -208,7 +208,8 @@ constexpr Operator poolingTable[] = {
     {"LpPool", lpPool, "auto_pad ceil_mode>=18 dilations>=18 kernel_shape p pads strides"},
     {"MaxPool", maxPool, "auto_pad ceil_mode>=10 dilations>=10 kernel_shape pads storage_order>=8 strides"},
     {"MaxUnpool", maxUnpool, "kernel_shape pads strides",
-     "`output_shape` must be the shape that the attributes imply."},
+     "`output_shape` must be the shape that the attributes imply, or that of the tensor whose `MaxPool` gave the "
+     "indices."},
 };
 
 }  // namespace

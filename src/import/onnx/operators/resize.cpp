@@ -284,8 +284,7 @@ Results resize(const Call& call) {
 constexpr Operator resizeTable[] = {
     {"Resize", resize,
      "antialias>=18 axes>=18 coordinate_transformation_mode>=11 cubic_coeff_a>=11 exclude_outside>=11 "
-     "extrapolation_value>=11 keep_aspect_ratio_policy>=18 mode nearest_mode>=11",
-     "From opset 19, `align_corners` needs `sizes`, or scales that give whole lengths."},
+     "extrapolation_value>=11 keep_aspect_ratio_policy>=18 mode nearest_mode>=11"},
     {"Upsample", resize, "height_scale<7 mode scales>=7<9 width_scale<7"},
 };
 
