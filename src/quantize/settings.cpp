@@ -97,7 +97,8 @@ bool raiseLayers(const Graph& graph, std::span<const double> blame, double share
     } else {
       setting.precision = setting.precision == Precision::Int8 ? Precision::Int16 : Precision::Float;
     }
-    if ((gone += blame[i]) >= share) break;
+    gone += blame[i];
+    if (gone >= share) break;
   }
   return !order.empty();
 }

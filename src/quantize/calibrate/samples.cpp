@@ -91,7 +91,7 @@ void Samples::forEach(Part part, const std::function<void(const Step&)>& visit, 
   const bool wantsHeldOut = part == Part::HeldOut && heldOutCount() > 0;
   most = std::min(most, countOf(part));
   const int64_t spacing = hasState_ ? 1 : countOf(part) / most;
-  std::rewind(file_.get());
+  requireStored(std::fseek(file_.get(), 0, SEEK_SET) == 0);
   for (int64_t sample = 0, inPart = 0, visited = 0; visited < most; ++sample) {
     Step step = read();
     step.resets = step.resets || sample == 0;

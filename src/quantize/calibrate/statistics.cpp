@@ -35,7 +35,7 @@ void forEachRealValue(const Graph& graph, const std::function<void(Value, Tensor
 bool liesOnLattice(std::span<const float> values, double step) {
   return std::ranges::all_of(values, [&](float value) {
     const double steps = std::abs(value / step);
-    return steps < 256 && std::abs(steps - static_cast<int>(steps + 0.5)) <= steps * 0x1p-10;
+    return steps < 256 && std::abs(steps - std::rint(steps)) <= steps * 0x1p-10;
   });
 }
 

@@ -49,15 +49,15 @@ Value addReduction(const LayerJob& job) {
   return job.finish(writer, cast(DType::F32, sum) * writer.channels(encoding.scales));
 }
 
-/// The table has a scale for each of its columns, and an 8-bit one for each long row.
+/// The table has a scale for each of its columns, and an 8-bit one for each row.
 Value addEmbedding(const LayerJob& job) {
   GraphBuilder& builder = job.builder;
   const op::Gather& gather = *job.node.as<op::Gather>();
   const Tensor& table = *job.node.operands[0].constant();
   const Value indices = job.operands[1].value;
-  constexpr int64_t shortestRow = 16;
+
   const int64_t columns = table.shape().back();
-  const bool hasRows = gather.axis == table.type().rank() - 2 && columns >= shortestRow;
+  const bool hasRows = gather.axis == table.type().rank() - 2 && columns > 1;
   const std::vector<float> values = floatsOf(table);
   if (!hasRows || !std::ranges::all_of(values, [](float value) { return std::abs(value) < leastMask; })) {
     // The samples may not have picked every entry.
