@@ -5,12 +5,12 @@ cmake_policy(VERSION 3.20...3.25)
 #                 [SIGNATURE name] [DIMS symbol=extent...] [CUT_INPUTS tensor...] [CUT_OUTPUTS tensor...]
 #                 [THEN file...] [FEED input=output...] [QUANTIZE int8|int16 CALIBRATION path]
 #                 [BANKS name=bytes[@section]...] [STAGE_WEIGHTS bytes] [PORT_POINTERS] [UPDATABLE]
-#                 [FLAGS flag...] [DEPENDS file...])
+#                 [C_SOURCE] [FLAGS flag...] [DEPENDS file...])
 #
 # Compiles a model into the static library LIBRARY. What links that can include NAME.h, and with WRAPPER
 # NAME_instance.h. The bundle's files are in the folder that the library's property INGOT_BUNDLE_DIR names.
 function(ingot_add_model library)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS;PORT_POINTERS;UPDATABLE"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS;PORT_POINTERS;UPDATABLE;C_SOURCE"
     "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE;QUANTIZE;CALIBRATION;STAGE_WEIGHTS"
     "DIMS;CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;BANKS;FLAGS;DEPENDS")
   _ingot_check_arguments()
@@ -23,6 +23,13 @@ function(ingot_add_model library)
 
   set(files "${stem}.o" "${stem}.h")
   set(flags --name ${arg_NAME})
+  if(arg_C_SOURCE OR arg_TARGET STREQUAL "esp32")
+    if(NOT CMAKE_C_COMPILER_LOADED)
+      message(FATAL_ERROR "ingot_add_model(${library}): the code is a C file, so the project must enable C")
+    endif()
+    set(files "${stem}.c" "${stem}.h")
+    list(APPEND flags --emit c)
+  endif()
   if(DEFINED arg_TARGET)
     list(APPEND flags --target ${arg_TARGET})
   endif()

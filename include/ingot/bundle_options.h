@@ -11,6 +11,9 @@ enum class BundleApi : uint8_t {
   Dynamic,  ///< They are in the object, as NAME_config.
 };
 
+/// A build system that takes the bundle's folder as a library.
+enum class Package : uint8_t { None, Zephyr, EspIdf, Arduino, PlatformIo };
+
 struct WeightsOptions {
   bool binary = true;  ///< NAME.weights.bin
   bool text = true;    ///< NAME.weights.txt, with the static API.
@@ -39,6 +42,8 @@ struct BundleOptions {
   bool glowConventions = false;
   /// Off, there is no NAME_reset: states count among the inputs, and the caller gives them their first values.
   bool resetEntry = true;
+  /// Adds what that system needs. The code is then assembly, unless it is C, and there is a wrapper.
+  Package package = Package::None;
 };
 
 }  // namespace ingot

@@ -8,7 +8,7 @@
 
 namespace ingot {
 
-enum class Emit : uint8_t { Object, Assembly, LlvmIr, Bitcode, StaticLibrary, SharedLibrary };
+enum class Emit : uint8_t { Object, Assembly, LlvmIr, Bitcode, StaticLibrary, SharedLibrary, C, Web };
 
 /// A program to start. No shell is involved, so each argument arrives as it is.
 struct OutsideTool {
@@ -31,6 +31,8 @@ struct ObjectOptions {
   OutsideTool compiler;
   /// Links a shared library: a C compiler's driver, or a linker. By default, the first that is found for the target.
   OutsideTool linker;
+  /// Keeps the bundle's symbols inside the shared library or plug-in that it is linked into.
+  bool hideSymbols = false;
 };
 
 }  // namespace ingot

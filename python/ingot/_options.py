@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from ._samples import Sample
 from ._source import Path, Source
 
-Form = Literal["object", "assembly", "llvm-ir", "bitcode", "static-library", "shared-library"]
+Form = Literal["object", "assembly", "llvm-ir", "bitcode", "static-library", "shared-library", "c", "web"]
 Tool = Path | Sequence[Path]
 """A program, or a list of it and its arguments."""
 
@@ -101,6 +101,8 @@ class LoadOptions(ModelOptions, total=False):
     stage_weights: int | None
     port_pointers: bool | None
     share_ports: bool | None
+    emit: Form | Sequence[Form] | None
+    """Of these, only "c" changes how a model is run: through the C compiler."""
     custom_op_bitcode: Path | Sequence[Path] | None
     progress: Callable[[str], object] | None
     """Hears of each stage as it begins. An exception that it raises ends the compilation."""
@@ -122,7 +124,8 @@ class CompileOptions(LoadOptions, total=False):
     alignment: int | None
     verbose_header: bool | None
     header_text: str | None
-    emit: Form | Sequence[Form] | None
+    package: Literal["zephyr", "esp-idf", "arduino", "platformio"] | None
+    hide_symbols: bool | None
     extra_objects: Path | Sequence[Path] | None
     archive_as_object: bool | None
     llvm_opt: Tool | None

@@ -49,6 +49,15 @@ struct Reader<BundleApi> {
 };
 
 template <>
+struct Reader<Package> {
+  static void read(nb::handle value, Package& result) {
+    using enum Package;
+    readChoice(value, result,
+               {{"zephyr", Zephyr}, {"esp-idf", EspIdf}, {"arduino", Arduino}, {"platformio", PlatformIo}});
+  }
+};
+
+template <>
 struct Reader<Callbacks> {
   static void read(nb::handle value, Callbacks& result) {
     readChoice(value, result, {{"ingot", Callbacks::Ingot}, {"glow", Callbacks::Glow}});
@@ -65,7 +74,9 @@ struct Reader<Emit> {
                 {"llvm-ir", LlvmIr},
                 {"bitcode", Bitcode},
                 {"static-library", StaticLibrary},
-                {"shared-library", SharedLibrary}});
+                {"shared-library", SharedLibrary},
+                {"c", C},
+                {"web", Web}});
   }
 };
 
@@ -284,6 +295,7 @@ void takeLoadOptions(Keywords& take, CompileOptions& options) {
   take("stage_weights", options.memory.stagingBytes);
   take("port_pointers", options.memory.portPointers);
   take("share_ports", options.memory.sharePorts);
+  take("emit", options.object.emit);
   take("custom_op_bitcode", options.object.customBitcode);
   take("progress", options.progress);
 }
@@ -301,7 +313,8 @@ void takeCompileOptions(Keywords& take, CompileOptions& options) {
   take("alignment", options.bundle.alignment);
   take("verbose_header", options.bundle.verboseHeader);
   take("header_text", options.bundle.headerText);
-  take("emit", options.object.emit);
+  take("package", options.bundle.package);
+  take("hide_symbols", options.object.hideSymbols);
   take("extra_objects", options.object.extraObjects);
   take("archive_as_object", options.object.archiveAsObject);
   take("llvm_opt", options.object.optimizer);

@@ -4,7 +4,10 @@
 #include "api/hook_options.h"
 #include "api/limits.h"
 #include "api/quantizing.h"
+#include "bundle/packages.h"
 #include "bundle/weights.h"
+#include "codegen/c/source.h"
+#include "run/c_compiler.h"
 #include "schedule/entries.h"
 #include "support/error.h"
 #include "support/guard.h"
@@ -18,6 +21,15 @@ std::string legalName(const std::string& wanted, Conventions::NameRule legal, st
     model.notes.push_back(fmt::format("'{}' cannot name a C function, so the {} is {}", wanted, what, name));
   }
   return name;
+}
+
+/// LLVM's objects for Xtensa do not link, so C takes their place.
+CompileOptions withUsableCode(CompileOptions options) {
+  if (options.object.emit == ObjectOptions().emit && options.object.compiler.program.empty() &&
+      targetOf(options.target).architecture == Architecture::Xtensa) {
+    options.object.emit = {Emit::C};
+  }
+  return withPackageNeeds(std::move(options));
 }
 
 }  // namespace
@@ -48,9 +60,10 @@ ParsedModel parse(const ModelSource& model, const ModelOptions& options, const C
 Build::Build(CompileOptions options)
     : optimizing(optimizeOptionsOf(options)),
       scheduling(scheduleOptionsOf(options)),
-      options_(std::move(options)),
+      options_(withUsableCode(std::move(options))),
       conventions_(conventionsOf(options_)),
       target_(targetOf(options_.target)) {
+  if (emits(options_.object, Emit::C)) target_ = targetOfC(target_);
   checkBundleOptions(options_, conventions_);
   checkHookOptions(options_, conventions_);
   scheduling.isObserved = observedLayers(conventions_.instruments);
@@ -60,7 +73,11 @@ Build Build::toRun(CompileOptions options, const RunOptions& running) {
   options.debug = {.debugInfo = options.debug.debugInfo};
   options.bundle.resetEntry = true;
   ObjectOptions& object = options.object;
-  object = {.customBitcode = object.customBitcode, .optimizer = object.optimizer, .compiler = object.compiler};
+  options.bundle.package = Package::None;
+  object = {.emit = {emits(object, Emit::C) ? Emit::C : Emit::Object},
+            .customBitcode = object.customBitcode,
+            .optimizer = object.optimizer,
+            .compiler = object.compiler};
   Build build(std::move(options));
   checkRunnable(build.target_, running.profile);
   build.running_ = running;
@@ -137,7 +154,12 @@ std::unique_ptr<Runner> Build::makeRunner() {
     addTimers(program, bundle_.debugging.plan);
     code_.reset();
   }
-  return ingot::makeRunner(code(), program, target_, running_);
+  ObjectCode runnable = code();
+  if (emits(options_.object, Emit::C) && runnable.customFunctions.empty()) {
+    const std::string header = headerOf(bundle_, runnable);
+    runnable = compiledFromC(std::move(runnable), {bundle_.name + ".h", header}, target_);
+  }
+  return ingot::makeRunner(std::move(runnable), program, target_, running_);
 }
 
 }  // namespace ingot

@@ -14,7 +14,6 @@
 #include "schedule/staging.h"
 #include "support/error.h"
 #include "target/presets.h"
-#include "target/variants.h"
 
 namespace ingot {
 namespace {
@@ -37,15 +36,6 @@ Goal goalOf(Optimize optimize) {
     case Optimize::Size: return Goal::Size;
     default: return Goal::Speed;
   }
-}
-
-/// Programs for an operating system are linked position independent by default.
-TargetSpec specOfTriple(const std::string& triple) {
-  TargetSpec spec{.name = triple, .triple = triple};
-  for (const char* system : {"linux", "bsd", "apple", "darwin", "windows", "mingw"}) {
-    spec.positionIndependent |= triple.find(system) != std::string::npos;
-  }
-  return spec;
 }
 
 TensorInfo infoOf(const Port& port, std::span<const DeclaredTensor> declared = {}) {
@@ -79,12 +69,14 @@ ImportedModel importWith(const ModelSource& model, const ModelOptions& options) 
 
 Target targetOf(const TargetOptions& options) {
   if (!options.preset.empty() && !options.triple.empty()) usageError("give a preset or a triple, not both");
-  TargetSpec spec = options.triple.empty() ? presetNamed(options.preset.empty() ? "host" : options.preset)
-                                           : specOfTriple(options.triple);
-  if (!variantsOf(spec).empty() && !(options.cpu + options.features).empty()) {
+  TargetSpec spec =
+      options.triple.empty()
+          ? presetNamed(options.preset.empty() ? "host" : options.preset)
+          : specOfTriple(options.triple, !(options.cpu + options.features + options.architecture).empty());
+  if (spec.choosesAtRunTime && !(options.cpu + options.features).empty()) {
     usageError("{} chooses its instructions at run time, so it takes neither --cpu nor --features", spec.name);
   }
-  if (!variantsOf(spec).empty() && !options.architecture.empty()) usageError("{} takes no --arch", spec.name);
+  if (spec.choosesAtRunTime && !options.architecture.empty()) usageError("{} takes no --arch", spec.name);
   if (!options.cpu.empty()) spec.cpu = options.cpu;
   if (!options.features.empty()) spec.features += (spec.features.empty() ? "" : ",") + options.features;
   spec.floatAbi = floatAbiOf(options.floatAbi, spec.floatAbi);

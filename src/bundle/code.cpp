@@ -1,4 +1,6 @@
 // What a bundle asks of the code generator.
+#include <fmt/core.h>
+
 #include "bundle/bundle.h"
 #include "bundle/symbol_table.h"
 #include "bundle/weights.h"
@@ -15,7 +17,9 @@ DataSymbol embeddedWeights(const Bundle& bundle) {
   return {.name = bundle.weightsSymbol(),
           .value = {SharedBytes(std::move(image))},
           .alignment = bundle.regions().alignment,
-          .section = bundle.options.bundle.weights.section};
+          .section = bundle.options.bundle.weights.section,
+          .declaration =
+              fmt::format("GLOW_MEM_ALIGN({}) const uint8_t {}[]", bundle.regions().alignment, bundle.weightsSymbol())};
 }
 
 WeightsCheck weightsCheckOf(const Bundle& bundle) {
@@ -29,9 +33,14 @@ CodegenOptions codegenOptionsOf(const Bundle& bundle) {
                          .stamped = bundle.options.bundle.wrapper,
                          .codeSection = bundle.options.bundle.codeSection,
                          .object = bundle.options.object,
-                         .debug = bundle.debugging.plan};
+                         .debug = bundle.debugging.plan,
+                         .header = bundle.name + ".h",
+                         .marksConstants = bundle.conventions.marksConstants};
   if (bundle.options.bundle.weights.embed) options.data.push_back(embeddedWeights(bundle));
-  if (bundle.isDynamic()) options.data.push_back({bundle.configSymbol(), configOf(bundle)});
+  if (bundle.isDynamic())
+    options.data.push_back({.name = bundle.configSymbol(),
+                            .value = configOf(bundle),
+                            .declaration = "BundleConfig " + bundle.configSymbol()});
   if (bundle.conventions.checksWeights) options.weightsCheck = weightsCheckOf(bundle);
   return options;
 }
@@ -43,7 +52,7 @@ uint32_t layoutIdOf(const Bundle& bundle) {
   for (const BundleEntry& entry : bundle.entries)
     entries.push_back({"entry" + std::to_string(entries.size()), entry.program});
   WeightsHash hash;
-  hash.add(asBytes(generateText(entries, bundle.target, {}, Emit::LlvmIr)));
+  hash.add(asBytes(generateText(entries, bundle.target, {.object = {.emit = {Emit::LlvmIr}}}, Emit::LlvmIr)));
   // Code that reads no weights says nothing of their size.
   hash.add(asBytes(std::to_string(bundle.regions().flash())));
   return hash.value();
@@ -51,7 +60,7 @@ uint32_t layoutIdOf(const Bundle& bundle) {
 
 ObjectCode generateCode(const Bundle& bundle) {
   ObjectCode code = generateObject(bundle.entryPoints(), bundle.target, codegenOptionsOf(bundle));
-  if (bundle.options.bundle.weights.embed) code.codeBytes -= bundle.bytesOf(Region::Constants);
+  if (bundle.options.bundle.weights.embed && code.codeBytes > 0) code.codeBytes -= bundle.bytesOf(Region::Constants);
   code.stackGaps.insert(code.stackGaps.end(), bundle.debugging.callees.begin(), bundle.debugging.callees.end());
   return code;
 }

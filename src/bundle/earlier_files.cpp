@@ -35,16 +35,19 @@ class EarlierBundle {
 
   /// Those that it may have.
   std::vector<std::string> codeFiles() const {
-    return facts_ ? facts_->codeFiles : std::vector{name_ + ".o", name_ + ".s", name_ + ".ll", name_ + ".bc"};
+    return facts_ ? facts_->codeFiles
+                  : std::vector{name_ + ".o", name_ + ".c", name_ + ".s", name_ + ".ll", name_ + ".bc"};
   }
 
   bool hasCode(const std::string& file, std::string_view contents) const {
     if (!facts_) {
+      if (file.ends_with(".c")) return contents.starts_with("/* The code of the bundle " + name_ + " for ");
       const bool isBinary = contents.find('\0') != std::string_view::npos;
       return hasHeader() && mentions(contents, isBinary ? firstEntry() : name_ + "_layer");
     }
     if (std::ranges::count(facts_->codeFiles, file) == 0) return false;
-    if (file.ends_with(".o") && !contents.starts_with("!<arch>")) return WeightsHash::of(contents) == facts_->objectId;
+    if (file.ends_with(".c") || (file.ends_with(".o") && !contents.starts_with("!<arch>")))
+      return WeightsHash::of(contents) == facts_->objectId;
     return mentions(contents, name_ + "_check_weights");
   }
 
@@ -126,6 +129,7 @@ void retireEarlierBundle(OutputFiles& files, const std::filesystem::path& folder
   files.retire(name + "_instance.h",
                startsWith("/* One instance of the bundle " + name + " in static memory, written"));
   files.retire(name + "_observer.c", startsWith("/* The callbacks of the bundle " + name + ", written by Ingot."));
+  files.retire(name + ".js", startsWith("// The bundle " + name + " for the web, written by Ingot."));
   files.retire(name + ".html", [](std::string_view text) {
     return mentions(text.substr(0, 256), R"(<meta name="generator" content="Ingot">)");
   });

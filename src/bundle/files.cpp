@@ -2,6 +2,7 @@
 #include "bundle/bundle.h"
 #include "bundle/custom_operators.h"
 #include "bundle/earlier_files.h"
+#include "bundle/packages.h"
 #include "bundle/report/report.h"
 #include "bundle/weights.h"
 #include "bundle/wrapper.h"
@@ -15,14 +16,30 @@ constexpr std::pair<std::string_view, std::string_view> shippedFiles[] = {
 #include "shipped_files_generated.h"
 };
 
-void addShipped(OutputFiles& files, std::string_view wanted) {
+std::string_view shippedText(std::string_view wanted) {
   for (const auto& [name, text] : shippedFiles) {
-    if (name != wanted) continue;
-    // Each release knows the others' by the first line.
-    files.retire(std::string(name), startsWith(std::string(text.substr(0, text.find('\n')))));
-    return files.add(std::string(name), text);
+    if (name == wanted) return text;
   }
   internalError("no such file is shipped");
+}
+
+void addShipped(OutputFiles& files, const std::string& name) {
+  const std::string_view text = shippedText(name);
+  // Each release knows the others' by the first line.
+  files.retire(name, startsWith(std::string(text.substr(0, text.find('\n')))));
+  files.add(name, text);
+}
+
+std::string webModuleOf(const Bundle& bundle, const ObjectCode& code) {
+  const WeightsOptions& weights = bundle.options.bundle.weights;
+  const bool callsOut = !code.hooks.empty() || !code.customFunctions.empty() || !bundle.debugging.callees.empty();
+  if (callsOut || bundle.options.threads > 0 || bundle.regions().spaces.size() != defaultAddressSpaces().size() ||
+      !bundle.conventions.hasManifest || !bundle.options.bundle.resetEntry) {
+    usageError("--emit web needs the plain entry, without --threads, banks, pointers or functions of yours");
+  }
+  if (!weights.binary && !weights.embed) usageError("--emit web needs the weights embedded or as a binary file");
+  return fmt::format("// The bundle {} for the web, written by Ingot. Do not edit.\n\nexport const manifest = {}{}",
+                     bundle.name, manifestOf(bundle, code), shippedText("ingot_web.js"));
 }
 
 void addWeights(OutputFiles& files, const Bundle& bundle) {
@@ -62,6 +79,8 @@ void writeBundle(const Bundle& bundle, const ObjectCode& code, const std::filesy
   if (bundle.options.threads > 0) addShipped(files, "ingot_pool.h");
   if (needsCustomHeader(bundle, code)) addShipped(files, "ingot_custom.h");
   addDebugFiles(files, bundle);
+  if (emits(bundle.options.object, Emit::Web)) files.add(bundle.name + ".js", webModuleOf(bundle, code));
+  addPackage(files, bundle);
   // Last, so that where there is an object there is a whole bundle.
   for (const CodeFile& file : code.files) files.add(file.name, file.contents.span());
   files.commit();

@@ -39,7 +39,14 @@ constexpr std::string_view staticDefinitions = R"(
 #define INGOT_HAS_BUNDLE_CONFIG
 #endif
 #ifndef GLOW_MEM_ALIGN
+#if defined(__IAR_SYSTEMS_ICC__)
+#define INGOT_PRAGMA(words) _Pragma(#words)
+#define GLOW_MEM_ALIGN(size) INGOT_PRAGMA(data_alignment = size)
+#elif defined(_MSC_VER)
+#define GLOW_MEM_ALIGN(size) __declspec(align(size))
+#else
 #define GLOW_MEM_ALIGN(size) __attribute__((aligned(size)))
+#endif
 #endif
 #ifndef GLOW_GET_ADDR
 #define GLOW_GET_ADDR(mutableBaseAddr, placeholderOff) ((uint8_t *)(mutableBaseAddr) + (placeholderOff))

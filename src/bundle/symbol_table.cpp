@@ -75,7 +75,8 @@ Datum configOf(const Bundle& bundle) {
   }
   Datum::Fields config;
   for (const AddressSpace& space : bundle.regions().spaces) config.push_back(wide(space.bytes));
-  config.insert(config.end(), {wide(bundle.regions().alignment), wide(std::ssize(table)), Datum::pointerTo({table})});
+  config.insert(config.end(), {wide(bundle.regions().alignment), wide(std::ssize(table)),
+                               Datum::pointerTo({table, "SymbolTableEntry"})});
   return {config};
 }
 

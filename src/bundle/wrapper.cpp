@@ -26,10 +26,10 @@ constexpr std::string_view wrapperHeader =
 #ifdef __cplusplus
 extern "C" {{
 #endif
-
+{hidden}
 {unions}/* Does nothing. Only the object that was compiled with this wrapper has it, so no other links. */
 void {stamp}(void);
-{update}{entries}
+{update}{entries}{shown}
 #ifdef __cplusplus
 }}
 #endif
@@ -105,6 +105,11 @@ void {entry}_seed(uint64_t seed) {{
 {start}  for (int i = 0; i < 8; ++i) {region}[{offset} + i] = ((const uint8_t *)&seed)[i];
 }}
 )";
+
+std::string visibilityPragma(const Bundle& bundle, std::string_view change) {
+  if (!bundle.options.object.hideSymbols) return "";
+  return fmt::format("\n#if defined(__GNUC__) && !defined(_WIN32)\n#pragma GCC visibility {}\n#endif\n", change);
+}
 
 /// C has no empty array.
 int64_t arraySize(int64_t count) { return std::max<int64_t>(count, 1); }
@@ -320,8 +325,9 @@ std::string wrapperHeaderOf(const Bundle& bundle, const ObjectCode& code) {
   for (size_t i = 0; i < tensors.size(); ++i)
     entries += declareTensor(bundle, tensors[i], i) + converterOf(bundle, tensors[i]);
   for (const BundleEntry& entry : bundle.entries) entries += declareRuns(bundle, entry);
-  return fmt::format(fmt::runtime(wrapperHeader), arg("name", bundle.name), arg("prefix", macroPrefix(bundle.name)),
-                     arg("unions", unions), arg("stamp", code.stamp),
+  return fmt::format(fmt::runtime(wrapperHeader), arg("hidden", visibilityPragma(bundle, "push(hidden)")),
+                     arg("shown", visibilityPragma(bundle, "pop")), arg("name", bundle.name),
+                     arg("prefix", macroPrefix(bundle.name)), arg("unions", unions), arg("stamp", code.stamp),
                      arg("update", textOfUpdate(bundle, updateDeclarations)), arg("entries", entries));
 }
 

@@ -9,8 +9,8 @@
 #include "cli/help.h"
 #include "cli/messages.h"
 #include "cli/mistakes.h"
-#include "cli/signals.h"
 #include "support/error.h"
+#include "system/system.h"
 
 namespace ingot::cli {
 namespace {
@@ -79,6 +79,6 @@ int runCommandLine(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   using namespace ingot::cli;
-  handleSignals();
+  ingot::system::handleSignals();
   return runProgram("ingot", [&] { return runCommandLine({argv + std::min(argc, 1), argv + argc}); });
 }

@@ -4,17 +4,12 @@
 #include <cstdio>
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include "cli/terminal.h"
+#include "system/system.h"
 
 namespace ingot::cli {
 namespace {
-
-bool runsInBackground() {
-  const pid_t foreground = tcgetpgrp(STDERR_FILENO);
-  return foreground > 0 && foreground != getpgrp();
-}
 
 /// A line that wrapped could not be erased, so it is cut to fit.
 void replaceLine(std::string_view text) {
@@ -50,7 +45,7 @@ void ProgressLine::keepDrawing() {
   std::unique_lock lock(mutex_);
   size_t frames = 0;
   for (auto pause = 500ms; !ending_.wait_for(lock, pause, [&] { return ended_; }); pause = 100ms) {
-    if (runsInBackground()) continue;
+    if (system::runsInBackground()) continue;
     const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
     replaceLine(fmt::format("{} {:.1f} s  {}", spinner[frames++ % spinner.size()], elapsed.count(), stage_));
   }

@@ -4,9 +4,9 @@
 #include <cstdlib>
 
 #include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 #include <utf8.h>
+
+#include "system/system.h"
 
 namespace ingot::cli {
 namespace {
@@ -46,12 +46,9 @@ size_t lengthOf(std::string_view printableText) {
   return utf8::unchecked::distance(printableText.begin(), printableText.end());
 }
 
-bool isTerminal(std::FILE* stream) { return isatty(fileno(stream)) != 0 && environmentValue("TERM") != "dumb"; }
+bool isTerminal(std::FILE* stream) { return system::isTerminal(stream) && environmentValue("TERM") != "dumb"; }
 
-size_t columnsOf(std::FILE* stream) {
-  winsize size{};
-  return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
+size_t columnsOf(std::FILE* stream) { return system::terminalColumns(stream).value_or(80); }
 
 std::string styled(std::string_view text, Style style, std::FILE* stream) {
   constexpr std::string_view codes[] = {"", "1", "36", "32", "1;31"};

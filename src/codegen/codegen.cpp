@@ -10,6 +10,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "codegen/back_end.h"
+#include "codegen/c/source.h"
 #include "codegen/custom_bitcode.h"
 #include "codegen/forms.h"
 #include "codegen/llvm_module.h"
@@ -84,7 +85,6 @@ class Compilation {
         customFunctions_(customFunctionsOf(entries)),
         machine_(createMachine(machineSpecOf(target.spec))),
         module_(std::make_unique<llvm::Module>(options.name, context_)) {
-    checkAddressSpace(entries.front().program.regions, target);
     checkObjectOptions(options.object, target, machine_->getTargetTriple());
     module_->setTargetTriple(machine_->getTargetTriple());
     module_->setDataLayout(machine_->createDataLayout());
@@ -93,6 +93,10 @@ class Compilation {
     runPasses(*module_, pipeline, *machine_);
     linkCustomBitcode(options.object.customBitcode, customFunctions_, *module_, *machine_);
     if (options.stamped) stamp_ = addStamp(*module_, options.name, options.codeSection);
+    for (llvm::GlobalValue& global : module_->global_values()) {
+      if (options.object.hideSymbols && !global.isDeclaration() && global.hasExternalLinkage())
+        global.setVisibility(llvm::GlobalValue::HiddenVisibility);
+    }
     recordMachine(*module_, *machine_);
     if (!options.object.optimizer.program.empty()) module_ = optimizeOutside(options.object.optimizer, *module_);
   }
@@ -114,7 +118,6 @@ class Compilation {
     ObjectCode code = finishObject(generate(*module_, llvm::CodeGenFileType::ObjectFile), *module_);
     separateCustomImports(*module_, customFunctions_, code);
     addStackBound(code);
-    if (options_.weightsCheck) code.weightsId = options_.weightsCheck->id;
     code.stamp = stamp_;
     std::ranges::move(packageObject(code, *module_, options_), std::back_inserter(files));
     code.files = std::move(files);
@@ -163,10 +166,19 @@ class Compilation {
   std::string stamp_;
 };
 
+ObjectCode asC(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options) {
+  ObjectCode code = generateC(entries, target, options);
+  std::ranges::copy(customFunctionsOf(entries), std::back_inserter(code.customFunctions));
+  return code;
+}
+
 }  // namespace
 
 ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options) {
-  ObjectCode code = Compilation(entries, target, options).finish();
+  checkAddressSpace(entries.front().program.regions, target);
+  ObjectCode code =
+      emits(options.object, Emit::C) ? asC(entries, target, options) : Compilation(entries, target, options).finish();
+  if (options.weightsCheck) code.weightsId = options.weightsCheck->id;
   for (const EntryPoint& entry : entries) {
     for (const Hook hook : hooksOf(entry.program)) code.hooks.push_back(hookSymbol(entry.name, hook));
   }
@@ -176,6 +188,7 @@ ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& tar
 
 std::string generateText(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options,
                          Emit form) {
+  checkAddressSpace(entries.front().program.regions, target);
   Compilation compilation(entries, target, options);
   return form == Emit::LlvmIr ? compilation.llvmIr() : compilation.assembly();
 }

@@ -33,6 +33,9 @@ struct CodegenOptions {
   std::string codeSection;
   ObjectOptions object;
   DebugPlan debug;
+  /// For C source: the file that declares the entries, if any, and whether it gives their parameters `const`.
+  std::string header;
+  bool marksConstants = true;
 };
 
 struct CodeFile {
@@ -67,6 +70,7 @@ struct ObjectCode {
   std::vector<std::string> hooks;
 };
 
+bool emits(const ObjectOptions& options, Emit form);
 /// Whether it is Ingot that turns the code into instructions, and so knows its stack.
 bool generatesMachineCode(const ObjectOptions& options);
 

@@ -17,6 +17,8 @@ struct Datum {
   using Pointer = std::shared_ptr<const Datum>;
 
   std::variant<Scalar, SharedBytes, Fields, Pointer> value;
+  /// Of `Fields` that are an array of structs: their name in the header.
+  std::string itemType;
 
   static Datum pointerTo(Datum target) { return {std::make_shared<const Datum>(std::move(target))}; }
   /// A `const char*`.
@@ -29,6 +31,8 @@ struct DataSymbol {
   Datum value;
   int64_t alignment = 1;  ///< If more than its type's.
   std::string section;    ///< Empty for the read-only data.
+  /// In C, without the initialiser.
+  std::string declaration;
 };
 
 }  // namespace ingot

@@ -47,7 +47,7 @@ SharedLibraryJob jobFor(const ObjectCode& code, const llvm::Module& module, cons
 bool emits(const ObjectOptions& options, Emit form) { return std::ranges::count(options.emit, form) > 0; }
 
 bool generatesMachineCode(const ObjectOptions& options) {
-  const auto isMachineCode = [](Emit form) { return form != Emit::LlvmIr && form != Emit::Bitcode; };
+  const auto isMachineCode = [](Emit form) { return form != Emit::LlvmIr && form != Emit::Bitcode && form != Emit::C; };
   return options.compiler.program.empty() && std::ranges::any_of(options.emit, isMachineCode);
 }
 
@@ -56,12 +56,17 @@ void checkObjectOptions(const ObjectOptions& options, const Target& target, cons
   checkToolIsNamed(options.optimizer, "--llvm-opt");
   checkToolIsNamed(options.compiler, "--llvm-compiler");
   const bool shares = emits(options, Emit::SharedLibrary);
-  if (!shares && !(options.linker.program.empty() && options.linker.arguments.empty())) {
-    usageError("a linker is only needed for --emit shared-library");
+  const bool links = shares || emits(options, Emit::Web);
+  if (!links && !(options.linker.program.empty() && options.linker.arguments.empty())) {
+    usageError("a linker is only needed for --emit shared-library or web");
   }
+  if (links && options.hideSymbols) usageError("--hide-symbols would leave a library with nothing to call");
+  if (emits(options, Emit::Web) && !triple.isWasm()) usageError("--emit web needs --target wasm32");
+  if (triple.getArch() == llvm::Triple::xtensa && generatesMachineCode(options))
+    usageError("LLVM's objects for Xtensa do not link; give --emit c, and let the chip's own compiler build that");
   const bool archives =
       emits(options, Emit::StaticLibrary) || (options.archiveAsObject && emits(options, Emit::Object));
-  if (!options.extraObjects.empty() && !archives && !shares) {
+  if (!options.extraObjects.empty() && !archives && !links) {
     usageError("extra objects need a library to go into: --emit static-library or shared-library");
   }
   if (!shares) return;
@@ -75,7 +80,11 @@ std::vector<CodeFile> packageObject(const ObjectCode& code, const llvm::Module& 
   const llvm::Triple& triple = module.getTargetTriple();
   const std::vector<CodeFile> objects = allObjects(code, options, triple);
   std::vector<CodeFile> files;
-  if (emits(options.object, Emit::SharedLibrary)) {
+  if (emits(options.object, Emit::Web) && !(code.libmFunctions.empty() && code.helpers.empty())) {
+    unsupported("the model calls {}, which a browser does not have; link the object with Emscripten instead",
+                (code.helpers.empty() ? code.libmFunctions : code.helpers).front());
+  }
+  if (emits(options.object, Emit::SharedLibrary) || emits(options.object, Emit::Web)) {
     SharedLibraryJob job = jobFor(code, module, options);
     job.objects = objects;
     files = linkSharedLibrary(job, triple);

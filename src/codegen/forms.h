@@ -12,8 +12,6 @@ class Triple;
 
 namespace ingot {
 
-bool emits(const ObjectOptions& options, Emit form);
-
 /// Refuses options that contradict each other or the target.
 void checkObjectOptions(const ObjectOptions& options, const Target& target, const llvm::Triple& triple);
 

@@ -99,7 +99,8 @@ Val LlvmBuilder::callLibm(std::string_view name, DType result, std::span<const V
 }
 
 Val LlvmBuilder::opaque(Val x) {
-  if (x.lanes() > 1 && target_.has(expandTilesFeature)) return x;
+  // RISC-V's inline assembly takes only vectors of no fixed length.
+  if (x.lanes() > 1 && (target_.has(expandTilesFeature) || target_.architecture == Architecture::RiscV)) return x;
   if (const char* constraint = registerClass(target_, x.type)) {
     auto* nothing = llvm::InlineAsm::get(signature({&x.type, 1}, {&x, 1}), "", fmt::format("={},0", constraint),
                                          /*hasSideEffects=*/true);

@@ -126,6 +126,7 @@ Val LlvmBuilder::instruction(Intrinsic op, DType result, const Vals& operands) {
   const auto named = [&](const char* name, bool exists = true) {
     return exists ? intrinsic(name, x.type, operands) : Val{};
   };
+  const bool hasHalves = target_.has("mclass") && target_.has("dsp") && x.lanes() == 1;
   switch (op) {
     case Intrinsic::Min:
     case Intrinsic::Max: return extremeInstruction(x, operands[1], op == Intrinsic::Max);
@@ -153,6 +154,11 @@ Val LlvmBuilder::instruction(Intrinsic op, DType result, const Vals& operands) {
       return shiftAndClampOnHelium(wrap(shift->getOperand(0), x.type), wrap(shift->getOperand(1), x.type),
                                    high == INT8_MAX ? 8 : 16);
     }
+    case Intrinsic::DualMultiplyAdd: return named("llvm.arm.smlad", hasHalves);
+    case Intrinsic::SignedEvenBytes: return named("llvm.arm.sxtb16", hasHalves);
+    case Intrinsic::UnsignedEvenBytes: return named("llvm.arm.uxtb16", hasHalves);
+    case Intrinsic::AddHalves: return named("llvm.arm.sadd16", hasHalves);
+    case Intrinsic::SubtractHalves: return named("llvm.arm.ssub16", hasHalves);
     case Intrinsic::AnyLane: return intrinsic("llvm.vector.reduce.or", {DType::Bool}, operands);
     case Intrinsic::Lookup:
       if (!target_.has("mve") || operands[1].lanes() <= 2 || sizeOf(x.dtype()) > 4) return {};

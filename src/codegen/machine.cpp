@@ -159,6 +159,22 @@ llvm::TargetOptions optionsFor(const llvm::MCSubtargetInfo& subtarget, const Tar
   return options;
 }
 
+/// A linker drops a program's marks for control-flow protection unless each object has them. The instructions that
+/// they ask for do nothing on an older processor.
+void protectControlFlow(llvm::Module& module, const llvm::Triple& triple) {
+  if (!triple.isOSBinFormatELF() || triple.isOSUnknown()) return;
+  const auto mark = [&](const char* flag) { module.addModuleFlag(llvm::Module::Min, flag, 1); };
+  if (triple.isX86()) std::ranges::for_each(std::array{"cf-protection-branch", "cf-protection-return"}, mark);
+  if (!triple.isAArch64()) return;
+  std::ranges::for_each(std::array{"branch-target-enforcement", "sign-return-address", "guarded-control-stack"}, mark);
+  for (llvm::Function& function : module) {
+    if (function.isDeclaration()) continue;
+    function.addFnAttr("branch-target-enforcement");
+    function.addFnAttr("guarded-control-stack");
+    function.addFnAttr("sign-return-address", "non-leaf");
+  }
+}
+
 }  // namespace
 
 bool haveSameInstructions(llvm::Triple::ArchType a, llvm::Triple::ArchType b) {
@@ -212,6 +228,7 @@ std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec) {
 
 void recordMachine(llvm::Module& module, const llvm::TargetMachine& machine) {
   const llvm::Triple& triple = machine.getTargetTriple();
+  protectControlFlow(module, triple);
   if (machine.isPositionIndependent()) module.setPICLevel(llvm::PICLevel::BigPIC);
   if (machine.getCodeModel() != llvm::CodeModel::Small) module.setCodeModel(machine.getCodeModel());
   if (const std::string& abi = machine.Options.MCOptions.ABIName; !abi.empty()) {
@@ -247,7 +264,7 @@ Target describeTarget(const TargetSpec& spec) {
 }
 
 bool runsOnHost(const Target& target) {
-  if (!variantsOf(target.spec).empty()) return runsOnHost(describeTarget(leastOf(target.spec)));
+  if (target.spec.choosesAtRunTime) return runsOnHost(describeTarget(leastOf(target.spec)));
   const TargetSpec& spec = target.spec;
   if ((spec.triple + spec.cpu + spec.features + spec.architecture).empty()) return true;
   const llvm::Triple host = tripleOf({});

@@ -25,7 +25,10 @@ std::string findLinker(const llvm::Triple& triple) {
     const llvm::StringRef architecture = triple.isARM() || triple.isThumb() ? "arm" : triple.getArchName();
     candidates.push_back(fmt::format("{}-linux-{}-gcc", architecture.str(), triple.getEnvironmentName().str()));
   }
-  const char* lld = triple.isOSBinFormatMachO() ? "ld64.lld" : triple.isOSBinFormatCOFF() ? "lld-link" : "ld.lld";
+  const char* lld = triple.isWasm()               ? "wasm-ld"
+                    : triple.isOSBinFormatMachO() ? "ld64.lld"
+                    : triple.isOSBinFormatCOFF()  ? "lld-link"
+                                                  : "ld.lld";
   candidates = candidates + Words{fmt::format("{}-{}", lld, LLVM_VERSION_MAJOR), lld};
   const auto found = std::ranges::find_if(candidates, isInstalled);
   if (found == candidates.end())
@@ -44,6 +47,7 @@ class Link {
 
   /// The library is last.
   Words fileNames() const {
+    if (triple_.isWasm()) return {job_.name + ".wasm"};
     if (triple_.isOSBinFormatCOFF()) return {job_.name + ".dll.lib", job_.name + ".dll"};
     return {"lib" + job_.name + (triple_.isOSBinFormatMachO() ? ".dylib" : ".so")};
   }
@@ -64,7 +68,7 @@ class Link {
     return std::ranges::none_of(linkers, [&](const std::string& name) { return isProgramLike(program_, name); });
   }
 
-  std::string pathOf(const std::string& file) const { return folder_ / file; }
+  std::string pathOf(const std::string& file) const { return (folder_ / file).string(); }
 
   /// What the linker is told, whoever starts it.
   Words sharedArguments() const {
@@ -81,6 +85,7 @@ class Link {
 
   Words directArguments() const {
     const std::string output = pathOf(fileNames().back());
+    if (triple_.isWasm()) return webExports() + Words{"--no-entry", "--stack-first", "--strip-all", "-o", output};
     if (triple_.isOSBinFormatELF()) return sharedArguments() + Words{"-shared", "-o", output};
     if (triple_.isOSBinFormatMachO()) return sharedArguments() + applePlatform() + Words{"-dylib", "-o", output};
     // Code with floats names _fltused, only to draw that part of the C library in. Here there may be none.
@@ -88,6 +93,12 @@ class Link {
     return sharedArguments() +
            Words{"/dll", "/noentry", "/out:" + output,
                  fmt::format("/alternatename:{0}_fltused={0}{1}", prefix, job_.exportedFunctions[0])};
+  }
+
+  Words webExports() const {
+    Words words{"--export=__heap_base"};
+    for (const std::string& symbol : job_.exportedFunctions + job_.exportedData) words.push_back("--export=" + symbol);
+    return words;
   }
 
   Words applePlatform() const {

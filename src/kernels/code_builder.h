@@ -1,4 +1,4 @@
-// The small language that kernels are generated in. codegen/ implements it on LLVM.
+// The small language that kernels are generated in. codegen/ implements it on LLVM, and in C.
 #pragma once
 
 #include <cstdint>
@@ -67,6 +67,13 @@ enum class Intrinsic : uint8_t {
   MulHigh,             ///< As `ScalarOp::MulHigh`.
   MulHighInRange,      ///< The same, but the square of the lowest int32 may wrap instead of saturating.
   Clamp,               ///< (x, low, high): min(max(x, low), high), where the limits are known scalars.
+
+  // The two halves of a word, as Arm's DSP extension has them. They wrap.
+  DualMultiplyAdd,  ///< (a, b, sum): adds the products of the signed halves.
+  SignedEvenBytes,  ///< Widens bytes 0 and 2.
+  UnsignedEvenBytes,
+  AddHalves,
+  SubtractHalves,
 
   AnyLane,  ///< Whether a bool holds in any lane, as a scalar.
   Lookup,   ///< (table, indices, size): the elements, cast to the result's type. The size is known, and above each

@@ -20,8 +20,18 @@ bool takesFirstRow(const Call& call) {
   return call.pace || (axis && rows < call.outputs.front().layout.type.shape[*axis]);
 }
 
-Function Functions::declareEntry(const std::string& symbol, size_t pointers) {
-  return module_.declare(symbol, {Prototype::Role::Entry, std::vector(pointers, pointerTo(DType::U8))}, target_);
+std::string titleOfLayer(const Program& program, int layer) {
+  const std::vector<std::string>& sources = program.layers.at(layer).sources;
+  return fmt::format("Layer {}{}{}", layer, sources.empty() ? "" : ": ", sources.empty() ? "" : sources.front());
+}
+
+Function Functions::declareEntry(const std::string& symbol, const Signature& signature) {
+  Prototype prototype{Prototype::Role::Entry, std::vector(signature.size(), pointerTo(DType::U8))};
+  for (const Parameter& parameter : signature) {
+    prototype.names.push_back(parameter.name);
+    prototype.declarations.push_back(parameter.declaration);
+  }
+  return module_.declare(symbol, prototype, target_);
 }
 
 Function Functions::declareInternal(std::string_view suffix, size_t pointers) {
@@ -30,7 +40,9 @@ Function Functions::declareInternal(std::string_view suffix, size_t pointers) {
 }
 
 Function Functions::declareTask(int layer) {
-  const Prototype prototype{Prototype::Role::Task, {pointerTo(DType::U8), {target_.intType}}};
+  const Prototype prototype{
+      Prototype::Role::Task,         {pointerTo(DType::U8), {target_.intType}}, {}, {"context", "index"}, {},
+      {"void *context", "int index"}};
   return module_.declare(fmt::format("{}_task{}", prefix_, layer), prototype, target_);
 }
 
@@ -49,13 +61,24 @@ KernelFunction Functions::generateKernel(const Call& call, int64_t rows) {
 }
 
 Function Functions::declareKernel(const Call& call) {
-  Prototype prototype{Prototype::Role::Kernel};
+  Prototype prototype{.role = Prototype::Role::Kernel,
+                      .about = {titleOfLayer(*program_, call.layer), call.kernel->description()}};
   for (const View* view : viewsOf(call)) {
+    const size_t position = prototype.parameters.size();
+    const size_t inputs = call.inputs.size();
+    prototype.names.push_back(position < inputs                         ? fmt::format("input{}", position)
+                              : position < inputs + call.outputs.size() ? fmt::format("output{}", position - inputs)
+                                                                        : "scratch");
+    prototype.about.push_back(fmt::format("  {}: {}{}", prototype.names.back(), toString(view->layout.type),
+                                          program_->isConstant(view->buffer) ? ", constant" : ""));
     // Any other tensor may lie on an output.
-    if (program_->isConstant(view->buffer)) prototype.constants.push_back(prototype.parameters.size());
+    if (program_->isConstant(view->buffer)) prototype.constants.push_back(position);
     prototype.parameters.push_back(pointerTo(view->layout.type.dtype));
   }
-  if (takesFirstRow(call)) prototype.parameters.push_back({target_.indexType});
+  if (takesFirstRow(call)) {
+    prototype.parameters.push_back({target_.indexType});
+    prototype.names.emplace_back("first_row");
+  }
   return module_.declare("", prototype, target_);
 }
 

@@ -13,6 +13,9 @@ std::vector<const View*> viewsOf(const Call& call);
 /// Whether the first row follows them. Calls that differ only in their rows can then share a function.
 bool takesFirstRow(const Call& call);
 
+/// For people: its number, and what the model calls it.
+std::string titleOfLayer(const Program& program, int layer);
+
 struct KernelFunction {
   Function function;
   bool canFail = false;
@@ -34,7 +37,7 @@ class Functions {
   Module& module() const { return module_; }
 
   /// These take pointers and give an `int`.
-  Function declareEntry(const std::string& symbol, size_t pointers);
+  Function declareEntry(const std::string& symbol, const Signature& signature);
   Function declareInternal(std::string_view suffix, size_t pointers);
   /// void (void* context, int index)
   Function declareTask(int layer);

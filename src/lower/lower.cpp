@@ -9,7 +9,8 @@ namespace ingot {
 namespace {
 
 void addWeightsCheck(Functions& functions, const WeightsCheck& check, int64_t bytes) {
-  const auto code = functions.define(functions.declareEntry(check.symbol, 1));
+  const Parameter region{Parameter::Kind::Region, "constantWeight", "const uint8_t *constantWeight"};
+  const auto code = functions.define(functions.declareEntry(check.symbol, {region}));
   const Val weights = code->argument(0, pointerTo(DType::U8));
   const auto verdict = [&](WeightsVerdict which) {
     return constant(*code, Scalar::ofInteger(functions.target().intType, static_cast<int>(which)));
@@ -17,7 +18,8 @@ void addWeightsCheck(Functions& functions, const WeightsCheck& check, int64_t by
   const auto damagedUnless = [&](Val holds) {
     return Vals{select(holds, verdict(WeightsVerdict::Good), verdict(WeightsVerdict::Damaged))};
   };
-  if (!check.layoutId) return code->finishWith(damagedUnless(equal(WeightsHash::generate(weights, bytes), check.id))[0]);
+  if (!check.layoutId)
+    return code->finishWith(damagedUnless(equal(WeightsHash::generate(weights, bytes), check.id))[0]);
 
   // A file of another layout may be shorter, so no more of it is read.
   const auto wordAt = [&](int64_t offset) { return load(reinterpret(weights + offset, DType::U32), 1, 1); };
@@ -65,7 +67,7 @@ void lowerEntries(std::span<const EntryPoint> entries, std::span<const Target> v
   std::vector<std::pair<Export, Function>> exports;
   for (const EntryPoint& entry : entries) {
     for (const Export& exported : exportsOf(entry)) {
-      exports.emplace_back(exported, baseline.declareEntry(exported.symbol, exported.signature().size()));
+      exports.emplace_back(exported, baseline.declareEntry(exported.symbol, exported.signature()));
     }
   }
   const Function chooser = variants.size() > 1 ? baseline.declareInternal("_choose", 0) : Function{};

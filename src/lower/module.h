@@ -1,4 +1,4 @@
-// What a back end implements: a module of functions, and a builder for each. codegen/ does it on LLVM.
+// What a back end implements: a module of functions, and a builder for each. codegen/ does it on LLVM, and in C.
 #pragma once
 
 #include <memory>
@@ -26,6 +26,11 @@ struct Prototype {
   std::vector<ValType> parameters;
   /// The positions of the pointers to memory that nothing writes.
   std::vector<unsigned> constants;
+  /// For source that people read: the parameters' names, and some lines on what the function does.
+  std::vector<std::string> names;
+  std::vector<std::string> about;
+  /// Of a function that the application calls: its parameters in C.
+  std::vector<std::string> declarations;
 };
 
 /// Adds to the kernels' language what it takes to call them.
@@ -39,6 +44,9 @@ class FunctionBuilder : public CodeBuilder {
   virtual void callParallelFor(Val parallelFor, Val pool, Function task, Val context, Val count) = 0;
   /// A function of the C library, which is variadic if `more` is given.
   virtual Val callLibc(const char* name, ValType result, Vals operands, const std::optional<Vals>& more) = 0;
+
+  /// A comment on what follows, for a back end that writes source.
+  virtual void remark(const std::function<std::string()>& /*text*/) {}
 
   /// Whether anything so far may end the inference.
   virtual bool canFail() const = 0;

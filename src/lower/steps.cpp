@@ -172,6 +172,7 @@ class StepWriter {
     for (const View* view : viewsOf(call)) operands.push_back(addressOf(*view));
     if (takesFirstRow(call)) operands.push_back(firstRow);
     Val status;
+    code_.remark([&] { return titleOfLayer(export_.program, call.layer); });
     surround(call, operands, [&] { status = code_.call(kernel.function, operands); });
     if (kernel.canFail) code_.failWith(status);
   }

@@ -3,13 +3,13 @@
 
 #include "cli/messages.h"
 #include "cli/print.h"
-#include "cli/signals.h"
 #include "ingot/compile.h"
 #include "ingot/dump.h"
 #include "model_compiler/translation.h"
 #include "support/command_line.h"
 #include "support/error.h"
 #include "support/output_files.h"
+#include "system/system.h"
 
 namespace ingot::model_compiler {
 namespace {
@@ -119,7 +119,7 @@ void runCommandLine(const std::vector<std::string>& words) {
 }  // namespace ingot::model_compiler
 
 int main(int argc, char** argv) {
-  ingot::cli::handleSignals();
+  ingot::system::handleSignals();
   return ingot::cli::runProgram(ingot::model_compiler::program, [&] {
     ingot::model_compiler::runCommandLine({argv + (argc > 0 ? 1 : 0), argv + argc});
     return 0;

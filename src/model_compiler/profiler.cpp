@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "cli/messages.h"
-#include "cli/signals.h"
 #include "ingot/compile.h"
 #include "model_compiler/datasets.h"
 #include "model_compiler/profile.h"
@@ -13,6 +12,7 @@
 #include "support/command_line.h"
 #include "support/error.h"
 #include "support/suggestion.h"
+#include "system/system.h"
 
 namespace ingot::model_compiler {
 namespace {
@@ -107,7 +107,7 @@ void runProfiler(const std::vector<std::string>& words) {
 }  // namespace ingot::model_compiler
 
 int main(int argc, char** argv) {
-  ingot::cli::handleSignals();
+  ingot::system::handleSignals();
   return ingot::cli::runProgram(ingot::model_compiler::profiler, [&] {
     ingot::model_compiler::runProfiler({argv + (argc > 0 ? 1 : 0), argv + argc});
     return 0;

@@ -4,20 +4,14 @@
 #include <filesystem>
 #include <span>
 
-#include <dlfcn.h>
-
 #include "support/error.h"
+#include "system/system.h"
 
 namespace ingot {
 namespace {
 
 /// Beside the library that holds this code.
-std::filesystem::path pluginFile() {
-  static const char anchor = 0;
-  Dl_info library{};
-  ensure(dladdr(&anchor, &library) != 0, "the library knows its own file");
-  return std::filesystem::absolute(library.dli_fname).replace_filename("libingot-cycles.so");
-}
+std::filesystem::path pluginFile() { return system::libraryFile().replace_filename("libingot-cycles.so"); }
 
 /// In an option of QEMU's, a single comma ends the value.
 std::string withCommasDoubled(std::string_view text) {

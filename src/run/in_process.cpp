@@ -2,11 +2,10 @@
 
 #include <chrono>
 
-#include <dlfcn.h>
-
 #include "bundle/shipped/ingot_pool.h"
 #include "run/driver/job.h"
 #include "support/error.h"
+#include "system/system.h"
 
 namespace ingot {
 namespace {
@@ -28,7 +27,8 @@ void stopTimer(int call) {
 template <typename... Pointers>
 int callWith(void* function, std::span<void* const> rest, Pointers... pointers) {
   if (rest.empty()) return reinterpret_cast<int (*)(Pointers...)>(function)(pointers...);
-  if constexpr (sizeof...(Pointers) < MostRegions + 2) return callWith(function, rest.subspan(1), pointers..., rest.front());
+  if constexpr (sizeof...(Pointers) < MostRegions + 2)
+    return callWith(function, rest.subspan(1), pointers..., rest.front());
   internalError("an entry has too many parameters");
 }
 
@@ -97,7 +97,7 @@ LoadedObject linkIntoProcess(const ObjectCode& code, std::map<std::string, void*
   // LLVM looks only in the global scope. Inside a plug-in or a Python module, this library's own libgcc is not there.
   for (const auto* names : {&code.helpers, &code.libmFunctions, &code.bitcodeImports}) {
     for (const std::string& name : *names) {
-      if (void* address = dlsym(RTLD_DEFAULT, name.c_str())) imports[name] = address;
+      if (void* address = system::findFunction(name)) imports[name] = address;
     }
   }
   for (const std::string& name : code.hooks) imports[name] = hookInProcess(name);

@@ -83,11 +83,13 @@ Platform cortexM(const Target& target, bool profile) {
     usageError("{} passes floats in a float unit, which this processor lacks; add --float-abi soft", target.spec.name);
   }
   const auto [core, board] = cortexCore(target);
-  Words flags = {"-mthumb", fmt::format("-mcpu={}", core), fmt::format("-mfloat-abi={}", armFloatAbi(target)), "-lm"};
+  Words flags = {"-mthumb", fmt::format("-mcpu={}", core), fmt::format("-mfloat-abi={}", armFloatAbi(target))};
   if (!target.allowsUnalignedAccess()) flags = flags + Words{"-DTRAP_UNALIGNED", "-mno-unaligned-access"};
   return {{"arm-none-eabi-gcc", "gcc-arm-none-eabi, with libnewlib-arm-none-eabi",
-           linkForBoard(board, "./cortex_m.c", profile) + flags},
-          {"qemu-system-arm", "qemu-system-arm", runOnBoard(board, profile)}};
+           linkForBoard(board, "./cortex_m.c", profile) + flags + Words{"-lm"}},
+          {"qemu-system-arm", "qemu-system-arm", runOnBoard(board, profile)},
+          /*hasLibm=*/true,
+          flags};
 }
 
 /// The features that are no extensions only tune the code.
@@ -97,7 +99,7 @@ bool qemuLacksExtension(std::string_view feature) {
   return isExtension &&
          !isListed(
              " i e m a f d c b h v zaamo zalrsc zba zbb zbc zbs zbkb zbkc zbkx zca zcd zcf zfh zfhmin zicntr zicsr"
-             " zifencei zihintpause zihpm zmmul zve32x zve32f zve64x zve64f zve64d zvl32b zvl64b zvl128b ",
+             " zifencei zihintpause zihpm zmmul zve32x zve32f zve64x zve64f zve64d zvl32b zvl64b zvl128b zvl256b ",
              feature);
 }
 
@@ -114,7 +116,20 @@ Platform riscv32(const Target& target, bool profile) {
   return {{"riscv64-unknown-elf-gcc", "gcc-riscv64-unknown-elf",
            linkForBoard(board, "./riscv.c", profile) + Words{architecture, abi, "-nostdlib", "-lgcc"}},
           {"qemu-system-riscv32", "qemu-system-misc", runOnBoard(board, profile) + processor + Words{"-bios", "none"}},
-          /*hasLibm=*/false};
+          /*hasLibm=*/false,
+          Words{architecture, abi}};
+}
+
+/// Debian's compiler is for the ESP8266, whose instructions every ESP32 with an Xtensa core has too.
+Platform xtensa() {
+  constexpr Board board{"sim", 0x50000000, 0x50000000, 60};
+  const Words flags{"-mtext-section-literals", "-mlongcalls"};
+  return {
+      {"xtensa-lx106-elf-gcc", "gcc-xtensa-lx106",
+       linkForBoard(board, "./xtensa.c", /*profile=*/false) + flags + Words{"./esp8266_rom.c", "-nostdlib", "-lgcc"}},
+      {"qemu-system-xtensa", "qemu-system-misc", runOnBoard(board, /*profile=*/false) + Words{"-cpu", "lx106"}},
+      /*hasLibm=*/false,
+      flags};
 }
 
 Platform linuxProcess(const std::string& triple, const char* package, const char* emulator, const char* cpu) {
@@ -131,12 +146,19 @@ Platform linuxPlatform(const Target& target) {
   if (target.architecture == Architecture::AArch64) {
     refuseFeatures(target, "QEMU", " cmpbr cpa cssc faminmax fprcvt sve2p1 ");
     return linuxProcess("aarch64-linux-gnu", "gcc-aarch64-linux-gnu, with libc6-dev-arm64-cross", "qemu-aarch64",
-                        plain ? "cortex-a53" : "max");
+                        plain && !target.has("dotprod") ? "cortex-a53" : "max");
   }
   if (target.architecture == Architecture::Arm) {
     if (armFloatAbi(target) != "hard") unsupported("32-bit Arm Linux code can run here only with --float-abi hard");
     return linuxProcess("arm-linux-gnueabihf", "gcc-arm-linux-gnueabihf, with libc6-dev-armhf-cross", "qemu-arm",
                         plain ? "cortex-a9" : "max");
+  }
+  if (target.architecture == Architecture::RiscV) {
+    refuseFeatures(target, "QEMU", qemuLacksExtension);
+    return linuxProcess("riscv64-linux-gnu", "gcc-riscv64-linux-gnu, with libc6-dev-riscv64-cross", "qemu-riscv64",
+                        target.has("zvl256b") ? "rv64,v=true,vext_spec=v1.0,vlen=256"
+                        : target.has("v")     ? "rv64,v=true,vext_spec=v1.0"
+                                              : "rv64");
   }
   if (target.has("avx512f") || target.has("avxvnni")) {
     unsupported("neither this processor nor QEMU has the AVX-512 or VNNI instructions of {}", target.spec.name);
@@ -153,7 +175,9 @@ Platform webAssembly() {
            "lld-22",
            {"--fatal-warnings", "--no-entry", "--export=model", "--export-if-defined=model_reset", "--import-undefined",
             "--stack-first", "-z", "stack-size=65536", "-o", "./program", "./model.o"}},
-          {"node", "nodejs", {"./wasm.js"}}};
+          {"node", "nodejs", {"./wasm.js"}},
+          /*hasLibm=*/true,
+          /*processor=*/std::nullopt};
 }
 
 }  // namespace
@@ -173,8 +197,9 @@ Platform platformFor(const Target& target, bool profile) {
   const std::string name = target.spec.name + (target.spec.cpu.empty() ? "" : " with the CPU " + target.spec.cpu);
   if (profile) unsupported("only this machine, Cortex-M and 32-bit RISC-V can be profiled, not {}", name);
   if (is(Architecture::WebAssembly, DType::I32)) return webAssembly();
-  if (onLinux && (is(Architecture::AArch64, DType::I64) || is(Architecture::Arm, DType::I32) ||
-                  is(Architecture::X86, DType::I64))) {
+  if (is(Architecture::Xtensa, DType::I32)) return xtensa();
+  if (onLinux && (is(Architecture::AArch64, DType::I64) || is(Architecture::RiscV, DType::I64) ||
+                  is(Architecture::Arm, DType::I32) || is(Architecture::X86, DType::I64))) {
     return linuxPlatform(target);
   }
   unsupported("Ingot knows no emulator for {}", name);

@@ -12,6 +12,8 @@ struct Platform {
   Tool link;
   Tool run;
   bool hasLibm = true;
+  /// Those of the link's arguments that choose the processor. Nothing unless it is a C compiler that links.
+  std::optional<Words> processor = Words{};
 };
 
 /// Refuses a target that has no emulator, and a profile where instructions cannot be counted.

@@ -132,6 +132,12 @@ void OutputFiles::commit() {
   }
   if (!obstacles.empty()) refuseToReplace(obstacles);
 
+  for (const Move& arrival : arriving_) {
+    std::error_code error;
+    fs::create_directories(arrival.to.parent_path(), error);
+    checkWritten(arrival.to, error);
+  }
+
   std::vector<Move> moves = leaving_;
   moves.insert(moves.end(), arriving_.begin(), arriving_.end());
   for (size_t done = 0; done < moves.size(); ++done) {

@@ -21,6 +21,8 @@ int vectorBytes(const Target& target, DType dtype) {
     case Architecture::AArch64: return target.has("neon") ? 16 : 0;
     case Architecture::Arm:
       return sizeOf(dtype) <= 4 && (target.has("neon") || target.has(isFloat(dtype) ? "mve.fp" : "mve")) ? 16 : 0;
+    case Architecture::RiscV:
+      return target.indexType != DType::I64 || !target.has("v") ? 0 : target.has("zvl256b") ? 32 : 16;
     case Architecture::WebAssembly: return target.has("simd128") ? 16 : 0;
     default: return 0;
   }
@@ -35,8 +37,9 @@ int unitRegisters(const Target& target, DType dtype) {
     case Architecture::Arm:
       if (target.lanes(dtype) > 1) return target.has("neon") ? 16 : 8;
       return dtype == DType::F64 && !target.has("d32") ? 16 : 32;
-    case Architecture::AArch64:
-    case Architecture::RiscV: return 32;
+    case Architecture::AArch64: return 32;
+    // The first vector register is for masks.
+    case Architecture::RiscV: return target.lanes(dtype) > 1 ? 31 : 32;
     default: return 16;
   }
 }

@@ -26,6 +26,8 @@ struct TargetSpec {
   CodeModel codeModel = CodeModel::Default;
   std::string abi;           ///< Such as "lp64d"; empty for the one that the rest implies.
   std::string architecture;  ///< The name of a back end, such as "thumb", that replaces the triple's first part.
+  /// The program is scheduled for `cpu`, and its code generated for each of `variantsOf`.
+  bool choosesAtRunTime = false;
 };
 
 enum class Architecture : uint8_t { X86, AArch64, Arm, RiscV, WebAssembly, Xtensa, Other };

@@ -1,29 +1,19 @@
 #include "target/variants.h"
 
-#include <vector>
-
 namespace ingot {
-namespace {
 
-Variant x86(const char* name, const char* cpu, const char* features = "", bool onlyForWordPairs = false) {
-  return {{name, "x86_64-linux-gnu", cpu, features, FloatAbi::Default, /*positionIndependent=*/true}, onlyForWordPairs};
-}
-
-}  // namespace
-
-std::span<const Variant> variantsOf(const TargetSpec& spec) {
-  static const std::vector<Variant> all = {
-      x86("sse2", "x86-64"),
-      x86("avx2", "x86-64-v3"),
-      x86("avxvnni", "x86-64-v3", "+avxvnni", /*onlyForWordPairs=*/true),
-      x86("avx512", "x86-64-v4", "+avx512vnni"),
+std::vector<Variant> variantsOf(const TargetSpec& spec) {
+  if (!spec.choosesAtRunTime) return {};
+  const auto x86 = [&](const char* name, const char* cpu, const char* features = "") {
+    return TargetSpec{name, spec.triple, cpu, features, FloatAbi::Default, spec.positionIndependent, spec.codeModel};
   };
-  return spec.name == anyX86Preset ? all : std::span<const Variant>();
+  return {{x86("sse2", "x86-64")},
+          {x86("avx2", "x86-64-v3")},
+          {x86("avxvnni", "x86-64-v3", "+avxvnni"), /*onlyForWordPairs=*/true},
+          {x86("avx512", "x86-64-v4", "+avx512vnni")}};
 }
 
-const TargetSpec& leastOf(const TargetSpec& spec) {
-  return variantsOf(spec).empty() ? spec : variantsOf(spec).front().spec;
-}
+TargetSpec leastOf(const TargetSpec& spec) { return spec.choosesAtRunTime ? variantsOf(spec).front().spec : spec; }
 
 int nativeLanes(const Target& target, DType dtype) {
   const int lanes = target.lanes(dtype);

@@ -1,14 +1,12 @@
 // One object for every x86-64 processor: the program is scheduled once, and its code generated several times.
 #pragma once
 
-#include <span>
 #include <string_view>
+#include <vector>
 
 #include "target/target.h"
 
 namespace ingot {
-
-inline constexpr std::string_view anyX86Preset = "x86-64";
 
 /// A made-up feature of each variant's `Target`: whatever the processor has, `lanes` and `registers` are those of AVX2,
 /// for which the weights were packed. LLVM splits vectors that are too wide.
@@ -22,10 +20,10 @@ struct Variant {
 };
 
 /// From the one that runs everywhere to the best. Empty for a target that makes no choice at run time.
-std::span<const Variant> variantsOf(const TargetSpec& spec);
+std::vector<Variant> variantsOf(const TargetSpec& spec);
 
 /// What the object needs of a processor: the first variant, or else `spec` itself.
-const TargetSpec& leastOf(const TargetSpec& spec);
+TargetSpec leastOf(const TargetSpec& spec);
 
 /// As `Target::lanes`, but no more than one of the variant's own registers holds.
 int nativeLanes(const Target& target, DType dtype);

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "run/c_compiler.h"
 #include "run/runner.h"
 
 namespace ingot {
@@ -21,11 +22,16 @@ inline std::string generateAssembly(const Program& program, const Target& target
   return generateText(onlyEntry(program), target, {}, Emit::Assembly);
 }
 
+inline bool isForC(const Target& target) { return target.spec.name.ends_with("-in-c"); }
+
 inline std::unique_ptr<Runner> makeRunner(const Program& program, const Target& target,
                                           const RunOptions& running = {}) {
   CodegenOptions options;
   if (running.profile) addTimers(program, options.debug);
-  return makeRunner(generateObject(program, target, options), program, target, running);
+  if (!isForC(target)) return makeRunner(generateObject(program, target, options), program, target, running);
+  options.object.emit = {Emit::C};
+  return makeRunner(compiledFromC(generateObject(program, target, options), {"none.h", ""}, target), program, target,
+                    running);
 }
 
 }  // namespace ingot

@@ -8,6 +8,7 @@
 
 #include <fmt/core.h>
 
+#include "codegen/c/source.h"
 #include "graph/interpreter.h"
 #include "kernels/guarded_run.h"
 #include "kernels/tiles/expansion.h"
@@ -36,6 +37,11 @@ Target withExpandedAvx512() {
 }
 
 Target describeNamed(const std::string& name) {
+  if (name.ends_with("-in-c")) {
+    Target target = targetOfC(describeNamed(name.substr(0, name.rfind("-in-c"))));
+    target.spec.name = name;
+    return target;
+  }
   if (name == "no-vectors") return withoutVectors();
   return name == "expanded-avx512" ? withExpandedAvx512() : describeTarget(presetNamed(name));
 }
@@ -184,7 +190,7 @@ void Problems::expectThroughView(std::string name, Value result, Tolerance toler
 void Problems::check(const ScheduleOptions& options, bool mayCallLibm) && {
   const Graph graph = std::move(builder_).finish();
   const Program program = schedule(graph, target_, options);
-  const bool canGuard = options.threads == 0 && target_.architecture != Architecture::WebAssembly;
+  const bool canGuard = options.threads == 0 && !isForC(target_) && target_.architecture != Architecture::WebAssembly;
   std::vector<Tensor> actual;
   if (canGuard && (numberFromEnvironment("INGOT_TEST_GUARDED", 0) != 0 || chance(0.5))) {
     const GuardedRun guarded(program, target_, random_);

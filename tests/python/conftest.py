@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from glow_programs import ModelCompiler
+from selenium import webdriver
 
 ROOT = Path(__file__).resolve().parents[2]
 COMMAND = Path(os.environ.get("INGOT", ROOT / "build" / "ingot")).resolve()
@@ -66,6 +68,11 @@ class Ingot:
         (manifest,) = folder.glob("*.json")
         return folder, json.loads(manifest.read_text())
 
+    def compile_into(self, folder, model, *flags):
+        """Writes a bundle named model, and returns its manifest."""
+        self.call("compile", self.file(model), "-o", folder, "--name", "model", *flags)
+        return json.loads((folder / "model.json").read_text())
+
     def refusal(self, model, *, flags=(), status=1):
         """The message with which `compile` refuses the model."""
         folder = self._new_folder()
@@ -94,3 +101,17 @@ def ingot(tmp_path_factory):
 def glow(ingot, tmp_path):
     """The `model-compiler` beside `ingot`."""
     return ModelCompiler(ingot, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    # Chromium's sandbox does not start as root. It resolves no host's name, so it stays off the network.
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--disable-gpu", "--window-size=1200,900"):
+        options.add_argument(flag)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    assert shutil.which("chromedriver"), "install the Debian package chromium-driver"
+    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
+        yield driver

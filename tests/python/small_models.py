@@ -4,6 +4,22 @@ import numpy as np
 import onnx
 
 
+# The types and operations for which LLVM is likeliest to call a library.
+AWKWARD = """
+(float[19] x, float16[19] h, double[19] d, int64[19] n) => (float[19] a, float16[19] b, float16[19] c, int64[19] e,
+                                                            float[19] f, float[3, 40] g) {
+    rounded = Round(x)  floored = Floor(x)  larger = Max(rounded, floored)  size = Abs(x)  root = Sqrt(size)
+    a = Add(larger, root)
+    b = Mul(h, h)
+    c = Cast<to = 10>(d)
+    seven = Constant<value = int64 {7}>()  big = Constant<value = int64 {100000000000}>()
+    scaled = Mul(n, big)  divisor = Add(n, seven)  e = Div(scaled, divisor)
+    f = Cast<to = 1>(e)
+    shape = Constant<value = int64[2] {3, 40}>()  g = ConstantOfShape(shape)
+}
+"""
+
+
 def model_from_text(graph):
     """From a graph's signature and body, in ONNX's text syntax."""
     return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : 21]> test {graph}')

@@ -6,7 +6,7 @@ import pytest
 from conftest import ROOT
 
 LAYERS = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs" / "architecture.md").read_text(), re.MULTILINE)
-PUBLIC = {"ingot", "support"}
+PUBLIC = {"ingot", "support", "system"}
 
 
 def included_by(folder):
@@ -62,6 +62,11 @@ def test_support_hides_llvm_and_needs_no_posix():
     support = ROOT / "src" / "support"
     assert [file.name for file in support.glob("*.h") if "<llvm" in file.read_text()] == []
     assert files_with(r"#include <(sys/\w+|\w+)\.h>", "support") == set()
+
+
+def test_only_one_folder_knows_the_operating_system():
+    headers = r"#include <(sys/\w+|unistd|dlfcn|fcntl|pthread|windows|io)\.h>"
+    assert files_with(headers, *LAYERS) == {"posix", "windows"}
 
 
 def test_glow_is_a_layer_on_top():

@@ -1,13 +1,11 @@
 """--report, as Chromium shows it."""
 
 import re
-import shutil
 
 import numpy as np
 import pytest
 from float_networks import classifier
 from onnx_models import Graph
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from small_models import dense_model, model_from_text
 
@@ -51,20 +49,6 @@ class Page:
 
 def number(text):
     return int(re.search(r"\d[\d,]*", text)[0].replace(",", ""))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    # Chromium's sandbox does not start as root. It resolves no host's name, so it stays off the network.
-    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--disable-gpu", "--window-size=1200,900"):
-        options.add_argument(flag)
-    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    assert shutil.which("chromedriver"), "install the Debian package chromium-driver"
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
 
 
 @pytest.fixture

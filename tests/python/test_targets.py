@@ -7,12 +7,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from small_models import dense_model, model_from_text
+from small_models import AWKWARD, dense_model, model_from_text
 
 DIGITS = Path(__file__).resolve().parents[2] / "examples" / "digits"
-CORTEX = ["m0", "m0plus", "m3", *(core + abi for core in ("m4", "m7", "m33", "m55", "m85") for abi in ("", "-soft"))]
+CORTEX = [
+    "m0",
+    "m0plus",
+    "m23",
+    "m3",
+    *(core + abi for core in ("m4", "m7", "m33", "m55", "m85") for abi in ("", "-soft")),
+]
 PRESETS = ["host", "x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64", "armv7-a", "rv32imc", "rv32imafc", "wasm32"]
 PRESETS += ["x86-64", *(f"cortex-{core}" for core in CORTEX)]
+PRESETS += ["raspberry-pi-4", "raspberry-pi-5", "android-arm64", "riscv64", "riscv64-vector", "emscripten"]
+PRESETS += ["rp2040", "rp2350", "rp2350-riscv", "esp32", "esp32-c3"]
+# test_plug_ins.py has these.
+DESKTOPS = ["windows-x86-64", "windows-arm64", "macos-x86-64", "macos-arm64"]
 # One of each instruction set and float ABI.
 FAMILIES = [
     "x86-64-v2",
@@ -23,23 +33,9 @@ FAMILIES = [
     "cortex-m55",
     "rv32imc",
     "rv32imafc",
+    "riscv64-vector",
     "wasm32",
 ]
-
-# The types and operations for which LLVM is likeliest to call a library.
-AWKWARD = """
-(float[19] x, float16[19] h, double[19] d, int64[19] n) => (float[19] a, float16[19] b, float16[19] c, int64[19] e,
-                                                            float[19] f, float[3, 40] g) {
-    rounded = Round(x)  floored = Floor(x)  larger = Max(rounded, floored)  size = Abs(x)  root = Sqrt(size)
-    a = Add(larger, root)
-    b = Mul(h, h)
-    c = Cast<to = 10>(d)
-    seven = Constant<value = int64 {7}>()  big = Constant<value = int64 {100000000000}>()
-    scaled = Mul(n, big)  divisor = Add(n, seven)  e = Div(scaled, divisor)
-    f = Cast<to = 1>(e)
-    shape = Constant<value = int64[2] {3, 40}>()  g = ConstantOfShape(shape)
-}
-"""
 
 
 def verify(ingot, model, *flags):
@@ -49,7 +45,7 @@ def verify(ingot, model, *flags):
 
 
 def test_targets_lists_the_presets(ingot):
-    assert sorted(line.split()[0] for line in ingot.call("targets").stdout.splitlines()) == sorted(PRESETS)
+    assert sorted(line.split()[0] for line in ingot.call("targets").stdout.splitlines()) == sorted(PRESETS + DESKTOPS)
 
 
 @pytest.mark.parametrize("preset", PRESETS)

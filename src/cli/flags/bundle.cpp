@@ -8,6 +8,11 @@ void addBundleFlags(Command& command, BundleOptions& bundle) {
                                {{"static", BundleApi::Static}, {"dynamic", BundleApi::Dynamic}});
   command.addSwitch("--report", "Add NAME.html, a page that shows where flash and RAM go", bundle.report);
   command.addSwitch("--wrapper", "Add C for one instance with static buffers and typed arrays", bundle.wrapper);
+  command.addChoice<Package>("--package", "Make the folder a library for this build system", bundle.package,
+                             {{"zephyr", Package::Zephyr},
+                              {"esp-idf", Package::EspIdf},
+                              {"arduino", Package::Arduino},
+                              {"platformio", Package::PlatformIo}});
   command.addSwitch("--embed-weights", "Put the weights into the object, as NAME_weights", bundle.weights.embed);
   command.addText("--weights-section", "NAME", "The section of the embedded weights", bundle.weights.section);
   command.addText("--code-section", "NAME", "The section of the code", bundle.codeSection);

@@ -174,6 +174,10 @@ void addModelArguments(Command& command, ModelArguments& model) {
   command.addRequired("MODEL", "An ONNX or TFLite file", model.path);
   addModelFlags(command, [&model]() -> ModelOptions& { return model.options.model; });
   addCustomBitcodeFlag(command, model.options.object);
+  command.addRepeatable(
+      "--emit", "FORM", "object (the default), or c to run what GCC makes of that", [&model](const std::string& form) {
+        model.options.object.emit = {choose("--emit", form, {"object", "c"}) == 0 ? Emit::Object : Emit::C};
+      });
   addTargetFlags(command, model.options.target);
   addScheduleFlags(command, model.options);
 }

@@ -8,7 +8,7 @@ namespace {
 
 // Toolchains disagree on the names of the float16 helpers, so without an instruction the conversions are inline.
 bool convertsFloat16(const Target& target) {
-  return target.architecture == Architecture::AArch64 || target.has("f16c") ||
+  return (target.architecture == Architecture::AArch64 && target.has("neon")) || target.has("f16c") ||
          (target.architecture == Architecture::Arm && target.has("fp16"));
 }
 

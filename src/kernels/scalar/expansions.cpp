@@ -108,6 +108,22 @@ Val wrappingMulHigh(Val a, Val b) {
   return convert((convert(a, DType::I64) * convert(b, DType::I64) + (1 << 30)) >> 31, DType::I32);
 }
 
+/// `combine` gets the operands' lower halves, and then their upper ones, as signed int32.
+Vals byHalves(const Vals& words, const std::function<Val(const Vals&)>& combine) {
+  Vals lower;
+  Vals upper;
+  for (const Val word : words) {
+    lower.push_back(convert(convert(word, DType::I16), DType::I32));
+    upper.push_back(asSigned(word) >> 16);
+  }
+  return {combine(lower), combine(upper)};
+}
+
+Val wordOfHalves(const Vals& words, const std::function<Val(const Vals&)>& combine) {
+  const Vals halves = byHalves(words, combine);
+  return reinterpret((halves[0] & 0xffff) | (halves[1] << 16), words[0].dtype());
+}
+
 Val loadEach(Val table, Val indices) {
   const DType index = table.builder->target().indexType;
   return inPiecesOf(1, {indices}, [&](const Vals& lane) { return load(table + convert(asUnsigned(lane[0]), index)); });
@@ -139,6 +155,14 @@ Val expand(Intrinsic op, DType result, const Vals& operands) {
     }
     case Intrinsic::MulHighInRange: return wrappingMulHigh(x[0], x[1]);
     case Intrinsic::Clamp: return integerMin(integerMax(x[0], like(x[0], x[1])), like(x[0], x[2]));
+    case Intrinsic::DualMultiplyAdd: {
+      const Vals products = byHalves({x[0], x[1]}, [](const Vals& half) { return half[0] * half[1]; });
+      return x[2] + reinterpret(products[0] + products[1], result);
+    }
+    case Intrinsic::SignedEvenBytes: return wordOfHalves(x, [](const Vals& half) { return (half[0] << 24) >> 24; });
+    case Intrinsic::UnsignedEvenBytes: return x[0] & 0x00ff00ff;
+    case Intrinsic::AddHalves: return wordOfHalves(x, [](const Vals& half) { return half[0] + half[1]; });
+    case Intrinsic::SubtractHalves: return wordOfHalves(x, [](const Vals& half) { return half[0] - half[1]; });
     case Intrinsic::AnyLane: return foldLanes(x[0], [](Val a, Val b) { return a | b; });
     case Intrinsic::Lookup: return emitCast(loadEach(x[0], x[1]), result);
   }

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
+
 #include "graph/interpreter.h"
 #include "kernels/conv/compressed_weights.h"
-#include "kernels/tiles/machine_builder.h"
+#include "kernels/tiles/expansion.h"
 #include "kernels/tiles/outer_product.h"
 #include "kernels/tiles/smlad_sums.h"
 #include "support/arithmetic.h"
@@ -113,9 +115,12 @@ class SmladTile : public Tile {
   Sums sum(const Block& block, Val inputs, const Vals& initial, Val& stream,
            const std::function<void(SmladSums&, int64_t)>& write) const {
     const SmladShape shape = shapeOf(static_cast<int>(block.patches.pixels.size()), block.channels);
-    SmladSums sums(shape, inputs, stream, initial, weightOffset(), input().shift);
-    write(sums, mostSteps(shape, block.sharesLoop, stream.builder->target().core()));
-    return sums.finish(stream);
+    const Target& target = stream.builder->target();
+    const SmladStart start{shape, inputs, stream, initial, weightOffset(), input().shift};
+    const std::unique_ptr<SmladSums> sums =
+        target.has(expandTilesFeature) ? plainSmladSums(start) : assembledSmladSums(start);
+    write(*sums, mostSteps(shape, block.sharesLoop, target.core()));
+    return sums->finish(stream);
   }
 
  private:
@@ -288,13 +293,13 @@ bool suitsSmlad(const ProductProblem& problem, const Target& target) {
          problem.accumulator == DType::I32 && problem.patch().depth() > 0 && problem.weightsFit(DType::I16);
 }
 
-Val addHalfwords(Val a, Val b) { return intrinsic("llvm.arm.sadd16", a.type, {a, b}); }
-Val subtractHalfwords(Val a, Val b) { return intrinsic("llvm.arm.ssub16", a.type, {a, b}); }
+Val addHalfwords(Val a, Val b) { return intrinsic(Intrinsic::AddHalves, {a, b}); }
+Val subtractHalfwords(Val a, Val b) { return intrinsic(Intrinsic::SubtractHalves, {a, b}); }
 
 Val widenBytes(Val word, DType bytes, bool odd) {
   const Val bits = reinterpret(word, DType::U32);
-  return intrinsic(bytes == DType::I8 ? "llvm.arm.sxtb16" : "llvm.arm.uxtb16", word.type,
-                   {odd ? (bits >> 8) | (bits << 24) : bits});
+  const Intrinsic widen = bytes == DType::I8 ? Intrinsic::SignedEvenBytes : Intrinsic::UnsignedEvenBytes;
+  return reinterpret(intrinsic(widen, {odd ? (bits >> 8) | (bits << 24) : bits}), word.dtype());
 }
 
 void addArmDspTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {

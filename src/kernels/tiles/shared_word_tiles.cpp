@@ -5,6 +5,7 @@
 
 #include "kernels/conv/compressed_weights.h"
 #include "kernels/scalar/cast.h"
+#include "kernels/tiles/expansion.h"
 #include "kernels/tiles/outer_product.h"
 #include "kernels/tiles/shared_words.h"
 #include "kernels/tiles/word_products.h"
@@ -254,7 +255,8 @@ std::vector<SumParts> waysToPart(const ProductProblem& problem) {
 
 void addSharedWordTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
   const Target& target = options.target;
-  if (!lacksSimd(target) || target.has("mclass") || !isByteProduct(problem, DType::I8) || problem.packsFilter ||
+  const bool hasBetter = target.has("mclass") && !target.has(expandTilesFeature);
+  if (!lacksSimd(target) || hasBetter || !isByteProduct(problem, DType::I8) || problem.packsFilter ||
       problem.patch().depth() == 0) {
     return;
   }

@@ -10,6 +10,7 @@
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/arm_dsp.h"
 #include "kernels/tiles/assembly.h"
+#include "kernels/tiles/expansion.h"
 #include "support/arithmetic.h"
 #include "target/cost_model.h"
 
@@ -313,6 +314,40 @@ class SmladDepthwiseKernel : public ProductKernel {
   }
 
   Sums sumSpan(Val inputs, Val weights, Val bias, int pixels) const {
+    const bool isPlain = inputs.builder->target().has(expandTilesFeature);
+    Sums result;
+    for (const Val sum :
+         isPlain ? sumPlainly(inputs, weights, bias, pixels) : sumInAssembly(inputs, weights, bias, pixels))
+      result.push_back({shiftedExactly(sum, doubles_)});
+    return result;
+  }
+
+  Vals sumPlainly(Val inputs, Val weights, Val bias, int pixels) const {
+    CodeBuilder& code = *inputs.builder;
+    const auto half = [](Val word, char which) {
+      return which == 't' ? word >> 16 : convert(convert(word, DType::I16), DType::I32);
+    };
+    const auto addRow = [&](Val row, Vals sums) {
+      const Val xs = reinterpret(inputs, DType::I32) + row * (vertical_.dilation * rowBytes() / 4);
+      const Val ws = reinterpret(weights, DType::I32) + row * std::ssize(taps_.weightWords);
+      Vals x(taps_.inputWords.back() + 1);
+      Vals w(taps_.weightWords.size());
+      for (const auto& [pixel, input, weight, halves] : taps_.products) {
+        if (pixel >= pixels) continue;
+        if (!x[input]) x[input] = load(xs + input);
+        if (!w[weight]) w[weight] = load(ws + weight);
+        sums[pixel] = pinned(halves == "d" ? intrinsic(Intrinsic::DualMultiplyAdd, {x[input], w[weight], sums[pixel]})
+                                           : sums[pixel] + half(x[input], halves[0]) * half(w[weight], halves[1]));
+      }
+      return sums;
+    };
+    Vals sums(pixels, bias);
+    if (!writesOutRows(taps_)) return repeat(code, vertical_.size, sums, addRow);
+    for (int64_t row = 0; row < vertical_.size; ++row) sums = addRow(indexConstant(code, row), sums);
+    return sums;
+  }
+
+  Vals sumInAssembly(Val inputs, Val weights, Val bias, int pixels) const {
     using Register = Assembly::Register;
     RowOfTaps taps = taps_;
     std::erase_if(taps.products, [&](const RowOfTaps::Product& product) { return product.pixel >= pixels; });
@@ -364,9 +399,7 @@ class SmladDepthwiseKernel : public ProductKernel {
       });
     }
     a.emit();
-    Sums result;
-    for (const Val sum : a[sums]) result.push_back({shiftedExactly(sum, doubles_)});
-    return result;
+    return a[sums];
   }
 
   WindowAxis vertical_;

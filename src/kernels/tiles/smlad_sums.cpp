@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernels/conv/weight_stream.h"
+#include "kernels/tiles/assembly.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -17,6 +18,51 @@ int wordsAtOnce(const SmladShape& shape, int free) {
   if (shape.weights == SmladWeights::Halfwords) return std::min(free, shape.channels);
   return std::min(shape.weights == SmladWeights::Joined ? free : free - 1, shape.channels / 2);
 }
+
+class AssembledSums final : public SmladSums {
+ public:
+  explicit AssembledSums(const SmladStart& start);
+
+  void step(int64_t pixelBytes, int64_t advanceBytes) override;
+  void stepsOnBytes(bool isSigned) override;
+  void skipInputs(int64_t bytes) override { inputsAhead_ += bytes; }
+  void repeat(int64_t count, int64_t most, int64_t steps, const std::function<void()>& unit) override;
+  std::vector<Vals> finish(Val& weights) override;
+
+ private:
+  using Register = Assembly::Register;
+  using Registers = std::span<const Register>;
+
+  void loop(int64_t trips, int64_t weightBytes, const std::function<void()>& body);
+  void startSums();
+  void settlePointers();
+  void loadWeights(Registers to, std::vector<Assembly::Load> withInputs);
+  void widen(const Register& to, const Register& from, bool oddBytes);
+  void multiplyAdd(int pixel, int channel, const Register& x, const Register& w);
+  /// All channels, through the registers `free`. The inputs' own loads go with those of the first weights.
+  void passWeights(Registers inputs, Registers free, std::vector<Assembly::Load> loads);
+  void passInputs(int64_t pixelBytes);
+
+  SmladStart start_;
+  SmladShape shape_;
+  Assembly a_;
+  Register inputs_;
+  Register weights_;
+  std::vector<Register> temporaries_;
+  std::vector<std::vector<Register>> sums_;
+  Register weightOffset_;
+  std::vector<Register> counters_;
+  /// What the pointers lag behind.
+  int64_t inputsAhead_ = 0;
+  int64_t weightsAhead_ = 0;
+  /// How far the inputs' pointer has come.
+  int64_t inputsMoved_ = 0;
+  /// Until the first step, only the first pixel's sums hold their initial values.
+  bool hasStarted_ = false;
+  int depth_ = 0;
+  int pushed_ = 0;
+  int mostPushed_ = 0;
+};
 
 }  // namespace
 
@@ -50,31 +96,41 @@ int64_t SmladShape::codeBytesOfStep() const {
   return static_cast<int64_t>(4 * (work.simple + work.multiplyAdds) + 3 * (work.loads + work.furtherWords));
 }
 
-SmladSums::SmladSums(const SmladShape& shape, Val inputs, Val weights, const Vals& initial, int64_t weightOffset,
-                     int shift)
-    : shape_(shape),
-      shift_(shift),
-      a_(*inputs.builder),
-      inputs_(a_.holding(inputs)),
-      weights_(a_.holding(weights)),
-      sums_(shape.pixels) {
+Val SmladStart::firstSum(size_t channel) const {
+  const Val own = initial[std::min(channel, initial.size() - 1)];
+  const bool isJoined = shape.weights == SmladWeights::Joined && channel % 2 == 1;
+  return isJoined ? (initial[channel - 1] << shift) + (own << (8 + shift)) : own << shift;
+}
+
+Val SmladStart::result(Val sum, size_t channel) const {
+  return shiftedExactly(sum, shift + (shape.weights == SmladWeights::Joined && channel % 2 == 1 ? 8 : 0));
+}
+
+std::unique_ptr<SmladSums> assembledSmladSums(const SmladStart& start) {
+  return std::make_unique<AssembledSums>(start);
+}
+
+AssembledSums::AssembledSums(const SmladStart& start)
+    : start_(start),
+      shape_(start.shape),
+      a_(*start.inputs.builder),
+      inputs_(a_.holding(start.inputs)),
+      weights_(a_.holding(start.weights)),
+      sums_(shape_.pixels) {
+  const SmladShape& shape = shape_;
   while (temporaries_.size() < shape.temporaries) temporaries_.push_back(a_.temporary());
-  for (size_t c = 0; c < shape.channels; ++c) {
-    const Val own = initial[std::min(c, initial.size() - 1)];
-    const bool isJoined = shape.weights == SmladWeights::Joined && c % 2 == 1;
-    sums_[0].push_back(a_.holding(isJoined ? (initial[c - 1] << shift) + (own << (8 + shift)) : own << shift));
-  }
+  for (size_t c = 0; c < shape.channels; ++c) sums_[0].push_back(a_.holding(start.firstSum(c)));
   for (int pixel = 1; pixel < shape.pixels; ++pixel) {
     while (sums_[pixel].size() < shape.channels) sums_[pixel].push_back(a_.result());
   }
   if (shape.weights == SmladWeights::OffsetBytes) {
-    weightOffset_ =
-        a_.reading(constant(*inputs.builder, Scalar::ofBits(DType::U32, (weightOffset & 0xffff) * 0x10001)));
+    weightOffset_ = a_.reading(
+        constant(*start.inputs.builder, Scalar::ofBits(DType::U32, (start.weightOffset & 0xffff) * 0x10001)));
   }
   a_(".p2align 2");
 }
 
-void SmladSums::step(int64_t pixelBytes, int64_t advanceBytes) {
+void AssembledSums::step(int64_t pixelBytes, int64_t advanceBytes) {
   if (inputsAhead_ > mostBytesAhead || inputsAhead_ < 0) settlePointers();
   if (shape_.holdsWeights()) {
     passInputs(pixelBytes);
@@ -88,7 +144,7 @@ void SmladSums::step(int64_t pixelBytes, int64_t advanceBytes) {
   hasStarted_ = true;
 }
 
-void SmladSums::stepsOnBytes(bool isSigned) {
+void AssembledSums::stepsOnBytes(bool isSigned) {
   const Registers all = temporaries_;
   a_("ldr {}, [{}], #4", all[1], inputs_);
   inputsMoved_ += 4;
@@ -96,7 +152,7 @@ void SmladSums::stepsOnBytes(bool isSigned) {
   for (const int half : {0, 1}) passWeights(all.subspan(half, 1), all.subspan(2), {});
 }
 
-void SmladSums::loadWeights(Registers to, std::vector<Assembly::Load> withInputs) {
+void AssembledSums::loadWeights(Registers to, std::vector<Assembly::Load> withInputs) {
   if (shape_.inRam) {
     for (const Register& word : to)
       withInputs.push_back({word, weights_, std::exchange(weightsAhead_, weightsAhead_ + 4)});
@@ -108,19 +164,19 @@ void SmladSums::loadWeights(Registers to, std::vector<Assembly::Load> withInputs
   a_.loadWords(withInputs);
 }
 
-void SmladSums::widen(const Register& to, const Register& from, bool oddBytes) {
+void AssembledSums::widen(const Register& to, const Register& from, bool oddBytes) {
   const char* rotation = oddBytes ? ", ror #8" : "";
   shape_.weights == SmladWeights::OffsetBytes ? a_("sxtab16 {}, {}, {}{}", to, weightOffset_, from, rotation)
                                               : a_("sxtb16 {}, {}{}", to, from, rotation);
 }
 
 /// The first step adds to the first pixel's sums, and so must reach that pixel last.
-void SmladSums::multiplyAdd(int pixel, int channel, const Register& x, const Register& w) {
+void AssembledSums::multiplyAdd(int pixel, int channel, const Register& x, const Register& w) {
   a_("smlad {}, {}, {}, {}", sums_[pixel][channel], x, w, sums_[hasStarted_ ? pixel : 0][channel]);
 }
 
 // A word is widened among the products of its neighbour, where a Cortex-M7 can issue the two together.
-void SmladSums::passWeights(Registers inputs, Registers free, std::vector<Assembly::Load> loads) {
+void AssembledSums::passWeights(Registers inputs, Registers free, std::vector<Assembly::Load> loads) {
   const auto multiplyAll = [&](int channel, const Register& w) {
     for (int pixel = shape_.pixels; pixel-- > 0;) multiplyAdd(pixel, channel, inputs[pixel], w);
   };
@@ -146,7 +202,7 @@ void SmladSums::passWeights(Registers inputs, Registers free, std::vector<Assemb
   }
 }
 
-void SmladSums::passInputs(int64_t pixelBytes) {
+void AssembledSums::passInputs(int64_t pixelBytes) {
   const Registers w = Registers(temporaries_).first(2);
   const Registers x = Registers(temporaries_).subspan(2);
   for (int end = shape_.pixels; end > 0; end -= static_cast<int>(x.size())) {
@@ -164,7 +220,7 @@ void SmladSums::passInputs(int64_t pixelBytes) {
   }
 }
 
-void SmladSums::repeat(int64_t count, int64_t most, int64_t steps, const std::function<void()>& unit) {
+void AssembledSums::repeat(int64_t count, int64_t most, int64_t steps, const std::function<void()>& unit) {
   Unrolling plan{count};
   // The fewest trips, and then the least code. A first unit before the loop spares copying the initial sums.
   const auto cost = [&](const Unrolling& x) {
@@ -183,7 +239,7 @@ void SmladSums::repeat(int64_t count, int64_t most, int64_t steps, const std::fu
 }
 
 /// With no register left for a counter, the weights' end waits on the stack.
-void SmladSums::loop(int64_t trips, int64_t weightBytes, const std::function<void()>& body) {
+void AssembledSums::loop(int64_t trips, int64_t weightBytes, const std::function<void()>& body) {
   startSums();
   settlePointers();
   const int level = depth_++;
@@ -208,20 +264,20 @@ void SmladSums::loop(int64_t trips, int64_t weightBytes, const std::function<voi
   --depth_;
 }
 
-void SmladSums::startSums() {
+void AssembledSums::startSums() {
   for (int pixel = 1; pixel < shape_.pixels && !hasStarted_; ++pixel) {
     for (int c = 0; c < shape_.channels; ++c) a_("mov {}, {}", sums_[pixel][c], sums_[0][c]);
   }
   hasStarted_ = true;
 }
 
-void SmladSums::settlePointers() {
+void AssembledSums::settlePointers() {
   inputsMoved_ += inputsAhead_;
   if (inputsAhead_ != 0) a_.add(inputs_, inputs_, std::exchange(inputsAhead_, 0), temporaries_[0]);
   if (weightsAhead_ != 0) a_.add(weights_, weights_, std::exchange(weightsAhead_, 0), temporaries_[0]);
 }
 
-std::vector<Vals> SmladSums::finish(Val& weights) {
+std::vector<Vals> AssembledSums::finish(Val& weights) {
   for (const std::vector<Register>& pixel : sums_) {
     for (size_t c = 1; c < pixel.size() && shape_.weights == SmladWeights::Joined; c += 2) {
       a_("sub.w {0}, {0}, {1}", pixel[c], pixel[c - 1]);
@@ -237,9 +293,7 @@ std::vector<Vals> SmladSums::finish(Val& weights) {
   std::vector<Vals> sums;
   for (const std::vector<Register>& pixel : sums_) {
     Vals& own = sums.emplace_back(a_[pixel]);
-    for (size_t c = 0; c < own.size(); ++c) {
-      own[c] = shiftedExactly(own[c], shift_ + (shape_.weights == SmladWeights::Joined && c % 2 == 1 ? 8 : 0));
-    }
+    for (size_t c = 0; c < own.size(); ++c) own[c] = start_.result(own[c], c);
   }
   return sums;
 }

@@ -3,10 +3,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "kernels/tiles/assembly.h"
+#include "kernels/val.h"
 #include "target/cost_model.h"
 
 namespace ingot {
@@ -47,56 +48,41 @@ struct SmladShape {
   int64_t codeBytesOfStep() const;
 };
 
-/// Writes the sums as one block of assembly, in which every wide instruction lies within a word.
+struct SmladStart {
+  SmladShape shape;
+  Val inputs;
+  Val weights;
+  /// For each channel that is wanted.
+  Vals initial;
+  int64_t weightOffset = 0;
+  /// The inputs have been shifted left by this.
+  int shift = 0;
+
+  Val firstSum(size_t channel) const;
+  /// The second of two joined sums must first lose the first.
+  Val result(Val sum, size_t channel) const;
+};
+
+/// Writes a tile's sums, step by step.
 class SmladSums {
  public:
-  /// `initial` has a value for each channel that is wanted. The inputs have been shifted left by `shift`.
-  SmladSums(const SmladShape& shape, Val inputs, Val weights, const Vals& initial, int64_t weightOffset, int shift);
+  virtual ~SmladSums() = default;
 
   /// One step on words at these offsets from the inputs' pointer, which then moves on.
-  void step(int64_t pixelBytes, int64_t advanceBytes);
+  virtual void step(int64_t pixelBytes, int64_t advanceBytes) = 0;
   /// Two steps of one pixel, on the next four bytes: first 0 and 2, then 1 and 3.
-  void stepsOnBytes(bool isSigned);
-  void skipInputs(int64_t bytes) { inputsAhead_ += bytes; }
+  virtual void stepsOnBytes(bool isSigned) = 0;
+  virtual void skipInputs(int64_t bytes) = 0;
   /// Writes `unit`, of `steps` steps, `count` times: in a loop, if more than `most` would take too much code.
-  void repeat(int64_t count, int64_t most, int64_t steps, const std::function<void()>& unit);
+  virtual void repeat(int64_t count, int64_t most, int64_t steps, const std::function<void()>& unit) = 0;
 
   /// Gives sums[pixel][channel], and moves `weights` on.
-  std::vector<Vals> finish(Val& weights);
-
- private:
-  using Register = Assembly::Register;
-  using Registers = std::span<const Register>;
-
-  void loop(int64_t trips, int64_t weightBytes, const std::function<void()>& body);
-  void startSums();
-  void settlePointers();
-  void loadWeights(Registers to, std::vector<Assembly::Load> withInputs);
-  void widen(const Register& to, const Register& from, bool oddBytes);
-  void multiplyAdd(int pixel, int channel, const Register& x, const Register& w);
-  /// All channels, through the registers `free`. The inputs' own loads go with those of the first weights.
-  void passWeights(Registers inputs, Registers free, std::vector<Assembly::Load> loads);
-  void passInputs(int64_t pixelBytes);
-
-  SmladShape shape_;
-  int shift_;
-  Assembly a_;
-  Register inputs_;
-  Register weights_;
-  std::vector<Register> temporaries_;
-  std::vector<std::vector<Register>> sums_;
-  Register weightOffset_;
-  std::vector<Register> counters_;
-  /// What the pointers lag behind.
-  int64_t inputsAhead_ = 0;
-  int64_t weightsAhead_ = 0;
-  /// How far the inputs' pointer has come.
-  int64_t inputsMoved_ = 0;
-  /// Until the first step, only the first pixel's sums hold their initial values.
-  bool hasStarted_ = false;
-  int depth_ = 0;
-  int pushed_ = 0;
-  int mostPushed_ = 0;
+  virtual std::vector<Vals> finish(Val& weights) = 0;
 };
+
+/// As one block of assembly, in which every wide instruction lies within a word.
+std::unique_ptr<SmladSums> assembledSmladSums(const SmladStart& start);
+/// In the builder's own operations.
+std::unique_ptr<SmladSums> plainSmladSums(const SmladStart& start);
 
 }  // namespace ingot

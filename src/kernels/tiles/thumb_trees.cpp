@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "kernels/tiles/assembly.h"
+#include "kernels/tiles/expansion.h"
 #include "kernels/trees/trees_base.h"
 #include "target/cost_model.h"
 
@@ -314,9 +315,10 @@ std::unique_ptr<Kernel> makeThumbTrees(const Node& node, const KernelOptions& op
   constexpr int64_t mostTargets = 28;
   const Target& target = options.target;
   const Forest& forest = *node.as<op::Trees>()->forest;
-  if (!target.has("mclass") || !target.has("thumb2") || !target.hasFloatUnit(DType::F32) ||
-      options.goal == Goal::Size || node.results[0].dtype != DType::F32 || forest.combiner != Combiner::Add ||
-      forest.targets > mostTargets || forest.bytes(DType::F32) > mostBytesAsArrays) {
+  if (!target.has("mclass") || target.has(expandTilesFeature) || !target.has("thumb2") ||
+      !target.hasFloatUnit(DType::F32) || options.goal == Goal::Size || node.results[0].dtype != DType::F32 ||
+      forest.combiner != Combiner::Add || forest.targets > mostTargets ||
+      forest.bytes(DType::F32) > mostBytesAsArrays) {
     return nullptr;
   }
   auto kernel = std::make_unique<ThumbTreesKernel>(node, options);

@@ -4,6 +4,8 @@
 #include <limits>
 #include <typeinfo>
 
+#include "kernels/tiles/expansion.h"
+
 namespace ingot {
 namespace {
 
@@ -39,9 +41,12 @@ double totalCost(const Tile& tile, const ProductProblem& problem, const KernelOp
 
 Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
   Tiles tiles;
-  for (const auto add : {addX86Tiles, addNeonTiles, addHeliumTiles, addArmDspTiles, addArmv6mTiles, addArmv7mTiles,
-                         addPixelPairTiles, addSharedWordTiles, addWeightWordTiles, addVfpTiles, addPortableTiles})
+  for (const auto add : {addX86Tiles, addNeonTiles, addRiscVVectorTiles, addArmDspTiles, addSharedWordTiles})
     add(problem, options, tiles);
+  for (const auto inAssembly : {addHeliumTiles, addArmv6mTiles, addArmv7mTiles, addPixelPairTiles, addVfpTiles}) {
+    if (!options.target.has(expandTilesFeature)) inAssembly(problem, options, tiles);
+  }
+  for (const auto add : {addWeightWordTiles, addPortableTiles}) add(problem, options, tiles);
   std::erase_if(tiles, [&](const auto& tile) {
     if ((problem.packsFilter && !tile->packing(1)) || tile->extraFlashBytes() > options.spareFlashBytes) return true;
     // With staged weights, a tile would prepare its patches again for each block.

@@ -6,6 +6,7 @@
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/assembly.h"
 #include "kernels/tiles/bounded_weights.h"
+#include "kernels/tiles/expansion.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -350,7 +351,7 @@ void addThumb2WordTiles(const ProductProblem& problem, const KernelOptions& opti
 void addWeightWordTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
   const Target& target = options.target;
   if (!lacksSimd(target)) return;
-  if (target.has("mclass")) {
+  if (target.has("mclass") && !target.has(expandTilesFeature)) {
     if (target.has("thumb2")) addThumb2WordTiles(problem, options, tiles);
     return;
   }

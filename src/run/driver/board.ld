@@ -2,7 +2,7 @@
 ENTRY(onReset)
 SECTIONS {
   .boot bootAddress : { KEEP(*(.boot)) }
-  .text (memoryStart + 4K) : { *(.text .text.* .rodata .rodata.* .srodata .srodata.*) }
+  .text (memoryStart + 4K) : { *(.literal* .text .text.* .rodata .rodata.* .srodata .srodata.*) }
   .ARM.exidx : { *(.ARM.exidx*) }
   . = ALIGN(64K) + 64K;
   .data : { *(.data .data.* .sdata .sdata.*) }

@@ -2,10 +2,6 @@
 
 #include "driver.h"
 
-enum { Open = 1, Close = 2, Print = 4, Write = 5, Read = 6, Length = 12, Exit = 24 };
-enum { ForReading = 1, ForWriting = 5 };
-enum { Finished = 0x20026, Crashed = 0x20023 };
-
 extern uint8_t bssStart[], bssEnd[], poolStart[], poolEnd[];
 
 static void leave(uintptr_t reason) {

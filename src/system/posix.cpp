@@ -1,14 +1,16 @@
-#include "cli/signals.h"
-
 #include <csignal>
 #include <string_view>
 #include <tuple>
 
+#include <dlfcn.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "support/error.h"
 #include "support/interruption.h"
+#include "system/system.h"
 
-namespace ingot::cli {
+namespace ingot::system {
 namespace {
 
 void onEndingSignal(int number, siginfo_t* info, void*) {
@@ -29,6 +31,28 @@ void onEndingSignal(int number, siginfo_t* info, void*) {
 
 }  // namespace
 
+std::filesystem::path libraryFile() {
+  static const char anchor = 0;
+  Dl_info library{};
+  ensure(dladdr(&anchor, &library) != 0, "the library knows its own file");
+  return std::filesystem::absolute(library.dli_fname);
+}
+
+void* findFunction(const std::string& name) { return dlsym(RTLD_DEFAULT, name.c_str()); }
+
+bool isTerminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
+
+std::optional<size_t> terminalColumns(std::FILE* stream) {
+  winsize size{};
+  return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? std::optional<size_t>(size.ws_col)
+                                                                          : std::nullopt;
+}
+
+bool runsInBackground() {
+  const pid_t foreground = tcgetpgrp(STDERR_FILENO);
+  return foreground > 0 && foreground != getpgrp();
+}
+
 void handleSignals() {
   for (const int number : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGALRM, SIGXCPU, SIGBUS}) {
     struct sigaction action{};
@@ -43,4 +67,4 @@ void handleSignals() {
   std::signal(SIGXFSZ, SIG_IGN);
 }
 
-}  // namespace ingot::cli
+}  // namespace ingot::system

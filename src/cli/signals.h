@@ -1,8 +1,0 @@
-#pragma once
-
-namespace ingot::cli {
-
-/// From here on, a signal that ends the command waits for any `InterruptionGuard`.
-void handleSignals();
-
-}  // namespace ingot::cli
