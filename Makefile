@@ -2,7 +2,7 @@
 VENV := build/venv/bin
 SOURCES = $(shell find include src python tests examples bench cmake -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: ingot quick test sanitize fuzz configure-sanitize lint format demo bench configure python module clean
+.PHONY: ingot quick test sanitize fuzz configure-sanitize lint format demo bench wheel configure python module clean
 .NOTPARALLEL:
 
 ingot: configure
@@ -16,7 +16,7 @@ quick: module
 	$(VENV)/pytest -q -n 2 $(addprefix tests/python/test_,layers.py public_surface.py cli.py)
 
 test: module
-	@scripts/install-packages emulation cross browser debugging
+	@scripts/install-packages emulation cross windows browser debugging
 	cmake --build --preset default
 	ctest --preset default --parallel 2
 	$(VENV)/pytest -q -n 2 --dist loadgroup tests/python
@@ -39,6 +39,8 @@ lint: ingot module
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
 	$(VENV)/python scripts/tidy.py
+	@scripts/install-packages windows
+	$(VENV)/python scripts/check_windows.py
 
 format: python
 	@scripts/install-packages lint
@@ -54,6 +56,14 @@ demo: ingot
 bench: ingot
 	@scripts/install-python-packages build/bench-venv bench/requirements.txt --no-deps
 	build/bench-venv/bin/python bench/compare.py $(ARGS)
+
+# The commands find these in the wheel, but only once pip has installed it.
+wheel: OWN_LIBRARIES := --exclude 'libingot.so*' --exclude 'libfmt.so*'
+wheel: python
+	@scripts/install-packages build
+	rm -rf build/wheel
+	$(VENV)/pip wheel . --no-deps --wheel-dir build/wheel
+	PATH=$(abspath $(VENV)):$$PATH auditwheel repair $(OWN_LIBRARIES) --wheel-dir dist build/wheel/*.whl
 
 configure:
 	@scripts/install-packages build

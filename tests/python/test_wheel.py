@@ -31,6 +31,11 @@ def _without_the_checkout():
         yield
 
 
+def building_environment():
+    environment = {name: value for name, value in os.environ.items() if name not in {"CC", "CXX"}}
+    return environment | {"CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "SKBUILD_BUILD_DIR": "build-wheel"}
+
+
 @pytest.fixture(scope="module")
 def printed():
     shutil.rmtree(CHECKOUT, ignore_errors=True)
@@ -39,9 +44,9 @@ def printed():
     script = 'sudo() { "$@" --simulate; }\n' + "".join(
         as_shell(language, block) for language, block in BLOCKS if not is_for_contributors(block)
     )
-    environment = {name: value for name, value in os.environ.items() if name not in {"CC", "CXX"}}
-    environment |= {"CMAKE_CXX_COMPILER_LAUNCHER": "ccache", "SKBUILD_BUILD_DIR": "build-wheel"}
-    done = subprocess.run(["bash", "-eu"], input=script, cwd=CHECKOUT, env=environment, capture_output=True, text=True)
+    done = subprocess.run(
+        ["bash", "-eu"], input=script, cwd=CHECKOUT, env=building_environment(), capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert (
         'CMAKE_CXX_COMPILER_ID "GNU"'
@@ -52,7 +57,11 @@ def printed():
 
 @pytest.fixture(scope="module")
 def venv(printed):
-    """Without the sources and the build that it came from."""
+    """With the wheel that a maintainer would publish, and without the sources and the build that it came from."""
+    make = ["make", "wheel", f"VENV={BUILD}/venv/bin", "--assume-old=python"]
+    subprocess.run(make, cwd=CHECKOUT, env=building_environment(), check=True)
+    (wheel,) = CHECKOUT.glob("dist/ingot_compiler-*-manylinux_*.whl")
+    subprocess.run([CHECKOUT / ".venv/bin/pip", "install", "--force-reinstall", "--no-deps", wheel], check=True)
     for folder in ("build-wheel", "cmake", "include", "python", "src"):
         shutil.rmtree(CHECKOUT / folder)
     return CHECKOUT / ".venv"
@@ -106,7 +115,8 @@ def test_the_module_compiles_for_every_preset_beside_another_llvm(ingot, venv, t
     for line in ingot.call("targets").stdout.splitlines():
         target = line.split()[0]
         tool(venv / "bin" / "ingot", "compile", model, "-o", tmp_path / "alone", "--name", "model", "--target", target)
-        assert (tmp_path / target / "model.o").read_bytes() == (tmp_path / "alone" / "model.o").read_bytes()
+        (code,) = json.loads((tmp_path / target / "model.json").read_text())["code_files"]
+        assert (tmp_path / target / code).read_bytes() == (tmp_path / "alone" / code).read_bytes()
 
 
 @pytest.mark.parametrize(
