@@ -120,7 +120,7 @@ def npy_files():
 
 
 def yaml_files():
-    yield b"---\nGlowToolsVersion: 1\n...\n---\n- NodeOutputName: 'x:0'\n  Min: -1.5\n  Max: 2\n  Histogram: [ 1, 2 ]\n...\n"
+    yield b"---\nVersion: 1\n...\n---\n- NodeOutputName: 'x:0'\n  Min: -1.5\n  Max: 2\n  Histogram: [ 1, 2 ]\n...\n"
 
 
 def csv_files():
