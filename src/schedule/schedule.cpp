@@ -67,11 +67,15 @@ Program fitInto(const Graph& graph, const Target& target, ScheduleOptions option
     Program program = layerByLayer(graph, {target, goal}, options);
     ProgramBuilder builder(program, {target, goal});
     bool hasFitted = false;
+    bool hasSunk = false;
     do {
       Program byRows = fitByRows(program, builder.options(), limit);
       endStage("rows-to-fit", byRows, options);
       hasFitted = fits(byRows);
-      if (!best || isBetter(byRows, *best)) best = std::move(byRows);
+      // Other kernels cost far less time than sinking does, so any saving will do.
+      const bool isSmaller = best && !hasSunk && !fits(*best) && byRows.regions.ram() < best->regions.ram();
+      if (!best || isSmaller || isBetter(byRows, *best)) best = std::move(byRows);
+      hasSunk = true;
     } while (!hasFitted && sinkIntoLoops(builder));
     // Small code was asked for, and with caches the other kernels are the same.
     if (hasFitted && (goal == Goal::Size || target.core().caches || cycles(*best) <= cycles(program))) break;

@@ -177,3 +177,15 @@ def test_a_model_that_ingot_quantises_reads_pixels(ingot, tmp_path, mean, deviat
     (got,), (want,) = ingot.run(g.model(), [pixels], flags=flags), run_onnxruntime(g.model(), g.feeds)
     assert "conv(x," in layer
     assert np.abs(got - want).max() < np.ptp(want) / 100
+
+
+@pytest.mark.parametrize(("target", "goal"), [("host", "speed"), ("cortex-m4", "ram"), ("cortex-m55", "speed")])
+def test_a_padded_layer_reads_the_planes_of_an_image_itself(ingot, target, goal):
+    g = Graph()
+    for channels, size, dtype in [(3, 3, np.int8), (2, 4, np.uint8), (3, 4, np.uint8)]:
+        x = g.input(g.integers(0, 128, 1, channels, 9, 12, dtype=dtype))
+        g.case("ConvInteger", x, g.integers(0, 100, 8, channels, size, size, dtype=dtype), dtype(7), pads=[1, 1, 1, 1])
+    g.case("Conv", g.floats(1, 3, 9, 12), g.normal(8, 3, 3, 3), pads=[1, 1, 1, 1], strides=[2, 2])
+    results = ingot.run(g.model(), g.feeds, target=target, flags=["--optimize", goal])
+    for got, want in zip(results, run_onnxruntime(g.model(), g.feeds), strict=True):
+        assert_same(got, want)

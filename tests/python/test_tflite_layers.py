@@ -1,6 +1,7 @@
 """Convolutions, matrix products and pooling, in every number format."""
 
 import numpy as np
+import pytest
 from ai_edge_litert import schema_py_generated as schema
 from tflite_writer import (
     F32,
@@ -230,3 +231,20 @@ def test_pooling(ingot, format):
         m.case(name, [x], filterHeight=2, filterWidth=2, **window(VALID, (3, 2)))
         m.case(name, [x], filterHeight=9, filterWidth=6, **window(SAME, (7, 6)))
     m.check(ingot)
+
+
+@pytest.mark.parametrize("target", ["cortex-m0plus", "cortex-m3", "cortex-m4", "rv32imc"])
+def test_a_channels_bias_and_scale_take_twelve_bytes(ingot, target):
+    m = Model()
+    channels, depth = 48, 8
+    x = m.input(I8, [1, 4, 6, depth])
+    layers = [(0.002, 0.02, NONE), (0.002, 0.02, RELU), (1e-7, 0.02, NONE), (0.1, 0.9, RELU6)]
+    for least, most, activation in layers:
+        scales = np.geomspace(least, most, channels)
+        weights = m.weights(Format("int8", tuple(scales)), [channels, 1, 1, depth], -127, 127)
+        bias = m.weights(Format("int32", tuple(scales * I8.scale)), [channels], -3000, 3000)
+        options = {"strideW": 1, "strideH": 1, "padding": VALID, "fusedActivationFunction": activation}
+        m.case("CONV_2D", [x, weights, bias], Format("int8", 0.1, -40), **options)
+    m.check(ingot, target=target)
+    constants = ingot.compile(bytes(m), target=target, flags=["--optimize", "size"])[1]["memory"]["constants"]
+    assert constants <= len(layers) * channels * (depth + 12)

@@ -48,14 +48,15 @@ void Band::copyPixels(Val to, const Operand& image, Val row, int64_t pixels, int
   if (pixels * channels == 0) return;
   const Target& target = to.builder->target();
   const Val from = image.at({row});
-  if (widensWords(target)) {
+  const int64_t channelStride = channels > 1 ? image.layout.strides[2] : 1;
+  if (widensWords(target) && channelStride == 1) {
     const bool adjoin = pixelStride == channels;
     return repeat(*to.builder, adjoin ? 1 : pixels, [&](Val pixel) {
       widenWords(to + pixel * channels, from + pixel * pixelStride, adjoin ? pixels * channels : channels,
                  image.alignmentOfLines(), goal);
     });
   }
-  LoopAxes axes{{pixels, {channels, pixelStride}}, {channels, {1, 1}}};
+  LoopAxes axes{{pixels, {channels, pixelStride}}, {channels, {1, channelStride}}};
   if (isPlainCopy()) return emitCopy(to, from, std::move(axes), goal);
   emitElementwise({to, from}, std::move(axes), effortOf(input_.dtype, 2, {target, goal}), [&](const Vals& x) {
     const Val converted = emitCast(x[0], input_.dtype);

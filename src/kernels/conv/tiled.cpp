@@ -20,6 +20,9 @@ constexpr int64_t uncachedBandBytes = 1 << 10;
 constexpr int64_t mostChunkRows = 1 << 16;
 
 LayoutNeed imageNeed(const ProductProblem& problem) {
+  // A padded image goes through the band, which can gather the planes of its colours itself.
+  constexpr int64_t mostColours = 3;
+  if (problem.isPadded() && problem.channels <= mostColours) return LayoutNeed::Any;
   const bool runsCrossPixels = problem.patch().length > problem.channels;
   return runsCrossPixels && !problem.isPadded() ? LayoutNeed::DenseLastTwoAxes : LayoutNeed::DenseLastAxis;
 }

@@ -154,9 +154,15 @@ Program fitByRows(const Program& program, const KernelOptions& options, int64_t 
 
   tried.clear();
   const int64_t least = cuts.leastPeak() + alignment;
+  const auto isCheaplySmaller = [&](const Program& other) {
+    const Core& core = options.target.core();
+    return other.regions.ram() < best.regions.ram() &&
+           cyclesOf(other.inference, core) < 1.05 * cyclesOf(best.inference, core);
+  };
   for (const int64_t percent : percentsOfLeast) {
     std::optional<Program> byRows = attempt(cuts.leastPeak() * percent / 100, least);
-    if (byRows && (byRows->regions.ram() <= limit || isNotablySmaller(*byRows, best))) best = std::move(*byRows);
+    if (byRows && (byRows->regions.ram() <= limit || isNotablySmaller(*byRows, best) || isCheaplySmaller(*byRows)))
+      best = std::move(*byRows);
     if (best.regions.ram() <= std::max(limit, least)) break;
   }
   return best;
