@@ -13,8 +13,9 @@ namespace {
 using Declared = std::vector<DeclaredTensor>;
 
 const DeclaredTensor* findDeclared(const Declared& tensors, const std::string& name) {
-  const auto found = std::ranges::find_if(
-      tensors, [&](const DeclaredTensor& tensor) { return tensor.name == name || tensor.signatureName == name; });
+  const auto found = std::ranges::find_if(tensors, [&](const DeclaredTensor& tensor) {
+    return tensor.name == name || tensor.signatureName == name || tensor.name.starts_with(name + ';');
+  });
   return found == tensors.end() ? nullptr : &*found;
 }
 

@@ -122,3 +122,13 @@ def test_a_tflite_part_updates_only_the_variables_that_it_reads(ingot):
     m.returns(m.op("READ_VARIABLE", [other], F32, shape=[1]))
     steps = ingot.run_steps(bytes(m), m.steps * 3, flags=cut(outputs=[name_of(m, before)]))
     assert [y.item() for (y,) in steps] == [0, 2, 4]
+
+
+def test_the_first_of_a_tflite_tensors_joined_names_will_do(ingot):
+    m = Model()
+    middle = m.op("NEG", [m.input(F32, [1, 2])], shape=[1, 2])
+    m.stored.tensors[middle.index].name = "relu;bias;conv"
+    m.stored.tensors[m.constant([0]).index].name = "relu;bias"
+    m.returns(m.op("ABS", [middle]))
+    flags = [*cut(["relu"]), "--input-shape", "input_0=3x2"]
+    assert ports(ingot, bytes(m), flags)[0] == {"relu;bias;conv": [3, 2]}

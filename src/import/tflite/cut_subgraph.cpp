@@ -9,7 +9,7 @@
 namespace ingot::tflite {
 namespace {
 
-/// A tensor's own name comes before those of the signature.
+/// A tensor's own name comes before those of the signature, and those before the first of several joined names.
 int tensorNamed(const Model& model, const std::string& name, std::string_view flag) {
   std::vector<std::string> names;
   for (const TensorInfo& tensor : model.main().tensors) names.push_back(tensor.name);
@@ -18,6 +18,12 @@ int tensorNamed(const Model& model, const std::string& name, std::string_view fl
   for (const auto* ports : {&model.chosen.inputs, &model.chosen.outputs}) {
     if (ports->contains(name)) return ports->at(name);
   }
+  // A layer's bias may begin as its result does.
+  const std::vector<TensorInfo>& tensors = model.main().tensors;
+  const auto beginsSo = [&](const TensorInfo& x) { return x.data.size() == 0 && x.name.starts_with(name + ';'); };
+  const auto count = std::ranges::count_if(tensors, beginsSo);
+  if (count > 1) invalid("{} names '{}', but the names of several tensors begin so", flag, name);
+  if (count == 1) return static_cast<int>(std::ranges::find_if(tensors, beginsSo) - tensors.begin());
   refuseCut(flag, name, names);
 }
 
