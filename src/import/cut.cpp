@@ -107,6 +107,8 @@ ImportOptions settleCut(ImportOptions options, const CutModel& model) {
   for (auto& [name, type] : cut.inputs) {
     const DeclaredTensor* declared = findDeclared(kept, name);
     if (type || !declared || findDeclared(whole.inputs, name) || isSettled(*declared, whole.inputs, options)) continue;
+    if (!options.dimensionRanges.empty())
+      unsupported("--cut-input: the model does not declare how the shape of '{}' follows the ranges of --dim", name);
     try {
       type = computedType(name, options, inputs, model);
     } catch (const Error& error) {

@@ -132,3 +132,9 @@ def test_the_first_of_a_tflite_tensors_joined_names_will_do(ingot):
     m.returns(m.op("ABS", [middle]))
     flags = [*cut(["relu"]), "--input-shape", "input_0=3x2"]
     assert ports(ingot, bytes(m), flags)[0] == {"relu;bias;conv": [3, 2]}
+
+
+def test_a_range_is_not_lost_at_a_cut(ingot):
+    flags = [*cut(["front"], ["sum"]), "--dim", "n=1..5"]
+    assert "follows the ranges of --dim" in ingot.refusal(chain(), flags=flags)
+    assert ports(ingot, chain(declared=True), flags)[0]["front"] == [5, 4]
