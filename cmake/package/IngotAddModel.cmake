@@ -4,15 +4,16 @@ cmake_policy(VERSION 3.20...3.25)
 # ingot_add_model(LIBRARY MODEL file [TARGET preset] [NAME name] [OPTIMIZE speed|ram|size] [WRAPPER] [SEPARATE_WEIGHTS]
 #                 [SIGNATURE name] [DIMS symbol=extent...] [CUT_INPUTS tensor...] [CUT_OUTPUTS tensor...]
 #                 [THEN file...] [FEED input=output...] [QUANTIZE int8|int16 CALIBRATION path]
+#                 [STREAMS input:axis=block...] [STATES input=output...] [RING_STATES]
 #                 [BANKS name=bytes[@section]...] [STAGE_WEIGHTS bytes] [PORT_POINTERS] [UPDATABLE]
 #                 [C_SOURCE] [FLAGS flag...] [DEPENDS file...])
 #
 # Compiles a model into the static library LIBRARY. What links that can include NAME.h, and with WRAPPER
 # NAME_instance.h. The bundle's files are in the folder that the library's property INGOT_BUNDLE_DIR names.
 function(ingot_add_model library)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS;PORT_POINTERS;UPDATABLE;C_SOURCE"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "WRAPPER;SEPARATE_WEIGHTS;PORT_POINTERS;UPDATABLE;RING_STATES;C_SOURCE"
     "MODEL;TARGET;NAME;OPTIMIZE;SIGNATURE;QUANTIZE;CALIBRATION;STAGE_WEIGHTS"
-    "DIMS;CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;BANKS;FLAGS;DEPENDS")
+    "DIMS;STREAMS;STATES;CUT_INPUTS;CUT_OUTPUTS;THEN;FEED;BANKS;FLAGS;DEPENDS")
   _ingot_check_arguments()
   if(NOT DEFINED arg_NAME)
     string(MAKE_C_IDENTIFIER "${library}" arg_NAME)
@@ -43,6 +44,12 @@ function(ingot_add_model library)
   list(TRANSFORM arg_CUT_INPUTS PREPEND --cut-input=)
   list(TRANSFORM arg_CUT_OUTPUTS PREPEND --cut-output=)
   list(APPEND flags ${arg_DIMS} ${arg_CUT_INPUTS} ${arg_CUT_OUTPUTS})
+  list(TRANSFORM arg_STREAMS PREPEND --stream=)
+  list(TRANSFORM arg_STATES PREPEND --state=)
+  list(APPEND flags ${arg_STREAMS} ${arg_STATES})
+  if(arg_RING_STATES)
+    list(APPEND flags --ring-states)
+  endif()
   set(definitions "")
   foreach(bank IN LISTS arg_BANKS)
     if(bank MATCHES "^(([^=]*)=[^@]*)@(.+)$")

@@ -28,6 +28,8 @@ struct TensorInfo {
   std::vector<std::string> labels;
   /// The axes that may be shorter than `shape` says.
   std::vector<VaryingAxis> varying;
+  /// Of the streamed inputs, and of the outputs of a model that has some.
+  std::optional<Streaming> streaming;
 };
 
 /// Such as "[1, 1..128, 32]".

@@ -19,6 +19,7 @@
 #include "ingot/object_options.h"
 #include "ingot/port_options.h"
 #include "ingot/quantize.h"
+#include "ingot/streams.h"
 
 namespace ingot {
 
@@ -30,7 +31,8 @@ struct ModelOptions {
   std::map<std::string, std::vector<int64_t>> inputShapes;  ///< By input name.
   /// Inputs that become constants, by name: one value for all elements, or one each.
   std::map<std::string, std::vector<double>> inputValues;
-  /// An input and the output that feeds it next time. The pair becomes state inside the bundle.
+  /// An input and the output that feeds it next time. The pair becomes state inside the bundle. With one `*` in each,
+  /// it stands for all the pairs that match.
   std::vector<std::pair<std::string, std::string>> states;
   CustomOperatorOptions customOperators;
   PortOptions ports;
@@ -47,6 +49,8 @@ struct ModelOptions {
   bool updatable = false;
   /// By symbol: the dimensions whose extents are given at run time.
   std::map<std::string, LengthRange> dimensionRanges;
+  /// Inputs that each call takes the next block of.
+  std::vector<StreamedInput> streams;
 };
 
 /// A model that takes outputs of those before it. The chain's inputs are those that nothing feeds, and its outputs are
@@ -108,6 +112,10 @@ struct CompileOptions {
   /// An inference calls ENTRY_yield after at most this many modelled cycles, again and again.
   std::optional<int64_t> yieldCycles;
   MemoryOptions memory;
+  /// A state that the model concatenates and slices becomes a ring, and loses its dense layout.
+  bool ringStates = false;
+  /// Entries keep the states of these names in one place. A name may have one `*`.
+  std::vector<std::string> sharedStates;
 };
 
 }  // namespace ingot

@@ -30,6 +30,12 @@ class TensorInfo:
     labels: tuple[str, ...] = ()
     """Of int64, the strings whose indices they are. Of scores, the classes along the last axis."""
     varying: tuple[VaryingAxis, ...] = ()
+    stream_axis: int | None = None
+    """Along which the blocks of a stream join."""
+    delay: int = 0
+    """The model's sample t is sample t + delay of the joined blocks."""
+    window: int = 0
+    """The streamed samples that this output needs before it is the result of the newest window."""
 
 
 @dataclass(frozen=True)

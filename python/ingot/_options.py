@@ -24,7 +24,9 @@ class ModelOptions(TypedDict, total=False):
     input_values: Mapping[str, ArrayLike] | None
     """Inputs that become constants: one value for all elements, or one each."""
     states: Mapping[str, str] | Sequence[tuple[str, str]] | None
-    """An input, and the output that feeds it next time. The pair becomes state."""
+    """An input, and the output that feeds it next time. The pair becomes state. A `*` in each matches any text."""
+    streams: Mapping[str, tuple[int, int | tuple[int, int]]] | None
+    """Inputs that are taken a block at a time: the axis, and the samples of a call or the least and the most."""
     cut_inputs: Sequence[str] | None
     """Tensors that become inputs, in place of what computes them. Each is a name, or as in "name=float32:1x4"."""
     cut_outputs: Sequence[str] | None
@@ -94,6 +96,7 @@ class LoadOptions(ModelOptions, total=False):
     """An inference gives way to the application after at most this many modelled cycles."""
     threads: int | None
     overwrite_inputs: bool | None
+    ring_states: bool | None
     remove_dead_channels: bool | None
     reuse_memory: bool | None
     banks: Mapping[str, int] | Sequence[tuple[str, int]] | None
@@ -112,6 +115,8 @@ class CompileOptions(LoadOptions, total=False):
     """The bundle's files."""
 
     api: Literal["static", "dynamic"] | None
+    shared_states: str | Sequence[str] | None
+    """The states that entries keep in one place. A `*` matches any text."""
     wrapper: bool | None
     """Adds NAME_instance.h and NAME_instance.c: one instance in static memory."""
     report: bool | None

@@ -69,7 +69,10 @@ Converted::Converted(const TensorInfo& tensor)
                                    {"zero_point", tensor.zeroPoint},
                                    {"signature_name", tensor.signatureName},
                                    {"labels", tensor.labels},
-                                   {"varying", tensor.varying}})) {}
+                                   {"varying", tensor.varying},
+                                   {"stream_axis", tensor.streaming.value_or(Streaming()).axis},
+                                   {"delay", tensor.streaming.value_or(Streaming()).delay},
+                                   {"window", tensor.streaming.value_or(Streaming()).window}})) {}
 
 Converted::Converted(const DeclaredTensor& tensor)
     : object(record("DeclaredTensor", {{"name", tensor.name},

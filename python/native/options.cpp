@@ -94,6 +94,19 @@ struct Reader<LengthRange> {
   }
 };
 
+/// From a name, and its axis with a block or a range.
+template <>
+struct Reader<StreamedInput> {
+  static void read(nb::handle value, StreamedInput& result) {
+    const std::vector<nb::object> named = itemsOf(value);
+    const std::vector<nb::object> place = named.size() == 2 ? itemsOf(named[1]) : std::vector<nb::object>();
+    if (place.size() != 2) expected("a mapping from an input to its axis and its block", value);
+    const auto range = as<LengthRange>(place[1]);
+    result = {as<std::string>(named[0]), as<int>(place[0]), range.most};
+    if (!PyIndex_Check(place[1].ptr())) result.least = range.least;
+  }
+};
+
 template <>
 struct Reader<OutsideTool> {
   static void read(nb::handle value, OutsideTool& result) {
@@ -243,6 +256,7 @@ void takeModelOptions(Keywords& take, ModelOptions& options) {
   take("weight_bits", options.quantize.weightBits);
   take("min_snr", options.quantize.minSnr);
   take("keep_float", options.quantize.keepFloat);
+  take("streams", options.streams);
   take("custom_ops", options.customOperators.functions);
   take("custom_op_results", options.customOperators.results);
   take("then", options.then);
@@ -289,6 +303,7 @@ void takeLoadOptions(Keywords& take, CompileOptions& options) {
   take("yield_every", options.yieldCycles);
   take("threads", options.threads);
   take("overwrite_inputs", options.overwriteInputs);
+  take("ring_states", options.ringStates);
   take("remove_dead_channels", options.removeDeadChannels);
   take("reuse_memory", options.reuseMemory);
   take("banks", options.memory.banks);
@@ -303,6 +318,7 @@ void takeLoadOptions(Keywords& take, CompileOptions& options) {
 void takeCompileOptions(Keywords& take, CompileOptions& options) {
   takeLoadOptions(take, options);
   take("api", options.bundle.api);
+  take("shared_states", options.sharedStates);
   take("wrapper", options.bundle.wrapper);
   take("report", options.bundle.report);
   take("embed_weights", options.bundle.weights.embed);

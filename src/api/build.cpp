@@ -4,6 +4,7 @@
 #include "api/hook_options.h"
 #include "api/limits.h"
 #include "api/quantizing.h"
+#include "api/streaming.h"
 #include "bundle/packages.h"
 #include "bundle/weights.h"
 #include "codegen/c/source.h"
@@ -39,9 +40,13 @@ ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options) 
 ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options, const CompileOptions& context) try
     : path_(model.path()) {
   checkQuantizeOptions(options);
-  ImportedModel imported = importWith(model, options);
   std::optional<QuantizationInfo> quantization;
-  if (options.quantize.type != Quantize::None) quantization = quantizeModel(imported, path_, options, context);
+  std::function<void(ImportedModel&)> quantize;
+  if (options.quantize.type != Quantize::None)
+    quantize = [&](ImportedModel& whole) { quantization = quantizeModel(whole, path_, options, context); };
+  ImportedModel imported =
+      options.streams.empty() ? importWith(model, options) : importStreamed(model, options, quantize);
+  if (quantize && options.streams.empty()) quantize(imported);
   updatable_ = options.updatable;
   files_ = imported.externalFiles;
   if (!model.contents()) files_.push_back(path_);
@@ -72,6 +77,7 @@ Build::Build(CompileOptions options)
 Build Build::toRun(CompileOptions options, const RunOptions& running) {
   options.debug = {.debugInfo = options.debug.debugInfo};
   options.bundle.resetEntry = true;
+  options.sharedStates.clear();
   ObjectOptions& object = options.object;
   options.bundle.package = Package::None;
   object = {.emit = {emits(object, Emit::C) ? Emit::C : Emit::Object},
@@ -95,7 +101,7 @@ void Build::add(const std::string& name, ParsedModel model) {
   ModelInfo& info = models.emplace_back(std::move(model.info_));
   std::string symbol = name.empty() ? conventions_.entryName(model.path_.stem().string())
                                     : legalName(name, conventions_.entryName, "entry", info);
-  variables_.add(model.path_, info, *model.graph_);
+  sharing_.add(model.path_, info);
   // The weights that a pass replaces are freed as it goes.
   Graph graph = *std::exchange(model.graph_, nullptr);
   announce(options_, "optimising");
@@ -114,6 +120,8 @@ const Bundle& Build::schedule(const std::string& name) {
   const std::string legal =
       namedAsEntry ? symbols_.front() : legalName(name, conventions_.bundleName, "bundle", models.front());
   if (options_.model.updatable) scheduling.prefaceBytes = prefaceBytesOf(graphs);
+  scheduling.sharedStates = sharing_.settle(graphs, symbols_, options_.sharedStates);
+  if (!options_.bundle.resetEntry) refuseWithoutReset(graphs, scheduling.sharedStates);
   announce(options_, "choosing kernels and planning memory");
   withContext(subject_, [&] {
     scheduling.rowPorts = rowPortsOf(options_, models);

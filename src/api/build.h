@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "api/shared_variables.h"
 #include "api/stages.h"
+#include "api/state_sharing.h"
 #include "bundle/bundle.h"
 #include "run/runner.h"
 
@@ -58,7 +58,7 @@ class Build {
   std::string subject_;
   std::string firstWantedName_;
   std::vector<std::string> symbols_;
-  SharedVariables variables_;
+  StateSharing sharing_;
   Bundle bundle_;
   std::optional<ObjectCode> code_;
 };

@@ -5,6 +5,7 @@
 #include "api/shared_variables.h"
 #include "api/stages.h"
 #include "import/chain.h"
+#include "import/state_patterns.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -14,7 +15,9 @@ namespace {
 ModelOptions withFedShapes(const ChainedModel& link, const ModelChain& chain) {
   ModelOptions options = link.options;
   if (!options.dimensions.empty() || !options.dimensionRanges.empty()) return options;
-  std::vector<DeclaredTensor> inputs = outline(link.model, options).inputs;
+  const ModelOutline declared = outline(link.model, options);
+  options.states = expandPatterns(options.states, declared);
+  std::vector<DeclaredTensor> inputs = declared.inputs;
   std::erase_if(inputs, [&](const DeclaredTensor& input) {
     const auto isMeant = [&](const auto& given) {
       return given.first == input.name || given.first == input.signatureName;

@@ -11,8 +11,9 @@ void SharedVariables::add(const std::filesystem::path& file, const ModelInfo& mo
     for (const Use& earlier : uses_) {
       if (earlier.file != use.file || earlier.variable != use.variable || earlier.signature == use.signature) continue;
       if (!earlier.assigns && !use.assigns) continue;
-      unsupported("{}: the signatures '{}' and '{}' share the variable '{}', but each entry has a state of its own",
-                  file.string(), earlier.signature, use.signature, use.variable);
+      unsupported(
+          "{}: the signatures '{}' and '{}' share the variable '{}', but each model of a chain has a state of its own",
+          file.string(), earlier.signature, use.signature, use.variable);
     }
     uses_.push_back(use);
   }

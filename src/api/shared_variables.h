@@ -9,7 +9,7 @@
 
 namespace ingot {
 
-/// The signatures of a TFLite model share its variables, but each entry of a bundle has a state of its own.
+/// The signatures of a TFLite model share its variables, but each model of a chain has a state of its own.
 class SharedVariables {
  public:
   /// Refuses a signature that has a variable in common with an earlier one of that file, if either assigns it.

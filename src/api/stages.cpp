@@ -10,6 +10,7 @@
 #include "glow/options.h"
 #include "graph/weight_bytes.h"
 #include "import/cut.h"
+#include "import/state_patterns.h"
 #include "schedule/banks.h"
 #include "schedule/staging.h"
 #include "support/error.h"
@@ -41,6 +42,7 @@ Goal goalOf(Optimize optimize) {
 TensorInfo infoOf(const Port& port, std::span<const DeclaredTensor> declared = {}) {
   TensorInfo info = ingot::infoOf(port.name, port.value.type(), port.quantization);
   info.varying = port.varying;
+  info.streaming = port.streaming;
   const auto found = std::ranges::find(declared, port.name, &DeclaredTensor::name);
   if (found != declared.end()) info.signatureName = found->signatureName;
   return info;
@@ -62,6 +64,7 @@ ImportedModel importWith(const ModelSource& model, const ModelOptions& options) 
                           .dimensionRanges = options.dimensionRanges};
   importing.willBeQuantized =
       options.quantize.type != Quantize::None || options.quantize.samples || !options.quantize.calibration.empty();
+  if (hasPattern(options.states)) importing.states = expandPatterns(options.states, outline(model, options));
   glow::translate(options, importing);
   const auto fromMemory = [&] { return importModel(SharedBytes(model.contents(), *model.contents()), {}, importing); };
   return model.contents() ? withContext(model.path().string(), fromMemory) : importModel(model.path(), importing);
@@ -91,7 +94,7 @@ Target targetOf(const TargetOptions& options) {
 }
 
 OptimizeOptions optimizeOptionsOf(const CompileOptions& options) {
-  return {.removeDeadChannels = options.removeDeadChannels};
+  return {.removeDeadChannels = options.removeDeadChannels, .ringStates = options.ringStates};
 }
 
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
@@ -152,8 +155,10 @@ std::vector<TensorInfo> infoOf(const std::vector<Port>& ports) {
 
 std::vector<TensorInfo> infoOf(const std::vector<Placeholder>& ports) {
   std::vector<TensorInfo> list;
-  for (const Placeholder& port : ports)
+  for (const Placeholder& port : ports) {
     list.emplace_back(infoOf(port.name, port.type, port.quantization)).varying = port.varying;
+    list.back().streaming = port.streaming;
+  }
   return list;
 }
 

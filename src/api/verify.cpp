@@ -11,6 +11,7 @@
 #include "graph/builder.h"
 #include "graph/oracle.h"
 #include "graph/random.h"
+#include "graph/slide.h"
 #include "ingot/run.h"
 #include "support/error.h"
 #include "support/guard.h"
@@ -134,8 +135,11 @@ Graph withEveryResult(const Graph& graph) {
       std::vector<Value> operands;
       for (const Value operand : node->operands) operands.push_back(copies.at(operand));
       builder.setSources(node->sources);
-      const Node& copy = builder.add(node->op, operands);
-      for (size_t i = 0; i < copy.results.size(); ++i) copies[node->result(i)] = copy.result(i);
+      // No output can show a ring.
+      const auto* slide = node->as<op::Slide>();
+      const std::vector<Value> results =
+          slide ? expandSlide(builder, *slide, operands) : builder.add(node->op, operands).allResults();
+      for (size_t i = 0; i < results.size(); ++i) copies[node->result(i)] = results[i];
     }
     for (size_t i = 0; i < node->results.size() && !node->as<op::Constant>(); ++i) {
       builder.addOutput(fmt::format("{}.{}", node->id, i), copies.at(node->result(i)));

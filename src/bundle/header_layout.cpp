@@ -7,6 +7,7 @@
 #include "bundle/c_text.h"
 #include "bundle/constant_list.h"
 #include "bundle/custom_operators.h"
+#include "bundle/stream_facts.h"
 #include "bundle/symbol_table.h"
 #include "bundle/weights.h"
 #include "schedule/row_ports.h"
@@ -156,11 +157,34 @@ std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
   return text + fmt::format(". Its symbol is \"{}\". */", symbol.name);
 }
 
-std::string describeWeightsId(const Bundle& bundle, uint32_t weightsId, const std::vector<TensorSymbol>& symbols) {
-  // A tensor of that name keeps its macro.
-  const std::string macro = firstFree(macroPrefix(bundle.name) + "WEIGHTS_ID", [&](const std::string& name) {
+/// A tensor of that name keeps its macro.
+std::string freeMacro(const std::string& wanted, const std::vector<TensorSymbol>& symbols) {
+  return firstFree(wanted, [&](const std::string& name) {
     return std::ranges::none_of(symbols, [&](const TensorSymbol& symbol) { return symbol.macros.offset == name; });
   });
+}
+
+std::string describeStreaming(const Bundle& bundle, const TensorSymbol& symbol,
+                              const std::vector<TensorSymbol>& symbols) {
+  std::string text;
+  for (const auto& [key, value, meaning] : streamFactsOf(symbol.tensor, symbol.role == Role::Output)) {
+    std::string suffix = macroPrefix("_" + key);
+    suffix.pop_back();
+    text += fact(bundle, meaning, freeMacro(symbol.macros.stem + suffix, symbols), std::to_string(value));
+  }
+  return text;
+}
+
+std::string describeDelay(const Bundle& bundle, const std::vector<TensorSymbol>& symbols) {
+  std::optional<int64_t> delay;
+  for (const BundleEntry& entry : bundle.entries) delay = std::max(delay, largestDelayOf(entry.program));
+  if (!delay) return "";
+  return fact(bundle, fmt::format("No output of the stream comes more than {} of its samples late.", *delay),
+              freeMacro(macroPrefix(bundle.name) + "DELAY", symbols), std::to_string(*delay));
+}
+
+std::string describeWeightsId(const Bundle& bundle, uint32_t weightsId, const std::vector<TensorSymbol>& symbols) {
+  const std::string macro = freeMacro(macroPrefix(bundle.name) + "WEIGHTS_ID", symbols);
   const std::string id = fmt::format("0x{:08x}u", weightsId);
   return fact(bundle, fmt::format("The weights that belong to this object have the FNV-1a hash {}.", id), macro, id);
 }
@@ -209,7 +233,9 @@ std::string describeLayout(const Bundle& bundle, const ObjectCode& code) {
         "*/\n";
   if (bundle.layoutId) text += describeLayoutId(bundle);
   if (code.weightsId && !bundle.layoutId) text += describeWeightsId(bundle, *code.weightsId, symbols);
-  for (const TensorSymbol& symbol : symbols) text += describeTensor(bundle, symbol);
+  text += describeDelay(bundle, symbols);
+  for (const TensorSymbol& symbol : symbols)
+    text += describeTensor(bundle, symbol) + describeStreaming(bundle, symbol, symbols);
   if (bundle.isDynamic()) text += '\n';
   if (bundle.options.bundle.verboseHeader) text += describeConstants(bundle);
   return text;

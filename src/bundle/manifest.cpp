@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bundle/bundle.h"
+#include "bundle/stream_facts.h"
 #include "lower/weights_hash.h"
 #include "schedule/row_ports.h"
 
@@ -30,6 +31,7 @@ Json describe(const Program& program, const std::vector<Placeholder>& tensors) {
     for (const auto& [axis, length, least] : tensor.varying) {
       entry["varying"].push_back({{"axis", axis}, {"length", length}, {"least", least}});
     }
+    for (const StreamFact& fact : streamFactsOf(tensor, &tensors == &program.outputs)) entry[fact.key] = fact.value;
     if (!tensor.quantization) continue;
     entry["scale"] = tensor.quantization->scale;
     entry["zero_point"] = tensor.quantization->zeroPoint;
@@ -48,6 +50,7 @@ Json describe(const BundleEntry& entry) {
   if (program.threads > 0) facts["threads"] = program.threads;
   if (!entry.labels.empty()) facts["labels"] = entry.labels;
   if (program.yieldCycles > 0) facts["yield_every"] = program.yieldCycles;
+  if (const std::optional<int64_t> delay = largestDelayOf(program)) facts["delay"] = *delay;
   facts["macs"] = entry.macs;
   return facts;
 }

@@ -240,14 +240,30 @@ std::string declareRuns(const Bundle& bundle, const BundleEntry& entry) {
                     entry.name);
 }
 
+/// The entries that share states begin, and begin again, all at once.
+std::vector<const BundleEntry*> startingWith(const Bundle& bundle, const BundleEntry& entry) {
+  std::vector<const BundleEntry*> entries;
+  for (const BundleEntry& other : bundle.entries) {
+    if (&other == &entry || (entry.program.sharesState() && other.program.sharesState())) entries.push_back(&other);
+  }
+  return entries;
+}
+
 std::string defineRuns(const Bundle& bundle, const BundleEntry& entry, const std::string& stamp) {
   const std::vector<Export> exports = exportsOf({entry.name, entry.program});
   std::string text;
   std::string start = fmt::format("  {}();\n", stamp);
   if (!entry.program.states.empty()) {
-    text = fmt::format("\nstatic char {0}_started;\n\nvoid {0}_restart(void) {{ {0}_started = 0; }}\n", entry.name);
-    start += fmt::format("  if (!{0}_started) {1};\n  {0}_started = 1;\n", entry.name,
-                         callOfExport(bundle, *std::ranges::find(exports, Export::Job::Reset, &Export::job)));
+    const std::vector<const BundleEntry*> together = startingWith(bundle, entry);
+    const std::string started = together.front()->name + "_started";
+    if (together.front() == &entry) text = fmt::format("\nstatic char {};\n", started);
+    text += fmt::format("\nvoid {}_restart(void) {{ {} = 0; }}\n", entry.name, started);
+    for (const BundleEntry* other : together) {
+      const std::vector<Export> others = exportsOf({other->name, other->program});
+      start += fmt::format("  if (!{}) {};\n", started,
+                           callOfExport(bundle, *std::ranges::find(others, Export::Job::Reset, &Export::job)));
+    }
+    start += fmt::format("  {} = 1;\n", started);
   }
   if (const Placeholder* seed = seedOf(entry.program)) {
     text += fmt::format(fmt::runtime(seedDefinition), arg("entry", entry.name), arg("start", start),

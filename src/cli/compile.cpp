@@ -85,6 +85,8 @@ Command compileCommand() {
   command.addText("--name", "NAME", "Of the files and the entry (default: the model file's)", arguments.name);
   addJsonFlag(command, arguments.json);
   arguments.entries.addFlags(command);
+  command.addRepeatable("--share-state", "NAME", "Let the entries keep this state in one place; * matches any text",
+                        [&arguments](const std::string& name) { arguments.options.sharedStates.push_back(name); });
   addTargetFlags(command, arguments.options.target);
   addScheduleFlags(command, arguments.options);
   addBundleFlags(command, arguments.options.bundle);

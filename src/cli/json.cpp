@@ -46,6 +46,10 @@ Json describe(const TensorInfo& tensor) {
   for (const auto& [axis, length, least] : tensor.varying) {
     json["varying"].push_back({{"axis", axis}, {"length", length}, {"least", least}});
   }
+  if (const std::optional<Streaming>& streaming = tensor.streaming) {
+    json.update(streaming->axis ? Json{{"stream_axis", *streaming->axis}, {"delay", streaming->delay}}
+                                : Json{{"window", streaming->window}});
+  }
   if (!tensor.signatureName.empty()) json["signature_name"] = tensor.signatureName;
   return json;
 }

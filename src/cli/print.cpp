@@ -65,6 +65,11 @@ void addTensors(Table& table, const ModelInfo& model) {
           fmt::format("{}: {}{}", bothNames(tensor.name, tensor.signatureName), tensor.dtype, shapeText(tensor));
       if (tensor.scale) text += fmt::format(", scale {:.7g}, zero point {}", *tensor.scale, tensor.zeroPoint);
       if (!tensor.labels.empty()) text += ", " + labelsText(tensor.labels);
+      if (const std::optional<Streaming>& streaming = tensor.streaming) {
+        if (streaming->axis) text += fmt::format(", streamed along axis {}", *streaming->axis);
+        if (streaming->delay > 0) text += fmt::format(", delay {}", streaming->delay);
+        if (streaming->window > 0) text += fmt::format(", of the newest {} samples", streaming->window);
+      }
       table.add({role, text});
     }
   };

@@ -10,6 +10,7 @@
 #include "cli/json.h"
 #include "cli/print.h"
 #include "cli/progress.h"
+#include "cli/whole_signals.h"
 #include "support/bytes.h"
 #include "support/error.h"
 #include "support/output_files.h"
@@ -98,11 +99,13 @@ void runModel(const RunArguments& arguments) {
   ParsedModel parsed = parse(arguments.model);
   const ModelInfo model = parsed.info();
   printNotes(model);
-  const InputFiles inputs(model, arguments.inputs, arguments.steps.value_or(1));
+  const bool cutsSignals = isStreamed(model) && !arguments.steps;
+  const InputFiles inputs(cutsSignals ? withWholeSignals(model) : model, arguments.inputs, arguments.steps.value_or(1));
   Session session =
       withProgress(arguments.model.options, [&](const auto& options) { return Session(std::move(parsed), options); });
 
-  const std::vector<Array> outputs = runSteps(session, inputs, arguments.steps);
+  const std::vector<Array> outputs =
+      cutsSignals ? runInBlocks(session, inputs.at(0)) : runSteps(session, inputs, arguments.steps);
   std::vector<std::string> files;
   if (!arguments.folder.empty()) files = saveOutputs(outputs, arguments.folder);
   arguments.json ? printJson(model, outputs, files) : printOutputs(model, outputs, files);

@@ -9,6 +9,7 @@
 
 #include "graph/ops.h"
 #include "ingot/lengths.h"
+#include "ingot/streams.h"
 
 namespace ingot {
 
@@ -76,6 +77,7 @@ struct Port {
   std::optional<Quantization> quantization;
   /// It informs the bundle's user, as the quantisation does.
   std::vector<VaryingAxis> varying;
+  std::optional<Streaming> streaming;
 };
 
 /// A tensor that outlives an inference: `current`, an `Input` node, is `initial` at first and the last `next` later.

@@ -272,6 +272,38 @@ class Rules {
     return after(reduce.epilogue, {reduce.accumulator, shape}, 1);
   }
 
+  Types operator()(const op::Slide& slide) const {
+    require(operands_.size() == 2 || operands_.size() == 3, "it takes the past, a block and perhaps a count");
+    const TensorType& past = operands_[0];
+    TensorType x = operands_[1];
+    checkAxis(slide.axis, past);
+    checkRank(x.shape, past);
+    const int64_t kept = past.shape[slide.axis];
+    const int64_t block = std::exchange(x.shape[slide.axis], kept);
+    require(x == past && past.elements() > 0 && block > 0, "the block must continue the past, and neither be empty");
+    require(operands_.size() == 2 || (slide.ring && operands_[2] == TensorType{DType::I32, {}}),
+            "a count must be an int32 scalar, for a ring");
+    const auto isWithin = [&](int64_t start) {
+      return start >= 0 && slide.rows > 0 && slide.rows <= kept + block - start;
+    };
+    require(std::ranges::all_of(slide.starts, isWithin), "a piece must lie within the rows");
+    if (slide.ring) {
+      const auto& [longestBlock, longestPiece, order] = *slide.ring;
+      require(!slide.starts.empty() && longestBlock >= block && longestPiece >= slide.rows &&
+                  std::max(longestBlock, longestPiece) <= int32Max &&
+                  std::ranges::is_permutation(order, identityPermutation(past.rank())),
+              "a ring must have pieces, room for them and for the block, and an order of the axes");
+    } else if (slide.starts.empty()) {
+      require(kept > block, "a block must be shorter than the past that it is shifted into");
+      return {past};
+    } else {
+      require(slide.starts.size() == 1 && elementCount({x.shape.begin(), x.shape.begin() + slide.axis}) == 1,
+              "only a ring gives several pieces, or one of rows that are not dense");
+    }
+    x.shape[slide.axis] = std::ssize(slide.starts) * slide.rows;
+    return {past, x};
+  }
+
   Types operator()(const op::Cumulate& cumulate) const {
     checkAxis(cumulate.axis, only());
     checkCombiner(cumulate.combiner, only().dtype);

@@ -98,6 +98,7 @@ class Evaluator {
       for (const TensorType& type : node.results) results.emplace_back(type, SharedBytes());
       return results;
     }
+    if (const auto* slide = node.as<op::Slide>()) return reference::slide(operands, *slide);
     if (const auto* topK = node.as<op::TopK>()) return reference::topK(operands[0], *topK, node.results[0].shape);
     Tensors results{compute(node, operands)};
     const Expr* epilogue = epilogueOf(node.op);

@@ -24,10 +24,10 @@ int64_t op::Fourier::sampleAt(int64_t position, int64_t samples) const {
 
 std::string_view nameOf(const Op& op) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"input",     "constant",      "iota",     "reshape", "transpose", "slice",   "broadcast",
-       "pad",       "concat",        "mask",     "append",  "gather",    "scatter", "map",
-       "reduce",    "reduce_window", "cumulate", "conv",    "matmul",    "top_k",   "softmax",
-       "normalize", "fourier",       "loop",     "if",      "custom",    "trees"});
+      {"input",   "constant",      "iota",     "reshape", "transpose", "slice",   "broadcast",
+       "pad",     "concat",        "mask",     "append",  "gather",    "scatter", "map",
+       "reduce",  "reduce_window", "cumulate", "slide",   "conv",      "matmul",  "top_k",
+       "softmax", "normalize",     "fourier",  "loop",    "if",        "custom",  "trees"});
   static_assert(names.size() == std::variant_size_v<Op>);
   return names[op.index()];
 }

@@ -115,6 +115,27 @@ struct Append {
   int axis = 0;
 };
 
+/// (past, x, and perhaps count): of `past` and then x along the axis, gives as many of the newest rows as `past` has;
+/// and, if there are `starts`, the pieces of `rows` rows that begin at them, joined. With an int32[] count, only so
+/// many rows of x are new, and as many fewer of each piece are specified.
+///
+/// `past` is a state, and the first result is its next value. The state is shifted in place, unless it is a ring.
+struct Slide {
+  /// The state then has a layout of its own.
+  struct Ring {
+    /// The most rows of any x, and of any piece, among the graphs that share it.
+    int64_t block = 0;
+    int64_t piece = 0;
+    /// The axes as they lie in memory.
+    Dims order;
+  };
+
+  int axis = 0;
+  Dims starts;
+  int64_t rows = 0;
+  std::optional<Ring> ring;
+};
+
 /// (data, indices): result[b, o, j, i] = data[b, o, indices[b, j], i], where `b` spans the first `batchAxes` axes and
 /// `o` the others before `axis`. Indices are int32 or int64; one outside [0, extent) makes the inference fail.
 struct Gather {
@@ -260,8 +281,8 @@ struct Trees {
 
 using Op = std::variant<op::Input, op::Constant, op::Iota, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
                         op::Pad, op::Concat, op::Mask, op::Append, op::Gather, op::Scatter, op::Map, op::Reduce,
-                        op::ReduceWindow, op::Cumulate, op::Conv, op::MatMul, op::TopK, op::Softmax, op::Normalize,
-                        op::Fourier, op::Loop, op::If, op::Custom, op::Trees>;
+                        op::ReduceWindow, op::Cumulate, op::Slide, op::Conv, op::MatMul, op::TopK, op::Softmax,
+                        op::Normalize, op::Fourier, op::Loop, op::If, op::Custom, op::Trees>;
 
 /// As in the text form, such as "reduce_window".
 std::string_view nameOf(const Op& op);

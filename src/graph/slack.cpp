@@ -8,6 +8,7 @@
 
 #include "graph/builder.h"
 #include "graph/slack_formulas.h"
+#include "graph/slide.h"
 #include "graph/sparsity.h"
 #include "graph/walks.h"
 #include "support/overloaded.h"
@@ -73,6 +74,7 @@ class SlackBuilder {
   Uncertains copy(const Node& node, const Uncertains& x) {
     if (const auto* loop = node.as<op::Loop>()) return copyLoop(*loop, x);
     if (const auto* choice = node.as<op::If>()) return copyBranch(*choice, x);
+    if (const auto* slide = node.as<op::Slide>()) return copySlide(*slide, x);
     if (const auto* map = node.as<op::Map>()) return {formula(map->body, x)};
     const Expr* epilogue = epilogueOf(node.op);
     if (!epilogue) return primitive(node.op, x);
@@ -118,6 +120,18 @@ class SlackBuilder {
       return copyBody(body, *loop.body, arguments);
     };
     return paired(builder_.loop(loop.trips, loop.conditional, flattened({x.begin(), invariants}), trip));
+  }
+
+  Uncertains copySlide(const op::Slide& slide, const Uncertains& x) {
+    Values operands;
+    for (const Uncertain& operand : x) operands.push_back(operand.value);
+    Uncertains results;
+    for (const Value result : expandSlide(builder_, slide, operands)) results.push_back({result});
+    if (!anySlack(x)) return results;
+    for (const size_t i : {0, 1}) operands[i] = slackOrZeros(x[i]);
+    const Values slacks = expandSlide(builder_, slide, operands);
+    for (size_t i = 0; i < results.size(); ++i) results[i].slack = slacks[i];
+    return results;
   }
 
   Uncertains copyBranch(const op::If& choice, const Uncertains& x) {

@@ -1,6 +1,7 @@
 #include "graph/verifier.h"
 
 #include "graph/inference.h"
+#include "graph/slide.h"
 #include "graph/walks.h"
 #include "support/error.h"
 
@@ -54,6 +55,8 @@ void verify(const Graph& graph) {
     verifyNode(graph, *graph.nodes[i]);
   }
   verifyPorts(graph);
+  const std::string_view misuse = misuseOfSlides(graph);
+  ensure(misuse.empty(), misuse);
 }
 
 }  // namespace ingot

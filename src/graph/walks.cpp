@@ -1,5 +1,7 @@
 #include "graph/walks.h"
 
+#include <algorithm>
+
 namespace ingot {
 
 std::vector<const Graph*> bodiesOf(const Node& node) {
@@ -23,6 +25,12 @@ void forEachNode(const Graph& graph, const std::function<void(const Node&)>& vis
     visit(*node);
     for (const Graph* body : bodiesOf(*node)) forEachNode(*body, visit);
   }
+}
+
+int64_t countUses(const Graph& graph, Value value) {
+  int64_t uses = std::ranges::count(graph.outputs, value, &Port::value);
+  for (const auto& node : graph.nodes) uses += std::ranges::count(node->operands, value);
+  return uses + std::ranges::count(graph.states, value, &State::next);
 }
 
 void addOperands(const Graph& graph, NodeSet& nodes) {

@@ -16,6 +16,9 @@ DType computedType(const Node& node);
 /// In order, each node before those of its bodies.
 void forEachNode(const Graph& graph, const std::function<void(const Node&)>& visit);
 
+/// As an operand, an output or a state's next value. It takes a walk through all the nodes.
+int64_t countUses(const Graph& graph, Value value);
+
 /// By node id.
 using NodeSet = std::vector<bool>;
 

@@ -89,6 +89,7 @@ KernelArguments Functions::argumentsOf(const Call& call, int64_t rows, FunctionB
     const bool isUnknown = target_.allowsUnalignedAccess() || program_->regions[buffer.region].isPort();
     int64_t alignment = std::gcd(isUnknown ? 1 : 4, buffer.offset + view.offset);
     for (const int64_t bytes : view.advance) alignment = std::gcd(alignment, bytes);
+    if (view.displacement) alignment = std::gcd(alignment, view.displacement->unit);
     return Operand{view.layout, code.argument(position++, pointerTo(view.layout.type.dtype)),
                    static_cast<int>(alignment)};
   };

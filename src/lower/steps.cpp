@@ -220,7 +220,12 @@ class StepWriter {
       ensure(depth < trips_.size(), "a view advances outside a loop");
       bytes = bytes + trips_[depth] * view.advance[depth];
     }
-    return reinterpret(parameters_[static_cast<size_t>(buffer.region)] + bytes, view.layout.type.dtype);
+    const Val region = parameters_[static_cast<size_t>(buffer.region)];
+    if (view.displacement) {
+      const Val held = reinterpret(region + (buffer.offset + view.displacement->offset), DType::I32);
+      bytes = bytes + convert(load(held), code_.target().indexType);
+    }
+    return reinterpret(region + bytes, view.layout.type.dtype);
   }
 
   const Export& export_;

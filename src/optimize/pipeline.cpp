@@ -31,6 +31,7 @@
 #include "optimize/passes/simplify_windows.h"
 #include "optimize/passes/sink_concats.h"
 #include "optimize/passes/sink_reshapes.h"
+#include "optimize/passes/slide_states.h"
 #include "optimize/passes/swap_factors.h"
 #include "optimize/passes/tabulate.h"
 #include "optimize/passes/trim_loops.h"
@@ -53,6 +54,7 @@ class Pipeline {
 
     // Shapes and layouts, while every node is still simple.
     run("swap-factors", swapFactors);
+    run("slide-states", options_.ringStates ? slideStatesIntoRings : slideStates);
     run("move-transposes", moveTransposes);
     cleanUp();
     run("hoist-slices", hoistSlices);

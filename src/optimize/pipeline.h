@@ -13,6 +13,7 @@ struct OptimizeOptions {
   std::function<void(std::string_view pass, const Graph&)> afterPass;
   /// The result then has the same nodes for any training of the model, and differs only within sealed tensors.
   bool sealWeights = false;
+  bool ringStates = false;
 };
 
 /// Runs every pass, and verifies the graph after each. Inputs, outputs and state keep their names, order and types.

@@ -129,6 +129,10 @@ Placeholder placeholderFrom(const Field& tensor, int index, AddressSpace::Keeps 
       const auto axis = static_cast<int>(varying["axis"].integer(0, result.type.rank() - 1));
       result.varying.push_back({axis, varying["length"].text(), varying["least"].integer(0, result.type.shape[axis])});
     }
+    const auto count = [&](const char* key) { return tensor.has(key) ? tensor[key].integer(0, INT32_MAX) : 0; };
+    if (tensor.has("window")) result.streaming = {.window = count("window")};
+    if (tensor.has("stream_axis"))
+      result.streaming = {static_cast<int>(tensor["stream_axis"].integer(0, result.type.rank() - 1)), count("delay")};
     if (!tensor.has("scale")) return;
     result.quantization = {tensor["scale"].real(), tensor["zero_point"].integer(INT64_MIN, INT64_MAX)};
   });

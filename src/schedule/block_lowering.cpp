@@ -61,6 +61,7 @@ Block BlockLowering::lower() && {
   for (const auto& [value, place] : delivered_) {
     if (suits(value, place.layout)) destinations_.emplace(value, place);
   }
+  placeBlocksOfSlides();
   propagateDestinations(
       order_, destinations_, [&](Value value, const Layout& layout) { return suits(value, layout); },
       [&](const Node& node) { return builder_.activation(node.sources, node.results[0]); });
@@ -74,6 +75,7 @@ Block BlockLowering::lower() && {
     copy(value, viewOf(value), place, value.node->sources);
     holders_.note(builder_.program(), block_, graph_, value, place);
   }
+  finishSlides();
   finishCarried();
   return std::move(block_);
 }
@@ -90,7 +92,7 @@ void BlockLowering::selectKernels() {
   for (const Node* node : order_) {
     if (isEmpty(*node) || demand_.isIdle(*node) ||
         isOneOf<op::Input, op::Constant, op::Reshape, op::Transpose, op::Slice, op::Broadcast, op::Pad, op::Concat,
-                op::Loop, op::If>(*node)) {
+                op::Slide, op::Loop, op::If>(*node)) {
       continue;
     }
     kernels_[node->id] = fused.feeds(*node) ? makeGatheringMapKernel(*node, fused, builder_.options())
@@ -116,6 +118,8 @@ void BlockLowering::lowerNode(const Node& node) {
     lowerLoop(node, *loop);
   } else if (const auto* choice = node.as<op::If>()) {
     lowerIf(node, *choice);
+  } else if (node.as<op::Slide>()) {
+    lowerSlide(node);
   } else if (isOneOf<op::Concat, op::Pad>(node)) {
     lowerAssembly(node);
   } else {

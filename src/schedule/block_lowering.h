@@ -27,6 +27,9 @@ class BlockLowering {
   /// Asks for a value to end up in the place of an input, for the block's next run.
   void carry(Value value, View place);
 
+  /// Adds the placeholder of a state that an `op::Slide` updates, and gives the place of its initial value.
+  View addSlidingState(const State& state);
+
   Block lower() &&;
 
  private:
@@ -45,6 +48,12 @@ class BlockLowering {
   void noteResults(const Node& node);
   void finishCarried();
   bool isWholeOwnBuffer(const View& view) const;
+
+  void placeBlocksOfSlides();
+  void lowerSlide(const Node& node);
+  void lowerRing(const Node& node);
+  void shiftState(const Node& node, const View& state);
+  void finishSlides();
 
   /// These write no more than is read of the value, or than the prefixes.
   void copy(Value value, const View& from, const View& to, const std::vector<std::string>& sources);
@@ -74,6 +83,8 @@ class BlockLowering {
   Destinations destinations_;
   std::vector<Transfer> delivered_;
   std::vector<Transfer> carried_;
+  /// Slides, with their states, that are shifted once nothing reads those any more.
+  std::vector<std::pair<const Node*, View>> unshifted_;
   /// Buffers from here on belong to this block.
   int firstOwnBuffer_ = 0;
   Block block_;

@@ -4,13 +4,13 @@
 #include <utility>
 
 #include "kernels/conv/shared_filters.h"
-#include "schedule/constant_index.h"
-#include "schedule/program_verifier.h"
-#include "support/arithmetic.h"
 #include "schedule/banks.h"
+#include "schedule/constant_index.h"
 #include "schedule/port_regions.h"
+#include "schedule/program_verifier.h"
 #include "schedule/regions.h"
 #include "schedule/tenancy.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -44,9 +44,9 @@ void moveBuffers(Program& program, Region region, int64_t distance) {
   locatePlaceholders(program);
 }
 
-/// Only the states keep ranges of their own.
-int64_t sharePorts(std::span<Program> programs, Region region) {
-  const Tenancy tenancy(programs, /*sharesPorts=*/true, /*reuse=*/false);
+/// For entries that share their ports' memory, or a state.
+int64_t planTogether(std::span<Program> programs, Region region, bool sharesPorts) {
+  const Tenancy tenancy(programs, sharesPorts, /*reuse=*/false);
   Tenancy::Tenants tenants = tenancy.all();
   std::erase_if(tenants, [&](size_t tenant) { return tenancy.buffer(tenant).region != region; });
   const OffsetPlan plan = tenancy.plan(tenants);
@@ -58,7 +58,8 @@ int64_t sharePorts(std::span<Program> programs, Region region) {
 int64_t shareRegion(std::span<Program> programs, const AddressSpace& space, int64_t alignment, bool sharesPorts) {
   if (space.isConstant()) return roundUp(shareConstants(programs, space.region), alignment);
   const bool keepsValues = space.keeps == AddressSpace::Keeps::Values;
-  if (keepsValues && sharesPorts) return roundUp(sharePorts(programs, space.region), alignment);
+  if (keepsValues && (sharesPorts || std::ranges::any_of(programs, &Program::sharesState)))
+    return roundUp(planTogether(programs, space.region, sharesPorts), alignment);
   int64_t end = 0;
   for (Program& program : programs) {
     const int64_t start = keepsValues ? end : 0;
@@ -78,6 +79,14 @@ void shareRegions(std::span<Program> programs, bool sharesPorts) {
   for (Program& program : programs) program.regions.alignment = alignment;
 }
 
+void markSharedStates(std::span<Program> programs, std::span<const SharedState> shared) {
+  for (const auto& [name, entries] : shared) {
+    for (const size_t entry : entries) {
+      for (Placeholder& state : programs[entry].states) state.isShared |= state.name == name;
+    }
+  }
+}
+
 /// In the mutable region and the activations.
 std::vector<Program> scheduleInRegions(std::span<const Graph> graphs, const Target& target, ScheduleOptions options) {
   std::vector<Program> programs(graphs.size());
@@ -86,6 +95,7 @@ std::vector<Program> scheduleInRegions(std::span<const Graph> graphs, const Targ
     return programs;
   }
   const auto join = [&] {
+    markSharedStates(programs, options.sharedStates);
     if (options.memory.portPointers) std::ranges::for_each(programs, givePortsRegions);
     if (programs.size() > 1) shareRegions(programs, options.memory.sharePorts);
   };

@@ -29,9 +29,14 @@ void lowerGraph(const Graph& graph, const RowPortNames& byRows, ProgramBuilder& 
                                                                   : addPlaceholder(builder, program.inputs, input));
   }
   for (const State& state : graph.states) {
-    const View view = addPlaceholder(builder, program.states, {state.name, state.current, {}, state.varying});
-    lowering.bind(state.current, view);
-    lowering.carry(state.next, view);
+    View view;
+    if (state.next.node->as<op::Slide>() && state.next.node->operands[0] == state.current) {
+      view = lowering.addSlidingState(state);
+    } else {
+      view = addPlaceholder(builder, program.states, {state.name, state.current, {}, state.varying});
+      lowering.bind(state.current, view);
+      lowering.carry(state.next, view);
+    }
     if (const std::optional<Scalar> uniform = state.initial.uniformValue()) {
       builder.fill(program.reset, *uniform, view, {state.name});
     } else {
@@ -44,6 +49,8 @@ void lowerGraph(const Graph& graph, const RowPortNames& byRows, ProgramBuilder& 
                                     : std::pair(output.value, addPlaceholder(builder, program.outputs, output));
     lowering.deliver(value, place);
   }
+  for (size_t i = 0; i < graph.inputs.size(); ++i) program.inputs[i].streaming = graph.inputs[i].streaming;
+  for (size_t i = 0; i < graph.outputs.size(); ++i) program.outputs[i].streaming = graph.outputs[i].streaming;
   program.inference = std::move(lowering).lower();
   rowPorts.insertCalls();
 }

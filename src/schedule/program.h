@@ -1,6 +1,7 @@
 // A graph made concrete: which kernels run in which order, and where every byte lies.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -26,12 +27,24 @@ struct Buffer {
   bool lastsOneTrip = false;
 };
 
+/// Bytes that a view's own buffer says to add to its offset.
+struct Displacement {
+  /// Of the int32 that holds them.
+  int64_t offset = 0;
+  /// They are a multiple of `unit`, from 0 to `most`.
+  int64_t unit = 1;
+  int64_t most = 0;
+
+  bool operator==(const Displacement&) const = default;
+};
+
 struct View {
   int buffer = 0;
   int64_t offset = 0;  ///< Of the first element in the buffer, in bytes.
   Layout layout;
   /// The bytes that each trip of an enclosing `Repeat` adds to the offset, outermost first; missing ones are 0.
   Dims advance;
+  std::optional<Displacement> displacement;
 
   bool operator==(const View&) const = default;
 };
@@ -148,6 +161,9 @@ struct Placeholder {
   std::optional<PortRows> rows;
   Region region = Region::Mutable;
   std::vector<VaryingAxis> varying;
+  std::optional<Streaming> streaming;
+  /// A state that lies where the other entries' shared states of its name do.
+  bool isShared = false;
 };
 
 struct Program {
@@ -169,6 +185,7 @@ struct Program {
   /// Gives the states their initial values. It is exported if there are states.
   Block reset;
 
+  bool sharesState() const { return std::ranges::any_of(states, &Placeholder::isShared); }
   bool isConstant(int buffer) const { return regions[buffers[buffer].region].isConstant(); }
 };
 

@@ -14,6 +14,7 @@ std::string toString(const View& view) {
   } else if (!view.layout.meets(LayoutNeed::Dense)) {
     text += " strides " + ingot::toString(view.layout.strides);
   }
+  if (view.displacement) text += fmt::format(" displaced by @{}+{}", view.buffer, view.displacement->offset);
   if (!view.advance.empty()) text += " advance " + ingot::toString(view.advance);
   return text;
 }

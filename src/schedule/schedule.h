@@ -21,6 +21,12 @@ inline constexpr auto scheduleStages = std::to_array<std::string_view>(
     {"lower", "observe-layers", "run-in-place", "split-into-tasks", "rows-to-save", "rows-through-cache", "rows-to-fit",
      "divide-into-stints", "stage-weights", "plan-regions"});
 
+/// A state that several entries of a bundle keep in one place.
+struct SharedState {
+  std::string name;
+  std::vector<size_t> entries;
+};
+
 struct ScheduleOptions {
   Goal goal = Goal::Speed;
   /// Lets the inference reuse the inputs' memory.
@@ -56,6 +62,8 @@ struct ScheduleOptions {
   MemoryOptions memory;
   /// The constant region begins with so many bytes that no program reads.
   int64_t prefaceBytes = 0;
+  /// For `scheduleEntries` too. Each has the same type and layout in all its entries.
+  std::vector<SharedState> sharedStates;
 };
 
 /// Picks a kernel for each node, places the tensors, computes layers by rows if memory is short, plans the regions and

@@ -1,6 +1,7 @@
 #include "schedule/tenancy.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "schedule/lifetimes.h"
@@ -52,6 +53,7 @@ Tenancy::Tenancy(std::span<Program> programs, bool sharesPorts, bool reuse) {
   for (const Program& program : programs) moments_ += std::ssize(lifetimes.emplace_back(findLifetimes(program)).steps);
 
   int64_t start = 0;
+  std::map<std::string, size_t> sharedStates;
   for (size_t entry = 0; entry < programs.size(); ++entry) {
     Program& program = programs[entry];
     const std::vector<bool> outlasts = outlastOtherEntries(program, programs.size() > 1 && !sharesPorts);
@@ -66,10 +68,20 @@ Tenancy::Tenancy(std::span<Program> programs, bool sharesPorts, bool reuse) {
       const Range life = outlasts[i] ? Range{0, moments_}
                          : reuse     ? Range{start + own.begin, start + own.end}
                                      : Range{start, end};
-      tenantOf[i] = buffers_.size();
-      buffers_.push_back(&buffer);
-      accesses_.push_back(accesses[i]);
-      problem_.buffers.push_back({life.begin, life.end, buffer.bytes, buffer.alignment});
+      const auto state = std::ranges::find(program.states, static_cast<int>(i), &Placeholder::buffer);
+      const bool isShared = state != program.states.end() && state->isShared;
+      const size_t tenant = tenantOf[i] =
+          isShared ? sharedStates.emplace(state->name, buffers_.size()).first->second : buffers_.size();
+      if (tenant == buffers_.size()) {
+        buffers_.emplace_back();
+        accesses_.push_back(0);
+        problem_.buffers.push_back({life.begin, life.end, 0, 1});
+      }
+      buffers_[tenant].push_back(&buffer);
+      accesses_[tenant] += accesses[i];
+      LiveBuffer& live = problem_.buffers[tenant];
+      live.size = std::max(live.size, buffer.bytes);
+      live.alignment = std::max(live.alignment, buffer.alignment);
     }
     for (const auto& [leader, follower, distance] : program.overlaps)
       problem_.overlaps.push_back({tenantOf[leader], tenantOf[follower], distance});
@@ -91,8 +103,10 @@ OffsetPlan Tenancy::plan(const Tenants& tenants, const PlanOptions& options) con
 
 void Tenancy::settle(const Tenants& tenants, Region region, const OffsetPlan& plan) const {
   for (const size_t tenant : tenants) {
-    buffers_[tenant]->region = region;
-    buffers_[tenant]->offset = plan.offsets[tenant];
+    for (Buffer* buffer : buffers_[tenant]) {
+      buffer->region = region;
+      buffer->offset = plan.offsets[tenant];
+    }
   }
 }
 

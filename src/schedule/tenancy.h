@@ -8,7 +8,7 @@
 namespace ingot {
 
 /// The buffers that the entries of a bundle have in RAM, on one clock. The entries take turns on it, and what an entry
-/// keeps while others run lives throughout. A tenant is a position in `buffers`.
+/// keeps while others run lives throughout. A tenant is a buffer, or those of a shared state.
 class Tenancy {
  public:
   using Tenants = std::vector<size_t>;
@@ -17,7 +17,7 @@ class Tenancy {
   Tenancy(std::span<Program> programs, bool sharesPorts, bool reuse);
 
   Tenants all() const;
-  Buffer& buffer(size_t tenant) const { return *buffers_[tenant]; }
+  Buffer& buffer(size_t tenant) const { return *buffers_[tenant].front(); }
   const LiveBuffer& life(size_t tenant) const { return problem_.buffers[tenant]; }
   int64_t moments() const { return moments_; }
   /// About how many loads and stores one inference makes in it.
@@ -28,7 +28,7 @@ class Tenancy {
   void settle(const Tenants& tenants, Region region, const OffsetPlan& plan) const;
 
  private:
-  std::vector<Buffer*> buffers_;
+  std::vector<std::vector<Buffer*>> buffers_;
   std::vector<double> accesses_;
   OffsetProblem problem_;
   int64_t moments_ = 0;

@@ -57,7 +57,8 @@ View transposed(View view, const Dims& permutation) {
 }
 
 bool coincide(const View& a, const View& b) {
-  if (a.buffer != b.buffer || a.offset != b.offset || a.advance != b.advance) return false;
+  if (a.buffer != b.buffer || a.offset != b.offset || a.advance != b.advance || a.displacement != b.displacement)
+    return false;
   if (a.layout.type.shape != b.layout.type.shape || a.layout.ring != b.layout.ring) return false;
   for (int axis = 0; axis < a.layout.type.rank(); ++axis) {
     if (a.layout.type.shape[axis] > 1 && a.layout.strides[axis] != b.layout.strides[axis]) return false;
@@ -69,7 +70,7 @@ Range spannedBytes(const View& view) {
   const Layout& layout = view.layout;
   if (layout.type.elements() == 0) return {};
   const int element = sizeOf(layout.type.dtype);
-  Range bytes{view.offset, view.offset + element};
+  Range bytes{view.offset, view.offset + element + (view.displacement ? view.displacement->most : 0)};
   for (int axis = 0; axis < layout.type.rank(); ++axis) {
     const int64_t extent = layout.ring && layout.ring->axis == axis ? layout.ring->rows : layout.type.shape[axis];
     const int64_t reach = (extent - 1) * layout.strides[axis] * element;

@@ -19,7 +19,7 @@ View transposed(View view, const Dims& permutation);
 
 /// Whether the views name the same elements in the same order.
 bool coincide(const View& a, const View& b);
-/// The bytes of its buffer that a view spans, before it advances.
+/// The bytes of its buffer that a view may span, before it advances.
 Range spannedBytes(const View& view);
 
 /// The bytes that some rows span, in a view that is not a ring.

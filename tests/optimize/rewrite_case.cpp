@@ -35,6 +35,7 @@
 #include "optimize/passes/simplify_windows.h"
 #include "optimize/passes/sink_concats.h"
 #include "optimize/passes/sink_reshapes.h"
+#include "optimize/passes/slide_states.h"
 #include "optimize/passes/swap_factors.h"
 #include "optimize/passes/tabulate.h"
 #include "optimize/passes/trim_loops.h"
@@ -77,6 +78,7 @@ const std::map<std::string, Pass> passNamed{
     {"sink-reshapes", sinkReshapes},
     {"sink-reshapes-of-broadcasts", sinkReshapesOfBroadcasts},
     {"swap-factors", swapFactors},
+    {"slide-states", slideStates},
     {"tabulate", tabulate},
     {"trim-loops", trimLoops},
 };

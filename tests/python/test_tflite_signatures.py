@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
+from c_programs import build_and_run
 from small_models import dense_model
 from tflite_writer import F32, RESOURCE, Model
 
@@ -54,7 +55,7 @@ def test_each_entry_has_its_own(ingot):
     assert [len(entry["inputs"]) for entry in ingot.compile(two_functions(), flags=flags)[1]["entries"]] == [2, 1]
 
 
-def test_entries_cannot_share_a_variable(ingot):
+def test_entries_share_a_variable(ingot):
     m = Model()
     for name, graph in [("write", m), ("read", m.subgraph())]:
         x, handle = graph.parameter(F32, [2]), graph.op("VAR_HANDLE", [], RESOURCE, sharedName="v")
@@ -62,8 +63,17 @@ def test_entries_cannot_share_a_variable(ingot):
         if name == "write":
             graph.op("ASSIGN_VARIABLE", [handle, x], [])
         sign(m, name, graph)
-    assert "share the variable '/v'" in ingot.refusal(m, flags=["--entry", "a", "--entry", "b", "--signature", "read"])
-    ingot.compile(m, flags=["--entry", "a", "--entry", "b"])
+    source = """
+        #include "model_instance.h"
+        int main(void) {
+          a_input[0] = 5, b_input[0] = 100;
+          if (a_run() != 0 || b_run() != 0) return 1;
+          printf("%g", b_output[0]);
+          return 0;
+        }"""
+    for signature, want in [("read", 105), ("write", 100)]:
+        folder, _ = ingot.compile(m, flags=["--wrapper", "--entry", "a", "--entry", "b", "--signature", signature])
+        assert build_and_run(folder, source, "model_instance.c", "model.o") == [want]
 
 
 @pytest.mark.parametrize("has_rank", [False, True])

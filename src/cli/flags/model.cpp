@@ -78,6 +78,20 @@ void addDimension(ModelOptions& options, const std::string& text) {
   }
 }
 
+void addStream(ModelOptions& options, const std::string& text) {
+  const Assignment flag(text, "--stream INPUT:AXIS=N or INPUT:AXIS=1..N");
+  const std::string place = flag.name();
+  const size_t colon = place.rfind(':');
+  flag.require(colon != std::string::npos && colon > 0);
+  const LengthRange range = flag.range();
+  StreamedInput stream{.name = place.substr(0, colon), .block = range.most};
+  if (flag.value().find("..") != std::string::npos) stream.least = range.least;
+  const auto [end, error] = std::from_chars(place.data() + colon + 1, place.data() + place.size(), stream.axis);
+  flag.require(error == std::errc() && end == place.data() + place.size());
+  std::erase_if(options.streams, [&](const StreamedInput& earlier) { return earlier.name == stream.name; });
+  options.streams.push_back(std::move(stream));
+}
+
 void addInputShape(ModelOptions& options, const std::string& text) {
   const Assignment flag(text, "--input-shape NAME=1x3x48x192");
   options.inputShapes[flag.name()] = flag.extents();
@@ -136,12 +150,15 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
                         into(addDimension));
   command.addRepeatable("--input-shape", "NAME=1x3x48x192", "Fix an input's shape", into(addInputShape));
   command.addRepeatable("--input-value", "NAME=16000", "Turn an input into a constant", into(addInputValue));
-  command.addRepeatable("--state", "IN=OUT", "Keep an input and the output that feeds it inside the bundle",
+  command.addRepeatable("--state", "IN=OUT",
+                        "Keep an input and the output that feeds it inside the bundle; * matches any text",
                         into(addState));
   command.addRepeatable("--cut-input", "TENSOR[=float32:1x4]", "Begin the model at this tensor, which becomes an input",
                         [=](const std::string& text) { ofLastModel(options()).cutInputs.push_back(text); });
   command.addRepeatable("--cut-output", "TENSOR", "End the model at this tensor, in place of its own outputs",
                         [=](const std::string& name) { ofLastModel(options()).cutOutputs.push_back(name); });
+  command.addRepeatable("--stream", "INPUT:AXIS=N", "Take a signal N samples a call, or with 1..N any number up to N",
+                        [=](const std::string& text) { addStream(options(), text); });
   command.addRepeatable("--custom-op", "TYPE=FUNCTION", "Compute an operator with your own C function",
                         into(addCustomOperator));
   command.addRepeatable("--custom-op-result", "NAME=float32:1x4",

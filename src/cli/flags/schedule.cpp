@@ -19,6 +19,8 @@ void addScheduleFlags(Command& command, CompileOptions& options) {
   command.addInteger("--threads", "Add an entry that divides large layers among N threads", 1, 64,
                      [&options](int64_t count) { options.threads = static_cast<int>(count); });
   command.addSwitch("--overwrite-inputs", "Let an inference reuse its inputs' memory", options.overwriteInputs);
+  command.addSwitch("--ring-states", "Keep in rings the states that the model concatenates and slices",
+                    options.ringStates);
   command.addSwitch("--keep-dead-channels", "Compute even constant and unused channels", options.removeDeadChannels,
                     false);
   command.addSwitch("--no-memory-reuse", "Give every intermediate result its own memory", options.reuseMemory, false);

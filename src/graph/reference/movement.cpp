@@ -116,6 +116,30 @@ Tensor append(std::span<const Tensor> operands, int axis) {
                 shape);
 }
 
+std::vector<Tensor> slide(std::span<const Tensor> operands, const op::Slide& slide) {
+  const int axis = slide.axis;
+  const int rank = operands[0].type().rank();
+  const auto withRows = [&](int64_t rows) {
+    Shape shape = operands[0].shape();
+    shape[axis] = rows;
+    return shape;
+  };
+  const int64_t kept = operands[0].shape()[axis];
+  const int64_t block = operands[1].shape()[axis];
+  const Tensor all = concat(operands.first(2), axis, withRows(kept + block));
+  const auto rowsFrom = [&](int64_t first, int64_t rows) {
+    op::Slice part{Dims(rank, 0), Dims(rank, 1), withRows(rows)};
+    part.starts[axis] = first;
+    return slice(all, part);
+  };
+  const int64_t count = operands.size() > 2 ? std::clamp<int64_t>(operands[2].at(0).integer(), 0, block) : block;
+  std::vector<Tensor> results{rowsFrom(count, kept)};
+  std::vector<Tensor> pieces;
+  for (const int64_t start : slide.starts) pieces.push_back(rowsFrom(start, slide.rows));
+  if (!pieces.empty()) results.push_back(concat(pieces, axis, withRows(std::ssize(pieces) * slide.rows)));
+  return results;
+}
+
 Tensor gather(const Tensor& data, const Tensor& indices, const op::Gather& gather, const Shape& shape) {
   const int64_t extent = data.shape()[gather.axis];
   const std::vector<int64_t> rows = checkedIndices(indices, extent);

@@ -19,6 +19,7 @@ Tensor concat(std::span<const Tensor> parts, int axis, const Shape& shape);
 /// These give zeros for what is unspecified.
 Tensor mask(const Tensor& x, const Tensor& length, const op::Mask& mask);
 Tensor append(std::span<const Tensor> operands, int axis);
+std::vector<Tensor> slide(std::span<const Tensor> operands, const op::Slide& slide);
 Tensor gather(const Tensor& data, const Tensor& indices, const op::Gather& gather, const Shape& shape);
 Tensor scatter(std::span<const Tensor> operands, const op::Scatter& scatter);
 Tensor trees(const Tensor& x, const Forest& forest, const Shape& shape);

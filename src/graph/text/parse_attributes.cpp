@@ -35,6 +35,7 @@ class PrimitiveParser {
                       attributes_.contains("fill") ? std::optional(take("fill").scalar(dtype())) : std::nullopt};
     }
     if (name_ == "append") return op::Append{small("axis")};
+    if (name_ == "slide") return slide();
     if (name_ == "gather") return op::Gather{small("axis"), small("batch_axes", "0")};
     if (name_ == "scatter") return attributes_.contains("combiner") ? op::Scatter{combiner()} : op::Scatter{};
     if (name_ == "map") return op::Map{0};
@@ -54,6 +55,14 @@ class PrimitiveParser {
     if (name_ == "custom") return op::Custom{std::make_shared<CustomCall>(parseCustom(attributes_, operands_.size()))};
     if (name_ == "trees") return trees();
     invalid("there is no primitive '{}'", name_);
+  }
+
+  Op slide() {
+    op::Slide slide{small("axis"), take("starts", "[]").dims(), take("rows", "0").integer()};
+    if (!attributes_.contains("ring")) return slide;
+    const Dims room = dims("ring", 2, 0);
+    slide.ring = {room[0], room[1], take("order").dims()};
+    return slide;
   }
 
   Op reduction() {

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "graph/builder.h"
+#include "graph/slide.h"
 #include "graph/text.h"
 #include "graph/text/parsing.h"
 #include "support/error.h"
@@ -17,7 +18,9 @@ class GraphParser {
 
   Graph parse() && {
     while (!reader_.peek().empty() && (depth_ == 0 || reader_.peek() != "}")) parseStatement();
-    return std::move(builder_).finish();
+    Graph graph = std::move(builder_).finish();
+    if (const std::string_view misuse = misuseOfSlides(graph); !misuse.empty()) invalid("{}", misuse);
+    return graph;
   }
 
  private:

@@ -50,6 +50,15 @@ class AttributePrinter {
     if (op.fill) add("fill", toString(*op.fill));
   }
 
+  void operator()(const op::Slide& op) {
+    add("axis", op.axis);
+    if (!op.starts.empty()) add("starts", toString(op.starts));
+    addUnless(0, "rows", op.rows);
+    if (!op.ring) return;
+    add("ring", toString(Dims{op.ring->block, op.ring->piece}));
+    add("order", toString(op.ring->order));
+  }
+
   void operator()(const op::Gather& op) {
     add("axis", op.axis);
     addUnless(0, "batch_axes", op.batchAxes);

@@ -7,7 +7,7 @@ namespace ingot {
 
 void Holders::note(Program& program, const Block& block, const Graph& graph, Value value, const View& view) {
   SharedName name = modelNameOf(graph, value);
-  if (!name || !view.advance.empty()) return;
+  if (!name || !view.advance.empty() || view.displacement) return;
   forEachCall(std::span(block).subspan(std::exchange(stepsSeen_, block.size())), [&](const Call& call) {
     for (size_t i = 0; i < call.outputs.size(); ++i) writers_[call.outputs[i].buffer] = {call.layer, i};
   });

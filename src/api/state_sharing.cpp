@@ -1,0 +1,118 @@
+#include "api/state_sharing.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "optimize/rewriter.h"
+#include "support/error.h"
+#include "support/wildcard.h"
+
+namespace ingot {
+namespace {
+
+const State& stateNamed(const Graph& graph, const std::string& name) {
+  return *std::ranges::find(graph.states, name, &State::name);
+}
+
+/// Null for a dense state.
+const op::Slide* ringOf(const State& state) {
+  const auto* slide = state.next.node->as<op::Slide>();
+  return slide && slide->ring ? slide : nullptr;
+}
+
+/// Empty if they can lie in one place.
+std::string differenceOf(const State& a, const State& b) {
+  if (a.initial.type() != b.initial.type())
+    return fmt::format("it is {} in one and {} in the other", toString(a.initial.type()), toString(b.initial.type()));
+  if (a.initial != b.initial) return "they give it different initial values";
+  if (!ringOf(a) != !ringOf(b)) return "only one of them can keep it in a ring";
+  if (ringOf(a) && (ringOf(a)->axis != ringOf(b)->axis || ringOf(a)->ring->order != ringOf(b)->ring->order))
+    return "their rings run along different axes";
+  return {};
+}
+
+Graph withRings(const Graph& graph, const std::map<std::string, op::Slide::Ring>& rings) {
+  return passes::rewrite(graph, [&](passes::Rewriter& rewriter, const Node& node) -> passes::Replacement {
+    if (!node.as<op::Slide>()) return {};
+    const auto ring = rings.find(std::ranges::find(graph.states, rewriter.original().result(), &State::next)->name);
+    if (ring == rings.end()) return {};
+    op::Slide slide = *node.as<op::Slide>();
+    slide.ring = ring->second;
+    return rewriter.add(slide, node.operands).allResults();
+  });
+}
+
+}  // namespace
+
+void StateSharing::add(const std::filesystem::path& file, const ModelInfo& model) {
+  // A stream's states are not the model's.
+  const bool streams =
+      std::ranges::any_of(model.inputs, [](const TensorInfo& input) { return input.streaming.has_value(); });
+  origins_.push_back({file.lexically_normal(), streams ? "" : model.signature});
+}
+
+std::vector<SharedState> StateSharing::find(std::span<const Graph> graphs,
+                                            std::span<const std::string> patterns) const {
+  // By name, and for one that the user has not named, by file.
+  std::map<std::pair<std::string, std::filesystem::path>, std::vector<size_t>> holders;
+  const auto isNamed = [&](const std::string& name) {
+    return std::ranges::any_of(patterns, [&](const auto& pattern) { return matchWildcard(pattern, name).has_value(); });
+  };
+  for (size_t entry = 0; entry < origins_.size(); ++entry) {
+    for (const State& state : graphs[entry].states)
+      holders[{state.name, isNamed(state.name) ? "" : origins_[entry].file}].push_back(entry);
+  }
+  std::vector<SharedState> shared;
+  for (const auto& [key, entries] : holders) {
+    std::set<std::string> signatures;
+    bool changes = false;
+    for (const size_t entry : entries) {
+      const State& state = stateNamed(graphs[entry], key.first);
+      signatures.insert(origins_[entry].signature);
+      changes |= state.next != state.current;
+    }
+    const bool isVariable = changes && signatures.size() > 1 && !signatures.contains("");
+    if (entries.size() > 1 && (isNamed(key.first) || isVariable)) shared.push_back({key.first, entries});
+  }
+  for (const std::string& pattern : patterns) {
+    if (std::ranges::none_of(shared, [&](const auto& state) { return matchWildcard(pattern, state.name).has_value(); }))
+      usageError("--share-state names '{}', but no two entries have such a state", pattern);
+  }
+  return shared;
+}
+
+std::vector<SharedState> StateSharing::settle(std::span<Graph> graphs, std::span<const std::string> entryNames,
+                                              std::span<const std::string> patterns) const {
+  const std::vector<SharedState> shared = find(graphs, patterns);
+  std::vector<std::map<std::string, op::Slide::Ring>> rings(graphs.size());
+  for (const auto& [name, entries] : shared) {
+    const State& first = stateNamed(graphs[entries[0]], name);
+    op::Slide::Ring ring;
+    for (const size_t entry : entries) {
+      const State& state = stateNamed(graphs[entry], name);
+      if (const std::string difference = differenceOf(first, state); !difference.empty()) {
+        unsupported("the entries '{}' and '{}' cannot share the state '{}': {}", entryNames[entries[0]],
+                    entryNames[entry], name, difference);
+      }
+      if (const op::Slide* slide = ringOf(state))
+        ring = {std::max(ring.block, slide->ring->block), std::max(ring.piece, slide->ring->piece), slide->ring->order};
+    }
+    for (const size_t entry : ringOf(first) ? entries : std::vector<size_t>()) rings[entry][name] = ring;
+  }
+  for (size_t entry = 0; entry < graphs.size(); ++entry) {
+    if (!rings[entry].empty()) graphs[entry] = withRings(graphs[entry], rings[entry]);
+  }
+  return shared;
+}
+
+void refuseWithoutReset(std::span<const Graph> graphs, std::span<const SharedState> shared) {
+  if (!shared.empty()) usageError("the state '{}' is shared, so the bundle needs a reset entry", shared[0].name);
+  for (const Graph& graph : graphs) {
+    const auto ring = std::ranges::find_if(graph.states, ringOf);
+    if (ring != graph.states.end())
+      usageError("the state '{}' is a ring, so the bundle needs a reset entry", ring->name);
+  }
+}
+
+}  // namespace ingot

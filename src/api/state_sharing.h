@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+#include "ingot/compile.h"
+#include "schedule/schedule.h"
+
+namespace ingot {
+
+/// Finds the states that a bundle's entries share: the variables of one TFLite model's signatures, and those that the
+/// user names.
+class StateSharing {
+ public:
+  /// Once for each entry.
+  void add(const std::filesystem::path& file, const ModelInfo& model);
+
+  /// Gives each shared ring room for the blocks of all its entries, and refuses states that differ in more than that.
+  std::vector<SharedState> settle(std::span<Graph> graphs, std::span<const std::string> entryNames,
+                                  std::span<const std::string> patterns) const;
+
+ private:
+  std::vector<SharedState> find(std::span<const Graph> graphs, std::span<const std::string> patterns) const;
+
+  struct Origin {
+    std::filesystem::path file;
+    /// Empty if its states are no TFLite variables.
+    std::string signature;
+  };
+
+  std::vector<Origin> origins_;
+};
+
+/// For a bundle whose caller gives the states their first values: refuses those that are rings, or shared.
+void refuseWithoutReset(std::span<const Graph> graphs, std::span<const SharedState> shared);
+
+}  // namespace ingot

@@ -1,0 +1,116 @@
+#include "api/streaming.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "api/stages.h"
+#include "import/input_options.h"
+#include "stream/stream.h"
+#include "support/error.h"
+
+namespace ingot {
+namespace {
+
+std::optional<int64_t> fixedExtent(const std::string& declared) {
+  int64_t extent = 0;
+  const char* end = declared.data() + declared.size();
+  return !declared.empty() && std::from_chars(declared.data(), end, extent).ptr == end ? std::optional(extent)
+                                                                                       : std::nullopt;
+}
+
+/// Null for one that the file does not declare, such as a later model's of a chain.
+const DeclaredTensor* declarationOf(const ModelOutline& model, const std::string& input) {
+  auto found = std::ranges::find(model.inputs, input, &DeclaredTensor::name);
+  if (found == model.inputs.end()) found = std::ranges::find(model.inputs, input, &DeclaredTensor::signatureName);
+  return found == model.inputs.end() ? nullptr : &*found;
+}
+
+/// Gives the streamed axis a length, unless the model or the options have.
+void closeAxis(ModelOptions& options, const DeclaredTensor& input, int given, int64_t length) {
+  if (!input.shape || options.inputShapes.contains(input.name) || options.inputShapes.contains(input.signatureName))
+    return;
+  const std::vector<std::string>& declared = *input.shape;
+  const int64_t axis = given < 0 ? given + std::ssize(declared) : given;
+  if (axis < 0 || axis >= std::ssize(declared))
+    usageError("--stream names axis {} of '{}', which has rank {}", given, input.name, declared.size());
+  if (fixedExtent(declared[axis])) return;
+  if (declared[axis] != "?") {
+    options.dimensions.emplace(declared[axis], length);
+    return;
+  }
+  Shape shape;
+  for (const std::string& extent : declared) {
+    const auto chosen = options.dimensions.find(extent);
+    if (std::ssize(shape) == axis) {
+      shape.push_back(length);
+    } else if (chosen != options.dimensions.end()) {
+      shape.push_back(chosen->second);
+    } else if (fixedExtent(extent) || shape.empty()) {
+      shape.push_back(fixedExtent(extent).value_or(1));
+    } else {
+      return;
+    }
+  }
+  options.inputShapes[input.name] = shape;
+}
+
+/// The quantiser sees an optimised graph, which has lost the taps that meet nothing but padding.
+void requireLongSignal(const Graph& graph) {
+  for (const auto& node : graph.nodes) {
+    const auto check = [&](size_t axis, int64_t before, int64_t after) {
+      const int64_t extent = node->operands[0].shape()[axis];
+      if (extent == 1 || std::max(before, after) < extent) return;
+      usageError("the node '{}' pads {} samples with {}, so to stream it, calibrate on longer signals",
+                 node->sources.empty() ? "" : node->sources.front(), extent, std::max(before, after));
+    };
+    const auto* conv = node->as<op::Conv>();
+    const auto* pool = node->as<op::ReduceWindow>();
+    const auto* pad = node->as<op::Pad>();
+    for (size_t i = 0; conv && i < 2; ++i) check(i + 1, conv->window[i].before, conv->window[i].after);
+    for (size_t i = 0; pool && i < pool->window.size(); ++i) check(i, pool->window[i].before, pool->window[i].after);
+    for (size_t i = 0; pad && i < pad->before.size(); ++i) check(i, pad->before[i], 0);
+  }
+}
+
+}  // namespace
+
+ImportedModel importStreamed(const ModelSource& model, const ModelOptions& options,
+                             const std::function<void(ImportedModel&)>& quantize) {
+  if (options.updatable)
+    usageError("--stream shares and fills histories by the model's values, so its result cannot be --updatable");
+  if (!options.dimensionRanges.empty())
+    usageError("--stream cannot be combined with a range for --dim; give the range to --stream itself");
+  const ModelOutline declared = outline(model, options);
+  std::vector<StreamedInput> streams = options.streams;
+  for (StreamedInput& stream : streams) {
+    const DeclaredTensor* input = declarationOf(declared, stream.name);
+    if (input) stream.name = input->name;
+    if (input || !options.then.empty() || !options.cutInputs.empty()) continue;
+    std::set<std::string> names;
+    for (const DeclaredTensor& other : declared.inputs) names.insert(other.name);
+    withContext(model.path().string(), [&] { refuseName("--stream", stream.name, "input", names); });
+  }
+  ImportedModel imported;
+  if (quantize) {
+    imported = importWith(model, options);
+    requireLongSignal(imported.graph);
+    quantize(imported);
+  }
+  const auto import = [&](int64_t blocks) -> Graph {
+    if (quantize) return imported.graph;
+    ModelOptions closed = options;
+    for (const StreamedInput& stream : streams) {
+      if (const DeclaredTensor* input = declarationOf(declared, stream.name))
+        closeAxis(closed, *input, stream.axis, blocks * stream.block);
+    }
+    imported = importWith(model, closed);
+    return std::move(imported.graph);
+  };
+  std::vector<std::string> notes;
+  Graph graph = streamGraph(import, streams, notes);
+  imported.graph = std::move(graph);
+  std::ranges::move(notes, std::back_inserter(imported.notes));
+  return imported;
+}
+
+}  // namespace ingot

@@ -1,0 +1,219 @@
+// The part of `Signals` for nodes that compute from earlier rows: windows, running totals and loops.
+#include <algorithm>
+#include <utility>
+
+#include "import/axes.h"
+#include "optimize/rewriter.h"
+#include "stream/signals.h"
+
+namespace ingot::stream {
+namespace {
+
+/// The nodes of a loop's body that read the parameter for one of the loop's operands, or for -1 the trip's number.
+std::vector<const Node*> readersOf(const op::Loop& loop, int operand) {
+  const passes::Uses uses(*loop.body);
+  const Node& parameter = *loop.body->inputs[operand + 1].value.node;
+  std::vector<const Node*> readers(uses.users(parameter).begin(), uses.users(parameter).end());
+  if (uses.escapes(parameter)) readers.push_back(&parameter);
+  return readers;
+}
+
+bool takesRowOfTrip(const op::Loop& loop, const Node& reader, int axis) {
+  const auto* gather = reader.as<op::Gather>();
+  return gather && gather->axis == axis && reader.operands[1] == loop.body->inputs[0].value;
+}
+
+Value integer(GraphBuilder& builder, int64_t value) { return builder.constant(Scalar::ofInteger(DType::I32, value)); }
+
+}  // namespace
+
+Signal Signals::window(const Node& node, const Signal& x) {
+  Op op = node.op;
+  const DType dtype = x.block.dtype();
+  const int64_t extent = node.results[0].shape[x.axis];
+  Spanned span;
+  if (auto* conv = std::get_if<op::Conv>(&op)) {
+    WindowAxis& window = conv->window[x.axis - 1];
+    span = history_.span(x, window, Scalar::ofInteger(dtype, conv->product.inputZero), extent, History::Reader::Conv);
+    window = span.window;
+  } else if (auto* pool = std::get_if<op::ReduceWindow>(&op)) {
+    span = history_.span(x, pool->window[x.axis], identityOf(pool->combiner, dtype), extent, History::Reader::Pool);
+    pool->window[x.axis] = span.window;
+  } else {
+    auto& fourier = std::get<op::Fourier>(op);
+    Lead lead{fourier.before, Scalar::ofInteger(dtype, 0)};
+    if (std::exchange(fourier.mirrors, false)) lead.fill.reset();
+    for (int64_t row = 0; !lead.fill && row < lead.rows; ++row) lead.shifts.push_back(2 * (lead.rows - row));
+    const Signal padded = history_.padded(x, lead, fourier.after);
+    fourier.before = fourier.after = 0;
+    span = history_.span(padded, fourier.frames(), Scalar::ofInteger(dtype, 0), extent, History::Reader::Rows);
+  }
+  Values operands{span.rows};
+  for (const Value operand : std::span(node.operands).subspan(1)) operands.push_back(copyOf(operand));
+  span.result.block = builder_.add(op, operands).result();
+  return span.result;
+}
+
+Signal Signals::cumulate(const Node& node, const Signal& x) {
+  const Combiner combiner = node.as<op::Cumulate>()->combiner;
+  const Scalar nothing = identityOf(combiner, x.block.dtype());
+  Signal result = history_.plain(x);
+  const int axis = x.axis;
+  const int64_t rows = x.rows();
+  const Value total = history_.addState("total", Tensor::filled(replaced(x.block.shape(), axis, 1), nothing));
+  result.block = history_.filledBefore(result, 0, nothing);
+  const Value totals = builder_.cumulate(builder_.concat({total, history_.counted(result)}, axis), combiner, axis);
+  const Value count = history_.countOf(rows);
+  builder_.updateState(total, count ? builder_.gather(totals, builder_.reshape(count, {1}), axis)
+                                    : builder_.sliceAxis(totals, axis, rows, 1));
+  result.block = builder_.sliceAxis(totals, axis, 1, rows);
+  result.settled = result.extent;
+  return result;
+}
+
+Signals::Results Signals::loop(const Node& node) {
+  const auto& loop = *node.as<op::Loop>();
+  if (loop.conditional) throw Obstacle("its number of trips is known only at run time");
+  for (int i = loop.carried; i < std::ssize(node.operands); ++i) {
+    const Signal* x = signalOf(node.operands[i]);
+    const auto steps = [&](const Node* reader) { return takesRowOfTrip(loop, *reader, x->axis); };
+    if (x && std::ranges::any_of(readersOf(loop, i), steps)) return loopAlongTime(node);
+  }
+  return loopWithinRows(node);
+}
+
+Signals::Results Signals::loopAlongTime(const Node& node) {
+  const auto& loop = *node.as<op::Loop>();
+  size_t steppers = 0;
+  for (int i = 0; i < std::ssize(node.operands); ++i) {
+    const Signal* x = signalOf(node.operands[i]);
+    if (!x) continue;
+    const std::vector<const Node*> readers = readersOf(loop, i);
+    const auto steps = [&](const Node* reader) { return takesRowOfTrip(loop, *reader, x->axis); };
+    if (i < loop.carried || x->groups > 1 || x->extent != loop.trips || !std::ranges::all_of(readers, steps))
+      throw Obstacle("a trip reads more of the signal than its own sample");
+    steppers += readers.size();
+  }
+  if (readersOf(loop, -1).size() != steppers) throw Obstacle("a trip depends on its place in the signal");
+  const WholeModel body = model_.bodyOf(node);
+  if (std::ranges::any_of(body.graph().nodes, [&](const auto& inner) { return body.measuresLength(*inner); }))
+    throw Obstacle("it depends on the length of the signal");
+
+  Values operands;
+  Signal x = align(node.operands, operands);
+  const int64_t rows = x.rows();
+  const Value count = history_.countOf(rows);
+  // With a count, the first carried value says whether the loop goes on.
+  const int extra = count ? 1 : 0;
+  Values carried(extra, count ? builder_.map([](Expr n) { return n > 0; }, count) : Value());
+  Values states;
+  for (int i = 0; i < std::ssize(operands); ++i) {
+    const Signal* signal = signalOf(node.operands[i]);
+    operands[i] = signal ? history_.counted({operands[i], signal->axis}) : copyOf(node.operands[i]);
+    if (i >= loop.carried) continue;
+    const std::optional<Tensor> initial = builder_.evaluate(operands[i]);
+    const Tensor zeros = Tensor::filled(operands[i].shape(), Scalar::ofInteger(operands[i].dtype(), 0));
+    states.push_back(history_.addState("carried", initial.value_or(zeros)));
+    const auto atFirst = [](Expr clock, Expr given, Expr kept) { return select(equal(clock, 0), given, kept); };
+    carried.push_back(initial ? states[i] : builder_.map(atFirst, history_.clockOf(rows), operands[i], states[i]));
+  }
+  const Value firstTrip =
+      x.delay > 0 ? builder_.map(std::minus(), integer(builder_, x.delay), history_.clockOf(rows)) : Value();
+  const Values results =
+      builder_.loop(rows, extra > 0, carried, [&](GraphBuilder& inner, Value trip, const Values& now) {
+        Values arguments{trip};
+        arguments.insert(arguments.end(), now.begin() + extra, now.end());
+        arguments.insert(arguments.end(), operands.begin() + loop.carried, operands.end());
+        Values next = passes::inlineBody(inner, *loop.body, arguments);
+        const auto onceBegun = [](Expr t, Expr first, Expr before, Expr after) {
+          return select(t < first, before, after);
+        };
+        for (int i = 0; firstTrip && i < loop.carried; ++i)
+          next[i] = inner.map(onceBegun, trip, firstTrip, now[extra + i], next[i]);
+        if (count) next.insert(next.begin(), inner.map([](Expr t, Expr n) { return t + 1 < n; }, trip, count));
+        return next;
+      });
+
+  Results counterparts;
+  x.axis = 0;
+  x.settled = x.extent;
+  for (const Value result : node.allResults()) {
+    x.block = results[extra + result.index];
+    if (result.index >= loop.carried) {
+      counterparts.emplace_back(x);
+      continue;
+    }
+    builder_.updateState(states[result.index], x.block);
+    Signal last = x;
+    last.block = builder_.broadcast(insertAxis(builder_, x.block, 0), withAxis(x.block.shape(), 0, rows));
+    carried_.emplace(result, last);
+    counterparts.emplace_back(Obstacle("its last state depends on the whole signal"));
+  }
+  return counterparts;
+}
+
+Signals::Results Signals::loopWithinRows(const Node& node) {
+  const auto& loop = *node.as<op::Loop>();
+  if (model_.longer(node).as<op::Loop>()->trips != loop.trips)
+    throw Obstacle("it runs along time, but not forwards with one sample a trip");
+  Values operands;
+  const Signal common = align(node.operands, operands);
+  const auto along = [&](Value block, int axis, int64_t groups) {
+    Signal signal = common;
+    std::tie(signal.block, signal.axis, signal.groups) = std::tie(block, axis, groups);
+    return signal;
+  };
+  // What is carried for each row usually starts as a constant, with one axis as long as the signal's.
+  std::vector<std::optional<Signal>> signals;
+  for (int i = 0; i < std::ssize(operands); ++i) {
+    const Value operand = node.operands[i];
+    const Shape& shape = operand.shape();
+    const auto axis = static_cast<int>(std::ranges::find(shape, common.extent * common.groups) - shape.begin());
+    if (const Signal* signal = signalOf(operand)) {
+      signals.emplace_back(along(operands[i], signal->axis, signal->groups));
+    } else if (i < loop.carried && axis < operand.rank()) {
+      const Shape ofBlock = replaced(shape, axis, common.rows() * common.groups);
+      operands[i] = builder_.broadcast(beside(operand, axis, common), ofBlock);
+      signals.emplace_back(along(operands[i], axis, common.groups));
+    } else {
+      operands[i] = copyOf(operand);
+      signals.emplace_back();
+    }
+  }
+
+  const WholeModel body = model_.bodyOf(node);
+  std::vector<std::optional<Signal>> outputs;
+  const auto trip = [&](GraphBuilder& inner, Value number, const Values& carried) {
+    Signals within(body, inner, History(inner, history_.tempo()));
+    within.bind(body.graph().inputs[0].value, number);
+    for (int i = 0; i < std::ssize(operands); ++i) {
+      const Value value = i < loop.carried ? carried[i] : operands[i];
+      within.bind(body.graph().inputs[i + 1].value,
+                  signals[i] ? Counterpart(along(value, signals[i]->axis, signals[i]->groups)) : value);
+    }
+    within.follow();
+    Values next;
+    for (const Port& output : body.graph().outputs) {
+      const Signal* signal = within.signalOf(output.value);
+      const size_t i = next.size();
+      next.push_back(signal ? signal->block : within.copyOf(output.value));
+      outputs.push_back(signal ? std::optional(*signal) : std::nullopt);
+      const bool keepsRows = !signal || (signal->delay == common.delay && signal->extent == common.extent &&
+                                         signal->rows() == common.rows() && signal->lead.rows == 0);
+      const auto place = [](const auto& x) { return x ? std::pair(x->axis, x->groups) : std::pair(-1, int64_t{0}); };
+      if (!keepsRows || (i < loop.carried && place(outputs[i]) != place(signals[i])))
+        throw Obstacle("it moves samples along time from trip to trip");
+    }
+    return next;
+  };
+  Results results;
+  for (const Value result :
+       builder_.loop(loop.trips, false, {operands.begin(), operands.begin() + loop.carried}, trip)) {
+    const std::optional<Signal>& output = outputs[result.index];
+    const int newAxes = result.index < loop.carried ? 0 : 1;
+    results.push_back(output ? Counterpart(along(result, output->axis + newAxes, output->groups)) : result);
+  }
+  return results;
+}
+
+}  // namespace ingot::stream

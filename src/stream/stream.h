@@ -1,0 +1,19 @@
+// Turns a model of whole signals into one that takes them a block at a time, and keeps its own history.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace ingot {
+
+/// Imports the model. Where it leaves a streamed axis open, that is so many blocks long.
+using WholeGraphs = std::function<Graph(int64_t blocks)>;
+
+/// Refuses, by node, what it cannot make equal to the model. Work that each call must do again is added to `notes`.
+Graph streamGraph(const WholeGraphs& import, std::span<const StreamedInput> inputs, std::vector<std::string>& notes);
+
+}  // namespace ingot
