@@ -6,6 +6,10 @@
 #include <random>
 #include <vector>
 
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
 #include "hiss_filter.h"
 
 namespace {
@@ -16,6 +20,13 @@ constexpr std::array<double, 2> pitches = {220, 440};
 
 float tone(double pitch, size_t sample) {
   return static_cast<float>(0.4 * std::sin(2 * 3.14159265358979 * pitch * static_cast<double>(sample) / rate));
+}
+
+/// As hosts do on their audio threads, since x86 computes slowly with the tiny numbers that a sound fades through.
+void flushDenormals() {
+#ifdef __SSE__
+  _mm_setcsr(_mm_getcsr() | 0x8040);
+#endif
 }
 
 /// In decibels, of a signal that lags the tone by `delay` samples.
@@ -39,6 +50,7 @@ int main() {
     for (size_t i = 0; i < rate; ++i) noisy[channel].push_back(tone(pitches[channel], i) + noise(random));
   }
 
+  flushDenormals();
   std::array<HissFilter, 2> filters;
   std::array<std::vector<float>, 2> audio = noisy;
   for (size_t done = 0; done < rate;) {
