@@ -3,7 +3,6 @@
 import numpy as np
 import onnx
 
-
 # The types and operations for which LLVM is likeliest to call a library.
 AWKWARD = """
 (float[19] x, float16[19] h, double[19] d, int64[19] n) => (float[19] a, float16[19] b, float16[19] c, int64[19] e,

@@ -96,8 +96,8 @@ ROM_MAIN = r"""
 #include "esp8266_rom.c"
 
 #define BITS(type, x) (((union { __typeof__(x) value; type bits; }){x}).bits)
-#define CHECK(type, bits, value) \
-  wrong += (value) != (value) ? (type)(bits) << 1 <= BITS(type, (__typeof__(value))(1 / 0.)) << 1 : (bits) != BITS(type, value)
+#define IS_NAN(type, bits, like) ((type)(bits) << 1 > BITS(type, (__typeof__(like))(1 / 0.)) << 1)
+#define CHECK(type, bits, value) wrong += (value) != (value) ? !IS_NAN(type, bits, value) : (bits) != BITS(type, value)
 
 /* Runs of equal bits give ties, zeros, denormals and infinities. */
 static uint64_t draw(void) {
@@ -113,12 +113,18 @@ int main(void) {
     const uint32_t m = p >> 32, n = q >> 32;
     const double x = BITS(double, p), y = BITS(double, q);
     const float a = BITS(float, m), b = BITS(float, n);
-    CHECK(uint32_t, __addsf3(m, n), a + b), CHECK(uint32_t, __subsf3(m, n), a - b), CHECK(uint32_t, __mulsf3(m, n), a * b);
-    CHECK(uint64_t, __adddf3(p, q), x + y), CHECK(uint64_t, __muldf3(p, q), x * y), CHECK(uint64_t, __divdf3(p, q), x / y);
-    CHECK(uint32_t, __truncdfsf2(p), (float)x), CHECK(uint64_t, __extendsfdf2(m), (double)a);
+    CHECK(uint32_t, __addsf3(m, n), a + b);
+    CHECK(uint32_t, __subsf3(m, n), a - b);
+    CHECK(uint32_t, __mulsf3(m, n), a * b);
+    CHECK(uint64_t, __adddf3(p, q), x + y);
+    CHECK(uint64_t, __muldf3(p, q), x * y);
+    CHECK(uint64_t, __divdf3(p, q), x / y);
+    CHECK(uint32_t, __truncdfsf2(p), (float)x);
+    CHECK(uint64_t, __extendsfdf2(m), (double)a);
     CHECK(uint32_t, __floatsisf(m), (float)(int32_t)m);
     wrong += x > -2e9 && x < 2e9 && __fixdfsi(p) != (int32_t)x;
-    wrong += __muldi3(p, q) != p * q || (q && __umoddi3(p, q) != p % q) || (q + 1 > 1 && __divdi3(p, q) != (int64_t)p / (int64_t)q);
+    wrong += __muldi3(p, q) != p * q || (q && __umoddi3(p, q) != p % q);
+    wrong += q + 1 > 1 && __divdi3(p, q) != (int64_t)p / (int64_t)q;
   }
   printf("%d", wrong);
 }
