@@ -52,8 +52,8 @@ std::vector<YamlNode> parseYaml(std::string_view text) {
         if (first.empty()) first = fmt::format("line {}: {}", diagnostic.getLineNo(), diagnostic.getMessage().str());
       },
       &problem);
-  // The scanner may look at the byte after the last.
-  const std::string terminated(text);
+  // The scanner knows the end of a document only if a line ends after it.
+  const std::string terminated = std::string(text) + '\n';
   llvm::yaml::Stream stream(terminated, sources);
   std::vector<YamlNode> documents;
   for (llvm::yaml::Document& document : stream) documents.push_back(yamlNodeOf(document.getRoot(), sources, 0));

@@ -49,7 +49,7 @@ def glows_profile(ranges):
         for name, (low, high) in sorted(ranges.items())
     ]
     head = "---\nGlowToolsVersion: '2021-06-02 (1a2b3c)'\n...\n---\nGraphPreLowerHash: 0x6A1F00C2D4E8B937\n...\n---\n"
-    return head + "".join(entries) + "...\n"
+    return head + "".join(entries) + "..."
 
 
 def run_bundle(glow, x, dtype, count):
