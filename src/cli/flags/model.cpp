@@ -146,7 +146,7 @@ void addModelFlags(Command& command, const std::function<ModelOptions&()>& optio
   command.group = "Model";
   command.addRepeatable("--signature", "NAME", "Take this signature of a TFLite model, not the first",
                         [=](const std::string& name) { ofLastModel(options()).signature = name; });
-  command.addRepeatable("--dim", "SYMBOL=N|1..N", "Fix a symbolic dimension, or take it at run time",
+  command.addRepeatable("--dim", "SYMBOL=[1..]N", "Fix a symbolic dimension, or take it at run time",
                         into(addDimension));
   command.addRepeatable("--input-shape", "NAME=1x3x48x192", "Fix an input's shape", into(addInputShape));
   command.addRepeatable("--input-value", "NAME=16000", "Turn an input into a constant", into(addInputValue));
