@@ -3,8 +3,8 @@
 import argparse
 from statistics import geometric_mean
 
-from firmware import Figures, measure
-from public import PublicModel, find_models, parser_for, read_rows
+from firmware import Figures, check_outputs, measure
+from public import PublicModel, ask, find_models, parser_for, read_rows
 from tables import Row, print_table
 
 M4, M55, M0PLUS = CORES = ["cortex-m4", "cortex-m55", "cortex-m0plus"]
@@ -112,6 +112,20 @@ def variants(bench: Bench) -> None:
     print_table(["core", *(f if f == "flash" else f"`{flags}`: {f}" for f, flags in columns)], rows)
 
 
+def source(bench: Bench) -> None:
+    """With --emit c, whose stack and code size belong to another compiler."""
+    rows = []
+    for core in CORES:
+        ratios = []
+        for model in bench.listed(bench.peer, core, "int8"):
+            flags = ["--target", core, "--emit", "c"]
+            check_outputs(bench.ingot, model, *flags)
+            ours = ask(bench.ingot, "profile", model, *flags)["cost"]
+            ratios.append(ours / int(bench.peer[core, model.name]["instructions"]))
+        rows.append([code(core), f"{geometric_mean(ratios):.3f}", f"{max(ratios):.2f}"])
+    print_table(["core", "`--emit c`: instructions", "worst"], rows)
+
+
 def ram(bench: Bench) -> None:
     rows = []
     for model in bench.listed(bench.peer, M4):
@@ -150,7 +164,9 @@ def estimates(bench: Bench) -> None:
     print_table(["core", "the report against the profile"], rows)
 
 
-TABLES = {table.__name__: table for table in (records, cycles, means, instructions, variants, ram, limits, estimates)}
+TABLES = {
+    table.__name__: table for table in (records, cycles, means, instructions, variants, source, ram, limits, estimates)
+}
 
 if __name__ == "__main__":
     arguments = parser_for(__doc__, list(TABLES)).parse_args()

@@ -23,7 +23,8 @@ def wavenet(path: Path, block: int, by_hand: bool) -> Model:
     """With `by_hand`, each layer's history is an input and an output. Otherwise it is a model of whole signals."""
     net = Network(1, 1, block)
     feeds = {"x": np.random.default_rng(1).uniform(-1, 1, (1, 1, block)).astype(np.float32)}
-    outputs, x, before = [], "x", 1
+    outputs: list[str] = []
+    x, before = "x", 1
     for channels in STACKS:
         x = net.op("Conv", x, net.weights(channels, before, 1))
         for dilation in (2**i for i in range(10)):
@@ -41,7 +42,9 @@ def wavenet(path: Path, block: int, by_hand: bool) -> Model:
             x = net.op("Add", x, net.op("Conv", gate, net.weights(channels, channels, 1), net.weights(channels)))
         before = channels
     outputs.insert(0, net.op("Conv", x, net.weights(1, before, 1)))
-    shapes = {name: list(array.shape) if by_hand else [1, 1, "time"] for name, array in feeds.items()}
+    shapes: dict[str, list[int | str]] = {
+        name: [*array.shape] if by_hand else [1, 1, "time"] for name, array in feeds.items()
+    }
     inputs = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name, shape in shapes.items()]
     results = [helper.make_empty_tensor_value_info(name) for name in outputs]
     graph = helper.make_graph(net.nodes, "wavenet", inputs, results, net.constants)

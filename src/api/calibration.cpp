@@ -71,7 +71,9 @@ std::vector<fs::path> sampleFilesIn(const fs::path& folder) {
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
     const fs::path& file = entry.path();
     const bool isHidden = file.filename().string().starts_with('.');
-    if (!isHidden && (file.extension() == ".npy" || file.extension() == ".npz")) files.push_back(file);
+    std::string ending = file.extension().string();
+    std::ranges::transform(ending, ending.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    if (!isHidden && (ending == ".npy" || ending == ".npz")) files.push_back(file);
   }
   if (error) systemError("{}: cannot read it: {}", folder.string(), error.message());
   if (files.empty()) invalid("{}: there are no samples: the folder has no .npy or .npz file", folder.string());

@@ -54,7 +54,8 @@ quantizer::Samples samplesFor(ImportedModel& model, const QuantizeOptions& optio
 
 void checkQuantizeOptions(const ModelOptions& model) {
   for (const ChainedModel& link : model.then) {
-    if (link.options.quantize.type != Quantize::None) usageError("a chain is quantised as a whole, so ask for that with its first model");
+    if (link.options.quantize.type != Quantize::None)
+      usageError("a chain is quantised as a whole, so ask for that with its first model");
     checkQuantizeOptions(link.options);
   }
   const QuantizeOptions& options = model.quantize;
@@ -65,8 +66,9 @@ void checkQuantizeOptions(const ModelOptions& model) {
     return;
   }
   if (model.updatable) {
-    usageError("--quantize fits each layer's arithmetic to the weights, so its result cannot be --updatable; give a "
-               "model that is quantised already");
+    usageError(
+        "--quantize fits each layer's arithmetic to the weights, so its result cannot be --updatable; give a "
+        "model that is quantised already");
   }
   if (sources == 0) usageError("--quantize needs typical inputs: give them with --calibration");
   if (sources > 1) usageError("give only one of a calibration file, samples and ranges");

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "lower/weights_hash.h"
 #include "support/byte_order.h"
 #include "support/error.h"
-#include "lower/weights_hash.h"
 
 namespace ingot {
 namespace {

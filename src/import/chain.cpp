@@ -8,6 +8,7 @@
 
 #include "graph/lengths.h"
 #include "graph/tensor_names.h"
+#include "import/decompose/noise.h"
 #include "import/ports.h"
 #include "import/ports/images.h"
 #include "import/ports/quantized_ports.h"
@@ -162,8 +163,12 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
     builder_.setSources({inputs[i].name});
     copies[input.value] = addConvertedInput(builder_, inputs[i].name, input.value.type(), input.quantization, options_);
   }
-  for (const State& state : graph.states)
-    copies[state.current] = builder_.addState(takeUniqueName(names_, name, state.name), state.initial);
+  for (const State& state : graph.states) {
+    const bool isSeed = state.name == seedName;
+    copies[state.current] =
+        isSeed && nextSeed_ ? nextSeed_ : builder_.addState(takeUniqueName(names_, name, state.name), state.initial);
+    if (isSeed && !seed_) seed_ = copies[state.current];
+  }
 
   for (const auto& node : graph.nodes) {
     if (node->as<op::Input>()) continue;
@@ -176,7 +181,13 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
     }
   }
 
-  for (const State& state : graph.states) builder_.updateState(copies.at(state.current), copies.at(state.next));
+  for (const State& state : graph.states) {
+    if (state.name == seedName) {
+      nextSeed_ = copies.at(state.next);
+    } else {
+      builder_.updateState(copies.at(state.current), copies.at(state.next));
+    }
+  }
   firstOutputOfLast_ = outputs_.size();
   const auto keepVarying = [](const auto& ports, auto& kept) {
     std::ranges::copy_if(ports, std::back_inserter(kept), [](const auto& port) { return !port.varying.empty(); });
@@ -216,6 +227,7 @@ ImportedModel ModelChain::finish() && {
   if (renames_ && !(varying_.inputs.empty() && varying_.outputs.empty())) {
     unsupported("with lengths that vary, the ports of chained models must have different names");
   }
+  if (seed_) builder_.updateState(seed_, nextSeed_);
   whole_.graph = std::move(builder_).finish();
   copyVaryingAxes(varying_, whole_.graph);
   quantizePorts(whole_, options_);

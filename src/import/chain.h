@@ -51,6 +51,9 @@ class ModelChain {
   std::vector<Output> outputs_;
   /// Only the ports and states that have an axis that varies.
   Graph varying_;
+  /// The models draw from one generator in turn, or their random numbers would be the same.
+  Value seed_;
+  Value nextSeed_;
   bool renames_ = false;
   size_t firstOutputOfLast_ = 0;
 };

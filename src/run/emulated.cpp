@@ -70,7 +70,8 @@ class EmulatedRunner final : public Runner {
     }
     if (!profile_ && code().stackIsKnown) {
       measurements.stackBytes = job.stackBytes;
-      ensure(job.stackBytes <= code().stackBytes + (code().hooks.empty() ? 0 : stackOfHooks), "the generated code took more stack than its bound");
+      ensure(job.stackBytes <= code().stackBytes + (code().hooks.empty() ? 0 : stackOfHooks),
+             "the generated code took more stack than its bound");
     }
     return job.status;
   }

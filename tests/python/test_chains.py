@@ -22,6 +22,7 @@ TEXTS = {
     "turned": "(float[3, 2] x) => (float[3, 2] y) { y = Neg(x) }",
     "twice": "(float[2, 3] x) => (float[2, 3] y) { minus = Neg(x)  y = Mul(minus, x) }",
     "image": "(float[1, 3, 2, 2] x) => (float[1, 3, 2, 2] y) { y = Neg(x) }",
+    "noisy": "(float[2, 3] x) => (float[2, 3] y) { noise = RandomNormalLike(x)  y = Sub(noise, x) }",
     "whole": "(int32[2, 3] x) => (int32[2, 3] y) { y = Neg(x) }",
 }
 
@@ -145,3 +146,11 @@ def test_python(files):
 def test_refusals(ingot, files, line, message, status):
     first, *flags = words(files, line)
     assert message in ingot.refusal(first, flags=flags, status=status)
+
+
+def test_chained_models_draw_from_one_generator(ingot, files):
+    flags = ["--then", str(files["noisy"])]
+    results = [ingot.run(files["noisy"], [X], flags=["--input-value", f"random_seed={n}", *flags])[0] for n in (0, 1)]
+    # Equal draws would cancel.
+    assert np.abs(results[0] - X).min() > 1e-4
+    assert not np.array_equal(*results)

@@ -80,7 +80,7 @@ std::optional<Quantization> quantizationReadBy(const UnaryMap& map) {
   const std::vector<double> stored = storedSamples(map.operand.dtype());
   const std::vector<double> reals = map.at(stored);
   const double zero = std::nearbyint(stored[0] - reals[0] * (stored.back() - stored[0]) / (reals.back() - reals[0]));
-  if (!(zero >= stored[0] && zero <= stored.back())) return std::nullopt;
+  if (std::isnan(zero) || zero < stored[0] || zero > stored.back()) return std::nullopt;
   const double scale = zero < stored.back() ? map.at({zero + 1})[0] : -map.at({zero - 1})[0];
   for (size_t i = 0; i < stored.size(); ++i) {
     if (reals[i] != Scalar::ofReal(map.body.dtype(), (stored[i] - zero) * scale).real()) return std::nullopt;

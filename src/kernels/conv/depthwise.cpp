@@ -286,7 +286,8 @@ class DepthwiseKernel : public ProductKernel {
     if (!wraps) totals.push_back(originOf(row, span, firstChannel, row.firstTap));
     totals = weights.builder->loop(row.firstTap, row.endTap, 1, totals, [&](Val tap, const Vals& before) {
       const Val inputs = wraps ? originOf(row, span, firstChannel, tap) : before.back();
-      Vals after = slide(row, span, inputs, pixelStride, before[span.count], {before.begin(), before.begin() + span.count});
+      Vals after =
+          slide(row, span, inputs, pixelStride, before[span.count], {before.begin(), before.begin() + span.count});
       after.push_back(pinned(before[span.count] + rowWeights));
       if (!wraps) after.push_back(pinned(inputs + vertical_.dilation * row.image.layout.strides[0]));
       return after;

@@ -24,8 +24,7 @@ class MapKernel final : public Kernel {
     forEachRowSpan(arguments, rowAxis_, tensors, [&](const Vals& pointers, const LoopAxes& axes) {
       Effort effort = body_.effort();
       if (rowAxis_) effort.entries = tensors[0].layout.type.shape[*rowAxis_] / axes[*rowAxis_].extent;
-      emitElementwise(pointers, axes, effort,
-                      [&](const Vals& values) { return body_.emit(code, arguments, values); });
+      emitElementwise(pointers, axes, effort, [&](const Vals& values) { return body_.emit(code, arguments, values); });
     });
   }
 

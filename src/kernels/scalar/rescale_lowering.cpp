@@ -114,7 +114,8 @@ class RescaleLowering {
 
   bool suitsNormalForm(const Expr& multiplier) const {
     const bool isLoaded = multiplier.op() == ScalarOp::Argument || multiplier.isSealedLiteral();
-    return target_.lanes(DType::I32) == 1 && !lacksLongMultiply(target_) && isLoaded && bounds(multiplier).low >= 1 << 30;
+    return target_.lanes(DType::I32) == 1 && !lacksLongMultiply(target_) && isLoaded &&
+           bounds(multiplier).low >= 1 << 30;
   }
 
   /// A rescale, perhaps plus a literal, of which only values above `floor` matter.
