@@ -26,7 +26,7 @@ class WholeModel {
   bool isOpen() const { return longer_.has_value(); }
 
   /// The node as it is for longer signals; itself in a model of one window.
-  const Node& longer(const Node& node) const { return longer_ ? *longer_->nodes[node.id] : node; }
+  const Node& longer(const Node& node) const { return *(longer_ ? *longer_ : graph_).nodes[node.id]; }
   bool grows(Value value) const { return longer(*value.node).results[value.index] != value.type(); }
   /// Whether a constant or a formula holds a number that follows from the length of the signals.
   bool measuresLength(const Node& node) const;
