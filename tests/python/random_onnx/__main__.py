@@ -42,7 +42,7 @@ def main() -> int:
         else:
             shutil.rmtree(folder)
         targets[setting.target] += 1
-        modes[setting.mode] += 1
+        modes.update([setting.mode, *setting.extras])
         verified += setting.verifies
         operators.update(operators_of(case.model.graph))
 

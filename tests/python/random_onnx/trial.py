@@ -3,7 +3,7 @@
 import random
 import shlex
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,16 @@ MODES = {
     "size": ["--optimize", "size"],
     "threads": ["--threads", "3"],
 }
+# Any of these may come on top of a mode.
+EXTRAS = {
+    "c": ["--emit", "c"],
+    "updatable": ["--updatable"],
+    "pointers": ["--port-pointers"],
+    "banks": ["--bank", "near=512", "--bank", "far=8M"],
+    "staging": ["--stage-weights", "1K"],
+    "yielding": ["--yield-every", "3000000"],
+}
+REFUSED_WITH_THREADS = {"staging", "yielding"}
 EMULATED = ["cortex-m0plus", "cortex-m4", "cortex-m4", "cortex-m55", "cortex-m55", "aarch64", "armv7-a", "rv32imc"]
 
 
@@ -25,13 +35,16 @@ class Setting:
     target: str
     mode: str
     verifies: bool
+    extras: tuple[str, ...] = ()
 
     @staticmethod
     def of(seed: int, emulated_share: float) -> "Setting":
         draw = random.Random(f"setting {seed}")
         target = draw.choice(EMULATED if draw.random() < emulated_share else ["host"] * 5 + ["x86-64-v2"])
         modes = [mode for mode in MODES if mode != "threads" or target not in EMULATED]
-        return Setting(target, draw.choice(modes), draw.random() < 0.2)
+        mode, verifies = draw.choice(modes), draw.random() < 0.2
+        allowed = [extra for extra in EXTRAS if mode != "threads" or extra not in REFUSED_WITH_THREADS]
+        return Setting(target, mode, verifies, tuple(extra for extra in allowed if draw.random() < 0.2))
 
 
 def difference(got: Array, want: Array, tolerance: Array) -> str | None:
@@ -50,6 +63,7 @@ def try_case(ingot: Path, case: Case, setting: Setting, folder: Path) -> str | N
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.onnx").write_bytes(case.model.SerializeToString())
     arguments = ["model.onnx", "--target", setting.target, *MODES[setting.mode]]
+    arguments += [word for extra in setting.extras for word in EXTRAS[extra]]
     for i, array in enumerate(case.inputs):
         np.save(folder / f"input{i}.npy", array)
         arguments += ["-i", f"input{i}.npy"]
@@ -61,7 +75,7 @@ def try_case(ingot: Path, case: Case, setting: Setting, folder: Path) -> str | N
     run = ["run", *arguments, "-o", "."]
     fault = fault_of(*run)
     if fault and "no C library" in fault:
-        return try_case(ingot, case, Setting("cortex-m0plus", setting.mode, setting.verifies), folder)
+        return try_case(ingot, case, replace(setting, target="cortex-m0plus"), folder)
     if fault:
         return fault
     for i, want in enumerate(case.expected):
