@@ -6,6 +6,7 @@
 #include "api/build.h"
 #include "api/calibration.h"
 #include "graph/lengths.h"
+#include "graph/walks.h"
 #include "quantize/quantize.h"
 #include "support/error.h"
 #include "support/guard.h"
@@ -35,13 +36,24 @@ quantizer::Workshop workshopFor(const CompileOptions& context) {
           [&context](std::string_view stage) { announce(context, stage); }};
 }
 
-quantizer::Samples samplesFor(ImportedModel& model, const QuantizeOptions& options, const CompileOptions& context) {
-  for (const Port& input : model.graph.inputs) {
-    if (!input.varying.empty())
-      unsupported(
-          "calibration needs fixed shapes, but the length of '{}' varies; give it a model that is quantised already",
-          input.name);
+/// What lies beyond a length would be taken for values of the model's.
+void refuseLengths(const Graph& graph) {
+  for (const Port& input : graph.inputs) {
+    if (input.varying.empty()) continue;
+    unsupported("calibration needs fixed shapes, but the length of '{}' varies; give a model that is quantised already",
+                input.name);
   }
+  forEachNode(graph, [](const Node& node) {
+    if (!node.as<op::Mask>()) return;
+    unsupported(
+        "calibration needs fixed shapes, but the node '{}' has a length that varies; end the model before it with "
+        "--cut-output",
+        node.sources.empty() ? "" : node.sources.front());
+  });
+}
+
+quantizer::Samples samplesFor(ImportedModel& model, const QuantizeOptions& options, const CompileOptions& context) {
+  refuseLengths(model.graph);
   quantizer::Samples samples(model.graph);
   std::ranges::move(readSamples(options, infoOf(model).inputs, context, samples),
                     std::back_inserter(model.externalFiles));

@@ -188,6 +188,13 @@ def test_wrong_flags(ingot, flags, status, reason):
     assert reason in ingot.refusal(running_model(), flags=flags, status=status)
 
 
+def test_calibration_is_refused(ingot, tmp_path):
+    np.savez(tmp_path / "samples.npz", x=np.ones((4, 9, 2), np.float32))
+    flags = ["--quantize", "int8", "--calibration", tmp_path / "samples.npz"]
+    assert "the length of 'x' varies" in ingot.refusal(running_model(), flags=[*flags, *RANGE])
+    assert "the node 'z' has a length that varies" in ingot.refusal(running_model(), flags=[*flags, "--dim", "n=9"])
+
+
 def test_a_manifest_must_have_the_lengths_that_it_names(ingot):
     folder, manifest = ingot.compile(running_model(), flags=RANGE)
     manifest["outputs"][0]["varying"][0]["length"] = "z"
