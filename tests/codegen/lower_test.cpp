@@ -51,6 +51,7 @@ TEST(Lower, ViewsRowsAndCountersFollowNestedLoops) {
     store(arguments.outputs[0].base, digits);
   };
   Call call = callOf(body, {in, counter}, {out});
+  program.layers.emplace_back();
   call.rows = {1, 3};
   call.pace = Pace{.runs = 3, .rowAdvance = 2};
   const Repeat inner{.trips = 3, .counter = counter, .body = {{call}}};

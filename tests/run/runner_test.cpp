@@ -47,7 +47,11 @@ HandmadeProgram accumulator() {
 
 std::vector<std::string> emulatedPresets() {
   std::vector<std::string> names;
-  for (const Preset& preset : presets()) names.push_back(preset.spec.name);
+  for (const Preset& preset : presets()) {
+    const std::string& name = preset.spec.name;
+    if (!name.starts_with("windows") && !name.starts_with("macos")) names.push_back(name);
+  }
+  std::erase(names, "esp32");  // It has no object.
   std::erase(names, "host");
   std::erase(names, "x86-64-v4");  // QEMU has no AVX-512.
   return names;
