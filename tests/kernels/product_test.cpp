@@ -338,6 +338,11 @@ void checkIntegers(const Target& target, Goal goal, uint64_t seed) {
   std::move(all).check({.goal = goal});
 }
 
+TEST(Tiles, RunWithTheMatrixExtension) {
+  for (const Goal goal : {Goal::Speed, Goal::Size}) checkIntegers(variant("aarch64", ",+i8mm"), goal, 3);
+  checkBytesAndFloats(variant("aarch64", ",+dotprod,+i8mm"));
+}
+
 TEST_P(Products, MatchTheInterpreterOnEveryKindOfInteger) {
   if (!target().core().runsFromFlash) GTEST_SKIP() << "larger processors have one tile for them all";
   Problems seeds = problems();
@@ -551,6 +556,7 @@ TEST(Tiles, EmitTheirInstruction) {
       {"aarch64", "", bytes, "smlal"},
       {"aarch64", "", floats, "fmla"},
       {"aarch64", ",+dotprod", bytes, "sdot"},
+      {"aarch64", ",+dotprod,+i8mm", bytes, "smmla"},
       {"armv7-a", "", bytes, "vmlal"},
       {"cortex-m4", "", bytes, "smlad"},
       {"cortex-m4", "", floats, "vldmia"},

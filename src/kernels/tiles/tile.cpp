@@ -41,7 +41,8 @@ double totalCost(const Tile& tile, const ProductProblem& problem, const KernelOp
 
 Tiles tilesFor(const ProductProblem& problem, const KernelOptions& options) {
   Tiles tiles;
-  for (const auto add : {addX86Tiles, addNeonTiles, addRiscVVectorTiles, addArmDspTiles, addSharedWordTiles})
+  for (const auto add :
+       {addX86Tiles, addNeonTiles, addNeonMatrixTiles, addRiscVVectorTiles, addArmDspTiles, addSharedWordTiles})
     add(problem, options, tiles);
   for (const auto inAssembly : {addHeliumTiles, addArmv6mTiles, addArmv7mTiles, addPixelPairTiles, addVfpTiles}) {
     if (!options.target.has(expandTilesFeature)) inAssembly(problem, options, tiles);

@@ -159,6 +159,7 @@ std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOpti
 void addPortableTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addX86Tiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addNeonTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
+void addNeonMatrixTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addRiscVVectorTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addArmDspTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addArmv6mTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
