@@ -1,6 +1,8 @@
 #include "run/in_process.h"
 
+#include <algorithm>
 #include <chrono>
+#include <ctime>
 
 #include "bundle/shipped/ingot_pool.h"
 #include "run/driver/job.h"
@@ -15,11 +17,18 @@ using Clock = std::chrono::steady_clock;
 // The timers get no context, and run on the thread that called the entry.
 thread_local Tally* tallies = nullptr;
 thread_local Clock::time_point started;
+thread_local std::clock_t usedAtStart;
 
-void startTimer(int /*call*/) { started = Clock::now(); }
+void startTimer(int /*call*/) {
+  usedAtStart = std::clock();
+  started = Clock::now();
+}
 
+/// The processor's clock leaves out what other programs took, but is too coarse and too slow for a short call.
 void stopTimer(int call) {
-  tallies[call].cost += std::chrono::nanoseconds(Clock::now() - started).count();
+  const int64_t elapsed = std::chrono::nanoseconds(Clock::now() - started).count();
+  const int64_t ticks = std::clock() - usedAtStart;
+  tallies[call].cost += ticks > 0 ? std::min(elapsed, (ticks + 1) * (std::nano::den / CLOCKS_PER_SEC)) : elapsed;
   ++tallies[call].runs;
 }
 
