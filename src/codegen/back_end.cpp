@@ -1,9 +1,14 @@
 #include "codegen/back_end.h"
 
+#include <algorithm>
 #include <span>
 
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/CodeGen/MachineFrameInfo.h>
+#include <llvm/CodeGen/MachineFunction.h>
+#include <llvm/CodeGen/MachineModuleInfo.h>
+#include <llvm/CodeGen/TargetFrameLowering.h>
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LLVMContext.h>
@@ -35,16 +40,33 @@ class WithoutConstantHoisting final : public llvm::OptPassGate {
   bool isEnabled() const override { return true; }
 };
 
+/// RISC-V's vectors are spilled whole, so their slots grow with the processor's, here up to 1,024 bits.
+int64_t scalableBytes(const llvm::MachineFrameInfo& frame) {
+  constexpr int64_t largestScale = 16;
+  int64_t units = 0;
+  for (int slot = 0; slot < frame.getObjectIndexEnd(); ++slot) {
+    if (!frame.isDeadObjectIndex(slot) && frame.getStackID(slot) == llvm::TargetStackID::ScalableVector)
+      units +=
+          std::max<int64_t>(frame.getObjectSize(slot), 8) + static_cast<int64_t>(frame.getObjectAlign(slot).value());
+  }
+  return units * largestScale;
+}
+
 }  // namespace
 
-const Diagnostics& Diagnostics::collect(llvm::LLVMContext& context) {
-  context.setDiagnosticHandler(std::make_unique<Diagnostics>());
-  return static_cast<const Diagnostics&>(*context.getDiagHandlerPtr());
+Diagnostics& Diagnostics::collect(llvm::LLVMContext& context) {
+  auto handler = std::make_unique<Diagnostics>();
+  Diagnostics* installed = handler.get();
+  context.setDiagnosticHandler(std::move(handler));
+  return *installed;
 }
 
 bool Diagnostics::handleDiagnostics(const llvm::DiagnosticInfo& info) {
   if (const auto* frame = llvm::dyn_cast<llvm::DiagnosticInfoStackSize>(&info)) {
-    frames[frame->getFunction().getName().str()] = frame->getStackSize();
+    const llvm::Function& function = frame->getFunction();
+    frames[function.getName().str()] =
+        static_cast<int64_t>(frame->getStackSize()) +
+        (machineCode ? scalableBytes(machineCode->getMachineFunction(function)->getFrameInfo()) : 0);
   } else if (info.getSeverity() == llvm::DS_Error && error.empty()) {
     llvm::raw_string_ostream stream(error);
     llvm::DiagnosticPrinterRawOStream printer(stream);
@@ -62,7 +84,7 @@ void runPasses(llvm::Function& function, const char* pipeline, llvm::TargetMachi
 }
 
 MachineCode runBackEnd(llvm::Module& module, llvm::TargetMachine& machine, llvm::CodeGenFileType type) {
-  const Diagnostics& said = Diagnostics::collect(module.getContext());
+  Diagnostics& said = Diagnostics::collect(module.getContext());
   for (llvm::Function& function : module) {
     if (!function.isDeclaration()) function.addFnAttr("warn-stack-size", "0");
   }
@@ -75,10 +97,14 @@ MachineCode runBackEnd(llvm::Module& module, llvm::TargetMachine& machine, llvm:
   llvm::SmallVector<char, 0> file;
   llvm::raw_svector_ostream stream(file);
   llvm::legacy::PassManager passes;
-  if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) {
+  // The pass manager takes it over.
+  auto* machineCode = new llvm::MachineModuleInfoWrapperPass(&machine);
+  said.machineCode = &machineCode->getMMI();
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, type, /*DisableVerify=*/true, machineCode)) {
     unsupported("LLVM cannot write such a file for {}", triple);
   }
   passes.run(module);
+  said.machineCode = nullptr;
   if (!said.error.empty()) unsupported("LLVM cannot generate code for {}: {}", triple, said.error);
   const auto bytes = std::as_bytes(std::span(file));
   return {{bytes.begin(), bytes.end()}, said.frames};

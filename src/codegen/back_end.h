@@ -13,6 +13,7 @@
 namespace llvm {
 class Function;
 class LLVMContext;
+class MachineModuleInfo;
 class Module;
 class TargetMachine;
 }  // namespace llvm
@@ -25,10 +26,12 @@ using FrameSizes = std::map<std::string, int64_t, std::less<>>;
 /// Collects what LLVM says, which would otherwise be printed or end the process.
 struct Diagnostics : llvm::DiagnosticHandler {
   /// A new one, which the context owns until the next.
-  static const Diagnostics& collect(llvm::LLVMContext& context);
+  static Diagnostics& collect(llvm::LLVMContext& context);
 
   bool handleDiagnostics(const llvm::DiagnosticInfo& info) override;
 
+  /// While the back end runs.
+  const llvm::MachineModuleInfo* machineCode = nullptr;
   FrameSizes frames;
   std::string error;  ///< The first.
 };

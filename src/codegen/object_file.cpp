@@ -64,8 +64,11 @@ void respell(std::string& assembly, const std::string& from, const std::string& 
 }
 
 void eraseDirective(std::string& assembly, const std::string& start) {
-  const size_t line = assembly.find("\n\t" + start);
-  if (line != std::string::npos) assembly.erase(line, assembly.find('\n', line + 1) - line);
+  for (size_t at = 0; (at = assembly.find("\t" + start, at)) != std::string::npos;) {
+    const bool beginsLine = at == 0 || assembly[at - 1] == '\n';
+    if (beginsLine) assembly.erase(at, assembly.find('\n', at) + 1 - at);
+    at += !beginsLine;
+  }
 }
 
 }  // namespace
@@ -93,6 +96,8 @@ std::string finishAssembly(std::string text, const llvm::Triple& triple) {
       for (const char* predicate : {"", "t", "e"}) respell(text, name + predicate + ".i", name + predicate + ".s");
     }
   }
+  // It lacks AArch64's build attributes too. The note beside them has the same marks.
+  if (triple.isAArch64()) eraseDirective(text, ".aeabi_");
   if (triple.isRISCV()) eraseDirective(text, ".attribute\t5,");
   return text;
 }
