@@ -122,7 +122,8 @@ def source(bench: Bench) -> None:
             check_outputs(bench.ingot, model, *flags)
             ours = ask(bench.ingot, "profile", model, *flags)["cost"]
             ratios.append(ours / int(bench.peer[core, model.name]["instructions"]))
-        rows.append([code(core), f"{geometric_mean(ratios):.3f}", f"{max(ratios):.2f}"])
+        if ratios:
+            rows.append([code(core), f"{geometric_mean(ratios):.3f}", f"{max(ratios):.2f}"])
     print_table(["core", "`--emit c`: instructions", "worst"], rows)
 
 

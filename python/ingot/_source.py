@@ -17,12 +17,17 @@ Path = str | PathLike[str]
 Source = Path | bytes | bytearray | memoryview | Message
 
 
+def is_model(value: object) -> bool:
+    kinds = (str, PathLike, bytes, bytearray, memoryview, Message)
+    return isinstance(value, kinds) and not isinstance(value, type)
+
+
 def path_or_bytes(model: Source) -> Path | bytes:
     if isinstance(model, str | PathLike):
         return model
     if isinstance(model, bytes | bytearray | memoryview):
         return bytes(model)
-    if isinstance(model, type) or not isinstance(model, Message):
+    if not is_model(model):
         raise UsageError(f"a model is a path, a file's bytes or an onnx.ModelProto, not {type(model).__name__}")
     try:
         return model.SerializeToString()

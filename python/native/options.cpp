@@ -176,6 +176,8 @@ struct Reader<QuantizeOptions> {
   static void read(nb::handle value, QuantizeOptions& result) {
     if (nb::isinstance<nb::str>(value) || nb::hasattr(value, "__fspath__"))
       return python::read(value, result.calibration);
+    if (!nb::hasattr(value, "__iter__") && !nb::hasattr(value, "__getitem__") && !nb::hasattr(value, "__array__"))
+      expected("a path, arrays or an iterable", value);
     result.samples = [value](const std::function<void(const SampleArrays&)>& add) {
       const nb::gil_scoped_acquire held;
       try {
@@ -273,10 +275,12 @@ void takeModelOptions(Keywords& take, ModelOptions& options) {
 /// A model, or a pair of one and its options.
 ChainedModel chainedModelOf(nb::handle value) {
   const bool isPair = PyTuple_Check(value.ptr());
-  if (isPair && (nb::len(value) != 2 || !nb::isinstance<nb::dict>(value[1])))
-    expected("a model, a pair of one and a dict of options, or a list of those", value);
+  constexpr std::string_view wanted = "a model, a pair of one and a dict of options, or a list of those";
+  if (isPair && (nb::len(value) != 2 || !nb::isinstance<nb::dict>(value[1]))) expected(wanted, value);
   const nb::object model = isPair ? nb::object(value[0]) : nb::borrow(value);
-  ChainedModel link{sourceOf(nb::module_::import_("ingot._source").attr("path_or_bytes")(model))};
+  const nb::module_ sources = nb::module_::import_("ingot._source");
+  if (!nb::cast<bool>(sources.attr("is_model")(model))) expected(wanted, value);
+  ChainedModel link{sourceOf(sources.attr("path_or_bytes")(model))};
   Keywords take(isPair ? nb::cast<nb::dict>(value[1]) : nb::dict());
   takeModelOptions(take, link.options);
   take("feeds", link.feeds);

@@ -56,9 +56,9 @@ def test_firmware_runs_in_three_banks(ingot):
     facts = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])
     assert facts["regions"] == used
     assert sum(facts["ram"].values()) == sum(bank["bytes"] for bank in used) + manifest["memory"]["stack"]
-    # The input and the scratch are read for every few products, and an output is written once.
+    # The input and the first layer's scratch are read for every few products, and an output is written once.
     buffers = facts["entries"][0]["buffers"]
-    assert max(buffers, key=lambda buffer: buffer["bytes"] * (buffer["bank"] == "sram"))["purpose"] == "scratch"
+    assert next(buffer["bank"] for buffer in buffers if buffer["purpose"] == "scratch") == "sram"
     assert (manifest["inputs"][0]["bank"], manifest["outputs"][0]["bank"]) == ("tcm", "psram")
 
 

@@ -34,7 +34,7 @@ def test_the_microcontroller_tables_hold_ratios_to_the_data(ingot, tables):
     assert records[3][1:] == ["TFLite Micro", "2.50", "2.50"]
     assert cycles == [["`cortex-m4`", "`digits_int8`", f"{profile['modelled_cycles']:,}", "10,000", "25,000"]]
     assert means[0][3] == f"{profile['cost'] / 1000:.3f}"
-    assert [len(table) for table in others] == [1, 3, 1, 3, 1]
+    assert [len(table) for table in others] == [1, 3, 1, 1, 3, 1]
 
 
 def test_the_audio_table_has_a_row_for_a_length(ingot):

@@ -100,7 +100,9 @@ def test_whatever_is_shown_is_right(ingot, subject, flags):
     for stop in shown:
         for name, text in stop.items():
             assert_same(array_in(f"$1 = {text}"), tensors[name], name)
-    assert {"image_in", "pool_0", "dense_0"} <= {name for stop in shown for name in stop}
+    # To save RAM, the first step is a row loop that writes over the input.
+    lasting = {"pool_0", "dense_0"} if "ram" in flags else {"image_in", "pool_0", "dense_0"}
+    assert lasting <= {name for stop in shown for name in stop}
     assert ({"stem_relu_0", "left_0", "residual_0"} <= set(shown[-1])) == ("--no-memory-reuse" in flags)
 
 

@@ -34,6 +34,9 @@ def test_each_operator_has_the_attributes_of_its_schema_in_each_opset():
     # Models for Glow have this one an opset early.
     history["DepthToSpace"][1].add("mode")
     for kind, versions in history.items():
+        # These have an opset of their own, and the attributes of all its versions are heeded.
+        if kind.startswith("ai.onnx.ml."):
+            versions = {1: set().union(*versions.values())}
         for opset in {max(edge, 6) for first in versions for edge in (first - 1, first) if edge >= min(versions)}:
             current = versions[max(first for first in versions if first <= opset)]
             for attribute in {"bogus"}.union(*versions.values()):

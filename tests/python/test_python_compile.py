@@ -101,6 +101,8 @@ def test_each_flag_has_a_keyword(command):
     assert {name for name in names - arguments if not {name, name + "s"} & keywords} == {
         "keep_dead_channels",  # remove_dead_channels
         "memory_reuse",  # reuse_memory
+        "share_state",  # shared_states
+        "feed",  # feeds, of a model in `then`
     }
 
 

@@ -240,7 +240,7 @@ def test_a_damaged_file_is_refused(original, tmp_path, file, change, message):
     [
         (lambda m: m.pop("memory"), "has no 'memory'"),
         (lambda m: m.pop("object_id"), "has no 'object_id'"),
-        (lambda m: m.update(format=2), "newer Ingot"),
+        (lambda m: m.update(format=3), "newer Ingot"),
         (lambda m: m.update(inputs=3), "'inputs' must be a list"),
         (lambda m: m.update(entries=[]), "'entries' is empty"),
         (lambda m: m.update(entry="other"), "other"),

@@ -114,7 +114,8 @@ def test_the_module_compiles_for_every_preset_beside_another_llvm(ingot, venv, t
     assert printed.splitlines() == [str(scores.tolist())] * 2
     for line in ingot.call("targets").stdout.splitlines():
         target = line.split()[0]
-        tool(venv / "bin" / "ingot", "compile", model, "-o", tmp_path / "alone", "--name", "model", "--target", target)
+        flags = ["-o", tmp_path / "alone", "--name", "model", "--target", target]
+        subprocess.run([venv / "bin" / "ingot", "compile", model, *flags], check=True)
         (code,) = json.loads((tmp_path / target / "model.json").read_text())["code_files"]
         assert (tmp_path / target / code).read_bytes() == (tmp_path / "alone" / code).read_bytes()
 
