@@ -92,7 +92,7 @@ ProductEpilogue::ProductEpilogue(const Node& node, const ProductProblem& problem
                                  const Target& target) {
   const Formula rest = takeBias(node, problem, target);
   finishing_.bounds = biasedBounds(problem, bias_);
-  const Formula formula = lowerEpilogue(rest.expr, rest.operands, finishing_.bounds, target);
+  const Formula formula = lowerEpilogue(rest.expr, rest.operands, finishing_.bounds, target, problem.sharesWeights);
   for (const Source& operand : formula.operands) {
     if (const std::optional<Tensor> values = perChannel(operand, problem.outputChannels)) {
       arguments_.push_back({.perChannel = problem.sharesWeights || target.has("mve") ? narrowest(*values) : *values,

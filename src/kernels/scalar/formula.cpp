@@ -22,10 +22,10 @@ class FormulaLowering {
     for (const Source& operand : operands_) recordBounds(operand);
   }
 
-  Formula lower(const Expr& root, const Target& target) {
+  Formula lower(const Expr& root, const Target& target, bool sharesCode = false) {
     Expr expr = mergeClamps(withoutIdleNarrowing(withUnsignedIndices(precomputeConstants(root), bounds_)));
     if (!target.hasFloatUnit(DType::F32)) expr = withSoftQuantization(expr);
-    expr = precomputeConstants(lowerRescales(expr, bounds_, target));
+    expr = precomputeConstants(lowerRescales(expr, bounds_, target, sharesCode));
     return withUsedOperands(maskShiftAmounts(joinAddends(expr)));
   }
 
@@ -169,8 +169,8 @@ Formula lowerBody(const Expr& body, std::span<const Source> operands, const Targ
 }
 
 Formula lowerEpilogue(const Expr& epilogue, std::span<const Source> operands, std::optional<Interval> computed,
-                      const Target& target) {
-  return FormulaLowering(operands, {computed}).lower(epilogue, target);
+                      const Target& target, bool sharesCode) {
+  return FormulaLowering(operands, {computed}).lower(epilogue, target, sharesCode);
 }
 
 std::vector<Source> formulaOperands(const Node& node) {

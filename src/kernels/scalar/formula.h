@@ -23,7 +23,7 @@ struct Formula {
 /// computes now whatever depends on constants alone, and turns uniform constants into literals.
 Formula lowerBody(const Expr& body, std::span<const Source> operands, const Target& target);
 Formula lowerEpilogue(const Expr& epilogue, std::span<const Source> operands, std::optional<Interval> computed,
-                      const Target& target);
+                      const Target& target, bool sharesCode = false);
 
 /// The operands of a node's epilogue, or of a `Map`'s body.
 std::vector<Source> formulaOperands(const Node& node);

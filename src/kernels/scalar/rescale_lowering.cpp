@@ -90,8 +90,8 @@ std::optional<FineProduct> fineProduct(const Expr& x, const Expr& multiplier, in
 
 class RescaleLowering {
  public:
-  RescaleLowering(std::span<const std::optional<Interval>> arguments, const Target& target)
-      : arguments_(arguments), target_(target) {}
+  RescaleLowering(std::span<const std::optional<Interval>> arguments, const Target& target, bool sharesCode)
+      : arguments_(arguments), target_(target), sharesCode_(sharesCode) {}
 
   Expr lower(const Expr& x) {
     if (const auto found = lowered_.find(x.identity()); found != lowered_.end()) return found->second;
@@ -173,8 +173,8 @@ class RescaleLowering {
 
   /// Whether to choose a form with at most two words of constants for a channel. On Helium each would cost time.
   bool savesFlashOn(const Expr& right) const {
-    return right.op() != ScalarOp::Literal && target_.core().runsFromFlash && target_.lanes(DType::I32) == 1 &&
-           bounds(right).low >= 1;
+    return !sharesCode_ && right.op() != ScalarOp::Literal && target_.core().runsFromFlash &&
+           target_.lanes(DType::I32) == 1 && bounds(right).low >= 1;
   }
 
   /// Each channel is raised by a factor of its own, so that all share the last shift, which a saturation does for
@@ -248,13 +248,15 @@ class RescaleLowering {
 
   std::span<const std::optional<Interval>> arguments_;
   const Target& target_;
+  bool sharesCode_;
   std::unordered_map<const void*, Expr> lowered_;
 };
 
 }  // namespace
 
-Expr lowerRescales(const Expr& root, std::span<const std::optional<Interval>> arguments, const Target& target) {
-  return RescaleLowering(arguments, target).lower(root);
+Expr lowerRescales(const Expr& root, std::span<const std::optional<Interval>> arguments, const Target& target,
+                   bool sharesCode) {
+  return RescaleLowering(arguments, target, sharesCode).lower(root);
 }
 
 }  // namespace ingot
