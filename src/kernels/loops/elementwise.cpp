@@ -83,8 +83,12 @@ class PointerLoop {
            effort.cost <= 40 && movingPointers(axis) <= mostPointers && isWorthItsCode;
   }
 
-  PointerLoop(LoopAxis axis, const std::function<Val(const Vals&)>& compute)
-      : axis_(std::move(axis)), compute_(compute) {}
+  PointerLoop(LoopAxis axis, int64_t runs, const Effort& effort, const std::function<Val(const Vals&)>& compute)
+      : axis_(std::move(axis)), compute_(compute) {
+    // Each pointer takes an addition in each trip. And a short formula for very many elements earns more code.
+    const bool isHot = axis_.extent % 8 == 0 && axis_.extent * runs >= 1 << 15 && effort.cost - effort.waiting <= 20;
+    copies_ = movingPointers(axis_) == mostPointers || isHot ? 8 : 4;
+  }
 
   void emit(const Vals& pointers) const {
     CodeBuilder& code = *pointers.front().builder;
@@ -95,9 +99,7 @@ class PointerLoop {
     const auto loop = [&](const Vals& start, int64_t trips, int count) {
       return repeat(code, trips, start, [&](Val, const Vals& here) { return emitTrip(here, count, invariants); });
     };
-    // Each pointer takes an addition in each trip.
-    const int copies = movingPointers(axis_) == mostPointers ? 8 : 4;
-    loop(loop(pointers, axis_.extent / copies, copies), axis_.extent % copies, 1);
+    loop(loop(pointers, axis_.extent / copies_, copies_), axis_.extent % copies_, 1);
   }
 
  private:
@@ -136,6 +138,7 @@ class PointerLoop {
   }
 
   LoopAxis axis_;
+  int copies_;
   const std::function<Val(const Vals&)>& compute_;
 };
 
@@ -196,7 +199,7 @@ void emitElementwise(const Vals& pointers, LoopAxes axes, const Effort& effort,
   int64_t runs = effort.entries;
   for (const LoopAxis& axis : axes) runs *= axis.extent;
   if (PointerLoop::suits(columns, runs, effort, target)) {
-    const PointerLoop loop(std::move(columns), compute);
+    const PointerLoop loop(std::move(columns), runs, effort, compute);
     return forEachPosition(pointers, axes, [&](const Vals& here) { loop.emit(here); });
   }
   LoopAxis rows = tiling.rows > 1 ? takeAxis(axes, tiling.rowAxis) : LoopAxis{1, Dims(pointers.size(), 0)};
