@@ -87,7 +87,8 @@ void checkQuantizeOptions(const ModelOptions& model) {
   if (options.weightBits != 8 && options.weightBits != 4)
     usageError("--weight-bits takes 8 or 4, not {}", options.weightBits);
   if (options.minSnr && options.ranges) usageError("--min-snr needs samples to measure on");
-  if (options.minSnr && !(*options.minSnr >= 0 && *options.minSnr <= 100)) usageError("--min-snr takes 0 to 100 dB");
+  if (options.minSnr && (std::isnan(*options.minSnr) || *options.minSnr < 0 || *options.minSnr > 100))
+    usageError("--min-snr takes 0 to 100 dB");
 }
 
 QuantizationInfo quantizeModel(ImportedModel& model, const std::filesystem::path& file, const ModelOptions& options,

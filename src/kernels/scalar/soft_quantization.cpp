@@ -23,8 +23,8 @@ std::optional<Division> matchDivision(const Expr& x) {
   if ((!divides && x.op() != ScalarOp::Mul) || x.dtype() != DType::F32 || x.operands()[1].op() != ScalarOp::Literal)
     return std::nullopt;
   const double literal = x.operands()[1].literal().real();
-  if (!(literal > 0x1p-100 && literal < 0x1p100) || (!divides && std::exp2(std::ilogb(literal)) != literal))
-    return std::nullopt;
+  const bool isModerate = literal > 0x1p-100 && literal < 0x1p100;
+  if (!isModerate || (!divides && std::exp2(std::ilogb(literal)) != literal)) return std::nullopt;
   return Division{x.operands()[0], static_cast<float>(divides ? literal : 1 / literal)};
 }
 
