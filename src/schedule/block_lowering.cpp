@@ -1,8 +1,10 @@
 #include "schedule/block_lowering.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "graph/tensor_names.h"
+#include "kernels/attention/attention.h"
 #include "kernels/elementwise/gathering_map.h"
 #include "schedule/node_order.h"
 #include "schedule/views.h"
@@ -89,20 +91,34 @@ void BlockLowering::selectKernels() {
   const bool fuses = std::ranges::none_of(order_, isBoundedLookup);
   const FusedGathers fused(graph_, std::span(order_).first(fuses ? order_.size() : 0), builder_.options().target);
   std::erase_if(order_, [&](const Node* node) { return fused.contains(*node); });
+  fuseAttention([&](const Node& node) { return !demand_.workloadOf(node) && !fused.feeds(node); });
   for (const Node* node : order_) {
     if (isEmpty(*node) || demand_.isIdle(*node) ||
         isOneOf<op::Input, op::Constant, op::Reshape, op::Transpose, op::Slice, op::Broadcast, op::Pad, op::Concat,
                 op::Slide, op::Loop, op::If>(*node)) {
       continue;
     }
-    kernels_[node->id] = fused.feeds(*node) ? makeGatheringMapKernel(*node, fused, builder_.options())
-                                            : builder_.kernelFor(*node, demand_.workloadOf(*node));
+    if (!kernels_[node->id]) {
+      kernels_[node->id] = fused.feeds(*node) ? makeGatheringMapKernel(*node, fused, builder_.options())
+                                              : builder_.kernelFor(*node, demand_.workloadOf(*node));
+    }
     const Kernel& kernel = *kernels_[node->id];
     for (size_t i = 0; i < node->results.size(); ++i) require(node->result(static_cast<int>(i)), kernel.outputNeed());
     for (const KernelInput& input : kernel.inputs()) {
       if (const auto* value = std::get_if<Value>(&input.source)) require(*value, input.need);
     }
   }
+}
+
+void BlockLowering::fuseAttention(const std::function<bool(const Node&)>& isFree) {
+  std::unordered_set<const Node*> absorbed;
+  for (const Attention& attention : findAttention(graph_, order_, isFree, builder_.options())) {
+    const Node* last = attention.nodes.back();
+    kernels_[last->id] = makeAttentionKernel(attention, builder_.options());
+    fusedSources_[last] = attention.sources();
+    absorbed.insert(attention.nodes.begin(), attention.nodes.end() - 1);
+  }
+  std::erase_if(order_, [&](const Node* node) { return absorbed.contains(node); });
 }
 
 bool BlockLowering::suits(Value value, const Layout& layout) const {
@@ -166,7 +182,9 @@ void BlockLowering::lowerKernel(const Node& node, std::shared_ptr<const Kernel> 
   for (size_t i = 0; i < node.results.size(); ++i) {
     outputs.push_back(place(node.result(static_cast<int>(i)), kernel->outputNeed()));
   }
-  block_.push_back({builder_.call(std::move(kernel), inputs, outputs, node.sources)});
+  const auto fused = fusedSources_.find(&node);
+  const std::vector<std::string>& sources = fused == fusedSources_.end() ? node.sources : fused->second;
+  block_.push_back({builder_.call(std::move(kernel), inputs, outputs, sources)});
   Layer& layer = builder_.program().layers.back();
   layer.inputNames = std::move(inputNames);
   for (const Value result : node.allResults()) layer.outputNames.push_back(modelNameOf(graph_, result));

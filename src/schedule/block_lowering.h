@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <unordered_map>
 #include <utility>
@@ -36,6 +37,8 @@ class BlockLowering {
   using Transfer = std::pair<Value, View>;
 
   void selectKernels();
+  /// Gives the last node of each attention the kernel of all its nodes, and takes the others out of the order.
+  void fuseAttention(const std::function<bool(const Node&)>& isFree);
   bool suits(Value value, const Layout& layout) const;
 
   void lowerNode(const Node& node);
@@ -77,6 +80,8 @@ class BlockLowering {
   std::vector<const Node*> order_;
   Demand demand_;
   std::vector<std::shared_ptr<const Kernel>> kernels_;
+  /// For a node whose kernel also computes others: the sources of them all.
+  std::unordered_map<const Node*, std::vector<std::string>> fusedSources_;
   std::vector<bool> lowered_;
   std::unordered_map<Value, LayoutNeed> needs_;
   std::unordered_map<Value, View> views_;
