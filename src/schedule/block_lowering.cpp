@@ -111,6 +111,7 @@ void BlockLowering::selectKernels() {
 }
 
 void BlockLowering::fuseAttention(const std::function<bool(const Node&)>& isFree) {
+  if (builder_.prefersShortCalls()) return;
   std::unordered_set<const Node*> absorbed;
   for (const Attention& attention : findAttention(graph_, order_, isFree, builder_.options())) {
     const Node* last = attention.nodes.back();

@@ -25,6 +25,10 @@ class ProgramBuilder {
   const KernelOptions& options() const { return options_; }
   Program& program() { return program_; }
 
+  /// Asks for kernels whose calls can be divided finely, as giving way needs.
+  void preferShortCalls() { prefersShortCalls_ = true; }
+  bool prefersShortCalls() const { return prefersShortCalls_; }
+
   /// The first block to be lowered is the model's, whose order settles what every kernel may spend.
   void noteOrder(std::span<const Node* const> order);
   std::unique_ptr<Kernel> kernelFor(const Node& node, const Workload* workload = nullptr) const;
@@ -53,6 +57,7 @@ class ProgramBuilder {
   const SharedFilters* sharedFilters_;
   std::optional<Allowances> allowances_;
   ConstantIndex constants_;
+  bool prefersShortCalls_ = false;
 };
 
 }  // namespace ingot

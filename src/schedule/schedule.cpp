@@ -28,6 +28,7 @@ Program layerByLayer(const Graph& graph, KernelOptions kernels, const ScheduleOp
   SharedFilters ownFilters;
   if (!options.sharedFilters) ownFilters.add(graph);
   ProgramBuilder builder(program, kernels, options.sharedFilters ? options.sharedFilters : &ownFilters);
+  if (options.yieldCycles > 0) builder.preferShortCalls();
   lowerGraph(graph, options.rowPorts, builder);
   endStage("lower", program, options);
   if (options.isObserved) {

@@ -74,6 +74,13 @@ def test_other_schedules(ingot, flags):
     assert_right(ingot, g, *flags)
 
 
+@pytest.mark.parametrize("flags", [["--yield-every", 50000], ["--emit", "c"], ["--target", "cortex-m55"]])
+def test_where_the_layers_stay_apart(ingot, flags):
+    g = Graph()
+    g.output(added_mask(g))
+    assert "= softmax" in program(ingot, g, *flags)
+
+
 def test_weights_that_are_an_output_are_stored(ingot):
     g = Graph()
     g.case("MatMul", g.case("Softmax", products(g), axis=-1), heads(g))

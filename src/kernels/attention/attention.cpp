@@ -36,6 +36,9 @@ struct AttentionPlan {
   int64_t keys = 0;
   int64_t values = 0;
   int64_t scores = 0;
+  /// For each row its peak, and later the reciprocal of its sum.
+  int64_t folds = 0;
+  /// For each key, the bits of all its weights.
   int64_t used = 0;
   int64_t sums = 0;
   int64_t end = 0;
@@ -125,7 +128,8 @@ class AttentionKernel final : public Kernel {
     plan.keys = take(depth_ * (plan.packsHead ? roundUp(keys_, plan.panel) : plan.panel));
     plan.values = take(plan.packsHead ? keys_ * width_ : 0);
     plan.scores = take(plan.blockRows * plan.pitchOfScores);
-    plan.used = take(isMasked_ ? plan.pitchOfScores : 0);
+    plan.folds = take(plan.blockRows);
+    plan.used = take(isMasked_ ? keys_ : 0);
     plan.sums = take(plan.blockRows * width_);
     return plan;
   }
@@ -140,9 +144,16 @@ class AttentionKernel final : public Kernel {
     return {factor.at(indices), spacing(2), spacing(1)};
   }
 
+  /// In whole vectors.
   Matrix packedKeys(const Call& call, Val first, int64_t count) const {
     const Val start = call.scratch + call.plan.keys;
-    return Matrix::withPitch(call.plan.packsHead ? start + first * depth_ : start, depth_, count, call.plan.panel);
+    return Matrix::withPitch(call.plan.packsHead ? start + first * depth_ : start, depth_, roundUp(count, lanes_),
+                             call.plan.panel);
+  }
+
+  void packKeys(const Matrix& keys, const Matrix& panel) const {
+    if (panel.columns.count > keys.columns.count) clearMatrix(panel, lanes_);
+    copyMatrix(keys, panel, lanes_);
   }
 
   void emitHead(const Call& call, Val head, Val firstQuery, int64_t queryCount) const {
@@ -152,7 +163,7 @@ class AttentionKernel final : public Kernel {
     Matrix values = matrixOf(call.arguments.inputs[valueInput_], resultShape_, head);
     if (plan.packsHead) {
       forEachBlock(call.code, keys_, plan.panel, [&](Val first, int64_t count) {
-        copyMatrix(keys.someColumns(first, count), packedKeys(call, first, count), lanes_);
+        packKeys(keys.someColumns(first, count), packedKeys(call, first, count));
       });
       const Matrix packed = Matrix::withPitch(call.scratch + plan.values, keys_, width_, width_);
       copyMatrix(values, packed, lanes_);
@@ -165,8 +176,7 @@ class AttentionKernel final : public Kernel {
       const Matrix sums = Matrix::withPitch(call.scratch + plan.sums, rows, width_, width_);
       copyMatrix(queries.someRows(firstQuery + offset, rows), block, lanes_);
       emitScores(call, firstRow, block, keys, scores);
-      if (isMasked_) clearMatrix(Matrix::withPitch(call.scratch + plan.used, 1, plan.pitchOfScores, 0), lanes_);
-      repeat(call.code, rows, [&](Val i) { emitWeights(call, firstRow + i, scores.row(i)); });
+      emitSoftmax(call, firstRow, scores);
       emitSums(call, scores, values, sums);
       repeat(call.code, rows, [&](Val i) { emitResults(call, firstRow + i, sums.row(i)); });
     });
@@ -189,8 +199,8 @@ class AttentionKernel final : public Kernel {
       const bool packsNow = !call.plan.packsHead && own.columns.stride != 1;
       const Matrix panel = call.plan.packsHead || packsNow ? packedKeys(call, first, count) : own;
       const auto compute = [&] {
-        if (packsNow) copyMatrix(own, panel, lanes_);
-        multiply(call, queries, panel, products, false);
+        if (packsNow) packKeys(own, panel);
+        multiply(call, queries, panel, scores.someColumns(first, panel.columns.count), false);
       };
       if (!isHidden_) return compute();
       Val matters = showsAny(call, firstRow, first, products);
@@ -220,39 +230,58 @@ class AttentionKernel final : public Kernel {
         [&](const Vals& x) { return Vals{x[0] - 1, shows(x[0] - 1)}; })[1];
   }
 
-  /// Turns a row of products into weights in place, and marks the keys whose weight is not 0.
-  void emitWeights(const Call& call, Val row, Val line) const {
-    CodeBuilder& code = call.code;
-    const auto filled = [&](double x) { return constant(code, Scalar::ofReal(DType::F32, x), piece()); };
-    const int64_t whole = keys_ / piece();
-    const int rest = static_cast<int>(keys_ % piece());
+  /// Turns products into weights in place. Each pass takes all rows, so that short ones need not wait for their folds.
+  void emitSoftmax(const Call& call, Val firstRow, const Matrix& scores) const {
+    const Val folds = call.scratch + call.plan.folds;
+    const auto forEachRow = [&](const std::function<void(Val)>& body) { repeat(call.code, scores.rows.count, body); };
+    forEachRow([&](Val i) { store(folds + i, emitPeak(call, firstRow + i, scores.row(i))); });
+    forEachRow([&](Val i) {
+      const Val total = emitPowers(call, scores.row(i), load(folds + i));
+      store(folds + i, like(total, 1) / total);
+    });
+    if (isMasked_) clearMatrix(Matrix::withPitch(call.scratch + call.plan.used, 1, keys_, 0), lanes_);
+    forEachRow([&](Val i) { emitWeights(call, firstRow + i, scores.row(i), load(folds + i)); });
+  }
 
+  Val pieceOf(const Call& call, double x) const { return constant(call.code, Scalar::ofReal(DType::F32, x), piece()); }
+
+  /// Applies the formula of the scores, fills the last piece with -inf, and gives the largest. That need not keep a
+  /// NaN, which reaches every weight through the sum.
+  Val emitPeak(const Call& call, Val row, Val line) const {
+    const Val lowest = pieceOf(call, -INFINITY);
     const BoundRowFormula::OfRow score = scores_.atRow(call.arguments, row);
-    const auto scorePiece = [&](Val column, int count, Val peaks) {
+    const auto include = [&](Val peaks, Val column, int count) {
       Val x = score(load(line + column, count), column);
-      if (count < piece()) x = joinLanes(Vals{x, takeLanes(filled(-INFINITY), 0, piece() - count)});
+      if (count < piece()) x = joinLanes(Vals{x, takeLanes(lowest, 0, piece() - count)});
       store(line + column, x);
-      // The peak need not keep a NaN, which reaches every weight through the sum.
       return max(peaks, x);
     };
-    Val peaks = repeat(code, whole, {filled(-INFINITY)},
-                       [&](Val i, const Vals& x) { return Vals{scorePiece(i * piece(), piece(), x[0])}; })[0];
-    if (rest > 0) peaks = scorePiece(indexConstant(code, keys_ - rest), rest, peaks);
-    const Val peak = foldLanes(peaks, [](Val a, Val b) { return max(a, b); });
+    Val peaks = repeat(call.code, keys_ / piece(), {lowest},
+                       [&](Val i, const Vals& x) { return Vals{include(x[0], i * piece(), piece())}; })[0];
+    if (const int rest = static_cast<int>(keys_ % piece()))
+      peaks = include(peaks, indexConstant(call.code, keys_ - rest), rest);
+    return foldLanes(peaks, [](Val a, Val b) { return max(a, b); });
+  }
 
-    const Val sums = repeat(code, ceilDiv(keys_, piece()), {filled(0)}, [&](Val i, const Vals& sum) {
+  /// Gives their sum.
+  Val emitPowers(const Call& call, Val line, Val peak) const {
+    const Vals zeros{pieceOf(call, 0)};
+    const Vals sums = repeat(call.code, ceilDiv(keys_, piece()), zeros, [&](Val i, const Vals& sum) {
       const Val x = load(line + i * piece(), piece()) - peak;
       const auto power = [&] { return Vals{inlineExpOfNegative(x)}; };
-      const auto nothing = [&] { return Vals{filled(0)}; };
-      const Val y = (isMasked_ ? code.branch(anyLane((x < vanishingScore) ^ 1), power, nothing) : power())[0];
-      store(line + i * piece(), y);
-      return Vals{sum[0] + y};
-    })[0];
-    const Val total = foldLanes(sums, [](Val a, Val b) { return a + b; });
-    const Val share = like(total, 1) / total;
+      const Vals y =
+          isMasked_ ? call.code.branch(anyLane((x < vanishingScore) ^ 1), power, [&] { return Vals{pieceOf(call, 0)}; })
+                    : power();
+      store(line + i * piece(), y[0]);
+      return Vals{sum[0] + y[0]};
+    });
+    return foldLanes(sums[0], [](Val a, Val b) { return a + b; });
+  }
 
+  /// Also marks the keys whose weight is not 0.
+  void emitWeights(const Call& call, Val row, Val line, Val share) const {
     const BoundRowFormula::OfRow weight = weights_.atRow(call.arguments, row);
-    forEachBlock(code, keys_, piece(), [&](Val column, int64_t count) {
+    forEachBlock(call.code, keys_, piece(), [&](Val column, int64_t count) {
       const Val x = weight(load(line + column, static_cast<int>(count)) * share, column);
       store(line + column, x);
       if (!isMasked_) return;
