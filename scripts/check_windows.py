@@ -23,7 +23,8 @@ def units() -> list[tuple[Path, Flags]]:
 
 def compiles(file: Path, flags: Flags) -> bool:
     # The headers of the other libraries are the same on every system.
-    command = ["x86_64-w64-mingw32-g++-posix", "-fsyntax-only", *flags, "-idirafter", "/usr/include", str(file)]
+    headers = ["-idirafter", "/usr/include", "-include", str(ROOT / "scripts" / "llvm_for_windows.h")]
+    command = ["x86_64-w64-mingw32-g++-posix", "-fsyntax-only", *flags, *headers, str(file)]
     return subprocess.run(command).returncode == 0
 
 
