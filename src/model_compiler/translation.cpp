@@ -118,7 +118,7 @@ DebugOptions debugOptionsOf(DebugOptions debug) {
   for (LayerChoice* choice : {&debug.instrument, &debug.glowDumps.layers}) choice->enabled |= !choice->only.empty();
   // As in Glow, the program may then run anywhere.
   std::string& folder = debug.glowDumps.folder;
-  if (debug.glowDumps.layers.enabled) folder = std::filesystem::absolute(folder.empty() ? "." : folder);
+  if (debug.glowDumps.layers.enabled) folder = std::filesystem::absolute(folder.empty() ? "." : folder).string();
   return debug;
 }
 
