@@ -126,7 +126,7 @@ def test_python(files):
     np.testing.assert_array_equal(module.load(files["both"], then=then)(X), -2 * (X + abs(X)))
     with pytest.raises(module.UsageError, match="no option 'feed'"):
         module.inspect(files["double"], then=(files["square"], {"feed": {}}))
-    with pytest.raises(module.UsageError, match="a model is a path"):
+    with pytest.raises(module.UsageError, match="then: expected a model"):
         module.inspect(files["double"], then=[3])
 
 
