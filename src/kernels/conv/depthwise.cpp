@@ -109,6 +109,8 @@ class DepthwiseKernel : public ProductKernel {
     Val firstTap;
     Val endTap;
     Val biasIndex;
+    /// Of the first of those rows. Armv6-M has no division, so it is found once for all spans and channels.
+    Val placeInRing;
   };
 
   struct Span {
@@ -202,6 +204,8 @@ class DepthwiseKernel : public ProductKernel {
     const bool alwaysHasTaps =
         vertical_.dilation == 1 && std::max(vertical_.before, vertical_.after) < vertical_.size && problem().height > 0;
     if (alwaysHasTaps) index.builder->assume(row.firstTap < row.endTap);
+    if (const std::optional<Ring>& ring = row.image.layout.ring; ring && assemblySpan_ > 0)
+      row.placeInRing = remainder(row.top + row.firstTap * vertical_.dilation, ring->rows);
     const int64_t skipped = std::max<int64_t>(innerRows_.size() - 1, 0);
     row.biasIndex = biasVariesByRow() ? max(index - skipped, min(index, innerRows_.begin)) : zero;
   }
@@ -238,6 +242,10 @@ class DepthwiseKernel : public ProductKernel {
     epilogue().store(row.arguments, {row.images, {row.index, span.column, span.count}, firstChannel, lanes}, sums,
                      stream);
     return stream;
+  }
+
+  Val offsetInRow(const Row& row, const Span& span, Val firstChannel) const {
+    return quotient(firstChannel, filtersPerInput()) + span.column * (horizontal_.stride * row.image.layout.strides[1]);
   }
 
   /// Of the span, in one row of the window.
@@ -299,19 +307,32 @@ class DepthwiseKernel : public ProductKernel {
   Vals sumInAssembly(const Row& row, const Span& span, Val channel, Val weights, const Vals& totals) const {
     CodeBuilder& code = *weights.builder;
     const Layout& image = row.image.layout;
-    const auto sumFrom = [&](Val tap, const Vals& before) {
-      // The rows of a ring are taken one at a time.
-      const WindowRows rows{originOf(row, span, channel, tap),
-                            weights + tap * horizontal_.size,
-                            image.ring ? like(tap, 1) : row.endTap - tap,
-                            image.strides[1],
-                            vertical_.dilation * image.strides[0],
-                            inputZero(code, row.arguments)};
+    const auto sum = [&](Val origin, Val tap, Val count, const Vals& before) {
+      const WindowRows rows{origin,           weights + tap * horizontal_.size,      count,
+                            image.strides[1], vertical_.dilation * image.strides[0], inputZero(code, row.arguments)};
       return sumArmv6mWindows(problem(), inputsUnder(span), rows, before);
     };
-    if (image.ring) return code.loop(row.firstTap, row.endTap, 1, totals, sumFrom);
-    return code.branch(
-        row.firstTap < row.endTap, [&] { return sumFrom(row.firstTap, totals); }, [&] { return totals; });
+    if (image.ring) {
+      // The rows up to the ring's end, and then any from its start.
+      const Val start = row.image.base + offsetInRow(row, span, channel);
+      const auto sumToEnd = [&](const Vals& state) {
+        const Val tap = state.end()[-2];
+        const Val place = state.back();
+        const Val room = like(place, image.ring->rows + vertical_.dilation - 1) - place;
+        const Val count = min(row.endTap - tap, quotient(room, vertical_.dilation));
+        Vals next = sum(start + place * image.strides[0], tap, count, {state.begin(), state.end() - 2});
+        next.insert(next.end(), {tap + count, place + count * vertical_.dilation - image.ring->rows});
+        return next;
+      };
+      Vals state = totals;
+      state.insert(state.end(), {row.firstTap, row.placeInRing});
+      state = code.loopWhile(state, [&](const Vals& now) { return now.end()[-2] < row.endTap; }, sumToEnd);
+      return {state.begin(), state.end() - 2};
+    }
+    const auto sumAll = [&] {
+      return sum(originOf(row, span, channel, row.firstTap), row.firstTap, row.endTap - row.firstTap, totals);
+    };
+    return code.branch(row.firstTap < row.endTap, sumAll, [&] { return totals; });
   }
 
   Val loadInputs(Val pointer, int lanes) const {
