@@ -157,20 +157,12 @@ std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
   return text + fmt::format(". Its symbol is \"{}\". */", symbol.name);
 }
 
-/// A tensor of that name keeps its macro.
-std::string freeMacro(const std::string& wanted, const std::vector<TensorSymbol>& symbols) {
-  return firstFree(wanted, [&](const std::string& name) {
-    return std::ranges::none_of(symbols, [&](const TensorSymbol& symbol) { return symbol.macros.offset == name; });
-  });
-}
-
 std::string describeStreaming(const Bundle& bundle, const TensorSymbol& symbol,
                               const std::vector<TensorSymbol>& symbols) {
   std::string text;
   for (const auto& [key, value, meaning] : streamFactsOf(symbol.tensor, symbol.role == Role::Output)) {
-    std::string suffix = macroPrefix("_" + key);
-    suffix.pop_back();
-    text += fact(bundle, meaning, freeMacro(symbol.macros.stem + suffix, symbols), std::to_string(value));
+    const std::string macro = freeMacro(symbol.macros.stem + "_" + upperCase(key), symbols);
+    text += fact(bundle, meaning, macro, std::to_string(value));
   }
   return text;
 }

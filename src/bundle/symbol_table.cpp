@@ -53,6 +53,12 @@ std::vector<TensorSymbol> tensorSymbolsOf(const Bundle& bundle) {
   return symbols;
 }
 
+std::string freeMacro(const std::string& wanted, const std::vector<TensorSymbol>& symbols) {
+  return firstFree(wanted, [&](const std::string& name) {
+    return std::ranges::none_of(symbols, [&](const TensorSymbol& symbol) { return symbol.macros.offset == name; });
+  });
+}
+
 Datum configOf(const Bundle& bundle) {
   const Datum placeholderKind{Scalar::ofInteger(DType::I8, 1)};
   Datum::Fields table;

@@ -33,6 +33,9 @@ inline constexpr std::array<std::string_view, 5> rowSuffixes = {"_INDEX", "_ROW_
 /// Entry by entry: inputs, outputs, then states. The names are the same for either API.
 std::vector<TensorSymbol> tensorSymbolsOf(const Bundle& bundle);
 
+/// The name for a further macro. A tensor of that name keeps its own.
+std::string freeMacro(const std::string& wanted, const std::vector<TensorSymbol>& symbols);
+
 /// The dynamic API's `BundleConfig`.
 Datum configOf(const Bundle& bundle);
 
