@@ -41,12 +41,12 @@ ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options, 
     : path_(model.path()) {
   checkQuantizeOptions(options);
   std::optional<QuantizationInfo> quantization;
-  std::function<void(ImportedModel&)> quantize;
-  if (options.quantize.type != Quantize::None)
-    quantize = [&](ImportedModel& whole) { quantization = quantizeModel(whole, path_, options, context); };
-  ImportedModel imported =
-      options.streams.empty() ? importWith(model, options) : importStreamed(model, options, quantize);
-  if (quantize && options.streams.empty()) quantize(imported);
+  const auto read = [&](const ModelOptions& how) {
+    ImportedModel whole = importWith(model, how);
+    if (how.quantize.type != Quantize::None) quantization = quantizeModel(whole, path_, how, context);
+    return whole;
+  };
+  ImportedModel imported = options.streams.empty() ? read(options) : importStreamed(model, options, read);
   updatable_ = options.updatable;
   files_ = imported.externalFiles;
   if (!model.contents()) files_.push_back(path_);

@@ -46,7 +46,8 @@ std::string dump(const ModelSource& model, Stage stage, const CompileOptions& op
 std::string dumpEntries(const std::vector<Entry>& entries, Stage stage, const CompileOptions& options,
                         const std::string& name) try {
   if (stage < Stage::Llvm && entries.size() != 1) usageError("--dump shows one entry at a time, but for llvm and asm");
-  if (stage == Stage::Imported) return toString(importWith(entries.front().model, entries.front().options).graph);
+  if (stage == Stage::Imported)
+    return toString(Build::graphOf(parse(entries.front().model, entries.front().options, options)));
   Build build = optimizeEntries(entries, options, name);
   if (stage == Stage::Graph) return toString(build.graphs.front());
   const Bundle& bundle = build.schedule(name);

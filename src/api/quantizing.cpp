@@ -52,6 +52,24 @@ void refuseLengths(const Graph& graph) {
   });
 }
 
+/// The quantiser sees an optimised graph, which has lost the taps that meet nothing but padding.
+void requireLongSignal(const Graph& graph) {
+  for (const auto& node : graph.nodes) {
+    const auto check = [&](size_t axis, int64_t before, int64_t after) {
+      const int64_t extent = node->operands[0].shape()[axis];
+      if (extent == 1 || std::max(before, after) < extent) return;
+      usageError("the node '{}' pads {} samples with {}, so to stream it, calibrate on longer signals",
+                 node->sources.empty() ? "" : node->sources.front(), extent, std::max(before, after));
+    };
+    const auto* conv = node->as<op::Conv>();
+    const auto* pool = node->as<op::ReduceWindow>();
+    const auto* pad = node->as<op::Pad>();
+    for (size_t i = 0; conv && i < 2; ++i) check(i + 1, conv->window[i].before, conv->window[i].after);
+    for (size_t i = 0; pool && i < pool->window.size(); ++i) check(i, pool->window[i].before, pool->window[i].after);
+    for (size_t i = 0; pad && i < pad->before.size(); ++i) check(i, pad->before[i], 0);
+  }
+}
+
 quantizer::Samples samplesFor(ImportedModel& model, const QuantizeOptions& options, const CompileOptions& context) {
   refuseLengths(model.graph);
   quantizer::Samples samples(model.graph);
@@ -93,6 +111,7 @@ void checkQuantizeOptions(const ModelOptions& model) {
 
 QuantizationInfo quantizeModel(ImportedModel& model, const std::filesystem::path& file, const ModelOptions& options,
                                const CompileOptions& context) {
+  if (!options.streams.empty()) requireLongSignal(model.graph);
   std::optional<quantizer::Samples> samples;
   if (!options.quantize.ranges) samples = samplesFor(model, options.quantize, context);
   const quantizer::Workshop workshop = workshopFor(context);

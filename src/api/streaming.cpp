@@ -54,28 +54,10 @@ void closeAxis(ModelOptions& options, const DeclaredTensor& input, int given, in
   options.inputShapes[input.name] = shape;
 }
 
-/// The quantiser sees an optimised graph, which has lost the taps that meet nothing but padding.
-void requireLongSignal(const Graph& graph) {
-  for (const auto& node : graph.nodes) {
-    const auto check = [&](size_t axis, int64_t before, int64_t after) {
-      const int64_t extent = node->operands[0].shape()[axis];
-      if (extent == 1 || std::max(before, after) < extent) return;
-      usageError("the node '{}' pads {} samples with {}, so to stream it, calibrate on longer signals",
-                 node->sources.empty() ? "" : node->sources.front(), extent, std::max(before, after));
-    };
-    const auto* conv = node->as<op::Conv>();
-    const auto* pool = node->as<op::ReduceWindow>();
-    const auto* pad = node->as<op::Pad>();
-    for (size_t i = 0; conv && i < 2; ++i) check(i + 1, conv->window[i].before, conv->window[i].after);
-    for (size_t i = 0; pool && i < pool->window.size(); ++i) check(i, pool->window[i].before, pool->window[i].after);
-    for (size_t i = 0; pad && i < pad->before.size(); ++i) check(i, pad->before[i], 0);
-  }
-}
-
 }  // namespace
 
 ImportedModel importStreamed(const ModelSource& model, const ModelOptions& options,
-                             const std::function<void(ImportedModel&)>& quantize) {
+                             const std::function<ImportedModel(const ModelOptions&)>& readWhole) {
   if (options.updatable)
     usageError("--stream shares and fills histories by the model's values, so its result cannot be --updatable");
   if (!options.dimensionRanges.empty())
@@ -90,20 +72,17 @@ ImportedModel importStreamed(const ModelSource& model, const ModelOptions& optio
     for (const DeclaredTensor& other : declared.inputs) names.insert(other.name);
     withContext(model.path().string(), [&] { refuseName("--stream", stream.name, "input", names); });
   }
-  ImportedModel imported;
-  if (quantize) {
-    imported = importWith(model, options);
-    requireLongSignal(imported.graph);
-    quantize(imported);
-  }
+  // The samples fix the length of a model that is quantised, so it is read only once.
+  const bool hasOneLength = options.quantize.type != Quantize::None;
+  ImportedModel imported = hasOneLength ? readWhole(options) : ImportedModel();
   const auto import = [&](int64_t blocks) -> Graph {
-    if (quantize) return imported.graph;
+    if (hasOneLength) return imported.graph;
     ModelOptions closed = options;
     for (const StreamedInput& stream : streams) {
       if (const DeclaredTensor* input = declarationOf(declared, stream.name))
         closeAxis(closed, *input, stream.axis, blocks * stream.block);
     }
-    imported = importWith(model, closed);
+    imported = readWhole(closed);
     return std::move(imported.graph);
   };
   std::vector<std::string> notes;

@@ -7,9 +7,8 @@
 
 namespace ingot {
 
-/// As `importWith`, but the graph takes a block of each of `options.streams`. `quantize`, if given, first sees
-/// the model of whole signals.
+/// The graph takes a block of each of `options.streams`. `readWhole` gives the model of whole signals.
 ImportedModel importStreamed(const ModelSource& model, const ModelOptions& options,
-                             const std::function<void(ImportedModel&)>& quantize);
+                             const std::function<ImportedModel(const ModelOptions&)>& readWhole);
 
 }  // namespace ingot

@@ -5,8 +5,10 @@ import re
 
 import pytest
 from c_programs import tool
+from conftest import ROOT
 from observed_models import control_flow, network
 from onnx_models import Graph
+from small_models import model_from_text
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +41,14 @@ def test_every_listed_pass_can_be_dumped(ingot, dump):
 )
 def test_the_ends_are_the_stages(dump, name, stage):
     assert dump("--dump-after", name).stdout == dump("--dump", stage).stdout
+
+
+def test_the_imported_graph_is_quantised_and_streamed(ingot):
+    digits = ROOT / "examples" / "digits"
+    flags = ["--quantize", "int8", "--calibration", digits / "samples.npz"]
+    assert "input image: int8[" in ingot.call("compile", digits / "digits.onnx", *flags, "--dump", "imported").stdout
+    signal = ingot.file(model_from_text("(float[1, T] x) => (float[1, T] y) { y = Neg(x) }"))
+    assert "float32[1, 16]" in ingot.call("compile", signal, "--stream", "x:1=16", "--dump", "imported").stdout
 
 
 def test_a_dump_shows_what_its_pass_did(dump):
