@@ -58,6 +58,8 @@ struct LayerProfile {
   int64_t resultBytes = 0;
   int64_t cost = 0;
   int64_t modelledCycles = 0;  ///< If the profile has a `chip`.
+  /// As in the report and in `--dump program`. The layers that reset a state have ids too, but are not profiled.
+  int id = 0;
 };
 
 /// What a Cortex-M's modelled time depends on, beyond its core. Code and constants lie in flash, and RAM never waits.
@@ -115,5 +117,8 @@ Verification verify(const ModelSource& model, const CompileOptions& options,
 Verification verify(const ParsedModel& model, const CompileOptions& options,
                     const std::vector<std::vector<Array>>& steps, double tolerance = 1e-4,
                     std::optional<uint64_t> awkwardSeed = {});
+/// On `seededInputs`, and then the awkward ones. By default there is one seeded step, or three for a model with state.
+Verification verifySeeded(const ParsedModel& model, const CompileOptions& options, uint64_t seed = 0,
+                          std::optional<int64_t> steps = {}, double tolerance = 1e-4);
 
 }  // namespace ingot

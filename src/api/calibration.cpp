@@ -9,6 +9,7 @@
 #include "api/array_stream.h"
 #include "api/stages.h"
 #include "support/error.h"
+#include "support/leading_ones.h"
 #include "support/suggestion.h"
 
 namespace ingot {
@@ -33,11 +34,6 @@ SampleColumn columnOf(const Array& array) {
             const auto first = std::exchange(from, from + TensorType{knownDtype(array.dtype), shape}.bytes());
             return Array{array.dtype, shape, {first, from}};
           }};
-}
-
-bool equalButForLeadingOnes(std::span<const int64_t> a, std::span<const int64_t> b) {
-  const auto start = [](auto shape) { return std::ranges::find_if(shape, [](int64_t extent) { return extent != 1; }); };
-  return std::equal(start(a), a.end(), start(b), b.end());
 }
 
 int64_t countSamples(const TensorType& type, const TensorInfo& input) {

@@ -26,10 +26,21 @@ std::vector<LayerProfile> describeLayers(const Program& program) {
   for (const Layer& layer : program.layers) {
     int64_t weightBytes = 0;
     for (const int buffer : weights[layers.size()]) weightBytes += program.buffers[buffer].bytes;
-    layers.push_back(
-        {layer.sources, layer.description, toString(layer.result), layer.macs, weightBytes, layer.result.bytes()});
+    layers.push_back({.sources = layer.sources,
+                      .kernel = layer.description,
+                      .result = toString(layer.result),
+                      .macs = layer.macs,
+                      .weightBytes = weightBytes,
+                      .resultBytes = layer.result.bytes(),
+                      .id = static_cast<int>(layers.size())});
   }
   return layers;
+}
+
+void keepOnlyInference(const Program& program, std::vector<LayerProfile>& layers) {
+  std::set<int> called;
+  forEachCall(program.inference, [&](const Call& call) { called.insert(call.layer); });
+  std::erase_if(layers, [&](const LayerProfile& layer) { return !called.contains(layer.id); });
 }
 
 /// Of the last inference.
@@ -114,6 +125,7 @@ Profile profile(ParsedModel model, const CompileOptions& options, const std::vec
   } else if (!timed) {
     result.cyclesNote = fmt::format("Instructions are not cycles, and {}.", whyNotModelled(build.bundle().target));
   }
+  keepOnlyInference(program, result.layers);
   return result;
 } catch (const std::exception&) {
   rethrowAsError();

@@ -246,4 +246,14 @@ Verification verify(const ParsedModel& model, const CompileOptions& options,
   rethrowAsError();
 }
 
+Verification verifySeeded(const ParsedModel& model, const CompileOptions& options, uint64_t seed,
+                          std::optional<int64_t> steps, double tolerance) try {
+  std::vector<std::vector<Array>> inputs;
+  for (int64_t i = 0; i < steps.value_or(model.info().states.empty() ? 1 : 3); ++i)
+    inputs.push_back(seededInputs(model.info(), seed + i));
+  return verify(model, options, inputs, tolerance, seed);
+} catch (const std::exception&) {
+  rethrowAsError();
+}
+
 }  // namespace ingot

@@ -1,12 +1,12 @@
 #include "cli/command.h"
 
 #include <algorithm>
-#include <charconv>
 #include <sstream>
 
 #include <fmt/format.h>
 
 #include "cli/byte_count.h"
+#include "cli/number.h"
 #include "support/error.h"
 #include "support/suggestion.h"
 
@@ -52,12 +52,11 @@ void Command::addRepeatable(std::string names, std::string form, std::string des
 void Command::addInteger(const std::string& name, std::string description, int64_t lowest, int64_t highest,
                          std::function<void(int64_t)> set) {
   add(Flag::Kind::Single, name, "N", std::move(description), [=, set = std::move(set)](const std::string& text) {
-    int64_t value = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (error != std::errc() || end != text.data() + text.size() || value < lowest || value > highest) {
+    const std::optional value = numberIn<int64_t>(text);
+    if (!value || *value < lowest || *value > highest) {
       usageError("{} takes a whole number from {} to {}, not '{}'", name, lowest, highest, text);
     }
-    set(value);
+    set(*value);
   });
 }
 

@@ -38,6 +38,8 @@ struct Command {
   std::function<void()> run;
   /// The heading, in the help, of the flags that are added next.
   std::string group = "Options";
+  /// The flags that the help shows first, in place of under their headings.
+  std::vector<std::string> usualFlags;
 
   /// Makes the arguments, which live as long as the command.
   template <typename Arguments>

@@ -82,7 +82,8 @@ Command compileCommand() {
        "# Two models in one bundle", "ingot compile -o out --name both --entry a=net.onnx --entry b=other.onnx"}};
   CompileArguments& arguments = command.runs(compileModel);
   command.addText("-o,--output", "DIR", "The bundle's folder", arguments.folder);
-  command.addText("--name", "NAME", "Of the files and the entry (default: the model file's)", arguments.name);
+  command.addText("--name", "NAME", "The name of its files and its function (default: the model file's)",
+                  arguments.name);
   addJsonFlag(command, arguments.json);
   arguments.entries.addFlags(command);
   command.addRepeatable("--share-state", "NAME", "Let the entries keep this state in one place; * matches any text",
@@ -93,6 +94,8 @@ Command compileCommand() {
   addObjectFlags(command, arguments.options.object);
   addDebugFlags(command, arguments.options.debug);
   arguments.dump.addFlags(command);
+  command.usualFlags = {"--output",      "--name",     "--target",      "--wrapper",  "--report",    "--dim",
+                        "--input-shape", "--quantize", "--calibration", "--optimize", "--ram-limit", "--flash-limit"};
   return command;
 }
 

@@ -55,6 +55,25 @@ std::string termOf(const Flag& flag) {
                      flag.kind == Flag::Kind::Repeatable ? " ..." : "");
 }
 
+struct HelpSection {
+  std::string heading;
+  std::vector<const Flag*> flags;
+};
+
+std::vector<HelpSection> sectionsOf(const Command& command) {
+  std::vector<const Flag*> usual;
+  usual.reserve(command.usualFlags.size());
+  for (const std::string& name : command.usualFlags) usual.push_back(command.find(name));
+  std::vector<HelpSection> sections;
+  if (!usual.empty()) sections.push_back({"Most people need only these", usual});
+  for (const Flag& flag : command.flags) {
+    if (flag.isPositional() || std::ranges::count(usual, &flag) > 0) continue;
+    const auto known = std::ranges::find(sections, flag.group, &HelpSection::heading);
+    (known != sections.end() ? *known : sections.emplace_back(HelpSection{flag.group})).flags.push_back(&flag);
+  }
+  return sections;
+}
+
 }  // namespace
 
 void printProgramHelp(std::span<const Command> commands, std::FILE* stream) {
@@ -78,10 +97,8 @@ void printCommandHelp(const Command& command) {
   constexpr size_t column = 26;
   const HelpPage page(stdout);
   std::string usage = "ingot " + command.name;
-  std::vector<std::string> groups;
   for (const Flag& flag : command.flags) {
     if (flag.isPositional()) usage += " " + flag.names;
-    if (!flag.isPositional() && std::ranges::count(groups, flag.group) == 0) groups.push_back(flag.group);
   }
 
   page.paragraph(command.summary + ".");
@@ -90,11 +107,9 @@ void printCommandHelp(const Command& command) {
   for (const Flag& flag : command.flags) {
     if (flag.isPositional()) page.item(flag.names, flag.description, column);
   }
-  for (const std::string& group : groups) {
-    page.heading(group + ":");
-    for (const Flag& flag : command.flags) {
-      if (!flag.isPositional() && flag.group == group) page.item(termOf(flag), flag.description, column);
-    }
+  for (const auto& [heading, flags] : sectionsOf(command)) {
+    page.heading(heading + ":");
+    for (const Flag* flag : flags) page.item(termOf(*flag), flag->description, column);
   }
   page.examples(command.examples);
 }

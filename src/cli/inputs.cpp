@@ -5,16 +5,12 @@
 #include "cli/input_sources.h"
 #include "cli/print.h"
 #include "support/error.h"
+#include "support/leading_ones.h"
 
 namespace ingot::cli {
 namespace {
 
 constexpr int64_t mostSteps = 1 << 20;
-
-bool sameButForLeadingOnes(std::span<const int64_t> a, std::span<const int64_t> b) {
-  const auto start = [](auto shape) { return std::ranges::find_if(shape, [](int64_t extent) { return extent != 1; }); };
-  return std::equal(start(a), a.end(), start(b), b.end());
-}
 
 /// For a file that holds `held` tensors, which is the wrong number.
 std::string stepsHint(int64_t held) {
@@ -47,8 +43,8 @@ TensorInfo withLengthOfBytes(const TensorInfo& input, int64_t bytes) {
 }
 
 std::vector<std::byte> arrayElements(const Array& array, const TensorInfo& input, int64_t steps) {
-  const bool stacked = !array.shape.empty() && sameButForLeadingOnes(std::span(array.shape).subspan(1), input.shape);
-  const bool fits = sameButForLeadingOnes(array.shape, input.shape) || (stacked && array.shape[0] == steps);
+  const bool stacked = !array.shape.empty() && equalButForLeadingOnes(std::span(array.shape).subspan(1), input.shape);
+  const bool fits = equalButForLeadingOnes(array.shape, input.shape) || (stacked && array.shape[0] == steps);
   if (!fits) {
     invalid("it holds {}, but the input '{}' is {}{}", typeText(array.dtype, array.shape), input.name,
             typeText(input.dtype, input.shape), stacked ? stepsHint(array.shape[0]) : "");

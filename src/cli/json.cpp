@@ -1,12 +1,12 @@
 #include "cli/json.h"
 
 #include <charconv>
-#include <cmath>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "cli/print.h"
+#include "support/json.h"
 
 namespace ingot::cli {
 namespace {
@@ -18,12 +18,6 @@ void printValue(const Json& json) {
   fmt::print("{}\n", json.dump(2, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace));
 }
 
-/// JSON has no such numbers, but Python's `float` and JavaScript's `Number` read these strings.
-Json realValue(double value) {
-  if (std::isfinite(value)) return value;
-  return std::isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity";
-}
-
 Json valuesOf(const Array& array) {
   Json values = Json::array();
   for (int64_t i = 0, count = elementsOf(array); i < count; ++i) {
@@ -31,7 +25,7 @@ Json valuesOf(const Array& array) {
     if (array.dtype.starts_with("float")) {
       double value = 0;
       std::from_chars(text.data(), text.data() + text.size(), value);
-      values.push_back(realValue(value));
+      values.push_back(jsonOf(value));
     } else {
       values.push_back(Json::parse(text));
     }
@@ -41,7 +35,7 @@ Json valuesOf(const Array& array) {
 
 Json describe(const TensorInfo& tensor) {
   Json json{{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.shape}, {"bytes", tensor.bytes}};
-  if (tensor.scale) json.update({{"scale", realValue(*tensor.scale)}, {"zero_point", tensor.zeroPoint}});
+  if (tensor.scale) json.update({{"scale", jsonOf(*tensor.scale)}, {"zero_point", tensor.zeroPoint}});
   if (!tensor.labels.empty()) json["labels"] = tensor.labels;
   for (const auto& [axis, length, least] : tensor.varying) {
     json["varying"].push_back({{"axis", axis}, {"length", length}, {"least", least}});
@@ -72,30 +66,6 @@ Json withSignatures(Json json, const auto& model) {
   return json;
 }
 
-Json orNull(std::optional<double> value) { return value ? realValue(*value) : Json(); }
-
-Json describe(const QuantizationInfo& info) {
-  Json outputs = Json::array();
-  for (const QuantizationInfo::Output& output : info.outputs)
-    outputs.push_back({{"name", output.name}, {"snr", orNull(output.snr)}, {"agreement", orNull(output.agreement)}});
-  Json layers = Json::array();
-  for (const QuantizationInfo::Layer& layer : info.layers) {
-    layers.push_back({{"name", layer.name},
-                      {"kind", layer.kind},
-                      {"precision", layer.precision},
-                      {"raised", layer.raised},
-                      {"low", layer.low},
-                      {"high", layer.high},
-                      {"snr", orNull(layer.snr)},
-                      {"clipped", orNull(layer.clipped)},
-                      {"blame", orNull(layer.blame)}});
-  }
-  return {{"fitted_samples", info.fittedSamples},
-          {"held_out_samples", info.heldOutSamples},
-          {"outputs", std::move(outputs)},
-          {"layers", std::move(layers)}};
-}
-
 Json describe(const ModelInfo& model) {
   Json json = withSignatures({{"format", model.format},
                               {"inputs", describe(model.inputs)},
@@ -106,7 +76,7 @@ Json describe(const ModelInfo& model) {
                               {"operators", model.operatorCounts},
                               {"notes", model.notes}},
                              model);
-  if (model.quantization) json["quantization"] = describe(*model.quantization);
+  if (model.quantization) json["quantization"] = jsonOf(*model.quantization);
   return json;
 }
 
@@ -181,7 +151,8 @@ void printJson(const Profile& profile) {
   for (const LayerProfile& layer : profile.layers) {
     total += layer.cost;
     cycles += layer.modelledCycles;
-    layers.push_back({{"sources", layer.sources},
+    layers.push_back({{"id", layer.id},
+                      {"sources", layer.sources},
                       {"kernel", layer.kernel},
                       {"result", layer.result},
                       {"cost", layer.cost},
@@ -210,7 +181,7 @@ void printJson(const Profile& profile) {
 void printJson(const Verification& verification) {
   Json outputs = Json::array();
   for (const Verification::Output& output : verification.outputs) {
-    outputs.push_back({{"name", output.name}, {"agrees", output.agrees}, {"error", realValue(output.error)}});
+    outputs.push_back({{"name", output.name}, {"agrees", output.agrees}, {"error", jsonOf(output.error)}});
   }
   const std::optional<std::string>& difference = verification.firstDifference;
   printValue({{"agrees", !difference},

@@ -1,19 +1,17 @@
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <map>
 
 #include <fmt/format.h>
 
 #include "cli/commands.h"
 #include "cli/json.h"
+#include "cli/plan_files.h"
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "ingot/buffer_table.h"
 #include "ingot/online_allocator.h"
 #include "support/error.h"
 #include "support/mapped_file.h"
-#include "support/output_files.h"
 
 namespace ingot::cli {
 namespace {
@@ -38,57 +36,21 @@ std::string efficiency(int64_t lowerBound, int64_t height) {
   return fmt::format("{}.{}%", tenths / 10, tenths % 10);
 }
 
-/// Quotes and apostrophes aside, since releases differ in where they need them.
-bool isSavedPlan(std::string_view contents) {
-  const auto bare = [](std::string text) {
-    std::erase_if(text, [](char c) { return c == '\'' || c == '"'; });
-    return text;
-  };
-  const BufferTable table = readBufferTable(contents);
-  return std::ranges::count(table.columns, "offset") > 0 && bare(table.toCsv()) == bare(std::string(contents));
-}
-
-bool isSavedDrawing(std::string_view contents) {
-  return contents.starts_with("<svg ") &&
-         contents.find("<style>text { pointer-events: none }</style>\n<rect width='100%'") != std::string_view::npos;
-}
-
-using FilesByFolder = std::map<std::filesystem::path, OutputFiles>;
-
-/// Writes through a link, and straight into a pipe or a device, rather than replacing it.
-void stage(FilesByFolder& folders, const std::filesystem::path& path, std::string_view text,
-           const Recognizer& isIngots) {
-  std::error_code error;
-  // It may be a file that the shell has opened.
-  if (std::filesystem::equivalent(path, "/dev/stdout", error)) return fmt::print("{}", text);
-  if (std::filesystem::is_other(path, error)) {
-    if (!(std::ofstream(path) << text << std::flush)) systemError("cannot write {}", path.string());
-    return;
-  }
-  const std::filesystem::path target = std::filesystem::weakly_canonical(path, error);
-  if (error) systemError("cannot write {}: {}", path.string(), error.message());
-  OutputFiles& files = folders.try_emplace(target.parent_path(), target.parent_path()).first->second;
-  checkReplaceable(target, isIngots);
-  files.retire(target.filename().string(), isIngots);
-  files.add(target.filename().string(), text);
-}
-
-/// Both files are complete before either appears.
 void save(const PlanArguments& arguments, BufferTable& table, Drawing drawing) {
-  FilesByFolder folders;
+  PlanFiles files;
   if (!arguments.output.empty()) {
     std::vector<std::string> offsets;
     for (int64_t offset : drawing.offsets) offsets.push_back(std::to_string(offset));
     table.setColumn("offset", offsets);
-    stage(folders, arguments.output, table.toCsv(), isSavedPlan);
+    files.addTable(arguments.output, table.toCsv());
   }
   if (!arguments.svg.empty()) {
     drawing.title = fmt::format(
         "{}: {} buffers in {}, efficiency {}", std::filesystem::path(arguments.path).filename().string(),
         grouped(std::ssize(table.buffers)), bytes(drawing.height), efficiency(drawing.lowerBound, drawing.height));
-    stage(folders, arguments.svg, toSvg(drawing), isSavedDrawing);
+    files.addDrawing(arguments.svg, toSvg(drawing));
   }
-  for (auto& [folder, files] : folders) files.commit();
+  files.commit();
 }
 
 void placeOffline(const PlanArguments& arguments, BufferTable& table) {

@@ -1,5 +1,3 @@
-#include <charconv>
-
 #include <fmt/core.h>
 
 #include "cli/commands.h"
@@ -7,6 +5,7 @@
 #include "cli/inputs.h"
 #include "cli/json.h"
 #include "cli/messages.h"
+#include "cli/number.h"
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "ingot/run.h"
@@ -79,8 +78,8 @@ void printProfile(const Profile& result) {
   add({"layer", timed ? "microseconds" : "instructions", "share", "MACs", timed ? "GFLOP/s" : "per MAC", "weight bytes",
        "result bytes", "result", "kernel", "name"},
       headings, Style::Strong);
-  for (size_t i = 0; const LayerProfile& layer : result.layers) {
-    add(rowOf(std::to_string(i++), layer, timed, total.cost), modelledCells(layer.modelledCycles, result.chip),
+  for (const LayerProfile& layer : result.layers) {
+    add(rowOf(std::to_string(layer.id), layer, timed, total.cost), modelledCells(layer.modelledCycles, result.chip),
         Style::Plain);
   }
   add(rowOf("total", total, timed, total.cost), modelledCells(total.modelledCycles, result.chip), Style::Strong);
@@ -90,13 +89,11 @@ void printProfile(const Profile& result) {
 
 void addChipFlags(Command& command, Chip& chip) {
   command.group = "The chip, for a Cortex-M's modelled cycles";
-  command.add(
-      Flag::Kind::Single, "--clock", "MHZ", "Show milliseconds at this clock", [&chip](const std::string& text) {
-        const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), chip.megahertz.emplace());
-        if (error != std::errc() || end != text.data() + text.size()) {
-          usageError("--clock takes a number of megahertz, such as 120, not '{}'", text);
-        }
-      });
+  command.add(Flag::Kind::Single, "--clock", "MHZ", "Show milliseconds at this clock",
+              [&chip](const std::string& text) {
+                chip.megahertz = numberIn<double>(text);
+                if (!chip.megahertz) usageError("--clock takes a number of megahertz, such as 120, not '{}'", text);
+              });
   command.addInteger("--wait-states", "Those of the flash at that clock (default: 0)", 0, 1000,
                      [&chip](int64_t count) { chip.waitStates = static_cast<int>(count); });
   command.addByteCount("--flash-width", "What one read of the flash gives", chip.flashWidth);

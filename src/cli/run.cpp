@@ -114,12 +114,11 @@ void runModel(const RunArguments& arguments) {
 }  // namespace
 
 Command runCommand() {
-  Command command{
-      "run",
-      "Compile a model and run it, here or on an emulator",
-      {"ingot run net.tflite -i x.npy", "# Take the inputs from an archive, and save the outputs",
-       "ingot run net.onnx -i inputs.npz -o results", "# Stream 10 raw frames through an emulated microcontroller",
-       "ingot run net.tflite -i frames.bin --steps 10 --target cortex-m4"}};
+  Command command{"run",
+                  "Compile a model and run it, here or on an emulator",
+                  {"ingot run net.tflite -i x.npy", "# Take the inputs from an archive, and save the outputs",
+                   "ingot run net.onnx -i inputs.npz -o results", "# Run 10 raw frames on an emulated microcontroller",
+                   "ingot run net.tflite -i frames.bin --steps 10 --target cortex-m4"}};
   RunArguments& arguments = command.runs(runModel);
   addInputFlag(command, arguments.inputs);
   command.addText("-o,--output", "DIR", "Save output0.npy, output1.npy, ... there instead of printing",

@@ -1,9 +1,8 @@
-#include <charconv>
-
 #include "cli/commands.h"
 #include "cli/flags/flags.h"
 #include "cli/inputs.h"
 #include "cli/json.h"
+#include "cli/number.h"
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "ingot/run.h"
@@ -24,19 +23,19 @@ struct VerifyArguments {
 template <typename Number>
 Setter numberWithin(const char* flag, Number highest, Number& field) {
   return [flag, highest, &field](const std::string& text) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), field);
-    if (error == std::errc() && end == text.data() + text.size() && field >= 0 && field <= highest) return;
-    usageError("{} takes a number from 0 to {}, not '{}'", flag, highest, text);
+    const std::optional number = numberIn<Number>(text);
+    if (!number || !(*number >= 0 && *number <= highest))
+      usageError("{} takes a number from 0 to {}, not '{}'", flag, highest, text);
+    field = *number;
   };
 }
 
 std::vector<std::vector<Array>> inputsToVerify(const VerifyArguments& arguments, const ModelInfo& model) {
-  const bool seeded = arguments.inputs.empty();
-  const int64_t count = arguments.steps.value_or(seeded && !model.states.empty() ? 3 : 1);
-  std::optional<InputFiles> files;
-  if (!seeded) files.emplace(model, arguments.inputs, count);
+  const int64_t count = arguments.steps.value_or(1);
+  const InputFiles files(model, arguments.inputs, count);
   std::vector<std::vector<Array>> steps;
-  for (int64_t i = 0; i < count; ++i) steps.push_back(files ? files->at(i) : seededInputs(model, arguments.seed + i));
+  steps.reserve(count);
+  for (int64_t i = 0; i < count; ++i) steps.push_back(files.at(i));
   return steps;
 }
 
@@ -51,12 +50,12 @@ void printAgreement(const Verification& result) {
 
 void verifyModel(const VerifyArguments& arguments) {
   const ParsedModel parsed = parse(arguments.model);
-  const ModelInfo& model = parsed.info();
-  printNotes(model);
-  const std::vector<std::vector<Array>> steps = inputsToVerify(arguments, model);
+  printNotes(parsed.info());
+  std::vector<std::vector<Array>> steps;
+  if (!arguments.inputs.empty()) steps = inputsToVerify(arguments, parsed.info());
   const Verification result = withProgress(arguments.model.options, [&](const auto& options) {
-    return verify(parsed, options, steps, arguments.tolerance,
-                  arguments.inputs.empty() ? std::optional(arguments.seed) : std::nullopt);
+    return steps.empty() ? verifySeeded(parsed, options, arguments.seed, arguments.steps, arguments.tolerance)
+                         : verify(parsed, options, steps, arguments.tolerance);
   });
   arguments.json ? printJson(result) : printAgreement(result);
   if (result.firstDifference) throw Error(Error::Kind::Internal, *result.firstDifference);

@@ -68,6 +68,14 @@ def test_the_examples_in_the_help_work(ingot, tmp_path, command):
         ingot.call(*arguments, cwd=tmp_path)
 
 
+def test_the_help_of_compile_begins_with_the_usual_flags_and_has_each_once(ingot):
+    sections = ingot.call("compile", "--help").stdout.split("\n\n")
+    usual, *others = filter(None, (re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.MULTILINE) for text in sections))
+    assert len(usual) == 12 and {"--output", "--target", "--quantize", "--ram-limit", "--wrapper"} < set(usual)
+    flags = [flag for section in [usual, *others] for flag in section]
+    assert len(flags) == len(set(flags)) > 60
+
+
 @pytest.mark.parametrize("columns", [60, 100])
 def test_the_help_fits_the_terminal(ingot, columns):
     text = COLOUR.sub("", Terminal(ingot, "compile", "--help", columns=columns).read())

@@ -7,10 +7,10 @@
 #include <nlohmann/json.hpp>
 
 #include "bundle/report/causes.h"
-#include "bundle/report/quantization.h"
 #include "cycles/board.h"
 #include "schedule/regions.h"
 #include "support/error.h"
+#include "support/json.h"
 
 namespace ingot {
 namespace {
@@ -108,7 +108,7 @@ Facts entryFacts(const BundleEntry& entry, const Timeline& timeline) {
   }
   return {{"name", entry.name},
           {"macs", entry.macs},
-          {"quantization", entry.quantization ? quantizationFacts(*entry.quantization) : Facts()},
+          {"quantization", entry.quantization ? jsonOf(*entry.quantization) : Facts()},
           {"region", program.regions.hasBanks() ? "" : program.regions[workingRegion(program)].name},
           {"peak", timeline.peak},
           {"tensors", tensorFacts(program)},

@@ -1,70 +1,10 @@
-#include <algorithm>
-#include <charconv>
-#include <string_view>
-
+#include "cli/flags/assignment.h"
 #include "cli/flags/flags.h"
 #include "cli/progress.h"
 #include "support/error.h"
 
 namespace ingot::cli {
 namespace {
-
-/// A flag's NAME=VALUE. The name may hold an equals sign of its own.
-class Assignment {
- public:
-  Assignment(const std::string& text, std::string_view form) : text_(text), form_(form), equals_(text.rfind('=')) {
-    require(equals_ != std::string::npos && equals_ > 0);
-  }
-
-  void require(bool holds) const {
-    if (!holds) usageError("'{}' does not have the form {}", text_, form_);
-  }
-
-  std::string name() const { return text_.substr(0, equals_); }
-  std::string value() const { return text_.substr(equals_ + 1); }
-
-  template <typename Number>
-  std::vector<Number> numbers(char separator) const {
-    return numbersIn<Number>(value(), separator);
-  }
-
-  template <typename Number>
-  std::vector<Number> numbersIn(std::string_view part, char separator) const {
-    std::vector<Number> list;
-    const char* end = part.data() + part.size();
-    for (const char* at = part.data(); at != end;) {
-      if (!list.empty()) require(*at++ == separator);
-      const auto [next, error] = std::from_chars(at, end, list.emplace_back());
-      require(error == std::errc());
-      at = next;
-    }
-    return list;
-  }
-
-  /// N, or A..B
-  LengthRange range() const {
-    const std::string text = value();
-    const size_t dots = text.find("..");
-    const auto number = [&](const std::string& digits) {
-      int64_t result = -1;
-      const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), result);
-      require(error == std::errc() && end == digits.data() + digits.size() && result >= 0);
-      return result;
-    };
-    return {number(text.substr(0, dots)), number(dots == std::string::npos ? text : text.substr(dots + 2))};
-  }
-
-  std::vector<int64_t> extents() const {
-    std::vector<int64_t> list = numbers<int64_t>('x');
-    require(std::ranges::all_of(list, [](int64_t extent) { return extent >= 0; }));
-    return list;
-  }
-
- private:
-  const std::string& text_;
-  std::string_view form_;
-  size_t equals_;
-};
 
 void addDimension(ModelOptions& options, const std::string& text) {
   const Assignment flag(text, "--dim SYMBOL=N or SYMBOL=1..N");
@@ -86,8 +26,7 @@ void addStream(ModelOptions& options, const std::string& text) {
   const LengthRange range = flag.range();
   StreamedInput stream{.name = place.substr(0, colon), .block = range.most};
   if (flag.value().find("..") != std::string::npos) stream.least = range.least;
-  const auto [end, error] = std::from_chars(place.data() + colon + 1, place.data() + place.size(), stream.axis);
-  flag.require(error == std::errc() && end == place.data() + place.size());
+  stream.axis = flag.number<int>(place.substr(colon + 1));
   std::erase_if(options.streams, [&](const StreamedInput& earlier) { return earlier.name == stream.name; });
   options.streams.push_back(std::move(stream));
 }
@@ -102,7 +41,7 @@ void addInputValue(ModelOptions& options, const std::string& text) {
   flag.require(!flag.value().empty());
   const bool isBool = flag.value() == "true" || flag.value() == "false";
   options.inputValues[flag.name()] =
-      isBool ? std::vector{flag.value() == "true" ? 1.0 : 0.0} : flag.numbers<double>(',');
+      isBool ? std::vector{flag.value() == "true" ? 1.0 : 0.0} : flag.numbers<double>(flag.value(), ',');
 }
 
 void addState(ModelOptions& options, const std::string& text) {
@@ -135,8 +74,8 @@ void addPixels(ModelOptions& options, const std::string& text) {
   const Assignment flag(text, "--pixels INPUT=MEAN/DEVIATION, as in x=0/255 or x=124,116,104/58,57,57");
   const size_t slash = flag.value().find('/');
   flag.require(slash != std::string::npos && slash > 0 && slash + 1 < flag.value().size());
-  options.ports.pixels[flag.name()] = {flag.numbersIn<double>(flag.value().substr(0, slash), ','),
-                                       flag.numbersIn<double>(flag.value().substr(slash + 1), ',')};
+  options.ports.pixels[flag.name()] = {flag.numbers<double>(flag.value().substr(0, slash), ','),
+                                       flag.numbers<double>(flag.value().substr(slash + 1), ',')};
 }
 
 }  // namespace

@@ -1,17 +1,14 @@
-#include <charconv>
-
 #include "cli/flags/flags.h"
+#include "cli/number.h"
 #include "support/error.h"
 
 namespace ingot::cli {
 namespace {
 
 double decibelsIn(const std::string& text) {
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size())
-    usageError("--min-snr takes a number of decibels, such as 30, not '{}'", text);
-  return value;
+  const std::optional value = numberIn<double>(text);
+  if (!value) usageError("--min-snr takes a number of decibels, such as 30, not '{}'", text);
+  return *value;
 }
 
 }  // namespace

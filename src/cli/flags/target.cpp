@@ -7,7 +7,7 @@ void addTargetFlags(Command& command, TargetOptions& target) {
   using Relocation = TargetOptions::Relocation;
   using Model = TargetOptions::CodeModel;
   command.group = "Target";
-  command.addText("--target", "PRESET", "One of `ingot targets` (default: host)", target.preset);
+  command.addText("--target", "PRESET", "The processor: one of `ingot targets` (default: host)", target.preset);
   command.addText("--triple", "TRIPLE", "An LLVM target triple, in place of a preset", target.triple);
   command.addText("--arch", "NAME", "As llc's -march: replaces the triple's architecture", target.architecture);
   command.addText("--cpu", "CPU", "An LLVM CPU name", target.cpu);

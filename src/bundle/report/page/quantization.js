@@ -1,6 +1,6 @@
 // What quantising has cost, for an entry that Ingot has quantised.
 
-const decibels = (snr) => (snr === null ? "" : `${snr.toFixed(1)} dB`);
+const decibels = (snr) => (snr === null ? "" : `${Number(snr).toFixed(1)} dB`);
 const share = (part) => (part === null ? "" : percent(part, 1));
 
 function showBlame(layers) {
@@ -13,7 +13,7 @@ function showBlame(layers) {
 function showQuantization({ quantization }) {
   find("#quantization").hidden = !quantization;
   if (!quantization) return;
-  const { fitted, heldOut, outputs, layers } = quantization;
+  const { fitted_samples: fitted, held_out_samples: heldOut, outputs, layers } = quantization;
   const measured = heldOut > 0 ? `${counted(heldOut, "other")}` : "the same, so the errors are too small";
   find("#samples").textContent =
     fitted > 0 ? `Fitted to ${counted(fitted, "sample")}, and measured on ${measured}.` : "Fitted to given ranges.";
