@@ -1,9 +1,11 @@
 """--report, as Chromium shows it."""
 
+import itertools
 import re
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from float_networks import classifier
 from onnx_models import Graph
 from selenium.webdriver import ActionChains, Keys
@@ -152,6 +154,38 @@ def test_the_picture_marks_the_peak_and_names_buffers(report):
     assert "at layer 0" in page.find("#step").text
     page.find("#layers td button").send_keys(Keys.ARROW_DOWN, Keys.ENTER)
     assert page.each("#layers .chosen .name") == ["second"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--optimize", "ram"]])
+@pytest.mark.parametrize("model", [convolutions(), ROOT / "examples" / "digits" / "digits.onnx"])
+def test_each_label_lies_where_only_its_own_buffer_shows(report, model, flags):
+    page, _ = report(model, *flags)
+    edges = "((r) => [r.left, r.top + 1, r.right, r.bottom - 1])(e.getBoundingClientRect())"
+    boxes, labels = page.each("#plot .buffer", edges), page.each("#plot .label", edges)
+
+    def meet(a, b):
+        return a[0] < b[2] and b[0] < a[2] and a[1] < b[3] and b[1] < a[3]
+
+    assert len(labels) >= 3
+    assert not any(meet(a, b) for a, b in itertools.combinations(labels, 2))
+    for label in labels:
+        *_, topmost = (box for box in boxes if meet(box, label))
+        assert (
+            topmost[0] <= label[0]
+            and label[2] <= topmost[2]
+            and topmost[1] - 2 <= label[1] < label[3] <= topmost[3] + 2
+        )
+
+
+def test_a_profile_has_the_reports_layers_and_none_that_reset(ingot, report):
+    model, flags = ingot.file(model_from_text(ACCUMULATE)), ["--state", "sum=next"]
+    page, _ = report(model, *flags)
+    ids = page.each("#layers tbody tr", "Number(e.dataset.id)")
+    layers = ingot.facts("profile", model, "--target", "cortex-m4", *flags)["layers"]
+    assert [layer["id"] for layer in layers] == ids and 0 not in ids
+    assert all(layer["cost"] > 0 and layer["kernel"] != "fill" for layer in layers)
+    rows = ingot.call("profile", model, "--target", "cortex-m4", *flags).stdout.splitlines()[1:-1]
+    assert [int(row.split()[0]) for row in rows] == ids
 
 
 def test_the_time_follows_the_clock_where_cycles_are_modelled(report):

@@ -1,10 +1,28 @@
 // The working region as SVG: steps to the right and offsets upwards, under a strip with the bytes in use.
 
+/** The largest rectangles within `box` that `cover` leaves free. They may overlap each other. */
+function partsBeside(box, cover) {
+  const [right, bottom] = [box.x + box.width, box.y + box.height];
+  const [coverRight, coverBottom] = [cover.x + cover.width, cover.y + cover.height];
+  if (cover.x >= right || coverRight <= box.x || cover.y >= bottom || coverBottom <= box.y) return [box];
+  return [
+    { ...box, width: cover.x - box.x },
+    { ...box, x: coverRight, width: right - coverRight },
+    { ...box, height: cover.y - box.y },
+    { ...box, y: coverBottom, height: bottom - coverBottom },
+  ];
+}
+
 class Drawing {
   static axisWidth = 62;
   static strip = { top: 20, bottom: 64 };
   static plot = { top: 96, bottom: 416 };
   static height = 452;
+  static mostParts = 8;
+
+  static lettersIn({ width }) {
+    return Math.floor((width - 6) / 6.6);
+  }
 
   constructor(entry, width) {
     this.entry = entry;
@@ -62,10 +80,10 @@ class Drawing {
       this.usage(),
       ...this.entry.loops.flatMap((loop) => this.loop(loop)),
       ...this.entry.buffers.map((buffer, index) => this.box(buffer, index)),
-      ...this.entry.buffers.flatMap((buffer) => this.label(buffer)),
       ...this.entry.banks.flatMap((bank) => this.floor(bank)),
       ...this.columnLabels(),
       ...this.peak(),
+      ...this.labels(),
     ];
   }
 
@@ -101,11 +119,26 @@ class Drawing {
     return svg("rect", { ...box, class: `buffer ${buffer.purpose} ${edged}`, "data-index": index });
   }
 
-  label(buffer) {
-    const { x, y, width, height } = this.boxOf(buffer);
-    const letters = Math.floor((width - 6) / 6.6);
+  /** A box's label goes into a part of it that no later box covers, so no two labels meet. */
+  labels() {
+    const covers = this.entry.columns.map(() => []);
+    return this.entry.buffers.toReversed().flatMap((buffer) => {
+      const box = this.boxOf(buffer);
+      const lists = covers.slice(buffer.from, buffer.to);
+      const fits = (part) => Drawing.lettersIn(part) >= inBytes(buffer.bytes).length && part.height >= 14;
+      let parts = [box].filter(fits);
+      for (const cover of parts.length > 0 ? new Set(lists.flat()) : []) {
+        parts = parts.flatMap((part) => partsBeside(part, cover)).filter(fits);
+        parts = parts.sort((a, b) => b.width * b.height - a.width * a.height).slice(0, Drawing.mostParts);
+      }
+      for (const list of lists) list.push(box);
+      return parts.length > 0 ? this.label(buffer, parts[0]) : [];
+    });
+  }
+
+  label(buffer, { x, y, width, height }) {
+    const letters = Drawing.lettersIn({ width });
     const size = inBytes(buffer.bytes);
-    if (letters < size.length || height < 14) return [];
     const name = ending(buffer.name.split(";")[0], letters);
     const both = `${name} \u00b7 ${size}`;
     const lines = letters >= 12 && height >= 30 ? [name, size] : [both.length <= letters ? both : size];
