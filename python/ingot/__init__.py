@@ -16,19 +16,25 @@ from ._errors import Error, ExternalError, InternalError, InvalidError, Unsuppor
 from ._facts import (
     BankInfo,
     BundleInfo,
+    Chip,
     DeclaredTensor,
     EntryInfo,
+    LayerProfile,
     ModelInfo,
     ModelOutline,
     Plan,
+    Profile,
     QuantizationInfo,
     QuantizedLayer,
     QuantizedOutput,
     TargetInfo,
     TensorInfo,
     VaryingAxis,
+    Verification,
+    VerifiedOutput,
 )
-from ._options import ChainOptions, CompileOptions, LoadOptions, ModelOptions
+from ._measure import profile, verify
+from ._options import ChainOptions, CompileOptions, LoadOptions, ModelOptions, ProfileOptions
 from ._planner import Buffer, Overlap, plan, verify_plan
 from ._run import Model, load, load_bundle
 
@@ -38,6 +44,7 @@ __all__ = [
     "Buffer",
     "BundleInfo",
     "ChainOptions",
+    "Chip",
     "CompileOptions",
     "DeclaredTensor",
     "EntryInfo",
@@ -45,6 +52,7 @@ __all__ = [
     "ExternalError",
     "InternalError",
     "InvalidError",
+    "LayerProfile",
     "LoadOptions",
     "Model",
     "ModelInfo",
@@ -52,6 +60,8 @@ __all__ = [
     "ModelOutline",
     "Overlap",
     "Plan",
+    "Profile",
+    "ProfileOptions",
     "QuantizationInfo",
     "QuantizedLayer",
     "QuantizedOutput",
@@ -60,6 +70,8 @@ __all__ = [
     "UnsupportedError",
     "UsageError",
     "VaryingAxis",
+    "Verification",
+    "VerifiedOutput",
     "compile",
     "compile_entries",
     "dump",
@@ -70,7 +82,9 @@ __all__ = [
     "outline",
     "passes",
     "plan",
+    "profile",
     "targets",
+    "verify",
     "verify_plan",
 ]
 

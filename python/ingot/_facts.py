@@ -212,3 +212,86 @@ class Plan:
     def optimal(self) -> bool:
         """Whether the height is proved to be the least."""
         return self.height == self.lower_bound
+
+
+@dataclass(frozen=True)
+class LayerProfile:
+    """`cost`, `macs` and `modelled_cycles` are those of all the runs that one inference makes of the layer."""
+
+    id: int
+    """Its number in the report, and for `instrument`."""
+    sources: tuple[str, ...]
+    """The names of the model's nodes that it computes."""
+    kernel: str
+    result: str
+    """Such as "int8[1, 25, 5, 64]"."""
+    cost: int
+    """In the profile's unit."""
+    macs: int
+    weight_bytes: int
+    result_bytes: int
+    modelled_cycles: int
+    """0 unless the profile has a chip."""
+
+
+@dataclass(frozen=True)
+class Chip:
+    """What a profile's modelled cycles assume. The fields are those of `ProfileOptions`."""
+
+    clock: float | None
+    wait_states: int
+    flash_width: int
+    code_cache: int
+    data_cache: int
+    prefetch: bool
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Where one inference spends its time."""
+
+    unit: Literal["nanoseconds", "instructions"]
+    """Nanoseconds on this machine, and instructions on an emulated microcontroller."""
+    layers: tuple[LayerProfile, ...]
+    chip: Chip | None
+    """If cycles were modelled."""
+    cycles_note: str
+    """How far to trust the modelled cycles, or why a microcontroller has none."""
+
+    @property
+    def cost(self) -> int:
+        return sum(layer.cost for layer in self.layers)
+
+    @property
+    def modelled_cycles(self) -> int | None:
+        return sum(layer.modelled_cycles for layer in self.layers) if self.chip else None
+
+    @property
+    def modelled_milliseconds(self) -> float | None:
+        """None without a clock."""
+        cycles = self.modelled_cycles
+        return cycles / (self.chip.clock * 1000) if cycles is not None and self.chip and self.chip.clock else None
+
+
+@dataclass(frozen=True)
+class VerifiedOutput:
+    name: str
+    agrees: bool
+    error: float
+    """The largest in any step, as a share of the largest magnitude expected; for integers, in counts."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    """How compiled code compares with the interpreter. It is true if they agree, so it can be asserted."""
+
+    outputs: tuple[VerifiedOutput, ...]
+    first_difference: str | None
+    """The layer, or else the optimisation pass, that is to blame."""
+
+    @property
+    def agrees(self) -> bool:
+        return self.first_difference is None
+
+    def __bool__(self) -> bool:
+        return self.agrees

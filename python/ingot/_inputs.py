@@ -8,8 +8,48 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._errors import InvalidError, UsageError
+from ._facts import TensorInfo
 
 T = TypeVar("T")
+
+
+class InputMatcher:
+    def __init__(self, inputs: Sequence[TensorInfo]) -> None:
+        self._inputs = inputs
+        self._names = [tensor.name for tensor in inputs]
+        self._own_names = {
+            tensor.signature_name: tensor.name
+            for tensor in inputs
+            if tensor.signature_name and tensor.signature_name not in self._names
+        }
+        self._types = [np.dtype(tensor.dtype) for tensor in inputs]
+
+    def in_order(self, by_position: Sequence[ArrayLike], by_name: Mapping[str, ArrayLike]) -> Sequence[ArrayLike]:
+        """An input may go by its name in a TFLite signature."""
+        named = {self._own_names.get(name, name): value for name, value in by_name.items()}
+        if len(named) < len(by_name):
+            raise UsageError("an input is given under both its names")
+        return in_order(self._names, by_position, named)
+
+    def as_arrays(self, values: Sequence[ArrayLike]) -> list[NDArray[Any]]:
+        """For one inference."""
+        arrays = list(map(as_array, self._names, values, self._types))
+        for tensor, array in zip(self._inputs, arrays, strict=True):
+            if array.shape != tensor.shape and not tensor.varying:
+                raise InvalidError(f"the input {tensor.name!r} must have the shape {tensor.shape}, not {array.shape}")
+        return arrays
+
+    def as_steps(self, values: Sequence[ArrayLike], count: int) -> list[list[NDArray[Any]]]:
+        """Each value is one tensor for all steps, or has one for each along a leading axis."""
+        columns: list[Sequence[NDArray[Any]]] = []
+        for tensor, array in zip(self._inputs, map(as_array, self._names, values, self._types), strict=True):
+            if array.ndim != len(tensor.shape) + 1:
+                columns.append([array] * count)
+            elif len(array) == count:
+                columns.append(list(array))
+            else:
+                raise InvalidError(f"the input {tensor.name!r} holds {len(array)} steps, but steps is {count}")
+        return [self.as_arrays([column[step] for column in columns]) for step in range(count)]
 
 
 def in_order(names: Sequence[str], by_position: Sequence[T], by_name: Mapping[str, T]) -> Sequence[T]:

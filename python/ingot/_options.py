@@ -111,6 +111,20 @@ class LoadOptions(ModelOptions, total=False):
     """Hears of each stage as it begins. An exception that it raises ends the compilation."""
 
 
+class ProfileOptions(LoadOptions, total=False):
+    """The chip, for a Cortex-M's modelled cycles. What is left open is as on a common chip with that core."""
+
+    clock: float | None
+    """In megahertz."""
+    wait_states: int | None
+    """Those of the flash at that clock; by default 0."""
+    flash_width: int | None
+    """The bytes that one read of the flash gives."""
+    code_cache: int | None
+    data_cache: int | None
+    prefetch: bool | None
+
+
 class CompileOptions(LoadOptions, total=False):
     """The bundle's files."""
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native
-from ._errors import InvalidError, UsageError
+from ._errors import UsageError
 from ._facts import ModelInfo, TensorInfo
-from ._inputs import as_array, in_order
+from ._inputs import InputMatcher
 from ._options import LoadOptions
 from ._source import Path, Source, path_or_bytes
 
@@ -23,13 +23,7 @@ class Model:
     def __init__(self, session: _native.Session) -> None:
         self._session = session
         self._info = session.info()
-        self._input_names = [tensor.name for tensor in self.inputs]
-        self._own_names = {
-            tensor.signature_name: tensor.name
-            for tensor in self.inputs
-            if tensor.signature_name and tensor.signature_name not in self._input_names
-        }
-        self._input_types = [np.dtype(tensor.dtype) for tensor in self.inputs]
+        self._matcher = InputMatcher(self._info.inputs)
 
     @property
     def info(self) -> ModelInfo:
@@ -51,14 +45,14 @@ class Model:
         """
         if len(by_position) == 1 and isinstance(by_position[0], dict):
             raise UsageError("give a dict of inputs to run(), or unpack it with **")
-        outputs = self._infer(self._in_order(by_position, by_name))
+        outputs = self._infer(self._matcher.in_order(by_position, by_name))
         return outputs[0] if len(outputs) == 1 else outputs
 
     def run(self, inputs: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
         """One inference, with both the inputs and the outputs by name."""
         if not isinstance(inputs, Mapping):
             raise UsageError(f"run() takes a mapping from names to arrays, not {type(inputs).__name__}")
-        outputs = self._infer(self._in_order((), inputs))
+        outputs = self._infer(self._matcher.in_order((), inputs))
         return {tensor.name: array for tensor, array in zip(self.outputs, outputs, strict=True)}
 
     def reset(self) -> None:
@@ -75,18 +69,8 @@ class Model:
 
         return f"<ingot.Model ({listed(self.inputs)}) -> ({listed(self.outputs)})>"
 
-    def _in_order(self, by_position: Sequence[ArrayLike], by_name: Mapping[str, ArrayLike]) -> Sequence[ArrayLike]:
-        named = {self._own_names.get(name, name): value for name, value in by_name.items()}
-        if len(named) < len(by_name):
-            raise UsageError("an input is given under both its names")
-        return in_order(self._input_names, by_position, named)
-
     def _infer(self, values: Sequence[ArrayLike]) -> tuple[NDArray[Any], ...]:
-        arrays = list(map(as_array, self._input_names, values, self._input_types))
-        for tensor, array in zip(self.inputs, arrays, strict=True):
-            if array.shape != tensor.shape and not tensor.varying:
-                raise InvalidError(f"the input {tensor.name!r} must have the shape {tensor.shape}, not {array.shape}")
-        results = zip(self.outputs, self._session.run(arrays), strict=True)
+        results = zip(self.outputs, self._session.run(self._matcher.as_arrays(values)), strict=True)
         return tuple([np.ndarray(shape, tensor.dtype, data) for tensor, (shape, data) in results])
 
 

@@ -28,6 +28,9 @@ struct Converted {
   Converted(const QuantizationInfo& info);
   Converted(const QuantizationInfo::Output& output);
   Converted(const QuantizationInfo::Layer& layer);
+  Converted(const LayerProfile& layer);
+  Converted(const Chip& chip);
+  Converted(const Verification::Output& output);
 
   template <typename T>
   Converted(const std::optional<T>& value) : object(value ? Converted(*value).object : nb::none()) {}
@@ -110,6 +113,28 @@ Converted::Converted(const QuantizationInfo::Layer& layer)
 Converted::Converted(const TargetInfo& target)
     : object(record("TargetInfo", {{"name", target.name}, {"description", target.description}})) {}
 
+Converted::Converted(const LayerProfile& layer)
+    : object(record("LayerProfile", {{"id", layer.id},
+                                     {"sources", layer.sources},
+                                     {"kernel", layer.kernel},
+                                     {"result", layer.result},
+                                     {"cost", layer.cost},
+                                     {"macs", layer.macs},
+                                     {"weight_bytes", layer.weightBytes},
+                                     {"result_bytes", layer.resultBytes},
+                                     {"modelled_cycles", layer.modelledCycles}})) {}
+
+Converted::Converted(const Chip& chip)
+    : object(record("Chip", {{"clock", chip.megahertz},
+                             {"wait_states", chip.waitStates},
+                             {"flash_width", chip.flashWidth},
+                             {"code_cache", chip.codeCacheBytes},
+                             {"data_cache", chip.dataCacheBytes},
+                             {"prefetch", chip.prefetch}})) {}
+
+Converted::Converted(const Verification::Output& output)
+    : object(record("VerifiedOutput", {{"name", output.name}, {"agrees", output.agrees}, {"error", output.error}})) {}
+
 }  // namespace
 
 nb::object toPython(std::string_view text) {
@@ -163,6 +188,18 @@ nb::object toPython(const OffsetPlan& plan) {
   const std::string fit = plan.fit == Fit::Fits ? "fits" : plan.fit == Fit::Impossible ? "impossible" : "gave up";
   return record("Plan",
                 {{"offsets", plan.offsets}, {"height", plan.height}, {"lower_bound", plan.lowerBound}, {"fit", fit}});
+}
+
+nb::object toPython(const Profile& profile) {
+  const std::string unit = profile.unit == Profile::Unit::Nanoseconds ? "nanoseconds" : "instructions";
+  return record(
+      "Profile",
+      {{"unit", unit}, {"layers", profile.layers}, {"chip", profile.chip}, {"cycles_note", profile.cyclesNote}});
+}
+
+nb::object toPython(const Verification& verification) {
+  return record("Verification",
+                {{"outputs", verification.outputs}, {"first_difference", verification.firstDifference}});
 }
 
 }  // namespace ingot::python

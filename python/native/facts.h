@@ -8,6 +8,7 @@
 #include "ingot/compile.h"
 #include "ingot/offset_planner.h"
 #include "ingot/outline.h"
+#include "ingot/run.h"
 
 namespace ingot::python {
 
@@ -19,5 +20,7 @@ nanobind::object toPython(const ModelOutline& model);
 nanobind::object toPython(const BundleInfo& bundle);
 nanobind::object toPython(const std::vector<TargetInfo>& targets);
 nanobind::object toPython(const OffsetPlan& plan);
+nanobind::object toPython(const Profile& profile);
+nanobind::object toPython(const Verification& verification);
 
 }  // namespace ingot::python

@@ -1,14 +1,12 @@
 // The module ingot._native, which _native.pyi describes.
-#include <mutex>
-
 #include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
 
 #include "facts.h"
+#include "gil.h"
 #include "ingot/dump.h"
-#include "ingot/run.h"
 #include "options.h"
 #include "read.h"
+#include "running.h"
 #include "support/error.h"
 
 namespace ingot::python {
@@ -42,39 +40,6 @@ struct Reader<PermittedOverlap> {
 
 namespace {
 
-/// Lets other Python threads run for as long as it lives.
-class WithoutGil {
- public:
-  WithoutGil() = default;
-  WithoutGil(const WithoutGil&) = delete;
-  WithoutGil& operator=(const WithoutGil&) = delete;
-
-  ~WithoutGil() {
-    try {
-      PyEval_RestoreThread(state_);
-    } catch (...) {
-      // As it exits, Python before 3.14 ends a daemon thread by unwinding its stack, which would abort the process.
-      for (;;) pause();
-    }
-  }
-
- private:
-  PyThreadState* state_ = PyEval_SaveThread();
-};
-
-template <typename Work>
-auto withoutGil(const Work& work) try {
-  const WithoutGil released;
-  return work();
-} catch (const RaisedByCallback& raised) {
-  std::rethrow_exception(raised.exception);
-}
-
-template <typename T>
-T argument(const char* name, nb::handle value) {
-  return withContext(name, [&] { return as<T>(value); });
-}
-
 void raiseInPython(const std::exception_ptr& thrown, void* /*payload*/) {
   constexpr const char* classes[] = {"InvalidError", "UnsupportedError", "ExternalError", "UsageError",
                                      "InternalError"};
@@ -87,48 +52,6 @@ void raiseInPython(const std::exception_ptr& thrown, void* /*payload*/) {
     PyErr_SetObject(type.ptr(), message.ptr());
   }
 }
-
-/// A session that threads take turns with. Its lock is never awaited with the GIL held.
-class SharedSession {
- public:
-  explicit SharedSession(Session session) : session_(std::move(session)) {}
-
-  nb::object info() const { return toPython(session_.info()); }
-
-  nb::list run(const nb::list& arrays) {
-    const std::vector<TensorInfo>& types = session_.info().inputs;
-    if (arrays.size() != types.size()) usageError("the model takes {} inputs, not {}", types.size(), arrays.size());
-    std::vector<Array> inputs;
-    for (size_t i = 0; i < types.size(); ++i) {
-      const auto array = nb::cast<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>>(arrays[i]);
-      const auto* start = static_cast<const std::byte*>(array.data());
-      inputs.push_back(
-          {types[i].dtype, {array.shape_ptr(), array.shape_ptr() + array.ndim()}, {start, start + array.nbytes()}});
-    }
-    nb::list outputs;
-    for (const Array& output : inTurn([&] { return session_.run(inputs); })) {
-      nb::list shape;
-      for (const int64_t extent : output.shape) shape.append(extent);
-      outputs.append(nb::make_tuple(shape, nb::bytearray(output.data.data(), output.data.size())));
-    }
-    return outputs;
-  }
-
-  void reset() {
-    inTurn([&] { session_.reset(); });
-  }
-
- private:
-  template <typename Work>
-  std::invoke_result_t<Work> inTurn(const Work& work) {
-    const WithoutGil released;
-    const std::lock_guard lock(mutex_);
-    return work();
-  }
-
-  Session session_;
-  std::mutex mutex_;
-};
 
 /// `inspect` or `outline`.
 template <auto Describe>
@@ -173,18 +96,6 @@ nb::object dumpModelAfter(nb::handle model, nb::handle pass, nb::handle graphviz
   return toPython(withoutGil([&] { return dumpAfter(source, name, format, options); }));
 }
 
-SharedSession* loadModel(nb::handle model, const nb::dict& keywords) {
-  const ModelSource source = sourceOf(model);
-  const CompileOptions options = loadOptionsFrom(keywords);
-  return new SharedSession(withoutGil([&] { return Session(source, options, Session::Checks::Off); }));
-}
-
-SharedSession* loadFinished(nb::handle bundle, nb::handle entry) {
-  const auto path = argument<std::filesystem::path>("bundle", bundle);
-  const auto entryName = argument<std::string>("entry", entry);
-  return new SharedSession(withoutGil([&] { return Session::ofBundle(path, entryName); }));
-}
-
 OffsetProblem problemOf(nb::handle buffers, nb::handle overlaps) {
   return {argument<std::vector<LiveBuffer>>("buffers", buffers),
           argument<std::vector<PermittedOverlap>>("overlaps", overlaps)};
@@ -208,10 +119,7 @@ void define(nb::module_& module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(raiseInPython);
   module.attr("version") = INGOT_VERSION;
-  nb::class_<SharedSession>(module, "Session")
-      .def("info", &SharedSession::info)
-      .def("run", &SharedSession::run)
-      .def("reset", &SharedSession::reset);
+  defineRunning(module);
 
   // None reaches `read` like any other value.
   const auto any = nb::arg().none();
@@ -221,8 +129,6 @@ void define(nb::module_& module) {
   module.def("compile_entries", compileModels, any, any, any, any);
   module.def("dump", dumpModel, any, any, any);
   module.def("dump_after", dumpModelAfter, any, any, any, any);
-  module.def("load", loadModel, any, any);
-  module.def("load_bundle", loadFinished, any, any);
   module.def("plan", plan, any, any, any, any);
   module.def("verify_plan", verifyPlan, any, any, any);
   module.def("passes", [] { return toPython(passNames()); });

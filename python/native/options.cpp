@@ -347,6 +347,15 @@ void takeCompileOptions(Keywords& take, CompileOptions& options) {
   take.path("dump_tensors", options.debug.tensorFolder);
 }
 
+void takeChip(Keywords& take, Chip& chip) {
+  take("clock", chip.megahertz);
+  take("wait_states", chip.waitStates);
+  take("flash_width", chip.flashWidth);
+  take("code_cache", chip.codeCacheBytes);
+  take("data_cache", chip.dataCacheBytes);
+  take("prefetch", chip.prefetch);
+}
+
 template <typename Options>
 Options optionsFrom(const nb::dict& given, void (*takeAll)(Keywords&, Options&)) {
   Keywords keywords(given);
@@ -372,5 +381,6 @@ ModelSource sourceOf(nb::handle model) {
 ModelOptions modelOptionsFrom(const nb::dict& keywords) { return optionsFrom(keywords, takeModelOptions); }
 CompileOptions loadOptionsFrom(const nb::dict& keywords) { return optionsFrom(keywords, takeLoadOptions); }
 CompileOptions compileOptionsFrom(const nb::dict& keywords) { return optionsFrom(keywords, takeCompileOptions); }
+Chip chipFrom(const nb::dict& keywords) { return optionsFrom(keywords, takeChip); }
 
 }  // namespace ingot::python

@@ -5,7 +5,7 @@
 
 #include <nanobind/nanobind.h>
 
-#include "ingot/compile.h"
+#include "ingot/run.h"
 
 namespace ingot::python {
 
@@ -19,5 +19,6 @@ ModelSource sourceOf(nanobind::handle model);
 ModelOptions modelOptionsFrom(const nanobind::dict& keywords);
 CompileOptions loadOptionsFrom(const nanobind::dict& keywords);
 CompileOptions compileOptionsFrom(const nanobind::dict& keywords);
+Chip chipFrom(const nanobind::dict& keywords);
 
 }  // namespace ingot::python

@@ -13,6 +13,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include "support/error.h"
+
 namespace ingot::python {
 
 namespace nb = nanobind;
@@ -49,6 +51,12 @@ T as(nb::handle value) {
   T result{};
   read(value, result);
   return result;
+}
+
+/// An error names it.
+template <typename T>
+T argument(const char* name, nb::handle value) {
+  return withContext(name, [&] { return as<T>(value); });
 }
 
 template <typename Enum>
