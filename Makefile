@@ -2,7 +2,7 @@
 VENV := build/venv/bin
 SOURCES = $(shell find include src python tests examples bench cmake -name '*.cpp' -o -name '*.h' -o -name '*.c')
 
-.PHONY: ingot quick test sanitize fuzz configure-sanitize lint format demo bench wheel configure python module clean
+.PHONY: ingot quick test sanitize fuzz configure-sanitize lint format demo picture bench wheel configure python module clean
 .NOTPARALLEL:
 
 ingot: configure
@@ -16,7 +16,7 @@ quick: module
 	$(VENV)/pytest -q -n 2 $(addprefix tests/python/test_,layers.py public_surface.py cli.py)
 
 test: module
-	@scripts/install-packages emulation cross windows browser debugging
+	@scripts/install-packages emulation cross windows browser debugging tutorial
 	cmake --build --preset default
 	ctest --preset default --parallel 2
 	$(VENV)/pytest -q -n 2 --dist loadgroup tests/python
@@ -51,6 +51,11 @@ format: python
 demo: ingot
 	@scripts/install-packages emulation
 	@$(MAKE) --no-print-directory -C examples/digits INGOT=$(CURDIR)/build/ingot OUT=$(CURDIR)/build/demo
+
+# The README's.
+picture: ingot python
+	@scripts/install-packages browser
+	$(VENV)/python scripts/draw_report.py
 
 # As in: make bench ARGS="resnet50 my.onnx --threads 1,4"
 bench: ingot

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/classical.md: forests beside ONNX Runtime here, and beside emlearn's C on a Cortex-M4."""
+"""Prints the tables of forests in docs/performance.md: beside ONNX Runtime here, and emlearn on a Cortex-M4."""
 
 import argparse
 import copy

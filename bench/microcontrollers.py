@@ -1,4 +1,4 @@
-"""Prints the Cortex-M tables of docs/performance.md, docs/memory.md and docs/cycles.md, as Markdown."""
+"""Prints the Cortex-M tables of README.md and docs/performance.md, as Markdown."""
 
 import argparse
 from statistics import geometric_mean

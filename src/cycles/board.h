@@ -39,7 +39,7 @@ struct CoreModel {
   int multiplyAdd = 1;
   int longMultiply = 1;
   CommonChip common;
-  /// As docs/cycles.md measures them: of a profile, and of the cost model against a profile, if that is known.
+  /// Of a profile (bench/data/README.md), and if known of the cost model against a profile (docs/performance.md).
   std::string_view errorOfProfile;
   std::string_view errorOfEstimate;
 };

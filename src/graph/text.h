@@ -1,4 +1,4 @@
-// The text form of a graph, described in docs/ir.md:
+// The text form of a graph, described in docs/internals/ir.md:
 //
 //   input x: float32[1, 8, 8, 3]
 //   w = float32[3, 3, 3, 4] random(1, -1, 1)

@@ -1,4 +1,4 @@
-// A float graph to an integer one. docs/quantization.md describes the method.
+// A float graph to an integer one. docs/internals/architecture.md describes the method.
 #pragma once
 
 #include <string>

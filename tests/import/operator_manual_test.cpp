@@ -18,7 +18,7 @@ constexpr std::string_view introduction = R"(# Operators
 This page is generated from the importers' tables. After changing one, rewrite it with
 `INGOT_UPDATE_DOCS=1 build/tests/import_tests`.
 
-Shapes are fixed when a model is compiled, but for [run-time lengths](lengths.md). So an operand that decides a shape must
+Shapes are fixed when a model is compiled, but for [run-time lengths](streams.md#run-time-lengths). So an operand that decides a shape must
 follow from constants and other shapes, or be given with `--input-value`.
 If a model needs anything that is not listed here, one run of `ingot compile`
 names every such operator, with a count, an example node and the reason.

@@ -1,10 +1,9 @@
 """The README's commands and snippets."""
 
-import re
-
 from conftest import ROOT
+from manual_pages import blocks_of
 
-BLOCKS = re.findall(r"^```(\w*)\n(.*?)^```", (ROOT / "README.md").read_text(), re.MULTILINE | re.DOTALL)
+BLOCKS = blocks_of(ROOT / "README.md")
 
 
 def is_for_contributors(block):

@@ -1,8 +1,10 @@
 """The commands of bench/, on the example model and on made-up figures of peers."""
 
+import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from conftest import ROOT
 
@@ -35,6 +37,22 @@ def test_the_microcontroller_tables_hold_ratios_to_the_data(ingot, tables):
     assert cycles == [["`cortex-m4`", "`digits_int8`", f"{profile['modelled_cycles']:,}", "10,000", "25,000"]]
     assert means[0][3] == f"{profile['cost'] / 1000:.3f}"
     assert [len(table) for table in others] == [1, 3, 1, 1, 3, 1]
+
+
+def test_the_quantisers_tables_hold_the_gain_and_the_ratios(ingot, tmp_path):
+    for name in ("digits.onnx", "digits_int8.tflite"):
+        shutil.copy(DIGITS / name, tmp_path)
+    images = np.load(DIGITS / "samples.npz")["image"]
+    np.savez(tmp_path / "digits.calibration.npz", image=images[:150])
+    np.savez(tmp_path / "digits.evaluation.npz", image=images[150:])
+    (tmp_path / "quantizers.csv").write_text(
+        "file,title,flags,int8,ONNX Runtime,NNCF,AIMET,TFLite\ndigits.onnx,Digits,,digits_int8.tflite,10,,20,\n"
+    )
+    command = [ROOT / "bench" / "quantizers.py", tmp_path, "--data", tmp_path, "--ingot", ingot.binary]
+    printed = subprocess.check_output([sys.executable, "-B", *command], text=True)
+    errors, *costs = (line.split("|")[2:-1] for line in printed.splitlines() if "Digits" in line)
+    assert float(errors[0]) > 30 and float(errors[-1]) == pytest.approx(float(errors[0]) - 20)
+    assert [0.5 < float(ratio) < 2 for row in costs for ratio in row[1:]] == [True] * 6
 
 
 def test_the_audio_table_has_a_row_for_a_length(ingot):

@@ -162,7 +162,7 @@ def test_wrong_arguments_stop_cmake(prefix, tmp_path, arguments, message):
 
 
 def test_the_program_in_the_manual_uses_the_library(prefix, tmp_path):
-    page = (ROOT / "docs" / "cpp.md").read_text()
+    page = (ROOT / "docs" / "api.md").read_text()
     commands, program = (re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1] for language in ("cmake", "cpp"))
     headers = "".join(f"#include <ingot/{header.name}>\n" for header in (prefix / "include" / "ingot").iterdir())
     (tmp_path / "main.cpp").write_text(headers + program)

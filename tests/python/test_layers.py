@@ -1,11 +1,11 @@
-"""The folders of src/ depend on each other only as docs/architecture.md says."""
+"""The folders of src/ depend on each other only as docs/internals/architecture.md says."""
 
 import re
 
 import pytest
 from conftest import ROOT
 
-LAYERS = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs" / "architecture.md").read_text(), re.MULTILINE)
+LAYERS = re.findall(r"^\| `(\w+)/` \|", (ROOT / "docs/internals/architecture.md").read_text(), re.MULTILINE)
 PUBLIC = {"ingot", "support", "system"}
 
 

@@ -6,7 +6,9 @@ import pytest
 from conftest import ROOT
 from readme import BLOCKS, is_for_contributors
 
-PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("examples/*.md"), *ROOT.glob("examples/*/*.md")]
+MANUAL = sorted(ROOT.glob("docs/**/*.md"))
+PAGES = [*ROOT.glob("*.md"), *MANUAL, *ROOT.glob("examples/**/README.md"), *ROOT.glob("bench/**/README.md")]
+SOURCES = {".h", ".cpp", ".py", ".cmake", ".txt"}
 
 
 def test_ci_runs_the_readmes_commands_for_contributors():
@@ -31,4 +33,11 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in MANUAL if f"({page.relative_to(ROOT)})" not in readme] == []
+
+
+def test_the_sources_name_only_pages_that_exist():
+    folders = ("bench", "cmake", "include", "python", "scripts", "src", "tests")
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*") if file.suffix in SOURCES]
+    named = {page for file in files for page in re.findall(r"docs/[\w/-]+\.md", file.read_text())}
+    assert named and sorted(page for page in named if not (ROOT / page).exists()) == []
