@@ -62,20 +62,14 @@ class ContentsFinder {
     return elements;
   }
 
-  std::optional<Elements> ofMap(const Expr& body, const GraphBuilder::Values& positions, const Shape& shape) {
+  Elements ofMap(const Expr& body, const GraphBuilder::Values& positions, const Shape& shape) {
     std::vector<Elements> arguments(elementCount(shape));
     for (const Value operand : positions) {
       for (size_t i = 0; const Quantity element : elementsAt(scratch_.broadcast(operand, shape)))
         arguments[i++].push_back(element);
     }
     Elements elements;
-    for (const Elements& x : arguments) {
-      elements.push_back(lengths_.quantities().apply(body, x));
-      // Two that may be equal might just not have been so at any of the settings.
-      const bool mayMeet = body.op() == ScalarOp::Equal && x.size() == 2 && x[0].least() <= x[1].most() &&
-                           x[1].least() <= x[0].most() && !(x[0].isFixed() && x[1].isFixed());
-      if (mayMeet && elements.back().is(0)) return std::nullopt;
-    }
+    for (const Elements& x : arguments) elements.push_back(lengths_.quantities().apply(body, x));
     return elements;
   }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "graph/interpreter.h"
+#include "import/lengths/formula_bounds.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -34,13 +35,16 @@ Tensor settingsOf(int index, LengthRange range) {
   return Tensor::ofIntegers({DType::I32, {std::ssize(offsets)}}, offsets);
 }
 
+/// For one proof, and for all. A step is about one operation at one setting.
+constexpr int64_t stepsOfProof = 1 << 25;
+constexpr int64_t stepsOfAllProofs = 1 << 27;
+
 int lastArgumentOf(const Expr& formula) {
-  int last = -1;
-  for (const Expr& part : partsOf(formula)) {
-    if (part.op() == ScalarOp::Argument) last = std::max(last, part.argumentIndex());
-  }
-  return last;
+  const std::vector<int> arguments = argumentsOf(formula);
+  return arguments.empty() ? -1 : arguments.back();
 }
+
+size_t hashOfValues(const Tensor& values) { return std::hash<std::string_view>()(values.data().text()); }
 
 }  // namespace
 
@@ -48,6 +52,7 @@ Quantity Quantities::addLength(Value value, LengthRange range) {
   if (std::max(range.most, -range.least) > farthestExtent) overLimit("a length may be at most {}", farthestExtent);
   const int index = static_cast<int>(lengths_.size());
   lengths_.push_back(value);
+  ranges_.push_back(range);
   return intern(Expr::argument(index, DType::I32), settingsOf(index, range));
 }
 
@@ -63,24 +68,47 @@ Quantity Quantities::apply(const Expr& formula, std::span<const Quantity> argume
   return intern(substitute(formula, formulas), evaluate(formula, values));
 }
 
-Quantity Quantities::intern(Expr formula, Tensor values) {
-  if (const std::optional<Scalar> same = values.uniformValue()) {
-    formula = *same;
-    values = Tensor::filled({}, *same);
+LengthRange Quantities::rangeOf(const Expr& formula, LengthRange seen) {
+  const std::vector<int> used = argumentsOf(formula);
+  const bool hasSeenAll = used.empty() || (used.size() == 1 && ranges_[used[0]].most - ranges_[used[0]].least < sweep);
+  if (hasSeenAll) return seen;
+  const int64_t allowed = std::min(stepsOfProof, stepsOfAllProofs - spentSteps_);
+  int64_t left = allowed;
+  const LengthRange range = provenRange(formula, ranges_, seen, left);
+  spentSteps_ += allowed - left;
+  return range;
+}
+
+bool Quantities::areAlwaysEqual(const Expr& a, const Expr& b) {
+  const DType bits = isFloat(a.dtype()) ? signedIntegerOfSize(sizeOf(a.dtype())) : a.dtype();
+  const auto whole = [&](const Expr& x) { return x.dtype() == bits ? x : bitcast(bits, x); };
+  return rangeOf(equal(whole(a), whole(b)), {1, 1}).least == 1;
+}
+
+Quantity Quantities::intern(const Expr& formula, const Tensor& values) {
+  auto& formulas = formulasByHash_[hashOfValues(values)];
+  for (const auto& [known, entry] : formulas) {
+    if (sameStructure(known, formula)) return Quantity(entry);
   }
+  const std::optional<Scalar> same = values.uniformValue();
+  const bool isFixed = same && areAlwaysEqual(formula, *same);
+  Quantity::Entry& entry = isFixed ? entryFor(*same, Tensor::filled({}, *same)) : entryFor(formula, values);
+  formulas.emplace_back(formula, &entry);
+  return Quantity(&entry);
+}
+
+Quantity::Entry& Quantities::entryFor(const Expr& formula, const Tensor& values) {
   const int lastArgument = lastArgumentOf(formula);
-  const size_t hash = std::hash<std::string_view>()(values.data().text());
-  for (auto [known, end] = byHash_.equal_range(hash); known != end; ++known) {
-    Quantity::Entry& entry = *known->second;
-    if (entry.values != values) continue;
+  std::vector<Quantity::Entry*>& similar = entriesByHash_[hashOfValues(values)];
+  for (Quantity::Entry* entry : similar) {
+    if (entry->values != values || !areAlwaysEqual(entry->formula, formula)) continue;
     // The later length, which cancels out, may be that of a body which has ended.
-    if (lastArgument < entry.lastArgument) entry = {this, formula, values, entry.range, lastArgument};
-    return Quantity(&entry);
+    if (lastArgument < entry->lastArgument) *entry = {this, formula, values, entry->range, lastArgument};
+    return *entry;
   }
   const auto [least, most] = std::ranges::minmax(values.converted(DType::I64).integers());
-  Quantity::Entry& entry = entries_.emplace_back(Quantity::Entry{this, formula, values, {least, most}, lastArgument});
-  byHash_.emplace(hash, &entry);
-  return Quantity(&entry);
+  const LengthRange range = isFloat(formula.dtype()) ? LengthRange{least, most} : rangeOf(formula, {least, most});
+  return *similar.emplace_back(&entries_.emplace_back(Quantity::Entry{this, formula, values, range, lastArgument}));
 }
 
 std::pair<Expr, std::vector<Value>> Quantities::formulaOf(Quantity quantity) const {

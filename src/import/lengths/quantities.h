@@ -1,5 +1,5 @@
-// The numbers that a model computes from its run-time lengths. There is no algebra: each is evaluated at the same few
-// thousand settings of the lengths, and two that agree at all of those are one.
+// The numbers that a model computes from its run-time lengths. Each is evaluated at the same few thousand settings of
+// the lengths. Two that agree at all of those are one, if that can be proven for the other settings too.
 #pragma once
 
 #include <array>
@@ -20,7 +20,7 @@ class Quantity {
   DType dtype() const { return entry_->formula.dtype(); }
   bool isFixed() const { return entry_->values.elements() == 1; }
   Scalar fixedValue() const { return entry_->values.at(0); }
-  /// Of an integer.
+  /// Bounds of an integer. It reaches them, unless that was too hard to prove.
   int64_t least() const { return entry_->range.least; }
   int64_t most() const { return entry_->range.most; }
   bool is(int64_t value) const { return isFixed() && least() == value; }
@@ -61,11 +61,20 @@ class Quantities {
   std::pair<Expr, std::vector<Value>> formulaOf(Quantity quantity) const;
 
  private:
-  Quantity intern(Expr formula, Tensor values);
+  Quantity intern(const Expr& formula, const Tensor& values);
+  Quantity::Entry& entryFor(const Expr& formula, const Tensor& values);
+  /// Given that the formula has values in `seen` at the settings.
+  LengthRange rangeOf(const Expr& formula, LengthRange seen);
+  /// Given that they are at the settings.
+  bool areAlwaysEqual(const Expr& a, const Expr& b);
 
   std::vector<Value> lengths_;
+  std::vector<LengthRange> ranges_;
   std::deque<Quantity::Entry> entries_;
-  std::unordered_multimap<size_t, Quantity::Entry*> byHash_;
+  /// By the hash of their values: the entries, and the formulas that have been given one.
+  std::unordered_map<size_t, std::vector<Quantity::Entry*>> entriesByHash_;
+  std::unordered_map<size_t, std::vector<std::pair<Expr, Quantity::Entry*>>> formulasByHash_;
+  int64_t spentSteps_ = 0;
 };
 
 /// compute([](Expr n, Expr m) { return n * 2 + m; }, a, b)
