@@ -58,8 +58,6 @@ void closeAxis(ModelOptions& options, const DeclaredTensor& input, int given, in
 
 ImportedModel importStreamed(const ModelSource& model, const ModelOptions& options,
                              const std::function<ImportedModel(const ModelOptions&)>& readWhole) {
-  if (options.updatable)
-    usageError("--stream shares and fills histories by the model's values, so its result cannot be --updatable");
   if (!options.dimensionRanges.empty())
     usageError("--stream cannot be combined with a range for --dim; give the range to --stream itself");
   const ModelOutline declared = outline(model, options);
@@ -86,7 +84,7 @@ ImportedModel importStreamed(const ModelSource& model, const ModelOptions& optio
     return std::move(imported.graph);
   };
   std::vector<std::string> notes;
-  Graph graph = streamGraph(import, streams, notes);
+  Graph graph = streamGraph(import, streams, options.updatable, notes);
   imported.graph = std::move(graph);
   std::ranges::move(notes, std::back_inserter(imported.notes));
   return imported;

@@ -59,7 +59,8 @@ View BlockLowering::addSlidingState(const State& state) {
   const View bytes = add({DType::U8, {ring.bytes()}});
   bind(state.current, bytes);
   builder_.fill(program.reset, Scalar::ofInteger(DType::U8, 0), bytes, {state.name});
-  const bool isZero = state.initial.data().text().find_first_not_of('\0') == std::string_view::npos;
+  const std::optional<Scalar> uniform = state.initial.uniformValue();
+  const bool isZero = uniform && uniform->bits() == 0;
   return rowsOf({.buffer = bytes.buffer, .layout = ring.layout}, slide.axis, ring.room,
                 isZero ? 0 : rowCountOf(node, 0));
 }

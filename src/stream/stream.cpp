@@ -8,6 +8,7 @@
 #include "graph/verifier.h"
 #include "graph/walks.h"
 #include "import/axes.h"
+#include "optimize/passes/merge_duplicates.h"
 #include "optimize/rewriter.h"
 #include "stream/heads.h"
 #include "support/arithmetic.h"
@@ -31,6 +32,20 @@ void checkRequests(std::span<const StreamedInput> inputs) {
       usageError("--stream gives '{}' and '{}' different ranges, but one length is for all", inputs[0].name,
                  input.name);
   }
+}
+
+/// The operands of a formula then meet in a node of their own.
+Graph withoutEpilogues(const Graph& graph) {
+  return passes::rewrite(graph, [](passes::Rewriter& rewriter, const Node& node) -> passes::Replacement {
+    const Expr* epilogue = epilogueOf(node.op);
+    if (!epilogue || epilogue->op() == ScalarOp::Argument) return {};
+    Op plain = node.op;
+    *epilogueOf(plain) = Expr::argument(0, computedType(node));
+    const auto rest = node.operands.begin() + ownOperandCount(node.op);
+    passes::Values operands{rewriter.add(plain, {node.operands.begin(), rest}).result()};
+    operands.insert(operands.end(), rest, node.operands.end());
+    return rewriter.add(op::Map{*epilogue}, operands).result();
+  });
 }
 
 /// Following the signals has made a history for every window, and some are of no use to the outputs.
@@ -213,9 +228,15 @@ class Streamer {
 }  // namespace
 }  // namespace stream
 
-Graph streamGraph(const WholeGraphs& import, std::span<const StreamedInput> inputs, std::vector<std::string>& notes) {
+Graph streamGraph(const WholeGraphs& import, std::span<const StreamedInput> inputs, bool updatable,
+                  std::vector<std::string>& notes) {
   stream::checkRequests(inputs);
-  const stream::WholeModel model(import, inputs);
+  // Equal layers then share a history.
+  const auto withoutDuplicates = [&](int64_t blocks) {
+    Graph graph = stream::withoutEpilogues(import(blocks));
+    return updatable ? graph : passes::mergeDuplicates(graph);
+  };
+  const stream::WholeModel model(withoutDuplicates, inputs);
   const FoldingBudget budget;
   // A stride that does not divide the rows which come to it tells by how much the unit is too small.
   constexpr int64_t largestUnit = 1 << 20;

@@ -14,6 +14,8 @@ namespace ingot {
 using WholeGraphs = std::function<Graph(int64_t blocks)>;
 
 /// Refuses, by node, what it cannot make equal to the model. Work that each call must do again is added to `notes`.
-Graph streamGraph(const WholeGraphs& import, std::span<const StreamedInput> inputs, std::vector<std::string>& notes);
+/// If it is `updatable`, layers whose weights happen to be equal stay apart.
+Graph streamGraph(const WholeGraphs& import, std::span<const StreamedInput> inputs, bool updatable,
+                  std::vector<std::string>& notes);
 
 }  // namespace ingot

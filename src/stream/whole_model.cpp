@@ -2,11 +2,8 @@
 
 #include <algorithm>
 
-#include "graph/walks.h"
 #include "import/axes.h"
 #include "import/input_options.h"
-#include "optimize/passes/merge_duplicates.h"
-#include "optimize/rewriter.h"
 #include "stream/signal.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
@@ -33,21 +30,6 @@ bool areAlike(const Node& node, const Node& longer) {
 
 bool areAlike(const Graph& graph, const Graph& longer) {
   return std::ranges::equal(graph.nodes, longer.nodes, [](const auto& a, const auto& b) { return areAlike(*a, *b); });
-}
-
-/// Equal layers then share a history, and the operands of a formula meet in a node of their own.
-Graph simplified(const Graph& graph) {
-  const auto splitEpilogue = [](passes::Rewriter& rewriter, const Node& node) -> passes::Replacement {
-    const Expr* epilogue = epilogueOf(node.op);
-    if (!epilogue || epilogue->op() == ScalarOp::Argument) return {};
-    Op plain = node.op;
-    *epilogueOf(plain) = Expr::argument(0, computedType(node));
-    const auto rest = node.operands.begin() + ownOperandCount(node.op);
-    passes::Values operands{rewriter.add(plain, {node.operands.begin(), rest}).result()};
-    operands.insert(operands.end(), rest, node.operands.end());
-    return rewriter.add(op::Map{*epilogue}, operands).result();
-  };
-  return passes::mergeDuplicates(passes::rewrite(graph, splitEpilogue));
 }
 
 /// The axes of a reshape's result that have a part of one of its operand's.
@@ -127,7 +109,7 @@ WholeModel WholeModel::bodyOf(const Node& loop) const {
 }
 
 bool WholeModel::importAt(const WholeGraphs& import, int64_t blocks) {
-  graph_ = simplified(import(blocks));
+  graph_ = import(blocks);
   longer_.reset();
   checkInputs();
   const auto mayBeOpen = [&](const Port& input) {
@@ -135,7 +117,7 @@ bool WholeModel::importAt(const WholeGraphs& import, int64_t blocks) {
     return stream && input.value.shape()[stream->axis] == blocks * stream->block;
   };
   if (std::ranges::any_of(graph_.inputs, mayBeOpen)) {
-    Graph longer = simplified(import(2 * blocks));
+    Graph longer = import(2 * blocks);
     const auto type = [](const Port& port) { return port.value.type(); };
     if (!std::ranges::equal(graph_.inputs, longer.inputs, {}, type, type)) longer_ = std::move(longer);
   }

@@ -150,3 +150,27 @@ def test_what_cannot_be_updatable_is_refused(ingot):
     assert "its scales" in ingot.refusal(m, flags=[*UPDATABLE, "--custom-op", "Mystery=mystery"])
     mixed = ["--entry", "a", *UPDATABLE, "--entry", "b"]
     assert "all are --updatable or none" in ingot.refusal(dense_model()[0], flags=mixed, status=2)
+
+
+@pytest.mark.parametrize(("dtype", "block"), [("int8", "4"), ("int8", "1..6"), ("float32", "4")])
+def test_trainings_of_a_stream_give_one_object_and_their_own_results(ingot, dtype, block):
+    models = [tflite_network(seed, dtype) for seed in (0, 1)]
+    for model in models:
+        model.stored.outputs, model.cases = model.stored.outputs[:1], model.cases[:1]
+    flags = ["--stream", f"input_0:1={block}"]
+    _, (_, manifest) = assert_one_object(ingot, models, "cortex-m4", flags)
+    (got,), ((wanted,),) = ingot.run(models[1], models[1].steps[0], flags=[*UPDATABLE, *flags]), models[1].reference()
+    late = got[:, manifest["outputs"][0]["delay"] :]
+    assert late.shape[1] > 6 and difference(late, wanted[:, : late.shape[1]], models[1].cases[0][1]) is None
+
+
+def test_trainings_with_a_length_give_one_object_and_their_own_results(ingot):
+    graphs = [onnx_network(seed) for seed in range(3)]
+    for graph in graphs:
+        graph.inputs[0].type.tensor_type.shape.dim[2].dim_param = "n"
+        del graph.outputs[1:]
+    flags = ["--dim", "n=1..10"]
+    assert_one_object(ingot, [graph.model() for graph in graphs], "cortex-m4", flags)
+    model, feeds = graphs[1].model(), {"x": graphs[1].feeds["x"][:, :, :7]}
+    (got,), (wanted,) = ingot.run(model, feeds, flags=[*UPDATABLE, *flags]), run_onnxruntime(model, feeds)
+    assert np.mean(np.isclose(got, wanted, rtol=1e-5)) > 0.98

@@ -126,6 +126,17 @@ Value padByConcatenation(Rewriter& rewriter, Value x, const op::Pad& pad, Sealer
   return x;
 }
 
+Value maskBySelection(Rewriter& rewriter, const Node& node, Sealer& sealer) {
+  const op::Mask& mask = *node.as<op::Mask>();
+  const Value x = node.operands[0];
+  Shape shape(x.rank(), 1);
+  shape[mask.axis] = x.shape()[mask.axis];
+  const Expr fill = sealer.literal(*mask.fill);
+  return rewriter.map([&](const Expr& element, const Expr& i, const Expr& n) { return select(i < n, element, fill); },
+                      rewriter.mask(x, mask.axis, node.operands[1]), rewriter.iota({DType::I32, shape}, mask.axis),
+                      node.operands[1]);
+}
+
 }  // namespace
 
 Graph sealWeights(const Graph& graph) {
@@ -136,6 +147,8 @@ Graph sealWeights(const Graph& graph) {
 Graph sealPadding(const Graph& graph) {
   Sealer sealer(/*firstOrigin=*/uint64_t{1} << 32);
   const auto sealPad = [&](Rewriter& rewriter, const Node& node) {
+    if (const auto* mask = node.as<op::Mask>(); mask && mask->fill && isNarrowInteger(mask->fill->dtype()))
+      return maskBySelection(rewriter, node, sealer);
     const auto* pad = node.as<op::Pad>();
     return pad && isNarrowInteger(pad->value.dtype()) ? padByConcatenation(rewriter, node.operands[0], *pad, sealer)
                                                       : Value();

@@ -15,7 +15,8 @@ namespace ingot::passes {
 /// weights.
 Graph sealWeights(const Graph& graph);
 
-/// A quantised tensor is padded with its zero point. Where no window has taken that over, a concatenation does.
+/// A quantised tensor is padded with its zero point. Where no window has taken that over, a concatenation does; and
+/// beyond a run-time length, a selection.
 Graph sealPadding(const Graph& graph);
 
 }  // namespace ingot::passes
