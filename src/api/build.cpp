@@ -40,6 +40,8 @@ ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options) 
 ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options, const CompileOptions& context) try
     : path_(model.path()) {
   checkQuantizeOptions(options);
+  checkThreads(context);
+  if (emits(context.object, Emit::C)) checkLimits(context);
   std::optional<QuantizationInfo> quantization;
   const auto read = [&](const ModelOptions& how) {
     ImportedModel whole = importWith(model, how);
@@ -70,7 +72,9 @@ Build::Build(CompileOptions options)
       target_(targetOf(options_.target)) {
   if (emits(options_.object, Emit::C)) target_ = targetOfC(target_);
   checkBundleOptions(options_, conventions_);
+  checkThreads(options_);
   checkHookOptions(options_, conventions_);
+  checkLimits(options_);
   scheduling.isObserved = observedLayers(conventions_.instruments);
 }
 

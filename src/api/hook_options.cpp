@@ -32,6 +32,15 @@ std::set<std::string> portsNamed(const std::vector<std::string>& wanted, const s
   return found;
 }
 
+/// Null if none is given.
+const char* flagWithHook(const CompileOptions& options) {
+  return !options.inputRows.empty()    ? "--input-rows"
+         : !options.outputRows.empty() ? "--output-rows"
+         : options.yieldCycles         ? "--yield-every"
+         : options.memory.stagingBytes ? "--stage-weights"
+                                       : nullptr;
+}
+
 }  // namespace
 
 void checkHookOptions(const CompileOptions& options, const Conventions& conventions) {
@@ -41,15 +50,18 @@ void checkHookOptions(const CompileOptions& options, const Conventions& conventi
   const std::optional<int64_t> staging = options.memory.stagingBytes;
   if (staging && (*staging < 256 || *staging > INT32_MAX))
     usageError("--stage-weights takes 256 to {} bytes", INT32_MAX);
-  if (staging && options.threads > 0) usageError("--threads cannot be combined with --stage-weights");
-  const char* flag = !options.inputRows.empty()    ? "--input-rows"
-                     : !options.outputRows.empty() ? "--output-rows"
-                     : options.yieldCycles         ? "--yield-every"
-                     : staging                     ? "--stage-weights"
-                                                   : nullptr;
-  if (!flag) return;
-  if (options.threads > 0) usageError("--threads cannot be combined with {}, which runs layers row by row", flag);
-  if (conventions.describeLayout) usageError("{} needs Ingot's own header, which describes the calls", flag);
+  if (const char* flag = flagWithHook(options); flag && conventions.describeLayout)
+    usageError("{} needs Ingot's own header, which describes the calls", flag);
+}
+
+void checkThreads(const CompileOptions& options) {
+  constexpr int mostThreads = 64;
+  if (options.threads < 0 || options.threads > mostThreads) usageError("--threads takes 1 to {}", mostThreads);
+  if (options.threads == 0) return;
+  if (options.ramLimit || options.optimize == Optimize::Ram)
+    usageError("--threads cannot be combined with --optimize ram or --ram-limit, which run layers row by row");
+  if (const char* flag = flagWithHook(options))
+    usageError("--threads cannot be combined with {}, which runs layers row by row", flag);
 }
 
 RowPortNames rowPortsOf(const CompileOptions& options, const std::vector<ModelInfo>& models) {

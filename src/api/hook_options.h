@@ -11,6 +11,8 @@ namespace ingot {
 
 /// Refuses those that contradict other options.
 void checkHookOptions(const CompileOptions& options, const Conventions& conventions);
+/// Threads exclude all that computes by rows, as those calls do.
+void checkThreads(const CompileOptions& options);
 
 /// The tensors that the options name. Each must be a port of some model.
 RowPortNames rowPortsOf(const CompileOptions& options, const std::vector<ModelInfo>& models);

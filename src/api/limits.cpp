@@ -94,11 +94,13 @@ std::optional<GeneratedBundle> fitFlash(int64_t limit, ScheduleOptions schedulin
 
 }  // namespace
 
+void checkLimits(const CompileOptions& options) {
+  if ((!options.ramLimit && !options.flashLimit) || generatesMachineCode(options.object)) return;
+  usageError("{}, which is unknown where another compiler generates the code",
+             options.ramLimit ? "--ram-limit counts the stack" : "--flash-limit counts the code's size");
+}
+
 GeneratedBundle fitLimits(const CompileOptions& options, const ScheduleOptions& scheduling, const Scheduler& schedule) {
-  if (!generatesMachineCode(options.object)) {
-    usageError("{}, which is unknown where another compiler generates the code",
-               options.ramLimit ? "--ram-limit counts the stack" : "--flash-limit counts the code's size");
-  }
   LimitSearch search(options, schedule);
   std::optional<GeneratedBundle> found =
       options.flashLimit ? fitFlash(*options.flashLimit, scheduling, search) : search.attempt(scheduling);

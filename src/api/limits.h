@@ -20,6 +20,9 @@ struct GeneratedBundle {
 
 using Scheduler = std::function<Bundle(const ScheduleOptions&)>;
 
+/// Refuses a limit that cannot be held.
+void checkLimits(const CompileOptions& options);
+
 /// The fastest bundle within the limits of `options`. If there is none, the error says what would fit.
 GeneratedBundle fitLimits(const CompileOptions& options, const ScheduleOptions& scheduling, const Scheduler& schedule);
 

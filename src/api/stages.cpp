@@ -19,7 +19,6 @@
 namespace ingot {
 namespace {
 
-constexpr int mostThreads = 64;
 constexpr double defaultSlowdownForRam = 0.02;
 
 FloatAbi floatAbiOf(TargetOptions::FloatAbi chosen, FloatAbi otherwise) {
@@ -98,10 +97,6 @@ OptimizeOptions optimizeOptionsOf(const CompileOptions& options) {
 }
 
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {
-  if (options.threads < 0 || options.threads > mostThreads) usageError("--threads takes 1 to {}", mostThreads);
-  if (options.threads > 0 && (options.ramLimit || options.optimize == Optimize::Ram)) {
-    usageError("--threads cannot be combined with --optimize ram or --ram-limit, which run layers row by row");
-  }
   checkBanks(options.memory.banks);
   return {.goal = goalOf(options.optimize),
           .overwriteInputs = options.overwriteInputs || options.optimize == Optimize::Ram,
