@@ -8,8 +8,9 @@
 #include "api/announce.h"
 #include "api/array_stream.h"
 #include "api/stages.h"
+#include "api/true_lengths.h"
 #include "support/error.h"
-#include "support/leading_ones.h"
+#include "support/limits.h"
 #include "support/suggestion.h"
 
 namespace ingot {
@@ -22,6 +23,7 @@ struct SampleColumn {
   TensorType type;
   std::function<Array(const Shape&)> next;
   std::function<void()> finish = [] {};
+  Shape shapeOfEach;
 };
 
 SampleColumn columnOf(ByteStream bytes) {
@@ -36,13 +38,23 @@ SampleColumn columnOf(const Array& array) {
           }};
 }
 
-int64_t countSamples(const TensorType& type, const TensorInfo& input) {
-  if (equalButForLeadingOnes(type.shape, input.shape)) return 1;
-  if (type.rank() > 0 && (type.shape[0] == 0 || equalButForLeadingOnes(std::span(type.shape).subspan(1), input.shape)))
-    return type.shape[0];
+/// The shape as one of the input's, whose leading ones it may lack or exceed. Nothing if it is none.
+std::optional<Shape> asShapeOf(const TensorInfo& input, std::span<const int64_t> given) {
+  Shape shape(given.begin(), given.end());
+  while (shape.size() > input.shape.size() && shape[0] == 1) shape.erase(shape.begin());
+  if (shape.size() < input.shape.size()) shape.insert(shape.begin(), input.shape.size() - shape.size(), 1);
+  return allowsShape(input, shape) ? std::optional(shape) : std::nullopt;
+}
+
+/// How many samples an array holds, and the shape of each.
+std::pair<int64_t, Shape> samplesIn(const TensorType& type, const TensorInfo& input) {
+  if (const std::optional<Shape> ofOne = asShapeOf(input, type.shape)) return {1, *ofOne};
+  const std::optional<Shape> ofEach =
+      type.rank() > 0 ? asShapeOf(input, std::span(type.shape).subspan(1)) : std::nullopt;
+  if (ofEach || (type.rank() > 0 && type.shape[0] == 0)) return {type.shape[0], ofEach.value_or(Shape())};
   const bool isReordered = type.rank() > 0 && type.elements() == type.shape[0] * elementCount(input.shape);
-  invalid("the samples of the input '{}' are {}, but must have the shape [N, {}]{}", input.name, toString(type),
-          fmt::join(input.shape, ", "), isReordered ? "; are the axes in another order?" : "");
+  invalid("the samples of the input '{}' are {}, but must have the shape [N, {}{}", input.name, toString(type),
+          shapeText(input).substr(1), isReordered ? "; are the axes in another order?" : "");
 }
 
 /// "frame2" comes before "frame10".
@@ -79,8 +91,8 @@ std::vector<fs::path> sampleFilesIn(const fs::path& folder) {
 
 class SampleReader {
  public:
-  SampleReader(const std::vector<TensorInfo>& inputs, const CompileOptions& listener, quantizer::Samples& samples)
-      : inputs_(inputs), listener_(listener), samples_(samples) {}
+  SampleReader(const std::vector<TensorInfo>& ports, const CompileOptions& listener, quantizer::Samples& samples)
+      : ports_(ports), inputs_(withoutLengths(ports)), listener_(listener), samples_(samples) {}
 
   void addArrays(const SampleArrays& arrays) {
     std::vector<std::string> names;
@@ -126,11 +138,14 @@ class SampleReader {
     std::vector<SampleColumn> columns;
     int64_t count = 0;
     for (const TensorInfo& input : inputs_) {
-      const int64_t own = countSamples(columns.emplace_back(open(arrayFor(columns.size(), names))).type, input);
+      SampleColumn& column = columns.emplace_back(open(arrayFor(columns.size(), names)));
+      const auto [own, shape] = samplesIn(column.type, input);
+      column.shapeOfEach = shape;
       if (columns.size() > 1 && own != count)
         invalid("the input '{}' has {} samples, but '{}' has {}", inputs_[0].name, count, input.name, own);
       count = own;
     }
+    if (count > limits::entries - samples_.count()) overLimit("there are more than {} samples", limits::entries);
     for (int64_t i = 0; i < count; ++i) {
       announce(listener_, fmt::format("reading sample {}", samples_.count() + 1));
       withContext(fmt::format("sample {}", count > 1 ? i : samples_.count()),
@@ -142,14 +157,17 @@ class SampleReader {
   void addNext(const std::vector<SampleColumn>& columns, bool beginsSequence) {
     std::vector<Array> arrays;
     for (const TensorInfo& input : inputs_) {
-      const Array stored = columns[arrays.size()].next(input.shape);
+      const SampleColumn& column = columns[arrays.size()];
+      const Array stored = column.next(column.shapeOfEach);
       arrays.push_back(
           withContext(fmt::format("the input '{}'", input.name), [&] { return convert(stored, input.dtype); }));
     }
-    samples_.add(asTensors(arrays), beginsSequence);
+    samples_.add(withLargestShapes(ports_, asTensors(arrays)), beginsSequence);
   }
 
-  const std::vector<TensorInfo>& inputs_;
+  const std::vector<TensorInfo>& ports_;
+  /// Those that are no lengths.
+  std::vector<TensorInfo> inputs_;
   const CompileOptions& listener_;
   quantizer::Samples& samples_;
 };

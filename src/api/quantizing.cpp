@@ -1,6 +1,7 @@
 #include "api/quantizing.h"
 
 #include <cmath>
+#include <unordered_set>
 
 #include "api/announce.h"
 #include "api/build.h"
@@ -36,18 +37,18 @@ quantizer::Workshop workshopFor(const CompileOptions& context) {
           [&context](std::string_view stage) { announce(context, stage); }};
 }
 
-/// What lies beyond a length would be taken for values of the model's.
-void refuseLengths(const Graph& graph) {
-  for (const Port& input : graph.inputs) {
-    if (input.varying.empty()) continue;
-    unsupported("calibration needs fixed shapes, but the length of '{}' varies; give a model that is quantised already",
-                input.name);
-  }
-  forEachNode(graph, [](const Node& node) {
-    if (!node.as<op::Mask>()) return;
+/// Rounding would change such a length, and with it the meaning of all that follows.
+void refuseLengthsOfFloats(const Graph& graph) {
+  std::unordered_set<const Node*> followFloats;
+  const auto followsFloats = [&](Value x) {
+    return followFloats.contains(x.node) || (isFloat(x.dtype()) && x.node->as<op::Input>());
+  };
+  forEachNode(graph, [&](const Node& node) {
+    if (std::ranges::any_of(node.operands, followsFloats)) followFloats.insert(&node);
+    if (!node.as<op::Mask>() || !followsFloats(node.operands[1])) return;
     unsupported(
-        "calibration needs fixed shapes, but the node '{}' has a length that varies; end the model before it with "
-        "--cut-output",
+        "the node '{}' has a length that the values of floats decide, so it cannot be calibrated; end the model before "
+        "it with --cut-output",
         node.sources.empty() ? "" : node.sources.front());
   });
 }
@@ -70,10 +71,25 @@ void requireLongSignal(const Graph& graph) {
   }
 }
 
+/// The passes do not keep the ports' varying axes.
+Graph optimizedWithLengths(Graph graph, const quantizer::Workshop& workshop) {
+  const Graph ports{.inputs = graph.inputs, .outputs = graph.outputs, .states = graph.states};
+  Graph optimized = workshop.optimize(std::move(graph));
+  copyVaryingAxes(ports, optimized);
+  return optimized;
+}
+
+std::vector<TensorInfo> inputsWithLengths(const ImportedModel& model) {
+  std::vector<TensorInfo> inputs = infoOf(model.graph.inputs);
+  for (const TensorInfo& input : infoOf(model).inputs)
+    *std::ranges::find(inputs, input.name, &TensorInfo::name) = input;
+  return inputs;
+}
+
 quantizer::Samples samplesFor(ImportedModel& model, const QuantizeOptions& options, const CompileOptions& context) {
-  refuseLengths(model.graph);
+  refuseLengthsOfFloats(model.graph);
   quantizer::Samples samples(model.graph);
-  std::ranges::move(readSamples(options, infoOf(model).inputs, context, samples),
+  std::ranges::move(readSamples(options, inputsWithLengths(model), context, samples),
                     std::back_inserter(model.externalFiles));
   const std::string subject = options.samples ? "calibration" : options.calibration.string();
   std::ranges::move(withContext(subject, [&] { return samples.check(); }), std::back_inserter(model.notes));
@@ -118,11 +134,12 @@ QuantizationInfo quantizeModel(ImportedModel& model, const std::filesystem::path
   const quantizer::Request request{options.quantize, options.ports, samples ? &*samples : nullptr,
                                    context.bundle.report};
   announce(context, "optimising the float model");
-  const Graph ports{.inputs = model.graph.inputs, .outputs = model.graph.outputs, .states = model.graph.states};
-  quantizer::Quantized result = withContext(
-      file.string(), [&] { return quantizer::quantize(workshop.optimize(std::move(model.graph)), request, workshop); });
+  const Graph graph =
+      withContext(file.string(), [&] { return optimizedWithLengths(std::move(model.graph), workshop); });
+  quantizer::Quantized result =
+      withContext(file.string(), [&] { return quantizer::quantize(graph, request, workshop); });
   model.graph = std::move(result.graph);
-  copyVaryingAxes(ports, model.graph);
+  copyVaryingAxes(graph, model.graph);
   std::ranges::move(result.notes, std::back_inserter(model.notes));
   return std::move(result.info);
 }
@@ -135,7 +152,7 @@ std::vector<TensorRange> measureRanges(const ModelSource& model, const CompileOp
   samples.fitAll();
   const quantizer::Workshop workshop = workshopFor(options);
   return withContext(model.path().string(), [&] {
-    return quantizer::measureRanges(workshop.optimize(std::move(imported.graph)), samples, workshop);
+    return quantizer::measureRanges(optimizedWithLengths(std::move(imported.graph), workshop), samples, workshop);
   });
 } catch (const std::exception&) {
   rethrowAsError();

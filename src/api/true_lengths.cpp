@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "graph/reference/reference.h"
+#include "graph/valid_part.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -18,11 +19,7 @@ bool isLengthOfAny(const TensorInfo& port, std::span<const TensorInfo> ports) {
 }
 
 void checkExtents(const TensorInfo& port, const Tensor& x) {
-  std::vector<LengthRange> ranges;
-  for (const int64_t extent : port.shape) ranges.push_back({extent, extent});
-  for (const VaryingAxis& varying : port.varying) ranges[varying.axis].least = varying.least;
-  const auto holds = [](LengthRange range, int64_t extent) { return extent >= range.least && extent <= range.most; };
-  if (nameOf(x.dtype()) == port.dtype && std::ranges::equal(ranges, x.shape(), holds)) return;
+  if (nameOf(x.dtype()) == port.dtype && allowsShape(port, x.shape())) return;
   invalid("the input '{}' must be {}{}, not {}", port.name, port.dtype, shapeText(port), toString(x.type()));
 }
 
@@ -40,6 +37,14 @@ std::string shapeText(const TensorInfo& tensor) {
   for (const int64_t extent : tensor.shape) extents.push_back(std::to_string(extent));
   for (const VaryingAxis& varying : tensor.varying) extents[varying.axis].insert(0, fmt::format("{}..", varying.least));
   return fmt::format("[{}]", fmt::join(extents, ", "));
+}
+
+bool allowsShape(const TensorInfo& port, const Shape& shape) {
+  std::vector<LengthRange> ranges;
+  for (const int64_t extent : port.shape) ranges.push_back({extent, extent});
+  for (const VaryingAxis& varying : port.varying) ranges[varying.axis].least = varying.least;
+  const auto holds = [](LengthRange range, int64_t extent) { return extent >= range.least && extent <= range.most; };
+  return std::ranges::equal(ranges, shape, holds);
 }
 
 std::vector<TensorInfo> withoutLengths(std::vector<TensorInfo> ports) {
@@ -73,18 +78,6 @@ std::vector<Tensor> withLargestShapes(std::span<const TensorInfo> ports, std::sp
     if (length != lengths.end()) tensors[i] = Tensor::filled({}, Scalar::ofInteger(DType::I32, length->second.first));
   }
   return tensors;
-}
-
-Tensor validPart(const Tensor& x, std::span<const TensorInfo> ports, size_t position, std::span<const Tensor> all) {
-  Shape shape = x.shape();
-  for (const VaryingAxis& varying : ports[position].varying) {
-    const size_t port = std::ranges::find(ports, varying.length, &TensorInfo::name) - ports.begin();
-    ensure(port < all.size(), "a length has no port");
-    const int64_t length = all[port].at(0).integer();
-    ensure(length >= 0 && length <= shape[varying.axis], "a length exceeds its axis");
-    shape[varying.axis] = length;
-  }
-  return shape == x.shape() ? x : reference::slice(x, {Dims(shape.size(), 0), Dims(shape.size(), 1), shape});
 }
 
 std::vector<Tensor> withTrueShapes(std::span<const TensorInfo> ports, std::span<const Tensor> all) {

@@ -10,14 +10,13 @@
 
 namespace ingot {
 
+bool allowsShape(const TensorInfo& port, const Shape& shape);
+
 /// Leaves out the ports that hold the lengths of others.
 std::vector<TensorInfo> withoutLengths(std::vector<TensorInfo> ports);
 
 /// One tensor for each of the ports, from one for each that is not a length. What lies beyond a length is garbage.
 std::vector<Tensor> withLargestShapes(std::span<const TensorInfo> ports, std::span<const Tensor> given);
-
-/// The valid part of `x`, which belongs to the port at `position`. `all` has a tensor for each port.
-Tensor validPart(const Tensor& x, std::span<const TensorInfo> ports, size_t position, std::span<const Tensor> all);
 
 /// One tensor for each of the ports that is not a length.
 std::vector<Tensor> withTrueShapes(std::span<const TensorInfo> ports, std::span<const Tensor> all);

@@ -12,6 +12,7 @@
 #include "graph/oracle.h"
 #include "graph/random.h"
 #include "graph/slide.h"
+#include "graph/valid_part.h"
 #include "ingot/run.h"
 #include "support/error.h"
 #include "support/guard.h"

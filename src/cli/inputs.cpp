@@ -5,10 +5,15 @@
 #include "cli/input_sources.h"
 #include "cli/print.h"
 #include "support/error.h"
-#include "support/leading_ones.h"
 
 namespace ingot::cli {
 namespace {
+
+/// A user's array may leave out, or add, leading extents of 1.
+bool equalButForLeadingOnes(std::span<const int64_t> a, std::span<const int64_t> b) {
+  const auto start = [](auto shape) { return std::ranges::find_if(shape, [](int64_t extent) { return extent != 1; }); };
+  return std::equal(start(a), a.end(), start(b), b.end());
+}
 
 constexpr int64_t mostSteps = 1 << 20;
 

@@ -24,12 +24,12 @@ std::optional<Combiner> combinerOf(const Node& node) {
 
 bool onlyMoves(const Node& node) {
   if (const auto* scatter = node.as<op::Scatter>()) return !scatter->combiner;
-  if (node.as<op::Concat>()) return true;
+  if (node.as<op::Concat>() || node.as<op::Append>()) return true;
   if (node.operands.empty() || node.operands[0].constant()) return false;
   if (combinerOf(node) == Combiner::Min || combinerOf(node) == Combiner::Max)
     return passes::hasPlainEpilogue(node) && node.results[0].dtype == node.operands[0].dtype();
   return node.as<op::Reshape>() || node.as<op::Transpose>() || node.as<op::Slice>() || node.as<op::Broadcast>() ||
-         node.as<op::Pad>() || node.as<op::Gather>() || node.as<op::TopK>();
+         node.as<op::Pad>() || node.as<op::Gather>() || node.as<op::TopK>() || node.as<op::Mask>();
 }
 
 bool isSmooth(const Expr& part) {
@@ -98,8 +98,13 @@ bool canBeInteger(const Node& node) {
          combinerOf(node).value_or(Combiner::Mul) != Combiner::Mul;
 }
 
+std::optional<double> fillOfMask(const Node& node) {
+  const auto* mask = node.as<op::Mask>();
+  return mask && mask->fill ? std::optional(mask->fill->real()) : std::nullopt;
+}
+
 bool storesFiller(const Node& node) {
-  return node.as<op::Pad>() || (node.as<op::Loop>() && node.as<op::Loop>()->conditional);
+  return node.as<op::Pad>() || fillOfMask(node) || (node.as<op::Loop>() && node.as<op::Loop>()->conditional);
 }
 
 Readers readersOf(const Graph& graph) {

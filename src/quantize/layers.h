@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -36,6 +37,8 @@ bool hasWeights(const Node& node);
 /// Whether a layer has an integer form. One that rounds or compares for equality has none, as its results would jump.
 bool canBeInteger(const Node& node);
 
+/// What a mask puts beyond its length, if the node is one and that is specified.
+std::optional<double> fillOfMask(const Node& node);
 /// Whether it puts one number of its own in every channel, as padding does.
 bool storesFiller(const Node& node);
 

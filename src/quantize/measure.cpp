@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include "graph/valid_part.h"
+
 namespace ingot::quantizer {
 namespace {
 
@@ -53,6 +55,12 @@ struct Matches {
   }
 };
 
+/// With the graph's outputs, which come first, cut to their lengths.
+Tensors withValidOutputs(const Graph& graph, Tensors results) {
+  for (size_t i = 0; i < graph.outputs.size(); ++i) results[i] = validPart(results[i], graph.outputs, i, results);
+  return results;
+}
+
 }  // namespace
 
 void Judge::compare(const Graph& quantized, const Comparison& comparison) const {
@@ -68,7 +76,7 @@ void Judge::compare(const Graph& quantized, const Comparison& comparison) const 
     if (!step.position) return;
     workshop_.announce(fmt::format("measuring the error: sample {} of {}", *step.position + 1,
                                    samples_.countOf(Samples::Part::HeldOut)));
-    comparison(exact, actual);
+    comparison(withValidOutputs(graph_, exact), withValidOutputs(graph_, actual));
   });
 }
 
@@ -86,11 +94,15 @@ std::vector<QuantizationInfo::Output> Judge::measureOutputs(const Graph& quantiz
       const std::vector<float> wanted = Encoding::of(ports[i]).decode(exact[i]);
       const std::vector<float> got = Encoding::of(quantized.outputs[i]).decode(actual[i]);
       energies[i].add(wanted, got);
-      if (classifies(ports[i].value)) matches[i].addBestClasses(wanted, got, ports[i].value.shape().back());
+      if (classifies(ports[i].value)) matches[i].addBestClasses(wanted, got, exact[i].shape().back());
     }
   });
   std::vector<QuantizationInfo::Output> outputs;
   for (size_t i = 0; i < ports.size(); ++i) {
+    const auto hasThisLength = [&](const Port& port) {
+      return std::ranges::count(port.varying, ports[i].name, &VaryingAxis::length) > 0;
+    };
+    if (std::ranges::any_of(ports, hasThisLength)) continue;
     QuantizationInfo::Output& output = outputs.emplace_back(QuantizationInfo::Output{ports[i].name});
     if (holdsReals(i)) output.snr = energies[i].decibels();
     if (matches[i].all > 0)
@@ -129,7 +141,9 @@ void Judge::measureLayers(const Converted& converted, std::span<QuantizationInfo
       if (!one.encoding.isInteger()) continue;
       const double low = one.encoding.lowest() - 0.5;
       const double high = one.encoding.highest() + 0.5;
-      for (size_t i = 0; i < wanted.size(); ++i, ++one.within.all) {
+      for (size_t i = 0; i < wanted.size(); ++i) {
+        if (std::isnan(wanted[i])) continue;
+        ++one.within.all;
         const double steps = one.encoding.stepsOf(wanted[i], i);
         one.within.equal += (steps >= low && steps <= high) || wanted[i] < one.least;
       }
@@ -154,7 +168,7 @@ std::vector<double> Judge::blame(Graph trial, const Plan& plan) const {
     const auto run = [&](const Samples::Step& step) {
       Tensors inputs = step.inputs;
       inputs.push_back(Tensor::filled({}, Scalar::ofInteger(DType::I32, layer)));
-      outputs.push_back(runStep(executable, step, inputs));
+      outputs.push_back(withValidOutputs(graph_, runStep(executable, step, inputs)));
     };
     samples_.forEach(Samples::Part::Fitted, run, count);
     return outputs;

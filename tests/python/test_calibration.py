@@ -95,6 +95,14 @@ def test_bad_files(ingot, tmp_path):
         save(tmp_path / name, networks.classifier().samples(9)["x"])
         os.truncate(tmp_path / name, 700)
         assert "cut short" in refusal(name)
+    # These are refused by their headers alone.
+    shape = networks.classifier().samples(1)["x"].shape[1:]
+    for count, by_columns, words in [(8_000_001, False, "more than 8000000 samples"), (2**22, True, "Fortran")]:
+        with (tmp_path / "many.npy").open("wb") as file:
+            np.lib.format.write_array_header_1_0(
+                file, {"descr": "|u1", "fortran_order": by_columns, "shape": (count, *shape)}
+            )
+        assert words in refusal("many.npy")
 
 
 @pytest.mark.parametrize(

@@ -188,11 +188,10 @@ def test_wrong_flags(ingot, flags, status, reason):
     assert reason in ingot.refusal(running_model(), flags=flags, status=status)
 
 
-def test_calibration_is_refused(ingot, tmp_path):
+def test_a_length_that_floats_decide_is_not_calibrated(ingot, tmp_path):
     np.savez(tmp_path / "samples.npz", x=np.ones((4, 9, 2), np.float32))
-    flags = ["--quantize", "int8", "--calibration", tmp_path / "samples.npz"]
-    assert "the length of 'x' varies" in ingot.refusal(running_model(), flags=[*flags, *RANGE])
-    assert "the node 'z' has a length that varies" in ingot.refusal(running_model(), flags=[*flags, "--dim", "n=9"])
+    flags = ["--quantize", "int8", "--calibration", tmp_path / "samples.npz", *RANGE]
+    assert "the node 'z' has a length that the values of floats decide" in ingot.refusal(running_model(), flags=flags)
 
 
 def test_a_manifest_must_have_the_lengths_that_it_names(ingot):

@@ -1,5 +1,6 @@
 #include "quantize/calibrate/executable.h"
 
+#include <cmath>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -36,12 +37,23 @@ OpenedGraph open(const Graph& graph, const std::unordered_set<Value>& wanted) {
         }
         loop->body = std::make_shared<const Graph>(std::move(body.builder).finish());
       }
+      if (auto* choice = std::get_if<op::If>(&op)) {
+        for (auto* branch : {&choice->thenBranch, &choice->elseBranch})
+          *branch = std::make_shared<const Graph>(open(**branch, {}).builder.finish());
+      }
+      if (auto* mask = std::get_if<op::Mask>(&op); mask && !mask->fill)
+        mask->fill = absentValue(node->results[0].dtype);
       std::vector<Value> operands;
       for (const Value operand : node->operands) operands.push_back(copies.at(operand));
       builder.setSources(node->sources);
       const Node& added = builder.add(std::move(op), operands);
       int index = 0;
       for (const Value result : node->allResults()) copies[result] = added.result(index++);
+      if (const auto* append = node->as<op::Append>()) {
+        const Value length = builder.map(std::plus(), operands[1], operands[3]);
+        copies[node->result()] =
+            builder.mask(added.result(), append->axis, length, absentValue(node->results[0].dtype));
+      }
       for (const Value value : inner) copy.found.emplace_back(value, added.result(index++));
     }
     for (const Value result : node->allResults()) {
@@ -54,6 +66,8 @@ OpenedGraph open(const Graph& graph, const std::unordered_set<Value>& wanted) {
 }
 
 }  // namespace
+
+Scalar absentValue(DType dtype) { return Scalar::ofReal(dtype, isFloat(dtype) ? NAN : 0); }
 
 Graph withOutputs(const Graph& graph, std::span<const Value> values) {
   OpenedGraph copy = open(graph, {values.begin(), values.end()});

@@ -24,7 +24,12 @@ struct Workshop {
   std::function<void(std::string_view stage)> announce;
 };
 
-/// The same computation, with these values as further outputs. One inside a loop gains an axis for the trips.
+/// What stands beyond a run-time length while calibrating. It is NaN for a float, which spreads to all that is computed
+/// from there, and so tells it from the model's own values.
+Scalar absentValue(DType dtype);
+
+/// The same computation, with these values as further outputs. One inside a loop gains an axis for the trips. What is
+/// unspecified beyond a length becomes the `absentValue`.
 Graph withOutputs(const Graph& graph, std::span<const Value> values);
 
 }  // namespace ingot::quantizer

@@ -1,6 +1,7 @@
 #include "quantize/calibrate/moments.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "support/arithmetic.h"
 
@@ -47,16 +48,20 @@ void Moments::add(const Node& product, std::span<const float> input, int64_t sam
   const int64_t pixels = product.as<op::Conv>() ? trips * result.elements() / result.shape.back()  //
                                                 : std::ssize(input) / depth_;
   const int64_t wanted = std::clamp<int64_t>(32 * blockRows_, 1024, 8192);
-  const int64_t count = std::min(pixels, ceilDiv(wanted, samples));
-  std::vector<float> patch(depth_);
+  const auto isAbsent = [](float value) { return std::isnan(value); };
+  const int64_t present = std::ssize(input) - std::ranges::count_if(input, isAbsent);
+  if (present == 0) return;
+  const int64_t count = std::min(pixels, ceilDiv(wanted, samples) * (std::ssize(input) / present));
+  std::vector<float> patches(groups_ * depth_);
   for (int64_t i = 0; i < count; ++i) {
     const int64_t pixel = random_.integer(i * pixels / count, (i + 1) * pixels / count - 1);
-    for (int64_t group = 0; group < groups_; ++group) {
-      if (product.as<op::Conv>()) readPatch(product, input, pixel, group, patch);
-      addPatch(group, product.as<op::Conv>() ? patch : input.subspan(pixel * depth_, depth_));
-    }
+    for (int64_t group = 0; product.as<op::Conv>() && group < groups_; ++group)
+      readPatch(product, input, pixel, group, std::span(patches).subspan(group * depth_, depth_));
+    const std::span<const float> all = product.as<op::Conv>() ? patches : input.subspan(pixel * depth_, depth_);
+    if (std::ranges::any_of(all, isAbsent)) continue;
+    for (int64_t group = 0; group < groups_; ++group) addPatch(group, all.subspan(group * depth_, depth_));
+    ++patches_;
   }
-  patches_ += count;
 }
 
 void Moments::addPatch(int64_t group, std::span<const float> patch) {

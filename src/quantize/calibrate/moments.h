@@ -15,7 +15,8 @@ class Moments {
   /// For a node that `hasWeights`.
   explicit Moments(const Node& product);
 
-  /// Adds some patches of the product's input, which is one of `samples` that are to come.
+  /// Adds some patches of the product's input, which is one of `samples` that are to come. It leaves out those with
+  /// a NaN, which lie beyond a length.
   void add(const Node& product, std::span<const float> input, int64_t samples);
 
   int64_t patches() const { return patches_; }

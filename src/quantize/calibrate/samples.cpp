@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "graph/random.h"
+#include "graph/valid_part.h"
 #include "support/error.h"
 
 namespace ingot::quantizer {
@@ -19,27 +20,30 @@ void requireStored(bool holds) {
 
 Samples::Samples(const Graph& graph) : hasState_(!graph.states.empty()), file_(std::tmpfile(), std::fclose) {
   requireStored(file_ != nullptr);
-  for (const Port& input : graph.inputs) inputs_.push_back({input.name, input.value.type()});
+  for (const Port& input : graph.inputs) inputs_.push_back({input.name, input.value.type(), input.varying});
 }
 
 void Samples::add(std::span<const Tensor> inputs, bool beginsSequence) {
   requireStored(std::fputc(beginsSequence, file_.get()) != EOF);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    const std::span<const std::byte> bytes = inputs[i].data().span();
+    const Tensor valid = validPart(inputs[i], inputs_, i, inputs);
     if (isFloat(inputs[i].dtype())) {
-      const std::vector<float> values = floatsOf(inputs[i]);
+      const std::vector<float> values = floatsOf(valid);
       const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
       if (bad != values.end()) {
         invalid("the input '{}' has {} at element {}", inputs_[i].name,
                 std::isnan(*bad) ? "NaN" : "an infinity, or a number too large for its type,", bad - values.begin());
       }
     }
+    const op::Pad absent{Dims(valid.type().rank(), 0), {}, absentValue(valid.dtype())};
+    const Tensor whole = valid.type() == inputs_[i].type ? valid : reference::pad(valid, absent, inputs[i].shape());
+    const std::span<const std::byte> bytes = whole.data().span();
     if (count_ == 0) {
-      first_.emplace_back(inputs[i].type(), SharedBytes({bytes.begin(), bytes.end()}));
-      inputs_[i].onlyValue = inputs[i].uniformValue();
-    } else if (inputs[i] != first_[i]) {
+      first_.emplace_back(whole.type(), SharedBytes({bytes.begin(), bytes.end()}));
+      inputs_[i].onlyValue = valid.uniformValue();
+    } else if (whole != first_[i]) {
       allAlike_ = false;
-      inputs_[i].onlyValue.reset();
+      if (valid.uniformValue() != inputs_[i].onlyValue) inputs_[i].onlyValue.reset();
     }
     requireStored(bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file_.get()) == 1);
   }

@@ -15,7 +15,8 @@ class Samples {
  public:
   explicit Samples(const Graph& graph);
 
-  /// The tensors have the inputs' types. A model with state is reset before a sample that begins a sequence.
+  /// The tensors have the inputs' types, and anything beyond their lengths. A model with state is reset before a sample
+  /// that begins a sequence.
   void add(std::span<const Tensor> inputs, bool beginsSequence);
   /// Refuses samples from which nothing can be learnt, and gives notes on those that are doubtful.
   std::vector<std::string> check() const;
@@ -44,6 +45,7 @@ class Samples {
   struct Input {
     std::string name;
     TensorType type;
+    std::vector<VaryingAxis> varying;
     /// The value of all its elements in all samples so far.
     std::optional<Scalar> onlyValue;
   };

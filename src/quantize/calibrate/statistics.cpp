@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "graph/valid_part.h"
+#include "graph/walks.h"
 #include "quantize/layers.h"
 #include "support/error.h"
 
@@ -35,7 +37,7 @@ void forEachRealValue(const Graph& graph, const std::function<void(Value, Tensor
 bool liesOnLattice(std::span<const float> values, double step) {
   return std::ranges::all_of(values, [&](float value) {
     const double steps = std::abs(value / step);
-    return steps < 256 && std::abs(steps - std::rint(steps)) <= steps * 0x1p-10;
+    return std::isnan(value) || (steps < 256 && std::abs(steps - std::rint(steps)) <= steps * 0x1p-10);
   });
 }
 
@@ -53,17 +55,39 @@ void observe(Extremes& extremes, std::span<const float> values, int64_t run) {
     extremes.lows[c * runs + run] = std::min(extremes.lows[c * runs + run], lows[c]);
     extremes.highs[c * runs + run] = std::max(extremes.highs[c * runs + run], highs[c]);
   }
-  extremes.valuesPerRun += static_cast<double>(values.size()) / static_cast<double>(extremes.lows.size());
+  const auto present = std::ranges::count_if(values, [](float value) { return !std::isnan(value); });
+  extremes.valuesPerRun += static_cast<double>(present) / static_cast<double>(extremes.lows.size());
+  extremes.endsAmongChannels |= present > 0 && lows.back() > highs.back();
   std::erase_if(extremes.lattices, [&](double step) { return !liesOnLattice(values, step); });
 }
 
+/// Places in a sequence share one range, and where no sample has reached there is only 0.
+void fillGaps(Extremes& extremes) {
+  const int64_t runs = extremes.runs();
+  if (extremes.endsAmongChannels) {
+    for (size_t i = runs; i < extremes.lows.size(); ++i) {
+      extremes.lows[i % runs] = std::min(extremes.lows[i % runs], extremes.lows[i]);
+      extremes.highs[i % runs] = std::max(extremes.highs[i % runs], extremes.highs[i]);
+    }
+    extremes.lows.resize(runs);
+    extremes.highs.resize(runs);
+    extremes.channels = 1;
+  }
+  for (size_t i = 0; i < extremes.lows.size(); ++i) {
+    if (extremes.lows[i] > extremes.highs[i]) extremes.lows[i] = extremes.highs[i] = 0;
+  }
+}
+
+void refuseNan(std::span<const float> values, const std::string& name) {
+  if (std::ranges::any_of(values, [](float value) { return std::isnan(value); }))
+    invalid("the float model computes NaN in the tensor '{}'", name);
+}
+
 /// An infinity says nothing of a range; when the model is quantised, it saturates.
-void makeFinite(std::vector<float>& values, bool areScores, const std::string& name) {
+void makeFinite(std::vector<float>& values, bool areScores) {
   for (float& value : values) {
     if (areScores && value < -leastMask / 2) value = -softMask;
-    if (std::isfinite(value)) continue;
-    if (std::isnan(value)) invalid("the float model computes NaN in the tensor '{}'", name);
-    value = 0;
+    if (std::isinf(value)) value = 0;
   }
 }
 
@@ -103,6 +127,9 @@ Statistics gatherStatistics(const Graph& graph, const Executable& probe, const S
   for (const Node* layer : layersOf(graph)) {
     if (hasWeights(*layer)) products[layer->operands[0]].push_back(layer);
   }
+  bool lengthsVary = std::ranges::any_of(graph.inputs, [](const Port& input) { return !input.varying.empty(); });
+  forEachNode(graph,
+              [&](const Node& node) { lengthsVary = lengthsVary || node.as<op::Mask>() || node.as<op::Append>(); });
 
   samples.forEach(Samples::Part::Fitted, [&](const Samples::Step& step) {
     workshop.announce(fmt::format("calibrating: sample {} of {}", *step.position + 1, count));
@@ -110,12 +137,17 @@ Statistics gatherStatistics(const Graph& graph, const Executable& probe, const S
     auto result = results.begin() + std::ssize(graph.outputs);
     for (const auto& [value, name] : probed) {
       std::vector<float> values = floatsOf(*result++);
-      makeFinite(values, scores.contains(value), name);
+      if (!lengthsVary) refuseNan(values, name);
+      makeFinite(values, scores.contains(value));
       observe(statistics.extremes.at(value), values, *step.position * runs / count);
       for (const Node* product : products[value])
         statistics.moments.try_emplace(filterKeyOf(*product), *product).first->second.add(*product, values, count);
     }
+    for (size_t i = 0; lengthsVary && i < graph.outputs.size(); ++i)
+      refuseNan(floatsOf(validPart(results[i], graph.outputs, i, results)), graph.outputs[i].name);
   });
+  for (auto& [value, extremes] : statistics.extremes) fillGaps(extremes);
+  std::erase_if(statistics.moments, [](const auto& entry) { return entry.second.patches() == 0; });
   return statistics;
 }
 
@@ -137,7 +169,7 @@ Statistics statisticsOfRanges(const Graph& graph, const std::function<bool(Tenso
     if (!(range.low <= range.high))
       invalid("the tensor '{}' has the range {} to {}", range.name, range.low, range.high);
     std::vector ends{static_cast<float>(range.low), static_cast<float>(range.high)};
-    makeFinite(ends, scores.contains(value), range.name);
+    makeFinite(ends, scores.contains(value));
     statistics.extremes[value] = {1, {ends[0]}, {ends[1]}};
   });
   if (constexpr size_t mostListed = 5; !missing.empty()) {

@@ -22,6 +22,8 @@ struct Extremes {
   double valuesPerRun = 0;
   /// Steps of which all values are whole multiples, as those of pixels are. The coarsest is first.
   std::vector<double> lattices;
+  /// Whether a sample's length has ended among the channels, which are then places in a sequence.
+  bool endsAmongChannels = false;
 
   int64_t runs() const { return std::ssize(lows) / channels; }
   double low() const;

@@ -1,5 +1,7 @@
 #include "quantize/fit/families.h"
 
+#include <cmath>
+
 #include "quantize/calibrate/statistics.h"
 #include "quantize/layers.h"
 
@@ -12,6 +14,11 @@ bool mixesChannels(const Node& node) {
   if (last < 0) return false;
   if (const auto* transpose = node.as<op::Transpose>()) return transpose->permutation[last] != last;
   if (const auto* pad = node.as<op::Pad>()) return pad->value.real() != 0 || pad->before[last] + pad->after[last] > 0;
+  if (const auto* append = node.as<op::Append>()) return append->axis == last;
+  if (const auto* mask = node.as<op::Mask>()) {
+    const double fill = fillOfMask(node).value_or(0);
+    return mask->axis == last || (fill != 0 && std::isfinite(fill));
+  }
   if (const auto* gather = node.as<op::Gather>()) return gather->axis == last;
   if (const auto* top = node.as<op::TopK>()) return top->axis == last;
   if (const auto* window = node.as<op::ReduceWindow>()) return window->window[last] != WindowAxis();

@@ -22,6 +22,12 @@ void addChannel(ChannelSet& set, const Extremes& extremes, int64_t channel) {
   }
 }
 
+void addNumber(ChannelSet& set, double number) {
+  for (float& low : set.lows) low = std::min(low, static_cast<float>(number));
+  for (float& high : set.highs) high = std::max(high, static_cast<float>(number));
+  set.bounds = set.bounds.joined({number, number});
+}
+
 /// What is gathered of a family, to fit its scales.
 struct Family {
   std::vector<Slot> slots;
@@ -100,6 +106,9 @@ class Planner {
     for (const auto& [layer, reads] : plan_.reads) {
       if (hasFactorsAcrossChannels(*layer)) families_.collapse(families_.storedSlot(layer->result()));
     }
+    for (Slot slot = 0; slot < families_.slots(); ++slot) {
+      if (statistics_.extremes.at(families_.valueOf(slot)).endsAmongChannels) families_.collapse(slot);
+    }
     std::unordered_map<Value, Slot> firstInputs;
     for (size_t i = 0; i < demands_.size(); ++i) {
       if (demands_[i].needsOneScale) families_.collapse(slots_[i]);
@@ -113,7 +122,9 @@ class Planner {
   ValueRange boundsOf(Slot slot) const {
     const Value value = families_.valueOf(slot);
     const Extremes& seen = statistics_.extremes.at(value);
-    if (isStored(slot) && roleOf(*value.node) == Role::Move) return {seen.low(), seen.high()};
+    if (isStored(slot) && roleOf(*value.node) == Role::Move)
+      return {fillOfMask(*value.node) == -INFINITY ? std::min<double>(seen.low(), lowestFor(value)) : seen.low(),
+              seen.high()};
     const auto* softmax = value.node->as<op::Softmax>();
     if (!softmax) return rangeOf(value);
     return softmax->logarithm ? ValueRange{-INFINITY, 0} : ValueRange{0, 1};
@@ -123,6 +134,8 @@ class Planner {
   float lowestFor(Value value) const {
     if (!plan_.scores.contains(value)) return INFINITY;
     if (hasMaskConstant(*value.node)) return -softMask;
+    if (fillOfMask(*value.node) == -INFINITY)
+      return static_cast<float>(statistics_.extremes.at(value).low() - softMask / 8);
     const auto isScore = [&](Value operand) { return plan_.scores.contains(operand); };
     return std::ranges::any_of(value.node->operands, isScore) ? -softMask / 8 : INFINITY;
   }
@@ -143,6 +156,7 @@ class Planner {
       ChannelSet& set = setOf(family, slot, c);
       addChannel(set, extremes, c);
       for (float& low : set.lows) low = std::min(low, lowest);
+      if (const double fill = fillOfMask(*value.node).value_or(INFINITY); std::isfinite(fill)) addNumber(set, fill);
       if (roleOf(*value.node) != Role::Move || set.valuesPerRun == 0) set.valuesPerRun += extremes.valuesPerRun;
       set.bounds = set.bounds.joined(bounds);
     }

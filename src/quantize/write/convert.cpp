@@ -155,7 +155,9 @@ class Converter {
       if (joinsChannels) first += operand.shape().back();
     }
     Op op = node.op;
-    if (auto* pad = std::get_if<op::Pad>(&op)) pad->value = result.encode(Tensor::filled({}, pad->value)).at(0);
+    const auto encoded = [&](Scalar real) { return result.encode(Tensor::filled({}, real)).at(0); };
+    if (auto* pad = std::get_if<op::Pad>(&op)) pad->value = encoded(pad->value);
+    if (auto* mask = std::get_if<op::Mask>(&op); mask && mask->fill) mask->fill = encoded(*mask->fill);
     if (auto* reduce = std::get_if<op::Reduce>(&op)) reduce->accumulator = result.dtype;
     if (auto* window = std::get_if<op::ReduceWindow>(&op)) window->accumulator = result.dtype;
     if (Expr* epilogue = epilogueOf(op)) *epilogue = Expr::argument(0, result.dtype);
