@@ -198,3 +198,17 @@ def test_the_newer_operator_with_sets(ingot, dtype):
 )
 def test_a_broken_newer_tree_is_refused_by_name(ingot, change, words):
     assert words in ingot.refusal(newer_model(**change)[0])
+
+
+def test_trees_that_share_their_nodes_are_counted_before_they_are_built(ingot):
+    length = 8192
+    chain = {
+        "tree_roots": [0] * length,
+        "nodes_modes": numpy_helper.from_array(np.zeros(length, np.uint8)),
+        "nodes_splits": numpy_helper.from_array(np.arange(length, dtype=np.float32)),
+        "nodes_falsenodeids": [*range(1, length), 0],
+        "nodes_falseleafs": [0] * (length - 1) + [1],
+        "nodes_trueleafs": [1] * length,
+        **dict.fromkeys(["nodes_featureids", "nodes_truenodeids", "nodes_missing_value_tracks_true"], [0] * length),
+    }
+    assert "more than 33554432 splits" in ingot.refusal(newer_model(**chain, membership_values=None)[0])

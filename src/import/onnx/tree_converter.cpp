@@ -22,6 +22,10 @@ double largestBelow(double value, bool orEqual, DType dtype) {
                              : std::nextafter(nearest, -endOfNumbers);
 }
 
+void checkTreeParts(int64_t parts) {
+  if (parts > limits::treeParts) overLimit("the trees have more than {} splits, leaves and weights", limits::treeParts);
+}
+
 }  // namespace
 
 TreeConverter::TreeConverter(std::vector<TreeNode> nodes, std::vector<Tree::Leaf> leaves, const TensorType& rows,
@@ -97,8 +101,23 @@ int32_t TreeConverter::addLeaf(Tree::Leaf votes) {
 
 void TreeConverter::countParts(size_t parts) {
   parts_ += static_cast<int64_t>(parts);
-  if (parts_ > limits::treeParts)
-    overLimit("the trees have more than {} splits, leaves and weights", limits::treeParts);
+  checkTreeParts(parts_);
+}
+
+void TreeConverter::checkSize(std::span<const int64_t> roots) const {
+  // By child, plus the number of leaves: the last tree that has reached it.
+  std::vector<size_t> reached(leaves_.size() + nodes_.size(), SIZE_MAX);
+  int64_t parts = 0;
+  for (size_t tree = 0; tree < roots.size(); ++tree) {
+    for (std::vector pending{roots[tree]}; !pending.empty();) {
+      const int64_t at = pending.back();
+      pending.pop_back();
+      if (std::exchange(reached[at + std::ssize(leaves_)], tree) == tree) continue;
+      parts += at < 0 ? std::ssize(leaves_[~at]) + 1 : std::max<int64_t>(std::ssize(nodes_[at].values), 1);
+      if (at >= 0) pending.insert(pending.end(), {nodes_[at].ifTrue, nodes_[at].ifFalse});
+    }
+    checkTreeParts(parts);
+  }
 }
 
 // The walk keeps its own stack, since a tree may be a very long chain.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "graph/forest.h"
@@ -28,6 +29,8 @@ class TreeConverter {
   TreeConverter(std::vector<TreeNode> nodes, std::vector<Tree::Leaf> leaves, const TensorType& rows, int64_t targets,
                 Combiner combiner);
 
+  /// Trees that share nodes can be far larger than their file. This refuses too many parts before any is made.
+  void checkSize(std::span<const int64_t> roots) const;
   /// `root` is as a child.
   void addTree(int64_t root);
   Forest finish() && { return std::move(forest_); }

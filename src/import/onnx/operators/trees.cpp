@@ -264,11 +264,12 @@ Results treeEnsemble(const Call& call) {
   const Dims roots = call.integers("tree_roots");
   if (roots.empty()) invalid("it has no trees");
   for (size_t i = 0; i < roots.size(); ++i) {
-    withContext(fmt::format("tree {}", i), [&] {
-      if (roots[i] < 0 || roots[i] >= nodeCount) invalid("its root is node {}, which does not exist", roots[i]);
-      converter.addTree(roots[i]);
-    });
+    if (roots[i] < 0 || roots[i] >= nodeCount)
+      invalid("tree {}: its root is node {}, which does not exist", i, roots[i]);
   }
+  converter.checkSize(roots);
+  for (size_t i = 0; i < roots.size(); ++i)
+    withContext(fmt::format("tree {}", i), [&] { converter.addTree(roots[i]); });
   const Value scores = aggregateTrees(builder, rows, std::move(converter).finish(), aggregate);
   const auto transform = checkedCode(call.integer("post_transform", 0), PostTransform::Probit, "post_transform");
   return builder.cast(transformScores(builder, scores, transform), call.input(0).dtype());
