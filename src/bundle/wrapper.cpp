@@ -20,6 +20,8 @@ constexpr std::string_view wrapperHeader =
 #ifndef INGOT_INSTANCE_{prefix}H
 #define INGOT_INSTANCE_{prefix}H
 
+#include <stddef.h>
+
 #include "{name}.h"
 
 #ifdef __cplusplus

@@ -12,7 +12,9 @@ import pytest
 from c_programs import tool
 from cmake_projects import build, cmake, configure
 from conftest import BUILD, ROOT
+from onnx_models import Graph
 from small_models import dense_model, model_from_text
+from tflite_writer import I8, Model
 
 import ingot
 
@@ -145,6 +147,57 @@ def test_a_project_without_a_language_gets_the_files(prefix, tmp_path):
     build(tmp_path)
     manifest = json.loads((tmp_path / "build" / "net.bundle" / "other.json").read_text())
     assert (manifest["target"], manifest["threads"], manifest["weights_embedded"]) == ("rv32imc", 2, True)
+
+
+def test_a_part_of_a_model_is_built_from_c_source(prefix, tmp_path):
+    body = "{ a = Neg(x)  b = Mul(a, a)  y = Add(b, b) }"
+    onnx.save(model_from_text(f"(float[1] x) => (float[1] y) {body}"), tmp_path / "net.onnx")
+    (tmp_path / "main.c").write_text("""#include <stdio.h>
+        #include "net_instance.h"
+        int main(void) { net_input[0] = 3; net_run(); printf("%.0f", net_output[0]); return 0; }""")
+    commands = """
+        ingot_add_model(net MODEL net.onnx WRAPPER C_SOURCE CUT_INPUTS a CUT_OUTPUTS b)
+        add_executable(main main.c)
+        target_link_libraries(main net)"""
+    write_project(tmp_path, "C", commands)
+    configure(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert "net.c.o" in build(tmp_path)
+    assert tool(tmp_path / "build" / "main") == "9"
+
+
+def test_cmake_knows_which_targets_get_c_source(prefix, tmp_path):
+    """It cannot ask the compiler, which need not be built yet."""
+    targets = re.findall(r"^(\S+) .*, as C$", tool(prefix / "bin" / "ingot", "targets"), re.MULTILINE)
+    model = EXAMPLES / "digits" / "digits_int8.tflite"
+    write_project(
+        tmp_path, "C", "".join(f'ingot_add_model({name} MODEL "{model}" NAME net TARGET {name})\n' for name in targets)
+    )
+    configure(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert targets
+    for name in targets:
+        assert "Compiling the model" in build(tmp_path, f"{name}.bundle/net.c")
+
+
+def test_the_programs_in_the_released_manual(prefix, tmp_path):
+    project = shutil.copytree(ROOT / "tests" / "released" / "programs", tmp_path / "programs")
+    for name in ("digits.onnx", "digits_int8.tflite"):
+        shutil.copy(EXAMPLES / "digits" / name, project)
+    spotter = Model()
+    spotter.case("RELU", [spotter.input(I8, [1, 4])])
+    spotter.stored.tensors[0].name, spotter.stored.tensors[1].name = "input_1", "Identity"
+    (project / "kws.tflite").write_bytes(bytes(spotter))
+    scaler = Graph()
+    scaler.case("user.Scale", scaler.floats(2), by=3.0)
+    onnx.save(scaler.model(), project / "net.onnx")
+    configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
+    build(project)
+
+    assert tool("build/classify", cwd=project) == "P(1) = 1.0"
+    assert tool("build/spot", cwd=project).split() == ["0.47", "-9", "5", "7", "6.0"]
+    assert tool("build/app", "digits.onnx", cwd=project).splitlines()[1:] == ["float32, 40 bytes", "110 bytes"]
+    assert tool("build/plan", cwd=project) == "10 0 110 1; 0 512 512 2"
+    assert re.fullmatch(r"\d+ \d+ 0\.\d+", tool(sys.executable, "compile_and_load.py", cwd=project))
+    tool(sys.executable, "backend.py", cwd=project)
 
 
 @pytest.mark.parametrize(
