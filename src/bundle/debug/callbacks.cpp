@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "kernels/val.h"
+#include "support/escaping.h"
 
 namespace ingot {
 namespace {
@@ -60,16 +61,6 @@ constexpr std::string_view savingBody = R"(  static struct ingot_run_count count
   ingot_save_layer(layer, {}, ingot_count_run(layer, counts));
 )";
 
-/// Octal escapes end after three digits, and an escaped question mark makes no trigraph.
-std::string stringLiteralOf(std::string_view text) {
-  std::string literal = "\"";
-  for (const char c : text) {
-    const bool plain = c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '?';
-    literal += plain ? std::string(1, c) : fmt::format("\\{:03o}", static_cast<unsigned char>(c));
-  }
-  return literal + '"';
-}
-
 nlohmann::ordered_json operandTable(std::span<const ShownOperand> operands) {
   auto list = nlohmann::ordered_json::array();
   for (const auto& [name, type, isConstant] : operands) {
@@ -104,7 +95,7 @@ std::string observerSourceOf(const std::string& bundle, size_t layers, const Deb
   using fmt::arg;
   const std::string afterBody = options.tensorFolder.empty() ? "  (void)layer;\n"
                                                              : fmt::format(savingBody, std::max<size_t>(layers, 1),
-                                                                           stringLiteralOf(options.tensorFolder));
+                                                                           stringLiteral(options.tensorFolder));
   return fmt::format(fmt::runtime(observerFrame), arg("bundle", bundle), arg("afterBody", afterBody),
                      arg("beforeBody", options.trace ? "ingot_trace_layer(layer, stderr)" : "(void)layer"));
 }
