@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "kernels/hooks.h"
 #include "run/c_compiler.h"
 #include "run/runner.h"
 
@@ -30,8 +31,12 @@ inline std::unique_ptr<Runner> makeRunner(const Program& program, const Target& 
   if (running.profile) addTimers(program, options.debug);
   if (!isForC(target)) return makeRunner(generateObject(program, target, options), program, target, running);
   options.object.emit = {Emit::C};
-  return makeRunner(compiledFromC(generateObject(program, target, options), {"none.h", ""}, target), program, target,
-                    running);
+  options.header = "hooks.h";
+  std::string header = "#include <stddef.h>\n";
+  for (const HookFacts& facts : hookTable())
+    header += fmt::format("int {}({});\n", hookSymbol(runnableEntry, facts.hook), facts.parameters);
+  return makeRunner(compiledFromC(generateObject(program, target, options), {options.header, header}, target), program,
+                    target, running);
 }
 
 }  // namespace ingot
