@@ -1,16 +1,19 @@
 # ingot_fuzzer(NAME READER LIBRARY...): the program fuzz_NAME, which gives its inputs to NAME in readers/READER.cpp.
 function(ingot_fuzzer name reader)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL fuzzer.cpp readers/${reader}.cpp)
-  target_compile_definitions(fuzz_${name} PRIVATE INGOT_READER=${name})
+  target_compile_definitions(fuzz_${name} PRIVATE INGOT_READER=${name} INGOT_ROOT="${PROJECT_SOURCE_DIR}")
   target_include_directories(fuzz_${name} PRIVATE ..)
   target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
 endfunction()
 
+set(sources ${PROJECT_SOURCE_DIR}/src)
+set(profile_reader ${sources}/model_compiler/profile.cpp ${sources}/model_compiler/words.cpp)
+
 # Any build replays the inputs in cases/, and the example models.
 file(GLOB readers CONFIGURE_DEPENDS readers/*.cpp)
-add_executable(fuzz_tests replay_test.cpp ${readers})
+add_executable(fuzz_tests replay_test.cpp ${readers} ${profile_reader})
 target_compile_definitions(fuzz_tests PRIVATE INGOT_ROOT="${PROJECT_SOURCE_DIR}")
 target_compile_options(fuzz_tests PRIVATE -O0)
 target_include_directories(fuzz_tests PRIVATE ..)
@@ -22,11 +25,10 @@ if(NOT INGOT_BUILD_FUZZERS)
   return()
 endif()
 
-# Only the layers that a model's contents steer report their coverage, which slows them.
-foreach(layer graph import optimize kernels schedule)
+# Only the layers that a file's contents steer report their coverage, which slows them.
+foreach(layer support graph import optimize quantize kernels schedule run api)
   target_compile_options(ingot_${layer} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
-set(sources ${PROJECT_SOURCE_DIR}/src)
 
 # The importer's schema again, with classes that can be changed and written back.
 set(schema ${sources}/import/tflite/schema.fbs)
@@ -50,15 +52,16 @@ ingot_fuzzer(onnx models mutators)
 ingot_fuzzer(tflite models mutators)
 ingot_fuzzer(compile compile mutators ingot_api)
 ingot_fuzzer(ir ir ingot_graph)
-ingot_fuzzer(npy npy ingot_graph ${INGOT_MINIZIP} ZLIB::ZLIB)
+ingot_fuzzer(trees compile mutators ingot_api)
+ingot_fuzzer(npy npy ingot_api)
+ingot_fuzzer(calibration calibration ingot_api)
+ingot_fuzzer(weights weights ingot_api)
 ingot_fuzzer(csv csv ingot_memory)
-ingot_fuzzer(yaml yaml ingot_support)
+ingot_fuzzer(profile profile ingot_support)
 
 # These readers are a small part of their layers, so the fuzzers have copies of their own.
-target_sources(fuzz_npy PRIVATE ${sources}/api/array.cpp ${sources}/api/npy.cpp ${sources}/api/npz.cpp)
 target_sources(fuzz_csv PRIVATE ${sources}/memory/buffer_table.cpp ${sources}/memory/csv.cpp)
-target_sources(fuzz_yaml PRIVATE ${sources}/support/yaml.cpp)
-target_include_directories(fuzz_yaml SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
-foreach(name npy csv yaml)
+target_sources(fuzz_profile PRIVATE ${profile_reader})
+foreach(name csv profile)
   target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "ingot/error.h"
@@ -20,13 +21,19 @@ void ir(Input input);
 /// Also an .npz archive.
 void npy(Input input);
 void csv(Input input);
-void yaml(Input input);
+void calibration(Input input);
+/// Of the ranges of tensors, as Glow writes one.
+void profile(Input input);
+/// A model with a tree ensemble, as far as its kernels' tables.
+void trees(Input input);
+/// As an update for an updatable bundle, which is then run.
+void weights(Input input);
 
 /// Far less than a user has, to keep the fuzzers quick.
 constexpr int64_t foldingSteps = 1 << 17;
 
 /// Lets through only the exceptions that are findings.
-inline void tolerateRefusal(void (*read)(Input), Input input) {
+inline void tolerateRefusal(const std::function<void(Input)>& read, Input input) {
   try {
     read(input);
   } catch (const Error& error) {

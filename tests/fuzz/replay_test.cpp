@@ -12,7 +12,7 @@ namespace {
 TEST(FuzzCases, ShowNoFault) {
   const std::map<std::string, void (*)(Input)> readers = {{".onnx", compile}, {".tflite", compile}, {".ir", ir},
                                                           {".npy", npy},      {".npz", npy},        {".csv", csv},
-                                                          {".yaml", yaml}};
+                                                          {".yaml", profile}};
   int replayed = 0;
   for (const char* folder : {INGOT_ROOT "/examples/digits", INGOT_ROOT "/tests/fuzz/cases"}) {
     std::error_code missing;
@@ -24,6 +24,12 @@ TEST(FuzzCases, ShowNoFault) {
     }
   }
   EXPECT_GE(replayed, 2);
+}
+
+TEST(FuzzCases, AreReadAsSamplesAndAsUpdates) {
+  const SharedBytes file = mapFile(INGOT_ROOT "/examples/digits/samples.npz");
+  EXPECT_NO_THROW(calibration(file.span()));
+  EXPECT_NO_THROW(weights(file.span()));
 }
 
 }  // namespace

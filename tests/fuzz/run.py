@@ -13,7 +13,8 @@ from seeds import LARGEST
 BUILD = Path(__file__).resolve().parents[2] / "build-sanitize"
 WORK = BUILD / "fuzz"
 # The folders that each starts from, beside its own finds. The last starts from what the importers' fuzzers found.
-SEEDS = {name: [f"seeds/{name}"] for name in ("onnx", "tflite", "ir", "npy", "csv", "yaml")}
+NAMES = ["onnx", "tflite", "ir", "npy", "csv", "calibration", "profile", "trees", "weights"]
+SEEDS = {name: [f"seeds/{name}"] for name in NAMES}
 SEEDS["compile"] = ["seeds/onnx", "seeds/tflite", "corpus/onnx", "corpus/tflite"]
 # As in the test preset. LLVM's headers poison memory that its uninstrumented library then hands out.
 SANITIZERS = {"ASAN_OPTIONS": "allow_user_poisoning=0", "UBSAN_OPTIONS": "print_stacktrace=1"}

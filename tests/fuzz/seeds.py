@@ -78,6 +78,8 @@ def models_of_the_tests(save):
         model = onnx_model(graph)
         for part in onnx_parts(model):
             save("onnx", part.SerializeToString())
+            if any(node.op_type.startswith("TreeEnsemble") for node in part.graph.node):
+                save("trees", part.SerializeToString())
         return model
 
     def keep_tflite(model):
@@ -119,8 +121,33 @@ def npy_files():
             yield file.getvalue()
 
 
-def yaml_files():
-    yield b"---\nVersion: 1\n...\n---\n- NodeOutputName: 'x:0'\n  Min: -1.5\n  Max: 2\n  Histogram: [ 1, 2 ]\n...\n"
+def calibration_files():
+    yield from npy_files()
+    for dtype, shape, order in (
+        ("<f4", (20, 1, 3), "C"),
+        (">f8", (7, 3), "F"),
+        ("<f2", (6, 2), "C"),
+        ("u1", (3,), "C"),
+    ):
+        x = np.arange(np.prod(shape)).reshape(shape).astype(dtype, order)
+        y = np.ones((len(x), 2), "i4")
+        for save in (
+            np.save,
+            np.savez,
+            lambda file, x, y=y: np.savez_compressed(file, x=x, y=y),
+            lambda file, x, y=y: np.savez(file, x, y),
+        ):
+            file = io.BytesIO()
+            save(file, x)
+            yield file.getvalue()
+
+
+def profile_files():
+    entry = "- NodeOutputName: '{}'\n  Min: -1.5\n  Max: 2e1\n  Histogram: [ 1, 2 ]\n"
+    for version in ("2021-05-01", '"Ingot 0.1.0"'):
+        start = f"---\nGlowToolsVersion: {version}\n...\n---\nGraphPreLowerHash: 0x1F\n...\n---\n"
+        yield (start + entry.format("x:0") + entry.format("conv__2:0") + "...\n").encode()
+    yield b'- {NodeOutputName: "x:0", Scale: 0.5, Offset: 3}\n- NodeOutputName: |\n    y\n'
 
 
 def csv_files():
@@ -141,7 +168,9 @@ def main(folder):
         "ir": map(str.encode, graph_texts()),
         "npy": npy_files(),
         "csv": csv_files(),
-        "yaml": yaml_files(),
+        "calibration": calibration_files(),
+        "profile": profile_files(),
+        "weights": [bytes(range(3 * count)) for count in (1, 8, 80)],
     }.items():
         for contents in files:
             save(name, contents)
