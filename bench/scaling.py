@@ -1,4 +1,4 @@
-"""Shows how the processor time and the memory of `ingot compile` grow with a model's nodes and with its weights."""
+"""Shows how the processor time and the memory of `ingot compile` grow with the size of its job."""
 
 import argparse
 import shlex
@@ -17,10 +17,12 @@ HERE = Path(__file__).resolve().parent
 
 
 class Network:
-    def __init__(self, *shape: int) -> None:
+    def __init__(self, *shape: int | str) -> None:
         self.input = helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, shape)
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
+        self.flags: list[str] = []
+        self.samples: np.ndarray | None = None
         self.random = np.random.default_rng(0)
 
     def weights(self, *shape: int) -> str:
@@ -29,15 +31,19 @@ class Network:
         return self.constants[-1].name
 
     def op(self, kind: str, *inputs: str, **attributes: object) -> str:
+        domain, _, kind = kind.rpartition(".")
         name = f"/model/layers.{len(self.nodes)}/{kind}"
-        self.nodes.append(helper.make_node(kind, inputs, [name], name))
+        self.nodes.append(helper.make_node(kind, inputs, [name], name, domain=domain))
         self.nodes[-1].attribute.extend(helper.make_attribute(key, value) for key, value in attributes.items())
         return name
 
     def save(self, path: Path) -> None:
         output = helper.make_empty_tensor_value_info(self.nodes[-1].output[0])
         graph = helper.make_graph(self.nodes, "graph", [self.input], [output], self.constants)
-        onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)]), path)
+        opsets = [helper.make_opsetid("", 21), helper.make_opsetid("ai.onnx.ml", 3)]
+        onnx.save(helper.make_model(graph, opset_imports=opsets), path)
+        if self.samples is not None:
+            np.save(path.with_name("samples.npy"), self.samples)
 
 
 def elementwise_chain(nodes: int) -> Network:
@@ -70,6 +76,55 @@ def fan_out(nodes: int) -> Network:
     return net
 
 
+def calibrated(samples: int) -> Network:
+    net = residual_blocks(20, channels=16)
+    net.samples = net.random.random((samples, 16, 14, 14), np.float32)
+    net.flags = ["--quantize", "int8", "--calibration", "samples.npy"]
+    return net
+
+
+def forest(trees: int, depth: int = 8) -> Network:
+    net, count = Network(1, 32), 2 ** (depth + 1) - 1
+    tree, node = np.divmod(np.arange(trees * count), count)
+    is_leaf = node >= count // 2
+    lists = {
+        "nodes_treeids": tree,
+        "nodes_nodeids": node,
+        "nodes_modes": np.where(is_leaf, "LEAF", "BRANCH_LEQ"),
+        "nodes_featureids": net.random.integers(0, 32, node.size),
+        "nodes_values": net.random.random(node.size),
+        "nodes_truenodeids": np.where(is_leaf, 0, 2 * node + 1),
+        "nodes_falsenodeids": np.where(is_leaf, 0, 2 * node + 2),
+        "target_treeids": tree[is_leaf],
+        "target_nodeids": node[is_leaf],
+        "target_ids": 0 * node[is_leaf],
+        "target_weights": net.random.random(is_leaf.sum()),
+    }
+    net.op("ai.onnx.ml.TreeEnsembleRegressor", "x", n_targets=1, **{key: x.tolist() for key, x in lists.items()})
+    return net
+
+
+def causal_layers(layers: int, *flags: str) -> Network:
+    net, x = Network(1, 8, "n"), "x"
+    for layer in range(layers):
+        dilation = 2 ** (layer % 8)
+        y = net.op("Conv", x, net.weights(8, 8, 3), net.weights(8), dilations=[dilation], pads=[2 * dilation, 0])
+        x = net.op("Add", x, net.op("Tanh", y))
+    net.flags = list(flags)
+    return net
+
+
+def attention_layers(layers: int, tokens: int) -> Network:
+    net, x = Network("batch", "n", 32), "x"
+    for _ in range(layers):
+        queries, keys, values = (net.op("MatMul", x, net.weights(32, 32)) for _ in range(3))
+        scores = net.op("Softmax", net.op("MatMul", queries, net.op("Transpose", keys, perm=[0, 2, 1])))
+        flat = net.op("Flatten", net.op("MatMul", scores, values), axis=2)
+        x = net.op("Add", x, net.op("Reshape", net.op("MatMul", flat, net.weights(32, 32)), net.op("Shape", x)))
+    net.flags = ["--dim", "batch=1..4", "--dim", f"n=1..{tokens}"]
+    return net
+
+
 # Each gives a model of some size, and one of ten times that.
 Family = tuple[str, Callable[[int], Network], int]
 BY_NODES: list[Family] = [
@@ -82,6 +137,14 @@ BY_WEIGHTS: list[Family] = [
     ("dense layers of 25 MB", lambda nodes: dense_chain(nodes, width=2500), 4),
     ("residual blocks of 10 MB", lambda nodes: residual_blocks(nodes, channels=500), 25),
 ]
+BY_FEATURES: list[Family] = [
+    ("500 calibration samples", calibrated, 500),
+    ("100 trees of depth 8", forest, 100),
+    ("30 streamed layers", lambda layers: causal_layers(layers, "--stream", "x:2=1..64"), 30),
+    ("a stream's block of 512", lambda block: causal_layers(30, "--stream", f"x:2=1..{block}"), 512),
+    ("12 layers with two lengths", lambda layers: attention_layers(layers, 128), 12),
+    ("a length of up to 512", lambda tokens: attention_layers(12, tokens), 512),
+]
 
 
 def measure(net: Network, options: argparse.Namespace) -> tuple[float, float]:
@@ -89,9 +152,9 @@ def measure(net: Network, options: argparse.Namespace) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder) / "model.onnx"
         net.save(model)
-        command = [options.ingot, "compile", model, "-o", folder, *options.flags]
+        command = [options.ingot.resolve(), "compile", model, "-o", folder, *net.flags, *options.flags]
         measured = [sys.executable, str(HERE / "measure.py"), *command]
-        runs = [subprocess.check_output(measured).split() for _ in range(options.runs)]
+        runs = [subprocess.check_output(measured, cwd=folder).split() for _ in range(options.runs)]
     return min(float(seconds) for _, _, seconds in runs), min(int(peak) for _, peak, _ in runs) / 1e6
 
 
@@ -106,12 +169,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--flags", type=shlex.split, default=[], help="for `ingot compile`")
-    parser.add_argument("--only", choices=["nodes", "weights"])
+    parser.add_argument("--only", choices=["nodes", "weights", "features"])
     parser.add_argument("--ingot", type=Path, default=HERE.parent / "build" / "ingot")
     options = parser.parse_args()
 
     print(processor(), flush=True)
     tables = {"nodes": (BY_NODES, "1,000 nodes", "10,000"), "weights": (BY_WEIGHTS, "50 MB", "500 MB")}
+    tables["features"] = (BY_FEATURES, "as named", "ten times")
     for kind, (families, small, large) in tables.items():
         if options.only in (None, kind):
             heading = ["model", f"{small}: s", f"{large}: s", "ratio", f"{small}: peak MB", f"{large}: peak MB"]
