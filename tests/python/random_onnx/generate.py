@@ -134,14 +134,14 @@ for family in (elementwise, movement, reductions, layers, quantized, awkward):
 
 
 @dataclass(frozen=True)
-class Case:
+class Grown:
     model: onnx.ModelProto
     inputs: list[Array]
     expected: list[Array]
     tolerances: list[Array]
 
 
-def generate(seed: int) -> Case:
+def generate(seed: int) -> Grown:
     """The outputs are the results that nothing reads, and a few others."""
     net = Network(seed)
     net.pool.append(fresh_input(net))
@@ -149,4 +149,4 @@ def generate(seed: int) -> Case:
     read = {name for node in net.nodes for name in node.input}
     outputs = [x for x in dict.fromkeys(net.pool) if x.name not in read or net.chance(0.1)] or net.pool[-1:]
     model = net.model(net.graph(net.inputs, outputs))
-    return Case(model, [x.value for x in net.inputs], [x.value for x in outputs], [x.tolerance() for x in outputs])
+    return Grown(model, [x.value for x in net.inputs], [x.value for x in outputs], [x.tolerance() for x in outputs])
