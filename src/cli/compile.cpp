@@ -33,8 +33,11 @@ std::string describeRam(const BundleInfo& bundle) {
 
 void printSummary(const BundleInfo& bundle, const CompileArguments& arguments) {
   const std::filesystem::path folder = arguments.folder;
+  const std::string stem = (folder / bundle.name).string();
+  std::error_code ignored;
+  const bool isSource = !std::filesystem::exists(stem + ".o", ignored) && std::filesystem::exists(stem + ".c", ignored);
   Table table("kl");
-  table.add({"bundle", fmt::format("{}.o for {}", (folder / bundle.name).string(), bundle.target)});
+  table.add({"bundle", fmt::format("{}.{} for {}", stem, isSource ? 'c' : 'o', bundle.target)});
   for (const EntryInfo& entry : bundle.entries) {
     if (entry.name != bundle.name || bundle.entries.size() > 1) table.add({"entry", entry.name});
     addTensors(table, entry.model);
@@ -51,7 +54,7 @@ void printSummary(const BundleInfo& bundle, const CompileArguments& arguments) {
   if (bundle.layoutId) table.add({"layout", fmt::format("{:#010x}", *bundle.layoutId)});
   if (!bundle.libmFunctions.empty())
     table.add({"link", fmt::format("-lm, for {}", fmt::join(bundle.libmFunctions, ", "))});
-  if (arguments.options.bundle.report) table.add({"report", (folder / bundle.name).string() + ".html"});
+  if (arguments.options.bundle.report) table.add({"report", stem + ".html"});
   table.print();
 }
 
