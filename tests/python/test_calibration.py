@@ -2,10 +2,12 @@
 
 import os
 import subprocess
+import sys
 
 import float_networks as networks
 import numpy as np
 import pytest
+from conftest import ROOT
 
 import ingot as api
 
@@ -152,9 +154,7 @@ def test_memory_does_not_grow_with_the_samples(ingot, tmp_path):
     def peak(count):
         np.savez(tmp_path / "samples.npz", x=np.resize(net.samples(7)["x"], (count, 1024, 8)))
         flags = ["--quantize", "int8", "--calibration", tmp_path / "samples.npz"]
-        # A shell stands between, since a child starts with the peak of the process that it is forked from.
-        command = ["sh", "-c", '"$@" >/dev/null & while grep VmHWM /proc/$!/status; do sleep 0.02; done', "sh"]
-        command += [ingot.binary, "inspect", ingot.file(net.model()), *flags]
-        return int(subprocess.run(command, capture_output=True, text=True).stdout.split()[-2]) << 10
+        command = [sys.executable, ROOT / "bench" / "measure.py", ingot.binary, "inspect", ingot.file(net.model())]
+        return int(subprocess.check_output([*command, *flags]).split()[1])
 
     assert peak(1000) - peak(20) < 8 << 20

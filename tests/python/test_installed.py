@@ -161,7 +161,7 @@ def test_a_part_of_a_model_is_built_from_c_source(prefix, tmp_path):
         target_link_libraries(main net)"""
     write_project(tmp_path, "C", commands)
     configure(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
-    assert "net.c.o" in build(tmp_path)
+    assert "net.bundle/net.c for host" in build(tmp_path)
     assert tool(tmp_path / "build" / "main") == "9"
 
 
@@ -192,11 +192,11 @@ def test_the_programs_in_the_released_manual(prefix, tmp_path):
     configure(project, f"-DCMAKE_PREFIX_PATH={prefix}")
     build(project)
 
-    assert tool("build/classify", cwd=project) == "P(1) = 1.0"
+    assert tool("build/classify", cwd=project) == "P(1) = 1.0\n"
     assert tool("build/spot", cwd=project).split() == ["0.47", "-9", "5", "7", "6.0"]
     assert tool("build/app", "digits.onnx", cwd=project).splitlines()[1:] == ["float32, 40 bytes", "110 bytes"]
-    assert tool("build/plan", cwd=project) == "10 0 110 1; 0 512 512 2"
-    assert re.fullmatch(r"\d+ \d+ 0\.\d+", tool(sys.executable, "compile_and_load.py", cwd=project))
+    assert tool("build/plan", cwd=project) == "10 0 110 1; 0 512 512 2\n"
+    assert re.fullmatch(r"\d+ \d+ 0\.\d+\n", tool(sys.executable, "compile_and_load.py", cwd=project))
     tool(sys.executable, "backend.py", cwd=project)
 
 

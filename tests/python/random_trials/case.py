@@ -20,3 +20,4 @@ class Case:
     """The model is compiled with these, whatever else is drawn."""
     calibration_flags: tuple[str, ...] = ()
     """And with these too, if it is quantised."""
+    calls: int = 1

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -57,9 +58,10 @@ def of_varying_lengths(seed: int) -> Case:
 def of_a_stream(seed: int) -> Case:
     draw, length = random.Random(seed), 360
     signals = RandomSignals(seed, window=draw.choice([length, None]))
-    block = draw.choice([signals.unit, 5 * signals.unit, "1..7", "1..39"])
+    least, block = draw.choice([("", signals.unit), ("", 5 * signals.unit), ("", 36), ("1..", 7), ("1..", 39)])
     closed = (f"--input-shape=x={signals.shape[0]}x{signals.shape[1]}x{length}",)
-    return with_results(signals.model(), {"x": signals.signal(length)}, (f"--stream=x:2={block}",), closed)
+    case = with_results(signals.model(), {"x": signals.signal(length)}, (f"--stream=x:2={least}{block}",), closed)
+    return replace(case, calls=length // block)
 
 
 def onnx_case(seed: int) -> Case:

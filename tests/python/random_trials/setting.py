@@ -43,7 +43,8 @@ class Setting:
 def draw_setting(case: Case, seed: int, emulated_share: float) -> Setting:
     """A limit of 1 is refused with the least that fits, which is then tried."""
     draw = random.Random(f"setting {seed}")
-    target = draw.choice(EMULATED if draw.random() < emulated_share else NATIVE)
+    # Each call starts an emulator.
+    target = draw.choice(EMULATED if draw.random() < emulated_share and case.calls <= 10 else NATIVE)
     least_snr = draw.choice([12, 12, 30])
     has_floats = any(array.dtype.kind == "f" and array.size > 1 for array in case.inputs.values())
     quantizes = {"QuantizeLinear", "QUANTIZE"} & set(case.operators)

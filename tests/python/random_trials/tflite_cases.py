@@ -11,6 +11,7 @@ from tflite_writer import F32, I8, I16, NONE, RELU, RELU6, RELU_N1_TO_1, SAME, U
 from .case import Case
 
 MOST_ELEMENTS = 20_000
+SIGNAL_LENGTH = 120
 UNIT = {"int8": Format("int8", 1 / 256, -128), "uint8": Format("uint8", 1 / 256), "int16": Format("int16", 2**-15)}
 SIGNED_UNIT = UNIT | {"int8": Format("int8", 1 / 128), "uint8": Format("uint8", 1 / 128, 128)}
 USUAL = {format.dtype: format for format in (F32, I8, U8, I16)}
@@ -38,7 +39,7 @@ class Grower:
         self.off_by_one: set[int] = set()
 
         format = shortened(self.random.choice([F32, F32, I8, I8, I8, I8, U8, I16]))
-        height = 120 if self.is_signal else self.random.randint(1, 20)
+        height = SIGNAL_LENGTH if self.is_signal else self.random.randint(1, 20)
         shape = [
             self.random.choice([1, 1, 1, 2]),
             height,
@@ -243,6 +244,7 @@ def tflite_case(seed: int) -> Case:
     (expected,) = model.reference()
     names = [tensor.name for tensor in model.stored.tensors]
     input = names[model.stored.inputs[0]]
+    least, block = grower.random.choice([("", 1), ("", 4), ("", 15), ("1..", 13)])
     return Case(
         "model.tflite",
         bytes(model),
@@ -253,5 +255,6 @@ def tflite_case(seed: int) -> Case:
             for x, array in zip(outputs, expected, strict=True)
         ],
         grower.operators,
-        (f"--stream={input}:1={grower.random.choice([1, 4, 15, '1..7'])}",) * grower.is_signal,
+        (f"--stream={input}:1={least}{block}",) * grower.is_signal,
+        calls=SIGNAL_LENGTH // block if grower.is_signal else 1,
     )
