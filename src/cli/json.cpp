@@ -35,7 +35,7 @@ Json valuesOf(const Array& array) {
 
 Json describe(const TensorInfo& tensor) {
   Json json{{"name", tensor.name}, {"dtype", tensor.dtype}, {"shape", tensor.shape}, {"bytes", tensor.bytes}};
-  if (tensor.scale) json.update({{"scale", jsonOf(*tensor.scale)}, {"zero_point", tensor.zeroPoint}});
+  if (tensor.scale) json.update({{"scale", jsonOf(tensor.scale)}, {"zero_point", tensor.zeroPoint}});
   if (!tensor.labels.empty()) json["labels"] = tensor.labels;
   for (const auto& [axis, length, least] : tensor.varying) {
     json["varying"].push_back({{"axis", axis}, {"length", length}, {"least", least}});
