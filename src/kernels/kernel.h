@@ -113,7 +113,7 @@ enum class KernelKind : uint8_t {
 std::string_view nameOf(KernelKind kind);
 
 /// Two kernels for one node round alike if they sum alike.
-enum class Summation : uint8_t { Direct, SlidingWindow, Winograd2, Winograd4, Sparse };
+enum class Summation : uint8_t { Direct, Strands, SlidingWindow, Winograd2, Winograd4, Sparse };
 
 /// An axis of the first output along which kernels of their own can compute ranges, with the same roundings.
 struct Partition {

@@ -209,6 +209,36 @@ TEST(LargeProducts, AreBlockedForTheCaches) {
   std::move(all).check();
 }
 
+TEST_P(Products, ReadLongSumsOfFewRowsInStrands) {
+  if (!target().core().caches) GTEST_SKIP() << "only cores with caches do";
+  Problems all = problems();
+  for (const Numbers& numbers : {floats, legacyBytes, bytes, Numbers{DType::F32, DType::F16, DType::F32}}) {
+    for (const int64_t rows : {1, 3}) {
+      const int64_t depth = all.oneOf({512, 515, 526});
+      const op::MatMul matmul{productOf(all, numbers), Expr::argument(0, numbers.accumulator)};
+      const std::vector operands{all.viewedInput(all.ordinary({numbers.input, {rows, depth}})),
+                                 filterOf(all, numbers, {depth, all.oneOf({5, 70})})};
+      const Summation summation = selectKernel(all.graph().add(matmul, operands), {target()})->facts().summation;
+      EXPECT_EQ(summation, isFloat(numbers.accumulator) ? Summation::Strands : Summation::Direct);
+      expectProduct(all, "strands", matmul, operands);
+    }
+  }
+  std::move(all).check();
+}
+
+TEST_P(Products, FinishSeveralPixelsAtOnceThroughAFunction) {
+  Problems all = problems();
+  for (const int64_t rows : {2, 7, 13}) {
+    const Expr sum = Expr::argument(0, DType::F32);
+    const op::MatMul matmul{{}, sum * sigmoid(sum + Expr::argument(1, DType::F32)) + Expr::argument(2, DType::F32)};
+    const std::vector operands{all.input(all.ordinary({DType::F32, {rows, 5}})), filterOf(all, floats, {5, 27}),
+                               all.input(all.ordinary({DType::F32, {rows, 1}})),
+                               all.viewedInput(all.ordinary({DType::F32, {rows, 27}}))};
+    all.expect(fmt::format("{} rows", rows), all.graph().add(matmul, operands).result(), {1e-5, 1e-4});
+  }
+  std::move(all).check();
+}
+
 TEST(LargeProducts, TakeALongSignalInPieces) {
   Problems all(targetNamed("host"), 7);
   const Value x = all.input(all.ordinary({DType::F32, {1, 1, 2203, 17}}));
@@ -416,7 +446,6 @@ TEST(Tiles, SumAtTheLimitsOfPairedPixels) {
 }
 
 TEST_P(Products, PackAFilterThatIsComputedAtRunTime) {
-  if (target().core().caches) GTEST_SKIP() << "only microcontrollers pack it";
   Problems all = problems();
   GraphBuilder& graph = all.graph();
   for (const Numbers& numbers :
@@ -429,7 +458,7 @@ TEST_P(Products, PackAFilterThatIsComputedAtRunTime) {
           isTransposed ? graph.transpose(all.input(all.ordinary({numbers.filter, {2, columns, depth}})), {0, 2, 1})
                        : all.viewedInput(all.ordinary({numbers.filter, {2, depth, columns}}));
       const op::MatMul matmul{productOf(all, numbers), Expr::argument(0, DType::I32)};
-      if (target().has("dsp") && depth <= 50) {
+      if ((target().has("mclass") && target().has("dsp") && depth <= 50) || target().has("avx2")) {
         EXPECT_THAT(selectKernel(graph.add(matmul, {x, filter}), {target()})->description(),
                     testing::HasSubstr("packed"));
       }

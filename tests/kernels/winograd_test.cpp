@@ -1,6 +1,7 @@
-// Winograd's method on inputs and filters whose values differ greatly in size.
+// Winograd's method on vectors, at its limits: floats that differ greatly in size, and integers that all but overflow.
 #include <cmath>
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "graph/interpreter.h"
@@ -97,6 +98,7 @@ TEST_P(UnevenInputs, LeaveEachErrorWithinItsOwnTermsOnAnyNumberOfThreads) {
 
 INSTANTIATE_TEST_SUITE_P(Winograd, UnevenInputs,
                          testing::Values(WinogradCase{"x86-64-v3", 23, 18, 27, 41, Summation::Winograd4},
+                                         WinogradCase{"x86-64-v3", 7, 117, 16, 17, Summation::Winograd4},
                                          WinogradCase{"x86-64-v3", 6, 6, 136, 130, Summation::Winograd2},
                                          WinogradCase{"aarch64", 15, 16, 24, 22, Summation::Winograd4}));
 
@@ -113,6 +115,65 @@ TEST(Winograd, IsNotForFiltersThatIgnoreInputs) {
   EXPECT_EQ(summationWith([](int64_t tap, int64_t, int64_t o) { return tap == 2 && o == 9; }, 0), Summation::Direct);
   EXPECT_EQ(summationWith([](int64_t, int64_t c, int64_t o) { return c == 5 && o == 9; }, 1e-8), Summation::Direct);
   EXPECT_EQ(summationWith([](int64_t tap, int64_t c, int64_t o) { return tap + c + o == 0; }, NAN), Summation::Direct);
+}
+
+class IntegerSquares : public OnEveryTarget {
+ protected:
+  void SetUp() override {
+    OnEveryTarget::SetUp();
+    if (!target().core().caches || target().lanes(DType::I32) == 1 ||
+        target().architecture == Architecture::WebAssembly)
+      GTEST_SKIP() << "it takes vectors that multiply 16 bits";
+  }
+
+  /// Gives the kernel's description.
+  std::string expectSums(Problems& all, const Tensor& image, const Tensor& filter, Product product,
+                         int64_t padding = 1) const {
+    const WindowAxis axis{3, 1, 1, padding, padding};
+    const Value x = all.graph().map([](const Expr& value) { return ~value; }, all.input(image));
+    const Value sums = all.graph().conv(x, all.graph().constant(filter), {axis, axis}, 1, product);
+    all.expect(fmt::format("{} by {}", toString(image.type()), toString(filter.type())), sums);
+    return selectKernel(*sums.node, {target()})->description();
+  }
+
+  /// With dot products of four bytes, the direct sums may be the cheaper.
+  void expectMethod(const std::string& description, const char* method) const {
+    if (target().has("avx512vnni") || target().has("avxvnni") || target().has("dotprod")) return;
+    EXPECT_THAT(description, testing::HasSubstr(method));
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Winograd, IntegerSquares, everyTarget(), targetLabel);
+
+TEST_P(IntegerSquares, AreExactInAnyShapeAndMode) {
+  for (const ScheduleOptions& options : {ScheduleOptions{}, {.goal = Goal::Ram}, {.threads = 3}}) {
+    Problems all = problems();
+    const auto add = [&](const TensorType& image, DType filter, int64_t outputs, Product product, int64_t padding) {
+      const Tensor weights = all.ordinary({filter, {3, 3, image.shape[3], outputs}});
+      expectMethod(expectSums(all, all.ordinary(image), weights, product, padding), "winograd");
+    };
+    add({DType::I8, {1, 7, 107, 34}}, DType::I8, 33, {DType::I32, -17}, 1);
+    add({DType::U8, {2, 18, 17, 48}}, DType::U8, 32, {DType::I32, 200, 3}, 0);
+    std::move(all).check(options);
+  }
+}
+
+TEST_P(IntegerSquares, AreExactAtTheLimitsOfTheirFactorsAndSums) {
+  Problems all = problems();
+  // With weights of 255, 114 channels are the most whose sums fit 26 bits.
+  for (const int64_t channels : {114, 116}) {
+    // Its squares have the signs of the transform's largest row, and then are all lowest, or all highest.
+    const Tensor image = Tensor::generate({DType::U8, {1, 16, 16, channels}}, [&](int64_t i) {
+      const int64_t y = i / channels / 16;
+      const int64_t x = i / channels % 16;
+      return Scalar::ofInteger(DType::U8, y < 8 ? (y % 4 == 2) != (x % 4 == 2) ? 0 : 255 : x < 8 ? 0 : 255);
+    });
+    const Tensor filter = Tensor::generate({DType::U8, {3, 3, channels, 32}}, [](int64_t i) {
+      return Scalar::ofInteger(DType::U8, i % 32 < 16 || i / 32 % 3 == 0 ? 255 : 0);
+    });
+    expectMethod(expectSums(all, image, filter, {DType::I32, 0, 0}, 0),
+                 channels == 114 ? "winograd 4x4" : "winograd 2x2");
+  }
+  std::move(all).check();
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "kernels/attention/attention.h"
 
 #include <algorithm>
+#include <bit>
 #include <cfloat>
 #include <cmath>
 #include <utility>
@@ -65,6 +66,8 @@ class AttentionKernel final : public Kernel {
         registers_(options.target.registers(DType::F32)),
         savesRam_(options.goal == Goal::Ram),
         isMasked_(!attention.scores.operands.empty()),
+        keepsProducts_(attention.scores.isPlain()),
+        dividesLast_(attention.weights.isPlain()),
         queryInput_(addInput(attention.queries())),
         keyInput_(addInput(attention.keys())),
         valueInput_(addInput(attention.values(), LayoutNeed::DenseLastAxis)),
@@ -112,7 +115,7 @@ class AttentionKernel final : public Kernel {
 
   bool dividesQueries() const { return rowAxis_ + 2 == std::ssize(resultShape_); }
   /// The elements that a pass over a row takes at a time.
-  int piece() const { return 2 * lanes_; }
+  int piece() const { return (keys_ >= 16 * lanes_ ? 4 : 2) * lanes_; }
 
   AttentionPlan planFor(int64_t rowCount) const {
     const int64_t queries = dividesQueries() ? rowCount : queries_;
@@ -129,7 +132,7 @@ class AttentionKernel final : public Kernel {
     plan.values = take(plan.packsHead ? keys_ * width_ : 0);
     plan.scores = take(plan.blockRows * plan.pitchOfScores);
     plan.folds = take(plan.blockRows);
-    plan.used = take(isMasked_ ? keys_ : 0);
+    plan.used = take(isMasked_ ? roundUp(keys_, piece()) : 0);
     plan.sums = take(plan.blockRows * width_);
     return plan;
   }
@@ -178,7 +181,8 @@ class AttentionKernel final : public Kernel {
       emitScores(call, firstRow, block, keys, scores);
       emitSoftmax(call, firstRow, scores);
       emitSums(call, scores, values, sums);
-      repeat(call.code, rows, [&](Val i) { emitResults(call, firstRow + i, sums.row(i)); });
+      repeat(call.code, rows,
+             [&](Val i) { emitResults(call, firstRow + i, sums.row(i), call.scratch + plan.folds + i); });
     });
   }
 
@@ -235,12 +239,12 @@ class AttentionKernel final : public Kernel {
     const Val folds = call.scratch + call.plan.folds;
     const auto forEachRow = [&](const std::function<void(Val)>& body) { repeat(call.code, scores.rows.count, body); };
     forEachRow([&](Val i) { store(folds + i, emitPeak(call, firstRow + i, scores.row(i))); });
+    if (isMasked_) clearMatrix(Matrix::withPitch(call.scratch + call.plan.used, 1, roundUp(keys_, piece()), 0), lanes_);
     forEachRow([&](Val i) {
       const Val total = emitPowers(call, scores.row(i), load(folds + i));
       store(folds + i, like(total, 1) / total);
     });
-    if (isMasked_) clearMatrix(Matrix::withPitch(call.scratch + call.plan.used, 1, keys_, 0), lanes_);
-    forEachRow([&](Val i) { emitWeights(call, firstRow + i, scores.row(i), load(folds + i)); });
+    if (!dividesLast_) forEachRow([&](Val i) { emitWeights(call, firstRow + i, scores.row(i), load(folds + i)); });
   }
 
   Val pieceOf(const Call& call, double x) const { return constant(call.code, Scalar::ofReal(DType::F32, x), piece()); }
@@ -253,7 +257,7 @@ class AttentionKernel final : public Kernel {
     const auto include = [&](Val peaks, Val column, int count) {
       Val x = score(load(line + column, count), column);
       if (count < piece()) x = joinLanes(Vals{x, takeLanes(lowest, 0, piece() - count)});
-      store(line + column, x);
+      if (count < piece() || !keepsProducts_) store(line + column, x);
       return max(peaks, x);
     };
     Val peaks = repeat(call.code, keys_ / piece(), {lowest},
@@ -265,29 +269,36 @@ class AttentionKernel final : public Kernel {
 
   /// Gives their sum.
   Val emitPowers(const Call& call, Val line, Val peak) const {
-    const Vals zeros{pieceOf(call, 0)};
+    const double scale = dividesLast_ ? 1 / static_cast<double>(std::bit_ceil<uint64_t>(keys_)) : 1;
+    const Vals zeros{takeLanes(pieceOf(call, 0), 0, lanes_)};
     const Vals sums = repeat(call.code, ceilDiv(keys_, piece()), zeros, [&](Val i, const Vals& sum) {
       const Val x = load(line + i * piece(), piece()) - peak;
-      const auto power = [&] { return Vals{inlineExpOfNegative(x)}; };
-      const Vals y =
-          isMasked_ ? call.code.branch(anyLane((x < vanishingScore) ^ 1), power, [&] { return Vals{pieceOf(call, 0)}; })
-                    : power();
-      store(line + i * piece(), y[0]);
-      return Vals{sum[0] + y[0]};
+      const auto power = [&] { return Vals{inlineExpOfNegative(x, scale)}; };
+      Val y = isMasked_ ? call.code.branch(anyLane((x < vanishingScore) ^ 1), power,
+                                           [&] { return Vals{pieceOf(call, 0)}; })[0]
+                        : power()[0];
+      store(line + i * piece(), y);
+      if (dividesLast_) markUsed(call, i * piece(), y);
+      while (y.lanes() > lanes_) y = takeLanes(y, 0, y.lanes() / 2) + takeLanes(y, y.lanes() / 2, y.lanes() / 2);
+      return Vals{sum[0] + y};
     });
     return foldLanes(sums[0], [](Val a, Val b) { return a + b; });
   }
 
-  /// Also marks the keys whose weight is not 0.
   void emitWeights(const Call& call, Val row, Val line, Val share) const {
     const BoundRowFormula::OfRow weight = weights_.atRow(call.arguments, row);
     forEachBlock(call.code, keys_, piece(), [&](Val column, int64_t count) {
       const Val x = weight(load(line + column, static_cast<int>(count)) * share, column);
       store(line + column, x);
-      if (!isMasked_) return;
-      const Val used = reinterpret(call.scratch + call.plan.used + column, DType::I32);
-      store(used, load(used, x.lanes()) | asSigned(x));
+      markUsed(call, column, x);
     });
+  }
+
+  /// Notes the keys whose weight is not 0.
+  void markUsed(const Call& call, Val column, Val weights) const {
+    if (!isMasked_) return;
+    const Val used = reinterpret(call.scratch + call.plan.used + column, DType::I32);
+    store(used, load(used, weights.lanes()) | asSigned(weights));
   }
 
   /// Skips the values that only zeros weigh, unless one is not finite, which makes even such a term NaN.
@@ -307,13 +318,14 @@ class AttentionKernel final : public Kernel {
     });
   }
 
-  void emitResults(const Call& call, Val row, Val sums) const {
+  void emitResults(const Call& call, Val row, Val sums, Val share) const {
     const Operand& output = call.arguments.outputs[0];
     const Val line = output.at(indicesOfRow(row, resultShape_));
     const int64_t stride = width_ == 1 ? 1 : output.layout.strides.back();
     const BoundRowFormula::OfRow result = result_.atRow(call.arguments, row);
     forEachBlock(call.code, width_, lanes_, [&](Val column, int64_t count) {
-      const Val x = result(load(sums + column, static_cast<int>(count)), column);
+      const Val sum = load(sums + column, static_cast<int>(count));
+      const Val x = result(dividesLast_ ? sum * load(share) : sum, column);
       storeRow(line + column * stride, {x.lanes(), stride}, x);
     });
   }
@@ -331,6 +343,11 @@ class AttentionKernel final : public Kernel {
   int registers_;
   bool savesRam_;
   bool isMasked_;
+  /// The products are the scores.
+  bool keepsProducts_;
+  /// The results are divided by the sum of the powers, rather than each power. The powers are made so small that they
+  /// sum to at most 1, as the weights do, so nothing overflows.
+  bool dividesLast_;
   size_t queryInput_;
   size_t keyInput_;
   size_t valueInput_;

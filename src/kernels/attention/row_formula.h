@@ -20,6 +20,7 @@ struct RowFormula {
   Expr expr = Expr::argument(0, DType::F32);
   std::vector<Term> operands;
 
+  bool isPlain() const { return expr.op() == ScalarOp::Argument && expr.argumentIndex() == 0; }
   /// Goes on with a node's epilogue, or with a map of which `element` is the result so far.
   void append(const Node& node, Value element);
 };

@@ -5,6 +5,7 @@
 
 #include "kernels/estimate.h"
 #include "kernels/scalar/formula.h"
+#include "support/arithmetic.h"
 
 namespace ingot {
 namespace {
@@ -219,10 +220,13 @@ void ProductEpilogue::store(const KernelArguments& arguments, const Block& block
   const int step = pairs ? 2 * sumLanes : sumLanes;
 
   const bool isCramped = sumLanes == 1 && code.target().has("dsp") && isInteger(sums[0][0].dtype());
+  const int64_t most = std::max(emitter_->chainsInFlight(code.target()) * sumLanes / step, 1);
+  const int64_t together = ceilDiv(block.pixels.count, ceilDiv(block.pixels.count, most));
   Vals values(arguments_.size() + 1);
   for (int first = 0; first < block.channels; first += step) {
     const int lanes = std::min(step, block.channels - first);
     loadConstants(sections, first, lanes, values);
+    std::vector<Vals> pending;
     for (int pixel = 0; pixel < block.pixels.count; ++pixel) {
       // Finishing more than two sums side by side would take more registers than are left.
       for (size_t i = 0; i < sections.size() && isCramped && pixel % 2 == 0; ++i) {
@@ -235,7 +239,12 @@ void ProductEpilogue::store(const KernelArguments& arguments, const Block& block
         const int64_t stride = block.images[image].layout.strides[2];
         values[i + 1] = loadStrided(addresses[image++][pixel] + first * stride, lanes, stride);
       }
-      ingot::store(addresses[0][pixel] + first, emitter_->emit(code, arguments, values, lanes));
+      pending.push_back(values);
+      if (std::ssize(pending) < together && pixel + 1 < block.pixels.count) continue;
+      const Vals results = emitter_->emitTogether(code, arguments, pending, lanes);
+      for (size_t i = 0; i < results.size(); ++i)
+        ingot::store(addresses[0][pixel + 1 - results.size() + i] + first, results[i]);
+      pending.clear();
     }
   }
 }

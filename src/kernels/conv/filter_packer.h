@@ -17,7 +17,7 @@ class FilterPacker {
 
   int64_t scratchBytes() const;
   /// Of all blocks.
-  double cycles(const Core& core) const;
+  double cycles(const Target& target) const;
   /// `filter` is [depth, channels]. The biases gain the input's zero point times the sums of the weights.
   void emit(Val scratch, const Operand& filter, Val firstChannel, int channels, Val biases) const;
   Val biasesIn(Val scratch) const { return reinterpret(scratch, DType::I32); }
@@ -26,6 +26,8 @@ class FilterPacker {
  private:
   int64_t biasBytes() const;
   int64_t inputZero() const { return problem_.inputZero + tile_.input().offset; }
+  /// All columns at once, by shuffles. Gives the sums of their weights.
+  Val packRows(const Tile::Packing& packing, int channels, Val to, Val from, const Dims& strides) const;
   /// Gives the sum of its weights.
   Val packColumn(const Tile::Packing& packing, int channel, Val to, Val from, int64_t stride) const;
 

@@ -5,12 +5,11 @@
 #include <limits>
 
 #include "kernels/conv/depthwise.h"
-#include "kernels/conv/integer_winograd.h"
 #include "kernels/conv/sparse.h"
 #include "kernels/conv/tiled.h"
-#include "kernels/conv/winograd.h"
 #include "kernels/tiles/helium_depthwise.h"
 #include "kernels/tiles/smlad_depthwise.h"
+#include "kernels/winograd/winograd.h"
 
 namespace ingot {
 namespace {
@@ -26,9 +25,16 @@ bool isTooLongForOneRow(const Node& node, const Target& target) {
 }
 
 /// Each gives null for a problem that it does not suit.
-constexpr std::array generators{makeDepthwiseKernel,   makeSmladDepthwiseKernel, makeHeliumDepthwiseKernel,
-                                makeTiledKernel,       makeStagedKernel,         makeWinogradKernel<2>,
-                                makeWinogradKernel<4>, makeIntegerWinogradKernel};
+constexpr std::array generators{makeDepthwiseKernel,
+                                makeSmladDepthwiseKernel,
+                                makeHeliumDepthwiseKernel,
+                                makeTiledKernel,
+                                makeStagedKernel,
+                                makeFloatWinogradKernel<2>,
+                                makeFloatWinogradKernel<4>,
+                                makeIntegerWinogradKernel<2>,
+                                makeIntegerWinogradKernel<4>,
+                                makeScalarWinogradKernel};
 
 std::unique_ptr<ProductKernel> cheapestKernel(const Node& node, const KernelOptions& options,
                                               const FilterSharing& sharing) {

@@ -42,6 +42,7 @@ class TiledKernel : public ProductKernel {
     if (Band::isNeeded(problem(), tile_->input())) band_.emplace(problem(), tile_->input());
     if (problem().packsFilter) packer_.emplace(problem(), *tile_);
     ownFacts().multipliesWordPairs = tile_->multipliesWordPairs();
+    ownFacts().summation = tile_->summation();
     overwritesImage_ = band_ && !core().caches && !packer_ && !CompressedWeights::suit(problem(), target_) &&
                        problem().window == std::array<WindowAxis, 2>{} && node.operands[0].type() == node.results[0];
     if (overwritesImage_) ownFacts().partition.reset();
@@ -73,7 +74,7 @@ class TiledKernel : public ProductKernel {
     const int64_t rows = chunkRows(rowCount);
     const int64_t streamBytes =
         problem().groups * problem().groupWeightBytes() + 4 * problem().outputChannels * problem().finishing.constants;
-    const double staging = packer_ ? packer_->cycles(core())
+    const double staging = packer_ ? packer_->cycles(target_)
                            : problem().stagesWeights
                                ? cyclesToMove({DType::U8, {streamBytes}}, target_) + cyclesToFetch(streamBytes, core())
                                : 0;
@@ -191,7 +192,7 @@ class TiledKernel : public ProductKernel {
 
   /// Otherwise a block's weights serve all of a chunk's pixels before the next block's are fetched.
   bool visitsAllChannelsPerTile() const {
-    if (!core().caches) return !problem().stagesWeights;
+    if (!core().caches || packer_) return !problem().stagesWeights;
     return tile_->scratchBytes() > 0 || problem().groupWeightBytes() <= roomIn(core().caches->secondLevelBytes) / 2;
   }
 
@@ -425,7 +426,7 @@ class TiledKernel : public ProductKernel {
     const auto leavesRest = [](int64_t count, int size) { return count > size && count % size != 0; };
     products.sharesLoop = visitsAllChannelsPerTile() ? leavesRest(chunk.channels.count, blockChannels())
                                                      : leavesRest(spanPixels, tile_->shape().pixels);
-    if (problem().weights && core().caches && !visitsAllChannelsPerTile()) {
+    if (problem().weights && !packer_ && core().caches && !visitsAllChannelsPerTile()) {
       const int pixels = tile_->shape().pixels;
       const Val position = block.pixels.row * problem().outputWidth + block.pixels.column;
       products.lookahead = {quotient(position, pixels), ceilDiv(chunk.rows * problem().outputWidth, pixels)};
@@ -478,7 +479,7 @@ std::unique_ptr<ProductKernel> makeStagedKernel(const Node& node, const ProductP
   const int64_t blockBytes = 4 * problem.patch().depth() * sizeOf(problem.filter);
   const bool isSmall =
       blockBytes <= std::max({options.spareBytes / 2, node.operands[0].type().bytes() / 16, int64_t{1} << 10});
-  if (!core.caches && options.goal == Goal::Speed && isSmall && FilterPacker::suits(node, problem))
+  if (options.goal == Goal::Speed && (isSmall || core.caches) && FilterPacker::suits(node, problem))
     return std::make_unique<TiledKernel>(node, FilterPacker::withStandIns(problem), options);
   if (core.caches || core.cyclesPerByte == 0 || options.goal != Goal::Speed || !problem.weights || !isSmall ||
       CompressedWeights::suit(problem, options.target)) {

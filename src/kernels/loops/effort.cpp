@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/scalar/cast.h"
+#include "kernels/scalar/expr_emitter.h"
 #include "target/cost_model.h"
 
 namespace ingot {
@@ -59,6 +60,9 @@ Effort effortOf(const Expr& expr, const KernelOptions& options) {
     // Narrowing instructions take two registers.
     effort.lanes *= 2;
     effort.cost *= 2;
+  } else if (const int chains = chainsInFlight(expr, target); !effort.preferSmallCode) {
+    effort.lanes *= chains;
+    effort.cost *= chains;
   }
   return effort;
 }

@@ -4,6 +4,11 @@
 
 namespace ingot {
 
+/// Whether the vector unit of a large core widens float16 in one instruction.
+inline bool widensFloat16(const Target& target) {
+  return target.has("f16c") || target.architecture == Architecture::AArch64;
+}
+
 /// With the meaning of `ScalarOp::Cast`.
 Val emitCast(Val x, DType dtype);
 

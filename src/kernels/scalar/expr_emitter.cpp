@@ -132,6 +132,14 @@ Val emitScalarOp(ScalarOp op, const Vals& operands) {
   }
 }
 
+int chainsInFlight(const Expr& expr, const Target& target) {
+  const auto isFunction = [](const Expr& part) {
+    return part.op() >= ScalarOp::Exp && part.op() < ScalarOp::Tan && part.dtype() == DType::F32;
+  };
+  const bool waits = !target.core().inOrder && target.lanes(DType::F32) > 1;
+  return waits && std::ranges::any_of(partsOf(expr), isFunction) ? 4 : 1;
+}
+
 ExprEmitter::ExprEmitter(Expr expr, Kernel& kernel) : expr_(std::move(expr)) {
   for (const Expr& part : partsOf(expr_)) {
     if (part.op() == ScalarOp::Argument) {
@@ -192,6 +200,21 @@ Val ExprEmitter::emit(CodeBuilder& code, const KernelArguments& arguments, std::
     emitted[part.identity()] = gathersLoads && widensByte(part) ? code.opaque(result) : result;
   }
   return splat(valueOf(root), lanes);
+}
+
+Vals ExprEmitter::emitTogether(CodeBuilder& code, const KernelArguments& arguments, std::span<const Vals> sets,
+                               int lanes) const {
+  if (sets.size() == 1) return {emit(code, arguments, sets[0], lanes)};
+  Vals joined;
+  for (size_t i = 0; i < sets[0].size(); ++i) {
+    Vals parts;
+    for (const Vals& values : sets) parts.push_back(splat(values[i], lanes));
+    joined.push_back(joinLanes(parts));
+  }
+  const Val all = emit(code, arguments, joined, lanes * static_cast<int>(sets.size()));
+  Vals results;
+  for (int first = 0; first < all.lanes(); first += lanes) results.push_back(takeLanes(all, first, lanes));
+  return results;
 }
 
 Val ExprEmitter::emitPattern(const Expr& part, const KernelArguments& arguments,

@@ -101,12 +101,13 @@ Val polynomial(Val x, std::initializer_list<double> coefficients) {
 
 Val inlineExp(Val x) { return expOfSum(floatClamp(x, expLowest, expHighest), {}); }
 
-Val inlineExpOfNegative(Val x) {
+Val inlineExpOfNegative(Val x, double scale) {
   // The power of 2 is 2^24 too large, which keeps it normal, and makes it exactly 0 at the limit.
   constexpr double shifter = roundingShifter + 127 + 24;
   const Val bounded = floatAtLeast(x, expLowest);
   const Val shifted = multiplyAdd(bounded, std::numbers::log2e, shifter);
-  return expNearZero(lessMultipleOfLn2(bounded, {}, shifted - shifter), 0x1p-24) * asFloat(asSigned(shifted) << 23);
+  return expNearZero(lessMultipleOfLn2(bounded, {}, shifted - shifter), 0x1p-24 * scale) *
+         asFloat(asSigned(shifted) << 23);
 }
 
 Val inlineLog(Val x) {

@@ -10,8 +10,8 @@ namespace ingot {
 
 /// Within 1.5.
 Val inlineExp(Val x);
-/// The same for x <= 0 or NaN, in fewer steps.
-Val inlineExpOfNegative(Val x);
+/// The same for x <= 0 or NaN, in fewer steps; and times a power of 2 from 2^-32 to 1, which costs nothing.
+Val inlineExpOfNegative(Val x, double scale = 1);
 /// Within 1.5.
 Val inlineLog(Val x);
 /// Within 5, with the special cases of C.

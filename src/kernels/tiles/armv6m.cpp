@@ -137,7 +137,8 @@ class UnsignedWeightTile : public Tile {
 
 void addArmv6mTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
   const bool isThumb1 = options.target.has("mclass") && !options.target.has("thumb2");
-  if (!isThumb1 || !(isByteProduct(problem, DType::I16) || isWordProduct(problem)) || sizeOf(problem.filter) != 1)
+  if (!isThumb1 || !(isByteProduct(problem, DType::I16) || isWordProduct(problem, DType::I8)) ||
+      sizeOf(problem.filter) != 1)
     return;
   for (int channels = 1; channels <= (options.target.has("reserve-r9") ? 7 : 8); ++channels) {
     tiles.push_back(std::make_unique<UnsignedWeightTile>(problem, channels, options));

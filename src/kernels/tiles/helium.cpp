@@ -243,7 +243,7 @@ class HeliumTile : public Tile {
 
 void addHeliumTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
   constexpr int64_t deepestPatch = 1 << 16;
-  const bool isNarrow = isByteProduct(problem, DType::I16) || isWordProduct(problem);
+  const bool isNarrow = isByteProduct(problem, DType::I16) || isWordProduct(problem, DType::I8);
   const int64_t depth = problem.patch().depth();
   if (!options.target.has("mve") || options.target.bigEndian || !isNarrow || depth == 0 || depth > deepestPatch) return;
   for (int pixels = 1; pixels <= std::min<int64_t>(3, problem.pixels()); ++pixels) {

@@ -30,7 +30,7 @@ MultiplyAdd signedQuads(const ProductProblem& problem, const Target& target) {
 void addNeonTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
   const Target& target = options.target;
   if (!target.has("neon")) return;
-  if (isByteProduct(problem, DType::I16) || isWordProduct(problem)) {
+  if (isByteProduct(problem, DType::I16) || isWordProduct(problem, DType::I16)) {
     addOuterProductTiles(problem, wideningWords(problem), options, tiles);
   }
   if (isByteProduct(problem, DType::I8) && target.has("dotprod") && !target.bigEndian) {

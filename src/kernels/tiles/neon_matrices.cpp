@@ -37,12 +37,7 @@ class MatrixTile final : public Tile {
   }
 
   std::optional<Packing> packing(int count) const override {
-    const int64_t ofStep = roundUp(count, lanes) * depth;
-    return Packing{.dtype = DType::I8,
-                   .offset = -problem().filterZero,
-                   .elements = stepsPerRun() * ofStep,
-                   .place = [=](int64_t k, int channel) { return k / depth * ofStep + channel * depth + k % depth; },
-                   .period = depth};
+    return packingInGroups(problem(), DType::I8, -problem().filterZero, count, depth, lanes);
   }
 
   /// A register holds the sums of two channels for one pixel, and then for the next.

@@ -12,6 +12,13 @@
 namespace ingot {
 namespace {
 
+/// Whether so few pixels use each weight that memory sets the pace, and their sums are long.
+bool waitsForWeights(const ProductProblem& problem) {
+  const PatchShape patch = problem.patch();
+  return problem.pixels() <= 4 && !problem.isPrepared && !problem.packsFilter && patch.runs() == 1 &&
+         patch.length * sizeOf(problem.filter) >= 512;
+}
+
 class OuterProductTile : public Tile {
  public:
   OuterProductTile(const ProductProblem& problem, TileShape shape, MultiplyAdd step, const KernelOptions& options)
@@ -19,11 +26,16 @@ class OuterProductTile : public Tile {
         step_(std::move(step)),
         inOrder_(options.target.core().inOrder),
         isCramped_(inOrder_ && options.target.registers(DType::I32) <= 8 && step_.lanes == 1),
-        small_(options.goal == Goal::Size) {}
+        small_(options.goal == Goal::Size),
+        inStrands_(options.target.core().caches && !small_ && waitsForWeights(problem)) {}
 
   std::string name() const override { return fmt::format("{} {}x{}", step_.name, shape().pixels, shape().channels); }
 
   bool multipliesWordPairs() const override { return step_.multipliesWordPairs; }
+
+  Summation summation() const override {
+    return inStrands_ && isFloat(problem().accumulator) ? Summation::Strands : Summation::Direct;
+  }
 
   double cycles(int pixels, int channels, const Core& core) const override {
     const auto vectors = static_cast<double>(ceilDiv(channels, step_.lanes));
@@ -51,13 +63,8 @@ class OuterProductTile : public Tile {
   }
 
   std::optional<Packing> packing(int count) const override {
-    const int64_t depth = step_.depth();
-    const int64_t ofStep = roundUp(count, step_.lanes) * depth;
-    return Packing{.dtype = centresWhenPacking() ? step_.stored : problem().filter,
-                   .offset = centresWhenPacking() ? -problem().filterZero : 0,
-                   .elements = stepsPerRun() * ofStep,
-                   .place = [=](int64_t k, int channel) { return k / depth * ofStep + channel * depth + k % depth; },
-                   .period = depth};
+    return packingInGroups(problem(), centresWhenPacking() ? step_.stored : problem().filter,
+                           centresWhenPacking() ? -problem().filterZero : 0, count, step_.depth(), step_.lanes);
   }
 
   Sums accumulate(const Block& block, Val& stream) const override {
@@ -72,6 +79,7 @@ class OuterProductTile : public Tile {
     const Val section = first;
     return sumRuns(block, first, [&](const Vals& starts, const Vals& beforeRun) {
       if (walksOnePixel(patches)) return walkRun(starts[0], beforeRun, unroll, stride, block.channels);
+      if (inStrands_) return walkStrands(starts, beforeRun, stride, block.channels);
       const auto emitSteps = [&](Val firstStep, int64_t count, Vals sums) {
         const Val weights = sums.back();
         if (block.lookahead) fetchAhead(*block.lookahead, section, stream, weights, count * stride);
@@ -112,6 +120,22 @@ class OuterProductTile : public Tile {
     if (stepsPerRun() % unroll != 0) state = advance(stepsPerRun() % unroll, state);
     state.pop_back();
     return state;
+  }
+
+  /// Takes a step from each part of the run in turn.
+  Vals walkStrands(const Vals& starts, const Vals& before, int64_t stride, int channels) const {
+    CodeBuilder& code = *starts[0].builder;
+    const Val weights = before.back();
+    const auto add = [&](Val step, Vals& sums) {
+      emitStep(starts, step * step_.depth(), weights + step * stride, channels, sums);
+    };
+    const int64_t length = stepsPerRun() / strandsOfMemory;
+    Vals after = repeat(code, length, before, [&](Val step, Vals sums) {
+      for (int64_t strand = 0; strand < strandsOfMemory; ++strand) add(step + strand * length, sums);
+      return sums;
+    });
+    for (int64_t step = length * strandsOfMemory; step < stepsPerRun(); ++step) add(indexConstant(code, step), after);
+    return after;
   }
 
   /// For a trip that reads `elements` at `weights`, within the section from `begin` to `end`.
@@ -195,6 +219,7 @@ class OuterProductTile : public Tile {
   bool inOrder_;
   bool isCramped_;
   bool small_;
+  bool inStrands_;
 };
 
 }  // namespace
@@ -204,8 +229,8 @@ bool isByteProduct(const ProductProblem& problem, DType weights) {
          problem.weightsFit(weights);
 }
 
-bool isWordProduct(const ProductProblem& problem) {
-  return problem.input == DType::I16 && problem.accumulator == DType::I32 && problem.weightsFit(DType::I8);
+bool isWordProduct(const ProductProblem& problem, DType weights) {
+  return problem.input == DType::I16 && problem.accumulator == DType::I32 && problem.weightsFit(weights);
 }
 
 void addOuterProductTiles(const ProductProblem& problem, MultiplyAdd step, const KernelOptions& options, Tiles& tiles) {

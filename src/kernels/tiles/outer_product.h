@@ -28,7 +28,7 @@ void addOuterProductTiles(const ProductProblem& problem, MultiplyAdd step, const
 
 /// Whether the problem is of 8-bit inputs and constant weights that fit `weights`, summed in int32.
 bool isByteProduct(const ProductProblem& problem, DType weights);
-/// The same for int16 inputs and int8 weights.
-bool isWordProduct(const ProductProblem& problem);
+/// The same for int16 inputs.
+bool isWordProduct(const ProductProblem& problem, DType weights);
 
 }  // namespace ingot

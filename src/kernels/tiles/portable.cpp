@@ -1,13 +1,17 @@
 // Any types on any target, in plain arithmetic. For floats, this is also the best tile of AVX2, AVX-512 and NEON.
+#include "kernels/scalar/cast.h"
 #include "kernels/tiles/outer_product.h"
 
 namespace ingot {
 namespace {
 
-/// Narrow weights save flash, and save time where each is used only once.
+/// Narrow weights save flash. They save time where each is used only once, and cost none to speak of where an
+/// instruction widens them and they would not fit the first cache as floats.
 bool keepsWeightsNarrow(const ProductProblem& problem, const Target& target) {
   if (!problem.weights || target.core().runsFromFlash || problem.filter != DType::F16) return true;
-  return problem.pixels() == 1 && (target.has("f16c") || target.architecture == Architecture::AArch64);
+  const std::optional<DataCaches>& caches = target.core().caches;
+  const bool isLarge = caches && 2 * problem.groupWeightBytes() > caches->firstLevelBytes;
+  return (problem.pixels() == 1 || isLarge) && widensFloat16(target);
 }
 
 Work plainMultiplyAdd(DType sum, int lanes, bool isFused, const Target& target) {

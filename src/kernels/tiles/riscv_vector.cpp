@@ -8,7 +8,7 @@ void addRiscVVectorTiles(const ProductProblem& problem, const KernelOptions& opt
   const Target& target = options.target;
   const int lanes = target.lanes(DType::I16);
   if (target.architecture != Architecture::RiscV || lanes == 1) return;
-  if (!isByteProduct(problem, DType::I16) && !isWordProduct(problem)) return;
+  if (!isByteProduct(problem, DType::I16) && !isWordProduct(problem, DType::I16)) return;
   addOuterProductTiles(problem,
                        {.name = "vwmacc",
                         .input = {problem.input},

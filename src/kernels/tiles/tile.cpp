@@ -5,6 +5,7 @@
 #include <typeinfo>
 
 #include "kernels/tiles/expansion.h"
+#include "support/arithmetic.h"
 
 namespace ingot {
 namespace {
@@ -183,6 +184,17 @@ void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Ten
   }
 }
 
+Tile::Packing packingInGroups(const ProductProblem& problem, DType dtype, int64_t offset, int count, int groupDepth,
+                              int lanes) {
+  const int64_t ofGroup = roundUp(count, lanes) * groupDepth;
+  return {
+      .dtype = dtype,
+      .offset = offset,
+      .elements = ceilDiv(problem.patch().length, groupDepth) * ofGroup,
+      .place = [=](int64_t k, int channel) { return k / groupDepth * ofGroup + channel * groupDepth + k % groupDepth; },
+      .period = groupDepth};
+}
+
 bool lacksSimd(const Target& target) {
   return target.core().inOrder && target.lanes(DType::I32) == 1 && !target.has("dsp") &&
          target.indexType == DType::I32 && !target.bigEndian;
@@ -192,6 +204,7 @@ std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOpti
   std::vector<Tiles> tilesOfUses;
   for (const ProductProblem& use : problem.uses) tilesOfUses.push_back(tilesFor(use, options));
   Tiles tiles = tilesFor(problem, options);
+  if (tiles.empty()) return nullptr;
   if (!tilesOfUses.empty()) {
     const Tile& common = **std::ranges::min_element(tilesOfUses.front(), {}, [&](const auto& tile) {
       return slowdownOfPacking(*tile, problem.uses, tilesOfUses, options);

@@ -15,6 +15,9 @@
 
 namespace ingot {
 
+/// A core fetches from memory half as fast again if it reads this many distant places in turn, rather than one.
+inline constexpr int64_t strandsOfMemory = 4;
+
 /// The patches of a few output pixels. Run (r, c) of pixel p starts at pixels[p] + rowOffset(r) + c * columnStride.
 struct Patches {
   PatchShape shape;
@@ -72,6 +75,7 @@ class Tile {
   /// Whether it lays out the same weights as `other` does. By default, that depends on the input and the channels.
   virtual bool packsLike(const Tile& other) const;
   virtual bool multipliesWordPairs() const { return false; }
+  virtual Summation summation() const { return Summation::Direct; }
 
   /// Of `accumulate` and of `prepare`, without waits for the weights.
   virtual double cycles(int pixels, int channels, const Core& core) const = 0;
@@ -146,13 +150,17 @@ class Tile {
 void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Tensor& weights, Range channels,
                   int groupDepth, int64_t paddedChannels);
 
+/// What that does to `count` channels of a matrix product, of which the tile pads each `lanes`.
+Tile::Packing packingInGroups(const ProductProblem& problem, DType dtype, int64_t offset, int count, int groupDepth,
+                              int lanes);
+
 /// Whether it is a little-endian 32-bit core that runs in order, with no instructions for parts of a word.
 bool lacksSimd(const Target& target);
 
 using Tiles = std::vector<std::unique_ptr<Tile>>;
 
 /// The cheapest tile that the target has for the problem, which must outlive it. If the weights have several uses, it
-/// is the cheapest with the packing that slows them least.
+/// is the cheapest with the packing that slows them least. Only prepared inputs can leave it without one.
 std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOptions& options);
 
 // One for each instruction set: adds the tiles that suit the problem and the target, if any.

@@ -61,7 +61,7 @@ MultiplyAdd byteQuads(const ProductProblem& problem, const Target& target) {
 void addX86Tiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
   const Target& target = options.target;
   if (target.architecture != Architecture::X86 || !target.has("sse2")) return;
-  if (isByteProduct(problem, DType::I16) || isWordProduct(problem)) {
+  if (isByteProduct(problem, DType::I16) || isWordProduct(problem, DType::I16)) {
     addOuterProductTiles(problem, wordPairs(problem, target), options, tiles);
   }
   if (isByteProduct(problem, DType::I8) && (target.has("avx512vnni") || target.has("avxvnni"))) {

@@ -1,13 +1,14 @@
 // The filter's transform has halves. Doubled along each axis it is whole and fits 16 bits, as the inputs' transform
 // does, and the sums come out exactly four times too large.
-#include "kernels/conv/integer_winograd.h"
-
 #include <algorithm>
 #include <array>
 
+#include "graph/reference/reference.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/arm_dsp.h"
 #include "kernels/tiles/tile.h"
+#include "kernels/winograd/squares.h"
+#include "kernels/winograd/winograd.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -18,25 +19,12 @@ constexpr int64_t mostSum = 1 << 29;
 constexpr int squareSide = 4;
 constexpr int squarePositions = squareSide * squareSide;
 
-/// The image as overlapping squares of 4x4 pixels, each of which gives 2x2 outputs.
-ProductProblem integerSquaresOf(ProductProblem problem) {
-  for (WindowAxis& axis : problem.window) axis = {squareSide, 2, 1, axis.before, axis.after + 1};
-  problem.outputHeight = ceilDiv(problem.outputHeight, 2);
-  problem.outputWidth /= 2;
-  return problem;
-}
-
 /// The matrix product at one position, over a row of squares.
-ProductProblem halfwordProductOf(ProductProblem squares) {
-  squares.window = {};
-  squares.outputHeight = 1;
-  squares.input = squares.filter = DType::I16;
-  squares.inputZero = squares.filterZero = 0;
-  squares.forgetWeightBounds();
-  squares.isPrepared = true;
+ProductProblem halfwordProductOf(const ProductProblem& squares) {
+  ProductProblem product = productAtPosition(squares, 1, squares.outputWidth);
   // The loop around the tile also transforms one square's products, and finishes them.
-  squares.finishing = {.cyclesPerResult = 8 + squares.finishing.cyclesPerResult / 2, .constants = 0};
-  return squares;
+  product.finishing = {.cyclesPerResult = 8 + squares.finishing.cyclesPerResult / 2, .constants = 0};
+  return product;
 }
 
 /// for each row of squares and tile of squares: transform the inputs; for each block of channels: multiply at each
@@ -44,12 +32,12 @@ ProductProblem halfwordProductOf(ProductProblem squares) {
 ///
 /// The stream holds, for each block, every position's weights, and then each channel's bias and constants. Scratch
 /// holds the band, the factors as [position][square][channel], and a block's products as [position][channel][square].
-class IntegerWinogradKernel : public ProductKernel {
+class ScalarWinogradKernel : public ProductKernel {
  public:
-  IntegerWinogradKernel(const Node& node, const ProductProblem& original, const KernelOptions& options)
+  ScalarWinogradKernel(const Node& node, const ProductProblem& original, const KernelOptions& options)
       : ProductKernel(node, original, LayoutNeed::DenseLastAxis, options),
         target_(options.target),
-        squares_(integerSquaresOf(problem())),
+        squares_(squaresOf(problem(), 2)),
         product_(halfwordProductOf(squares_)),
         tile_(chooseTile(product_, options)),
         band_(squares_, {problem().input}),
@@ -64,7 +52,7 @@ class IntegerWinogradKernel : public ProductKernel {
 
   std::optional<RowRange> rowsNeeded(size_t input, Range outputRows) const override {
     if (input != imageInput) return ProductKernel::rowsNeeded(input, outputRows);
-    return RowRange{problem().rowAxis, squares_.inputRows({outputRows.begin / 2, ceilDiv(outputRows.end, 2)})};
+    return RowRange{problem().rowAxis, inputRowsOfSquares(squares_, outputRows)};
   }
 
   int64_t scratchBytes(int64_t) const override {
@@ -150,21 +138,12 @@ class IntegerWinogradKernel : public ProductKernel {
 
   /// For each position, [channels, outputChannels].
   std::vector<Tensor> transformedFilter() const {
-    constexpr std::array<std::array<int64_t, 3>, squareSide> doubled{{{2, 0, 0}, {1, 1, 1}, {1, -1, 1}, {0, 0, 2}}};
-    const std::vector<int64_t> weights = problem().centredWeights(DType::I16).integers();
-    const int64_t outputs = problem().outputChannels;
-    std::vector<Tensor> positions;
-    for (int position = 0; position < squarePositions; ++position) {
-      positions.push_back(Tensor::generate({DType::I16, {problem().channels, outputs}}, [&](int64_t i) {
-        // In words, each four channels' factors lie in the order 0, 2, 1, 3.
-        const int64_t swap = !inWords_ ? 0 : i / outputs % 4 == 1 ? outputs : i / outputs % 4 == 2 ? -outputs : 0;
-        int64_t sum = 0;
-        for (int tap = 0; tap < 9; ++tap) {
-          sum += doubled[position / squareSide][tap / 3] * doubled[position % squareSide][tap % 3] *
-                 weights[tap * problem().channels * outputs + i + swap];
-        }
-        return Scalar::ofInteger(DType::I16, sum);
-      }));
+    std::vector<Tensor> positions = transformIntegerFilter(problem(), tapsOfTwo);
+    if (!inWords_) return positions;
+    // In words, each four channels' factors lie in the order 0, 2, 1, 3.
+    for (Tensor& weights : positions) {
+      const Tensor fours = weights.reshaped({problem().channels / 4, 2, 2, problem().outputChannels});
+      weights = reference::transpose(fours, {0, 2, 1, 3}).reshaped(weights.shape());
     }
     return positions;
   }
@@ -300,21 +279,16 @@ class IntegerWinogradKernel : public ProductKernel {
 
 }  // namespace
 
-std::unique_ptr<ProductKernel> makeIntegerWinogradKernel(const Node& node, const ProductProblem& problem,
-                                                         const KernelOptions& options) {
-  const auto isPlain = [](const WindowAxis& axis) { return axis.size == 3 && axis.stride == 1 && axis.dilation == 1; };
+std::unique_ptr<ProductKernel> makeScalarWinogradKernel(const Node& node, const ProductProblem& problem,
+                                                        const KernelOptions& options) {
   const Target& target = options.target;
   if (!target.core().inOrder || target.lanes(DType::I32) > 1 || options.goal != Goal::Speed ||
       options.spareFlashBytes == 0)
     return nullptr;
-  if (!std::ranges::all_of(problem.window, isPlain) || problem.groups != 1 || problem.outputWidth % 2 != 0 ||
-      !problem.uses.empty())
-    return nullptr;
-  if (sizeOf(problem.input) != 1 || sizeOf(problem.filter) != 1 || !problem.weightsFit(DType::I16) ||
-      problem.accumulator != DType::I32)
+  if (!dividesIntoSquares(problem) || !hasByteFactors(problem) || problem.outputWidth % 2 != 0 || !problem.uses.empty())
     return nullptr;
   if (problem.sumBounds->magnitude() >= mostSum) return nullptr;
-  return std::make_unique<IntegerWinogradKernel>(node, problem, options);
+  return std::make_unique<ScalarWinogradKernel>(node, problem, options);
 }
 
 }  // namespace ingot

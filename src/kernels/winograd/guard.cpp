@@ -1,4 +1,4 @@
-#include "kernels/conv/winograd_guard.h"
+#include "kernels/winograd/guard.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "kernels/conv/winograd_transform.h"
+#include "kernels/winograd/float_transforms.h"
 
 #include <array>
 #include <cstring>
