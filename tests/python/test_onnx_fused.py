@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_models import Graph, check
+from onnx_models import Graph, assert_same, check, run_onnxruntime
 
 MS = "com.microsoft."
 
@@ -70,7 +70,51 @@ def test_group_query_attention(ingot):
     case(3, 0, [3, 3], do_rotary=1)
     case(1, 5, [6, 3], do_rotary=1, rotary_interleaved=1)
     case(2, 4, [6], packed=True, local_window_size=3, softcap=2.0, scale=0.2)
+    case(1, 9, [4], do_rotary=1)
+    case(3, 9, [3])
     check(ingot, g)
+
+
+def cached_attention(batch, steps, slots=40):
+    g = Graph()
+    x = [g.input(g.normal(batch, steps, n), name) for name, n in zip("qkv", (64, 32, 32), strict=True)]
+    cache = [g.input(g.normal(batch, 2, slots, 16), name) for name in ("keys", "values")]
+    sizes = [g.input(np.zeros(batch, np.int32), "last"), g.input(np.int32(1), "total")]
+    g.case(MS + "GroupQueryAttention", *x, *cache, *sizes, num_heads=4, kv_num_heads=2, results=3)
+    return g
+
+
+@pytest.mark.parametrize(("steps", "lengths"), [(1, [1]), (1, [17]), (1, [40]), (1, [33, 5]), (3, [3, 3]), (3, [21])])
+def test_attention_with_a_total_at_run_time_ignores_the_unfilled_cache(ingot, steps, lengths):
+    g = cached_attention(len(lengths), steps)
+    g.feeds |= {"last": np.int32(lengths) - 1, "total": np.array(max(lengths), np.int32)}
+    for sequence, length in enumerate(lengths):
+        g.feeds["keys"][sequence, :, length - steps :] = g.feeds["values"][sequence, :, length - steps :] = np.nan
+    check(ingot, g)
+
+
+def test_attention_beyond_its_cache_fails(ingot):
+    g = cached_attention(1, 1)
+    with pytest.raises(AssertionError, match="out of range"):
+        ingot.run(g.model(), g.feeds | {"last": np.int32([40]), "total": np.array(41, np.int32)})
+
+
+@pytest.mark.parametrize("batch", [1, 2])
+def test_a_cache_that_is_a_state_is_written_in_place(ingot, batch):
+    g = cached_attention(batch, 1, slots=512)
+    model, feeds = g.model(), g.feeds
+    flags = [f"--state={name}={x.name}" for name, x in zip(("keys", "values"), model.graph.output[1:], strict=True)]
+    steps, wanted = [], []
+    for position in range(20):
+        step = {name: g.normal(*feeds[name].shape) for name in "qkv"}
+        step |= {"last": np.full(batch, position, np.int32), "total": np.array(position + 1, np.int32)}
+        want, feeds["keys"], feeds["values"] = run_onnxruntime(model, feeds | step)
+        steps.append(list(step.values()))
+        wanted.append(want)
+    for (got,), want in zip(ingot.run_steps(model, steps, flags=flags), wanted, strict=True):
+        assert_same(got, want)
+    _, manifest = ingot.compile(model, flags=flags)
+    assert batch > 1 or manifest["memory"]["activations"] < feeds["keys"].nbytes / 2
 
 
 def test_products_of_quantized_weights(ingot):

@@ -183,21 +183,67 @@ Results rotaryEmbeddingAt(const Call& call) {
   return input.rank() == 4 ? y : joinHeads(builder, y);
 }
 
-/// A cache of `capacity` rows: `kept` rows of `past` for each sequence, then `added`, then zeros. `past` may be null.
-Value appendToCache(GraphBuilder& builder, Value past, Value added, Value kept, int64_t capacity) {
-  const int64_t batch = added.shape()[0];
-  const int64_t steps = added.shape()[2];
-  const Scalar zero = Scalar::ofInteger(added.dtype(), 0);
-  const Value offsets =
-      builder.map(std::minus(), positions(builder, DType::I32, capacity, 2, 3), alongAxis(builder, kept, 0, 3));
-  const Value rows = builder.map([&](Expr offset) { return clamp(offset, 0, steps - 1); }, offsets);
-  const Value moved =
-      steps == 1 ? added : builder.gather(added, builder.broadcast(rows, {batch, added.shape()[1], capacity}), 2, 2);
-  const Value old = past ? padAxis(builder, past, 2, 0, capacity - past.shape()[2], zero) : builder.constant(zero);
-  const auto choose = [&](Expr offset, Expr a, Expr b) {
-    return select(offset < 0, a, select(offset < steps, b, zero));
+/// Writes the rows of `added` to each sequence's part of the cache. `at` is [batch, steps].
+Value writeToCache(GraphBuilder& builder, Value cache, Value added, Value at) {
+  const Shape& shape = cache.shape();
+  const Value heads = builder.reshape(builder.iota({DType::I32, {shape[0] * shape[1]}}, 0), {shape[0], shape[1], 1});
+  // A row beyond the cache is out of range, and not one of the next head's.
+  const auto place = [&](Expr head, Expr row) {
+    return select((row >= 0) & (row < shape[2]), head * shape[2] + row, -1);
   };
-  return builder.map(choose, insertAxis(builder, offsets, 3), old, moved);
+  const Value rows = builder.map(place, heads, insertAxis(builder, at, 1));
+  const Value written =
+      builder.scatter(mergeAxes(builder, cache, 0, 3), mergeAxes(builder, rows, 0, 3), mergeAxes(builder, added, 0, 3));
+  return builder.reshape(written, shape);
+}
+
+/// How the sequences of a batch fill their caches.
+struct Filling {
+  /// [batch, steps]: the rows that this call writes. Those before are kept.
+  Value at;
+  int64_t capacity = 0;
+  /// Of the longest sequence, after the call.
+  Quantity rows;
+};
+
+struct Cache {
+  /// The operator's output.
+  Value present;
+  /// The rows that attention reads.
+  Value filled;
+};
+
+/// The input `port` is the past, if it is there. A past that is a state is ONNX Runtime's shared buffer, whose other
+/// rows stay as they are. Otherwise zeros follow each sequence.
+Cache extendCache(const Call& call, int port, Value added, const Filling& filling) {
+  GraphBuilder& builder = call.builder();
+  const Value past = call.hasInput(port) ? call.inputOfRank(port, 4) : Value();
+  const LengthBuilder lengths(builder);
+  const Scalar zero = Scalar::ofInteger(added.dtype(), 0);
+  const Shape shape = replaced(added.shape(), 2, filling.capacity);
+  if (past && replaced(past.shape(), 2, filling.capacity) != shape)
+    invalid("a cache of {} does not suit rows of {}", toString(past.type()), toString(added.type()));
+  const bool isShared = past && builder.stateNamed(call.node().inputs[port]) && past.shape() == shape;
+  const Value before = past ? lengths.resized(past, shape) : filled(builder, shape, zero);
+  const auto withZeros = [&](Value x) { return builder.mask(x, 2, lengths.valueOf(filling.rows), zero); };
+  // One sequence is appended, so that only its filled rows are copied.
+  const auto appended = [&] {
+    const Value kept = builder.reshape(builder.sliceAxis(filling.at, 1, 0, 1), {});
+    return builder.append(before, kept, added, builder.constant(Scalar::ofInteger(DType::I32, added.shape()[2])), 2);
+  };
+  const Value written = isShared        ? writeToCache(builder, before, added, filling.at)
+                        : shape[0] == 1 ? withZeros(appended())
+                                        : writeToCache(builder, withZeros(before), added, filling.at);
+
+  Value cleared = written;
+  if (shape[0] > 1) {
+    const Value last = alongAxis(builder, builder.sliceAxis(filling.at, 1, added.shape()[2] - 1, 1), 0, 4);
+    cleared = builder.map([&](Expr x, Expr row, Expr end) { return select(row <= end, x, zero); }, written,
+                          positions(builder, DType::I32, filling.capacity, 2, 4), last);
+  }
+  Extents extents = lengths.extentsOf(cleared);
+  extents[2] = filling.rows;
+  return {isShared ? written : cleared, lengths.declare(cleared, extents)};
 }
 
 Heads groupedHeads(const Call& call) {
@@ -231,27 +277,36 @@ Results groupQueryAttention(const Call& call) {
     unsupported("only a plain causal softmax is supported");
   auto [query, key, value] = groupedHeads(call);
   const int64_t steps = query.shape()[2];
-  const int64_t total = call.knownScalar(TotalLength).to(DType::I32).integer();
-  if (total < steps) invalid("the total length is {}, but there are {} queries", total, steps);
-  const bool isPrompt = total == steps;
-  const Value kept = builder.map([&](Expr last) { return isPrompt ? last * 0 : max(last + 1 - steps, 0); },
-                                 builder.cast(call.input(LastPositions), DType::I32));
+  const Value pastKeys = call.hasInput(Keys) ? call.inputOfRank(Keys, 4) : Value();
+  // With a total that comes at run time, the cache has to have room.
+  const bool isOpen = pastKeys && !builder.evaluate(call.input(TotalLength));
+  const int64_t total = isOpen ? pastKeys.shape()[2] : call.knownScalar(TotalLength).to(DType::I32).integer();
+  if (total < steps || steps == 0) invalid("the total length is {}, but there are {} queries", total, steps);
+  const int64_t capacity = pastKeys ? std::max(total, pastKeys.shape()[2]) : total;
+  const auto keptOf = [&](Expr last, Expr all) {
+    return select(equal(cast(DType::I32, all), steps), 0,
+                  clamp(cast(DType::I32, last), steps - 1, capacity) + (1 - steps));
+  };
+  const Value kept =
+      builder.map(keptOf, call.inputOfMinimumRank(LastPositions, 1), builder.reshape(call.input(TotalLength), {}));
   const Value at = countFrom(builder, kept, steps);
+  const Value longest =
+      builder.map([&](Expr last) { return min(last + 1, capacity); }, builder.reduce(at, Combiner::Max, {0, 1}));
+  const LengthBuilder lengths(builder);
+  const Filling filling{at, capacity,
+                        total == steps ? lengths.fixed(steps) : lengths.lengthOf(longest, {steps, capacity})};
   if (call.flag("do_rotary")) {
     const Value angles = call.hasInput(Positions) ? call.inputOfRank(Positions, 2) : at;
     query = rotateAt(call, query, angles, Cosines, call.flag("rotary_interleaved"));
     key = rotateAt(call, key, angles, Cosines, call.flag("rotary_interleaved"));
   }
 
-  const auto cache = [&](Port port, Value added) {
-    const Value past = call.hasInput(port) ? call.inputOfRank(port, 4) : Value();
-    return appendToCache(builder, past, added, kept, past ? std::max(total, past.shape()[2]) : total);
-  };
-  key = cache(Keys, key);
-  value = cache(Payloads, value);
+  const Cache keys = extendCache(call, Keys, key, filling);
+  const Cache values = extendCache(call, Payloads, value, filling);
   const Value scores =
-      keepWindow(call, capScores(builder, scaledScores(call, query, key), call.real("softcap", 0)), at);
-  return Values{joinHeads(builder, attend(builder, builder.softmax(scores, 3), value)), key, value};
+      keepWindow(call, capScores(builder, scaledScores(call, query, keys.filled), call.real("softcap", 0)), at);
+  return Values{joinHeads(builder, attend(builder, builder.softmax(scores, 3), values.filled)), keys.present,
+                values.present};
 }
 
 constexpr Operator fusedAttentionTable[] = {
@@ -263,7 +318,7 @@ constexpr Operator fusedAttentionTable[] = {
      "causal do_rotary k_norm_epsilon k_quant_type kv_cache_bit_width kv_num_heads local_window_size num_heads "
      "q_norm_epsilon qk_norm_epsilon qk_output rotary_interleaved scale sliding_window_cache smooth_softmax softcap "
      "v_quant_type",
-     "The total length must be known when compiling. No bias, sink, normalisation or quantised cache."},
+     "A total length that comes at run time must fit the past cache. No bias, sink, normalisation or quantised cache."},
     {"com.microsoft.MultiHeadAttention", multiHeadAttention, "mask_filter_value num_heads scale unidirectional",
      "No packed inputs, shared buffer or output of scores."},
     {"com.microsoft.QAttention", quantizedAttention,
