@@ -145,8 +145,7 @@ bool changesNothing(const Method& method, const AxisResize& resize) {
          sourceCoordinate(method, resize, resize.output - 1) == static_cast<double>(resize.output - 1);
 }
 
-Value interpolate(GraphBuilder& builder, Value x, const Method& method, const AxisResize& resize) {
-  const Taps taps = tapsOf(method, resize, x.dtype());
+Value sumEachTap(GraphBuilder& builder, Value x, const Taps& taps, const AxisResize& resize) {
   const Value indices = builder.constant(taps.indices);
   const Value weights = builder.constant(taps.weights);
   Value sum;
@@ -159,9 +158,8 @@ Value interpolate(GraphBuilder& builder, Value x, const Method& method, const Ax
   return sum;
 }
 
-/// For a filter of many taps, which antialiasing has.
-Value filterWide(GraphBuilder& builder, Value x, const Method& method, const AxisResize& resize) {
-  const Taps taps = tapsOf(method, resize, x.dtype());
+/// For a filter of many taps, as antialiasing may have.
+Value sumAllTaps(GraphBuilder& builder, Value x, const Taps& taps, const AxisResize& resize) {
   const Shape shape = joined(taps.weights.shape(), Shape(x.rank() - 1 - resize.axis, 1));
   const Value terms = builder.map(std::multiplies(), builder.gather(x, builder.constant(taps.indices), resize.axis),
                                   builder.constant(taps.weights.reshaped(shape)));
@@ -222,7 +220,8 @@ void applySizes(const Call& call, const Dims& sizes, std::vector<AxisResize>& re
   }
 }
 
-/// The axes that change. Those that shrink come first, then the inner ones, whose elements are the dearest to gather.
+/// The axes that change, and first those that shrink. The inner ones, whose elements are the dearest to gather, go
+/// where the tensor is smallest.
 std::vector<AxisResize> resizesOf(const Call& call, const Method& method) {
   const Value x = call.input(0);
   std::vector<AxisResize> resizes;
@@ -250,7 +249,9 @@ std::vector<AxisResize> resizesOf(const Call& call, const Method& method) {
     if (resize.input == 0) invalid("axis {} is empty, and cannot grow", resize.axis);
     checkTableSize({resize.output});
   }
-  std::ranges::sort(resizes, {}, [](const AxisResize& r) { return std::pair(r.output >= r.input, -r.axis); });
+  std::ranges::sort(resizes, {}, [](const AxisResize& r) {
+    return r.output < r.input ? std::pair(0, r.axis) : std::pair(1, -r.axis);
+  });
   return resizes;
 }
 
@@ -258,7 +259,9 @@ Value resizeSmoothly(GraphBuilder& builder, Value x, const Method& method, const
   const DType dtype = x.dtype();
   x = builder.cast(x, dtype == DType::F64 ? dtype : DType::F32);
   for (const AxisResize& resize : resizes) {
-    x = (method.antialias && resize.scale.real() < 1 ? filterWide : interpolate)(builder, x, method, resize);
+    constexpr int64_t mostTapsInFormula = 8;
+    const Taps taps = tapsOf(method, resize, x.dtype());
+    x = (taps.count() > mostTapsInFormula ? sumAllTaps : sumEachTap)(builder, x, taps, resize);
   }
   return builder.map([&](Expr value) { return cast(dtype, isFloat(dtype) ? value : roundEven(value)); }, x);
 }
