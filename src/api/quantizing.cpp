@@ -33,7 +33,10 @@ quantizer::Workshop workshopFor(const CompileOptions& context) {
     const std::shared_ptr<Runner> runner = build.makeRunner();
     return {[=](std::span<const Tensor> inputs) { return runner->run(inputs); }, [=] { runner->reset(); }};
   };
-  return {[&context](Graph graph) { return optimize(std::move(graph), optimizeOptionsOf(context)); }, compile,
+  OptimizeOptions optimizing = optimizeOptionsOf(context);
+  optimizing.expandBlocks = true;
+  optimizing.tieEmbeddings = false;
+  return {[optimizing](Graph graph) { return optimize(std::move(graph), optimizing); }, compile,
           [&context](std::string_view stage) { announce(context, stage); }};
 }
 

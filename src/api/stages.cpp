@@ -93,7 +93,10 @@ Target targetOf(const TargetOptions& options) {
 }
 
 OptimizeOptions optimizeOptionsOf(const CompileOptions& options) {
-  return {.removeDeadChannels = options.removeDeadChannels, .ringStates = options.ringStates};
+  // Threads divide a product by its columns, of which a panel of a tied table has too few.
+  return {.removeDeadChannels = options.removeDeadChannels,
+          .ringStates = options.ringStates,
+          .tieEmbeddings = options.threads == 0};
 }
 
 ScheduleOptions scheduleOptionsOf(const CompileOptions& options) {

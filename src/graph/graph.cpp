@@ -23,7 +23,8 @@ int64_t countMacs(const Node& node) {
     const Shape& filter = node.operands[1].shape();
     return saturatedProduct(node.results[0].elements(), filter[0] * filter[1] * filter[2]);
   }
-  if (node.as<op::MatMul>()) return saturatedProduct(node.results[0].elements(), node.operands[0].shape().back());
+  if (node.as<op::MatMul>() || node.as<op::BlockMatMul>())
+    return saturatedProduct(node.results[0].elements(), node.operands[0].shape().back());
   if (const auto* loop = node.as<op::Loop>()) return saturatedProduct(countMacs(*loop->body), loop->trips);
   if (const auto* choice = node.as<op::If>())
     return std::max(countMacs(*choice->thenBranch), countMacs(*choice->elseBranch));

@@ -337,6 +337,29 @@ class Rules {
     return after(matmul.epilogue, {matmul.product.accumulator, shape}, 2);
   }
 
+  Types operator()(const op::BlockMatMul& product) const {
+    atLeast(4);
+    require(product.bits == 2 || product.bits == 4 || product.bits == 8, "a code has 2, 4 or 8 bits");
+    const TensorType& a = operands_[0];
+    require(a.dtype == DType::F32 && a.rank() >= 2 && operands_[1].rank() == a.rank(),
+            "the factors must have one rank, of 2 or more, and the first must be float32");
+    const int64_t depth = a.shape.back();
+    require(product.block > 0 && product.block % 16 == 0 && depth > 0 && depth % product.block == 0,
+            "the blocks must be multiples of 16 that divide the depth");
+    Shape matrix(a.rank(), 1);
+    const Shape single = matrix;
+    matrix.back() = operands_[1].shape.back();
+    matrix[a.rank() - 2] = depth / product.codesPerWord();
+    require(operands_[1] == TensorType{DType::U32, matrix}, "the codes do not suit the first factor");
+    matrix[a.rank() - 2] = depth / product.block;
+    require(isFloat(operands_[2].dtype) && operands_[2].shape == matrix, "the scales do not suit the codes");
+    require(operands_[3].dtype == DType::U8 && (operands_[3].shape == matrix || operands_[3].shape == single),
+            "the zeros do not suit the codes");
+    Shape shape = a.shape;
+    shape.back() = matrix.back();
+    return after(product.epilogue, {DType::F32, shape}, 4);
+  }
+
   Types operator()(const op::TopK& topK) const {
     checkAxis(topK.axis, only());
     Shape shape = only().shape;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/block_weights.h"
 #include "graph/custom_call.h"
 #include "graph/forest.h"
 #include "graph/reference/reference.h"
@@ -29,7 +30,8 @@ double workOf(const Node& node) {
   for (const TensorType& result : node.results) elements += static_cast<double>(result.elements());
   if (sharesBytes(node)) return overheadOfNode;
   if (node.as<op::Reduce>() || node.as<op::TopK>()) elements += static_cast<double>(node.operands[0].type().elements());
-  if (node.as<op::Conv>() || node.as<op::MatMul>()) elements += static_cast<double>(countMacs(node)) / macsPerElement;
+  if (node.as<op::Conv>() || node.as<op::MatMul>() || node.as<op::BlockMatMul>())
+    elements += static_cast<double>(countMacs(node)) / macsPerElement;
   if (const auto* fourier = node.as<op::Fourier>()) elements *= 1 + std::log2(static_cast<double>(fourier->length));
   if (const auto* trees = node.as<op::Trees>())
     elements += static_cast<double>(node.results[0].shape[0]) * static_cast<double>(trees->forest->splitCount());
@@ -70,6 +72,10 @@ Tensor compute(const Node& node, std::span<const Tensor> x) {
                         [&](const op::Cumulate& op) { return reference::cumulate(x[0], op); },
                         [&](const op::Conv& op) { return reference::conv(x[0], x[1], op, shape); },
                         [&](const op::MatMul& op) { return reference::matmul(x[0], x[1], op.product, shape); },
+                        [&](const op::BlockMatMul& op) {
+                          return reference::matmul(effectiveInput(op, x[0]), expandedWeights(op, x[1], x[2], x[3]), {},
+                                                   shape);
+                        },
                         [&](const op::Softmax& op) { return reference::softmax(x[0], op); },
                         [&](const op::Normalize& op) { return reference::normalize(x[0], op); },
                         [&](const op::Fourier& op) { return reference::fourier(x, op, node.results[0]); },

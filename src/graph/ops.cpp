@@ -24,10 +24,10 @@ int64_t op::Fourier::sampleAt(int64_t position, int64_t samples) const {
 
 std::string_view nameOf(const Op& op) {
   constexpr auto names = std::to_array<std::string_view>(
-      {"input",   "constant",      "iota",     "reshape", "transpose", "slice",   "broadcast",
-       "pad",     "concat",        "mask",     "append",  "gather",    "scatter", "map",
-       "reduce",  "reduce_window", "cumulate", "slide",   "conv",      "matmul",  "top_k",
-       "softmax", "normalize",     "fourier",  "loop",    "if",        "custom",  "trees"});
+      {"input",    "constant", "iota",   "reshape", "transpose",    "slice", "broadcast", "pad",
+       "concat",   "mask",     "append", "gather",  "scatter",      "map",   "reduce",    "reduce_window",
+       "cumulate", "slide",    "conv",   "matmul",  "block_matmul", "top_k", "softmax",   "normalize",
+       "fourier",  "loop",     "if",     "custom",  "trees"});
   static_assert(names.size() == std::variant_size_v<Op>);
   return names[op.index()];
 }
@@ -57,6 +57,7 @@ Expr* expressionOf(Op& op) { return const_cast<Expr*>(expressionOf(std::as_const
 
 int ownOperandCount(const Op& op) {
   if (std::holds_alternative<op::Map>(op)) return 0;
+  if (std::holds_alternative<op::BlockMatMul>(op)) return 4;
   return std::holds_alternative<op::Conv>(op) || std::holds_alternative<op::MatMul>(op) ? 2 : 1;
 }
 

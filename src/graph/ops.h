@@ -190,6 +190,20 @@ struct MatMul {
   Expr epilogue;
 };
 
+/// (a[b, M, K], codes[1, K * bits / 32, N], scales[1, K / block, N], zeros) gives float32[b, M, N]. The operands have
+/// one rank, and all but the first are constants. Weight (k, n) is (code - zero) * scale, with the zero and the scale
+/// of its block. A uint32 of `codes` holds neighbours along K from its low bits up. `zeros` are uint8, with the shape
+/// of `scales` or one element. K is a multiple of `block`, and that of 16.
+struct BlockMatMul {
+  int bits = 4;  ///< 2, 4 or 8.
+  int64_t block = 32;
+  /// Each block of `a` is first rounded to whole 127ths of its largest magnitude.
+  bool roundsInput = false;
+  Expr epilogue;
+
+  int codesPerWord() const { return 32 / bits; }
+};
+
 /// Gives the `k` best values along the axis, best first, and their int32 indices. A tie goes to the lower index, and
 /// NaN counts as the largest value.
 struct TopK {
@@ -281,8 +295,8 @@ struct Trees {
 
 using Op = std::variant<op::Input, op::Constant, op::Iota, op::Reshape, op::Transpose, op::Slice, op::Broadcast,
                         op::Pad, op::Concat, op::Mask, op::Append, op::Gather, op::Scatter, op::Map, op::Reduce,
-                        op::ReduceWindow, op::Cumulate, op::Slide, op::Conv, op::MatMul, op::TopK, op::Softmax,
-                        op::Normalize, op::Fourier, op::Loop, op::If, op::Custom, op::Trees>;
+                        op::ReduceWindow, op::Cumulate, op::Slide, op::Conv, op::MatMul, op::BlockMatMul, op::TopK,
+                        op::Softmax, op::Normalize, op::Fourier, op::Loop, op::If, op::Custom, op::Trees>;
 
 /// As in the text form, such as "reduce_window".
 std::string_view nameOf(const Op& op);

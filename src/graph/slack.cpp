@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "graph/block_weights.h"
 #include "graph/builder.h"
 #include "graph/slack_formulas.h"
 #include "graph/slide.h"
@@ -168,6 +169,7 @@ class SlackBuilder {
         std::visit(Overloaded{
                        [&](const op::Conv& conv) { return ofProduct(conv, x[0], x[1], y); },
                        [&](const op::MatMul& matmul) { return ofProduct(matmul, x[0], x[1], y); },
+                       [&](const op::BlockMatMul& product) { return ofBlockProduct(product, x, y); },
                        [&](const op::Reduce& reduce) { return ofCombining(reduce, reduce.combiner, x, y); },
                        [&](const op::ReduceWindow& pool) { return ofCombining(pool, pool.combiner, x, y); },
                        [&](const op::Cumulate& cumulate) { return ofCombining(cumulate, cumulate.combiner, x, y); },
@@ -227,6 +229,21 @@ class SlackBuilder {
     };
     const Value high = end(1);
     return builder_.map(farther, combiner == Combiner::Mul ? high : end(-1), high, y);
+  }
+
+  Value ofBlockProduct(const op::BlockMatMul& product, const Uncertains& x, Value y) {
+    const auto contents = [&](size_t i) { return builder_.evaluate(x[i].value).value(); };
+    const Value filter = builder_.constant(expandedWeights(product, contents(1), contents(2), contents(3)));
+    Uncertain a = x[0];
+    if (product.roundsInput && a.slack) {
+      // An input that is not exact may round to the next step.
+      const Shape blocks{a.value.type().elements() / product.block, product.block};
+      const Value sizes = builder_.map([](const Expr& v) { return abs(asReal(v)); }, builder_.reshape(a.value, blocks));
+      const Value largest = builder_.broadcast(builder_.reduce(sizes, Combiner::Max, {1}), blocks);
+      a.slack = builder_.map([](const Expr& slack, const Expr& most) { return slack + most / stepsOfRoundedInput; },
+                             a.slack, builder_.reshape(largest, a.value.shape()));
+    }
+    return ofProduct(op::MatMul{{}, product.epilogue}, a, {filter}, y);
   }
 
   template <typename Primitive>

@@ -14,6 +14,7 @@ std::unique_ptr<Kernel> makeScatterKernel(const Node& node, const KernelOptions&
 std::unique_ptr<Kernel> makeReduceKernel(const Node& node, const KernelOptions& options);
 std::unique_ptr<Kernel> makeReduceWindowKernel(const Node& node, const KernelOptions& options);
 std::unique_ptr<Kernel> makeCumulateKernel(const Node& node, const KernelOptions& options);
+std::unique_ptr<Kernel> makeBlockProductKernel(const Node& node, const KernelOptions& options);
 std::unique_ptr<Kernel> makeTopKKernel(const Node& node, const KernelOptions& options);
 std::unique_ptr<Kernel> makeSoftmaxKernel(const Node& node, const KernelOptions& options);
 std::unique_ptr<Kernel> makeNormalizeKernel(const Node& node, const KernelOptions& options);

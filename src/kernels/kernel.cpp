@@ -16,6 +16,7 @@ constexpr auto kindNames = std::to_array<std::string_view>(
      "top_k", "softmax", "normalize", "custom", "fourier", "trees"});
 
 KernelKind kindOf(const Op& op) {
+  if (std::holds_alternative<op::BlockMatMul>(op)) return KernelKind::MatMul;
   const auto* found = std::ranges::find(kindNames, nameOf(op));
   ensure(found != kindNames.end(), "this primitive has no kind of kernel");
   return static_cast<KernelKind>(found - kindNames.begin());

@@ -15,6 +15,7 @@ std::unique_ptr<Kernel> selectKernel(const Node& node, const KernelOptions& opti
   if (node.as<op::ReduceWindow>()) return makeReduceWindowKernel(node, options);
   if (node.as<op::Cumulate>()) return makeCumulateKernel(node, options);
   if (node.as<op::Conv>() || node.as<op::MatMul>()) return makeProductKernel(node, options);
+  if (node.as<op::BlockMatMul>()) return makeBlockProductKernel(node, options);
   if (node.as<op::TopK>()) return makeTopKKernel(node, options);
   if (node.as<op::Softmax>()) return makeSoftmaxKernel(node, options);
   if (node.as<op::Normalize>()) return makeNormalizeKernel(node, options);

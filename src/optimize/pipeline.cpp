@@ -6,6 +6,7 @@
 #include "graph/weight_bytes.h"
 #include "optimize/bodies.h"
 #include "optimize/passes/crop_results.h"
+#include "optimize/passes/expand_blocks.h"
 #include "optimize/passes/find_normalizations.h"
 #include "optimize/passes/find_powers.h"
 #include "optimize/passes/fit_sums.h"
@@ -17,6 +18,7 @@
 #include "optimize/passes/fuse_maps.h"
 #include "optimize/passes/hoist_invariants.h"
 #include "optimize/passes/hoist_slices.h"
+#include "optimize/passes/keep_float16.h"
 #include "optimize/passes/merge_duplicates.h"
 #include "optimize/passes/move_transposes.h"
 #include "optimize/passes/permute_weights.h"
@@ -34,6 +36,7 @@
 #include "optimize/passes/slide_states.h"
 #include "optimize/passes/swap_factors.h"
 #include "optimize/passes/tabulate.h"
+#include "optimize/passes/tie_embeddings.h"
 #include "optimize/passes/trim_loops.h"
 #include "optimize/sealing/seal_weights.h"
 #include "support/error.h"
@@ -49,6 +52,8 @@ class Pipeline {
   Pipeline(Graph graph, const OptimizeOptions& options) : graph_(std::move(graph)), options_(options) {}
 
   Graph runAll() && {
+    if (options_.expandBlocks) run("expand-blocks", expandBlocks);
+    run("keep-float16", keepFloat16);
     if (options_.sealWeights) runOnce("seal-weights", sealWeights);
     cleanUp();
 
@@ -66,6 +71,7 @@ class Pipeline {
     run("fold-padding", foldPadding);
     run("fold-frames", foldFrames);
     run("simplify-windows", simplifyWindows);
+    if (options_.tieEmbeddings) run("tie-embeddings", tieEmbeddings);
     run("sink-reshapes", sinkReshapes);
     run("sink-concats", sinkConcats);
     cleanUp();

@@ -14,6 +14,9 @@ struct OptimizeOptions {
   /// The result then has the same nodes for any training of the model, and differs only within sealed tensors.
   bool sealWeights = false;
   bool ringStates = false;
+  /// Weights in blocks become floats, as the quantiser needs them.
+  bool expandBlocks = false;
+  bool tieEmbeddings = true;
 };
 
 /// Runs every pass, and verifies the graph after each. Inputs, outputs and state keep their names, order and types.

@@ -75,6 +75,7 @@ std::optional<int> operandAxis(const Node& node, size_t operand, int axis) {
   if (node.as<op::Fourier>()) return unless(operand == 1 || axis > 1);
   if (node.as<op::Trees>()) return unless(axis > 0);
   if (node.as<op::MatMul>()) return unless((operand == 0 && axis == last) || (operand == 1 && axis == last - 1));
+  if (node.as<op::BlockMatMul>()) return unless(operand == 0 ? axis == last : operand < 4);
   if (const auto* gather = node.as<op::Gather>()) {
     const int indexAxes = node.operands[1].rank() - gather->batchAxes;
     const bool isOfIndices = axis >= gather->axis && axis < gather->axis + indexAxes;

@@ -33,7 +33,8 @@ constexpr std::string_view tfliteNumbers = R"(
 | int4, int2 and sparse constants | Any operator. |
 | complex64 | Inside a model: from `RFFT2D`, through reshapes and slices, to `REAL`, `IMAG` or `COMPLEX_ABS`. |
 | Bfloat16 | Held as float32, also in inputs and outputs. `CAST` rounds to it. |
-| Strings, quantisation by blocks | Not supported. |
+| Quantisation by blocks | Only the weights of a float `FULLY_CONNECTED`, which [stay packed](models.md#weights-in-blocks). |
+| Strings | Not supported. |
 )";
 
 std::string qualifiedName(const TfliteOperatorInfo& info) { return std::string(info.name); }

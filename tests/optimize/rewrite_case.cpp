@@ -21,6 +21,7 @@
 #include "optimize/passes/fuse_maps.h"
 #include "optimize/passes/hoist_invariants.h"
 #include "optimize/passes/hoist_slices.h"
+#include "optimize/passes/keep_float16.h"
 #include "optimize/passes/merge_duplicates.h"
 #include "optimize/passes/move_transposes.h"
 #include "optimize/passes/permute_weights.h"
@@ -77,6 +78,7 @@ const std::map<std::string, Pass> passNamed{
     {"sink-concats", sinkConcats},
     {"sink-reshapes", sinkReshapes},
     {"sink-reshapes-of-broadcasts", sinkReshapesOfBroadcasts},
+    {"keep-float16", keepFloat16},
     {"swap-factors", swapFactors},
     {"slide-states", slideStates},
     {"tabulate", tabulate},

@@ -42,6 +42,10 @@ class PrimitiveParser {
     if (name_ == "reduce" || name_ == "reduce_window") return reduction();
     if (name_ == "cumulate") return op::Cumulate{combiner(), small("axis")};
     if (name_ == "conv" || name_ == "matmul") return product();
+    if (name_ == "block_matmul") {
+      return op::BlockMatMul{small("bits"), take("block").integer(), flag("rounds_input", "false"),
+                             Expr::argument(0, DType::F32)};
+    }
     if (name_ == "top_k") return op::TopK{small("axis"), take("k").integer(), flag("largest", "true")};
     if (name_ == "softmax") return op::Softmax{small("axis"), flag("logarithm", "false")};
     if (name_ == "normalize") {

@@ -28,6 +28,12 @@ class AttributePrinter {
   void operator()(const op::MatMul& op) { addProduct(op.product); }
   void operator()(const op::Custom& op) { attributes_ = printCustom(*op.call); }
 
+  void operator()(const op::BlockMatMul& op) {
+    add("bits", op.bits);
+    add("block", op.block);
+    addUnless(false, "rounds_input", op.roundsInput);
+  }
+
   void operator()(const op::Iota& op) {
     add("type", toString(op.type));
     add("axis", op.axis);

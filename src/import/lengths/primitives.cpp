@@ -143,6 +143,14 @@ class LengthRules {
     return add(conv, result);
   }
 
+  Value operator()(const op::BlockMatMul& product) {
+    const int last = x_.rank() - 1;
+    if (varies(last)) unsupported("it sums along an axis whose length varies in only one of its factors");
+    Extents result = extents();
+    result[last] = lengths_.fixed(operands_[1].shape().back());
+    return add(product, result);
+  }
+
   Value operator()(const op::MatMul& matmul) {
     Value& filter = operands_[1];
     const int rows = x_.rank() - 2;

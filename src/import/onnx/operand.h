@@ -31,6 +31,14 @@ struct Dequantized {
   }
 };
 
+/// Integers with a scale and a zero point for each block along an axis, as the model gives them.
+struct InBlocks {
+  Dequantized source;
+  int axis = 0;
+  int64_t size = 0;
+  int bits = 8;
+};
+
 /// What a name in an ONNX graph stands for: a tensor, a sequence, or nothing, as for an input that is left out.
 ///
 /// A float tensor may also remember the integers that it came from. An operator that can work on those does so, and the
@@ -44,6 +52,7 @@ struct Operand {
   Value value;
   std::optional<Values> sequence;
   std::optional<Dequantized> dequantized;
+  std::optional<InBlocks> blocks;
   /// For a convolution or a matrix product of integers: its sums, before they are scaled.
   Value integerSum;
   /// 2 or 4 for an initializer of such integers, which `value` holds as bytes.

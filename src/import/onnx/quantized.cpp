@@ -5,6 +5,7 @@
 
 #include "import/axes.h"
 #include "import/fixed_point/quantize_formula.h"
+#include "import/onnx/block_tables.h"
 #include "import/onnx/precision.h"
 #include "import/quantization.h"
 #include "support/arithmetic.h"
@@ -120,6 +121,7 @@ Operand rearrange(GraphBuilder& builder, const Operand& x, const std::function<V
 }
 
 Operand gatherAlong(GraphBuilder& builder, const Operand& x, Value indices, int axis) {
+  if (x.blocks) return gatherFromBlocks(builder, *x.blocks, indices, axis);
   const auto pick = [&](Value y) {
     if (y.rank() == 0) return y;
     if (y.shape()[axis] == x.value.shape()[axis]) return builder.gather(y, indices, axis);

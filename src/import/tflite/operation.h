@@ -45,6 +45,9 @@ class Operation {
   Dims integers(int input, int64_t count) const;
   int64_t integer(int input) const { return integers(input, 1)[0]; }
 
+  /// As the file declares it, whatever its encoding.
+  const TensorInfo& declared(int input) const { return tensor(tensorAt(input)); }
+  const std::vector<TensorInfo>& tensors() const { return scope_.subgraph.tensors; }
   const Encoding& encoding(int input) const { return tensor(tensorAt(input)).encoding(); }
   const Encoding& intermediateEncoding(int index) const;
   const Encoding& outputEncoding(int index = 0) const { return output(index).encoding(); }

@@ -19,7 +19,7 @@ struct DividedAxis {
   Reaches reaches;
 };
 
-bool multiplies(const Node& node) { return node.as<op::Conv>() || node.as<op::MatMul>(); }
+bool multiplies(const Node& node) { return node.as<op::Conv>() || node.as<op::MatMul>() || node.as<op::BlockMatMul>(); }
 
 /// A product's blocks should have enough pixels to repay fetching the weights, and any other's a few vectors.
 Dims blockSizes(const Node& node, std::span<const DividedAxis> axes, const KernelOptions& options) {
@@ -149,7 +149,7 @@ class BlockedKernel final : public Kernel {
       narrow(blocks_.emplace_back(), node, axes_, rung.size);
       if (rung.size > 1) uses.push_back(&blocks_.back().node);
     }
-    const bool packs = multiplies(node) && blocks_.front().node.operands[1].stored();
+    const bool packs = multiplies(node) && !node.as<op::BlockMatMul>() && blocks_.front().node.operands[1].stored();
     if (sharing.uses.empty()) sharing.uses = uses;
     for (BlockNode& block : blocks_) {
       block.kernel = packs ? makeProductKernel(block.node, options, sharing) : selectKernel(block.node, options);

@@ -36,6 +36,10 @@ class ReachFinder {
     return reaches_;
   }
 
+  Found operator()(const op::BlockMatMul& /*product*/) {
+    return axis_ == node_.results[0].rank() - 1 ? std::nullopt : under(WindowAxis(), ownOperandCount(node_.op));
+  }
+
   Found operator()(const op::Gather& gather) {
     const int indexAxes = node_.operands[1].rank() - gather.batchAxes;
     if (axis_ < gather.batchAxes) return alikeFrom(0);

@@ -93,6 +93,13 @@ class Cropper {
     cropWindow(rows, rank() - 2);
   }
 
+  void crop(op::BlockMatMul& /*product*/) {
+    for (int axis = 0; axis + 1 < rank(); ++axis) {
+      WindowAxis rows;
+      cropWindow(rows, axis);
+    }
+  }
+
   void crop(op::Pad& pad) {
     for (int axis = 0; axis < rank(); ++axis) {
       WindowAxis window{.before = pad.before[axis], .after = pad.after[axis]};

@@ -15,9 +15,8 @@ Results asItIs(const VaryingCall& call) { return call.plain(); }
 
 constexpr LengthRule obliviousRules[] = {
     {"Bernoulli CastLike CumProd CumSum DepthToSpace Einsum Flatten GlobalLpPool GlobalMaxPool GroupNormalization "
-     ""
-     "Identity "
-     "InstanceNormalization LogSoftmax LpNormalization LRN OneHot ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp "
+     "Identity InstanceNormalization LogSoftmax LpNormalization LRN OneHot ReduceL1 ReduceL2 ReduceLogSum "
+     "ReduceLogSumExp "
      "ReduceMax ReduceMin ReduceProd ReduceSum ReduceSumSquare RMSNormalization Softmax SpaceToDepth Transpose Trilu "
      "Unsqueeze",
      asItIs},
@@ -26,7 +25,8 @@ constexpr LengthRule obliviousRules[] = {
     {"ConcatFromSequence SequenceAt SequenceConstruct SequenceErase SequenceInsert SequenceLength", asItIs},
     {"ConvInteger DequantizeLinear DynamicQuantizeLinear MatMulInteger QLinearConv QLinearMatMul QuantizeLinear "
      "com.microsoft.DequantizeLinear com.microsoft.DynamicQuantizeMatMul com.microsoft.MatMulIntegerToFloat "
-     "com.microsoft.MatMulNBits com.microsoft.QGemm com.microsoft.QLinearAdd com.microsoft.QLinearAveragePool "
+     "com.microsoft.GatherBlockQuantized com.microsoft.MatMulNBits com.microsoft.QGemm com.microsoft.QLinearAdd "
+     "com.microsoft.QLinearAveragePool "
      "com.microsoft.QLinearConcat com.microsoft.QLinearGlobalAveragePool com.microsoft.QLinearLeakyRelu "
      "com.microsoft.QLinearMul com.microsoft.QLinearSigmoid com.microsoft.QLinearSoftmax com.microsoft.QLinearWhere "
      "com.microsoft.QuantizeLinear",

@@ -1,4 +1,5 @@
 #include "import/axes.h"
+#include "import/block_product.h"
 #include "import/onnx/contraction.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
@@ -17,10 +18,26 @@ Value multiply(GraphBuilder& builder, Value a, Value b, const Product& product) 
   return builder.reshape(result, shape);
 }
 
+/// Null unless the filter is a constant matrix in blocks along its `depthAxis`, and can stay so.
+Value productOfBlocks(GraphBuilder& builder, Value x, const Operand& filter, int depthAxis) {
+  if (!filter.blocks || filter.blocks->axis != depthAxis || filter.value.rank() != 2) return {};
+  const auto& [source, axis, size, bits] = *filter.blocks;
+  if (!canPackBlocks(builder, size, source.scale.dtype()) || sizeOf(source.stored.dtype()) > 1 ||
+      x.dtype() != filter.value.dtype() || x.shape().back() != filter.value.shape()[axis]) {
+    return {};
+  }
+  const std::optional<Tensor> integers = builder.evaluate(source.stored);
+  const std::optional<Tensor> scales = builder.evaluate(source.scale);
+  const std::optional<Tensor> zeros = builder.evaluate(source.zero);
+  if (!integers || !scales || !zeros) return {};
+  return multiplyByBlocks(builder, x, packBlocks(*integers, *scales, *zeros, bits, size, axis));
+}
+
 Results matMul(const Call& call) {
   GraphBuilder& builder = call.builder();
   const int rowAxis = call.inputOfMinimumRank(0, 1).rank() - 2;
   const int rank = call.inputOfMinimumRank(1, 1).rank();
+  if (const Value packed = productOfBlocks(builder, call.input(0), call.operand(1), 0)) return packed;
   const auto apply = [&](Value a, Value b, const Product& product) { return multiply(builder, a, b, product); };
   return contract(builder, call.operand(0), call.operand(1),
                   {.apply = apply,
@@ -39,11 +56,16 @@ Results gemm(const Call& call) {
   GraphBuilder& builder = call.builder();
   const int rank = (call.opset() < 29 ? call.inputOfRank(0, 2) : call.inputOfMinimumRank(0, 1)).rank();
   call.inputOfRank(1, 2);
-  const auto apply = [&](Value a, Value b, const Product& product) {
-    return multiply(builder, call.isNonZero("transA") && rank > 1 ? moveAxis(builder, a, rank - 2, rank - 1) : a,
-                    call.isNonZero("transB") ? builder.transpose(b, {1, 0}) : b, product);
+  const auto rowsOf = [&](Value a) {
+    return call.isNonZero("transA") && rank > 1 ? moveAxis(builder, a, rank - 2, rank - 1) : a;
   };
-  Operand result = contract(builder, call.operand(0), call.operand(1), {apply, call.isNonZero("transB") ? 0 : 1});
+  const int depthAxis = call.isNonZero("transB") ? 1 : 0;
+  const auto apply = [&](Value a, Value b, const Product& product) {
+    return multiply(builder, rowsOf(a), depthAxis == 1 ? builder.transpose(b, {1, 0}) : b, product);
+  };
+  Operand result;
+  if (call.operand(1).blocks) result = productOfBlocks(builder, rowsOf(call.input(0)), call.operand(1), depthAxis);
+  if (!result) result = contract(builder, call.operand(0), call.operand(1), {apply, 1 - depthAxis});
   if (const double alpha = call.real("alpha", 1); alpha != 1) result = times(builder, result.value, alpha);
 
   const double beta = call.real("beta", 1);

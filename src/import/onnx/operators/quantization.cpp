@@ -35,7 +35,13 @@ Results dequantizeLinear(const Call& call) {
   };
   const int64_t code = call.integer("output_dtype", 0);
   const Value scale = code == 0 ? call.input(1) : builder.cast(call.input(1), dtypeOfCode(code));
-  return dequantize(builder, {x, parameter(scale), parameter(zeroPoint(call, 2, x.dtype()))});
+  const Value zero = zeroPoint(call, 2, x.dtype());
+  Operand result = dequantize(builder, {x, parameter(scale), parameter(zero)});
+  if (const int64_t block = call.integer("block_size", 0); block > 0 && scale.type().elements() > 1) {
+    result.blocks = {
+        {x, scale, zero}, wrapAxis(call.integer("axis", 1), x.rank()), block, call.operand(0).narrowBits.value_or(8)};
+  }
+  return result;
 }
 
 Results dynamicQuantizeLinear(const Call& call) {

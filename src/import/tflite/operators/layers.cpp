@@ -9,6 +9,7 @@
 
 #include "import/axes.h"
 #include "import/decompose/convolution.h"
+#include "import/tflite/blockwise.h"
 #include "import/tflite/layer.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/window.h"
@@ -137,18 +138,30 @@ Results transposeConvWithBias(Operation& op) {
                             [&](Value sums) { return layer.finish(sums); });
 }
 
+Value connectRows(const Operation& op, Value rows, const schema::FullyConnectedOptions& options) {
+  GraphBuilder& builder = op.builder;
+  if (!isBlockwise(op, 1)) {
+    const Layer layer(op, {.alwaysPerChannel = false, .sumType = options.sumType()}, options.activation());
+    return layer.finish(multiplyRows(builder, rows, layer.filter(), layer.product()));
+  }
+  Value real = multiplyBlockwise(op, rows, 1);
+  if (op.has(2)) real = builder.map(std::plus<Expr>(), real, builder.reshape(op.realInput(2), {real.shape().back()}));
+  return builder.cast(builder.map([&](const Expr& x) { return activate(x, options.activation()); }, real),
+                      rows.dtype());
+}
+
 Results fullyConnected(Operation& op) {
   const auto& options = op.options<schema::FullyConnectedOptions>();
   if (options.weightsFormat() != 0) unsupported("shuffled weights are not supported");
   const Value x = op.input(0);
-  const Shape& matrix = op.inputOfRank(1, 2).shape();
+  const Shape& matrix = isBlockwise(op, 1) ? op.declared(1).shape : op.inputOfRank(1, 2).shape();
+  if (matrix.size() != 2) invalid("weights of {} are no matrix", toString(matrix));
   const bool lastAxisFits = x.rank() > 0 && x.shape().back() == matrix[1];
   if (matrix[1] == 0 || x.type().elements() % matrix[1] != 0 || (options.keepRank() && !lastAxisFits)) {
     invalid("weights of {} do not suit an input of {}", toString(matrix), toString(x.type()));
   }
-  const Layer layer(op, {.alwaysPerChannel = false, .sumType = options.sumType()}, options.activation());
   const Value rows = op.builder.reshape(x, {x.type().elements() / matrix[1], matrix[1]});
-  const Value result = layer.finish(multiplyRows(op.builder, rows, layer.filter(), layer.product()));
+  const Value result = connectRows(op, rows, options);
   if (!options.keepRank()) return result;
   Shape shape = x.shape();
   shape.back() = matrix[0];
