@@ -16,6 +16,7 @@ from pathlib import Path
 
 import models
 import numpy as np
+import tokens
 from engines import PEERS, Bundle, Inference, compile_bundle, start_ingot
 from models import Array, Model
 from tables import Row, print_table, processor
@@ -101,8 +102,9 @@ def thread_counts(text: str) -> list[int]:
 
 
 def main() -> None:
+    names = [*models.NAMED, *models.DECODERS]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=list(models.NAMED), help="resnet50, minilm or ONNX files")
+    parser.add_argument("models", nargs="*", default=names, help=f"{', '.join(names)} or ONNX files")
     parser.add_argument("--threads", type=thread_counts, default=[1, 2], help="as in 1,2 (the default)")
     parser.add_argument("--rounds", type=int, default=7, help="the turns that each engine takes")
     parser.add_argument("--flags", type=shlex.split, default=[], help="for `ingot compile`")
@@ -114,14 +116,20 @@ def main() -> None:
     ours = subprocess.check_output([options.ingot, "--version"], text=True).split()[-1]
     print(f"{processor()}; load average {os.getloadavg()[0]:.1f}")
     print(f"Ingot {ours}, ONNX Runtime {version('onnxruntime')}, OpenVINO {version('openvino')}", flush=True)
-    latencies, compilations = [], []
+    latencies, compilations, decodings = [], [], []
     for name in options.models:
+        if name in models.DECODERS:
+            decodings += [tokens.benchmark(models.DECODERS[name](options.folder), n, options) for n in options.threads]
+            continue
         model = models.NAMED[name](options.folder) if name in models.NAMED else models.from_file(Path(name))
         latency, compilation = benchmark(model, options)
         latencies += latency
         compilations += compilation
-    print_table(["model", "threads", *(f"{e}, ms" for e in ["Ingot", *PEERS]), "over the faster peer"], latencies)
-    print_table(["model", "threads", "file, MB", "compile, s", "peak, MB", "largest error"], compilations)
+    if latencies:
+        print_table(["model", "threads", *(f"{e}, ms" for e in ["Ingot", *PEERS]), "over the faster peer"], latencies)
+        print_table(["model", "threads", "file, MB", "compile, s", "peak, MB", "largest error"], compilations)
+    if decodings:
+        print_table(tokens.COLUMNS, decodings)
 
 
 if __name__ == "__main__":

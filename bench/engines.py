@@ -79,13 +79,17 @@ def start_ingot(bundle: Bundle, model: Model) -> Iterator[Inference]:
             library.stop_pool()
 
 
-def start_onnxruntime(model: Model, threads: int) -> Inference:
+def onnxruntime_session(model: Model, threads: int) -> onnxruntime.InferenceSession:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
     options.add_session_config_entry("session.x64quantprecision", "1")  # Without VNNI, int8 sums would saturate.
-    session = onnxruntime.InferenceSession(model.path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(model.path, options, providers=["CPUExecutionProvider"])
+
+
+def start_onnxruntime(model: Model, threads: int) -> Inference:
+    session = onnxruntime_session(model, threads)
     return lambda: list(session.run(None, model.feeds))
 
 

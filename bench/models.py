@@ -2,16 +2,15 @@
 
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
+from networks import Array as Array
+from networks import LlamaDecoder, ResNet, WhisperEncoder
 from onnx import helper, numpy_helper
 
-Array = NDArray[Any]
 Feeds = dict[str, Array]
 
 
@@ -19,55 +18,6 @@ Feeds = dict[str, Array]
 class Model:
     path: Path
     feeds: Feeds
-
-
-@dataclass
-class ResNet:
-    """Lays out the graph of a bottleneck ResNet v1.5 around weights named as in the Transformers library."""
-
-    weights: dict[str, Array]
-    nodes: list[onnx.NodeProto] = field(default_factory=list)
-
-    def add(self, operator: str, inputs: list[str], name: str, **attributes: Any) -> str:
-        self.nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
-        return name
-
-    def convolve(self, x: str, name: str, stride: int = 1) -> str:
-        kernel = f"{name}.convolution.weight"
-        padding = self.weights[kernel].shape[-1] // 2
-        x = self.add("Conv", [x, kernel], f"{name}.convolution", strides=[stride] * 2, pads=[padding] * 4)
-        statistics = [f"{name}.normalization.{part}" for part in ("weight", "bias", "running_mean", "running_var")]
-        return self.add("BatchNormalization", [x, *statistics], f"{name}.normalization")
-
-    def relu(self, x: str) -> str:
-        return self.add("Relu", [x], f"{x}.relu")
-
-    def bottleneck(self, x: str, name: str, stride: int) -> str:
-        y = self.relu(self.convolve(x, f"{name}.layer.0"))
-        y = self.relu(self.convolve(y, f"{name}.layer.1", stride))
-        y = self.convolve(y, f"{name}.layer.2")
-        if f"{name}.shortcut.convolution.weight" in self.weights:
-            x = self.convolve(x, f"{name}.shortcut", stride)
-        return self.relu(self.add("Add", [y, x], f"{name}.sum"))
-
-    def model(self, depths: list[int]) -> onnx.ModelProto:
-        x = self.relu(self.convolve("image", "resnet.embedder.embedder", stride=2))
-        x = self.add("MaxPool", [x], "pool", kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-        for stage, depth in enumerate(depths):
-            for layer in range(depth):
-                x = self.bottleneck(x, f"resnet.encoder.stages.{stage}.layers.{layer}", 2 if stage and not layer else 1)
-        x = self.add("Flatten", [self.add("GlobalAveragePool", [x], "mean")], "features")
-        self.add("Gemm", [x, "classifier.1.weight", "classifier.1.bias"], "logits", transB=1)
-
-        used = {name for node in self.nodes for name in node.input}
-        graph = helper.make_graph(
-            self.nodes,
-            "resnet",
-            [helper.make_tensor_value_info("image", onnx.TensorProto.FLOAT, [1, 3, 224, 224])],
-            [helper.make_tensor_value_info("logits", onnx.TensorProto.FLOAT, [1, 1000])],
-            [numpy_helper.from_array(array, name) for name, array in sorted(self.weights.items()) if name in used],
-        )
-        return helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)])
 
 
 def cached(path: Path, write: Callable[[Path], object]) -> Path:
@@ -78,13 +28,19 @@ def cached(path: Path, write: Callable[[Path], object]) -> Path:
     return path
 
 
+def published_weights(repository: str) -> dict[str, Array]:
+    """As float32."""
+    import ml_dtypes  # noqa: F401 - teaches NumPy bfloat16.
+    from huggingface_hub import hf_hub_download
+    from safetensors.numpy import load_file
+
+    stored = load_file(hf_hub_download(repository, "model.safetensors"))
+    return {name: array.astype(np.float32) for name, array in stored.items()}
+
+
 def resnet50(folder: Path) -> Model:
     def write(path: Path) -> None:
-        from huggingface_hub import hf_hub_download
-        from safetensors.numpy import load_file
-
-        weights = load_file(hf_hub_download("microsoft/resnet-50", "model.safetensors"))
-        path.write_bytes(ResNet(weights).model([3, 4, 6, 3]).SerializeToString())
+        path.write_bytes(ResNet(published_weights("microsoft/resnet-50")).model([3, 4, 6, 3]).SerializeToString())
 
     image = np.random.default_rng(0).standard_normal((1, 3, 224, 224), np.float32)
     return Model(cached(folder / "resnet50.onnx", write), {"image": image})
@@ -102,6 +58,27 @@ def minilm(folder: Path) -> Model:
     tokens = np.random.default_rng(0).integers(1000, 30000, mask.shape) * mask
     feeds = {"input_ids": tokens, "attention_mask": mask, "token_type_ids": np.zeros_like(mask)}
     return Model(cached(folder / "minilm.onnx", write), feeds)
+
+
+def whisper(folder: Path) -> Model:
+    """The encoder of whisper-tiny, on 30 seconds."""
+
+    def write(path: Path) -> None:
+        encoder = WhisperEncoder(published_weights("openai/whisper-tiny"))
+        path.write_bytes(encoder.model(layers=4, heads=6).SerializeToString())
+
+    mel = np.random.default_rng(0).uniform(-1, 1, (1, 80, 3000)).astype(np.float32)
+    return Model(cached(folder / "whisper.onnx", write), {"mel": mel})
+
+
+def smollm2(folder: Path) -> Path:
+    """SmolLM2-135M-Instruct in 4 bits, for one token a call."""
+
+    def write(path: Path) -> None:
+        decoder = LlamaDecoder(published_weights("HuggingFaceTB/SmolLM2-135M-Instruct"), heads=9, groups=3)
+        path.write_bytes(decoder.model(layers=30, slots=512, rope_base=100_000).SerializeToString())
+
+    return cached(folder / "smollm2.onnx", write)
 
 
 def with_seeded_weights(name: str, folder: Path) -> Path:
@@ -147,4 +124,5 @@ def from_file(path: Path) -> Model:
 
 
 IMAGENET = ["resnet50", "squeezenet", "shufflenet", "inception_v2", "densenet121"]
-NAMED = {"resnet50": resnet50, "minilm": minilm}
+NAMED = {"resnet50": resnet50, "minilm": minilm, "whisper": whisper}
+DECODERS = {"smollm2": smollm2}
