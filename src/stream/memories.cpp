@@ -18,11 +18,6 @@ std::vector<const Node*> readersOf(const op::Loop& loop, int operand) {
   return readers;
 }
 
-bool takesRowOfTrip(const op::Loop& loop, const Node& reader, int axis) {
-  const auto* gather = reader.as<op::Gather>();
-  return gather && gather->axis == axis && reader.operands[1] == loop.body->inputs[0].value;
-}
-
 Value integer(GraphBuilder& builder, int64_t value) { return builder.constant(Scalar::ofInteger(DType::I32, value)); }
 
 }  // namespace
@@ -76,8 +71,7 @@ Signals::Results Signals::loop(const Node& node) {
   if (loop.conditional) throw Obstacle("its number of trips is known only at run time");
   for (int i = loop.carried; i < std::ssize(node.operands); ++i) {
     const Signal* x = signalOf(node.operands[i]);
-    const auto steps = [&](const Node* reader) { return takesRowOfTrip(loop, *reader, x->axis); };
-    if (x && std::ranges::any_of(readersOf(loop, i), steps)) return loopAlongTime(node);
+    if (x && stepsAlong(loop, i, x->axis)) return loopAlongTime(node);
   }
   return loopWithinRows(node);
 }
@@ -90,7 +84,9 @@ Signals::Results Signals::loopAlongTime(const Node& node) {
     if (!x) continue;
     const std::vector<const Node*> readers = readersOf(loop, i);
     const auto steps = [&](const Node* reader) { return takesRowOfTrip(loop, *reader, x->axis); };
-    if (i < loop.carried || x->groups > 1 || x->extent != loop.trips || !std::ranges::all_of(readers, steps))
+    // Where a window's last results are cut off, so are the trips that make them.
+    const bool spansSignal = model_.isOpen() ? loop.trips == x->extent : loop.trips <= x->extent;
+    if (i < loop.carried || x->groups > 1 || !spansSignal || !std::ranges::all_of(readers, steps))
       throw Obstacle("a trip reads more of the signal than its own sample");
     steppers += readers.size();
   }
@@ -136,7 +132,8 @@ Signals::Results Signals::loopAlongTime(const Node& node) {
 
   Results counterparts;
   x.axis = 0;
-  x.settled = x.extent;
+  x.settled = x.extent = loop.trips;
+  x.ending = std::min(x.ending, x.extent);
   for (const Value result : node.allResults()) {
     x.block = results[extra + result.index];
     if (result.index >= loop.carried) {

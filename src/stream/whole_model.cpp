@@ -47,7 +47,8 @@ uint32_t axesOfResult(const Node& node, int result, size_t operand, int axis) {
   const Shape& shape = node.results[result].shape;
   if (node.as<op::Reshape>()) return axesAfterReshape(node.operands[0].shape(), axis, shape);
   const int64_t extent = node.operands[operand].shape()[axis];
-  if (const auto* loop = node.as<op::Loop>(); loop && loop->trips == extent) return result < loop->carried ? 0 : 1;
+  if (const auto* loop = node.as<op::Loop>(); loop && (loop->trips == extent || stepsAlong(*loop, operand, axis)))
+    return result < loop->carried ? 0 : 1;
   if (const auto* gather = node.as<op::Gather>(); gather && operand == 0 && gather->axis == axis)
     return ((1U << (node.operands[1].rank() - gather->batchAxes)) - 1) << axis;
   if (node.as<op::Loop>() || node.as<op::If>() || node.as<op::Custom>() || node.as<op::Scatter>()) {
@@ -65,6 +66,17 @@ uint32_t axesOfResult(const Node& node, int result, size_t operand, int axis) {
 std::string describe(const Node& node) {
   if (node.sources.empty()) return fmt::format("a node ({})", nameOf(node.op));
   return fmt::format("the node '{}' ({})", node.sources.front(), nameOf(node.op));
+}
+
+bool takesRowOfTrip(const op::Loop& loop, const Node& reader, int axis) {
+  const auto* gather = reader.as<op::Gather>();
+  return gather && gather->axis == axis && reader.operands[1] == loop.body->inputs[0].value;
+}
+
+bool stepsAlong(const op::Loop& loop, size_t operand, int axis) {
+  return std::ranges::any_of(loop.body->nodes, [&](const auto& reader) {
+    return takesRowOfTrip(loop, *reader, axis) && reader->operands[0] == loop.body->inputs[operand + 1].value;
+  });
 }
 
 std::optional<int> operandAxis(const Node& node, size_t operand, int axis) {

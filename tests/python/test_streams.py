@@ -87,6 +87,15 @@ def test_random_graphs_agree_streamed_and_whole(seed):
     check_stream(g, block, 360, **options)
 
 
+def test_a_quantised_recurrence_whose_end_is_cut_off_is_still_a_stream():
+    g = Signals(window=60)
+    g.output(g.crop(g.pad(g.recurrent("GRU", g.x)[0], 3, 0), 0, -3))
+    options = {"quantize": "int8", "calibration": np.stack([g.signal(60) for _ in range(20)]), "float_inputs": True}
+    whole, signal = module.load(g.model().SerializeToString(), **options), g.signal(60)
+    loaded = load_streamed(g, 4, **options)
+    assert_joined(loaded, run_blocks(loaded, signal, 4, 2), [whole(signal)])
+
+
 def test_two_streams_and_a_control():
     g = Signals()
     other, gain = g.parameter(np.float32, [1, "time", 3], "other"), g.parameter(np.float32, [1, 3, 1], "gain")
