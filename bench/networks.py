@@ -95,9 +95,8 @@ class WhisperEncoder(Network):
     def layer(self, x: str, name: str) -> str:
         y = self.attend(self.normalize(x, f"{name}.self_attn_layer_norm"), f"{name}.self_attn")
         x = self.add("Add", [x, y], f"{name}.attended")
-        y = self.add(
-            "Gelu", [self.linear(self.normalize(x, f"{name}.final_layer_norm"), f"{name}.fc1")], f"{name}.gelu"
-        )
+        y = self.linear(self.normalize(x, f"{name}.final_layer_norm"), f"{name}.fc1")
+        y = self.add("Gelu", [y], f"{name}.gelu")
         return self.add("Add", [x, self.linear(y, f"{name}.fc2")], name)
 
     def model(self, layers: int, heads: int) -> onnx.ModelProto:
@@ -149,9 +148,8 @@ class LlamaDecoder(Network):
         packed = self.linear(x, f"{name}.qkv", *(f"{name}.{part}_proj" for part in "qkv"))
         inputs = [packed, "", "", f"past.k{layer}", f"past.v{layer}", "position", "total", "cosines", "sines"]
         form = {"num_heads": self.heads, "kv_num_heads": self.groups, "do_rotary": 1}
-        y = self.add(
-            "com.microsoft.GroupQueryAttention", inputs, name, f"present.k{layer}", f"present.v{layer}", **form
-        )
+        caches = [f"present.k{layer}", f"present.v{layer}"]
+        y = self.add("com.microsoft.GroupQueryAttention", inputs, name, *caches, **form)
         return self.linear(y, f"{name}.o_proj")
 
     def feed_forward(self, x: str, name: str) -> str:

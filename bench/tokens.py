@@ -58,7 +58,11 @@ def tokens_per_second(infer: Inference, feeds: Feeds, text: list[int]) -> float:
 
 
 def benchmark(path: Path, threads: int, options: argparse.Namespace) -> Row:
-    feeds = {"token": np.zeros((1, 1), np.int64), "position": np.zeros(1, np.int32), "total": np.ones((), np.int32)}
+    feeds: Feeds = {
+        "token": np.zeros((1, 1), np.int64),
+        "position": np.zeros(1, np.int32),
+        "total": np.ones((), np.int32),
+    }
     model = Model(path, feeds)
     theirs = start_bound_onnxruntime(model, threads)
     expected = predict(theirs, feeds, PROMPT)
