@@ -86,9 +86,20 @@ def test_each_layer_is_within_a_count(ingot):
     layer(g.op("MatMul", g.floats(2, 36), weights(36, 7, axis=1)))
     layer(g.op("AveragePool", x, kernel_shape=[3, 3], pads=[1, 1, 1, 1]))
     layer(g.op("GlobalAveragePool", x))
+    layer(g.op("ReduceMean", x, [2, 3]))
+    layer(g.op("ReduceMean", rows, [0], keepdims=0))
     layer(g.op("MaxPool", g.op("Pad", x, [0, 0, 2, 0, 0, 0, 0, 2]), kernel_shape=[2, 2]))
     layer(g.op("Concat", x, g.op("Sigmoid", x), axis=1))
     assert_within_a_count(ingot, g)
+
+
+def test_a_mean_of_quantised_numbers_stores_no_floats(ingot):
+    g = Graph()
+    x = g.op("DequantizeLinear", g.input(g.integers(-128, 128, 1, 32, 32, 16, dtype=np.int8)), 0.04, np.int8(11))
+    g.case("QuantizeLinear", g.op("ReduceMean", x, [1, 2]), 0.01, np.int8(-20))
+    assert_within_a_count(ingot, g)
+    _, manifest = ingot.compile(g.model(), target="cortex-m0plus")
+    assert manifest["memory"]["activations"] < 1024
 
 
 def test_operators_of_onnx_runtime(ingot):

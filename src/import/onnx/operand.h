@@ -20,14 +20,10 @@ struct Dequantized {
   Value zero;
 
   bool isPerTensor() const { return scale.rank() == 0 && zero.rank() == 0; }
-  /// Whether the scale and the zero point stay the same along this axis and all later ones.
-  bool isAlikeFrom(int axis) const {
-    for (const Value parameter : {scale, zero}) {
-      for (int later = axis; later < parameter.rank(); ++later) {
-        if (parameter.shape()[later] != 1) return false;
-      }
-    }
-    return true;
+  /// Whether the scale and the zero point stay the same along these axes.
+  bool isAlikeAlong(const Dims& axes) const {
+    const auto isAlike = [&](Value x) { return x.rank() == 0 || elementCount(permute(x.shape(), axes)) == 1; };
+    return isAlike(scale) && isAlike(zero);
   }
 };
 

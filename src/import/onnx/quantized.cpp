@@ -5,6 +5,7 @@
 
 #include "import/axes.h"
 #include "import/fixed_point/quantize_formula.h"
+#include "import/integer_sums.h"
 #include "import/onnx/block_tables.h"
 #include "import/onnx/precision.h"
 #include "import/quantization.h"
@@ -132,6 +133,20 @@ Operand gatherAlong(GraphBuilder& builder, const Operand& x, Value indices, int 
   const auto [stored, scale, zero] = *x.dequantized;
   const std::optional<Scalar> sharedZero = knownUniform(builder, zero);
   return dequantize(builder, {pick(stored), pick(scale), sharedZero ? builder.constant(*sharedZero) : pick(zero)});
+}
+
+Value sumOver(GraphBuilder& builder, const Operand& x, const Dims& axes, const Summer& sum, Value count) {
+  const DType working = workingType(x.value.dtype());
+  if (!x.dequantized || !x.dequantized->isAlikeAlong(axes) || sizeOf(x.dequantized->stored.dtype()) > 2) {
+    return sum(x.value, working);
+  }
+  const DType accumulator =
+      accumulatorFor(largestMagnitude(builder, count) * largestMagnitude(x.dequantized->stored.dtype(), std::nullopt));
+  return builder.map(
+      [&](Expr total, Expr terms, Expr zero, Expr scale) {
+        return cast(working, total - cast(accumulator, terms) * cast(accumulator, zero)) * cast(working, scale);
+      },
+      sum(x.dequantized->stored, accumulator), count, x.dequantized->zero, x.dequantized->scale);
 }
 
 bool sameQuantization(GraphBuilder& builder, const Operand& a, const Operand& b) {

@@ -28,6 +28,11 @@ Operand rearrange(GraphBuilder& builder, const Operand& x, const std::function<V
 /// Gathers the stored integers, with their scales if those vary, so that an embedding table is never widened.
 Operand gatherAlong(GraphBuilder& builder, const Operand& x, Value indices, int axis);
 
+using Summer = std::function<Value(Value, DType accumulator)>;
+/// Applies `sum`, which adds `count` terms along the axes: to the stored integers, if they have 8 or 16 bits and one
+/// scale along those. The result is a float.
+Value sumOver(GraphBuilder& builder, const Operand& x, const Dims& axes, const Summer& sum, Value count);
+
 /// Whether both are dequantised with one known scale and zero point.
 bool sameQuantization(GraphBuilder& builder, const Operand& a, const Operand& b);
 

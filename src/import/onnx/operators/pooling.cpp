@@ -43,7 +43,7 @@ Dims spatialAxes(const Call& call) { return axisRange(2, call.inputOfMinimumRank
 /// Taking the largest commutes with dequantising by a positive scale.
 Operand largest(const Call& call, const std::function<Value(Value)>& pool) {
   const Operand& x = call.operand(0);
-  const bool isAlike = x.dequantized && x.dequantized->isAlikeFrom(2);
+  const bool isAlike = x.dequantized && x.dequantized->isAlikeAlong(spatialAxes(call));
   const std::optional<Tensor> scales = isAlike ? call.builder().evaluate(x.dequantized->scale) : std::nullopt;
   if (!scales || !std::ranges::all_of(scales->reals(), [](double scale) { return scale > 0; })) return pool(x.value);
   return dequantize(call.builder(), {pool(x.dequantized->stored), x.dequantized->scale, x.dequantized->zero});
@@ -87,21 +87,8 @@ Results globalMaxPool(const Call& call) {
   return largest(call, [&](Value x) { return call.builder().reduce(x, Combiner::Max, spatialAxes(call)); });
 }
 
-/// Sums the first input with `sum`, in integers if it was dequantised from 8 or 16 bits.
-Value sumOfInput(const Call& call, const std::function<Value(Value, DType accumulator)>& sum, Value count) {
-  GraphBuilder& builder = call.builder();
-  const Operand& x = call.operand(0);
-  const DType working = workingType(x.value.dtype());
-  if (!x.dequantized || !x.dequantized->isAlikeFrom(2) || sizeOf(x.dequantized->stored.dtype()) > 2) {
-    return sum(x.value, working);
-  }
-  const DType accumulator =
-      accumulatorFor(largestMagnitude(builder, count) * largestMagnitude(x.dequantized->stored.dtype(), std::nullopt));
-  return builder.map(
-      [&](Expr total, Expr terms, Expr zero, Expr scale) {
-        return cast(working, total - cast(accumulator, terms) * cast(accumulator, zero)) * cast(working, scale);
-      },
-      sum(x.dequantized->stored, accumulator), count, x.dequantized->zero, x.dequantized->scale);
+Value sumOfInput(const Call& call, const Summer& sum, Value count) {
+  return sumOver(call.builder(), call.operand(0), spatialAxes(call), sum, count);
 }
 
 Value divideByCount(const Call& call, Value sum, Value count) {

@@ -5,6 +5,7 @@
 #include "import/onnx/near_one.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
+#include "import/onnx/quantized.h"
 
 namespace ingot::onnx {
 namespace {
@@ -48,6 +49,21 @@ Value mean(GraphBuilder& builder, Value x, const Dims& axes) {
   const int64_t count = elementCount(permute(x.shape(), axes));
   const DType accumulator = isInteger(x.dtype()) && sizeOf(x.dtype()) < 8 ? DType::I64 : x.dtype();
   return builder.map([&](Expr total) { return total / count; }, builder.reduce(x, Combiner::Add, axes, accumulator));
+}
+
+/// PyTorch exports a global average pool as a mean, so a quantised one must stay in integers too.
+Results reduceMean(const Call& call) {
+  if (!call.operand(0).dequantized) return reduction<mean>(call);
+  GraphBuilder& builder = call.builder();
+  const Value x = call.input(0);
+  const Dims axes = reducedAxes(call);
+  const int64_t count = elementCount(permute(x.shape(), axes));
+  const auto add = [&](Value terms, DType accumulator) {
+    return builder.reduce(terms, Combiner::Add, axes, accumulator);
+  };
+  const Value total =
+      sumOver(builder, call.operand(0), axes, add, builder.constant(Scalar::ofInteger(DType::I64, count)));
+  return dropAxes(call, builder.map([&](Expr y) { return cast(x.dtype(), y / count); }, total), axes);
 }
 
 Value sumOfSquares(GraphBuilder& builder, Value x, const Dims& axes) {
@@ -128,7 +144,7 @@ constexpr Operator reductionTable[] = {
     {"ReduceLogSum", reduction<logSum>, reductionAttributes},
     {"ReduceLogSumExp", reduction<logSumExp>, reductionAttributes},
     {"ReduceMax", reduction<combine<Combiner::Max>>, reductionAttributes},
-    {"ReduceMean", reduction<mean>, reductionAttributes},
+    {"ReduceMean", reduceMean, reductionAttributes},
     {"ReduceMin", reduction<combine<Combiner::Min>>, reductionAttributes},
     {"ReduceProd", reduction<combine<Combiner::Mul>>, reductionAttributes},
     {"ReduceSum", reduction<sum>, "axes<13 keepdims noop_with_empty_axes>=13"},
