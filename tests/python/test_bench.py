@@ -1,5 +1,6 @@
 """The commands of bench/, on the example model and on made-up figures of peers."""
 
+import platform
 import shutil
 import subprocess
 import sys
@@ -65,3 +66,11 @@ def test_the_audio_table_has_a_row_for_a_length(ingot):
 def test_the_desktop_table_has_the_models_that_are_there(tables):
     (table,) = tables("desktop.py", "--tables", "public", "--rounds", "1")
     assert [row[:2] for row in table if row[1]] == [["`digits_int8`", "LiteRT"]]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="an Arm machine runs the code without QEMU")
+def test_the_arm_tables_count_instructions_and_name_each_tile(ingot, tables, tmp_path):
+    (tmp_path / "models.csv").write_text("file,flags,published\ndigits_int8.tflite,,here\n")
+    ((name, *rates),), tiles = tables("arm.py", "--models", "digits_int8")
+    assert name == "`digits_int8`" and all(0.2 < float(rate) < 32 for rate in rates)
+    assert [cell.split()[-1] for cell in tiles[1][2:]] == ["`SDOT`", "`SMMLA`"]
