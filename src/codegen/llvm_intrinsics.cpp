@@ -9,6 +9,7 @@
 #include "kernels/scalar/cast.h"
 #include "kernels/scalar/float_ops.h"
 #include "kernels/scalar/integer_ops.h"
+#include "kernels/scalar/lookup.h"
 
 namespace ingot {
 namespace {
@@ -119,6 +120,21 @@ Val gatherOnHelium(Val table, int64_t size, Val index, DType result) {
   return emitCast(reinterpret(convert(elements, unsignedIntegerOfSize(bytes)), table.dtype()), result);
 }
 
+/// In a table of 256 bytes. TBL takes its first quarter, and each TBX changes only the lanes that fall in its own.
+Val lookUpOnNeon(Val table, Val index) {
+  constexpr int lanes = 16;
+  return inPiecesOf(lanes, {convert(index, DType::U8)}, [&](const Vals& bytes) {
+    Val found;
+    for (int first = 0; first < 256; first += 4 * lanes) {
+      Vals operands = found ? Vals{found} : Vals{};
+      for (int i = 0; i < 4; ++i) operands.push_back(load(table + (first + i * lanes), lanes));
+      operands.push_back(bytes[0] - first);
+      found = intrinsic(found ? "llvm.aarch64.neon.tbx4" : "llvm.aarch64.neon.tbl4", {table.dtype(), lanes}, operands);
+    }
+    return found;
+  });
+}
+
 }  // namespace
 
 Val LlvmBuilder::instruction(Intrinsic op, DType result, const Vals& operands) {
@@ -161,6 +177,8 @@ Val LlvmBuilder::instruction(Intrinsic op, DType result, const Vals& operands) {
     case Intrinsic::SubtractHalves: return named("llvm.arm.ssub16", hasHalves);
     case Intrinsic::AnyLane: return intrinsic("llvm.vector.reduce.or", {DType::Bool}, operands);
     case Intrinsic::Lookup:
+      if (operands[1].lanes() >= 8 && shufflesBytes(target_, {x.dtype(), {*knownInteger(operands[2])}}))
+        return emitCast(lookUpOnNeon(x, operands[1]), result);
       if (!target_.has("mve") || operands[1].lanes() <= 2 || sizeOf(x.dtype()) > 4) return {};
       return gatherOnHelium(x, *knownInteger(operands[2]), operands[1], result);
   }

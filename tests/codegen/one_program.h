@@ -3,6 +3,8 @@
 
 #include <array>
 
+#include <fmt/core.h>
+
 #include "kernels/hooks.h"
 #include "run/c_compiler.h"
 #include "run/runner.h"

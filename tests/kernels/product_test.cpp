@@ -349,13 +349,23 @@ void checkBytesAndFloats(const Target& target) {
   for (int i = 0; i < 3; ++i) {
     addOneOfEach(all, [&] { return all.oneOf<Numbers>({floats, bytes, bytes, {DType::U8, DType::I8, DType::I32}}); });
   }
+  // Weights whose centred values are no int8, as constants and at run time, for many rows and for one.
+  for (const Numbers& numbers : {legacyBytes, Numbers{DType::I8, DType::I8, DType::I32, -100}}) {
+    for (const Shape& shape : {Shape{19, 36}, Shape{1, 520}}) {
+      const Tensor weights = all.ordinary({numbers.filter, {shape[1], 37}});
+      for (const Value filter : {all.graph().constant(weights), all.input(weights)}) {
+        expectProduct(all, "zero point", op::MatMul{productOf(all, numbers), Expr::argument(0, DType::I32)},
+                      {all.input(all.ordinary({numbers.input, shape})), filter});
+      }
+    }
+  }
   std::move(all).check();
 }
 
 TEST(Tiles, RunWithTheDotProductExtension) { checkBytesAndFloats(variant("aarch64", ",+dotprod")); }
 
 TEST(Tiles, RunOnOtherArmCores) {
-  for (const char* preset : {"armv7-a", "cortex-m3"}) checkBytesAndFloats(targetNamed(preset));
+  for (const char* preset : {"armv7-a", "raspberry-pi-4", "cortex-m3"}) checkBytesAndFloats(targetNamed(preset));
 }
 
 /// Each kind of integer, since each has tiles of its own.
@@ -562,8 +572,8 @@ std::string assemblyOfLayer(const Target& target, const Numbers& numbers) {
   Problems layer(target, 3);
   GraphBuilder& graph = layer.graph();
   const Value x = layer.input(layer.ordinary({numbers.input, {24, 64}}));
-  graph.addOutput("y",
-                  graph.matmul(x, graph.constant(layer.ordinary({numbers.filter, {64, 64}})), {numbers.accumulator}));
+  graph.addOutput("y", graph.matmul(x, graph.constant(layer.ordinary({numbers.filter, {64, 64}})),
+                                    {numbers.accumulator, 0, numbers.filterZero}));
   return generateAssembly(schedule(std::move(graph).finish(), target), target);
 }
 
@@ -583,10 +593,13 @@ TEST(Tiles, EmitTheirInstruction) {
       {"x86-64-v4", "+avxvnni", words, "vpmaddwd[^\n]*zmm"},
       {"x86-64-v4", "+avx512vnni", bytes, "vpdpbusd[^\n]*zmm"},
       {"aarch64", "", bytes, "smlal"},
+      {"raspberry-pi-4", "", bytes, "sadalp"},
       {"aarch64", "", floats, "fmla"},
       {"aarch64", ",+dotprod", bytes, "sdot"},
       {"aarch64", ",+dotprod,+i8mm", bytes, "smmla"},
       {"armv7-a", "", bytes, "vmlal"},
+      {"aarch64", ",+dotprod", legacyBytes, "sdot"},
+      {"x86-64-v3", "+avxvnni", legacyBytes, "vpdpbusd"},
       {"cortex-m4", "", bytes, "smlad"},
       {"cortex-m4", "", floats, "vldmia"},
       {"cortex-m55", "", bytes, "vmladava|vmlava"},

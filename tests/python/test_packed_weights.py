@@ -50,7 +50,7 @@ def many_forms(**attributes):
 
 
 @pytest.mark.parametrize("level", [0, 4])
-@pytest.mark.parametrize("way", ["host", "x86-64", "raspberry-pi-5", "cortex-m4", "--emit c", "--updatable"])
+@pytest.mark.parametrize("way", ["host", "x86-64", "raspberry-pi-4", "raspberry-pi-5", "cortex-m4", "--emit c", "--updatable"])
 def test_every_form_of_blocks(ingot, way, level):
     g = many_forms(accuracy_level=level)
     options = {"flags": way.split()} if way.startswith("--") else {"target": way}

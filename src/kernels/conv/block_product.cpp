@@ -272,7 +272,7 @@ class BlockProductKernel final : public Kernel {
     const Vals none(rows.size() * words.size(), constant(code, Scalar::ofInteger(DType::I32, 0), lanes_));
     Vals sums = repeat(code, op_.block / run, none, [&](Val trip, Vals totals) {
       const Val first = block * (op_.block / group) + trip * (run / group);
-      Vals partial = none;
+      Vals partial(none.size(), constant(code, Scalar::ofInteger(DType::I32, 0), lanes_ * dot.partialRegisters));
       forEachStep(words, trip * (run / op_.codesPerWord()), run, group, [&](int k, const Vals& codes) {
         for (size_t row = 0, sum = 0; row < rows.size(); ++row) {
           const Val x = splat(load(reinterpret(rows[row].values, DType::I32) + first + k / group), lanes_);

@@ -220,7 +220,9 @@ void ProductEpilogue::store(const KernelArguments& arguments, const Block& block
   const int step = pairs ? 2 * sumLanes : sumLanes;
 
   const bool isCramped = sumLanes == 1 && code.target().has("dsp") && isInteger(sums[0][0].dtype());
-  const int64_t most = std::max(emitter_->chainsInFlight(code.target()) * sumLanes / step, 1);
+  const int registers = emitter_->registersAtOnce(code.target());
+  const int64_t most =
+      std::max(registers / ceilDiv(std::min(step, block.channels), code.target().lanes(DType::I32)), int64_t{1});
   const int64_t together = ceilDiv(block.pixels.count, ceilDiv(block.pixels.count, most));
   Vals values(arguments_.size() + 1);
   for (int first = 0; first < block.channels; first += step) {

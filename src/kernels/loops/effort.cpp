@@ -53,16 +53,16 @@ Effort effortOf(const Expr& expr, const KernelOptions& options) {
     if (part.op() == ScalarOp::Lookup) lookups += cycles;
   }
   if (effort.lanes == 1) return effort;
-  if (lookups > 0 && effort.cost - lookups <= 3) {
+  if (const int registers = registersAtOnce(expr, target); registers > 1 && !effort.preferSmallCode) {
+    effort.lanes *= registers;
+    effort.cost *= registers;
+  } else if (lookups > 0 && effort.cost - lookups <= 3) {
     // Little but the lookup, which only Helium does without taking the vector apart.
     effort.lanes = target.has("mve") ? 16 / std::min(sizeOf(expr.dtype()), 4) : 1;
   } else if (!target.core().inOrder && effort.lanes * sizeOf(expr.dtype()) < 16 && effort.cost <= 40) {
     // Narrowing instructions take two registers.
     effort.lanes *= 2;
     effort.cost *= 2;
-  } else if (const int chains = chainsInFlight(expr, target); !effort.preferSmallCode) {
-    effort.lanes *= chains;
-    effort.cost *= chains;
   }
   return effort;
 }

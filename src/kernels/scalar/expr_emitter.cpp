@@ -132,12 +132,13 @@ Val emitScalarOp(ScalarOp op, const Vals& operands) {
   }
 }
 
-int chainsInFlight(const Expr& expr, const Target& target) {
-  const auto isFunction = [](const Expr& part) {
+int registersAtOnce(const Expr& expr, const Target& target) {
+  const auto wantsCompany = [&](const Expr& part) {
+    if (part.op() == ScalarOp::Lookup) return shufflesBytes(target, part.table().type());
     return part.op() >= ScalarOp::Exp && part.op() < ScalarOp::Tan && part.dtype() == DType::F32;
   };
-  const bool waits = !target.core().inOrder && target.lanes(DType::F32) > 1;
-  return waits && std::ranges::any_of(partsOf(expr), isFunction) ? 4 : 1;
+  const bool isLarge = !target.core().inOrder && target.lanes(DType::F32) > 1;
+  return isLarge && std::ranges::any_of(partsOf(expr), wantsCompany) ? 4 : 1;
 }
 
 ExprEmitter::ExprEmitter(Expr expr, Kernel& kernel) : expr_(std::move(expr)) {

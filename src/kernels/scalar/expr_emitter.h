@@ -15,9 +15,9 @@ namespace ingot {
 /// Generates `op`, one that `Expr::apply` takes, with the meaning that `ScalarOp` gives it. Scalars mix with vectors.
 Val emitScalarOp(ScalarOp op, const Vals& operands);
 
-/// A function such as `exp` is a long chain of steps that wait for each other, longer than a core looks ahead. This
-/// many keep its units busy, if their steps alternate.
-int chainsInFlight(const Expr& expr, const Target& target);
+/// How many registers of 32-bit values are best computed together. A function such as `exp` is a chain of steps that is
+/// longer than a core looks ahead, and a lookup by shuffles takes a whole register of bytes.
+int registersAtOnce(const Expr& expr, const Target& target);
 
 /// Generates an expression inside a kernel.
 class ExprEmitter {
@@ -31,8 +31,7 @@ class ExprEmitter {
   Val emit(CodeBuilder& code, const KernelArguments& arguments, std::span<const Val> values, int lanes) const;
   /// The same for several sets of values, each step for all of them in turn.
   Vals emitTogether(CodeBuilder& code, const KernelArguments& arguments, std::span<const Vals> sets, int lanes) const;
-  /// How many registers are best computed together.
-  int chainsInFlight(const Target& target) const { return ingot::chainsInFlight(expr_, target); }
+  int registersAtOnce(const Target& target) const { return ingot::registersAtOnce(expr_, target); }
 
  private:
   /// For the parts that are generated together with their operands; null for the others.

@@ -29,6 +29,12 @@ std::pair<Expr, int64_t> splitOffset(const Expr& x) {
 
 }  // namespace
 
+bool shufflesBytes(const Target& target, const TensorType& table) {
+  // On x86 that takes 16 shuffles and as many blends, which are no faster than the loads.
+  return target.architecture == Architecture::AArch64 && target.lanes(DType::U8) > 1 && isInteger(table.dtype) &&
+         sizeOf(table.dtype) == 1 && table.elements() == 256;
+}
+
 Val emitLookup(Val table, int64_t size, Val index, DType result, bool isInRange) {
   const Vals operands{table, isInRange ? index : integerClamp(index, 0, size - 1), indexConstant(*table.builder, size)};
   return intrinsic(Intrinsic::Lookup, operands, result);

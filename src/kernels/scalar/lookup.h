@@ -9,6 +9,9 @@
 
 namespace ingot {
 
+/// Whether the target looks up a whole vector of bytes in such a table at once.
+bool shufflesBytes(const Target& target, const TensorType& table);
+
 /// table[clamp(index, 0, size - 1)] for each lane of the int32 `index`, cast to `result`.
 Val emitLookup(Val table, int64_t size, Val index, DType result, bool isInRange = false);
 

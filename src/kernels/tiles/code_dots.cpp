@@ -54,14 +54,25 @@ CodeDot x86CodeDot(const Target& target, int bits) {
           [](Val partial) { return sumsOfPairs(DType::I16, partial, like(partial, 0x10001)); }};
 }
 
+/// SMLAL and SMLAL2. Each byte has a sum of 16 bits, for 8 products of at most 15 * 127.
+CodeDot wideningByteDot() {
+  const auto widened = [](Val bytes) { return convert(reinterpret(bytes, DType::I8), DType::I16); };
+  const auto sumOfPairs = [](Val x) { return takeLanes(x, 0, x.lanes() / 2, 2) + takeLanes(x, 1, x.lanes() / 2, 2); };
+  return {"smlal", DType::I8,
+          [=](Val partial, Val codes, Val inputs) {
+            return reinterpret(reinterpret(partial, DType::I16) + widened(codes) * widened(inputs), DType::I32);
+          },
+          [=](Val partial) { return sumOfPairs(convert(sumOfPairs(reinterpret(partial, DType::I16)), DType::I32)); },
+          2};
+}
+
 }  // namespace
 
 std::optional<CodeDot> codeDotFor(const Target& target, int bits) {
   if (target.lanes(DType::I16) == 1 || target.bigEndian || target.has(expandTilesFeature)) return std::nullopt;
   if (target.architecture == Architecture::X86) return x86CodeDot(target, bits);
-  if (target.architecture == Architecture::AArch64 && target.has("dotprod") && bits < 8)
-    return quadDot("sdot", "llvm.aarch64.neon.sdot", 4);
-  return std::nullopt;
+  if (target.architecture != Architecture::AArch64 || bits == 8) return std::nullopt;
+  return target.has("dotprod") ? quadDot("sdot", "llvm.aarch64.neon.sdot", 4) : wideningByteDot();
 }
 
 }  // namespace ingot

@@ -18,6 +18,8 @@ struct CodeDot {
   std::function<Val(Val partial, Val codes, Val inputs)> step;
   /// Gives the sums that the partial ones stand for.
   std::function<Val(Val partial)> finish = std::identity();
+  /// The registers that the partial sums of one take.
+  int partialRegisters = 1;
 };
 
 /// For codes of so many bits, and inputs from -127 to 127. Nothing where floats are as good.

@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "graph/interpreter.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/expansion.h"
 #include "support/arithmetic.h"
@@ -38,7 +39,7 @@ class OuterProductTile : public Tile {
   }
 
   double cycles(int pixels, int channels, const Core& core) const override {
-    const auto vectors = static_cast<double>(ceilDiv(channels, step_.lanes));
+    const auto vectors = static_cast<double>(sumsOfPixel(channels));
     Work step = step_.work * (pixels * vectors);
     step.simple += step_.stored == step_.factor || step_.lanes == 1 ? 0 : vectors / 2;
     // A move to the float unit, a conversion, and the waits for them.
@@ -54,7 +55,13 @@ class OuterProductTile : public Tile {
            2 * vectors;
   }
 
+  bool packsLike(const Tile& other) const override {
+    return Tile::packsLike(other) && step_.sumsInputs == static_cast<const OuterProductTile&>(other).step_.sumsInputs;
+  }
+
   Tensor storedWeights() const override {
+    if (step_.sumsInputs)
+      return evaluate(cast(DType::I8, Expr::argument(0, problem().filter) - storedZero()), {&*problem().weights, 1});
     return centresWhenPacking() ? problem().centredWeights(step_.stored) : *problem().weights;
   }
 
@@ -63,11 +70,34 @@ class OuterProductTile : public Tile {
   }
 
   std::optional<Packing> packing(int count) const override {
-    return packingInGroups(problem(), centresWhenPacking() ? step_.stored : problem().filter,
-                           centresWhenPacking() ? -problem().filterZero : 0, count, step_.depth(), step_.lanes);
+    return packingInGroups(problem(), centresWhenPacking() ? step_.stored : problem().filter, -storedZero(), count,
+                           step_.depth(), step_.lanes);
   }
 
   Sums accumulate(const Block& block, Val& stream) const override {
+    if (!step_.sumsInputs) return sumProducts(block, stream);
+    Block wider = block;
+    wider.initial.push_back(like(block.initial[0], 0));
+    Sums sums = sumProducts(wider, stream);
+    for (Vals& ofPixel : sums) {
+      const Val term = ofPixel.back() * (storedZero() - problem().filterZero);
+      ofPixel.pop_back();
+      for (Val& sum : ofPixel) sum = sum + term;
+    }
+    return sums;
+  }
+
+ private:
+  int64_t stepsPerRun() const { return ceilDiv(problem().patch().length, step_.depth()); }
+  int64_t sumsOfPixel(int channels) const { return ceilDiv(channels, step_.lanes) + step_.sumsInputs; }
+
+  /// What is taken off the weights when they are packed.
+  int64_t storedZero() const {
+    if (step_.sumsInputs) return problem().filter == DType::U8 ? 128 : 0;
+    return centresWhenPacking() ? problem().filterZero : 0;
+  }
+
+  Sums sumProducts(const Block& block, Val& stream) const {
     const Patches& patches = block.patches;
     const int64_t stepElements = roundUp(block.channels, step_.lanes) * step_.depth();
     const int64_t stride = problem().weights ? stepElements : block.unpacked.depthStride;
@@ -95,9 +125,6 @@ class OuterProductTile : public Tile {
       return emitSteps(indexConstant(code, roundDown(stepsPerRun(), unroll)), stepsPerRun() % unroll, whole);
     });
   }
-
- private:
-  int64_t stepsPerRun() const { return ceilDiv(problem().patch().length, step_.depth()); }
 
   bool walksOnePixel(const Patches& patches) const {
     return inOrder_ && step_.lanes == 1 && step_.depth() == 1 && patches.pixels.size() == 1;
@@ -154,7 +181,8 @@ class OuterProductTile : public Tile {
   /// Weights that stay as narrow as the model has them may not hold their centred values.
   bool centresWhenPacking() const {
     const bool fit = isInteger(step_.stored) && problem().weightsFit(step_.stored);
-    return problem().weights && (fit || step_.stored != problem().filter || problem().filterZero == 0);
+    return problem().weights &&
+           (fit || step_.sumsInputs || step_.stored != problem().filter || problem().filterZero == 0);
   }
 
   /// The steps in one trip of the innermost loop: a divisor of their number, if there is one.
@@ -168,9 +196,11 @@ class OuterProductTile : public Tile {
   }
 
   void emitStep(const Vals& starts, Val k, Val weights, int channels, Vals& sums) const {
-    const auto vectors = static_cast<size_t>(ceilDiv(channels, step_.lanes));
+    const auto vectors = static_cast<size_t>(sumsOfPixel(channels));
     Vals inputs(starts.size());
     Vals factors(vectors);
+    if (step_.sumsInputs)
+      factors.back() = constant(*k.builder, Scalar::ofInteger(step_.factor, 1), step_.lanes * step_.depth());
     const auto multiplyAddAt = [&](size_t pixel, size_t vector) {
       if (!factors[vector]) factors[vector] = loadWeights(weights, static_cast<int>(vector) * step_.lanes, channels);
       if (!inputs[pixel]) inputs[pixel] = loadInput(starts[pixel] + k);
@@ -244,11 +274,20 @@ void addOuterProductTiles(const ProductProblem& problem, MultiplyAdd step, const
 
   for (int pixels = 1; pixels <= mostPixels; ++pixels) {
     for (int vectors = 1; vectors <= mostVectors; ++vectors) {
-      if (pixels * vectors > 1 && pixels * vectors + std::min(pixels, vectors) + 1 > registers) break;
+      const int sums = vectors + step.sumsInputs;
+      if (pixels * vectors > 1 && pixels * sums + std::min(pixels, sums) + 1 + step.sumsInputs > registers) break;
       const TileShape shape{pixels, vectors * step.lanes, step.lanes};
       tiles.push_back(std::make_unique<OuterProductTile>(problem, shape, step, options));
     }
   }
+}
+
+void addByteTiles(const ProductProblem& problem, MultiplyAdd step, const KernelOptions& options, Tiles& tiles) {
+  step.sumsInputs = !isByteProduct(problem, DType::I8);
+  // A last step that is not full would add what follows its run to the sum of the inputs.
+  const bool canSumInputs =
+      isByteProduct(problem, DType::I16) && sizeOf(problem.filter) == 1 && problem.patch().length % step.depth() == 0;
+  if (!step.sumsInputs || canSumInputs) addOuterProductTiles(problem, std::move(step), options, tiles);
 }
 
 }  // namespace ingot

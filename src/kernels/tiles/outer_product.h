@@ -19,12 +19,19 @@ struct MultiplyAdd {
   /// `x` has its `depth` elements repeated for each lane. If empty, plain arithmetic does the same.
   std::function<Val(Val sums, Val x, Val weights)> emit;
 
+  /// The weights are stored as int8 though their centred values do not fit. One more sum, of a pixel's inputs, makes
+  /// up for their zero point.
+  bool sumsInputs = false;
+
   int depth() const { return input.granule; }
 };
 
 /// Adds, in every shape that the registers hold, the tile that repeats an input element across a vector and multiplies
 /// it with vectors of channels.
 void addOuterProductTiles(const ProductProblem& problem, MultiplyAdd step, const KernelOptions& options, Tiles& tiles);
+
+/// Adds those of a step for weights of int8, if the problem is of bytes.
+void addByteTiles(const ProductProblem& problem, MultiplyAdd step, const KernelOptions& options, Tiles& tiles);
 
 /// Whether the problem is of 8-bit inputs and constant weights that fit `weights`, summed in int32.
 bool isByteProduct(const ProductProblem& problem, DType weights);

@@ -64,9 +64,8 @@ void addX86Tiles(const ProductProblem& problem, const KernelOptions& options, Ti
   if (isByteProduct(problem, DType::I16) || isWordProduct(problem, DType::I16)) {
     addOuterProductTiles(problem, wordPairs(problem, target), options, tiles);
   }
-  if (isByteProduct(problem, DType::I8) && (target.has("avx512vnni") || target.has("avxvnni"))) {
-    addOuterProductTiles(problem, byteQuads(problem, target), options, tiles);
-  }
+  if (target.has("avx512vnni") || target.has("avxvnni"))
+    addByteTiles(problem, byteQuads(problem, target), options, tiles);
 }
 
 }  // namespace ingot

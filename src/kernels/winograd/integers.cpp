@@ -76,7 +76,9 @@ class IntegerWinogradKernel final : public VectorWinogradKernel {
 template <int m>
 std::unique_ptr<ProductKernel> makeIntegerWinogradKernel(const Node& node, const ProductProblem& problem,
                                                          const KernelOptions& options) {
-  if (!hasByteFactors(problem) || !suitsVectorWinograd(problem, options) || !sumsFit(problem, m)) return nullptr;
+  if (!hasByteFactors(problem) || problem.sharesWeights || !suitsVectorWinograd(problem, options) ||
+      !sumsFit(problem, m))
+    return nullptr;
   auto kernel = std::make_unique<IntegerWinogradKernel>(node, problem, m, options);
   return kernel->hasTile() ? std::move(kernel) : nullptr;
 }
