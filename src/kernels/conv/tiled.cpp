@@ -7,6 +7,7 @@
 #include "kernels/conv/band.h"
 #include "kernels/conv/compressed_weights.h"
 #include "kernels/conv/filter_packer.h"
+#include "kernels/conv/weight_source.h"
 #include "kernels/estimate.h"
 #include "kernels/loops/copy.h"
 #include "kernels/tiles/tile.h"
@@ -29,21 +30,22 @@ LayoutNeed imageNeed(const ProductProblem& problem) {
 
 /// for each image, chunk of rows, group, tile of pixels and block of channels: sum, finish, store
 ///
-/// The stream holds, for each group and block, the bias, the weights unless they are compressed or shared, and the
-/// epilogue's constants. Scratch holds the expanded or staged weights, the band, and what the tile prepares.
+/// The stream holds, for each group and block, the bias, the weights unless they have another source, and the
+/// epilogue's constants. Scratch holds a staged block of the stream, what that source needs, the band, and what the
+/// tile prepares.
 class TiledKernel : public ProductKernel {
  public:
   TiledKernel(const Node& node, const ProductProblem& original, const KernelOptions& options)
       : ProductKernel(node, original, imageNeed(original), options),
-        filter_(node.operands[1]),
         spareBytes_(options.spareBytes),
         target_(options.target),
-        tile_(chooseTile(problem(), options)) {
+        tile_(chooseTile(problem(), options)),
+        weights_(makeWeightSource(node, problem(), *tile_, options)) {
     if (Band::isNeeded(problem(), tile_->input())) band_.emplace(problem(), tile_->input());
-    if (problem().packsFilter) packer_.emplace(problem(), *tile_);
     ownFacts().multipliesWordPairs = tile_->multipliesWordPairs();
     ownFacts().summation = tile_->summation();
-    overwritesImage_ = band_ && !core().caches && !packer_ && !CompressedWeights::suit(problem(), target_) &&
+    overwritesImage_ = band_ && !core().caches && !problem().packsFilter &&
+                       !CompressedWeights::suit(problem(), target_) &&
                        problem().window == std::array<WindowAxis, 2>{} && node.operands[0].type() == node.results[0];
     if (overwritesImage_) ownFacts().partition.reset();
   }
@@ -56,28 +58,23 @@ class TiledKernel : public ProductKernel {
   int64_t extraFlashBytes() const override { return tile_->extraFlashBytes(); }
 
   void addConstants(const KernelOptions& options) override {
-    if (CompressedWeights::suit(problem(), options.target)) compressed_.emplace(problem(), *tile_, *this, options);
-    if (problem().sharesWeights && !compressed_) weightsInput_ = addInput(packWeights(options.target));
+    weights_->addInputs(*this, options);
     streamInput_ = addInput(packStream(options.target));
-    if (packer_) filterInput_ = addInput(filter_);
-    if (!problem().weights) filterInput_ = addInput(filter_, isConv() ? LayoutNeed::Dense : LayoutNeed::DenseLastAxis);
   }
 
   std::string description() const override {
-    return fmt::format("{}, {}", isConv() ? problem().describe("conv") : "matmul",
-                       tile_->name() + (packer_                   ? ", packed"
-                                        : problem().stagesWeights ? ", staged"
-                                                                  : ""));
+    const char* staging = problem().packsFilter ? ", packed" : copiesStream() ? ", staged" : "";
+    return fmt::format("{}, {}{}", facts().kind == KernelKind::Conv ? problem().describe("conv") : "matmul",
+                       tile_->name(), staging);
   }
 
   double cycles(int64_t rowCount) const override {
     const int64_t rows = chunkRows(rowCount);
     const int64_t streamBytes =
         problem().groups * problem().groupWeightBytes() + 4 * problem().outputChannels * problem().finishing.constants;
-    const double staging = packer_ ? packer_->cycles(target_)
-                           : problem().stagesWeights
+    const double staging = copiesStream()
                                ? cyclesToMove({DType::U8, {streamBytes}}, target_) + cyclesToFetch(streamBytes, core())
-                               : 0;
+                               : weights_->cycles(target_);
     const auto cyclesOfChunk = [&](int64_t count) {
       return count > 0 ? staging + tile_->cyclesOfRows(count, target_) : 0;
     };
@@ -91,10 +88,9 @@ class TiledKernel : public ProductKernel {
     return slabBytes() + bandBytes(rowCount) + tile_->scratchBytes();
   }
 
-  void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
+  void emit(CodeBuilder& /*code*/, const KernelArguments& arguments) const override {
     const Val stream = arguments.inputs[streamInput_].base;
-    if (!compressed_) return emitChannels(arguments, {indexConstant(code, 0), problem().groupOutputChannels(), stream});
-    compressed_->forEachSlab(arguments, arguments.scratch, [&](Val firstBlock, int64_t channels) {
+    weights_->forEachSlab(arguments, problem().groupOutputChannels(), [&](Val firstBlock, int64_t channels) {
       emitChannels(arguments, {firstBlock * blockChannels(), channels, stream + firstBlock * blockBytes_});
     });
   }
@@ -112,9 +108,7 @@ class TiledKernel : public ProductKernel {
     const KernelArguments& arguments;
     Channels channels;
     std::vector<Operand> images;
-    UnpackedFilter filter;
-    /// For the packer.
-    Operand columns;
+    Operand matrix;
     Val tileScratch;
     Val firstRow;
     int64_t rows = 0;
@@ -129,15 +123,12 @@ class TiledKernel : public ProductKernel {
     return ring && (problem().window[0] != WindowAxis{} || ring->rows % rowCount != 0);
   }
 
-  bool isConv() const { return facts().kind == KernelKind::Conv; }
+  bool copiesStream() const { return problem().stagesWeights && !problem().packsFilter; }
   int blockChannels() const { return tile_->shape().channels; }
   int64_t paddedChannels(int64_t count) const { return roundUp(count, tile_->shape().lanes); }
 
   int64_t slabBytes() const {
-    if (packer_) return packer_->scratchBytes();
-    return compressed_               ? compressed_->scratchBytes()
-           : problem().stagesWeights ? roundUp(blockBytes_ + apartBytes_, 16)
-                                     : 0;
+    return copiesStream() ? roundUp(blockBytes_ + weights_->scratchBytes(), 16) : weights_->scratchBytes();
   }
 
   Tensor packStream(const Target& target) {
@@ -146,14 +137,14 @@ class TiledKernel : public ProductKernel {
       correction = problem().zeroPointTerms(problem().inputZero + tile_->input().offset, 0, problem().patch().depth());
     }
     const Tensor bias = epilogue().bias(correction);
-    const Tensor weights = problem().weights ? tile_->storedWeights() : Tensor();
+    const Tensor weights = weights_->isTheStream() ? tile_->storedWeights() : Tensor();
     StreamWriter stream(target);
     for (int64_t group = 0, first = 0; group < problem().groups; ++group) {
       for (const int64_t end = first + problem().groupOutputChannels(); first < end;) {
         const int count = static_cast<int>(std::min<int64_t>(blockChannels(), end - first));
         stream.append(bias, first, count, paddedChannels(count));
         stream.endSection();
-        if (problem().weights && !compressed_ && !packer_ && !weightsInput_) tile_->pack(stream, weights, first, count);
+        if (weights_->isTheStream()) tile_->pack(stream, weights, first, count);
         stream.endSection();
         epilogue().pack(stream, first, count);
         if (first == 0) blockBytes_ = stream.size();
@@ -162,24 +153,6 @@ class TiledKernel : public ProductKernel {
     }
     groupBytes_ = stream.size() / problem().groups;
     return std::move(stream).finish();
-  }
-
-  /// The weights alone, in blocks of one size.
-  Tensor packWeights(const Target& target) {
-    const Tensor weights = tile_->storedWeights();
-    StreamWriter stream(target);
-    for (int64_t first = 0; first < problem().outputChannels; first += blockChannels()) {
-      const int count = static_cast<int>(std::min<int64_t>(blockChannels(), problem().outputChannels - first));
-      tile_->pack(stream, weights, first, count);
-      stream.endSection();
-      if (first == 0) apartBytes_ = stream.size();
-    }
-    stream.appendZeros(DType::U8, roundUp(stream.size(), apartBytes_) - stream.size());
-    return std::move(stream).finish();
-  }
-
-  Val weightsApart(const KernelArguments& arguments, Val firstChannel) const {
-    return arguments.inputs[*weightsInput_].base + quotient(firstChannel, blockChannels()) * apartBytes_;
   }
 
   /// About, since it is asked before the stream is packed.
@@ -192,7 +165,7 @@ class TiledKernel : public ProductKernel {
 
   /// Otherwise a block's weights serve all of a chunk's pixels before the next block's are fetched.
   bool visitsAllChannelsPerTile() const {
-    if (!core().caches || packer_) return !problem().stagesWeights;
+    if (!core().caches || problem().packsFilter) return !problem().stagesWeights;
     return tile_->scratchBytes() > 0 || problem().groupWeightBytes() <= roomIn(core().caches->secondLevelBytes) / 2;
   }
 
@@ -205,7 +178,8 @@ class TiledKernel : public ProductKernel {
       const int64_t enough =
           band.bytes(std::max(ceilDiv(enoughPixels, problem().outputWidth), problem().window[0].span() - 1));
       // Packing a weight takes as long as several products with it, and is done again for each band.
-      if (packer_) return std::min(enough, std::max(spareBytes_ - packer_->scratchBytes(), 4 * uncachedBandBytes));
+      if (problem().packsFilter)
+        return std::min(enough, std::max(spareBytes_ - weights_->scratchBytes(), 4 * uncachedBandBytes));
       const int64_t whole = band.bytes(problem().outputHeight);
       // Working in place saves more than a quarter of the band takes.
       const int64_t free = std::max(spareBytes_ - stagedBytes(), overwritesImage_ ? whole / 4 : 0);
@@ -247,8 +221,7 @@ class TiledKernel : public ProductKernel {
     problem().forEachImage(code, [&](const Vals& outer) {
       const Operand image = problem().image(arguments.inputs[imageInput], outer);
       Chunk chunk{arguments, channels, epilogue().images(problem(), arguments, outer)};
-      if (!problem().weights) chunk.filter = unpackedFilter(arguments.inputs[filterInput_], outer);
-      if (packer_) chunk.columns = lastTwoAxes(arguments.inputs[filterInput_], outer);
+      chunk.matrix = weights_->matrixOf(arguments, outer);
       if (tile_->scratchBytes() > 0)
         chunk.tileScratch = arguments.scratch + (slabBytes() + bandBytes(arguments.rowCount));
 
@@ -263,15 +236,14 @@ class TiledKernel : public ProductKernel {
     });
   }
 
-  UnpackedFilter unpackedFilter(const Operand& filter, const Vals& outer) const {
-    if (isConv()) return {filter.base, problem().outputChannels};
-    return {filter.at(outer), filter.layout.strides[filter.layout.type.rank() - 2]};
-  }
-
-  static Operand lastTwoAxes(const Operand& filter, const Vals& outer) {
-    const auto lastTwo = [](const Dims& all) { return Dims(all.end() - 2, all.end()); };
-    const TensorType& type = filter.layout.type;
-    return {{{type.dtype, lastTwo(type.shape)}, lastTwo(filter.layout.strides)}, filter.at(outer)};
+  WeightSource::Block weightsOf(const Chunk& chunk, Val firstChannel, int channels) const {
+    const Val scratch = chunk.arguments.scratch;
+    return {chunk.arguments,
+            chunk.matrix,
+            copiesStream() ? scratch + blockBytes_ : scratch,
+            firstChannel,
+            firstChannel - chunk.channels.first,
+            channels};
   }
 
   void findPatches(Chunk& chunk, const Operand& image) const {
@@ -348,12 +320,8 @@ class TiledKernel : public ProductKernel {
                                 ? blockBytes_
                                 : groupBytes_ - problem().groupOutputChannels() / blockChannels() * blockBytes_;
       const Val scratch = chunk.arguments.scratch;
-      const bool copies = problem().stagesWeights && !packer_;
-      if (packer_) packer_->emit(scratch, chunk.columns, firstChannel + first, count, reinterpret(stream, DType::I32));
-      if (weightsInput_ && copies) {
-        emitCopy(reinterpret(scratch + blockBytes_, DType::U32),
-                 reinterpret(weightsApart(chunk.arguments, first), DType::U32), {{apartBytes_ / 4, {1, 1}}}, goal());
-      }
+      const bool copies = copiesStream();
+      if (problem().stagesWeights) weights_->fetch(weightsOf(chunk, firstChannel + first, count), stream);
       if (copies)
         emitCopy(reinterpret(scratch, DType::U32), reinterpret(stream, DType::U32), {{bytes / 4, {1, 1}}}, goal());
       if (copies && (!tilesCrossRows(chunk) || isAllEven(chunk))) {
@@ -417,52 +385,39 @@ class TiledKernel : public ProductKernel {
   Val emitBlock(const Chunk& chunk, const Patches& patches, ProductEpilogue::Block block, Val stream) const {
     Tile::Block products{patches, block.channels};
     const int lanes = tile_->shape().lanes;
-    Val bias = takeSection(stream, problem().accumulator, paddedChannels(block.channels));
-    if (packer_) bias = packer_->biasesIn(chunk.arguments.scratch);
+    const WeightSource::Block weights = weightsOf(chunk, block.firstChannel, block.channels);
+    const Val bias =
+        weights_->biasesOf(weights, takeSection(stream, problem().accumulator, paddedChannels(block.channels)));
     for (int first = 0; first < block.channels; first += lanes) products.initial.push_back(load(bias + first, lanes));
-    if (!problem().weights) products.unpacked = {chunk.filter.first + block.firstChannel, chunk.filter.depthStride};
+    products.unpacked = weights_->unpackedOf(weights);
 
     const int64_t spanPixels = problem().outputWidth * (tilesCrossRows(chunk) ? chunk.rows : 1);
     const auto leavesRest = [](int64_t count, int size) { return count > size && count % size != 0; };
     products.sharesLoop = visitsAllChannelsPerTile() ? leavesRest(chunk.channels.count, blockChannels())
                                                      : leavesRest(spanPixels, tile_->shape().pixels);
-    if (problem().weights && !packer_ && core().caches && !visitsAllChannelsPerTile()) {
+    if (problem().weights && !problem().packsFilter && core().caches && !visitsAllChannelsPerTile()) {
       const int pixels = tile_->shape().pixels;
       const Val position = block.pixels.row * problem().outputWidth + block.pixels.column;
       products.lookahead = {quotient(position, pixels), ceilDiv(chunk.rows * problem().outputWidth, pixels)};
     }
-    Val expanded = packer_ ? packer_->weightsIn(chunk.arguments.scratch) : Val{};
-    if (compressed_) {
-      const Val position = quotient(block.firstChannel - chunk.channels.first, blockChannels());
-      expanded = chunk.arguments.scratch + position * compressed_->blockBytes();
-    }
-    if (weightsInput_) {
-      expanded = problem().stagesWeights ? chunk.arguments.scratch + blockBytes_
-                                         : weightsApart(chunk.arguments, block.firstChannel);
-    }
-    const Sums sums = tile_->accumulate(products, expanded ? expanded : stream);
+    Val elsewhere = weights_->weightsOf(weights);
+    const Sums sums = tile_->accumulate(products, elsewhere ? elsewhere : stream);
     block.pixels.row = block.pixels.row + chunk.firstRow;
     epilogue().store(chunk.arguments, block, sums, stream);
     return stream;
   }
 
-  Value filter_;
   int64_t spareBytes_;
   /// Only while the program is planned.
   const Target& target_;
   std::unique_ptr<Tile> tile_;
+  std::unique_ptr<WeightSource> weights_;
   std::optional<Band> band_;
-  std::optional<CompressedWeights> compressed_;
-  std::optional<FilterPacker> packer_;
   bool overwritesImage_ = false;
   /// In the stream.
   int64_t blockBytes_ = 0;
   int64_t groupBytes_ = 0;
   size_t streamInput_ = 0;
-  size_t filterInput_ = 0;
-  /// Shared weights, and the bytes of each of their blocks.
-  std::optional<size_t> weightsInput_;
-  int64_t apartBytes_ = 0;
 };
 
 }  // namespace
