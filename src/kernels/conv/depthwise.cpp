@@ -250,8 +250,8 @@ class DepthwiseKernel : public ProductKernel {
 
   /// Of the span, in one row of the window.
   Val originOf(const Row& row, const Span& span, Val firstChannel, Val tap) const {
-    return row.image.at({row.top + tap * vertical_.dilation}) + quotient(firstChannel, filtersPerInput()) +
-           span.column * (horizontal_.stride * row.image.layout.strides[1]);
+    const Val start = row.image.at({row.top + tap * vertical_.dilation});
+    return start + offsetInRow(row, span, firstChannel);
   }
 
   /// Whether each row of the window has code of its own, where a loop would add much to its little work.
