@@ -94,8 +94,11 @@ def models_of_the_tests(save):
     tflite_writer.Model.__bytes__ = keep_tflite
     tflite_writer.Model.check = lambda model, *_: bytes(model)
     os.environ["INGOT"] = os.devnull
+    sys.modules["ingot"] = mock.MagicMock()
     files = [*TESTS.glob("python/test_onnx_*.py"), *TESTS.glob("python/test_tflite_*.py")]
-    pytest.main([*map(str, sorted(files)), "-p", "no:terminal", "-p", "no:cacheprovider", "--assert=plain"])
+    status = pytest.main([*map(str, sorted(files)), "-p", "no:terminal", "-p", "no:cacheprovider", "--assert=plain"])
+    if status != pytest.ExitCode.TESTS_FAILED:
+        sys.exit(f"the tests that make the seeds did not run: {status!r}")
 
 
 def graph_texts():
