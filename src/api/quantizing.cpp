@@ -9,6 +9,7 @@
 #include "graph/lengths.h"
 #include "graph/walks.h"
 #include "quantize/quantize.h"
+#include "stream/stream.h"
 #include "support/error.h"
 #include "support/guard.h"
 
@@ -134,11 +135,11 @@ QuantizationInfo quantizeModel(ImportedModel& model, const std::filesystem::path
   std::optional<quantizer::Samples> samples;
   if (!options.quantize.ranges) samples = samplesFor(model, options.quantize, context);
   const quantizer::Workshop workshop = workshopFor(context);
-  const quantizer::Request request{options.quantize, options.ports, samples ? &*samples : nullptr,
-                                   context.bundle.report};
+  quantizer::Request request{options.quantize, options.ports, samples ? &*samples : nullptr, context.bundle.report};
   announce(context, "optimising the float model");
   const Graph graph =
       withContext(file.string(), [&] { return optimizedWithLengths(std::move(model.graph), workshop); });
+  if (!options.streams.empty()) request.sequences = valuesEndingInTime(graph, options.streams);
   quantizer::Quantized result =
       withContext(file.string(), [&] { return quantizer::quantize(graph, request, workshop); });
   model.graph = std::move(result.graph);

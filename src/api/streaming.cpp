@@ -72,7 +72,9 @@ ImportedModel importStreamed(const ModelSource& model, const ModelOptions& optio
   }
   // The samples fix the length of a model that is quantised, so it is read only once.
   const bool hasOneLength = options.quantize.type != Quantize::None;
-  ImportedModel imported = hasOneLength ? readWhole(options) : ImportedModel();
+  ModelOptions named = options;
+  named.streams = streams;
+  ImportedModel imported = hasOneLength ? readWhole(named) : ImportedModel();
   const auto import = [&](int64_t blocks) -> Graph {
     if (hasOneLength) return imported.graph;
     ModelOptions closed = options;

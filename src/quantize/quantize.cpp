@@ -65,6 +65,9 @@ class Quantizer {
     if (request_.samples) {
       const Executable probe = compileProbe(graph_, workshop_);
       statistics_ = gatherStatistics(graph_, probe, *request_.samples, workshop_);
+      for (auto& [value, extremes] : statistics_.extremes) {
+        if (request_.sequences.contains(value)) extremes.joinChannels();
+      }
       fitAndMeasure(Judge(graph_, probe, *request_.samples, workshop_));
     } else {
       statistics_ = statisticsOfRanges(graph_, request_.options.ranges);

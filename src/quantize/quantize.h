@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "ingot/port_options.h"
@@ -17,6 +18,8 @@ struct Request {
   const Samples* samples = nullptr;
   /// Whether each layer's figures are wanted, which takes two more compilations.
   bool explains = false;
+  /// Values whose last axis is time. No scale may change along it.
+  std::unordered_set<Value> sequences;
 };
 
 struct Quantized {

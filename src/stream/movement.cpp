@@ -10,21 +10,49 @@
 namespace ingot::stream {
 namespace {
 
-/// Which of the rows of `x` a value consists of, if it is made of them as a padding's border is.
-std::optional<Dims> rowsTakenFrom(Value value, Value x, int axis) {
-  const Node& node = *value.node;
-  const int64_t count = value.shape()[axis];
-  if (node.as<op::Broadcast>() && node.operands[0].shape() == replaced(value.shape(), axis, 1)) {
-    const std::optional<Dims> row = rowsTakenFrom(node.operands[0], x, axis);
-    return row ? std::optional(Dims(count, row->front())) : std::nullopt;
-  }
-  if (node.operands.empty() || node.operands[0] != x) return std::nullopt;
+/// For a node that only picks rows along the axis: which of its operand's each is, or -1 for padding.
+std::optional<Dims> rowsPickedBy(const Node& node, int axis) {
+  if (node.operands.empty() || node.operands[0].rank() != node.results[0].rank()) return std::nullopt;
+  const Shape& from = node.operands[0].shape();
+  Dims rows(node.results[0].shape[axis]);
+  if (replaced(from, axis, std::ssize(rows)) != node.results[0].shape) return std::nullopt;
   const auto* gather = node.as<op::Gather>();
   if (gather && gather->axis == axis && node.operands[1].constant()) return node.operands[1].constant()->integers();
   const auto* slice = node.as<op::Slice>();
-  if (!slice || replaced(slice->steps, axis, 1) != Dims(x.rank(), 1)) return std::nullopt;
-  Dims rows(count);
-  for (int64_t i = 0; i < count; ++i) rows[i] = slice->starts[axis] + i * slice->steps[axis];
+  const auto* pad = node.as<op::Pad>();
+  const bool picks = slice ? replaced(slice->steps, axis, 1) == Dims(from.size(), 1)
+                           : pad || (node.as<op::Broadcast>() && from[axis] == 1);
+  if (!picks) return std::nullopt;
+  for (int64_t i = 0; i < std::ssize(rows); ++i) {
+    const int64_t row = slice ? slice->starts[axis] + i * slice->steps[axis] : pad ? i - pad->before[axis] : 0;
+    rows[i] = row >= 0 && row < from[axis] ? row : -1;
+  }
+  return rows;
+}
+
+/// The value whose rows these are, as far back as `earliest`, and which they are.
+std::pair<Value, Dims> originOfRows(Value value, int axis, Value earliest = {}) {
+  Dims rows(value.shape()[axis]);
+  std::iota(rows.begin(), rows.end(), 0);
+  for (; value != earliest; value = value.node->operands[0]) {
+    const std::optional<Dims> picked = rowsPickedBy(*value.node, axis);
+    if (!picked) break;
+    for (int64_t& row : rows) row = row >= 0 && row < std::ssize(*picked) ? (*picked)[row] : -1;
+  }
+  return {value, rows};
+}
+
+/// Which of the rows of `x` a value consists of, if it is made of them as a padding's border is. In an optimised graph
+/// it may read them where `x` does.
+std::optional<Dims> rowsTakenFrom(Value value, Value x, int axis) {
+  auto [origin, rows] = originOfRows(value, axis, x);
+  const auto [originOfX, rowsOfX] = originOfRows(x, axis, origin);
+  if (value == x || origin != originOfX) return std::nullopt;
+  for (int64_t& row : rows) {
+    const auto found = std::ranges::find(rowsOfX, row);
+    if (row < 0 || found == rowsOfX.end()) return std::nullopt;
+    row = found - rowsOfX.begin();
+  }
   return rows;
 }
 

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "graph/graph.h"
@@ -17,5 +18,8 @@ using WholeGraphs = std::function<Graph(int64_t blocks)>;
 /// If it is `updatable`, layers whose weights happen to be equal stay apart.
 Graph streamGraph(const WholeGraphs& import, std::span<const StreamedInput> inputs, bool updatable,
                   std::vector<std::string>& notes);
+
+/// The values of a model of whole signals whose last axis is time.
+std::unordered_set<Value> valuesEndingInTime(const Graph& graph, std::span<const StreamedInput> inputs);
 
 }  // namespace ingot

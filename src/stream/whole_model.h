@@ -32,6 +32,8 @@ class WholeModel {
   bool measuresLength(const Node& node) const;
   /// Whether time runs along one of the value's axes. In a body, it may.
   bool hasTime(Value value) const;
+  /// Whether it runs along the last one, in a model of one window.
+  bool endsInTime(Value value) const;
 
  private:
   WholeModel() = default;

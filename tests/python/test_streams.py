@@ -87,13 +87,27 @@ def test_random_graphs_agree_streamed_and_whole(seed):
     check_stream(g, block, 360, **options)
 
 
-def test_a_quantised_recurrence_whose_end_is_cut_off_is_still_a_stream():
+# The quantiser optimises the graph before it is streamed, which trims loops and joins slices.
+@pytest.mark.parametrize(
+    "layers",
+    [
+        lambda g: g.crop(g.pad(g.recurrent("GRU", g.x)[0], 3, 0), 0, -3),
+        lambda g: g.conv(g.pad(g.crop(g.conv(g.x, 3, (2, 2)), 0, -2), 2, 1, "reflect"), 4),
+        lambda g: g.conv(g.pad(g.crop(g.conv(g.x), 2, None, 2), 2, 0, "edge")),
+        lambda g: g.op("Add", g.op("MaxPool", g.crop(g.x, 0, -1), kernel_shape=[3], pads=[2, 0]), g.crop(g.x, 1)),
+    ],
+    ids=["recurrence", "reflection", "edge", "time as the last axis"],
+)
+def test_a_quantised_signal_that_is_cropped_is_still_a_stream(layers):
     g = Signals(window=60)
-    g.output(g.crop(g.pad(g.recurrent("GRU", g.x)[0], 3, 0), 0, -3))
-    options = {"quantize": "int8", "calibration": np.stack([g.signal(60) for _ in range(20)]), "float_inputs": True}
-    whole, signal = module.load(g.model().SerializeToString(), **options), g.signal(60)
-    loaded = load_streamed(g, 4, **options)
-    assert_joined(loaded, run_blocks(loaded, signal, 4, 2), [whole(signal)])
+    g.output(layers(g))
+    samples = np.stack([g.signal(60) for _ in range(20)])
+    loaded = load_streamed(g, 4, quantize="int16", calibration=samples, float_inputs=True, float_outputs=True)
+    joined = np.concatenate([y for (y,) in run_blocks(loaded, samples[0], 4, 2)], 2)[..., loaded.outputs[0].delay :]
+    (wanted,) = run_onnxruntime(g.model(), {"x": samples[0]})
+    count = min(joined.shape[2], wanted.shape[2])
+    assert count > 20
+    np.testing.assert_allclose(joined[..., :count], wanted[..., :count], atol=0.05)
 
 
 def test_two_streams_and_a_control():

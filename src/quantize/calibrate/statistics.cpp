@@ -57,22 +57,13 @@ void observe(Extremes& extremes, std::span<const float> values, int64_t run) {
   }
   const auto present = std::ranges::count_if(values, [](float value) { return !std::isnan(value); });
   extremes.valuesPerRun += static_cast<double>(present) / static_cast<double>(extremes.lows.size());
-  extremes.endsAmongChannels |= present > 0 && lows.back() > highs.back();
+  extremes.isSequence |= present > 0 && lows.back() > highs.back();
   std::erase_if(extremes.lattices, [&](double step) { return !liesOnLattice(values, step); });
 }
 
-/// Places in a sequence share one range, and where no sample has reached there is only 0.
+/// Where no sample has reached there is only 0.
 void fillGaps(Extremes& extremes) {
-  const int64_t runs = extremes.runs();
-  if (extremes.endsAmongChannels) {
-    for (size_t i = runs; i < extremes.lows.size(); ++i) {
-      extremes.lows[i % runs] = std::min(extremes.lows[i % runs], extremes.lows[i]);
-      extremes.highs[i % runs] = std::max(extremes.highs[i % runs], extremes.highs[i]);
-    }
-    extremes.lows.resize(runs);
-    extremes.highs.resize(runs);
-    extremes.channels = 1;
-  }
+  if (extremes.isSequence) extremes.joinChannels();
   for (size_t i = 0; i < extremes.lows.size(); ++i) {
     if (extremes.lows[i] > extremes.highs[i]) extremes.lows[i] = extremes.highs[i] = 0;
   }
@@ -95,6 +86,18 @@ void makeFinite(std::vector<float>& values, bool areScores) {
 
 double Extremes::low() const { return std::ranges::min(lows); }
 double Extremes::high() const { return std::ranges::max(highs); }
+
+void Extremes::joinChannels() {
+  const int64_t count = runs();
+  for (size_t i = count; i < lows.size(); ++i) {
+    lows[i % count] = std::min(lows[i % count], lows[i]);
+    highs[i % count] = std::max(highs[i % count], highs[i]);
+  }
+  lows.resize(count);
+  highs.resize(count);
+  channels = 1;
+  isSequence = true;
+}
 
 const Moments* Statistics::momentsOf(const Node& product) const {
   const auto found = moments.find(filterKeyOf(product));

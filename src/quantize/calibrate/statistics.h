@@ -22,12 +22,14 @@ struct Extremes {
   double valuesPerRun = 0;
   /// Steps of which all values are whole multiples, as those of pixels are. The coarsest is first.
   std::vector<double> lattices;
-  /// Whether a sample's length has ended among the channels, which are then places in a sequence.
-  bool endsAmongChannels = false;
+  /// Whether the last axis holds places in a sequence, rather than channels.
+  bool isSequence = false;
 
   int64_t runs() const { return std::ssize(lows) / channels; }
   double low() const;
   double high() const;
+  /// Makes it a sequence, whose places share one range.
+  void joinChannels();
 };
 
 struct Statistics {

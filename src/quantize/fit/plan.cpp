@@ -107,7 +107,7 @@ class Planner {
       if (hasFactorsAcrossChannels(*layer)) families_.collapse(families_.storedSlot(layer->result()));
     }
     for (Slot slot = 0; slot < families_.slots(); ++slot) {
-      if (statistics_.extremes.at(families_.valueOf(slot)).endsAmongChannels) families_.collapse(slot);
+      if (statistics_.extremes.at(families_.valueOf(slot)).isSequence) families_.collapse(slot);
     }
     std::unordered_map<Value, Slot> firstInputs;
     for (size_t i = 0; i < demands_.size(); ++i) {
