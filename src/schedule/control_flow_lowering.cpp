@@ -4,6 +4,7 @@
 
 #include "schedule/block_lowering.h"
 #include "schedule/in_place.h"
+#include "schedule/regions.h"
 #include "schedule/views.h"
 
 namespace ingot {
@@ -133,7 +134,7 @@ void BlockLowering::finishCarried() {
 
 bool BlockLowering::isWholeOwnBuffer(const View& view) const {
   const Buffer& buffer = builder_.program().buffers[view.buffer];
-  const bool isComputedHere = view.buffer >= firstOwnBuffer_ && buffer.region == Region::Activations;
+  const bool isComputedHere = view.buffer >= firstOwnBuffer_ && buffer.region == workingRegion(builder_.program());
   return isComputedHere && view.layout.meets(LayoutNeed::Dense) && view.layout.type.bytes() == buffer.bytes;
 }
 

@@ -99,11 +99,12 @@ def test_attention_beyond_its_cache_fails(ingot):
         ingot.run(g.model(), g.feeds | {"last": np.int32([40]), "total": np.array(41, np.int32)})
 
 
-@pytest.mark.parametrize("batch", [1, 2])
-def test_a_cache_that_is_a_state_is_written_in_place(ingot, batch):
+@pytest.mark.parametrize(("batch", "mode"), [(1, "speed"), (2, "speed"), (1, "ram")])
+def test_a_cache_that_is_a_state_is_written_in_place(ingot, batch, mode):
     g = cached_attention(batch, 1, slots=512)
     model, feeds = g.model(), g.feeds
     flags = [f"--state={name}={x.name}" for name, x in zip(("keys", "values"), model.graph.output[1:], strict=True)]
+    flags += ["--optimize", mode]
     steps, wanted = [], []
     for position in range(20):
         step = {name: g.normal(*feeds[name].shape) for name in "qkv"}
@@ -114,7 +115,7 @@ def test_a_cache_that_is_a_state_is_written_in_place(ingot, batch):
     for (got,), want in zip(ingot.run_steps(model, steps, flags=flags), wanted, strict=True):
         assert_same(got, want)
     _, manifest = ingot.compile(model, flags=flags)
-    assert batch > 1 or manifest["memory"]["activations"] < feeds["keys"].nbytes / 2
+    assert batch > 1 or manifest["memory"]["activations"] + manifest["memory"]["mutable"] < 2.5 * feeds["keys"].nbytes
 
 
 def test_products_of_quantized_weights(ingot):
