@@ -8,11 +8,13 @@
 #include "api/announce.h"
 #include "api/build.h"
 #include "api/true_lengths.h"
+#include "graph/block_weights.h"
 #include "graph/builder.h"
 #include "graph/oracle.h"
 #include "graph/random.h"
 #include "graph/slide.h"
 #include "graph/valid_part.h"
+#include "graph/walks.h"
 #include "ingot/run.h"
 #include "support/error.h"
 #include "support/guard.h"
@@ -48,6 +50,17 @@ double largestError(const Tensor& actual, const Tensor& expected) {
   for (int64_t i = 0, count = expected.elements(); i < count; ++i)
     error = std::max(error, distance(actual.at(i), expected.at(i)));
   return isFloat(expected.dtype()) ? error / largestFiniteMagnitude(expected) : error;
+}
+
+/// The least share of an output that its errors may reach. Where a product rounds its input, a difference in the last
+/// place can become one of a whole step.
+double shareOfRounding(const Graph& graph) {
+  double share = 0;
+  forEachNode(graph, [&](const Node& node) {
+    if (const auto* product = node.as<op::BlockMatMul>(); product && product->roundsInput)
+      share = 4 / stepsOfRoundedInput;
+  });
+  return share;
 }
 
 /// Through a deep or recurrent network, slack can grow far beyond any real error.
@@ -125,7 +138,8 @@ bool allAgree(const std::vector<Verification::Output>& outputs) {
   return std::ranges::all_of(outputs, &Verification::Output::agrees);
 }
 
-/// The same computation, whose outputs are the results of all its nodes but the constants, in order.
+/// The same computation, whose outputs are the results of all its nodes but the constants, in order. What a mask would
+/// leave open is 0, since each reader might see something else there.
 Graph withEveryResult(const Graph& graph) {
   GraphBuilder builder;
   std::unordered_map<Value, Value> copies;
@@ -138,8 +152,11 @@ Graph withEveryResult(const Graph& graph) {
       builder.setSources(node->sources);
       // No output can show a ring.
       const auto* slide = node->as<op::Slide>();
+      Op op = node->op;
+      if (auto* mask = std::get_if<op::Mask>(&op); mask && !mask->fill)
+        mask->fill = Scalar::ofInteger(operands[0].dtype(), 0);
       const std::vector<Value> results =
-          slide ? expandSlide(builder, *slide, operands) : builder.add(node->op, operands).allResults();
+          slide ? expandSlide(builder, *slide, operands) : builder.add(op, operands).allResults();
       for (size_t i = 0; i < results.size(); ++i) copies[node->result(i)] = results[i];
     }
     for (size_t i = 0; i < node->results.size() && !node->as<op::Constant>(); ++i) {
@@ -225,8 +242,9 @@ Verification verify(const ParsedModel& model, const CompileOptions& options,
   const Graph& original = Build::graphOf(model);
   Oracle oracle(original, tolerance);
   ExpectedSteps expected = runSteps(oracle, inputs);
+  const double share = std::max(tolerance, shareOfRounding(original));
   for (std::vector<Expectation>& step : expected) {
-    for (Expectation& output : step) limitSlack(output, tolerance);
+    for (Expectation& output : step) limitSlack(output, share);
   }
   if (awkwardSeed) addAwkwardSteps(original, *awkwardSeed, oracle, inputs, expected);
   const Steps actual = runSteps(*build.makeRunner(), inputs);

@@ -50,7 +50,9 @@ def many_forms(**attributes):
 
 
 @pytest.mark.parametrize("level", [0, 4])
-@pytest.mark.parametrize("way", ["host", "x86-64", "raspberry-pi-4", "raspberry-pi-5", "cortex-m4", "--emit c", "--updatable"])
+@pytest.mark.parametrize(
+    "way", ["host", "x86-64", "raspberry-pi-4", "raspberry-pi-5", "cortex-m4", "--emit c", "--updatable"]
+)
 def test_every_form_of_blocks(ingot, way, level):
     g = many_forms(accuracy_level=level)
     options = {"flags": way.split()} if way.startswith("--") else {"target": way}
@@ -107,6 +109,15 @@ def test_blocks_stay_packed(ingot, flags):
 @pytest.mark.parametrize("level", [0, 4])
 def test_blocks_are_verified(ingot, level):
     ingot.call("verify", ingot.file(two_layers(5, accuracy_level=level).model()))
+
+
+def test_verify_allows_for_a_rounding_that_tips(ingot):
+    g = Graph()
+    x = g.input(g.normal(512, 128), "x")
+    for _ in range(12):
+        x = g.op("Add", x, nbits(g, g.op("Tanh", x), 128, 128, accuracy_level=4))
+    facts = ingot.facts("verify", ingot.file(g.output(x).model()))
+    assert facts["outputs"][0]["error"] > 1e-4
 
 
 def test_blocks_can_be_quantised_anew(ingot, tmp_path):
