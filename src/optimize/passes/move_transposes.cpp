@@ -26,47 +26,68 @@ int64_t bytesMoved(const TensorType& type, const Dims& from, const Dims& to) {
   return movesOnlyUnitAxes(permute(type.shape, from), permute(invertPermutation(from), to)) ? 0 : type.bytes();
 }
 
-/// For each node, the order in which its users would like its result, if they care.
+/// For each node, the orders in which its users, and theirs, would like its result.
 class Wishes {
  public:
-  explicit Wishes(const Graph& graph) : orders_(graph.nodes.size()) {
+  explicit Wishes(const Graph& graph) : tallies_(graph.nodes.size()) {
     for (const Port& output : graph.outputs) wishPlain(output.value);
     for (const State& state : graph.states) wishPlain(state.next);
     for (size_t id = graph.nodes.size(); id-- > 0;) passOn(*graph.nodes[id]);
   }
 
-  const std::optional<Dims>& of(const Node& node) const { return orders_[node.id]; }
+  /// The commonest. A wish for another order than the plain one is for a transpose to cancel, so it wins a tie.
+  std::optional<Dims> of(const Node& node) const {
+    const Wish* best = nullptr;
+    for (const Wish& wish : tallies_[node.id]) {
+      const bool winsTie = !movesOnlyUnitAxes(node.results[0].shape, wish.order);
+      if (!best || wish.users > best->users || (wish.users == best->users && winsTie)) best = &wish;
+    }
+    return best ? std::optional(best->order) : std::nullopt;
+  }
 
  private:
-  void wishPlain(Value value) { wish(value, identityPermutation(value.rank())); }
+  struct Wish {
+    Dims order;
+    int users = 0;
+  };
 
-  /// A wish for another order than the plain one is for a transpose to cancel, so it wins.
-  void wish(Value value, const std::optional<Dims>& order) {
+  void wishPlain(Value value) { wish(value, identityPermutation(value.rank()), 1); }
+
+  void wish(Value value, const std::optional<Dims>& order, int users) {
+    constexpr size_t mostOrders = 4;
+    constexpr int mostUsers = 1 << 20;
     if (!order || value.index > 0 || std::ranges::count(value.shape(), 1) >= value.rank() - 1) return;
-    std::optional<Dims>& current = orders_[value.node->id];
-    if (!current || !movesOnlyUnitAxes(value.shape(), *order)) current = order;
+    std::vector<Wish>& tally = tallies_[value.node->id];
+    const auto same = std::ranges::find(tally, *order, &Wish::order);
+    if (same != tally.end()) {
+      same->users = std::min(same->users + users, mostUsers);
+    } else if (tally.size() < mostOrders) {
+      tally.push_back({*order, users});
+    }
   }
 
   void passOn(const Node& node) {
-    const std::optional<Dims>& order = of(node);
-    const int reordered = countReorderedOperands(node);
+    const std::vector<Wish>& tally = tallies_[node.id];
     if (const auto* transpose = node.as<op::Transpose>()) {
-      wish(node.operands[0], order ? permute(transpose->permutation, *order) : transpose->permutation);
+      if (tally.empty()) wish(node.operands[0], transpose->permutation, 1);
+      for (const auto& [order, users] : tally) wish(node.operands[0], permute(transpose->permutation, order), users);
     } else if (node.as<op::Reshape>()) {
       const Value x = node.operands[0];
-      if (order && x.type().elements() > 0) wish(x, carryOrder(node.results[0].shape, *order, x.shape()));
+      if (x.type().elements() == 0) return;
+      for (const auto& [order, users] : tally) wish(x, carryOrder(node.results[0].shape, order, x.shape()), users);
     } else {
+      const int reordered = countReorderedOperands(node);
       for (int i = 0; i < std::ssize(node.operands); ++i) {
         if (i >= reordered) {
           wishPlain(node.operands[i]);
         } else if (!node.as<op::Reduce>() && node.operands[i].rank() == node.results[0].rank()) {
-          wish(node.operands[i], order);
+          for (const auto& [order, users] : tally) wish(node.operands[i], order, users);
         }
       }
     }
   }
 
-  std::vector<std::optional<Dims>> orders_;
+  std::vector<std::vector<Wish>> tallies_;
 };
 
 /// An order near `order` in which the axes that a reshape merges lie side by side. They join the longest of them.
@@ -142,7 +163,7 @@ Graph moveTransposes(const Graph& graph) {
   const Wishes wishes(graph);
   const Graph moved = rewrite(graph, [&](Rewriter& rewriter, const Node& node) -> Replacement {
     if (node.results[0].elements() == 0) return {};
-    const std::optional<Dims>& wish = wishes.of(rewriter.original());
+    const std::optional<Dims> wish = wishes.of(rewriter.original());
     if (const auto* transpose = node.as<op::Transpose>())
       return storedIn(rewriter, node.operands[0], transpose->permutation);
     if (const auto* reshape = node.as<op::Reshape>())
