@@ -7,6 +7,7 @@
 
 #include "graph/block_weights.h"
 #include "graph/tensor_buffer.h"
+#include "kernels/conv/result_lines.h"
 #include "kernels/generators.h"
 #include "kernels/lanes.h"
 #include "kernels/loops/bound_formula.h"
@@ -78,7 +79,9 @@ class BlockProductKernel final : public Kernel {
   }
   std::optional<int> rowAxis() const override { return rowAxis_; }
   bool canOverwrite(size_t input) const override { return epilogue_.isOperand(input); }
-  double cycles(int64_t rowCount) const override { return cyclesOfRow_ * static_cast<double>(rowsOf(rowCount)); }
+  double cycles(int64_t rowCount) const override {
+    return cyclesOfRow_ * static_cast<double>(countLines(shape_, rowCount));
+  }
 
   std::optional<RowRange> rowsNeeded(size_t input, Range outputRows) const override {
     if (input != 0 && !epilogue_.isOperand(input)) return std::nullopt;
@@ -86,10 +89,15 @@ class BlockProductKernel final : public Kernel {
   }
 
   int64_t scratchBytes(int64_t rowCount) const override {
-    return op_.roundsInput ? std::min(rowsAtOnce_, rowsOf(rowCount)) * wordsOfRoundedRow() * sizeOf(DType::F32) : 0;
+    return op_.roundsInput
+               ? std::min(rowsAtOnce_, countLines(shape_, rowCount)) * wordsOfRoundedRow() * sizeOf(DType::F32)
+               : 0;
   }
 
-  void emit(CodeBuilder& code, const KernelArguments& arguments) const override { emitAxis(code, arguments, {}); }
+  void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
+    forEachFewLines(code, arguments, shape_, rowsAtOnce_,
+                    [&](const LinePositions& at, int64_t count) { emitRows(code, arguments, at, count); });
+  }
 
  private:
   /// The inputs that are rounded at once. It divides a block, and a word's codes divide it.
@@ -117,39 +125,23 @@ class BlockProductKernel final : public Kernel {
 
   int64_t blocks() const { return depth_ / op_.block; }
   int64_t wordsOfRoundedRow() const { return depth_ + 2 * blocks(); }
-  int64_t rowsOf(int64_t rowCount) const {
-    return rowAxis_ ? elementCount(shape_) / shape_.back() / shape_[*rowAxis_] * rowCount : 1;
-  }
 
-  /// Opens a loop for the next of the leading axes. The last that has several rows takes some at once.
-  void emitAxis(CodeBuilder& code, const KernelArguments& arguments, const Vals& outer) const {
-    const auto axis = static_cast<int>(outer.size());
-    const int64_t count = axis == rowAxis_ ? arguments.rowCount : shape_[axis];
-    const auto at = [&](Val trip) {
-      Vals position = outer;
-      position.push_back(axis == rowAxis_ ? arguments.firstRow + trip : trip);
-      return position;
-    };
-    if (elementCount({shape_.begin() + axis + 1, shape_.end() - 1}) > 1)
-      return repeat(code, count, [&](Val trip) { emitAxis(code, arguments, at(trip)); });
-
+  void emitRows(CodeBuilder& code, const KernelArguments& arguments, const LinePositions& at, int64_t count) const {
     const std::optional<CodeDot> dot = dotFor(code.target());
-    forEachBlock(code, count, rowsAtOnce_, [&](Val first, int64_t rowCount) {
-      const auto input = [&](Val row) { return arguments.inputs[0].at(at(first + row)); };
-      if (op_.roundsInput) repeat(code, rowCount, [&](Val row) { round(input(row), roundedRow(arguments, row), dot); });
-      std::vector<Row> rows;
-      for (int64_t i = 0; i < rowCount; ++i) {
-        const Val row = indexConstant(code, i);
-        rows.push_back(op_.roundsInput ? roundedRow(arguments, row) : Row{input(row)});
+    const auto input = [&](Val row) { return arguments.inputs[0].at(at(row)); };
+    if (op_.roundsInput) repeat(code, count, [&](Val row) { round(input(row), roundedRow(arguments, row), dot); });
+    std::vector<Row> rows;
+    for (int64_t i = 0; i < count; ++i) {
+      const Val row = indexConstant(code, i);
+      rows.push_back(op_.roundsInput ? roundedRow(arguments, row) : Row{input(row)});
+    }
+    forEachPanels(code, count, [&](const Vals& columns, int lastWidth) {
+      const Vals sums = sumPanels(arguments, rows, columns, dot);
+      const int64_t panels = std::ssize(columns);
+      for (int64_t i = 0; i < std::ssize(sums); ++i) {
+        finish(arguments, at(indexConstant(code, i / panels)), columns[i % panels],
+               takeLanes(sums[i], 0, i % panels == panels - 1 ? lastWidth : lanes_));
       }
-      forEachPanels(code, rowCount, [&](const Vals& columns, int lastWidth) {
-        const Vals sums = sumPanels(arguments, rows, columns, dot);
-        for (size_t i = 0; i < sums.size(); ++i) {
-          const size_t panel = i % columns.size();
-          finish(arguments, at(first + i / columns.size()), columns[panel],
-                 takeLanes(sums[i], 0, panel + 1 == columns.size() ? lastWidth : lanes_));
-        }
-      });
     });
   }
 

@@ -10,6 +10,7 @@
 #include "graph/sparsity.h"
 #include "graph/walks.h"
 #include "kernels/conv/problem.h"
+#include "kernels/conv/result_lines.h"
 #include "kernels/lanes.h"
 #include "kernels/loops/bound_formula.h"
 #include "kernels/loops/elementwise.h"
@@ -113,13 +114,23 @@ class SparseKernel final : public Kernel {
     return broadcastRows(inputs()[input].source, rowAxis_, outputRows);
   }
 
-  double cycles(int64_t rowCount) const override { return cyclesOfRow_ * static_cast<double>(rowsOf(rowCount)); }
-
-  int64_t scratchBytes(int64_t rowCount) const override {
-    return std::min(rowsAtOnce_, rowsOf(rowCount)) * shape_.back() * sizeOf(accumulator_);
+  double cycles(int64_t rowCount) const override {
+    return cyclesOfRow_ * static_cast<double>(countLines(shape_, rowCount));
   }
 
-  void emit(CodeBuilder& code, const KernelArguments& arguments) const override { emitAxis(code, arguments, {}); }
+  int64_t scratchBytes(int64_t rowCount) const override {
+    return std::min(rowsAtOnce_, countLines(shape_, rowCount)) * shape_.back() * sizeOf(accumulator_);
+  }
+
+  void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
+    forEachFewLines(code, arguments, shape_, rowsAtOnce_, [&](const LinePositions& at, int64_t rows) {
+      Vals inputs;
+      for (int64_t row = 0; row < rows; ++row) inputs.push_back(arguments.inputs[0].at(at(indexConstant(code, row))));
+      const Val sums = reinterpret(arguments.scratch, accumulator_);
+      emitSums(code, arguments, inputs, sums);
+      repeat(code, rows, [&](Val row) { emitEpilogue(code, arguments, at(row), sums + row * shape_.back()); });
+    });
+  }
 
  private:
   BoundFormula bindOperands(const Node& node, const ProductProblem& problem, const KernelOptions& options) {
@@ -142,31 +153,6 @@ class SparseKernel final : public Kernel {
       const int64_t block = i / blocks.width;
       const int64_t input = blocks.starts[block] + i % blocks.width;
       return input < blocks.firstNew[block] ? Scalar() : dense.at(input * problem.outputChannels + outputs[block]);
-    });
-  }
-
-  int64_t rowsOf(int64_t rowCount) const {
-    return rowAxis_ ? elementCount(shape_) / shape_.back() / shape_[*rowAxis_] * rowCount : 1;
-  }
-
-  /// Opens a loop for the next of the leading axes. The last that has several rows takes some at once.
-  void emitAxis(CodeBuilder& code, const KernelArguments& arguments, const Vals& outer) const {
-    const auto axis = static_cast<int>(outer.size());
-    const int64_t count = axis == rowAxis_ ? arguments.rowCount : shape_[axis];
-    const auto at = [&](Val trip) {
-      Vals position = outer;
-      position.push_back(axis == rowAxis_ ? arguments.firstRow + trip : trip);
-      return position;
-    };
-    if (elementCount({shape_.begin() + axis + 1, shape_.end() - 1}) > 1)
-      return repeat(code, count, [&](Val trip) { emitAxis(code, arguments, at(trip)); });
-
-    forEachBlock(code, count, rowsAtOnce_, [&](Val first, int64_t rows) {
-      Vals inputs;
-      for (int64_t row = 0; row < rows; ++row) inputs.push_back(arguments.inputs[0].at(at(first + row)));
-      const Val sums = reinterpret(arguments.scratch, accumulator_);
-      emitSums(code, arguments, inputs, sums);
-      repeat(code, rows, [&](Val row) { emitEpilogue(code, arguments, at(first + row), sums + row * shape_.back()); });
     });
   }
 
