@@ -60,7 +60,8 @@ Tenancy::Tenancy(std::span<Program> programs, bool sharesPorts, bool reuse) {
     const int64_t end = start + std::ssize(lifetimes[entry].steps);
     std::vector<double> accesses(program.buffers.size());
     countAccesses(program.inference, 1, 1, accesses);
-    std::vector<size_t> tenantOf(program.buffers.size());
+    // Constants have none, nor have ports in the caller's own memory.
+    std::map<size_t, size_t> tenantOf;
     for (size_t i = 0; i < program.buffers.size(); ++i) {
       Buffer& buffer = program.buffers[i];
       if (!program.regions[buffer.region].isRam()) continue;
@@ -83,8 +84,10 @@ Tenancy::Tenancy(std::span<Program> programs, bool sharesPorts, bool reuse) {
       live.size = std::max(live.size, buffer.bytes);
       live.alignment = std::max(live.alignment, buffer.alignment);
     }
-    for (const auto& [leader, follower, distance] : program.overlaps)
-      problem_.overlaps.push_back({tenantOf[leader], tenantOf[follower], distance});
+    for (const auto& [leader, follower, distance] : program.overlaps) {
+      if (tenantOf.contains(leader) && tenantOf.contains(follower))
+        problem_.overlaps.push_back({tenantOf[leader], tenantOf[follower], distance});
+    }
     start = end;
   }
 }

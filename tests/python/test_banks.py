@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 from boards import macro, run_firmware
+from onnx_models import Graph, check
 from small_models import counter_model, dense_model
 from trainings import tflite_network
 
@@ -207,3 +208,10 @@ def test_python_compiles_and_loads_such_a_bundle(tmp_path, options):
 )
 def test_mistakes_are_named(ingot, flags, complaint):
     assert complaint in ingot.refusal(dense_model()[0], flags=flags, status=2)
+
+
+def test_ports_that_could_overlap_stay_out_of_the_banks(ingot):
+    g = Graph()
+    hidden = g.op("Conv", g.floats(1, 1, 40, 16), g.normal(8, 1, 3, 3), pads=[1] * 4)
+    g.case("Transpose", g.op("Conv", hidden, g.normal(8, 8, 3, 3), pads=[1] * 4), perm=[0, 2, 3, 1])
+    check(ingot, g, ["--optimize", "ram", "--port-pointers", "--bank", "near=64", "--bank", "far=1M"])
