@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "graph/interpreter.h"
+#include "graph/reference/reference.h"
 #include "import/axes.h"
 #include "stream/signals.h"
 #include "support/arithmetic.h"
@@ -10,48 +12,46 @@
 namespace ingot::stream {
 namespace {
 
-/// For a node that only picks rows along the axis: which of its operand's each is, or -1 for padding.
-std::optional<Dims> rowsPickedBy(const Node& node, int axis) {
-  if (node.operands.empty() || node.operands[0].rank() != node.results[0].rank()) return std::nullopt;
-  const Shape& from = node.operands[0].shape();
-  Dims rows(node.results[0].shape[axis]);
-  if (replaced(from, axis, std::ssize(rows)) != node.results[0].shape) return std::nullopt;
-  const auto* gather = node.as<op::Gather>();
-  if (gather && gather->axis == axis && node.operands[1].constant()) return node.operands[1].constant()->integers();
-  const auto* slice = node.as<op::Slice>();
-  const auto* pad = node.as<op::Pad>();
-  const bool picks = slice ? replaced(slice->steps, axis, 1) == Dims(from.size(), 1)
-                           : pad || (node.as<op::Broadcast>() && from[axis] == 1);
-  if (!picks) return std::nullopt;
-  for (int64_t i = 0; i < std::ssize(rows); ++i) {
-    const int64_t row = slice ? slice->starts[axis] + i * slice->steps[axis] : pad ? i - pad->before[axis] : 0;
-    rows[i] = row >= 0 && row < from[axis] ? row : -1;
-  }
-  return rows;
-}
-
-/// The value whose rows these are, as far back as `earliest`, and which they are.
-std::pair<Value, Dims> originOfRows(Value value, int axis, Value earliest = {}) {
-  Dims rows(value.shape()[axis]);
-  std::iota(rows.begin(), rows.end(), 0);
-  for (; value != earliest; value = value.node->operands[0]) {
-    const std::optional<Dims> picked = rowsPickedBy(*value.node, axis);
-    if (!picked) break;
-    for (int64_t& row : rows) row = row >= 0 && row < std::ssize(*picked) ? (*picked)[row] : -1;
-  }
-  return {value, rows};
+/// The value of which one only rearranges the elements, as far back as `earliest`; and where in that each of them lies,
+/// or -1 for padding.
+std::pair<Value, Tensor> originOf(Value value, Value earliest) {
+  const Node& node = *value.node;
+  const bool moves = node.as<op::Slice>() || node.as<op::Broadcast>() || node.as<op::Transpose>() ||
+                     node.as<op::Reshape>() || node.as<op::Pad>() ||
+                     (node.as<op::Gather>() && node.operands[1].constant());
+  if (value == earliest || !moves)
+    return {value,
+            Tensor::generate({DType::I32, value.shape()}, [](int64_t i) { return Scalar::ofInteger(DType::I32, i); })};
+  const auto [origin, places] = originOf(node.operands[0], earliest);
+  Op op = node.op;
+  if (auto* pad = std::get_if<op::Pad>(&op)) pad->value = Scalar::ofInteger(DType::I32, -1);
+  std::vector<Tensor> contents{places};
+  if (node.as<op::Gather>()) contents.push_back(*node.operands[1].constant());
+  GraphBuilder scratch;
+  GraphBuilder::Values operands;
+  for (const Tensor& tensor : contents) operands.push_back(scratch.constant(tensor));
+  return {origin, evaluate(scratch.add(std::move(op), operands), contents)[0]};
 }
 
 /// Which of the rows of `x` a value consists of, if it is made of them as a padding's border is. In an optimised graph
 /// it may read them where `x` does.
 std::optional<Dims> rowsTakenFrom(Value value, Value x, int axis) {
-  auto [origin, rows] = originOfRows(value, axis, x);
-  const auto [originOfX, rowsOfX] = originOfRows(x, axis, origin);
-  if (value == x || origin != originOfX) return std::nullopt;
-  for (int64_t& row : rows) {
-    const auto found = std::ranges::find(rowsOfX, row);
-    if (row < 0 || found == rowsOfX.end()) return std::nullopt;
-    row = found - rowsOfX.begin();
+  const auto [origin, places] = originOf(value, x);
+  if (value == x || origin.constant()) return std::nullopt;
+  const auto [originOfX, placesOfX] = originOf(x, origin);
+  if (origin != originOfX || std::ranges::count(places.integers(), -1) > 0) return std::nullopt;
+  const auto rowOf = [&](const Tensor& all, int64_t row) {
+    const Dims zeros(x.rank(), 0);
+    return reference::slice(all, {replaced(zeros, axis, row), Dims(x.rank(), 1), replaced(x.shape(), axis, 1)});
+  };
+  const int64_t stride = denseStrides(x.shape())[axis];
+  Dims rows;
+  for (int64_t i = 0; i < value.shape()[axis]; ++i) {
+    const Tensor wanted = rowOf(places, i);
+    int64_t row = 0;
+    while (row < x.shape()[axis] && placesOfX.at(row * stride) != wanted.at(0)) ++row;
+    if (row == x.shape()[axis] || rowOf(placesOfX, row) != wanted) return std::nullopt;
+    rows.push_back(row);
   }
   return rows;
 }
