@@ -230,6 +230,7 @@ class Grower:
             recipes += [self.transposed, self.product, self.cut, self.rearrangement, self.resize, self.reduction]
         for _ in range(self.random.randint(2, 9)):
             usable = [x for x in self.pool if x.index not in self.off_by_one and math.prod(x.shape) <= MOST_ELEMENTS]
+            usable = usable or self.pool[:1]
             x = usable[-1] if self.random.random() < 0.8 else self.random.choice(usable)
             self.pool.append(self.random.choice(recipes)(x))
 

@@ -135,7 +135,8 @@ class Trial:
         least_snr = self.setting.least_snr - (3 if "delay" in port else 0.5)
         if "delay" in port:
             got, want = (np.moveaxis(array, port["stream_axis"], 0) for array in (got, want))
-            got = got[port["delay"] :][: len(want)]
+            # A stream has no end, and so none of the padding there.
+            got = got[port["delay"] :][: len(want) * 7 // 8]
             if len(got) <= len(want) // 3:
                 return f"only {len(got)} of {len(want)} samples"
             want = want[: len(got)]
