@@ -20,9 +20,7 @@ def operators_of(graph: onnx.GraphProto) -> Iterator[str]:
             yield from operators_of(attribute.g)
 
 
-def case_of(
-    model: onnx.ModelProto, inputs: list[Array], expected: list[Array], tolerances: list[Array], *flags: tuple[str, ...]
-) -> Case:
+def case_of(model: onnx.ModelProto, inputs: list[Array], expected: list[Array], tolerances: list[Array]) -> Case:
     graph = model.graph
     return Case(
         "model.onnx",
@@ -31,15 +29,14 @@ def case_of(
         {port.name: array for port, array in zip(graph.output, expected, strict=True)},
         tolerances,
         list(operators_of(graph)),
-        *flags,
     )
 
 
-def with_results(model: onnx.ModelProto, feeds: dict[str, Array], *flags: tuple[str, ...]) -> Case:
+def with_results(model: onnx.ModelProto, feeds: dict[str, Array]) -> Case:
     """For models whose values all have about the same size."""
     expected = reference_of(model).run(None, feeds)
     tolerances = [np.asarray(2e-5 * np.abs(array).max(initial=1)) for array in expected]
-    return case_of(model, list(feeds.values()), expected, tolerances, *flags)
+    return case_of(model, list(feeds.values()), expected, tolerances)
 
 
 def of_fixed_shapes(seed: int) -> Case:
@@ -52,7 +49,7 @@ def of_varying_lengths(seed: int) -> Case:
     model = chain.model()
     lengths = {symbol: chain.random.randint(*ends) for symbol, ends in chain.dims.items()}
     flags = tuple(f"--dim={symbol}={least}..{most}" for symbol, (least, most) in chain.dims.items())
-    return with_results(model, inputs_at(model, lengths, np.random.default_rng(seed)), flags)
+    return replace(with_results(model, inputs_at(model, lengths, np.random.default_rng(seed))), flags=flags)
 
 
 def of_a_stream(seed: int) -> Case:
@@ -60,8 +57,8 @@ def of_a_stream(seed: int) -> Case:
     signals = RandomSignals(seed, window=draw.choice([length, None]))
     least, block = draw.choice([("", signals.unit), ("", 5 * signals.unit), ("", 36), ("1..", 7), ("1..", 39)])
     closed = (f"--input-shape=x={signals.shape[0]}x{signals.shape[1]}x{length}",)
-    case = with_results(signals.model(), {"x": signals.signal(length)}, (f"--stream=x:2={least}{block}",), closed)
-    return replace(case, calls=length // block)
+    case = with_results(signals.model(), {"x": signals.signal(length)})
+    return replace(case, flags=(f"--stream=x:2={least}{block}",), calibration_flags=closed, calls=length // block)
 
 
 def onnx_case(seed: int) -> Case:

@@ -80,4 +80,5 @@ def draw_setting(case: Case, seed: int, emulated_share: float) -> Setting:
     }
     flags = {name: words for name, (chance, words) in choices.items() if draw.random() < chance and words}
     setting = Setting(target, {"model": list(case.flags)} | flags, draw.random() < 0.15, least_snr)
-    return setting.without(*["size"] * ("ram" in flags), *["float-ports"] * ("quantize" not in flags))
+    has_float_ports = "quantize" in flags and "quantized-outputs" not in flags
+    return setting.without(*["size"] * ("ram" in flags), *["float-ports"] * (not has_float_ports))
