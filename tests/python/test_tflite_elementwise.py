@@ -36,6 +36,7 @@ def test_activations(ingot, format):
     unit = {F32: F32, I8: Format("int8", 1 / 256, -128), U8: Format("uint8", 1 / 256), I16: Format("int16", 2**-15)}
     signed_unit = unit | {I8: Format("int8", 1 / 128), U8: Format("uint8", 1 / 128, 128)}
     others = [sweep(m, Format("int16", scale)) for scale in (2**-12, 2**-11, 0.0013)] if format == I16 else []
+    others += [sweep(m, unit[format])] * (format in (I8, U8))
     for operand in [x, *others]:
         m.case("LOGISTIC", [operand], unit[format])
         m.case("TANH", [operand], signed_unit[format])

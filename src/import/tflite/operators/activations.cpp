@@ -113,7 +113,9 @@ Value throughSigmoidTable(const Operation& op, Expr (*function)(const Expr&, int
 
 Results logistic(Operation& op) {
   if (op.input(0).dtype() == DType::I16) return throughSigmoidTable(op, sigmoidInt16, -12);
-  return mapReal(op, [](const Expr& x) { return sigmoid(x); });
+  if (isFloat(op.input(0).dtype())) return op.builder.map(sigmoid, op.input(0));
+  // Near a tie, the table depends on each of these roundings.
+  return mapReal(op, [](const Expr& x) { return 1 / (1 + exp(-x)); });
 }
 
 Results hyperbolicTangent(Operation& op) {
