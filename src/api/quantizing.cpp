@@ -58,11 +58,12 @@ void refuseLengthsOfFloats(const Graph& graph) {
 }
 
 /// The quantiser sees an optimised graph, which has lost the taps that meet nothing but padding.
-void requireLongSignal(const Graph& graph) {
+void requireLongSignal(const Graph& graph, std::span<const StreamedInput> streams) {
+  const auto isTime = timeAxesOf(graph, streams);
   for (const auto& node : graph.nodes) {
     const auto check = [&](size_t axis, int64_t before, int64_t after) {
       const int64_t extent = node->operands[0].shape()[axis];
-      if (extent == 1 || std::max(before, after) < extent) return;
+      if (!isTime(node->operands[0], axis) || std::max(before, after) < extent) return;
       usageError("the node '{}' pads {} samples with {}, so to stream it, calibrate on longer signals",
                  node->sources.empty() ? "" : node->sources.front(), extent, std::max(before, after));
     };
@@ -73,6 +74,17 @@ void requireLongSignal(const Graph& graph) {
     for (size_t i = 0; pool && i < pool->window.size(); ++i) check(i, pool->window[i].before, pool->window[i].after);
     for (size_t i = 0; pad && i < pad->before.size(); ++i) check(i, pad->before[i], 0);
   }
+}
+
+std::unordered_set<Value> valuesEndingInTime(const Graph& graph, std::span<const StreamedInput> streams) {
+  const auto isTime = timeAxesOf(graph, streams);
+  std::unordered_set<Value> values;
+  for (const auto& node : graph.nodes) {
+    for (const Value value : node->allResults()) {
+      if (value.rank() > 0 && isTime(value, value.rank() - 1)) values.insert(value);
+    }
+  }
+  return values;
 }
 
 /// The passes do not keep the ports' varying axes.
@@ -131,7 +143,7 @@ void checkQuantizeOptions(const ModelOptions& model) {
 
 QuantizationInfo quantizeModel(ImportedModel& model, const std::filesystem::path& file, const ModelOptions& options,
                                const CompileOptions& context) {
-  if (!options.streams.empty()) requireLongSignal(model.graph);
+  if (!options.streams.empty()) requireLongSignal(model.graph, options.streams);
   std::optional<quantizer::Samples> samples;
   if (!options.quantize.ranges) samples = samplesFor(model, options.quantize, context);
   const quantizer::Workshop workshop = workshopFor(context);

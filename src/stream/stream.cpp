@@ -256,16 +256,11 @@ Graph streamGraph(const WholeGraphs& import, std::span<const StreamedInput> inpu
   }
 }
 
-std::unordered_set<Value> valuesEndingInTime(const Graph& graph, std::span<const StreamedInput> inputs) {
+std::function<bool(Value, size_t axis)> timeAxesOf(const Graph& graph, std::span<const StreamedInput> inputs) {
   stream::checkRequests(inputs);
-  const stream::WholeModel model([&](int64_t) { return graph; }, inputs);
-  std::unordered_set<Value> values;
-  for (const auto& node : graph.nodes) {
-    for (const Value value : node->allResults()) {
-      if (model.endsInTime(value)) values.insert(value);
-    }
-  }
-  return values;
+  return [model = stream::WholeModel([&](int64_t) { return graph; }, inputs)](Value value, size_t axis) {
+    return model.isTime(value, axis);
+  };
 }
 
 }  // namespace ingot

@@ -4,7 +4,6 @@
 #include <functional>
 #include <span>
 #include <string>
-#include <unordered_set>
 #include <vector>
 
 #include "graph/graph.h"
@@ -19,7 +18,7 @@ using WholeGraphs = std::function<Graph(int64_t blocks)>;
 Graph streamGraph(const WholeGraphs& import, std::span<const StreamedInput> inputs, bool updatable,
                   std::vector<std::string>& notes);
 
-/// The values of a model of whole signals whose last axis is time.
-std::unordered_set<Value> valuesEndingInTime(const Graph& graph, std::span<const StreamedInput> inputs);
+/// For a model of whole signals: whether time runs along an axis of one of its values.
+std::function<bool(Value, size_t axis)> timeAxesOf(const Graph& graph, std::span<const StreamedInput> inputs);
 
 }  // namespace ingot

@@ -176,10 +176,6 @@ bool WholeModel::hasTime(Value value) const {
   return isOpen() ? grows(value) : timeAxes_.empty() || timeAxes_[value.node->id][value.index] != 0;
 }
 
-bool WholeModel::endsInTime(Value value) const {
-  return value.rank() > 0 && (timeAxes_[value.node->id][value.index] >> (value.rank() - 1)) != 0;
-}
-
 void WholeModel::findTimeAxes() {
   timeAxes_.clear();
   for (const auto& node : graph_.nodes) timeAxes_.emplace_back(node->results.size());

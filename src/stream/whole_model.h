@@ -32,8 +32,8 @@ class WholeModel {
   bool measuresLength(const Node& node) const;
   /// Whether time runs along one of the value's axes. In a body, it may.
   bool hasTime(Value value) const;
-  /// Whether it runs along the last one, in a model of one window.
-  bool endsInTime(Value value) const;
+  /// Whether it runs along this one, in a model of one window.
+  bool isTime(Value value, size_t axis) const { return (timeAxes_[value.node->id][value.index] >> axis & 1) != 0; }
 
  private:
   WholeModel() = default;

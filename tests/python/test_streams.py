@@ -96,8 +96,9 @@ def test_random_graphs_agree_streamed_and_whole(seed):
         lambda g: g.conv(g.pad(g.crop(g.conv(g.x), 2, None, 2), 2, 0, "edge")),
         lambda g: g.conv(g.pad(g.x, 3, 0, "edge"), 4),
         lambda g: g.op("Add", g.op("MaxPool", g.crop(g.x, 0, -1), kernel_shape=[3], pads=[2, 0]), g.crop(g.x, 1)),
+        lambda g: g.conv(g.op("Pad", g.x, [0, 3, 0, 0, 0, 0]), channels=(6, 3)),
     ],
-    ids=["recurrence", "reflection", "edge", "edge of the input", "time as the last axis"],
+    ids=["recurrence", "reflection", "edge", "edge of the input", "time as the last axis", "wide padding across time"],
 )
 def test_a_quantised_signal_that_is_cropped_is_still_a_stream(layers):
     g = Signals(window=60)

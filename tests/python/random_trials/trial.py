@@ -19,7 +19,6 @@ REASONS = {
     "finds no float layer": "quantize",
     "the samples are constant": "quantize",
     "a length that the values of floats decide": "quantize",
-    "calibrate on longer signals": "quantize",
     "with every layer in float": "quantize",
 }
 BETTER_LIMIT = re.compile(r"(?:needs|the least is) --(ram-limit|flash-limit|yield-every) (\d+)")
