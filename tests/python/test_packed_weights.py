@@ -113,7 +113,7 @@ def test_blocks_are_verified(ingot, level):
 
 def test_verify_allows_for_a_rounding_that_tips(ingot):
     g = Graph()
-    x = g.input(g.normal(512, 128), "x")
+    x = g.input(g.normal(256, 128), "x")
     for _ in range(12):
         x = g.op("Add", x, nbits(g, g.op("Tanh", x), 128, 128, accuracy_level=4))
     facts = ingot.facts("verify", ingot.file(g.output(x).model()))

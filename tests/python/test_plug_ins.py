@@ -83,7 +83,9 @@ def test_microsofts_compiler_is_given_no_attribute(ingot):
 
 def test_iars_compiler_is_given_its_pragma(ingot):
     folder, _ = ingot.compile(dense_model()[0], target="cortex-m4", flags=["--wrapper"])
-    expanded = tool("clang-22", "-E", "-P", "-ffreestanding", "-D__IAR_SYSTEMS_ICC__=9", "model_instance.c", cwd=folder)
+    expanded = tool(
+        "clang-22", "-std=c99", "-E", "-P", "-ffreestanding", "-D__IAR_SYSTEMS_ICC__=9", "model_instance.c", cwd=folder
+    )
     assert expanded.count("#pragma data_alignment = 16") == 3
     assert "__attribute__" not in expanded
 
