@@ -40,7 +40,7 @@ def instructions(options: argparse.Namespace, model: PublicModel, flags: list[st
 
 def print_instructions(options: argparse.Namespace, scratch: Path) -> None:
     plugin = scratch / "counter.so"
-    source = [HERE / "instruction_counter.cpp", "-I", HERE.parent / "src"]
+    source: list[str | Path] = [HERE / "instruction_counter.cpp", "-I", HERE.parent / "src"]
     subprocess.run(["g++", "-std=c++20", "-O2", "-shared", "-fPIC", *source, "-o", plugin], check=True)
     rows = []
     for model in find_models(options, set(options.models)):
