@@ -146,6 +146,21 @@ def test_a_scale_for_each_channel(ingot, dtype, spread):
     assert_integer_and_near(ingot, g)
 
 
+def test_a_product_that_stays_float_does_not_round_its_channels_to_one_scale(ingot):
+    g = Quantized(np.int8)
+    sizes = np.geomspace(1 / 8, 1, 6)
+    image, rows = g.real(-sizes, 2 * sizes, 1, 6, 8, 8), g.real(-sizes, 2 * sizes, 9, 6)
+    g.case("Conv", image, g.weights(5, 6, 3, 3, axis=0))
+    g.case("ConvTranspose", image, g.weights(6, 3, 2, 2, axis=1))
+    g.case("Gemm", rows, g.weights(6, 7, axis=1))
+    also_quantized = g.op("MatMul", rows, g.weights(6, 7, axis=1))
+    g.case("Relu", also_quantized)
+    g.result(also_quantized, -5, 5)
+    *floats, _ = zip(ingot.run(g.model(), g.feeds), run_onnxruntime(g.model(), g.feeds), strict=True)
+    for got, want in floats:
+        np.testing.assert_allclose(got, want, rtol=0, atol=1e-5)
+
+
 @pytest.mark.parametrize("axis", [0, 1])
 def test_an_embedding_table_stays_in_bytes(ingot, axis):
     g = Quantized(np.int8)

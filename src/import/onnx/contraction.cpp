@@ -66,7 +66,7 @@ std::optional<Factor> withCommonScale(GraphBuilder& builder, const Dequantized& 
 std::optional<Factor> inputFactor(GraphBuilder& builder, const Operand& x, const Contraction& contraction) {
   if (!isNarrow(x)) return std::nullopt;
   if (variesOnlyAlong(x.dequantized->scale, contraction.inputAxis)) return factorOf(builder, *x.dequantized);
-  return withCommonScale(builder, *x.dequantized);
+  return contraction.isQuantizedLater ? withCommonScale(builder, *x.dequantized) : std::nullopt;
 }
 
 /// The upper and the lower bytes of int16 integers.

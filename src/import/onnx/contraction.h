@@ -18,6 +18,8 @@ struct Contraction {
   int batchAxes = 0;
   /// An axis of `x` that passes to the result likewise, and lies there as far from the end.
   std::optional<int> inputAxis;
+  /// If so, `x` may be rounded to one scale where its own vary within a sum.
+  bool isQuantizedLater = false;
 };
 
 /// Uses the stored form of a filter of 8 or 16 bits, and integer arithmetic if `x` has such a form too.

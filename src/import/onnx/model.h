@@ -46,6 +46,8 @@ struct NodeProto {
   std::vector<AttributeProto> attributes;
   /// The positions, in order, of the named outputs that no node reads and that are no output of the graph.
   std::vector<size_t> unreadOutputs;
+  /// Whether every way from it to an output of its graph leads through a QuantizeLinear.
+  bool isQuantizedLater = false;
 
   bool isOutputRead(size_t index) const {
     return index < outputs.size() && !outputs[index].empty() && !std::ranges::binary_search(unreadOutputs, index);

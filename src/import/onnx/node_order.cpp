@@ -1,5 +1,7 @@
 #include "import/onnx/node_order.h"
 
+#include <algorithm>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -100,6 +102,19 @@ void markUnreadOutputs(GraphProto& graph) {
   }
 }
 
+void markQuantizedLater(GraphProto& graph) {
+  std::unordered_set<std::string_view> unrounded;
+  for (const PortProto& output : graph.outputs) unrounded.insert(output.name);
+  for (NodeProto& node : std::views::reverse(graph.nodes)) {
+    node.isQuantizedLater =
+        node.type == "QuantizeLinear" || std::ranges::none_of(node.outputs, [&](std::string_view name) {
+          return !name.empty() && unrounded.contains(name);
+        });
+    if (node.isQuantizedLater) continue;
+    for (const std::string_view name : namesUsedBy(node)) unrounded.insert(name);
+  }
+}
+
 }  // namespace
 
 Names namesUsedBy(const NodeProto& node) {
@@ -125,6 +140,7 @@ void orderNodes(GraphProto& graph) {
   graph.nodes = std::move(nodes);
   graph.captures = needed.captures();
   markUnreadOutputs(graph);
+  markQuantizedLater(graph);
 }
 
 }  // namespace ingot::onnx

@@ -43,7 +43,8 @@ Results matMul(const Call& call) {
                   {.apply = apply,
                    .filterAxis = rank > 1 ? std::optional(rank - 1) : std::nullopt,
                    .batchAxes = std::max(rank - 2, 0),
-                   .inputAxis = rank > 1 && rowAxis >= 0 ? std::optional(rowAxis) : std::nullopt});
+                   .inputAxis = rank > 1 && rowAxis >= 0 ? std::optional(rowAxis) : std::nullopt,
+                   .isQuantizedLater = call.node().isQuantizedLater});
 }
 
 Value times(GraphBuilder& builder, Value x, double factor) {
@@ -65,7 +66,9 @@ Results gemm(const Call& call) {
   };
   Operand result;
   if (call.operand(1).blocks) result = productOfBlocks(builder, rowsOf(call.input(0)), call.operand(1), depthAxis);
-  if (!result) result = contract(builder, call.operand(0), call.operand(1), {apply, 1 - depthAxis});
+  const Contraction contraction{
+      .apply = apply, .filterAxis = 1 - depthAxis, .isQuantizedLater = call.node().isQuantizedLater};
+  if (!result) result = contract(builder, call.operand(0), call.operand(1), contraction);
   if (const double alpha = call.real("alpha", 1); alpha != 1) result = times(builder, result.value, alpha);
 
   const double beta = call.real("beta", 1);
