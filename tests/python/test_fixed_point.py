@@ -92,6 +92,20 @@ def test_functions_of_16_bits(ingot):
     assert_integer_and_near(ingot, g)
 
 
+@pytest.mark.parametrize("dtype", [np.int16, np.uint16, np.int32])
+def test_a_function_that_varies_over_few_integers_is_exact_next_to_a_tie(ingot, dtype):
+    g = Graph()
+    limits = np.iinfo(dtype)
+    whole = np.r_[limits.min, limits.max, max(limits.min, -40) : 40].astype(dtype)
+    x = g.op("Cast", g.input(whole), to=1)
+    for kind, at_1 in ("Tanh", np.tanh(1)), ("Sigmoid", 1 / (1 + np.exp(-1))):
+        for steps in 20.499, 20.501, 71.499, 71.501:
+            g.case("QuantizeLinear", g.op(kind, x), np.float32(at_1 / steps), np.int8(-5))
+    assert "float" not in ingot.call("compile", ingot.file(g.model()), "--dump", "graph").stdout
+    for got, want in zip(ingot.run(g.model(), g.feeds), run_onnxruntime(g.model(), g.feeds), strict=True):
+        np.testing.assert_array_equal(got, want)
+
+
 def test_a_narrow_peak_is_not_overlooked(ingot):
     g = Quantized(np.int16)
     x = g.op("Sub", g.real(-1000, 1000, 20000), 333.0)

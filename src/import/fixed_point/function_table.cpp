@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "graph/interpreter.h"
 
@@ -91,6 +92,12 @@ std::vector<double> UnaryFunction::at(const std::vector<double>& arguments) cons
   return evaluate(expr, std::array{Tensor::ofReals({argument, {std::ssize(arguments)}}, arguments)}).reals();
 }
 
+std::vector<double> UnaryFunction::atEach(ValueRange domain) const {
+  std::vector<double> arguments(static_cast<size_t>(domain.high - domain.low) + 1);
+  std::iota(arguments.begin(), arguments.end(), domain.low);
+  return at(arguments);
+}
+
 ValueRange UnaryFunction::varyingPart(ValueRange domain, double tolerance) const {
   domain.low = endOfPlateau(*this, domain.low, domain.high, tolerance);
   domain.high = endOfPlateau(*this, domain.high, domain.low, tolerance);
@@ -154,11 +161,8 @@ Fixed interpolate(Arithmetic& arithmetic, const UnaryFunction& function, const N
 }
 
 Number tabulated(const UnaryFunction& function, const Whole& x, int precision) {
-  const auto count = static_cast<int64_t>(x.range.high - x.range.low) + 1;
-  std::vector<double> keys;
-  for (int64_t i = 0; i < count; ++i) keys.push_back(x.range.low + static_cast<double>(i));
-  const Reals results(Tensor::ofReals({DType::F64, {count}}, function.at(keys)));
-  return entryOf(results, x.value + -x.range.low, precision);
+  const std::vector<double> results = function.atEach(x.range);
+  return entryOf(Reals(Tensor::ofReals({DType::F64, {std::ssize(results)}}, results)), x.value + -x.range.low, precision);
 }
 
 Number entryOf(const Reals& table, const Expr& index, int precision) {

@@ -17,6 +17,8 @@ struct UnaryFunction {
 
   /// Not clamped.
   std::vector<double> at(const std::vector<double>& arguments) const;
+  /// At every whole number in `domain`, whose ends are such.
+  std::vector<double> atEach(ValueRange domain) const;
   /// The part of `domain` outside which, on either side, the results are provably within `tolerance` of each other.
   ValueRange varyingPart(ValueRange domain, double tolerance) const;
   /// Of the results, as far as samples show.

@@ -81,6 +81,7 @@ Rounded Translation::quantize(const Reals& zero, const QuantizedRange& range, do
   function.limits = {static_cast<double>(range.low) - zero.range().high,
                      static_cast<double>(range.high) - zero.range().low};
   if (needsTable && zero.isUniform()) {
+    if (const auto result = quantizeEachValue(function, key, zero.range().low, range)) return *result;
     if (const auto result = quantizeByTable(function, key, zero.range().low, range, goal)) return *result;
   }
 
@@ -94,6 +95,27 @@ Rounded Translation::quantize(const Reals& zero, const QuantizedRange& range, do
   Rounded result = roundToStored(arithmetic_, numberOf(formula_), zero, range);
   result.error += plateauError;
   return result;
+}
+
+std::optional<Rounded> Translation::quantizeEachValue(UnaryFunction function, const Expr& key, double zero,
+                                                      const QuantizedRange& range) const {
+  constexpr int mostEntries = 256;
+  if (key.op() != Cast || usesFloats(key.operands()[0])) return std::nullopt;
+  const Expr& integer = key.operands()[0];
+  const ValueRange domain = rangeOf(integer, ranges_);
+  if (domain.low < INT32_MIN || domain.high > INT32_MAX) return std::nullopt;
+  function.expr = roundEven(function.expr);
+  const ValueRange varying = function.varyingPart(domain, 0);
+  const double first = std::floor(varying.low);
+  const double last = std::ceil(varying.high);
+  if (last - first >= mostEntries) return std::nullopt;
+
+  const std::vector<double> steps = function.atEach({first, last});
+  if (!std::ranges::all_of(steps, [](double step) { return std::isfinite(step); })) return std::nullopt;
+  const Tensor table = Tensor::generate({range.dtype, {std::ssize(steps)}}, [&](int64_t i) {
+    return Scalar::ofReal(range.dtype, std::clamp(steps[i], function.limits.low, function.limits.high) + zero);
+  });
+  return Rounded{lookup(table, clamp(cast(DType::I32, integer), first, last) - first)};
 }
 
 std::optional<Rounded> Translation::quantizeByTable(const UnaryFunction& function, const Expr& key, double zero,

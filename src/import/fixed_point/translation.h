@@ -28,6 +28,9 @@ class Translation {
   };
 
   Key keyOf(const Expr& part) const;
+  /// Exactly, by an entry for each value of an integer, if the result changes over few of them.
+  std::optional<Rounded> quantizeEachValue(UnaryFunction function, const Expr& key, double zero,
+                                           const QuantizedRange& range) const;
   std::optional<Rounded> quantizeByTable(const UnaryFunction& function, const Expr& key, double zero,
                                          const QuantizedRange& range, double goal);
 
