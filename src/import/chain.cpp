@@ -9,7 +9,7 @@
 #include "graph/lengths.h"
 #include "graph/tensor_names.h"
 #include "import/decompose/noise.h"
-#include "import/ports.h"
+#include "import/ports/conversion.h"
 #include "import/ports/images.h"
 #include "import/ports/quantized_ports.h"
 #include "support/error.h"

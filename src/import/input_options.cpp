@@ -1,11 +1,10 @@
 #include "import/input_options.h"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <string_view>
 
-#include "import/ports.h"
+#include "import/ports/conversion.h"
 #include "support/error.h"
 #include "support/suggestion.h"
 

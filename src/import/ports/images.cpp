@@ -9,7 +9,7 @@
 #include "import/axes.h"
 #include "import/fixed_point/quantize_formula.h"
 #include "import/input_options.h"
-#include "import/ports.h"
+#include "import/ports/conversion.h"
 #include "import/ports/graph_copy.h"
 #include "import/ports/pixel_folding.h"
 #include "support/error.h"

@@ -9,7 +9,7 @@
 #include "graph/interpreter.h"
 #include "graph/lengths.h"
 #include "graph/walks.h"
-#include "import/ports.h"
+#include "import/ports/conversion.h"
 #include "import/ports/graph_copy.h"
 #include "support/error.h"
 

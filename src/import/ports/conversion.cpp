@@ -1,4 +1,4 @@
-#include "import/ports.h"
+#include "import/ports/conversion.h"
 
 #include "import/quantization.h"
 
