@@ -8,6 +8,7 @@
 
 #include "graph/lengths.h"
 #include "graph/tensor_names.h"
+#include "import/declared_tensors.h"
 #include "import/decompose/noise.h"
 #include "import/ports/conversion.h"
 #include "import/ports/images.h"
@@ -17,20 +18,13 @@
 namespace ingot {
 namespace {
 
-bool answersTo(const DeclaredTensor& tensor, const std::string& name) {
-  return name == tensor.name || (!name.empty() && name == tensor.signatureName);
-}
-
 std::string signatureNameIn(std::span<const DeclaredTensor> declared, const std::string& name) {
   const auto found = std::ranges::find(declared, name, &DeclaredTensor::name);
   return found == declared.end() ? "" : found->signatureName;
 }
 
 bool hasOpenShape(const DeclaredTensor& tensor) {
-  const auto isOpen = [](const std::string& extent) {
-    return extent.find_first_not_of("0123456789") != std::string::npos;
-  };
-  return !tensor.shape || std::ranges::any_of(*tensor.shape, isOpen);
+  return !tensor.shape || std::ranges::any_of(*tensor.shape, isOpenExtent);
 }
 
 /// Whether one shape only merges neighbouring axes of the other. Any other pair is more likely a transposition.

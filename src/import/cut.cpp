@@ -4,6 +4,7 @@
 #include <set>
 
 #include "import/custom_operators.h"
+#include "import/declared_tensors.h"
 #include "support/error.h"
 #include "support/suggestion.h"
 
@@ -14,7 +15,7 @@ using Declared = std::vector<DeclaredTensor>;
 
 const DeclaredTensor* findDeclared(const Declared& tensors, const std::string& name) {
   const auto found = std::ranges::find_if(tensors, [&](const DeclaredTensor& tensor) {
-    return tensor.name == name || tensor.signatureName == name || tensor.name.starts_with(name + ';');
+    return answersTo(tensor, name) || tensor.name.starts_with(name + ';');
   });
   return found == tensors.end() ? nullptr : &*found;
 }
@@ -47,7 +48,7 @@ bool isSettled(const DeclaredTensor& tensor, const Declared& inputs, const Impor
   if (options.inputShapes.contains(tensor.name)) return true;
   const auto isReshaped = [&](const auto& entry) { return findDeclared(inputs, entry.first) != nullptr; };
   const auto isKnown = [&](const std::string& extent) {
-    return extent.find_first_not_of("0123456789") == std::string::npos || (extent != "?" && hasExtent(inputs, extent));
+    return !isOpenExtent(extent) || (extent != "?" && hasExtent(inputs, extent));
   };
   return tensor.shape && std::ranges::all_of(*tensor.shape, isKnown) &&
          std::ranges::none_of(options.inputShapes, isReshaped);

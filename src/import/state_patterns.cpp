@@ -2,15 +2,12 @@
 
 #include <algorithm>
 
+#include "import/declared_tensors.h"
 #include "support/error.h"
 #include "support/wildcard.h"
 
 namespace ingot {
 namespace {
-
-bool hasName(const DeclaredTensor& tensor, const std::string& name) {
-  return tensor.name == name || (!name.empty() && tensor.signatureName == name);
-}
 
 /// The output that a pair of patterns gives an input, by either of its names.
 const DeclaredTensor* partnerOf(const DeclaredTensor& input, const std::string& from, const std::string& to,
@@ -19,7 +16,8 @@ const DeclaredTensor* partnerOf(const DeclaredTensor& input, const std::string& 
     const std::optional<std::string_view> text = name.empty() ? std::nullopt : matchWildcard(from, name);
     if (!text) continue;
     const std::string wanted = std::string(to).replace(to.find('*'), 1, *text);
-    const auto found = std::ranges::find_if(model.outputs, [&](const auto& output) { return hasName(output, wanted); });
+    const auto found =
+        std::ranges::find_if(model.outputs, [&](const auto& output) { return answersTo(output, wanted); });
     if (found != model.outputs.end()) return &*found;
   }
   return nullptr;
@@ -34,7 +32,7 @@ bool hasPattern(const StatePairs& states) {
 StatePairs expandPatterns(const StatePairs& states, const ModelOutline& model) {
   StatePairs pairs;
   for (const auto& [from, to] : states) {
-    const auto isThatInput = [&, &from = from](const DeclaredTensor& input) { return hasName(input, from); };
+    const auto isThatInput = [&, &from = from](const DeclaredTensor& input) { return answersTo(input, from); };
     if (!hasWildcard(from) || std::ranges::any_of(model.inputs, isThatInput)) {
       pairs.emplace_back(from, to);
       continue;
