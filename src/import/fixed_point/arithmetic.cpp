@@ -7,11 +7,6 @@ namespace {
 
 constexpr int mostPlainPrecision = 14;
 
-/// How far the values are from whole numbers, infinities aside.
-double missOf(const Reals& values) {
-  return values.map([](double x) { return std::isinf(x) ? 0 : x - std::nearbyint(x); }).magnitude();
-}
-
 /// With that many bits of magnitude.
 Fixed resized(const Fixed& x, int bits) {
   const int places = bits - bitsFor(x.whole.range.magnitude());

@@ -129,10 +129,10 @@ bool isSumOfProducts(Value x) {
 /// The offset becomes a bias, in the integer's own steps.
 Value rescaledInteger(GraphBuilder& builder, Value x, const Tensor& scales, const Tensor& offset,
                       const QuantizedRange& range) {
-  // A channel whose scale is 0 has no steps to give an offset in.
-  const Expr size = Expr::argument(0, DType::F64);
+  // A channel whose scale is 0 has no steps to give an offset in, so only an offset of 0 will do.
+  const Expr real = Expr::argument(0, DType::F64);
   const Tensor bias =
-      evaluate(select(equal(size, 0), 0, size / Expr::argument(1, DType::F64)), std::array{offset, scales});
+      evaluate(select(equal(real, 0), 0, real / Expr::argument(1, DType::F64)), std::array{offset, scales});
   const auto isSound = [](double scale) { return scale >= 0 && scale < 0x1p8; };
   if (sizeOfLargest(bias) > 0x1p30 + 0x1p29 || !std::ranges::all_of(scales.reals(), isSound)) return {};
 

@@ -57,4 +57,8 @@ Reals greater(const Reals& a, const Reals& b) {
   return a.with(b, [](double x, double y) { return std::isnan(x) || x > y ? x : y; });
 }
 
+double missOf(const Reals& values) {
+  return values.map([](double x) { return std::isinf(x) ? 0 : x - std::nearbyint(x); }).magnitude();
+}
+
 }  // namespace ingot::fixed_point

@@ -41,4 +41,7 @@ inline Reals operator/(const Reals& a, const Reals& b) { return a.with(b, std::d
 Reals lesser(const Reals& a, const Reals& b);
 Reals greater(const Reals& a, const Reals& b);
 
+/// How far the values are from whole numbers, infinities aside.
+double missOf(const Reals& values);
+
 }  // namespace ingot::fixed_point

@@ -12,9 +12,8 @@ namespace {
 std::optional<Rounded> roundExactly(Arithmetic& arithmetic, const Number& x, const Reals& zero) {
   for (int places = 0; places <= 16 && std::ldexp(x.reach(), places) <= 0x1p30; ++places) {
     const double step = std::ldexp(1, -places);
-    const auto missOf = [&](const Reals& y) { return (y / step - (y / step).rounded()).magnitude(); };
-    double miss = missOf(x.offset);
-    for (const Term& term : x.terms) miss += missOf(term.scale) * term.whole.range.magnitude();
+    double miss = missOf(x.offset / step);
+    for (const Term& term : x.terms) miss += missOf(term.scale / step) * term.whole.range.magnitude();
     if (miss > 0x1p-10) continue;
     const Fixed total = arithmetic.inSteps(x, step);
     Expr t = total.whole.value;
