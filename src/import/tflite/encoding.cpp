@@ -14,8 +14,7 @@ std::pair<Value, Value> parameters(GraphBuilder& builder, const Shape& shape, co
     return {builder.constant(Scalar::ofReal(DType::F32, encoding.scale())),
             builder.constant(Scalar::ofInteger(DType::I32, encoding.zeroPoint()))};
   }
-  // A bias often carries the axis of its filter.
-  const int axis = shape.size() == 1 ? 0 : encoding.axis;
+  const int axis = encoding.axisIn(shape);
   if (axis < 0 || axis >= std::ssize(shape))
     invalid("'{}' has no axis {} to be quantised along", encoding.tensor, axis);
   const std::vector<float>& scales = encoding.channelScales(shape[axis]);

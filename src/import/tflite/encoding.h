@@ -24,6 +24,8 @@ struct Encoding {
   /// Whether it is an 8- or 16-bit integer with scales.
   bool quantized() const;
   bool perChannel() const { return scales.size() > 1; }
+  /// `axis`, unchecked; but 0 for a vector, since a bias often carries the axis of its filter.
+  int axisIn(const Shape& shape) const { return shape.size() == 1 ? 0 : axis; }
   /// Whether all channels have one zero point.
   bool uniformZeroPoint() const;
 

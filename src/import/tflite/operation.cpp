@@ -43,7 +43,7 @@ Value Operation::inputOfRank(int input, int rank) const {
 
 Value Operation::inputOrZeros(int input) const {
   if (scope_.hasValue(tensorAt(input))) return this->input(input);
-  return builder.constant(Tensor::filled(tensor(tensorAt(input)).shape, encoding(input).zero()));
+  return builder.constant(Tensor::filled(declared(input).shape, encoding(input).zero()));
 }
 
 Value Operation::scalarInput(int input) const {
@@ -73,7 +73,7 @@ Values Operation::inputs() const {
 Tensor Operation::constant(int input) const {
   const std::optional<Tensor> value = builder.evaluate(this->input(input));
   if (value) return *value;
-  unsupported("'{}' decides a shape, but is not known at compile time{}", tensor(tensorAt(input)).name,
+  unsupported("'{}' decides a shape, but is not known at compile time{}", declared(input).name,
               inputValueAdvice(this->input(input), context().model.main()));
 }
 
@@ -113,7 +113,7 @@ std::optional<Operation> Operation::producer(int input, std::string_view name) c
 }
 
 bool Operation::isSparse(int input) const {
-  return tensor(tensorAt(input)).stored->sparsity() != nullptr || producer(input, "DENSIFY");
+  return declared(input).stored->sparsity() != nullptr || producer(input, "DENSIFY");
 }
 
 Value Operation::state(int input, const Shape& shape) const {

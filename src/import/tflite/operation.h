@@ -48,7 +48,7 @@ class Operation {
   /// As the file declares it, whatever its encoding.
   const TensorInfo& declared(int input) const { return tensor(tensorAt(input)); }
   const std::vector<TensorInfo>& tensors() const { return scope_.subgraph.tensors; }
-  const Encoding& encoding(int input) const { return tensor(tensorAt(input)).encoding(); }
+  const Encoding& encoding(int input) const { return declared(input).encoding(); }
   const Encoding& intermediateEncoding(int index) const;
   const Encoding& outputEncoding(int index = 0) const { return output(index).encoding(); }
   /// As the file declares it; its shape may be stale.

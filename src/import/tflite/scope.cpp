@@ -131,7 +131,7 @@ void Scope::convert(const Operator& op) {
   refuseComplexArithmetic(op, subgraph);
   context.builder.setSources({nodeName(op)});
   Operation operation(*this, op);
-  const Bindings results = (isBound ? convertBoundOperator(*this, op) : entry->convert(operation)).bindings;
+  const Bindings results = (isBound ? convertBoundOperator(operation) : entry->convert(operation)).bindings;
   if (results.size() != op.outputs.size()) invalid("it has {} outputs, not {}", op.outputs.size(), results.size());
   for (size_t i = 0; i < results.size(); ++i) {
     // Weights are in range as they are, and stay constants.
