@@ -52,7 +52,7 @@ PixelOptions checkedPixels(const Port& input, PixelOptions given, int64_t channe
 /// What the model expects, for the readers that do not take the pixels themselves.
 Value normalized(GraphBuilder& builder, const Pixels& pixels, const Port& input) {
   const auto list = [&](const std::vector<double>& values) {
-    const Value all = builder.constant(Tensor::ofReals({DType::F32, {std::ssize(values)}}, values));
+    const Value all = constantReals(builder, DType::F32, values);
     return values.size() == 1 ? builder.reshape(all, {})
                               : alongAxis(builder, all, pixels.channelAxis, input.value.rank());
   };

@@ -103,7 +103,7 @@ class FirstLayer {
   Value tableOf(std::vector<double> sums) {
     const DType dtype = product().accumulator;
     for (double& sum : sums) sum = isFloat(dtype) ? sum : std::nearbyint(sum);
-    return builder_.constant(Tensor::ofReals({dtype, {std::ssize(sums)}}, sums));
+    return constantReals(builder_, dtype, sums);
   }
 
   GraphBuilder& builder_;

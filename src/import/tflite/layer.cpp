@@ -9,7 +9,7 @@ Layer::Layer(const Operation& op, const LayerKind& kind, Activation activation)
       kind_(kind),
       activation_(activation),
       input_(op.encoding(kind.input)),
-      weights_((isFloat(input_.dtype) ? floatWeights : quantizedWeights)(op, kind.filter, kind.channelAxis)) {
+      weights_((isFloat(input_.dtype) ? floatWeights : quantizedWeights)(op, 1, kind.channelAxis)) {
   if (!isFloat(input_.dtype)) {
     if (sizeOf(input_.dtype) > 2) unsupported("an input of {} is not supported", nameOf(input_.dtype));
     largestSum_ = largestSumOfProducts(op.builder, input_.largestCentered(),

@@ -7,10 +7,9 @@
 
 namespace ingot::tflite {
 
-/// Where an operator keeps its operands, and how its reference kernel treats them.
+/// Where an operator keeps its operands, and how its reference kernel treats them. The filter is always input 1.
 struct LayerKind {
   int input = 0;
-  int filter = 1;
   int bias = 2;
   int channelAxis = 0;  ///< The filter's axis of output channels.
   int batchAxes = 0;    ///< The filter's leading axes, each position of which has sums of its own.

@@ -44,8 +44,7 @@ Weights floatWeights(const Operation& op, int input, int channelAxis) {
 Value applyScales(GraphBuilder& builder, Value sums, const Weights& weights) {
   if (weights.scales.empty()) return sums;
   const std::vector<double> scales(weights.scales.begin(), weights.scales.end());
-  return builder.map(std::multiplies<Expr>(), sums,
-                     builder.constant(Tensor::ofReals({sums.dtype(), {std::ssize(scales)}}, scales)));
+  return builder.map(std::multiplies<Expr>(), sums, constantReals(builder, sums.dtype(), scales));
 }
 
 Value multiplyRows(GraphBuilder& builder, Value x, Value weights, const Product& product) {

@@ -33,7 +33,7 @@ Results audioSpectrogram(Operation& op) {
   const int64_t stride = options.integer("stride", 1, INT32_MAX);
   const Shape& shape = op.inputOfRank(0, 2).shape();
   const auto length = static_cast<int64_t>(std::bit_ceil<uint64_t>(size));
-  const Shape result = {shape[1], shape[0] < size ? 0 : (shape[0] - size) / stride + 1, length / 2 + 1};
+  const Shape result = {shape[1], WindowAxis{size, stride}.outputExtent(shape[0]), length / 2 + 1};
   if (elementCount(result) == 0) return builder.constant(Tensor::filled(result, Scalar::ofReal(DType::F32, 0)));
 
   const Value window = realTable(builder, 1, size, [&](double /*row*/, double i) {

@@ -114,9 +114,7 @@ Value withDiagonal(GraphBuilder& builder, Value matrices, Value diagonal) {
   if (diagonal.shape() != replaced(withoutAxis(matrices.shape(), rank - 1), rank - 2, length)) {
     invalid("a diagonal of {} does not suit {}", toString(diagonal.type()), toString(matrices.type()));
   }
-  Dims after(rank - 1, 0);
-  after.back() = height - length;
-  const Value byRow = builder.pad(diagonal, Dims(rank - 1, 0), after, Scalar::ofInteger(diagonal.dtype(), 0));
+  const Value byRow = padAxis(builder, diagonal, rank - 2, 0, height - length, Scalar());
   return builder.map([](const Expr& row, const Expr& column, const Expr& on,
                         const Expr& off) { return select(equal(row, column), on, off); },
                      builder.iota({DType::I32, {height, 1}}, 0),

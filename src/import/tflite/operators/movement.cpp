@@ -1,7 +1,6 @@
 // Operators that rearrange, join, split or pad tensors.
 #include <algorithm>
 #include <numeric>
-#include <utility>
 
 #include "import/axes.h"
 #include "import/decompose/padding.h"
@@ -131,9 +130,7 @@ Results pad(Operation& op) {
   Value padded = x;
   for (int axis = 0; axis < x.rank(); ++axis) {
     const auto border = [&](int64_t extent) {
-      Shape shape = padded.shape();
-      shape[axis] = extent;
-      return builder.broadcast(filler, shape);
+      return builder.broadcast(filler, replaced(padded.shape(), axis, extent));
     };
     padded = builder.concat({border(before[axis]), padded, border(after[axis])}, axis);
   }
@@ -174,9 +171,7 @@ Dims blocksFirst(int blockAxes) {
   return permutation;
 }
 
-int64_t restAfter(const Shape& shape, int blockAxes) {
-  return elementCount({shape.begin() + 1 + blockAxes, shape.end()});
-}
+int64_t restAfter(const Shape& shape, int blockAxes) { return elementCount(partFrom(shape, 1 + blockAxes)); }
 
 Results spaceToBatch(Operation& op) {
   const Dims block = readBlock(op);

@@ -55,7 +55,7 @@ struct AxisScale {
 };
 
 Value gatherAt(GraphBuilder& builder, Value x, int axis, const Dims& sources) {
-  return builder.gather(x, builder.constant(Tensor::ofIntegers({DType::I32, {std::ssize(sources)}}, sources)), axis);
+  return builder.gather(x, constantIntegers(builder, DType::I32, sources), axis);
 }
 
 /// x at `sources` along the axis. Repeating each position equally often needs no indices.

@@ -10,7 +10,7 @@ namespace ingot::tflite {
 namespace {
 
 Value integerList(const Operation& op, const Dims& values) {
-  return op.builder.constant(Tensor::ofIntegers({op.outputEncoding().dtype, {std::ssize(values)}}, values));
+  return constantIntegers(op.builder, op.outputEncoding().dtype, values);
 }
 
 Results shapeOf(Operation& op) { return integerList(op, op.input(0).shape()); }
@@ -58,7 +58,7 @@ Results squeeze(Operation& op) {
 
 Results expandDims(Operation& op) {
   const Value x = op.input(0);
-  return op.builder.reshape(x, withAxis(x.shape(), wrapAxis(op.integer(1), x.rank() + 1)));
+  return insertAxis(op.builder, x, wrapAxis(op.integer(1), x.rank() + 1));
 }
 
 Results broadcastTo(Operation& op) { return op.builder.broadcast(op.input(0), op.integers(1)); }

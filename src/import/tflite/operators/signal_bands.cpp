@@ -4,13 +4,13 @@
 
 #include "import/axes.h"
 #include "import/tflite/custom_options.h"
+#include "import/tflite/fixed_point.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/signal_library.h"
 
 namespace ingot::tflite {
 namespace {
 
-Expr leadingZerosOf(const Expr& x) { return Expr::apply(ScalarOp::CountLeadingZeros, {x}); }
 /// Of two uint32.
 Expr longProduct(const Expr& a, const Expr& b) { return cast(DType::U64, a) * cast(DType::U64, b); }
 Expr unsignedOption(const NumericOptions& options, std::string_view name) {
@@ -128,7 +128,7 @@ Results signalSpectralSubtraction(Operation& op) {
 
 /// The table has the values for 0 to 2, and from then on a parabola for each octave, in four entries.
 Expr gainFor(const Expr& noise, const Tensor& table) {
-  const Expr zeros = leadingZerosOf(noise);
+  const Expr zeros = countLeadingZeros(noise);
   const Expr fraction = cast(DType::I32, ((noise << zeros) >> 21) & 0x3ff);
   const auto term = [&](int i) {
     return cast(DType::I32, lookup(table, (32 - cast(DType::I32, zeros)) * 4 + (i - 6)));
@@ -158,7 +158,7 @@ Expr binaryLogarithm(const Expr& x) {
     const double fraction = static_cast<double>(segment) / 128;
     return Scalar::ofInteger(DType::U16, std::lround(0x1p16 * (std::log2(1 + fraction) - fraction)));
   });
-  const Expr zeros = leadingZerosOf(x);
+  const Expr zeros = countLeadingZeros(x);
   const Expr fraction = cast(DType::I32, ((x << zeros) >> 15) & 0xffff);
   const Expr left = cast(DType::I32, lookup(corrections, fraction >> 9));
   const Expr right = cast(DType::I32, lookup(corrections, (fraction >> 9) + 1));

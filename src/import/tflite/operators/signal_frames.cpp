@@ -4,6 +4,7 @@
 #include "graph/butterflies.h"
 #include "import/axes.h"
 #include "import/tflite/custom_options.h"
+#include "import/tflite/fixed_point.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/signal_library.h"
 #include "support/arithmetic.h"
@@ -134,7 +135,7 @@ Results signalAutoScale(Operation& op) {
   GraphBuilder& builder = op.builder;
   const Value x = vectorInput(op, 0, DType::I16);
   const auto headroom = [](const Expr& peak) {
-    return select(peak > 0, Expr::apply(ScalarOp::CountLeadingZeros, {cast(DType::I32, peak)}) - 17, 0);
+    return select(peak > 0, countLeadingZeros(cast(DType::I32, peak)) - 17, 0);
   };
   const Value places = builder.reshape(builder.map(headroom, peakOfSignal(builder, x)), {});
   const auto shifted = [](const Expr& sample, const Expr& by) {

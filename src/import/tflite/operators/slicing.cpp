@@ -131,8 +131,8 @@ Results dynamicUpdateSlice(Operation& op) {
     rows = builder.map([&](const Expr& outer, const Expr& inner) { return outer * x.shape()[axis] + inner; },
                        insertAxis(builder, rows, axis), positionsFrom(builder, start, update.shape()[axis]));
   }
-  const int64_t width = elementCount({x.shape().begin() + partialAxes, x.shape().end()});
-  const int64_t height = elementCount({x.shape().begin(), x.shape().begin() + partialAxes});
+  const int64_t width = elementCount(partFrom(x.shape(), partialAxes));
+  const int64_t height = elementCount(part(x.shape(), 0, partialAxes));
   const int64_t count = rows.type().elements();
   const Value table = builder.reshape(x, {height, width});
   const Value indices = builder.reshape(rows, {count});
