@@ -10,7 +10,7 @@ std::span<const OperatorFamily> operatorFamilies() {
       recurrentOperators(),   arithmeticOperators(), mathOperators(),       logicOperators(),
       reductionOperators(),   conversionOperators(), shapeOperators(),      movementOperators(),
       slicingOperators(),     indexingOperators(),   resizeOperators(),     controlFlowOperators(),
-      detectionOperators(),   signalOperators(),     audioOperators(),      randomOperators(),
+      detectionOperators(),   complexOperators(),    audioOperators(),      randomOperators(),
       signalFrameOperators(), signalBandOperators(),
   };
   return families;

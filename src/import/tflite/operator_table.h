@@ -23,6 +23,7 @@ struct OperatorFamily {
 OperatorFamily activationOperators();
 OperatorFamily arithmeticOperators();
 OperatorFamily audioOperators();
+OperatorFamily complexOperators();
 OperatorFamily controlFlowOperators();
 OperatorFamily conversionOperators();
 OperatorFamily detectionOperators();
@@ -40,7 +41,6 @@ OperatorFamily resizeOperators();
 OperatorFamily shapeOperators();
 OperatorFamily signalBandOperators();
 OperatorFamily signalFrameOperators();
-OperatorFamily signalOperators();
 OperatorFamily slicingOperators();
 
 std::span<const OperatorFamily> operatorFamilies();

@@ -74,7 +74,7 @@ Results magnitude(Operation& op) {
 
 }  // namespace
 
-OperatorFamily signalOperators() {
+OperatorFamily complexOperators() {
   return {"Signals",
           {{"COMPLEX_ABS", magnitude}, {"IMAG", imaginaryPart}, {"REAL", realPart}, {"RFFT2D", realFourier2d}}};
 }
