@@ -1,10 +1,10 @@
 #include "import/tflite/import_tflite.h"
 
 #include <cctype>
-#include <set>
 
 #include "import/dialect.h"
 #include "import/input_options.h"
+#include "import/tflite/calls.h"
 #include "import/tflite/cut_subgraph.h"
 #include "import/tflite/operator_table.h"
 #include "import/tflite/scope.h"
@@ -33,41 +33,6 @@ DeclaredInput declare(const TensorInfo& tensor, const ImportOptions& options) {
   return {tensor.name, tensor.encoding().dtype, dimensions, portQuantization(tensor.encoding())};
 }
 
-/// Options that are left out name subgraph 0.
-std::vector<int> subgraphsCalledBy(const Operator& op) {
-  if (op.name == "IF") {
-    const auto* options = op.stored->options_as_IfOptions();
-    return options ? std::vector{options->thenSubgraph(), options->elseSubgraph()} : std::vector{0};
-  }
-  if (op.name == "WHILE") {
-    const auto* options = op.stored->options_as_WhileOptions();
-    return options ? std::vector{options->conditionSubgraph(), options->bodySubgraph()} : std::vector{0};
-  }
-  if (op.name == "CALL_ONCE") {
-    const auto* options = op.stored->options_as_CallOnceOptions();
-    return {options ? options->subgraph() : 0};
-  }
-  const auto* options = op.stored->moreOptions_as_CompositeOptions();
-  if (op.name == "STABLEHLO_COMPOSITE" && options) return {options->subgraph()};
-  return {};
-}
-
-/// Those of the main subgraph and of all that it calls.
-std::map<std::string, int> countOperators(const Model& model) {
-  std::map<std::string, int> counts;
-  std::set<int> seen;
-  for (std::vector pending{model.chosen.subgraph}; !pending.empty();) {
-    const int index = pending.back();
-    pending.pop_back();
-    if (!seen.insert(index).second) continue;
-    for (const Operator& op : model.subgraph(index).operators) {
-      ++counts[op.name];
-      std::ranges::copy(subgraphsCalledBy(op), std::back_inserter(pending));
-    }
-  }
-  return counts;
-}
-
 DeclaredTensor outlineOf(const TensorInfo& tensor, std::string signatureName) {
   DeclaredTensor declared{
       tensor.name, schema::EnumNameElementType(tensor.stored->type()), {}, std::move(signatureName)};
@@ -83,23 +48,15 @@ DeclaredTensor outlineOf(const TensorInfo& tensor, std::string signatureName) {
 
 ModelOutline outlineOf(const Model& model) {
   const Subgraph& main = model.main();
-  ModelOutline outline{.format = "TFLite", .operatorCounts = countOperators(model), .signature = model.chosen.name};
+  ModelOutline outline{.format = "TFLite",
+                       .operatorCounts = countOperators(model, model.chosen.subgraph),
+                       .signature = model.chosen.name};
   for (const int i : main.inputs)
     outline.inputs.push_back(outlineOf(main.tensors[i], signatureNameOf(i, model.chosen.inputs)));
   for (const int i : main.outputs)
     outline.outputs.push_back(outlineOf(main.tensors[i], signatureNameOf(i, model.chosen.outputs)));
   for (const Signature& signature : model.signatures) outline.signatures.push_back(signature.name);
   return outline;
-}
-
-void addToExpansion(const Model& model, int index, Expansion& expansion) {
-  const Subgraph& subgraph = model.subgraph(index);
-  expansion.addBody(&subgraph, fmt::format("subgraph {}", index), [&] {
-    for (const Operator& op : subgraph.operators) {
-      expansion.addNode();
-      for (const int called : subgraphsCalledBy(op)) addToExpansion(model, called, expansion);
-    }
-  });
 }
 
 Graph importMain(const Model& model, const ImportOptions& options, std::vector<std::string>& notes) {
