@@ -50,6 +50,14 @@ def test_a_tensor_goes_by_either_name(ingot):
     assert module.load(bytes(two_functions()), signature="subtract")(x1=b, x0=a).tolist() == [4, 5]
 
 
+@pytest.mark.parametrize("flag", ["--cut-input", "--cut-output"])
+def test_a_name_for_a_tensor_that_does_not_exist_is_unknown(ingot, flag):
+    m = two_functions()
+    m.root.signatureDefs[0].outputs[0].tensorIndex = 1 << 30
+    assert "no such tensor" in ingot.refusal(m, flags=[flag, "y"])
+    assert ingot.run(m, [np.float32([5, 7])])[0].tolist() == [-5, -7]
+
+
 def test_each_entry_has_its_own(ingot):
     flags = ["--entry", "a", "--signature", "subtract", "--entry", "b"]
     assert [len(entry["inputs"]) for entry in ingot.compile(two_functions(), flags=flags)[1]["entries"]] == [2, 1]

@@ -51,8 +51,9 @@ class Reader {
       const schema::Signature& stored = *root_.signatures()->Get(i);
       const std::string name = text(stored.name());
       if (stored.subgraph() >= subgraphs.size()) invalid("the signature '{}' has no subgraph", name);
-      all.push_back(
-          {name, static_cast<int>(stored.subgraph()), namedTensors(stored.inputs()), namedTensors(stored.outputs())});
+      const Subgraph& owner = subgraphs[stored.subgraph()];
+      all.push_back({name, static_cast<int>(stored.subgraph()), namedTensors(stored.inputs(), owner),
+                     namedTensors(stored.outputs(), owner)});
     }
     return all;
   }
@@ -90,11 +91,13 @@ class Reader {
     return elements;
   }
 
+  /// The name of a tensor that does not exist is left out, since the model runs without it.
   std::map<std::string, int> namedTensors(
-      const flatbuffers::Vector<flatbuffers::Offset<schema::SignatureTensor>>* stored) {
+      const flatbuffers::Vector<flatbuffers::Offset<schema::SignatureTensor>>* stored, const Subgraph& owner) {
     std::map<std::string, int> tensors;
     for (size_t i = 0; i < countOf(stored); ++i) {
-      tensors.emplace(text(stored->Get(i)->name()), static_cast<int>(stored->Get(i)->tensor()));
+      const schema::SignatureTensor& named = *stored->Get(i);
+      if (named.tensor() < owner.tensors.size()) tensors.emplace(text(named.name()), static_cast<int>(named.tensor()));
     }
     return tensors;
   }
