@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 from onnx import TensorProto, helper
 from onnx_models import Graph
 from tflite_writer import F32, I8, RESOURCE, Model
@@ -122,6 +123,38 @@ def test_a_tflite_part_updates_only_the_variables_that_it_reads(ingot):
     m.returns(m.op("READ_VARIABLE", [other], F32, shape=[1]))
     steps = ingot.run_steps(bytes(m), m.steps * 3, flags=cut(outputs=[name_of(m, before)]))
     assert [y.item() for (y,) in steps] == [0, 2, 4]
+
+
+@pytest.mark.parametrize("inside", ["read", "assignment"])
+def test_a_tflite_part_updates_a_variable_that_a_composite_uses(ingot, inside):
+    def handle(graph):
+        return graph.op("VAR_HANDLE", [], RESOURCE, container="", sharedName="total")
+
+    def read(graph):
+        return graph.op("READ_VARIABLE", [handle(graph)], F32, shape=[1])
+
+    m = Model()
+    x, body = m.given(F32, [2]), m.subgraph()
+
+    def composite(*operands):
+        result = m.op("STABLEHLO_COMPOSITE", operands, F32, shape=[1])
+        m.stored.operators[-1].builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
+        m.stored.operators[-1].builtinOptions2 = schema.StableHLOCompositeOptionsT("part", body.index, [0])
+        return result
+
+    parameter = body.parameter(F32, [1])
+    if inside == "read":
+        body.returns(body.op("ADD", [read(body), parameter], shape=[1]))
+        total = composite(x)
+        m.op("ASSIGN_VARIABLE", [handle(m), total], [])
+    else:
+        body.op("ASSIGN_VARIABLE", [handle(body), parameter], [])
+        body.returns(parameter)
+        total = m.op("ADD", [read(m), x], shape=[1])
+        composite(total)
+    m.returns(m.op("NEG", [total]))
+    steps = ingot.run_steps(bytes(m), m.steps * 3, flags=cut(outputs=[name_of(m, total)]))
+    assert [y.item() for (y,) in steps] == [2, 4, 6]
 
 
 def test_the_first_of_a_tflite_tensors_joined_names_will_do(ingot):

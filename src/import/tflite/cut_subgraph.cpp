@@ -46,10 +46,21 @@ void makeInput(Subgraph& graph, int tensor, const std::optional<TensorType>& typ
   info.rankIsOpen = false;
 }
 
+bool anyBodyUsesVariables(const Model& model) {
+  const auto reads = [&](const Subgraph& graph) {
+    return &graph != &model.main() && std::ranges::count(graph.operators, "READ_VARIABLE", &Operator::name) > 0;
+  };
+  return model.bodiesAssignVariables || std::ranges::any_of(model.subgraphs, reads);
+}
+
 /// Finds the operators that some tensors need.
 class Needs {
  public:
-  explicit Needs(const Model& model) : model_(model), graph_(model.main()), isKept_(graph_.operators.size()) {
+  explicit Needs(const Model& model)
+      : model_(model),
+        graph_(model.main()),
+        bodiesUseVariables_(anyBodyUsesVariables(model)),
+        isKept_(graph_.operators.size()) {
     tensors_.insert(graph_.outputs.begin(), graph_.outputs.end());
     // An assignment comes after the read that needs it.
     for (bool grew = true; grew;) {
@@ -69,7 +80,10 @@ class Needs {
   bool hasTensor(int tensor) const { return tensors_.contains(tensor); }
 
  private:
-  static bool callsBody(const Operator& op) { return op.name == "IF" || op.name == "WHILE"; }
+  /// Most composites only stand for a formula, which is no reason to keep every variable.
+  bool callsBody(const Operator& op) const {
+    return op.name == "IF" || op.name == "WHILE" || (op.name == "STABLEHLO_COMPOSITE" && bodiesUseVariables_);
+  }
 
   std::string variableUsedBy(const Operator& op) const {
     for (const Operator& handle : graph_.operators) {
@@ -90,6 +104,7 @@ class Needs {
 
   const Model& model_;
   const Subgraph& graph_;
+  bool bodiesUseVariables_;
   std::vector<bool> isKept_;
   std::set<int> tensors_;
   std::set<std::string> variables_;
