@@ -182,6 +182,19 @@ def test_loops(ingot):
     m.check(ingot)
 
 
+def test_a_condition_that_assigns_a_variable_is_refused(ingot):
+    m = Model()
+    initialise(m, "last", 7, I32)
+    condition, body = m.subgraph(), m.subgraph()
+    i = condition.parameter(I32)
+    condition.op("ASSIGN_VARIABLE", [handle(condition, "last"), i], [])
+    condition.returns(condition.op("LESS", [i, 3], BOOL))
+    body.returns(body.op("ADD", [body.parameter(I32), 1]))
+    m.case("WHILE", [m.given(I32, 0)], condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)
+    m.case("READ_VARIABLE", [handle(m, "last")], I32)
+    assert "its condition assigns a variable" in ingot.refusal(m)
+
+
 def test_a_counted_loop_is_not_unrolled(ingot):
     def code_size(trips):
         m = Model()

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <limits>
 
+#include "import/tflite/calls.h"
 #include "import/tflite/trip_count.h"
 
 namespace ingot::tflite {
@@ -121,7 +122,10 @@ Values unroll(const Operation& op, const WhileLoop& loop, Values carried) {
 }  // namespace
 
 Results whileLoop(Operation& op) {
-  const WhileLoop loop(op.context(), op.options<schema::WhileOptions>(), op.bindings());
+  const auto& options = op.options<schema::WhileOptions>();
+  if (countOperators(op.context().model, options.conditionSubgraph()).contains("ASSIGN_VARIABLE"))
+    unsupported("its condition assigns a variable");
+  const WhileLoop loop(op.context(), options, op.bindings());
   Values carried = loop.start();
   const LoopSurvey kind = survey(op, carried);
   if (!kind.uniform) return loop.finish(unroll(op, loop, carried));

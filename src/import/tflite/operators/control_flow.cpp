@@ -87,15 +87,16 @@ Results branch(Operation& op) {
 }  // namespace
 
 OperatorFamily controlFlowOperators() {
-  return {
-      "Control flow and variables",
-      {{"ASSIGN_VARIABLE", assignVariable, "A variable keeps one shape."},
-       {"CALL_ONCE", callOnce},
-       {"IF", branch, "Both branches give the same shapes, unless the condition is constant."},
-       {"READ_VARIABLE", readVariable},
-       {"STABLEHLO_COMPOSITE", composite},
-       {"VAR_HANDLE", variableHandle},
-       {"WHILE", whileLoop, "Unrolled if a shape depends on the trip; the number of trips must then be constant."}}};
+  return {"Control flow and variables",
+          {{"ASSIGN_VARIABLE", assignVariable, "A variable keeps one shape."},
+           {"CALL_ONCE", callOnce},
+           {"IF", branch, "Both branches give the same shapes, unless the condition is constant."},
+           {"READ_VARIABLE", readVariable},
+           {"STABLEHLO_COMPOSITE", composite},
+           {"VAR_HANDLE", variableHandle},
+           {"WHILE", whileLoop,
+            "Unrolled if a shape depends on the trip; the number of trips must then be constant. "
+            "The condition may not assign a variable."}}};
 }
 
 }  // namespace ingot::tflite
