@@ -182,6 +182,16 @@ def test_loops(ingot):
     m.check(ingot)
 
 
+def test_a_loop_may_count_by_a_table_that_it_reads_to_its_end(ingot):
+    m = Model()
+    condition, body = m.subgraph(), m.subgraph()
+    condition.returns(condition.op("LESS", [condition.parameter(I32), 4], BOOL))
+    body.returns(body.op("GATHER", [body.constant([2, 0, 3, 4]), body.parameter(I32)], axis=0))
+    end = m.op("WHILE", [m.constant(0)], condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)
+    m.case("ADD", [end, m.given(I32, 10)])
+    m.check(ingot, [[np.int32(14)]])
+
+
 def test_a_condition_that_assigns_a_variable_is_refused(ingot):
     m = Model()
     initialise(m, "last", 7, I32)

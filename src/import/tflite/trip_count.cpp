@@ -3,6 +3,7 @@
 #include <map>
 
 #include "graph/interpreter.h"
+#include "graph/walks.h"
 
 namespace ingot::tflite {
 namespace {
@@ -45,13 +46,23 @@ std::optional<int64_t> countTrips(const Graph& trip, const std::vector<std::opti
   std::vector<std::optional<Tensor>> carried = start;
   std::vector<std::vector<Tensor>> results(trip.nodes.size());
   const auto contents = [&](Value value) { return results[value.node->id][value.index]; };
-  for (int64_t trips = 0; trips * std::ssize(counter->nodes) < maxEvaluations; ++trips) {
+  const Value condition = trip.outputs.back().value;
+  NodeSet inCondition(trip.nodes.size());
+  inCondition[condition.node->id] = true;
+  addOperands(trip, inCondition);
+  const auto run = [&](bool ofCondition) {
     for (const auto& [id, node] : counter->nodes) {
+      if (inCondition[id] != ofCondition) continue;
       std::vector<Tensor> operands;
       for (const Value operand : node->operands) operands.push_back(contents(operand));
       results[id] = node->as<op::Input>() ? std::vector{*carried[counter->carried.at(id)]} : evaluate(*node, operands);
     }
-    if (contents(trip.outputs.back().value).at(0).integer() == 0) return trips;
+  };
+  for (int64_t trips = 0; trips * std::ssize(counter->nodes) < maxEvaluations; ++trips) {
+    // The body goes second, since its indices may be out of range once the loop has ended.
+    run(/*ofCondition=*/true);
+    if (contents(condition).at(0).integer() == 0) return trips;
+    run(/*ofCondition=*/false);
     for (const auto& [id, index] : counter->carried) carried[index] = contents(trip.outputs[index].value);
   }
   return {};
