@@ -160,7 +160,10 @@ void InputOptions::addOutput(GraphBuilder& builder, const std::string& name, Val
       invalid("--state {}={} pairs an input of {} with an output of {}", input, output, toString(current.type()),
               toString(value.type()));
     }
-    builder.updateState(current, value);
+    const DeclaredInput& declared = *std::ranges::find(inputs_, input, &DeclaredInput::name);
+    builder.setSources({name});
+    builder.updateState(
+        current, convertPort(builder, value, {value.dtype(), quantization}, {value.dtype(), declared.quantization}));
     feedsState = true;
   }
   if (!feedsState) addConvertedOutput(builder, {name, value, quantization}, options_.ports);

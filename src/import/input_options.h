@@ -42,7 +42,7 @@ class InputOptions {
   /// else from zero. Defaults that were taken are appended to `notes`.
   std::vector<Value> addInputs(GraphBuilder& builder, std::vector<std::string>& notes);
 
-  /// An output that feeds a state updates it, and is no output of the graph.
+  /// An output that feeds a state updates it, on the scale of its input, and is no output of the graph.
   void addOutput(GraphBuilder& builder, const std::string& name, Value value,
                  std::optional<Quantization> quantization = {}) const;
 

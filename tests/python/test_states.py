@@ -5,6 +5,7 @@ import pytest
 from c_programs import build_and_run
 from onnx_models import Graph, assert_same, run_onnxruntime
 from stream_models import Signals
+from tflite_writer import Format, Model
 
 import ingot as module
 
@@ -84,6 +85,16 @@ def test_a_shifted_state_stays_dense(ingot):
           return 0;
         }"""
     assert build_and_run(folder, source, "model_instance.c", "model.o") == [2, -2, 3, -3, 4, -4]
+
+
+@pytest.mark.parametrize(("dtype", "zero"), [("int8", -20), ("int16", 0)])
+def test_a_state_is_converted_to_the_scale_of_its_input(ingot, dtype, zero):
+    m = Model()
+    halves, quarters = Format(dtype, 0.5), Format(dtype, 0.25, zero)
+    x, before = m.parameter(halves, [1]), m.parameter(halves, [1])
+    m.returns(m.op("ADD", [x, before], quarters), m.op("ADD", [x, before], halves))
+    steps = ingot.run_steps(m, [[np.array([3], dtype)]] * 3, flags=["--state", "input_1=ADD_2"])
+    assert [y.item() for (y,) in steps] == [3, 6, 9]
 
 
 def test_a_pattern_must_match(ingot):
