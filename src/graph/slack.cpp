@@ -1,45 +1,16 @@
 #include "graph/slack.h"
 
-#include <algorithm>
-#include <cmath>
-#include <limits>
 #include <unordered_map>
 #include <utility>
 
-#include "graph/block_weights.h"
 #include "graph/builder.h"
 #include "graph/slack_formulas.h"
+#include "graph/slack_primitives.h"
 #include "graph/slide.h"
-#include "graph/sparsity.h"
 #include "graph/walks.h"
-#include "support/overloaded.h"
 
 namespace ingot {
 namespace {
-
-/// `slack` is null where it would be all zeros.
-struct Uncertain {
-  Value value;
-  Value slack;
-};
-
-using Uncertains = std::vector<Uncertain>;
-
-Expr asReal(const Expr& x) { return cast(DType::F64, x); }
-
-/// Whether each sum is one element times a power of two, or nothing, which no order of terms can change.
-bool onlyPicks(const Tensor& filter) {
-  const int64_t columns = filter.shape().back();
-  std::vector<bool> taken(columns);
-  for (int64_t position = 0, count = filter.elements(); position < count; ++position) {
-    int exponent = 0;
-    const double digits = std::fabs(std::frexp(filter.at(position).real(), &exponent));
-    if (digits == 0) continue;
-    if (digits != 0.5 || taken[position % columns]) return false;
-    taken[position % columns] = true;
-  }
-  return true;
-}
 
 /// Copies a graph's nodes, and adds those that compute their slack.
 class SlackBuilder {
@@ -65,10 +36,6 @@ class SlackBuilder {
     return results;
   }
 
-  Value slackOrZeros(const Uncertain& x) {
-    return x.slack ? x.slack : builder_.broadcast(builder_.constant(Scalar::ofReal(DType::F64, 0)), x.value.shape());
-  }
-
  private:
   using Values = GraphBuilder::Values;
 
@@ -88,12 +55,18 @@ class SlackBuilder {
     return {formula(*epilogue, arguments)};
   }
 
+  static Values valuesOf(const Uncertains& list) {
+    Values values;
+    for (const Uncertain& x : list) values.push_back(x.value);
+    return values;
+  }
+
   /// Each value, followed by its slack unless it is an integer.
   Values flattened(const Uncertains& list) {
     Values values;
     for (const Uncertain& x : list) {
       values.push_back(x.value);
-      if (!isInteger(x.value.dtype())) values.push_back(slackOrZeros(x));
+      if (!isInteger(x.value.dtype())) values.push_back(slackOrZeros(builder_, x));
     }
     return values;
   }
@@ -124,12 +97,11 @@ class SlackBuilder {
   }
 
   Uncertains copySlide(const op::Slide& slide, const Uncertains& x) {
-    Values operands;
-    for (const Uncertain& operand : x) operands.push_back(operand.value);
+    Values operands = valuesOf(x);
     Uncertains results;
     for (const Value result : expandSlide(builder_, slide, operands)) results.push_back({result});
     if (!anySlack(x)) return results;
-    for (const size_t i : {0, 1}) operands[i] = slackOrZeros(x[i]);
+    for (const size_t i : {0, 1}) operands[i] = slackOrZeros(builder_, x[i]);
     const Values slacks = expandSlide(builder_, slide, operands);
     for (size_t i = 0; i < results.size(); ++i) results[i].slack = slacks[i];
     return results;
@@ -143,8 +115,7 @@ class SlackBuilder {
   }
 
   Uncertain formula(const Expr& expr, const Uncertains& x) {
-    Values operands;
-    for (const Uncertain& operand : x) operands.push_back(operand.value);
+    Values operands = valuesOf(x);
     const Value value = builder_.mapAll(operands, [&](auto) { return expr; });
     std::vector<Slack> slacks(x.size());
     for (size_t i = 0; i < x.size(); ++i) {
@@ -158,224 +129,11 @@ class SlackBuilder {
 
   /// For one without an epilogue.
   Uncertains primitive(const Op& op, const Uncertains& x) {
-    Values operands;
-    for (const Uncertain& operand : x) operands.push_back(operand.value);
     Uncertains results;
-    for (const Value result : builder_.add(op, operands).allResults()) results.push_back({result});
-    if (results.empty() || x.empty()) return results;
-    const Value y = results[0].value;
-    if (isInteger(y.dtype()) || y.type().elements() == 0) return results;
-    results[0].slack =
-        std::visit(Overloaded{
-                       [&](const op::Conv& conv) { return ofProduct(conv, x[0], x[1], y); },
-                       [&](const op::MatMul& matmul) { return ofProduct(matmul, x[0], x[1], y); },
-                       [&](const op::BlockMatMul& product) { return ofBlockProduct(product, x, y); },
-                       [&](const op::Reduce& reduce) { return ofCombining(reduce, reduce.combiner, x, y); },
-                       [&](const op::ReduceWindow& pool) { return ofCombining(pool, pool.combiner, x, y); },
-                       [&](const op::Cumulate& cumulate) { return ofCombining(cumulate, cumulate.combiner, x, y); },
-                       [&](const op::TopK& topK) { return ofCombining(topK, Combiner::Max, x, y); },
-                       [&](const op::Scatter& scatter) {
-                         return scatter.combiner ? ofCombining(scatter, *scatter.combiner, x, y) : ofMoving(scatter, x);
-                       },
-                       [&](const op::Softmax& softmax) { return ofSoftmax(softmax, x[0], y); },
-                       [&](const op::Normalize& normalize) { return ofNormalize(normalize, x[0], y); },
-                       [&](const op::Fourier& fourier) { return ofFourier(fourier, x, y); },
-                       [&](const op::Trees& trees) { return ofTrees(trees, x[0], y); },
-                       [&](const op::Custom&) { return Value(); },
-                       [&](const auto& movement) { return ofMoving(movement, x); },
-                   },
-                   op);
+    for (const Value result : builder_.add(op, valuesOf(x)).allResults()) results.push_back({result});
+    if (!results.empty()) results[0].slack = slackOfPrimitive(builder_, op, x, results[0].value, tolerance_);
     return results;
   }
-
-  /// The primitive in float64, on what `change` makes of each operand that is neither an index nor a length.
-  template <typename Primitive>
-  Value applyTo(Primitive op, const Uncertains& x, const std::function<Value(const Uncertain&)>& change) {
-    if constexpr (requires { op.accumulator; }) op.accumulator = DType::F64;
-    if constexpr (requires { op.epilogue; }) op.epilogue = Expr::argument(0, DType::F64);
-    if constexpr (std::is_same_v<Primitive, op::Pad>) op.value = Scalar::ofReal(DType::F64, 0);
-    if constexpr (std::is_same_v<Primitive, op::Mask>) op.fill = Scalar::ofReal(DType::F64, 0);
-    constexpr bool hasIndices = std::is_same_v<Primitive, op::Gather> || std::is_same_v<Primitive, op::Scatter> ||
-                                std::is_same_v<Primitive, op::Mask> || std::is_same_v<Primitive, op::Append>;
-    Values operands;
-    for (size_t i = 0; i < x.size(); ++i) operands.push_back(hasIndices && i % 2 == 1 ? x[i].value : change(x[i]));
-    return builder_.add(std::move(op), std::move(operands)).result();
-  }
-
-  static bool anySlack(const Uncertains& x) {
-    return std::ranges::any_of(x, [](const Uncertain& operand) { return static_cast<bool>(operand.slack); });
-  }
-
-  Value ofMoving(const auto& op, const Uncertains& x) {
-    return anySlack(x) ? applyTo(op, x, [&](const Uncertain& operand) { return slackOrZeros(operand); }) : Value();
-  }
-
-  /// The results rise with each element, or a product's size with each size, so the ends of the slack give their ends.
-  Value ofCombining(const auto& op, Combiner combiner, const Uncertains& x, Value y) {
-    const bool rounds = combiner == Combiner::Add || combiner == Combiner::Mul;
-    if (!rounds && !anySlack(x)) return {};
-    if (y.dtype() == DType::Bool) return {};
-    const double share = rounds ? shareOfSum(y) : 0;
-    const auto sized = [&](const Expr& v) { return combiner == Combiner::Mul ? abs(asReal(v)) : asReal(v); };
-    const auto end = [&](double side) {
-      const auto moved = [&](const Expr& v, const Expr& slack) {
-        return sized(v) + (slack + finiteOrZero(abs(asReal(v))) * share) * side;
-      };
-      return applyTo(op, x, [&](const Uncertain& v) { return builder_.map(moved, v.value, slackOrZeros(v)); });
-    };
-    // A sum that is moved by nothing differs from `y` only by the rounding of `y`.
-    const auto farther = [&](const Expr& low, const Expr& high, const Expr& v) {
-      return max(distanceBetween(cast(y.dtype(), low), sized(v)), distanceBetween(cast(y.dtype(), high), sized(v)));
-    };
-    const Value high = end(1);
-    return builder_.map(farther, combiner == Combiner::Mul ? high : end(-1), high, y);
-  }
-
-  Value ofBlockProduct(const op::BlockMatMul& product, const Uncertains& x, Value y) {
-    const auto contents = [&](size_t i) { return builder_.evaluate(x[i].value).value(); };
-    const Value filter = builder_.constant(expandedWeights(product, contents(1), contents(2), contents(3)));
-    Uncertain a = x[0];
-    if (product.roundsInput && a.slack) {
-      // An input that is not exact may round to the next step.
-      const Shape blocks{a.value.type().elements() / product.block, product.block};
-      const Value sizes = builder_.map([](const Expr& v) { return abs(asReal(v)); }, builder_.reshape(a.value, blocks));
-      const Value largest = builder_.broadcast(builder_.reduce(sizes, Combiner::Max, {1}), blocks);
-      a.slack = builder_.map([](const Expr& slack, const Expr& most) { return slack + most / stepsOfRoundedInput; },
-                             a.slack, builder_.reshape(largest, a.value.shape()));
-    }
-    return ofProduct(op::MatMul{{}, product.epilogue}, a, {filter}, y);
-  }
-
-  template <typename Primitive>
-  Value ofProduct(Primitive op, const Uncertain& x, const Uncertain& filter, Value y) {
-    const Product product = std::exchange(op.product, {DType::F64});
-    op.epilogue = Expr::argument(0, DType::F64);
-    const auto sumOf = [&](Value a, Value b) { return builder_.add(op, {a, b}).result(); };
-    const auto squares = [&](const Uncertain& factor, int64_t zero, double ofValue, double ofSlack) {
-      const auto square = [&](const Expr& v, const Expr& slack) {
-        const Expr size = finiteOrZero(asReal(v) - zero) * ofValue;
-        return ofSlack == 0 ? size * size : size * size + slack * slack;
-      };
-      return builder_.map(square, factor.value, slackOrZeros(factor));
-    };
-    // Winograd's method rounds even a single term.
-    bool exact = filter.value.constant() && product.filterZero == 0 && onlyPicks(*filter.value.constant());
-    if constexpr (requires { op.window; }) exact = exact && op.window[0].size * op.window[1].size == 1;
-    // A NaN or an infinity may or may not meet the zeros of a constant that is mostly those.
-    const auto skipsZeros = [](Value factor, int64_t zero) {
-      return factor.constant() && isMostlyZero(*factor.constant(), zero);
-    };
-    const bool skips = skipsZeros(filter.value, product.filterZero) || skipsZeros(x.value, product.inputZero);
-    if (exact && !x.slack && !skips) return {};
-
-    const double share = exact ? 0 : shareOfSum(y);
-    Value variance = sumOf(squares(x, product.inputZero, share, 1), squares(filter, product.filterZero, 1, 0));
-    if (filter.slack)
-      variance =
-          builder_.map(std::plus(), variance, sumOf(squares(x, product.inputZero, 1, 1), squares(filter, 0, 0, 1)));
-    return builder_.map(
-        [&](const Expr& v, const Expr& sum) {
-          const Expr slack = unboundedIfNaN(sqrt(v)) + finiteOrZero(abs(asReal(sum))) * share;
-          return skips ? select(equal(sum, sum), slack, Scalar::highest(DType::F64)) : slack;
-        },
-        variance, y);
-  }
-
-  /// A share is least when its element falls and all the others rise.
-  Value ofSoftmax(const op::Softmax& softmax, const Uncertain& x, Value y) {
-    const Value slack = slackOrZeros(x);
-    const auto end = [&](double side) {
-      const Value others =
-          builder_.map([&](const Expr& v, const Expr& s) { return asReal(v) - s * side; }, x.value, slack);
-      const auto own = [&](const Expr& logarithm, const Expr& s) {
-        const Expr moved = min(logarithm + s * (2 * side), 0);
-        return softmax.logarithm ? moved : exp(moved);
-      };
-      return builder_.map(own, builder_.softmax(others, softmax.axis, true), slack);
-    };
-    const auto farther = [&](const Expr& low, const Expr& high, const Expr& v) {
-      const Expr size = finiteOrZero(abs(asReal(v))) + (softmax.logarithm ? 1 : 0);
-      return max(distanceBetween(low, v), distanceBetween(high, v)) + size * shareOfSum(y) +
-             std::numeric_limits<float>::min();
-    };
-    return builder_.map(farther, end(-1), end(1), y);
-  }
-
-  /// An element moves with its own slack and the mean's, and all are scaled by what that does to the deviation.
-  Value ofNormalize(const op::Normalize& normalize, const Uncertain& x, Value y) {
-    const int64_t count = y.shape()[normalize.axis];
-    const auto meanOf = [&](const auto& term, auto... operands) {
-      const Value sum = builder_.reduce(builder_.map(term, operands...), Combiner::Add, {normalize.axis});
-      return builder_.map([&](const Expr& total) { return total / count; }, sum);
-    };
-    const auto ifCentered = [&](const Expr& v) { return normalize.centered ? v : Scalar::ofReal(DType::F64, 0); };
-    const Value slack = slackOrZeros(x);
-    const Value mean = meanOf([&](const Expr& v) { return ifCentered(asReal(v)); }, x.value);
-    const Value variance =
-        meanOf([](const Expr& v, const Expr& m) { return (asReal(v) - m) * (asReal(v) - m); }, x.value, mean);
-    const Value shift = meanOf(
-        [&](const Expr& v, const Expr& s) { return ifCentered(s / std::sqrt(count) + abs(asReal(v)) * shareOfSum(y)); },
-        x.value, slack);
-    const Value moved =
-        builder_.map([&](const Expr& s, const Expr& m, const Expr& v) { return (s + m) / sqrt(v + normalize.epsilon); },
-                     slack, shift, variance);
-    const Value stretch = meanOf([](const Expr& v, const Expr& e) { return asReal(v) * asReal(v) * e * e; }, y, moved);
-    const auto total = [&](const Expr& v, const Expr& e, const Expr& s) {
-      return select(equal(v, v), unboundedIfNaN(e + abs(asReal(v)) * (sqrt(s / count) + shareOfSum(y))), 0);
-    };
-    return builder_.map(total, y, moved, stretch);
-  }
-
-  /// Every bin of a frame has the same terms but for their phases, and so the same slack.
-  Value ofFourier(const op::Fourier& fourier, const Uncertains& x, Value y) {
-    const Uncertain window =
-        x.size() > 1 ? x[1]
-                     : Uncertain{builder_.constant(Tensor::filled({fourier.size}, Scalar::ofReal(DType::F64, 1)))};
-    const Shape& shape = x[0].value.shape();
-    const int64_t padded = fourier.before + shape[1] + fourier.after;
-    const auto withPadding = [&](Value signal) {
-      if (!fourier.mirrors) return builder_.pad(signal, {0, fourier.before, 0}, {0, fourier.after, 0}, Scalar());
-      const auto source = [&](int64_t i) { return Scalar::ofInteger(DType::I64, fourier.sampleAt(i, shape[1])); };
-      return builder_.gather(signal, builder_.constant(Tensor::generate({DType::I64, {padded}}, source)), 1);
-    };
-    const auto sumOfSquares = [&](const auto& ofSample, const auto& ofWeight) {
-      const Value samples = withPadding(builder_.map(ofSample, x[0].value, slackOrZeros(x[0])));
-      const Value weights =
-          builder_.reshape(builder_.map(ofWeight, window.value, slackOrZeros(window)), {fourier.size, 1, 1, 1});
-      return builder_.conv(builder_.reshape(samples, {shape[0], padded, 1, shape[2]}),
-                           builder_.broadcast(weights, {fourier.size, 1, shape[2], 1}),
-                           {WindowAxis{fourier.size, fourier.step}, {}}, 1, {DType::F64});
-    };
-    const double share = shareOfSum(y);
-    const auto size = [](const Expr& v, const Expr& /*slack*/) { return asReal(v) * asReal(v); };
-    const auto error = [&](const Expr& v, const Expr& slack) {
-      return size(v, slack) * (share * share) + slack * slack;
-    };
-    const auto total = [&](const Expr& v, const Expr& ofSamples, const Expr& ofWindow) {
-      // A bin that is inverted stands for its mirror image too.
-      const Expr slack = sqrt(ofSamples + ofWindow) * (fourier.kind == op::Fourier::Kind::InverseHalf ? 2 : 1);
-      return unboundedIfNaN(fourier.kind == op::Fourier::Kind::Power ? slack * (slack + sqrt(asReal(v)) * 2) : slack);
-    };
-    return builder_.broadcast(builder_.map(total, y, sumOfSquares(error, size), sumOfSquares(size, error)), y.shape());
-  }
-
-  /// A feature whose slack reaches over a threshold takes the other way at one of its ends.
-  Value ofTrees(const op::Trees& trees, const Uncertain& x, Value y) {
-    if (!x.slack) return {};
-    const auto end = [&](double side) {
-      const auto moved = [&](const Expr& v, const Expr& s) { return cast(y.dtype(), asReal(v) + s * side); };
-      return builder_.add(trees, {builder_.map(moved, x.value, x.slack)}).result();
-    };
-    const auto farther = [](const Expr& low, const Expr& high, const Expr& v) {
-      return max(distanceBetween(low, v), distanceBetween(high, v));
-    };
-    return builder_.map(farther, end(-1), end(1), y);
-  }
-
-  double shareOfSum(Value y) const { return std::max(tolerance_, shareOfOneOperation(y.dtype(), tolerance_)); }
-
-  static Expr finiteOrZero(const Expr& x) { return select(abs(x) < Scalar::highest(x.dtype()), x, 0); }
-  static Expr unboundedIfNaN(const Expr& x) { return select(equal(x, x), x, Scalar::highest(x.dtype())); }
 
   GraphBuilder& builder_;
   double tolerance_;
@@ -393,17 +151,16 @@ Graph withSlack(const Graph& graph, double tolerance) {
     arguments.back().slack = builder.addState("", Tensor::filled(state.initial.shape(), Scalar::ofReal(DType::F64, 0)));
   }
 
-  SlackBuilder slacks(builder, tolerance);
-  const Uncertains results = slacks.copy(graph, arguments);
+  const Uncertains results = SlackBuilder(builder, tolerance).copy(graph, arguments);
   auto result = results.begin();
   for (const Port& output : graph.outputs) {
     builder.addOutput(output.name, result->value);
-    if (isFloat(output.value.dtype())) builder.addOutput("", slacks.slackOrZeros(*result));
+    if (isFloat(output.value.dtype())) builder.addOutput("", slackOrZeros(builder, *result));
     ++result;
   }
   for (auto state = arguments.begin() + std::ssize(graph.inputs); state != arguments.end(); ++state, ++result) {
     builder.updateState(state->value, result->value);
-    if (state->slack) builder.updateState(state->slack, slacks.slackOrZeros(*result));
+    if (state->slack) builder.updateState(state->slack, slackOrZeros(builder, *result));
   }
   return std::move(builder).finish();
 }
