@@ -2,6 +2,11 @@
 
 namespace ingot {
 
+Dims withoutUnitAxes(const Shape& shape, Dims axes) {
+  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
+  return axes;
+}
+
 std::vector<AxisGroup> groupAxes(const Shape& from, const Shape& to) {
   std::vector<AxisGroup> groups;
   int64_t fromElements = 1;

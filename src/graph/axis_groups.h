@@ -6,6 +6,9 @@
 
 namespace ingot {
 
+/// Those of `axes` whose extent is not 1.
+Dims withoutUnitAxes(const Shape& shape, Dims axes);
+
 /// Axes of two shapes that span the same elements.
 struct AxisGroup {
   Dims from;

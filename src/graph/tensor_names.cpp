@@ -2,21 +2,16 @@
 
 #include <algorithm>
 
+#include "graph/axis_groups.h"
 #include "graph/builder.h"
 
 namespace ingot {
 namespace {
 
-/// Those of `axes` whose extent is not 1.
-Dims longAxes(const Shape& shape, Dims axes) {
-  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
-  return axes;
-}
-
 /// The name of a transpose's operand, given that of its result. There is none if a reshape has split or merged axes.
 SharedName beforeTranspose(const TensorName& name, const Shape& operand, const Dims& permutation) {
-  const Dims ofModel = longAxes(name.shape, name.axes);
-  const Dims ofOperand = longAxes(operand, permutation);
+  const Dims ofModel = withoutUnitAxes(name.shape, name.axes);
+  const Dims ofOperand = withoutUnitAxes(operand, permutation);
   const auto sameExtent = [&](int64_t a, int64_t b) { return name.shape[a] == operand[b]; };
   if (!std::ranges::equal(ofModel, ofOperand, sameExtent)) return nullptr;
 
@@ -36,7 +31,7 @@ SharedName beforeTranspose(const TensorName& name, const Shape& operand, const D
 
 }  // namespace
 
-bool TensorName::isInOrder() const { return std::ranges::is_sorted(longAxes(shape, axes)); }
+bool TensorName::isInOrder() const { return std::ranges::is_sorted(withoutUnitAxes(shape, axes)); }
 
 SharedName nameFor(Value value, std::string text, std::optional<Quantization> quantization) {
   return std::make_shared<const TensorName>(

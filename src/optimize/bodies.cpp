@@ -43,6 +43,14 @@ Graph runEverywhere(const std::function<Graph(const Graph&)>& pass, const Graph&
   }));
 }
 
+bool callsApplication(const Node& node) {
+  bool calls = node.as<op::Custom>();
+  for (const Graph* body : bodiesOf(node)) {
+    forEachNode(*body, [&](const Node& inner) { calls = calls || inner.as<op::Custom>(); });
+  }
+  return calls;
+}
+
 bool isUnchanged(const Graph& before, const Graph& after) {
   return before.nodes == after.nodes &&
          std::ranges::equal(before.outputs, after.outputs, {}, &Port::value, &Port::value) &&

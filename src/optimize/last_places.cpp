@@ -1,20 +1,13 @@
 #include "optimize/last_places.h"
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 
+#include "optimize/digits.h"
 #include "optimize/formula.h"
 
 namespace ingot::passes {
 namespace {
-
-bool hasManyDigits(double weight) {
-  constexpr int fewBits = 8;
-  int exponent = 0;
-  const double digits = std::ldexp(std::frexp(weight, &exponent), fewBits);
-  return digits != std::trunc(digits);
-}
 
 /// Whether a change in the last place of that operand is at most one in the last places of the result.
 bool keepsLastPlaces(ScalarOp op, size_t operand) {
@@ -33,11 +26,6 @@ bool passesElementsOn(const Node& node) {
 
 }  // namespace
 
-bool isPowerOfTwo(double factor) {
-  int exponent = 0;
-  return std::fabs(std::frexp(factor, &exponent)) == 0.5;
-}
-
 bool roundsAnyway(const Node& node) {
   if (!node.as<op::Conv>() && !node.as<op::MatMul>()) return false;
   const Tensor* filter = node.operands[1].constant();
@@ -50,7 +38,7 @@ bool roundsAnyway(const Node& node) {
     for (int64_t position = column; position < count && (terms < 2 || !inexact); position += columns) {
       const double weight = filter->at(position).real();
       terms += weight != 0 ? 1 : 0;
-      inexact = inexact || hasManyDigits(weight);
+      inexact = inexact || !isRoundNumber(weight);
     }
     if (terms == 1 || (terms > 1 && !inexact)) return false;
   }

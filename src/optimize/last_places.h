@@ -9,9 +9,6 @@
 
 namespace ingot::passes {
 
-/// Whether multiplying by it only changes the exponent and the sign.
-bool isPowerOfTwo(double factor);
-
 /// Whether the node is a float convolution or matrix product whose sums are uncertain in the last places of their
 /// terms, since each has several and the constant weights have too many digits for the products to be exact. Another
 /// rounding of each term then changes nothing that could be relied on. That holds for trained filters, but not for one

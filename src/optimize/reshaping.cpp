@@ -5,11 +5,6 @@
 namespace ingot::passes {
 namespace {
 
-Dims withoutUnitAxes(const Shape& shape, Dims axes) {
-  std::erase_if(axes, [&](int64_t axis) { return shape[axis] == 1; });
-  return axes;
-}
-
 Dims longAxes(const Shape& shape) {
   return withoutUnitAxes(shape, identityPermutation(static_cast<int>(shape.size())));
 }

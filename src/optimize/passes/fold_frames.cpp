@@ -1,9 +1,8 @@
 #include "optimize/passes/fold_frames.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "optimize/last_places.h"
+#include "optimize/digits.h"
 #include "optimize/reshaping.h"
 
 namespace ingot::passes {
@@ -152,7 +151,7 @@ class Framing {
     takeOver(skipReshape(samples_), x, samples_.shape()[1]);
   }
 
-  static bool staysNormal(double value) { return std::isnormal(static_cast<float>(value)); }
+  static bool staysNormal(double value) { return isNormal(DType::F32, value); }
 
   static std::optional<double> exactFactorOf(const Expr& part) {
     if (part.op() == ScalarOp::Argument) return 1;

@@ -6,6 +6,7 @@
 
 #include "graph/interpreter.h"
 #include "graph/tensor_buffer.h"
+#include "optimize/digits.h"
 #include "optimize/formula.h"
 #include "optimize/last_places.h"
 
@@ -39,10 +40,6 @@ std::optional<Expr> soleUser(const std::vector<Expr>& parts, const Expr& used) {
     }
   }
   return user;
-}
-
-bool isNormal(DType dtype, double x) {
-  return dtype == DType::F32 ? std::isnormal(static_cast<float>(x)) : std::isnormal(x);
 }
 
 /// Whether their sum keeps most digits of both, and is not just what is left of their last ones.

@@ -2,19 +2,11 @@
 
 #include <algorithm>
 
-#include "graph/walks.h"
+#include "optimize/bodies.h"
 #include "optimize/rewriter.h"
 
 namespace ingot::passes {
 namespace {
-
-bool callsApplication(const Node& node) {
-  bool calls = node.as<op::Custom>();
-  for (const Graph* body : bodiesOf(node)) {
-    forEachNode(*body, [&](const Node& inner) { calls = calls || inner.as<op::Custom>(); });
-  }
-  return calls;
-}
 
 bool mayRunEarly(const Node& node, const op::Loop& loop) {
   if (node.as<op::Input>() || callsApplication(node)) return false;

@@ -1,8 +1,8 @@
 #include "optimize/passes/replace_division.h"
 
-#include <cmath>
 #include <ranges>
 
+#include "optimize/digits.h"
 #include "optimize/formula.h"
 #include "optimize/last_places.h"
 
@@ -11,9 +11,7 @@ namespace {
 
 bool suitsReciprocal(Scalar divisor, bool exactly) {
   const double reciprocal = Scalar::ofReal(divisor.dtype(), 1 / divisor.real()).real();
-  const bool normal =
-      divisor.dtype() == DType::F32 ? std::isnormal(static_cast<float>(reciprocal)) : std::isnormal(reciprocal);
-  return normal && (!exactly || isPowerOfTwo(divisor.real()));
+  return isNormal(divisor.dtype(), reciprocal) && (!exactly || isPowerOfTwo(divisor.real()));
 }
 
 bool canMultiply(const Formula& formula, const Expr& divisor, bool exactly) {

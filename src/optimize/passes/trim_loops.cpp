@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "graph/walks.h"
+#include "optimize/bodies.h"
 #include "optimize/reshaping.h"
 #include "optimize/rewriter.h"
 
@@ -36,20 +36,13 @@ TripsRead tripsRead(const Uses& uses, Value collected) {
   return box ? TripsRead{box->starts[0], box->shape[0]} : TripsRead{};
 }
 
-/// Whether its results are all that running a body brings about.
-bool hasOnlyResults(const Graph& body) {
-  bool only = true;
-  forEachNode(body, [&](const Node& node) { only = only && !node.as<op::Custom>(); });
-  return only;
-}
-
 int64_t tripsNeeded(const Rewriter& rewriter, const op::Loop& loop, const std::vector<TripsRead>& reads) {
   for (int i = 0; i < loop.carried; ++i) {
     if (rewriter.originalUses().count(rewriter.original().result(i)) > 0) return loop.trips;
   }
   int64_t trips = 1;
   for (const TripsRead& read : reads) trips = std::max(trips, read.first + read.count);
-  return hasOnlyResults(*loop.body) ? trips : loop.trips;
+  return callsApplication(rewriter.original()) ? loop.trips : trips;
 }
 
 Value scatterRow(GraphBuilder& body, Value rows, Value row, Value trip, const TripsRead& read) {

@@ -1,8 +1,9 @@
 #include "optimize/sealing/seal_formula.h"
 
 #include <algorithm>
-#include <cmath>
 #include <unordered_map>
+
+#include "optimize/digits.h"
 
 namespace ingot::passes {
 namespace {
@@ -20,13 +21,6 @@ bool mayHoldScales(const Expr& expr) {
     const bool rounds = part.op() == ScalarOp::Cast && isInteger(part.dtype()) && isFloat(part.operands()[0].dtype());
     return isNarrowInteger(part.dtype()) || isRescale(part) || part.op() == ScalarOp::MulHigh || converts || rounds;
   });
-}
-
-/// Such as 0, 0.5 or 6, which a person wrote and no training arrives at.
-bool isRoundNumber(Scalar value) {
-  int exponent = 0;
-  const double digits = std::ldexp(std::frexp(value.real(), &exponent), 8);
-  return digits == std::trunc(digits);
 }
 
 /// As in the index of a table of all the values of a byte.
@@ -91,7 +85,7 @@ class FormulaSealer {
 
   bool isKept(const Expr& literal) const {
     return literal.isInvariant() || literal.dtype() == DType::Bool ||
-           (!hasScales_ && (!isFloat(literal.dtype()) || isRoundNumber(literal.literal())));
+           (!hasScales_ && (!isFloat(literal.dtype()) || isRoundNumber(literal.literal().real())));
   }
 
   /// Null unless the part is a literal or a constant operand.
@@ -114,7 +108,7 @@ class FormulaSealer {
   /// ONNX gives exponents and the limits of a clip as operands.
   Expr sealUnlessRound(const Expr& part) {
     const std::optional<Tensor> values = valuesOf(part);
-    const bool stays = !hasScales_ && values && values->elements() == 1 && isRoundNumber(values->at(0));
+    const bool stays = !hasScales_ && values && values->elements() == 1 && isRoundNumber(values->at(0).real());
     return stays ? part : seal(part);
   }
 
