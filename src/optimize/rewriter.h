@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "graph/builder.h"
+#include "optimize/uses.h"
 
 namespace ingot::passes {
 
@@ -21,43 +22,6 @@ const Primitive* madeBy(Value value) {
 
 /// The first operand of the node that gives `value`.
 inline Value sourceOf(Value value) { return value.node->operands[0]; }
-
-/// Where each node's results begin in a list of all the values of a graph.
-class ValueNumbers {
- public:
-  /// Numbers the nodes that the graph has gained.
-  void extend(const Graph& graph);
-
-  size_t count() const { return firsts_.back(); }
-  /// `count()` or more for a value that has no number yet.
-  size_t of(Value value) const { return firsts_[std::min<size_t>(value.node->id, firsts_.size() - 1)] + value.index; }
-
- private:
-  std::vector<size_t> firsts_{0};
-};
-
-/// Who reads each value, dead nodes aside.
-class Uses {
- public:
-  explicit Uses(const Graph& graph);
-
-  /// An output or a state's next value counts as a use.
-  int count(Value value) const { return counts_[numbers_.of(value)]; }
-  bool isLive(const Node& node) const;
-  /// Whether a result is an output or a state's next value.
-  bool escapes(const Node& node) const { return escapes_[node.id]; }
-  /// Once for each operand, the last node first.
-  std::span<const Node* const> users(const Node& node) const;
-  const ValueNumbers& numbers() const { return numbers_; }
-
- private:
-  ValueNumbers numbers_;
-  std::vector<int> counts_;
-  std::vector<const Node*> users_;
-  /// Where each node's users begin.
-  std::vector<size_t> firstUsers_;
-  std::vector<bool> escapes_;
-};
 
 /// What stands for a node's results. With no values, the node stays.
 struct Replacement {
