@@ -15,7 +15,8 @@
 
 namespace ingot {
 
-/// `parseGraph` reads this back as an equal graph.
+/// `parseGraph` reads this back as the same computation. Seals, tensor names, and of a port all but its name, scale and
+/// zero point are left out.
 std::string toString(const Graph& graph);
 /// For reading only: large constants are left out.
 std::string toAbridgedString(const Graph& graph);

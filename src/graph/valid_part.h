@@ -8,11 +8,6 @@
 
 namespace ingot {
 
-/// The first elements of `x` along each axis.
-inline Tensor firstPart(const Tensor& x, const Shape& shape) {
-  return shape == x.shape() ? x : reference::slice(x, {Dims(shape.size(), 0), Dims(shape.size(), 1), shape});
-}
-
 /// What lies within the lengths of `x`, which belongs to the port at `position`. `all` has a tensor for each port.
 template <typename Ports>
 Tensor validPart(const Tensor& x, const Ports& ports, size_t position, std::span<const Tensor> all) {
@@ -25,7 +20,7 @@ Tensor validPart(const Tensor& x, const Ports& ports, size_t position, std::span
     ensure(length >= 0 && length <= shape[varying.axis], "a length exceeds its axis");
     shape[varying.axis] = length;
   }
-  return firstPart(x, shape);
+  return shape == x.shape() ? x : reference::slice(x, {Dims(shape.size(), 0), Dims(shape.size(), 1), shape});
 }
 
 }  // namespace ingot

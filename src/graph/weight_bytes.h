@@ -4,7 +4,7 @@
 
 namespace ingot {
 
-/// The size of the constants, with those in bodies.
+/// The size of the constants and the decision trees, with those in bodies.
 int64_t weightBytesOf(const Graph& graph);
 
 }  // namespace ingot

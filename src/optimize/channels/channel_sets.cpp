@@ -8,6 +8,21 @@ namespace {
 
 int64_t channelsOf(const TensorType& type) { return type.shape.empty() ? 1 : type.shape.back(); }
 
+/// Whether each channel of the result depends only on the same channel of the operands.
+bool keepsChannels(const Node& node) {
+  const int64_t channels = channelsOf(node.results[0]);
+  const int last = node.results[0].rank() - 1;
+  if (channels < 2 || node.operands.empty()) return false;
+  if (node.as<op::Map>()) return true;
+  if (channelsOf(node.operands[0].type()) != channels) return false;
+  if (const auto* conv = node.as<op::Conv>()) return conv->groups == channels && node.operands[1].constant();
+  if (const auto* pool = node.as<op::ReduceWindow>()) return pool->window[last] == WindowAxis();
+  if (const auto* slice = node.as<op::Slice>()) return slice->steps[last] == 1;
+  if (const auto* transpose = node.as<op::Transpose>()) return transpose->permutation[last] == last;
+  return node.as<op::Reduce>() || node.as<op::Reshape>() || node.as<op::Broadcast>() || node.as<op::Pad>() ||
+         node.as<op::Concat>();
+}
+
 /// Union-find over nodes. A set is known by its first node.
 class Partition {
  public:
@@ -35,20 +50,6 @@ bool mixesChannels(const Node& node) {
   if (!node.as<op::MatMul>() || !node.operands[1].constant()) return false;
   const Shape& filter = node.operands[1].shape();
   return elementCount({filter.begin(), filter.end() - 2}) == 1;
-}
-
-bool keepsChannels(const Node& node) {
-  const int64_t channels = channelsOf(node.results[0]);
-  const int last = node.results[0].rank() - 1;
-  if (channels < 2 || node.operands.empty()) return false;
-  if (node.as<op::Map>()) return true;
-  if (channelsOf(node.operands[0].type()) != channels) return false;
-  if (const auto* conv = node.as<op::Conv>()) return conv->groups == channels && node.operands[1].constant();
-  if (const auto* pool = node.as<op::ReduceWindow>()) return pool->window[last] == WindowAxis();
-  if (const auto* slice = node.as<op::Slice>()) return slice->steps[last] == 1;
-  if (const auto* transpose = node.as<op::Transpose>()) return transpose->permutation[last] == last;
-  return node.as<op::Reduce>() || node.as<op::Reshape>() || node.as<op::Broadcast>() || node.as<op::Pad>() ||
-         node.as<op::Concat>();
 }
 
 bool followsChannels(const Node& node, size_t index) {

@@ -10,9 +10,7 @@ namespace ingot::passes {
 /// Whether the node is a convolution or matrix product that weighs all input channels by one constant filter, whose
 /// last two axes are the input and the output channel.
 bool mixesChannels(const Node& node);
-/// Whether each channel of the result depends only on the same channel of the operands.
-bool keepsChannels(const Node& node);
-/// For a node of either kind: whether the last axis of operand `index` has the result's channels.
+/// For a member of a set: whether the last axis of operand `index` has the result's channels.
 bool followsChannels(const Node& node, size_t index);
 
 /// Whether a tap of a convolution ever falls on padding.

@@ -113,7 +113,7 @@ Value simplifyPool(Rewriter& rewriter, const Node& node, op::ReduceWindow pool) 
 }
 
 /// Kernels pack a constant only if it is the filter.
-Value swapFactors(Rewriter& rewriter, const Node& node, op::MatMul matmul) {
+Value columnsAsRows(Rewriter& rewriter, const Node& node, op::MatMul matmul) {
   const Value weights = node.operands[0];
   const Value columns = node.operands[1];
   const int64_t depth = weights.shape().back();
@@ -149,7 +149,7 @@ Graph simplifyWindows(const Graph& graph) {
     if (const auto* reduce = node.as<op::Reduce>()) return simplifyReduce(rewriter, node, *reduce);
     const auto* matmul = node.as<op::MatMul>();
     if (!matmul) return {};
-    const Value swapped = swapFactors(rewriter, node, *matmul);
+    const Value swapped = columnsAsRows(rewriter, node, *matmul);
     return swapped || hasLengths ? swapped : mergeBatches(rewriter, node);
   });
 }

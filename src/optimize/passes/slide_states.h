@@ -1,7 +1,10 @@
 // Finds the states that a model keeps by concatenating and slicing, so that each is shifted in place, once:
 //
-//   all = concat(past, x, axis=1)                                 rest, all = slide(past, x, axis=1, starts=[0],
-//   rows=9) next past = slice(all, starts=[0, 1, 0], shape=[1, 8, 4])     next past = rest
+//   all = concat(past, x, axis=1)
+//   next past = slice(all, starts=[0, 1, 0], shape=[1, 8, 4])
+//   ->
+//   rest, all = slide(past, x, axis=1, starts=[0], rows=9)
+//   next past = rest
 //
 // It may also slice first. A dilated convolution is then given only the rows that it reads.
 #pragma once

@@ -4,16 +4,15 @@ namespace ingot::passes {
 
 Tensor Sealer::apart(const Tensor& values, Bounds bounds) { return values.withSeal(Seal{++origins_, bounds}); }
 
-Tensor Sealer::shared(const Tensor& values, Bounds bounds) {
+Tensor Sealer::shared(const Tensor& values) {
   auto first = shared_.find(values.data().data());
   if (first == shared_.end()) first = shared_.emplace(values.data().data(), apart(values)).first;
-  return values.withSeal(Seal{first->second.seal()->origin, bounds});
+  return values.withSeal(first->second.seal());
 }
 
-Tensor Sealer::weights(const Tensor& values, Bounds bounds) {
+Tensor Sealer::weights(const Tensor& values) {
   constexpr int64_t fewestNeverEqualByChance = 32;
-  return values.elements() < fewestNeverEqualByChance || values.uniformValue() ? apart(values, bounds)
-                                                                               : shared(values, bounds);
+  return values.elements() < fewestNeverEqualByChance || values.uniformValue() ? apart(values) : shared(values);
 }
 
 }  // namespace ingot::passes

@@ -21,12 +21,10 @@ class Sealer {
   /// With an origin of its own.
   Tensor apart(const Tensor& values, Bounds bounds = {});
   /// With one origin for all that lie at one address, as tied weights do.
-  Tensor shared(const Tensor& values, Bounds bounds = {});
+  Tensor shared(const Tensor& values);
   /// Converters also store equal tensors once, and small or uniform ones may be equal in one training and not the next.
-  Tensor weights(const Tensor& values, Bounds bounds = {});
-  Expr literal(Scalar value, Bounds bounds = {}) {
-    return Expr::sealedLiteral(apart(Tensor::filled({}, value), bounds));
-  }
+  Tensor weights(const Tensor& values);
+  Expr literal(Scalar value) { return Expr::sealedLiteral(apart(Tensor::filled({}, value))); }
 
  private:
   uint64_t origins_;
