@@ -50,10 +50,11 @@ struct SparseReader {
 
 std::optional<int> axisAfter(const Node& node, int axis) {
   if (const auto* transpose = node.as<op::Transpose>()) return invertPermutation(transpose->permutation)[axis];
+  if (!node.as<op::Reshape>()) return std::nullopt;
   const Shape& from = node.operands[0].shape();
   const Shape& to = node.results[0].shape;
   const int64_t outer = elementCount({from.begin(), from.begin() + axis});
-  for (int i = 0; node.as<op::Reshape>() && i < std::ssize(to); ++i) {
+  for (int i = 0; i < std::ssize(to); ++i) {
     if (to[i] == from[axis] && elementCount({to.begin(), to.begin() + i}) == outer) return i;
   }
   return std::nullopt;
