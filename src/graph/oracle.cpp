@@ -1,5 +1,6 @@
 #include "graph/oracle.h"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -14,6 +15,11 @@ std::optional<int64_t> Expectation::firstMismatch(const Tensor& actual) const {
     if (!slack) return i;
     const double got = actual.at(i).real();
     const double wanted = value.at(i).real();
+    if (isInteger(value.dtype())) {
+      // Two 64-bit integers may be the same double.
+      if (std::max(std::abs(got - wanted), 1.0) > std::ceil(slack->at(i).real())) return i;
+      continue;
+    }
     // Denormals may be flushed.
     const double allowed = slack->at(i).real() + std::numeric_limits<float>::min();
     const bool close = std::abs(got - wanted) <= allowed || std::isinf(allowed);
@@ -29,7 +35,7 @@ std::vector<Expectation> Oracle::run(std::span<const Tensor> inputs) {
   std::vector<Expectation> expectations;
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     Expectation& expectation = expectations.emplace_back(Expectation{*output});
-    if (isFloat(output->dtype())) expectation.slack = *++output;
+    if (output->dtype() != DType::Bool) expectation.slack = *++output;
   }
   return expectations;
 }

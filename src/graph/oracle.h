@@ -1,4 +1,4 @@
-// Says what compiled code must give, and by how much each float may differ, judged by that element's own terms.
+// Says what compiled code must give, and by how much each element may differ, judged by that element's own terms.
 #pragma once
 
 #include <optional>
@@ -11,10 +11,11 @@ namespace ingot {
 
 struct Expectation {
   Tensor value;
-  /// As in slack.h. Integers have none.
+  /// As in slack.h. Bools have none.
   std::optional<Tensor> slack;
 
-  /// The first element of `actual`, which has the value's type, that differs by more than it may.
+  /// The first element of `actual`, which has the value's type, that differs by more than it may. An integer's slack is
+  /// rounded up, so a limit on it that is below one count still lets a tie tip.
   std::optional<int64_t> firstMismatch(const Tensor& actual) const;
 };
 

@@ -155,7 +155,7 @@ Graph withSlack(const Graph& graph, double tolerance) {
   auto result = results.begin();
   for (const Port& output : graph.outputs) {
     builder.addOutput(output.name, result->value);
-    if (isFloat(output.value.dtype())) builder.addOutput("", slackOrZeros(builder, *result));
+    if (output.value.dtype() != DType::Bool) builder.addOutput("", slackOrZeros(builder, *result));
     ++result;
   }
   for (auto state = arguments.begin() + std::ssize(graph.inputs); state != arguments.end(); ++state, ++result) {

@@ -1,7 +1,9 @@
 #include "graph/slack_formulas.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -11,6 +13,17 @@ namespace ingot {
 namespace {
 
 constexpr double unbounded = std::numeric_limits<double>::infinity();
+
+/// By a number for each rounding that a part depends on: what the part is if that alone goes down, and if it goes up.
+using Tippings = std::map<int, std::array<Expr, 2>>;
+
+struct PartSlack {
+  Slack slack;
+  /// Empty for a float or a bool that anything else can move.
+  Tippings tippings;
+};
+
+bool isApproximated(ScalarOp op) { return op >= ScalarOp::Exp; }
 
 Expr sizeOfValue(const Expr& x) { return abs(cast(DType::F64, x)); }
 Expr orZero(const Slack& slack) { return slack.value_or(Scalar::ofReal(DType::F64, 0)); }
@@ -107,13 +120,71 @@ Slack slackOfPart(const Expr& part, std::span<const Slack> slacks, double tolera
   if (part.dtype() == DType::Bool) return carries ? Slack(doubtOf(part, slacks)) : std::nullopt;
 
   const Slack movement = carries ? Slack(movementOf(part, slacks)) : std::nullopt;
-  const bool approximates = part.op() >= Exp;
+  const bool approximates = isApproximated(part.op());
   const bool rounds = part.op() == Add || part.op() == Sub || part.op() == Mul || part.op() == Div;
   if (!approximates && !(rounds && carries)) return movement;
   const Expr size = sizeOfValue(part);
   const double least = part.dtype() == DType::F16 ? 0x1p-24 : std::numeric_limits<float>::min();
   const Expr own = select(size < unbounded, size * shareOfOneOperation(part.dtype(), tolerance) + least, 0);
   return approximates ? totalOf(movement, own) : select(orZero(movement) > 0, orZero(movement) + own, 0);
+}
+
+/// `x` at the low and at the high end of its slack.
+std::array<Expr, 2> endsOfSlack(const Expr& x, const Expr& slack) {
+  const auto end = [&](const Expr& step) {
+    const Expr moved = select(slack < unbounded, cast(DType::F64, x) + step, step);
+    return select(slack > 0, cast(x.dtype(), moved), x);
+  };
+  return {end(-slack), end(slack)};
+}
+
+bool roundsToWhole(const Expr& part) {
+  using enum ScalarOp;
+  if (part.op() == Cast) return isInteger(part.dtype()) && isFloat(part.operands()[0].dtype());
+  return part.op() == Floor || part.op() == Ceil || part.op() == RoundEven;
+}
+
+/// `number` is the part's own, in case it is a rounding.
+Tippings tippingsOf(const Expr& part, int number, std::span<const PartSlack> operands) {
+  const bool drifts = std::ranges::any_of(operands, [](const PartSlack& x) { return x.slack && x.tippings.empty(); });
+  if (drifts && roundsToWhole(part)) {
+    const auto [low, high] = endsOfSlack(part.operands()[0], orZero(operands[0].slack));
+    return {{number, {part.withOperands({low}), part.withOperands({high})}}};
+  }
+  if (!isInteger(part.dtype()) && (drifts || isApproximated(part.op()))) return {};
+
+  const auto tipped = [&](int rounding, size_t side) {
+    std::vector<Expr> x = part.operands();
+    for (size_t i = 0; i < x.size(); ++i) {
+      if (operands[i].tippings.contains(rounding)) x[i] = operands[i].tippings.at(rounding)[side];
+    }
+    return part.withOperands(std::move(x));
+  };
+  Tippings tippings;
+  for (const PartSlack& operand : operands) {
+    for (const auto& [rounding, ends] : operand.tippings)
+      tippings.emplace(rounding, std::array{tipped(rounding, 0), tipped(rounding, 1)});
+  }
+  return tippings;
+}
+
+PartSlack ofOperandSlacks(const Expr& part, int number, std::span<const PartSlack> operands, double tolerance) {
+  PartSlack result{.tippings = tippingsOf(part, number, operands)};
+  if (isFloat(part.dtype()) || result.tippings.empty()) {
+    std::vector<Slack> slacks;
+    for (const PartSlack& operand : operands) slacks.push_back(operand.slack);
+    result.slack = slackOfPart(part, slacks, tolerance);
+    return result;
+  }
+  for (const auto& [rounding, ends] : result.tippings)
+    result.slack = totalOf(result.slack, max(distanceBetween(ends[0], part), distanceBetween(ends[1], part)));
+  return result;
+}
+
+/// An integer with slack stands for the rounding that made it, which is numbered as the argument is.
+PartSlack ofArgumentSlack(const Expr& argument, const Slack& slack) {
+  if (!slack || !isInteger(argument.dtype())) return {slack};
+  return {slack, {{argument.argumentIndex(), endsOfSlack(argument, *slack)}}};
 }
 
 }  // namespace
@@ -130,14 +201,15 @@ Expr distanceBetween(const Expr& bound, const Expr& value) {
 }
 
 Slack slackOf(const Expr& expr, std::span<const Slack> arguments, double tolerance) {
-  std::unordered_map<const void*, Slack> known;
+  std::unordered_map<const void*, PartSlack> known;
   for (const Expr& part : partsOf(expr)) {
-    std::vector<Slack> operands;
+    std::vector<PartSlack> operands;
     for (const Expr& operand : part.operands()) operands.push_back(known.at(operand.identity()));
-    known[part.identity()] =
-        part.op() == ScalarOp::Argument ? arguments[part.argumentIndex()] : slackOfPart(part, operands, tolerance);
+    const auto number = static_cast<int>(arguments.size() + known.size());
+    known[part.identity()] = part.op() == ScalarOp::Argument ? ofArgumentSlack(part, arguments[part.argumentIndex()])
+                                                             : ofOperandSlacks(part, number, operands, tolerance);
   }
-  return known.at(expr.identity());
+  return known.at(expr.identity()).slack;
 }
 
 }  // namespace ingot

@@ -85,6 +85,7 @@ class SlackRules {
     const bool rounds = combiner == Combiner::Add || combiner == Combiner::Mul;
     if (!rounds && !anySlack(x)) return {};
     if (y.dtype() == DType::Bool) return {};
+    if (isInteger(y.dtype()) && (rounds || x[0].value.dtype() != y.dtype())) return {};
     const double share = rounds ? shareOfSum(y) : 0;
     const auto sized = [&](const Expr& v) { return combiner == Combiner::Mul ? abs(asReal(v)) : asReal(v); };
     const auto end = [&](double side) {
@@ -118,6 +119,7 @@ class SlackRules {
 
   template <typename Primitive>
   Value ofProduct(Primitive op, const Uncertain& x, const Uncertain& filter, Value y) {
+    if (isInteger(y.dtype())) return {};
     const Product product = std::exchange(op.product, {DType::F64});
     op.epilogue = Expr::argument(0, DType::F64);
     const auto sumOf = [&](Value a, Value b) { return builder_.add(op, {a, b}).result(); };
@@ -198,6 +200,7 @@ class SlackRules {
 
   /// Every bin of a frame has the same terms but for their phases, and so the same slack.
   Value ofFourier(const op::Fourier& fourier, const Uncertains& x, Value y) {
+    if (isInteger(y.dtype())) return {};
     const Uncertain window =
         x.size() > 1 ? x[1]
                      : Uncertain{builder_.constant(Tensor::filled({fourier.size}, Scalar::ofReal(DType::F64, 1)))};
@@ -262,7 +265,7 @@ Value slackOrZeros(GraphBuilder& builder, const Uncertain& x) {
 }
 
 Value slackOfPrimitive(GraphBuilder& builder, const Op& op, const Uncertains& x, Value y, double tolerance) {
-  if (x.empty() || isInteger(y.dtype()) || y.type().elements() == 0) return {};
+  if (x.empty() || y.type().elements() == 0) return {};
   return SlackRules(builder, tolerance).of(op, x, y);
 }
 

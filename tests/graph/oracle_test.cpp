@@ -1,5 +1,7 @@
 #include "graph/oracle.h"
 
+#include <cmath>
+
 #include <gtest/gtest.h>
 
 #include "graph/random.h"
@@ -65,6 +67,56 @@ TEST(Oracle, CarriesSlackThroughLoopsAndLayers) {
   };
   EXPECT_TRUE(passesFor(network("0.3"), network("0.30001"), {8, 2}));
   EXPECT_FALSE(passesFor(network("0.3"), network("0.31"), {8, 2}));
+}
+
+/// The steps of 100 * tanh(x) are 2.5 and -7.5, which are ties; 2.4 and 3, which are not; and 100, where tanh ends.
+Expectation afterTanh(const std::string& text) {
+  const TensorType type{DType::F32, {1, 5}};
+  const std::vector<double> x{std::atanh(0.025), std::atanh(-0.075), std::atanh(0.024), std::atanh(0.03), 20};
+  const Graph graph =
+      parseGraph("input x: " + toString(type) + "\nsteps = map(x) { tanh(x) * 100 }\n" + text + "\noutput y");
+  return Oracle(graph, 1e-4).run(std::vector{Tensor::ofReals(type, x)})[0];
+}
+
+/// For each element, the most counts, up to 9, by which it may be off.
+Dims countsAllowed(const Expectation& expected) {
+  Dims counts(expected.value.elements());
+  for (size_t i = 0; i < counts.size(); ++i) {
+    std::vector<int64_t> actual = expected.value.integers();
+    for (--actual[i]; counts[i] < 9 && !expected.firstMismatch(Tensor::ofIntegers(expected.value.type(), actual));
+         --actual[i]) {
+      ++counts[i];
+    }
+  }
+  return counts;
+}
+
+TEST(Oracle, LetsAnIntegerTipAtATieAndNowhereElse) {
+  const auto allowedFor = [](const std::string& formula) {
+    return countsAllowed(afterTanh("y = map(steps) { " + formula + " }"));
+  };
+  EXPECT_EQ(allowedFor("int8(clamp(round_even(steps) + 3, -128, 127))"), (Dims{1, 1, 0, 0, 0}));
+  EXPECT_EQ(allowedFor("int8(max(round_even(steps), 0))"), (Dims{1, 0, 0, 0, 0}));
+  EXPECT_EQ(allowedFor("t = int32(steps * 2); (t + (t >> 31) + 1) >> 1"), (Dims{1, 1, 0, 0, 0}));
+  EXPECT_EQ(allowedFor("int32(steps)"), (Dims{0, 0, 0, 1, 1}));
+  EXPECT_EQ(allowedFor("int64(round_even(steps)) * 3"), (Dims{3, 3, 0, 0, 0}));
+}
+
+TEST(Oracle, WantsATieOfExactArithmeticToGoAsWritten) {
+  EXPECT_FALSE(passesFor("y = map(x) { int32(round_even(x * 0.5)) }", "y = map(x) { int32(floor(x * 0.5 + 0.5)) }"));
+}
+
+TEST(Oracle, FollowsATieAsFarAsASumOfIntegers) {
+  const auto allowedFor = [](const std::string& text) {
+    return countsAllowed(afterTanh("q = map(steps) { int8(round_even(steps)) }\n" + text));
+  };
+  EXPECT_EQ(allowedFor("p = pad(q, before=[0, 1])  y = map(p) { int32(p) * 2 }"), (Dims{0, 2, 2, 0, 0, 0}));
+  EXPECT_EQ(allowedFor("y = reduce_window(q, combiner=min, size=[1, 2])"), (Dims{1, 1, 0, 0}));
+  EXPECT_EQ(allowedFor("y = matmul(q, int8[5, 1] {2})"), Dims{0});
+}
+
+TEST(Oracle, TellsLargeIntegersApart) {
+  EXPECT_EQ(countsAllowed(afterTanh("y = map(steps) { int64(round_even(steps * 0)) + (int64(1) << 60) }")), Dims(5, 0));
 }
 
 }  // namespace

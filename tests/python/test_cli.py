@@ -171,6 +171,17 @@ def test_verify_names_a_pass_that_changes_the_results(ingot):
     assert "optimisation pass" in ingot.call("verify", ingot.file(model), "--tolerance", "0", status=1).stderr
 
 
+def test_verify_lets_an_approximated_float_round_either_way_at_a_tie(ingot, tmp_path):
+    model = model_from_text("""
+        (float[254] x) => (int8[254] y) <float step = {0.0078125}, int8 zero = {0}> {
+            t = Tanh(x)  y = QuantizeLinear(t, step, zero)
+        }""")
+    np.save(tmp_path / "ties.npy", np.arctanh((np.arange(-127, 127) + 0.5) / 128).astype(np.float32))
+    words = ["verify", ingot.file(model), "-i", tmp_path / "ties.npy"]
+    assert "agrees" in ingot.call(*words).stdout
+    assert "differs" in ingot.call(*words, "--tolerance", "0", status=1).stdout
+
+
 def test_verify_does_without_awkward_inputs_that_make_a_bad_index(ingot):
     model = model_from_text("""
         (float[8] x) => (float[8] y) <float[2] table = {3, 4}> { i = Cast<to=7>(x)  y = Gather(table, i) }""")
