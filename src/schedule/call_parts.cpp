@@ -44,8 +44,6 @@ int64_t channelGranule(const Call& call, const Target& target) {
   return std::max(8, target.alignment() / sizeOf(call.outputs[0].layout.type.dtype));
 }
 
-int64_t scratchOf(const Call& call) { return call.scratch ? call.scratch->layout.type.bytes() : 0; }
-
 int64_t rowGranule(const Kernel& kernel, int64_t rows) {
   constexpr int64_t most = 4;
   if (kernel.inputs().empty() || rows <= most) return 1;

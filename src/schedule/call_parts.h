@@ -17,7 +17,6 @@ std::vector<Range> divideWithoutSliver(int64_t extent, int64_t parts, int64_t gr
 bool canDivide(const Call& call, const Partition& partition);
 /// With fewer channels than these, a kernel may sum them differently.
 int64_t channelGranule(const Call& call, const Target& target);
-int64_t scratchOf(const Call& call);
 
 /// How many rows the kernel computes together, as Winograd's method does. Those need the same input.
 int64_t rowGranule(const Kernel& kernel, int64_t rows);

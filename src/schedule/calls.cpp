@@ -18,6 +18,33 @@ void forEachCall(std::span<const Step> steps, const std::function<void(const Cal
   }
 }
 
+void replaceCalls(Block& block, const std::function<std::vector<Call>(Call)>& replacement) {
+  Block result;
+  for (Step& step : block) {
+    if (auto* call = std::get_if<Call>(&step.action)) {
+      for (Call& part : replacement(std::move(*call))) result.push_back({std::move(part)});
+      continue;
+    }
+    if (auto* loop = std::get_if<Repeat>(&step.action)) replaceCalls(loop->body, replacement);
+    if (auto* branch = std::get_if<Branch>(&step.action)) {
+      replaceCalls(branch->thenBlock, replacement);
+      replaceCalls(branch->elseBlock, replacement);
+    }
+    result.push_back(std::move(step));
+  }
+  block = std::move(result);
+}
+
+int64_t scratchOf(const Call& call) { return call.scratch ? call.scratch->layout.type.bytes() : 0; }
+
+int64_t constantBytesOf(const Program& program, const Call& call) {
+  int64_t bytes = 0;
+  for (const View& input : call.inputs) {
+    if (program.isConstant(input.buffer)) bytes += program.buffers[input.buffer].bytes;
+  }
+  return bytes;
+}
+
 std::set<Hook> hooksOf(const Program& program) {
   std::set<Hook> hooks;
   forEachCall(program.inference, [&](const Call& call) {

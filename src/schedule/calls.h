@@ -3,6 +3,7 @@
 #include <functional>
 #include <set>
 #include <span>
+#include <vector>
 
 #include "schedule/program.h"
 
@@ -10,6 +11,12 @@ namespace ingot {
 
 /// Every call of some steps, those of nested steps included, in the order of the listing.
 void forEachCall(std::span<const Step> steps, const std::function<void(const Call&)>& visit);
+
+/// Puts the calls that `replacement` gives in the place of each call, those of nested steps included.
+void replaceCalls(Block& block, const std::function<std::vector<Call>(Call)>& replacement);
+
+int64_t scratchOf(const Call& call);
+int64_t constantBytesOf(const Program& program, const Call& call);
 
 /// Those that an inference calls, in the order of `Hook`.
 std::set<Hook> hooksOf(const Program& program);

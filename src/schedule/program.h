@@ -77,8 +77,8 @@ struct Stint {
 /// The calls of an observed layer are never in a row loop, divided or run in place.
 enum class Observation : uint8_t {
   None,
-  Shown,    ///< The application sees its operands, which are dense and apart.
-  Staging,  ///< A copy that makes them so.
+  Shown,  ///< The application sees its operands, which are dense and apart.
+  Copy,   ///< It makes them so.
 };
 
 struct Call {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schedule/calls.h"
 #include "schedule/regions.h"
 #include "schedule/rows/row_loop_verifier.h"
 #include "schedule/threading/task_verifier.h"
@@ -32,10 +33,9 @@ class StepVerifier {
       ensure(output.layout.meets(call.kernel->outputNeed()), "a kernel cannot write its output's layout");
       verify(output, Access::Write);
     }
-    const int64_t scratch = call.scratch ? call.scratch->layout.type.bytes() : 0;
     const int64_t rows = call.stint ? call.stint->rows : call.rows.size();
     const int64_t rest = rows > 0 ? call.rows.size() % rows : 0;
-    ensure(scratch >= std::max(call.kernel->scratchBytes(rows), rest > 0 ? call.kernel->scratchBytes(rest) : 0),
+    ensure(scratchOf(call) >= std::max(call.kernel->scratchBytes(rows), rest > 0 ? call.kernel->scratchBytes(rest) : 0),
            "a call has too little scratch");
     ensure(!call.pace || rest == 0, "a run's stints differ in length");
     if (call.scratch) verify(*call.scratch, Access::Write);

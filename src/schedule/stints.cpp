@@ -46,25 +46,6 @@ class StintDivider {
  public:
   StintDivider(ProgramBuilder& builder, int64_t limit) : builder_(builder), limit_(limit) {}
 
-  void divide(Block& block) {
-    Block result;
-    for (Step& step : block) {
-      if (auto* loop = std::get_if<Repeat>(&step.action)) divide(loop->body);
-      if (auto* branch = std::get_if<Branch>(&step.action)) {
-        for (Block* side : {&branch->thenBlock, &branch->elseBlock}) divide(*side);
-      }
-      if (auto* call = std::get_if<Call>(&step.action)) {
-        for (Call& part : divided(std::move(*call))) result.push_back({std::move(part)});
-      } else {
-        result.push_back(std::move(step));
-      }
-    }
-    block = std::move(result);
-  }
-
- private:
-  using PartMaker = std::function<std::optional<KernelPart>(Range, const KernelOptions&)>;
-
   /// The first way that is short enough, or else the shortest.
   std::vector<Call> divided(Call call) {
     call.stint = stintOf(call);
@@ -86,6 +67,9 @@ class StintDivider {
     }
     return best;
   }
+
+ private:
+  using PartMaker = std::function<std::optional<KernelPart>(Range, const KernelOptions&)>;
 
   /// Ever more parts, for as long as `best` is too long.
   void tryParts(const Call& call, const Partition& partition, int64_t granule, std::vector<Call>& best,
@@ -170,7 +154,8 @@ class StintDivider {
 void divideIntoStints(ProgramBuilder& builder, int64_t cycles) {
   Program& program = builder.program();
   program.yieldCycles = cycles;
-  StintDivider(builder, cycles).divide(program.inference);
+  StintDivider divider(builder, cycles);
+  replaceCalls(program.inference, [&](Call call) { return divider.divided(std::move(call)); });
   replanConstants(program);
 
   const Call* longest = nullptr;

@@ -3,30 +3,21 @@
 #include <algorithm>
 #include <utility>
 
+#include "schedule/calls.h"
+
 namespace ingot {
 namespace {
 
 bool isDense(const View& view) { return view.layout.type.elements() == 0 || view.layout.meets(LayoutNeed::Dense); }
 
-class Stager {
+class Observer {
  public:
-  Stager(ProgramBuilder& builder, const LayerFilter& isObserved) : builder_(builder), isObserved_(isObserved) {}
+  Observer(ProgramBuilder& builder, const LayerFilter& isObserved) : builder_(builder), isObserved_(isObserved) {}
 
-  void observe(Block& block) {
-    Block result;
-    for (Step& step : block) {
-      if (auto* loop = std::get_if<Repeat>(&step.action)) observe(loop->body);
-      if (auto* branch = std::get_if<Branch>(&step.action)) {
-        for (Block* side : {&branch->thenBlock, &branch->elseBlock}) observe(*side);
-      }
-      auto* call = std::get_if<Call>(&step.action);
-      if (call && !call->kernel->facts().hook && isObserved_(call->layer, layerOf(*call))) {
-        show(std::move(*call), result);
-      } else {
-        result.push_back(std::move(step));
-      }
-    }
-    block = std::move(result);
+  /// The call, with the copies that it needs if it is observed.
+  std::vector<Call> observe(Call call) {
+    if (call.kernel->facts().hook || !isObserved_(call.layer, layerOf(call))) return {std::move(call)};
+    return show(std::move(call));
   }
 
  private:
@@ -37,32 +28,34 @@ class Stager {
     return std::exchange(view, builder_.activation(layerOf(call).sources, view.layout.type));
   }
 
-  Step stagingCopy(const Call& call, const View& from, const View& to) {
+  Call copyFor(const Call& call, const View& from, const View& to) {
     Call copy = builder_.partOfLayer(call.layer, makeCopyKernel(to.layout.type, builder_.options()), {from}, {to});
-    copy.observation = Observation::Staging;
-    return {std::move(copy)};
+    copy.observation = Observation::Copy;
+    return copy;
   }
 
-  void show(Call call, Block& result) {
+  std::vector<Call> show(Call call) {
+    std::vector<Call> result;
     call.observation = Observation::Shown;
     for (View& input : call.inputs) {
       if (isDense(input)) continue;
       const View strided = replaceByDense(call, input);
-      result.push_back(stagingCopy(call, strided, input));
+      result.push_back(copyFor(call, strided, input));
     }
-    Block afterwards;
-    size_t lastStaged = 0;
+    std::vector<Call> afterwards;
+    size_t lastCopied = 0;
     for (size_t i = 0; i < call.outputs.size(); ++i) {
       View& output = call.outputs[i];
       const bool isApart = std::ranges::count(call.inputs, output.buffer, &View::buffer) == 0;
       if (output.layout.type.elements() == 0 || (isDense(output) && isApart)) continue;
       const View place = replaceByDense(call, output);
-      afterwards.push_back(stagingCopy(call, output, place));
-      lastStaged = i;
+      afterwards.push_back(copyFor(call, output, place));
+      lastCopied = i;
     }
-    if (!afterwards.empty()) tieToLastCopy(layerOf(call).tensors, lastStaged);
-    result.push_back({std::move(call)});
+    if (!afterwards.empty()) tieToLastCopy(layerOf(call).tensors, lastCopied);
+    result.push_back(std::move(call));
     std::ranges::move(afterwards, std::back_inserter(result));
+    return result;
   }
 
   static void tieToLastCopy(std::vector<HeldTensor>& tensors, size_t output) {
@@ -77,7 +70,8 @@ class Stager {
 }  // namespace
 
 void observeLayers(ProgramBuilder& builder, const LayerFilter& isObserved) {
-  Stager(builder, isObserved).observe(builder.program().inference);
+  Observer observer(builder, isObserved);
+  replaceCalls(builder.program().inference, [&](Call call) { return observer.observe(std::move(call)); });
 }
 
 }  // namespace ingot

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "schedule/calls.h"
 #include "schedule/rows/row_loop.h"
 #include "support/arithmetic.h"
 

@@ -86,14 +86,6 @@ const Call* stageable(const Step& step) {
   return call->kernel->rowAxis() && call->outputs.size() == 1 ? call : nullptr;
 }
 
-int64_t constantBytesOf(const Program& program, const Call& call) {
-  int64_t bytes = 0;
-  for (const View& input : call.inputs) {
-    if (program.isConstant(input.buffer)) bytes += program.buffers[input.buffer].bytes;
-  }
-  return bytes;
-}
-
 RowStage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction) {
   RowStage stage{.call = &call, .runs = std::min(mostRuns, call.rows.size() / rowsMadeAtOnce(call))};
   while (call.rows.size() % stage.runs != 0) --stage.runs;

@@ -46,7 +46,6 @@ struct RowStage {
 
 /// The step's call, if it can be a stage.
 const Call* stageable(const Step& step);
-int64_t constantBytesOf(const Program& program, const Call& call);
 
 /// With as many runs as `mostRuns` allows.
 RowStage makeStage(const Program& program, const Call& call, int64_t mostRuns, Direction direction);

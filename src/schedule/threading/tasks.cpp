@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "schedule/call_parts.h"
-#include "schedule/rows/stage.h"
+#include "schedule/calls.h"
 
 namespace ingot {
 namespace {
@@ -17,23 +17,12 @@ class Splitter {
  public:
   Splitter(ProgramBuilder& builder, int threads) : builder_(builder), threads_(threads) {}
 
-  void split(Block& block) {
-    Block result;
-    for (Step& step : block) {
-      if (auto* loop = std::get_if<Repeat>(&step.action)) split(loop->body);
-      if (auto* branch = std::get_if<Branch>(&step.action)) {
-        split(branch->thenBlock);
-        split(branch->elseBlock);
-      }
-      const auto* call = std::get_if<Call>(&step.action);
-      Calls tasks = call ? tasksOf(*call) : Calls{};
-      if (tasks.empty()) result.push_back(std::move(step));
-      for (int i = 0; i < tasks.size(); ++i) {
-        tasks[i].task = Task{i, static_cast<int>(tasks.size())};
-        result.push_back({std::move(tasks[i])});
-      }
-    }
-    block = std::move(result);
+  /// Its tasks, or else the call itself.
+  Calls split(const Call& call) {
+    Calls tasks = tasksOf(call);
+    if (tasks.empty()) return {call};
+    for (int i = 0; i < tasks.size(); ++i) tasks[i].task = Task{i, static_cast<int>(tasks.size())};
+    return tasks;
   }
 
  private:
@@ -89,7 +78,8 @@ class Splitter {
 
 void splitIntoTasks(ProgramBuilder& builder, int threads) {
   builder.program().threads = threads;
-  Splitter(builder, threads).split(builder.program().inference);
+  Splitter splitter(builder, threads);
+  replaceCalls(builder.program().inference, [&](const Call& call) { return splitter.split(call); });
 }
 
 }  // namespace ingot
