@@ -201,19 +201,12 @@ void BlockLowering::lowerAssembly(const Node& node) {
   // Peel the border off one axis after another, so that no element is written twice.
   View rest = result;
   for (int axis = 0; axis < result.layout.type.rank(); ++axis) {
-    const auto along = [&](int64_t start, int64_t extent) {
-      Dims starts(result.layout.type.rank(), 0);
-      Shape shape = rest.layout.type.shape;
-      starts[axis] = start;
-      shape[axis] = extent;
-      return window(rest, starts, shape);
-    };
     const int64_t inner = node.operands[0].shape()[axis];
     Prefixes wanted = demand_.of(node.result());
-    fill(pad->value, along(0, pad->before[axis]), wanted, node.sources);
+    fill(pad->value, along(rest, axis, 0, pad->before[axis]), wanted, node.sources);
     wanted[axis] = wanted[axis].times(1, -pad->before[axis] - inner);
-    fill(pad->value, along(pad->before[axis] + inner, pad->after[axis]), wanted, node.sources);
-    rest = along(pad->before[axis], inner);
+    fill(pad->value, along(rest, axis, pad->before[axis] + inner, pad->after[axis]), wanted, node.sources);
+    rest = along(rest, axis, pad->before[axis], inner);
   }
 }
 

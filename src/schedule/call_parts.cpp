@@ -10,12 +10,8 @@ namespace {
 
 /// An extent of 1 is broadcast, and stays, as does a length.
 View partOf(const View& view, int axis, Range range) {
-  Shape shape = view.layout.type.shape;
-  if (shape.empty() || shape[axis] == 1) return view;
-  Dims starts(shape.size(), 0);
-  starts[axis] = range.begin;
-  shape[axis] = range.size();
-  return window(view, starts, shape);
+  const Shape& shape = view.layout.type.shape;
+  return shape.empty() || shape[axis] == 1 ? view : along(view, axis, range.begin, range.size());
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ namespace {
 View rowForEachTrip(View view, int axis, int depth) {
   Layout& layout = view.layout;
   view.advance.resize(depth + 1);
-  view.advance[depth] += layout.strides[axis] * sizeOf(layout.type.dtype);
+  view.advance[depth] += strideBytes(view, axis);
   layout.type.shape.erase(layout.type.shape.begin() + axis);
   layout.strides.erase(layout.strides.begin() + axis);
   return view;

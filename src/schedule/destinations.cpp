@@ -8,10 +8,10 @@ std::vector<View> partsWithin(const Node& node, const View& result) {
   if (const auto* pad = node.as<op::Pad>()) return {window(result, pad->before, node.operands[0].shape())};
   const int axis = node.as<op::Concat>()->axis;
   std::vector<View> parts;
-  Dims starts(result.layout.type.rank(), 0);
+  int64_t start = 0;
   for (const Value part : node.operands) {
-    parts.push_back(window(result, starts, part.shape()));
-    starts[axis] += part.shape()[axis];
+    parts.push_back(along(result, axis, start, part.shape()[axis]));
+    start += part.shape()[axis];
   }
   return parts;
 }

@@ -31,7 +31,7 @@ void dropUnusedBuffers(Program& program) {
 }
 
 int64_t placeByLifetime(Program& program, int64_t searchSteps) {
-  const OffsetPlan plan = planOffsets(workingProblem(program), {.steps = searchSteps});
+  const OffsetPlan plan = planOffsets(problemOfRegion(program, workingRegion(program)), {.steps = searchSteps});
   for (size_t i = 0; i < program.buffers.size(); ++i) {
     if (program.buffers[i].region == workingRegion(program)) program.buffers[i].offset = plan.offsets[i];
   }
@@ -58,8 +58,6 @@ OffsetProblem problemOfRegion(const Program& program, Region region) {
   }
   return problem;
 }
-
-OffsetProblem workingProblem(const Program& program) { return problemOfRegion(program, workingRegion(program)); }
 
 int64_t placeInTurn(Program& program, Region region) {
   int64_t end = 0;

@@ -21,7 +21,6 @@ bool isWorking(const Program& program, Region region);
 
 /// The lifetimes of a region's buffers, in the program's order; other buffers have size 0.
 OffsetProblem problemOfRegion(const Program& program, Region region);
-OffsetProblem workingProblem(const Program& program);
 
 /// Lays the region's buffers one after the other, and gives the end of the last.
 int64_t placeInTurn(Program& program, Region region);

@@ -120,16 +120,10 @@ void RowPortLowering::insertCalls() {
   for (Call& call : calls_) {
     const int buffer = call.outputs[0].buffer;
     const auto uses = [&](const Step& step) { return touches(step, buffer); };
-    const auto writes = [&](const Step& step) {
-      bool found = false;
-      forEachView(step, [&](const View& view, Access access) {
-        found = found || (view.buffer == buffer && access == Access::Write);
-      });
-      return found;
-    };
+    const auto fills = [&](const Step& step) { return writes(step, buffer); };
     const auto place = call.kernel->facts().hook == Hook::ReadRows
                            ? std::ranges::find_if(steps, uses)
-                           : std::find_if(steps.rbegin(), steps.rend(), writes).base();
+                           : std::find_if(steps.rbegin(), steps.rend(), fills).base();
     steps.insert(place, {std::move(call)});
   }
 }

@@ -58,11 +58,11 @@ struct ScheduleOptions {
   LayerFilter isObserved;
   /// Sees the program after each stage.
   std::function<void(std::string_view stage, const Program&)> afterStage;
-  /// But for the staging, these two are for `scheduleEntries`.
+  /// `schedule` reads only its `stagingBytes`. The rest, and the fields below, are for `scheduleEntries`.
   MemoryOptions memory;
   /// The constant region begins with so many bytes that no program reads.
   int64_t prefaceBytes = 0;
-  /// For `scheduleEntries` too. Each has the same type and layout in all its entries.
+  /// Each has the same type and layout in all its entries.
   std::vector<SharedState> sharedStates;
 };
 

@@ -12,15 +12,6 @@
 namespace ingot {
 namespace {
 
-/// The rows may lie beyond those of the view.
-View rowsOf(const View& view, int axis, int64_t first, int64_t count) {
-  Dims starts(view.layout.type.rank(), 0);
-  Shape shape = view.layout.type.shape;
-  starts[axis] = first;
-  shape[axis] = count;
-  return window(view, starts, shape);
-}
-
 int64_t rowCountOf(const Node& slide, size_t operand) {
   return slide.operands[operand].shape()[slide.as<op::Slide>()->axis];
 }
@@ -32,7 +23,7 @@ bool hasRoomForBlock(const Node& node) {
 }
 
 View tailOf(const Node& slide, const View& state) {
-  return rowsOf(state, slide.as<op::Slide>()->axis, rowCountOf(slide, 0), rowCountOf(slide, 1));
+  return along(state, slide.as<op::Slide>()->axis, rowCountOf(slide, 0), rowCountOf(slide, 1));
 }
 
 }  // namespace
@@ -61,8 +52,8 @@ View BlockLowering::addSlidingState(const State& state) {
   builder_.fill(program.reset, Scalar::ofInteger(DType::U8, 0), bytes, {state.name});
   const std::optional<Scalar> uniform = state.initial.uniformValue();
   const bool isZero = uniform && uniform->bits() == 0;
-  return rowsOf({.buffer = bytes.buffer, .layout = ring.layout}, slide.axis, ring.room,
-                isZero ? 0 : rowCountOf(node, 0));
+  return along({.buffer = bytes.buffer, .layout = ring.layout}, slide.axis, ring.room,
+               isZero ? 0 : rowCountOf(node, 0));
 }
 
 void BlockLowering::placeBlocksOfSlides() {
@@ -79,7 +70,7 @@ void BlockLowering::lowerSlide(const Node& node) {
   const View state = viewOf(node.operands[0]);
   if (hasRoomForBlock(node)) {
     builder_.copy(block_, viewOf(node.operands[1]), tailOf(node, state), node.sources);
-    views_[node.result(1)] = rowsOf(state, slide.axis, slide.starts[0], slide.rows);
+    views_[node.result(1)] = along(state, slide.axis, slide.starts[0], slide.rows);
   } else if (countUses(graph_, node.result(0)) > 1) {
     views_[node.result(0)] = state;
     return shiftState(node, state);
@@ -95,7 +86,7 @@ void BlockLowering::lowerRing(const Node& node) {
   const TensorType& read = node.results[1];
   if (slide.starts.size() == 1) {
     const HistoryRing ring(slide, node.operands[0].type());
-    View piece = rowsOf({.buffer = outputs[0].buffer, .layout = ring.layout}, slide.axis, 0, slide.rows);
+    View piece = along({.buffer = outputs[0].buffer, .layout = ring.layout}, slide.axis, 0, slide.rows);
     const int64_t rowBytes = strideBytes(piece, slide.axis);
     // A piece ends with the newest row at the latest.
     const int64_t lastStart = std::min(ring.room + ring.period - 1, ring.layout.type.shape[slide.axis] - slide.rows);
@@ -115,11 +106,11 @@ void BlockLowering::shiftState(const Node& node, const View& state) {
   const int64_t kept = rowCountOf(node, 0);
   const int64_t block = rowCountOf(node, 1);
   const bool holdsBlock = hasRoomForBlock(node);
-  const View rows = rowsOf(state, axis, 0, kept + (holdsBlock ? block : 0));
+  const View rows = along(state, axis, 0, kept + (holdsBlock ? block : 0));
   auto kernel = makeShiftKernel(rows.layout.type, axis, block, builder_.options());
   block_.push_back({builder_.call(std::move(kernel), {}, {rows}, node.sources)});
   if (!holdsBlock)
-    builder_.copy(block_, viewOf(node.operands[1]), rowsOf(rows, axis, kept - block, block), node.sources);
+    builder_.copy(block_, viewOf(node.operands[1]), along(rows, axis, kept - block, block), node.sources);
 }
 
 void BlockLowering::finishSlides() {

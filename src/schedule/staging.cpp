@@ -62,7 +62,7 @@ std::optional<Call> channelsOf(const Call& call, Range channels, ProgramBuilder&
 }
 
 /// The fewest calls whose weights each take at most `room`, or else the step itself.
-Block partsWithin(const Step& step, int64_t room, ProgramBuilder& builder) {
+Block partsThatFit(const Step& step, int64_t room, ProgramBuilder& builder) {
   const auto* call = std::get_if<Call>(&step.action);
   const int64_t whole = roomFor(builder.program(), step);
   if (!call || whole <= room || call->kernel->facts().sharesFilter) return {step};
@@ -183,7 +183,7 @@ void divideForStaging(Program& program, const KernelOptions& options, int64_t by
   ProgramBuilder builder(program, options);
   Block result;
   for (const Step& step : program.inference)
-    std::ranges::move(partsWithin(step, bytes / 2, builder), std::back_inserter(result));
+    std::ranges::move(partsThatFit(step, bytes / 2, builder), std::back_inserter(result));
   program.inference = std::move(result);
   replanConstants(program);
 }

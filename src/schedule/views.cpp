@@ -44,6 +44,14 @@ View window(const View& view, const Dims& starts, const Shape& shape) {
   return sliced(view, starts, Dims(shape.size(), 1), shape);
 }
 
+View along(const View& view, int axis, int64_t first, int64_t count) {
+  Dims starts(view.layout.type.rank(), 0);
+  Shape shape = view.layout.type.shape;
+  starts[axis] = first;
+  shape[axis] = count;
+  return window(view, starts, shape);
+}
+
 std::optional<View> reshaped(View view, const Shape& shape) {
   std::optional<Layout> layout = view.layout.reshaped(shape);
   if (!layout) return std::nullopt;
@@ -104,6 +112,14 @@ void forEachView(const Step& step, const std::function<void(const View&, Access)
 bool touches(const Step& step, int buffer) {
   bool found = false;
   forEachView(step, [&](const View& view, Access) { found = found || view.buffer == buffer; });
+  return found;
+}
+
+bool writes(const Step& step, int buffer) {
+  bool found = false;
+  forEachView(step, [&](const View& view, Access access) {
+    found = found || (view.buffer == buffer && access == Access::Write);
+  });
   return found;
 }
 

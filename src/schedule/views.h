@@ -14,6 +14,8 @@ View addBuffer(Program& program, std::string name, Region region, const TensorTy
 View sliced(View view, const Dims& starts, const Dims& steps, const Shape& shape);
 /// The part of the given shape that begins at `starts`.
 View window(const View& view, const Dims& starts, const Shape& shape);
+/// `count` positions along one axis, from `first` on. They may lie beyond those of the view.
+View along(const View& view, int axis, int64_t first, int64_t count);
 std::optional<View> reshaped(View view, const Shape& shape);
 View transposed(View view, const Dims& permutation);
 
@@ -41,6 +43,7 @@ enum class Access : uint8_t { Read, Write };
 void forEachView(Step& step, const std::function<void(View&, Access)>& visit);
 void forEachView(const Step& step, const std::function<void(const View&, Access)>& visit);
 bool touches(const Step& step, int buffer);
+bool writes(const Step& step, int buffer);
 /// Makes every view of buffer i a view of `replacement(i)`.
 void replaceBuffers(Block& block, const std::function<int(int)>& replacement);
 

@@ -27,11 +27,7 @@ std::optional<Direction> directionOfReads(const Step& step, int buffer, int64_t 
 }
 
 bool writesInputOf(const Step& step, const Call& call) {
-  bool writes = false;
-  forEachView(step, [&](const View& view, Access access) {
-    writes = writes || (access == Access::Write && std::ranges::count(call.inputs, view.buffer, &View::buffer) > 0);
-  });
-  return writes;
+  return std::ranges::any_of(call.inputs, [&](const View& input) { return writes(step, input.buffer); });
 }
 
 /// Makes a loop of that many trips inside the step's loop, which has as many times fewer.
@@ -76,7 +72,7 @@ class Sinker {
         lifetimes_(findLifetimes(program_)),
         moments_(momentsOfSteps(program_, lifetimes_)) {}
 
-  // With both of these, the step stays where it is, for the caller to remove.
+  // Where either of these two sinks a step, it also stays where it is, for the caller to remove.
 
   bool sinkByRows(size_t position) {
     const std::optional<Feeder> feeder = feederAt(position);
