@@ -4,8 +4,8 @@
 
 #include "kernels/conv/shared_filters.h"
 #include "schedule/calls.h"
+#include "schedule/graph_lowering.h"
 #include "schedule/in_place.h"
-#include "schedule/lower.h"
 #include "schedule/program_verifier.h"
 #include "schedule/regions.h"
 #include "schedule/rows/depth_first.h"

@@ -1,4 +1,4 @@
-#include "schedule/lower.h"
+#include "schedule/graph_lowering.h"
 
 #include "schedule/block_lowering.h"
 #include "schedule/views.h"
