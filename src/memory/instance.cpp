@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "memory/events.h"
 #include "support/arithmetic.h"
 
 namespace ingot::memory {
@@ -27,19 +28,12 @@ void canonicalize(Instance& instance) {
 }
 
 std::vector<Instance> cutIntoSections(const std::vector<LiveBuffer>& buffers) {
-  std::vector<std::tuple<int64_t, bool, size_t>> events;
-  for (size_t i = 0; i < buffers.size(); ++i) {
-    if (buffers[i].size == 0) continue;
-    events.emplace_back(buffers[i].lower, true, i);
-    events.emplace_back(buffers[i].upper, false, i);
-  }
-  std::ranges::sort(events);
-
   std::vector<Instance> instances;
   std::vector<int> itemOf(buffers.size());
   int live = 0;
   bool growing = false;
-  for (const auto& [time, starts, i] : events) {
+  for (const auto& [time, starts, i] : eventsOf(buffers)) {
+    if (buffers[i].size == 0) continue;
     if (live == 0) instances.emplace_back();
     Instance& instance = instances.back();
     if (starts) {

@@ -1,7 +1,7 @@
-#include <algorithm>
-#include <tuple>
+#include <set>
 
 #include "ingot/online_allocator.h"
+#include "memory/events.h"
 #include "memory/validate.h"
 #include "support/error.h"
 #include "support/guard.h"
@@ -11,16 +11,10 @@ namespace ingot {
 OnlinePlan planOnline(std::span<const LiveBuffer> buffers, std::optional<int64_t> capacity) try {
   OnlinePlan plan{.offsets = std::vector<int64_t>(buffers.size()), .residencies = {buffers.begin(), buffers.end()}};
   memory::validate({plan.residencies});
-  std::vector<std::tuple<int64_t, bool, size_t>> events;
-  for (size_t i = 0; i < buffers.size(); ++i) {
-    events.emplace_back(buffers[i].lower, true, i);
-    events.emplace_back(buffers[i].upper, false, i);
-  }
-  std::ranges::sort(events);
 
   OnlineAllocator allocator(capacity);
   std::set<MemoryHandle> startedNow;
-  for (const auto& [time, starts, i] : events) {
+  for (const auto& [time, starts, i] : memory::eventsOf(buffers)) {
     if (!starts) {
       if (allocator.segmentOf(i)) allocator.free(i);
       continue;

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <tuple>
 #include <utility>
 
 #include "ingot/offset_planner.h"
+#include "memory/events.h"
 #include "memory/validate.h"
 #include "support/error.h"
 #include "support/guard.h"
@@ -66,7 +66,6 @@ int64_t verifyOffsets(const OffsetProblem& problem, std::span<const int64_t> off
     invalid("there are {} offsets for {} buffers", offsets.size(), problem.buffers.size());
   }
   int64_t height = 0;
-  std::vector<std::tuple<int64_t, bool, size_t>> events;
   for (size_t i = 0; i < offsets.size(); ++i) {
     const LiveBuffer& buffer = problem.buffers[i];
     if (offsets[i] < 0 || offsets[i] > memory::addressLimit) invalid("buffer {} has the offset {}", i, offsets[i]);
@@ -74,13 +73,11 @@ int64_t verifyOffsets(const OffsetProblem& problem, std::span<const int64_t> off
       invalid("buffer {} at {} is not aligned to {}", i, offsets[i], buffer.alignment);
     }
     height = std::max(height, offsets[i] + buffer.size);
-    if (buffer.size == 0) continue;
-    events.emplace_back(buffer.lower, true, i);
-    events.emplace_back(buffer.upper, false, i);
   }
-  std::ranges::sort(events);
   Verifier verifier(problem, offsets);
-  for (const auto& [time, starts, buffer] : events) starts ? verifier.start(buffer) : verifier.end(buffer);
+  for (const auto& [time, starts, buffer] : memory::eventsOf(problem.buffers)) {
+    if (problem.buffers[buffer].size > 0) starts ? verifier.start(buffer) : verifier.end(buffer);
+  }
   return height;
 } catch (const std::exception&) {
   rethrowAsError();
