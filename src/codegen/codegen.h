@@ -1,4 +1,4 @@
-// Program to machine code. This header and jit.h are the folder's interface, and show no LLVM type.
+// Program to machine code. This header, jit.h and c/source.h are the folder's interface, and show no LLVM type.
 #pragma once
 
 #include <cstdint>

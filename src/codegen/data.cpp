@@ -14,14 +14,16 @@
 namespace ingot {
 namespace {
 
+/// A private global.
+llvm::GlobalVariable* addConstant(llvm::Module& module, const Datum& datum);
+
 llvm::Constant* initializerOf(llvm::Module& module, const Datum& datum) {
   llvm::LLVMContext& context = module.getContext();
   const auto ofInteger = [&](const Scalar& number) -> llvm::Constant* {
     return llvm::ConstantInt::get(llvm::Type::getIntNTy(context, 8 * sizeOf(number.dtype())), number.bits());
   };
   const auto ofBytes = [&](const SharedBytes& bytes) -> llvm::Constant* {
-    return llvm::ConstantDataArray::getString(context, bytes.text(),
-                                              /*AddNull=*/false);
+    return llvm::ConstantDataArray::getString(context, bytes.text(), /*AddNull=*/false);
   };
   const auto ofFields = [&](const Datum::Fields& fields) -> llvm::Constant* {
     std::vector<llvm::Constant*> values;
@@ -30,6 +32,14 @@ llvm::Constant* initializerOf(llvm::Module& module, const Datum& datum) {
   };
   const auto ofPointer = [&](const Datum::Pointer& target) -> llvm::Constant* { return addConstant(module, *target); };
   return std::visit(Overloaded{ofInteger, ofBytes, ofFields, ofPointer}, datum.value);
+}
+
+llvm::GlobalVariable* addConstant(llvm::Module& module, const Datum& datum) {
+  llvm::Constant* initializer = initializerOf(module, datum);
+  auto* global = new llvm::GlobalVariable(module, initializer->getType(), /*isConstant=*/true,
+                                          llvm::GlobalValue::PrivateLinkage, initializer, "constant");
+  global->setAlignment(module.getDataLayout().getABITypeAlign(initializer->getType()));
+  return global;
 }
 
 void checkMachOSection(const std::string& name) {
@@ -55,14 +65,6 @@ Datum Datum::text(std::string_view characters) {
   std::vector<std::byte> bytes(characters.size() + 1);
   std::ranges::copy(std::as_bytes(std::span(characters)), bytes.begin());
   return pointerTo({SharedBytes(std::move(bytes))});
-}
-
-llvm::GlobalVariable* addConstant(llvm::Module& module, const Datum& datum) {
-  llvm::Constant* initializer = initializerOf(module, datum);
-  auto* global = new llvm::GlobalVariable(module, initializer->getType(), /*isConstant=*/true,
-                                          llvm::GlobalValue::PrivateLinkage, initializer, "constant");
-  global->setAlignment(module.getDataLayout().getABITypeAlign(initializer->getType()));
-  return global;
 }
 
 void addDataSymbol(llvm::Module& module, const DataSymbol& symbol) {

@@ -6,14 +6,11 @@
 
 namespace llvm {
 class GlobalObject;
-class GlobalVariable;
 class Module;
 }  // namespace llvm
 
 namespace ingot {
 
-/// A private global.
-llvm::GlobalVariable* addConstant(llvm::Module& module, const Datum& datum);
 void addDataSymbol(llvm::Module& module, const DataSymbol& symbol);
 
 /// Does nothing for an empty name. One that the object format cannot hold is a usage error.

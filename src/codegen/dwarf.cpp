@@ -17,9 +17,7 @@ std::string debuggerNameOf(DType dtype) {
   switch (dtype) {
     case DType::Bool: return "_Bool";
     case DType::F16: return "_Float16";
-    case DType::F32: return "float";
-    case DType::F64: return "double";
-    default: return std::string(nameOf(dtype)) + "_t";
+    default: return cTypeOf(dtype);
   }
 }
 

@@ -27,7 +27,7 @@ std::string placeholders(size_t count) {
 Val Builder::argument(unsigned position, ValType type) {
   // Only the application calls with C's own pointers and `int`s.
   const bool isConverted = !head_.prototype.declarations.empty();
-  const std::string cast = fmt::format("({})", type.pointer ? "uintptr_t" : typeName(type.element));
+  const std::string cast = fmt::format("({})", type.pointer ? "uintptr_t" : cTypeOf(type.element));
   return wrap(
       {terms_.text((isConverted ? cast : "") + parameterName(head_.prototype, position), type.element, type.pointer)},
       type);
@@ -47,7 +47,7 @@ Val Builder::callOutside(const std::string& callee, ValType result, std::span<co
   return wrap({terms_.call({.dtype = result.pointer ? target_.indexType : result.element,
                             .isAddress = result.pointer,
                             .operands = lanesOf(operands),
-                            .number = 1,
+                            .castsOperands = true,
                             .text = fmt::format("{}{}({})", result.pointer ? "(uintptr_t)" : "", callee,
                                                 fmt::join(arguments, ", "))})},
               result);
@@ -56,7 +56,7 @@ Val Builder::callOutside(const std::string& callee, ValType result, std::span<co
 void Builder::callParallelFor(Val parallelFor, Val pool, Function task, Val context, Val count) {
   file_.dependsOnWidths = true;
   terms_.call({.operands = lanesOf(Vals{parallelFor, pool, context, count}),
-               .number = 1,
+               .castsOperands = true,
                .text = fmt::format("((void (*)(void *, {}, void *, int)){{}})((void *){{}}, {}, (void *){{}}, {{}})",
                                    taskType, static_cast<FunctionHead*>(task.handle)->name)});
 }
@@ -72,8 +72,8 @@ Val Builder::callLibm(std::string_view name, DType result, std::span<const Val> 
   const std::string function(name);
   file_.imports.insert(function);
   file_.libmFunctions.insert(function);
-  file_.prototypes[function] = fmt::format("{} ({})({})", typeName(result), name,
-                                           fmt::join(std::vector(operands.size(), typeName(result)), ", "));
+  file_.prototypes[function] =
+      fmt::format("{} ({})({})", cTypeOf(result), name, fmt::join(std::vector(operands.size(), cTypeOf(result)), ", "));
   return wrap({terms_.helper(function, result, lanesOf(operands))}, {result});
 }
 
@@ -181,8 +181,7 @@ void Builder::close() {
   for (size_t i = 0; i < prototype.parameters.size(); ++i) {
     const ValType type = prototype.parameters[i];
     const std::string name = parameterName(prototype, i);
-    if (i >= parameters.size())
-      parameters.push_back((type.pointer ? "uintptr_t" : typeName(type.element)) + " " + name);
+    if (i >= parameters.size()) parameters.push_back((type.pointer ? "uintptr_t" : cTypeOf(type.element)) + " " + name);
     if (!mentions(body, name)) start += fmt::format("  (void){};\n", name);
   }
   for (const auto& [name, declaration] : locals_) {

@@ -127,7 +127,7 @@ Val Builder::addressOf(const std::string& array, DType dtype) {
 Val Builder::stackArray(DType dtype, int64_t elements) {
   const std::string name = fmt::format("local{}", locals_.size());
   const DType word = unsignedIntegerOfSize(std::max(sizeOf(dtype), sizeOf(target_.indexType)));
-  locals_[name] = fmt::format("{} {}[{}]", typeName(word), name,
+  locals_[name] = fmt::format("{} {}[{}]", cTypeOf(word), name,
                               std::max<int64_t>(ceilDiv(elements * sizeOf(dtype), sizeOf(word)), 1));
   return addressOf(name, dtype);
 }
@@ -137,10 +137,10 @@ Val Builder::stackRecords(std::span<const Vals> records) {
   std::string fields;
   for (size_t j = 0; j < records[0].size(); ++j) {
     const Val field = records[0][j];
-    fields += fmt::format(" {}field{};", field.type.pointer ? "void *" : typeName(field.dtype()) + " ", j);
+    fields += fmt::format(" {}field{};", field.type.pointer ? "void *" : cTypeOf(field.dtype()) + " ", j);
     for (size_t i = 0; i < records.size(); ++i) {
       terms_.call({.operands = {termOf(records[i][j])},
-                   .number = 1,
+                   .castsOperands = true,
                    .text = fmt::format("{}[{}].field{} = {}{{}}", name, i, j, field.type.pointer ? "(void *)" : "")});
     }
   }

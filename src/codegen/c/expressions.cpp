@@ -43,7 +43,7 @@ DType Expressions::variableType(const Term& term) {
 }
 
 std::string Expressions::variableTypeName(const Term& term) {
-  return term.isAddress ? "uintptr_t" : typeName(variableType(term));
+  return term.isAddress ? "uintptr_t" : cTypeOf(variableType(term));
 }
 
 const std::string& Expressions::variableOf(const Term& term) {
@@ -65,7 +65,7 @@ Expressions::Written Expressions::as(const Term& term, DType wanted) {
 
 Expressions::Written Expressions::withType(Written written, DType wanted) {
   if (written.dtype == wanted) return written;
-  return {fmt::format("({}){}", typeName(wanted), within(written, Binding::Unary)), wanted};
+  return {fmt::format("({}){}", cTypeOf(wanted), within(written, Binding::Unary)), wanted};
 }
 
 std::string Expressions::within(const Written& written, Binding loosest) {
@@ -74,7 +74,7 @@ std::string Expressions::within(const Written& written, Binding loosest) {
 
 Expressions::Written Expressions::wide(const Term& term, DType wanted) {
   Written written = as(term, wanted);
-  if (isLiteral(term) && !isFloat(wanted)) written.text = fmt::format("({}){}", typeName(wanted), written.text);
+  if (isLiteral(term) && !isFloat(wanted)) written.text = fmt::format("({}){}", cTypeOf(wanted), written.text);
   return written;
 }
 
@@ -89,8 +89,7 @@ std::vector<std::string> Expressions::arguments(const Term& term) {
   std::vector<std::string> texts;
   for (const Term* operand : term.operands) {
     const Written written = as(*operand, operand->dtype);
-    // A call's text may put a cast before each.
-    texts.push_back(term.kind == Term::Kind::Call && term.number != 0 ? within(written, Binding::Unary) : written.text);
+    texts.push_back(term.castsOperands ? within(written, Binding::Unary) : written.text);
   }
   return texts;
 }
@@ -114,7 +113,7 @@ Expressions::Written Expressions::operation(const Term& term, DType wanted) {
     }
     case Term::Kind::Helper: return {fmt::format("{}({})", term.text, fmt::join(arguments(term), ", ")), own};
     case Term::Kind::Load:
-      return {fmt::format("{}({})", helpers_.load(wanted, term.number != 0), arguments(term)[0]), wanted};
+      return {fmt::format("{}({})", helpers_.load(wanted, term.isAligned), arguments(term)[0]), wanted};
     case Term::Kind::Call: {
       fmt::dynamic_format_arg_store<fmt::format_context> texts;
       for (const std::string& text : arguments(term)) texts.push_back(text);
@@ -151,7 +150,7 @@ Expressions::Written Expressions::binary(const Term& term) {
   const Binding ofLeft = binding == Binding::Loose ? Binding::Unary : binding;
   const Binding ofRight = binding == Binding::Sum ? Binding::Product : Binding::Unary;
   const std::string text = fmt::format("{} {} {}", within(a, ofLeft), symbol, within(b, ofRight));
-  return sizeOf(dtype) < 4 ? Written{fmt::format("({})({})", typeName(dtype), text), dtype}
+  return sizeOf(dtype) < 4 ? Written{fmt::format("({})({})", cTypeOf(dtype), text), dtype}
                            : Written{text, dtype, binding};
 }
 
@@ -173,7 +172,7 @@ Expressions::Written Expressions::convert(const Term& term, DType wanted) {
   const std::string operand = within(as(from, narrows ? variableType(from) : from.dtype), Binding::Unary);
   // TinyCC keeps the sign of an int8_t that is cast straight to uint16_t.
   if (from.dtype == DType::I8 && wanted == DType::U16 && !term.isAddress) wanted = DType::I16;
-  return {fmt::format("({}){}", term.isAddress ? "uintptr_t" : typeName(wanted), operand), wanted};
+  return {fmt::format("({}){}", term.isAddress ? "uintptr_t" : cTypeOf(wanted), operand), wanted};
 }
 
 Expressions::Written Expressions::offset(const Term& term) {

@@ -85,7 +85,7 @@ std::string File::addArray(const Tensor& contents) {
   const std::string values = inLines(contents.elements(), 12, [&](size_t i) {
     return literalOf(Scalar::ofBits(dtype, contents.at(static_cast<int64_t>(i)).bits()));
   });
-  const std::string member = fmt::format("{} values[{}]", typeName(dtype), contents.elements());
+  const std::string member = fmt::format("{} values[{}]", cTypeOf(dtype), contents.elements());
   return arrays.try_emplace({member, values}, fmt::format("ingot_array{}", arrays.size())).first->second;
 }
 

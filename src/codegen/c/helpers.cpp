@@ -1,7 +1,6 @@
 #include "codegen/c/helpers.h"
 
 #include <cctype>
-#include <cmath>
 
 #include <fmt/format.h>
 
@@ -33,6 +32,9 @@ std::string eitherWay(const std::string& condition, const std::string& with, con
   return fmt::format("#if {}\n  {}\n#else\n  {}\n#endif", condition, with, without);
 }
 
+/// Such as "i32".
+std::string suffixOf(DType dtype) { return fmt::format("{}{}", nameOf(storedType(dtype))[0], 8 * sizeOf(dtype)); }
+
 std::string pointerTo(DType dtype, bool isAligned) {
   return isAligned && sizeOf(dtype) > 1 ? fmt::format("INGOT_ALIGNED(at, {})", sizeOf(dtype)) : "(void *)at";
 }
@@ -40,13 +42,6 @@ std::string pointerTo(DType dtype, bool isAligned) {
 }  // namespace
 
 DType storedType(DType dtype) { return dtype == DType::Bool ? DType::U8 : dtype == DType::F16 ? DType::U16 : dtype; }
-
-std::string typeName(DType dtype) {
-  if (isFloat(storedType(dtype))) return dtype == DType::F32 ? "float" : "double";
-  return fmt::format("{}_t", nameOf(storedType(dtype)));
-}
-
-std::string suffixOf(DType dtype) { return fmt::format("{}{}", nameOf(storedType(dtype))[0], 8 * sizeOf(dtype)); }
 
 bool mentions(std::string_view code, std::string_view name) {
   const auto isInWord = [&](size_t at) {
@@ -68,19 +63,19 @@ std::string Helpers::define(const std::string& result, std::string name, const s
 
 std::string Helpers::load(DType dtype, bool isAligned) {
   return define(
-      typeName(dtype), fmt::format("load_{}{}", isAligned ? "" : "unaligned_", suffixOf(dtype)), "uintptr_t at",
-      fmt::format("{} x; INGOT_COPY(&x, {}, sizeof x); return x;", typeName(dtype), pointerTo(dtype, isAligned)));
+      cTypeOf(dtype), fmt::format("load_{}{}", isAligned ? "" : "unaligned_", suffixOf(dtype)), "uintptr_t at",
+      fmt::format("{} x; INGOT_COPY(&x, {}, sizeof x); return x;", cTypeOf(dtype), pointerTo(dtype, isAligned)));
 }
 
 std::string Helpers::store(DType dtype, bool isAligned) {
   return define("void", fmt::format("store_{}{}", isAligned ? "" : "unaligned_", suffixOf(dtype)),
-                fmt::format("uintptr_t at, {} x", typeName(dtype)),
+                fmt::format("uintptr_t at, {} x", cTypeOf(dtype)),
                 fmt::format("INGOT_COPY({}, &x, sizeof x);", pointerTo(dtype, isAligned)));
 }
 
 std::string Helpers::bitcast(DType from, DType to) {
-  return define(typeName(to), fmt::format("{}_as_{}", suffixOf(from), suffixOf(to)), typeName(from) + " x",
-                fmt::format("{} y; INGOT_COPY(&y, &x, sizeof y); return y;", typeName(to)));
+  return define(cTypeOf(to), fmt::format("{}_as_{}", suffixOf(from), suffixOf(to)), cTypeOf(from) + " x",
+                fmt::format("{} y; INGOT_COPY(&y, &x, sizeof y); return y;", cTypeOf(to)));
 }
 
 std::string Helpers::saturatingCast(DType from, DType to) {
@@ -90,20 +85,20 @@ std::string Helpers::saturatingCast(DType from, DType to) {
   const std::string limit = fmt::format("0x1p{}{}", bits - isSigned, unit);
   const std::string macro = fmt::format("{}INT{}", isSigned ? "" : "U", bits);
   const std::string below = isSigned ? fmt::format("x < 0 ? {}_MIN : 0", macro) : "0";
-  return define(typeName(to), fmt::format("{}_to_{}", suffixOf(from), suffixOf(to)), typeName(from) + " x",
+  return define(cTypeOf(to), fmt::format("{}_to_{}", suffixOf(from), suffixOf(to)), cTypeOf(from) + " x",
                 fmt::format("return x >= {0} ? {1}_MAX : x > {2} ? ({3})x : {4};", limit, macro,
-                            isSigned ? "-" + limit : "0", typeName(to), below));
+                            isSigned ? "-" + limit : "0", cTypeOf(to), below));
 }
 
 std::string Helpers::extreme(DType dtype, bool largest) {
-  return define(typeName(dtype), fmt::format("{}_{}", largest ? "max" : "min", suffixOf(dtype)),
-                fmt::format("{0} a, {0} b", typeName(dtype)),
+  return define(cTypeOf(dtype), fmt::format("{}_{}", largest ? "max" : "min", suffixOf(dtype)),
+                fmt::format("{0} a, {0} b", cTypeOf(dtype)),
                 fmt::format("return a {} b ? a : b;", largest ? '>' : '<'));
 }
 
 std::string Helpers::multiplyAdd(DType dtype) {
   const bool isSingle = dtype == DType::F32;
-  return define(typeName(dtype), "multiply_add_" + suffixOf(dtype), fmt::format("{0} a, {0} b, {0} c", typeName(dtype)),
+  return define(cTypeOf(dtype), "multiply_add_" + suffixOf(dtype), fmt::format("{0} a, {0} b, {0} c", cTypeOf(dtype)),
                 eitherWay(fmt::format("defined(__FP_FAST_FMA{}) && defined(__OPTIMIZE__) && !defined(INGOT_PLAIN_C)",
                                       isSingle ? "F" : ""),
                           fmt::format("return __builtin_fma{}(a, b, c);", isSingle ? "f" : ""), "return a * b + c;"));

@@ -10,9 +10,6 @@ namespace ingot::c {
 
 /// As the header has it: a bool is a byte, and a float16 its bits.
 DType storedType(DType dtype);
-std::string typeName(DType dtype);
-/// Such as "i32".
-std::string suffixOf(DType dtype);
 
 /// Those that a file uses. Each of the functions that give a name also notes its definition.
 class Helpers {

@@ -103,7 +103,7 @@ class StatementWriter {
     const auto bound = [&](size_t i) { return expressions_.write(*statement.values[i], counter.dtype); };
     const std::string first = bound(0);
     const std::string end = bound(1);
-    line("for ({1} {0} = {2}; {0} < {3}; {4}) {{", name, typeName(counter.dtype), first, end,
+    line("for ({1} {0} = {2}; {0} < {3}; {4}) {{", name, cTypeOf(counter.dtype), first, end,
          bound(2) == "1" ? "++" + name : fmt::format("{} += {}", name, bound(2)));
     nested(statement.body);
     line("}}");

@@ -24,7 +24,7 @@ struct Term {
     Select,
     Convert,
     Offset,  ///< operands[0] + operands[1] * number, or operands[0] + number
-    Helper,  ///< A call of a function of `helpers.h` that only computes.
+    Helper,  ///< A call of a function that only computes: one of `helpers.h`, or of libm.
     Load,
     Call,  ///< Of any function that has an effect. `text` is the whole call, with {} for each operand.
   };
@@ -36,8 +36,10 @@ struct Term {
   Scalar value;
   Binary binary = Binary::Add;
   Comparison comparison = Comparison::Equal;
-  /// Of an offset; whether a load is aligned; or whether a call casts its operands.
-  int64_t number = 0;
+  int64_t number = 0;      ///< Of an offset.
+  bool isAligned = false;  ///< Of a load.
+  /// Of a call: its text may put a cast before each operand.
+  bool castsOperands = false;
   std::string text;
 
   /// Those of the statements that remain. `settleTerms` counts them.

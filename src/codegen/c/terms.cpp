@@ -180,7 +180,7 @@ Term* Terms::helper(std::string name, DType result, std::vector<Term*> operands)
 }
 
 Term* Terms::load(Term* address, DType dtype, bool isAligned) {
-  return define({.kind = Term::Kind::Load, .dtype = dtype, .operands = {address}, .number = isAligned});
+  return define({.kind = Term::Kind::Load, .dtype = dtype, .operands = {address}, .isAligned = isAligned});
 }
 
 Term* Terms::call(Term call) {
