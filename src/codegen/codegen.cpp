@@ -15,6 +15,7 @@
 #include "codegen/forms.h"
 #include "codegen/llvm_module.h"
 #include "codegen/machine.h"
+#include "codegen/machine_marks.h"
 #include "codegen/object_file.h"
 #include "codegen/outside_tools.h"
 #include "codegen/stack_bound.h"

@@ -7,7 +7,6 @@
 #include "target/target.h"
 
 namespace llvm {
-class Module;
 class TargetMachine;
 }  // namespace llvm
 
@@ -23,8 +22,5 @@ bool haveSameInstructions(llvm::Triple::ArchType a, llvm::Triple::ArchType b);
 bool passesFloatsInRegisters(const llvm::Triple& triple);
 
 std::unique_ptr<llvm::TargetMachine> createMachine(const TargetSpec& spec);
-
-/// Writes the machine's settings into the module, so that any of LLVM's tools generates code for the same one.
-void recordMachine(llvm::Module& module, const llvm::TargetMachine& machine);
 
 }  // namespace ingot
