@@ -122,11 +122,13 @@ std::vector<Program> scheduleInRegions(std::span<const Graph> graphs, const Targ
   return programs;
 }
 
-/// Tries ever smaller schedules, and at last the smallest.
+/// Tries ever smaller schedules, and at last the smallest. The banks together may take more than the regions did, since
+/// each has its own peak, so a schedule within the RAM limit may still be too large.
 std::vector<Program> scheduleInBanks(std::span<const Graph> graphs, const Target& target, ScheduleOptions options) {
   constexpr int mostTries = 5;
   const bool canShrink = options.reuseMemory && options.threads == 0 && (options.goal != Goal::Ram || options.ramLimit);
   options.keepInputs = !options.overwriteInputs && !options.ramLimit;
+  const std::optional<int64_t> limit = options.ramLimit;
   int64_t capacity = 0;
   for (const MemoryBank& bank : options.memory.banks) capacity += bank.bytes;
 
@@ -135,14 +137,17 @@ std::vector<Program> scheduleInBanks(std::span<const Graph> graphs, const Target
     const int64_t undivided = programs.front().regions.ram();
     placeInBanks(programs, options);
     const AddressSpace last = programs.front().regions.shared().back();
-    if (last.bytes <= last.capacity) return programs;
-    if (!canShrink || options.ramLimit == 0) {
+    const int64_t overflow = last.bytes - *last.capacity;
+    const int64_t beyondLimit = limit ? programs.front().regions.ram() - *limit : 0;
+    const bool isLastTry = !canShrink || options.ramLimit == 0;
+    const bool wasSmallest = options.ramLimit && undivided > *options.ramLimit;
+    if (overflow <= 0 && (beyondLimit <= 0 || isLastTry || wasSmallest)) return programs;
+    if (isLastTry) {
       const bool mayOverwrite = options.keepInputs && canShrink && graphs.size() == 1 && !options.memory.portPointers;
       unsupported("no schedule fits the banks; the smallest needs --bank {}={}{}", last.name, last.bytes,
                   mayOverwrite ? ", or perhaps less with --overwrite-inputs" : "");
     }
-    const bool wasSmallest = options.ramLimit && undivided > *options.ramLimit;
-    const int64_t smaller = undivided - std::max(last.bytes - *last.capacity, undivided / 16);
+    const int64_t smaller = undivided - std::max(overflow > 0 ? overflow : beyondLimit, undivided / 16);
     options.ramLimit = wasSmallest || tries == mostTries - 1 ? 0 : std::clamp<int64_t>(smaller, 0, capacity);
   }
 }

@@ -79,6 +79,21 @@ def test_tight_banks_get_a_smaller_schedule_and_the_refusal_says_what_would_fit(
         np.testing.assert_array_equal(one, other)
 
 
+def test_banks_fit_every_ram_limit_from_the_least_on(ingot):
+    """The first bank takes small buffers that do not set the peak, so both take more than one region would."""
+    g = Graph()
+    x = g.floats(1, 1, 24, 16)
+    for channels in (1, 8, 8):
+        x = g.op("Conv", x, g.normal(8, channels, 3, 3), pads=[1] * 4)
+    model = g.output(g.op("GlobalMaxPool", x)).model()
+    flags = banks(near=2000, far="1M")
+    message = ingot.refusal(model, flags=["--target", "cortex-m4", *flags, "--ram-limit", "1"])
+    least = int(re.search(r"needs --ram-limit (\d+)", message)[1])
+    for limit in (least, least + 300, least + 4300):
+        memory = compile_for_board(ingot, model, [*flags, "--ram-limit", limit])[1]["memory"]
+        assert sum(bank["bytes"] for bank in memory["banks"]) + memory["stack"] <= limit
+
+
 def test_the_wrapper_puts_each_bank_into_its_section_and_keeps_state_there(ingot):
     folder, _ = compile_for_board(ingot, counter_model(), [*STATE, "--wrapper", *banks(tcm=16, sram=256)])
     run_firmware(
