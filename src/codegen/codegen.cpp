@@ -176,7 +176,7 @@ ObjectCode asC(std::span<const EntryPoint> entries, const Target& target, const 
 }  // namespace
 
 ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options) {
-  checkAddressSpace(entries.front().program.regions, target);
+  for (const EntryPoint& entry : entries) checkAddressSpace(entry.program.regions, target);
   ObjectCode code =
       emits(options.object, Emit::C) ? asC(entries, target, options) : Compilation(entries, target, options).finish();
   if (options.weightsCheck) code.weightsId = options.weightsCheck->id;
@@ -189,7 +189,7 @@ ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& tar
 
 std::string generateText(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options,
                          Emit form) {
-  checkAddressSpace(entries.front().program.regions, target);
+  for (const EntryPoint& entry : entries) checkAddressSpace(entry.program.regions, target);
   Compilation compilation(entries, target, options);
   return form == Emit::LlvmIr ? compilation.llvmIr() : compilation.assembly();
 }

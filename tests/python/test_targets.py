@@ -122,6 +122,12 @@ def test_a_model_beyond_the_address_space_is_refused(ingot, flags, elements):
     assert "address space" in ingot.refusal(model, flags=flags.split())
 
 
+def test_a_later_entry_with_a_pointer_to_more_than_the_address_space_is_refused(ingot):
+    large = ingot.file(model_from_text("(float[40000] x) => (float[40000] y) { y = Neg(x) }"))
+    flags = ["--entry", "small", "--entry", f"large={large}", "--port-pointers", "--triple", "msp430"]
+    assert "160000 bytes (input)" in ingot.refusal(dense_model()[0], flags=flags)
+
+
 @pytest.mark.parametrize("flags", ["--triple m68k", "--triple amdgcn", "--triple x86_64-linux-gnu --cpu i386"])
 def test_a_back_end_that_cannot_cope_gives_an_error(ingot, flags):
     assert "LLVM" in ingot.refusal(DIGITS / "digits.onnx", flags=flags.split())
