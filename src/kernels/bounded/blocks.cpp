@@ -3,7 +3,7 @@
 #include <deque>
 #include <numeric>
 
-#include "kernels/bounded/bounded.h"
+#include "kernels/bounded/choices.h"
 #include "kernels/bounded/ladder.h"
 #include "kernels/bounded/reach.h"
 #include "kernels/conv/product_kernel.h"
@@ -231,14 +231,8 @@ class BlockedKernel final : public Kernel {
 
 }  // namespace
 
-std::unique_ptr<Kernel> makeBoundedKernel(const Node& node, const Workload& workload, const KernelOptions& options,
+std::unique_ptr<Kernel> makeBlockedKernel(const Node& node, const Workload& workload, const KernelOptions& options,
                                           const FilterSharing& sharing) {
-  if (node.as<op::Mask>()) return makeMaskKernel(node, workload.results, options);
-  if (node.as<op::Append>()) return makeAppendKernel(node, workload.results, options);
-  if (node.as<op::MatMul>() && (workload.results.back().varies(node.results[0].shape.back()) ||
-                                anyVaries(workload.combined, node.operands[0].shape()))) {
-    return makeOpenProductKernel(node, workload, options);
-  }
   return std::make_unique<BlockedKernel>(node, workload, options, sharing);
 }
 

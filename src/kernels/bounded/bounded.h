@@ -26,10 +26,4 @@ std::unique_ptr<Kernel> makeBoundedCopyKernel(const TensorType& type, const Pref
 std::unique_ptr<Kernel> makeBoundedFillKernel(const Shape& shape, Scalar value, const Prefixes& prefixes,
                                               const KernelOptions& options);
 
-// What `makeBoundedKernel` chooses from.
-std::unique_ptr<Kernel> makeMaskKernel(const Node& node, const Prefixes& prefixes, const KernelOptions& options);
-std::unique_ptr<Kernel> makeAppendKernel(const Node& node, const Prefixes& prefixes, const KernelOptions& options);
-/// For a matrix product whose depth or number of columns varies.
-std::unique_ptr<Kernel> makeOpenProductKernel(const Node& node, const Workload& workload, const KernelOptions& options);
-
 }  // namespace ingot

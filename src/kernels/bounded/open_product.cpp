@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-#include "kernels/bounded/bounded.h"
+#include "kernels/bounded/choices.h"
 #include "kernels/bounded/ladder.h"
 #include "kernels/lanes.h"
 #include "kernels/loops/access.h"

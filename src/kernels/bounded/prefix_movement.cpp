@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/bounded/bounded.h"
+#include "kernels/bounded/choices.h"
 #include "kernels/bounded/ladder.h"
 #include "kernels/loops/copy.h"
 

@@ -3,7 +3,7 @@
 #include "kernels/indexing/indices.h"
 #include "kernels/loops/copy.h"
 #include "kernels/loops/elementwise.h"
-#include "kernels/scalar/expr_emitter.h"
+#include "kernels/scalar/scalar_op.h"
 
 namespace ingot {
 namespace {

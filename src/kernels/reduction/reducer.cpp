@@ -1,6 +1,7 @@
 #include "kernels/reduction/reducer.h"
 
 #include "kernels/scalar/integer_ops.h"
+#include "kernels/scalar/scalar_op.h"
 
 namespace ingot {
 namespace {

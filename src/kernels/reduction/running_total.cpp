@@ -6,6 +6,7 @@
 #include "kernels/loops/elementwise.h"
 #include "kernels/loops/lines.h"
 #include "kernels/scalar/cast.h"
+#include "kernels/scalar/scalar_op.h"
 #include "target/cost_model.h"
 
 namespace ingot {

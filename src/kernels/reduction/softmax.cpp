@@ -1,7 +1,8 @@
 #include "kernels/generators.h"
 #include "kernels/loops/lines.h"
-#include "kernels/scalar/expr_emitter.h"
+#include "kernels/scalar/cast.h"
 #include "kernels/scalar/functions.h"
+#include "kernels/scalar/scalar_op.h"
 
 namespace ingot {
 namespace {

@@ -12,9 +12,6 @@
 
 namespace ingot {
 
-/// Generates `op`, one that `Expr::apply` takes, with the meaning that `ScalarOp` gives it. Scalars mix with vectors.
-Val emitScalarOp(ScalarOp op, const Vals& operands);
-
 /// How many registers of 32-bit values are best computed together. A function such as `exp` is a chain of steps that is
 /// longer than a core looks ahead, and a lookup by shuffles takes a whole register of bytes.
 int registersAtOnce(const Expr& expr, const Target& target);

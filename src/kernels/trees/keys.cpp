@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "kernels/scalar/integer_ops.h"
+#include "kernels/trees/index_table.h"
 #include "target/cost_model.h"
 
 namespace ingot {
@@ -20,17 +21,6 @@ Val rankAmong(Val thresholds, Val count, int probes, Val x) {
 }
 
 }  // namespace
-
-DType narrowestUnsigned(uint64_t largest) {
-  const auto bytes = static_cast<unsigned>(std::bit_width(largest | 1) + 7) / 8;
-  return unsignedIntegerOfSize(static_cast<int>(std::bit_ceil(bytes)));
-}
-
-Tensor indexTable(const Dims& values) {
-  return Tensor::ofIntegers({narrowestUnsigned(std::ranges::max(values)), {std::ssize(values)}}, values);
-}
-
-Val loadIndex(Val pointer) { return convert(load(pointer), pointer.builder->target().indexType); }
 
 TreeKeys::TreeKeys(const Forest& forest, DType features, Method method) : features_(features), method_(method) {
   std::map<std::pair<int32_t, bool>, Dims> tested;

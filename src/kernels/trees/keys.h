@@ -9,13 +9,6 @@
 
 namespace ingot {
 
-/// The narrowest unsigned type that holds the number.
-DType narrowestUnsigned(uint64_t largest);
-/// Of numbers that are not negative, in the narrowest type.
-Tensor indexTable(const Dims& values);
-/// As the target's index type.
-Val loadIndex(Val pointer);
-
 /// A row's features as unsigned integers, made once for all the trees, such that a split goes low just if its key is at
 /// most its bound. So a walk compares no floats and knows nothing of missing values: a feature whose NaN goes low at
 /// some splits and high at others has two keys.

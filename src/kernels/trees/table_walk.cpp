@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "kernels/generators.h"
-#include "kernels/scalar/expr_emitter.h"
+#include "kernels/scalar/scalar_op.h"
 #include "kernels/tiles/thumb_trees.h"
+#include "kernels/trees/index_table.h"
 #include "kernels/trees/tables.h"
 #include "kernels/trees/trees_base.h"
 #include "target/cost_model.h"

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "graph/tensor_buffer.h"
+#include "kernels/trees/index_table.h"
 
 namespace ingot {
 namespace {
