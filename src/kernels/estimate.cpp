@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/loops/effort.h"
+#include "support/arithmetic.h"
 
 namespace ingot {
 namespace {
@@ -40,7 +41,7 @@ double cyclesPerElement(const Expr& formula, const Target& target) {
 }
 
 double cyclesToMove(const TensorType& type, const Target& target) {
-  const TensorType words{DType::I32, {(type.bytes() + 3) / 4}};
+  const TensorType words{DType::I32, {ceilDiv(type.bytes(), 4)}};
   return cyclesOfPass(words, {.loads = 1, .stores = 1}, target) + 2 * cyclesToReach(type, target.core());
 }
 

@@ -148,8 +148,7 @@ class StepWriter {
   }
 
   void emitStints(const Call& call, Val firstRow) {
-    Vals addresses;
-    for (const View* view : viewsOf(call)) addresses.push_back(addressOf(*view));
+    const Vals addresses = addressesOf(call);
     const auto emitStint = [&](Val first, int64_t rows) {
       clock_->spend(call.stint->cycles);
       const KernelFunction kernel = functions_.kernel(call, rows);
@@ -168,8 +167,7 @@ class StepWriter {
   void emitRun(const Call& call, Val firstRow) {
     if (call.stint) return emitStints(call, firstRow);
     const KernelFunction kernel = functions_.kernel(call);
-    Vals operands;
-    for (const View* view : viewsOf(call)) operands.push_back(addressOf(*view));
+    Vals operands = addressesOf(call);
     if (takesFirstRow(call)) operands.push_back(firstRow);
     Val status;
     code_.remark([&] { return titleOfLayer(export_.program, call.layer); });
@@ -210,6 +208,12 @@ class StepWriter {
 
   void emit(const Branch& branch) {
     when(load(addressOf(branch.condition)), [&] { emit(branch.thenBlock); }, [&] { emit(branch.elseBlock); });
+  }
+
+  Vals addressesOf(const Call& call) {
+    Vals addresses;
+    for (const View* view : viewsOf(call)) addresses.push_back(addressOf(*view));
+    return addresses;
   }
 
   Val addressOf(const View& view) {

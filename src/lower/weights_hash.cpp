@@ -1,6 +1,7 @@
 #include "lower/weights_hash.h"
 
 #include "kernels/val.h"
+#include "support/bytes.h"
 
 namespace ingot {
 
@@ -12,7 +13,7 @@ void WeightsHash::add(std::span<const std::byte> bytes) {
 
 uint32_t WeightsHash::of(std::string_view bytes) {
   WeightsHash hash;
-  hash.add(std::as_bytes(std::span(bytes)));
+  hash.add(asBytes(bytes));
   return hash.value();
 }
 

@@ -63,7 +63,7 @@ double cyclesOfOperation(const Expr& part, const Target& target) {
 double softFloatCycles(DType dtype, const Target& target) {
   const bool isSoft = isFloat(dtype) && !target.hasFloatUnit(dtype == DType::F16 ? DType::F32 : dtype);
   // Support libraries have assembly for most Arm processors, and portable C for the others.
-  const bool hasAssembly = target.architecture == Architecture::Arm && (target.has("thumb2") || !target.has("mclass"));
+  const bool hasAssembly = target.architecture == Architecture::Arm && !target.isThumb1();
   return isSoft ? instructionsOfSoftFloat * (hasAssembly ? 1 : 4) : 0;
 }
 

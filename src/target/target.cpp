@@ -48,8 +48,7 @@ int integerRegisters(const Target& target) {
   switch (target.architecture) {
     case Architecture::X86: return target.indexType == DType::I64 ? 15 : 7;
     case Architecture::AArch64: return 29;
-    case Architecture::Arm:
-      return target.has("mclass") && !target.has("thumb2") ? 8 : target.has("reserve-r9") ? 13 : 14;
+    case Architecture::Arm: return target.isThumb1() ? 8 : target.has("reserve-r9") ? 13 : 14;
     case Architecture::RiscV: {
       int count = target.has("e") ? 12 : 28;
       for (int number = 5; number < 32; ++number) count -= target.has(fmt::format("reserve-x{}", number));

@@ -43,6 +43,8 @@ struct Target {
   bool bigEndian = false;
 
   bool has(std::string_view feature) const { return features.contains(feature); }
+  /// A Cortex-M0, M0+ or M23: it has eight registers for most instructions, and no long multiply.
+  bool isThumb1() const { return has("mclass") && !has("thumb2"); }
 
   /// The elements in one vector register, or 1 where the processor has no vector arithmetic for the type.
   int lanes(DType dtype) const;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "kernels/loops/access.h"
+#include "kernels/loops/nest.h"
 
 namespace ingot {
 namespace {
@@ -106,7 +107,7 @@ BoundRowFormula::OfRow BoundRowFormula::atRow(const KernelArguments& arguments, 
   std::vector<std::pair<Val, int64_t>> lines;
   for (size_t i = 0; i < shapes_.size(); ++i) {
     const Operand& operand = arguments.inputs[firstInput_ + i];
-    const int64_t stride = operand.layout.type.shape.back() == 1 ? 0 : operand.layout.strides.back();
+    const int64_t stride = strideOf(operand, operand.layout.strides.size() - 1);
     lines.emplace_back(operand.at(indicesOfRow(row, shapes_[i])), stride);
   }
   return [this, &arguments, lines](Val x, Val column) {

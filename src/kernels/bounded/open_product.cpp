@@ -36,7 +36,7 @@ class OpenProductKernel final : public Kernel {
         workload_(workload),
         product_(node.as<op::MatMul>()->product),
         working_(arithmeticType(product_.accumulator)),
-        epilogue_(bindFactors(node, options)),
+        epilogue_(bindOperandsAndEpilogue(node, std::nullopt, *this, options)),
         results_(workload.results, node.results[0].shape, *this),
         depth_(workload.combined, node.operands[0].shape(), *this),
         cyclesOfSums_(static_cast<double>(facts().macs) / options.target.lanes(working_) *
@@ -105,12 +105,6 @@ class OpenProductKernel final : public Kernel {
       return at[Right] + column * axes.columns.strides[Right] + k * axes.depth.strides[Right];
     }
   };
-
-  BoundFormula bindFactors(const Node& node, const KernelOptions& options) {
-    addInput(node.operands[Left]);
-    addInput(node.operands[Right]);
-    return {lowerEpilogue(*epilogueOf(node.op), formulaOperands(node), std::nullopt, options.target), *this, options};
-  }
 
   Val loadFactor(Role role, Val pointer, Spacing spacing) const {
     const Val x = splat(emitCast(emitCast(loadRow(pointer, spacing), product_.accumulator), working_), spacing.count);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/bounded/prefix.h"
 #include "kernels/loops/copy.h"
 #include "support/arithmetic.h"
 
@@ -31,7 +32,7 @@ class RingKernel final : public Kernel {
     const Operand& x = arguments.inputs[0];
     const Operand rows{ring_.layout, reinterpret(arguments.outputs[0].base, x.layout.type.dtype)};
     const Val cursor = reinterpret(arguments.outputs[0].base + ring_.cursorOffset, DType::I32);
-    const Val count = arguments.inputs.size() > 1 ? convert(min(max(load(arguments.inputs[1].base), 0), block_), index)
+    const Val count = arguments.inputs.size() > 1 ? clampedLength(load(arguments.inputs[1].base), block_)
                                                   : indexConstant(code, block_);
     // Even a state that was never reset leads nowhere outside the ring.
     const Val stored = load(cursor);

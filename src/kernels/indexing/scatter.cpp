@@ -43,9 +43,8 @@ class ScatterKernel final : public Kernel {
     }
     LoopAxis rows{indices_.shape()[0]};
     if (count_) rows.length = clampedLength(load(arguments.inputs[*count_].base), rows.extent);
-    forEachStep(code, rows, {}, [&](Val m, const Vals& none) {
+    forEachStep(code, rows, [&](Val m) {
       update(result.at({indices_.loadChecked(indices_.operand(arguments).at({m}))}), updates.at({m}), axes);
-      return none;
     });
   }
 

@@ -33,4 +33,10 @@ Val BoundFormula::emit(CodeBuilder& code, const KernelArguments& arguments, cons
   return inPiecesOf(1, values, [&](const Vals& lane) { return emitter_.emit(code, arguments, lane, 1); });
 }
 
+BoundFormula bindOperandsAndEpilogue(const Node& node, std::optional<Interval> computed, Kernel& kernel,
+                                     const KernelOptions& options) {
+  for (int i = 0; i < ownOperandCount(node.op); ++i) kernel.addInput(node.operands[i]);
+  return {lowerEpilogue(*epilogueOf(node.op), formulaOperands(node), computed, options.target), kernel, options};
+}
+
 }  // namespace ingot

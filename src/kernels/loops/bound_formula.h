@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <optional>
 #include <vector>
 
 #include "kernels/loops/effort.h"
@@ -27,5 +27,10 @@ class BoundFormula {
   ExprEmitter emitter_;
   Effort effort_;
 };
+
+/// Adds the node's own operands to the kernel's inputs, in any layout, and then binds its epilogue. `computed` bounds
+/// the element that the epilogue gets.
+BoundFormula bindOperandsAndEpilogue(const Node& node, std::optional<Interval> computed, Kernel& kernel,
+                                     const KernelOptions& options);
 
 }  // namespace ingot

@@ -32,6 +32,10 @@ Vals basesOf(std::span<const Operand> tensors) {
   return bases;
 }
 
+bool anyIsRing(std::span<const Operand> tensors) {
+  return std::ranges::any_of(tensors, [](const Operand& x) { return x.layout.ring.has_value(); });
+}
+
 LoopAxes simplified(LoopAxes axes, size_t tensors) {
   std::erase_if(axes, [](const LoopAxis& axis) { return axis.extent == 1; });
   std::ranges::stable_sort(axes, std::greater(), [](const LoopAxis& axis) {
@@ -67,6 +71,13 @@ Vals forEachStep(CodeBuilder& code, const LoopAxis& axis, const Vals& carried,
                  const std::function<Vals(Val, const Vals&)>& body) {
   return axis.length ? code.loop(indexConstant(code, 0), axis.length, 1, carried, body)
                      : repeat(code, axis.extent, carried, body);
+}
+
+void forEachStep(CodeBuilder& code, const LoopAxis& axis, const std::function<void(Val)>& body) {
+  forEachStep(code, axis, {}, [&](Val i, const Vals&) {
+    body(i);
+    return Vals{};
+  });
 }
 
 Vals forEachPosition(const Vals& pointers, std::span<const LoopAxis> axes, const Vals& carried,
@@ -112,7 +123,7 @@ void forEachRowSpan(const KernelArguments& arguments, std::optional<int> rowAxis
 
   // The rows of a ring do not follow each other, so each gets its own addresses.
   CodeBuilder& code = *arguments.firstRow.builder;
-  const bool hasRing = std::ranges::any_of(tensors, [](const Operand& x) { return x.layout.ring.has_value(); });
+  const bool hasRing = anyIsRing(tensors);
   axes[*rowAxis].extent = hasRing ? 1 : arguments.rowCount;
   repeat(code, hasRing ? arguments.rowCount : 1, [&](Val row) {
     Vals indices(*rowAxis, indexConstant(code, 0));

@@ -26,11 +26,13 @@ int64_t strideOf(const Operand& tensor, size_t axis);
 /// An axis for each of the shape's, with the first tensor's lengths.
 LoopAxes axesOf(const Shape& shape, std::span<const Operand> tensors);
 Vals basesOf(std::span<const Operand> tensors);
+bool anyIsRing(std::span<const Operand> tensors);
 /// The fewest axes that visit the same elements, ordered as the first tensor lies in memory. One always remains.
 LoopAxes simplified(LoopAxes axes, size_t tensors);
 LoopAxis takeAxis(LoopAxes& axes, size_t position);
 
 Vals advanced(Vals pointers, const LoopAxis& axis, Val steps);
+void forEachStep(CodeBuilder& code, const LoopAxis& axis, const std::function<void(Val)>& body);
 /// `body` gets the position along the axis and the carried values.
 Vals forEachStep(CodeBuilder& code, const LoopAxis& axis, const Vals& carried,
                  const std::function<Vals(Val, const Vals&)>& body);

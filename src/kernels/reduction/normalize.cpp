@@ -5,18 +5,13 @@
 namespace ingot {
 namespace {
 
-BoundFormula bindOperands(const Node& node, Kernel& kernel, const KernelOptions& options) {
-  kernel.addInput(node.operands[0]);
-  return {lowerEpilogue(*epilogueOf(node.op), formulaOperands(node), std::nullopt, options.target), kernel, options};
-}
-
 class NormalizeKernel final : public Kernel {
  public:
   NormalizeKernel(const Node& node, const KernelOptions& options)
       : Kernel(node, options),
         op_(*node.as<op::Normalize>()),
         input_(node.operands[0].type()),
-        epilogue_(bindOperands(node, *this, options)),
+        epilogue_(bindOperandsAndEpilogue(node, std::nullopt, *this, options)),
         effort_(effortOf(input_.dtype, 2 + epilogue_.effort().cost, options)) {
     ownFacts().partition = partitionOfLines(input_.shape, op_.axis);
   }

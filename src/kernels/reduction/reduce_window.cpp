@@ -41,7 +41,7 @@ class WindowLoops {
   int64_t inputStep(int axis) const { return axes_[axis].strides[0] * window_[axis].stride; }
 
   std::optional<int> chooseVectorAxis() const {
-    const bool hasRing = std::ranges::any_of(tensors_, [](const Operand& x) { return x.layout.ring.has_value(); });
+    const bool hasRing = anyIsRing(tensors_);
     std::optional<int> best;
     for (int axis = 0; axis < rank(); ++axis) {
       if (axes_[axis].extent == 1) continue;

@@ -22,19 +22,13 @@ DType workingType(DType element, const Reducer::Spec& spec, const Target& target
   return narrows ? DType::I16 : arithmeticType(spec.accumulator);
 }
 
-BoundFormula bindOperands(const Node& node, const Reducer::Spec& spec, Kernel& kernel, const KernelOptions& options) {
-  kernel.addInput(node.operands[0]);
-  const std::optional<Interval> total = boundsOfTotal(node.operands[0].dtype(), spec);
-  return {lowerEpilogue(*epilogueOf(node.op), formulaOperands(node), total, options.target), kernel, options};
-}
-
 }  // namespace
 
 Reducer::Reducer(const Node& node, Spec spec, Kernel& kernel, const KernelOptions& options)
     : spec_(spec),
       working_(workingType(node.operands[0].dtype(), spec, options.target)),
       effort_(effortOf(working_, 2, options)),
-      epilogue_(bindOperands(node, spec, kernel, options)) {
+      epilogue_(bindOperandsAndEpilogue(node, boundsOfTotal(node.operands[0].dtype(), spec), kernel, options)) {
   if (spec.combiner == Combiner::Min || spec.combiner == Combiner::Max) {
     effort_.lanes *= packedComparisonLanes(options.target, working_);
   }

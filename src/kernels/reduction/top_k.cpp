@@ -131,10 +131,7 @@ class TopKKernel final : public Kernel {
     const Val top = indexConstant(code, 0);
     const Entry worstPossible{constant(code, Scalar::lowest(keyType_)), constant(code, Scalar::highest(DType::I32))};
     const auto upTo = [&](int64_t count, const std::function<void(Val)>& body) {
-      forEachStep(code, {count, {}, line.length ? min(line.length, count) : Val()}, {}, [&](Val i, const Vals& none) {
-        body(i);
-        return none;
-      });
+      forEachStep(code, {count, {}, line.length ? min(line.length, count) : Val()}, body);
     };
     const Val size = line.length ? min(line.length, op_.k) : indexConstant(code, op_.k);
     upTo(op_.k, [&](Val slot) { heap.set(slot, worstPossible); });

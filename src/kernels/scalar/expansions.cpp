@@ -101,10 +101,7 @@ Val mulHighByHalves(Val a, Val b) {
 }
 
 Val wrappingMulHigh(Val a, Val b) {
-  const Target& target = a.builder->target();
-  if (target.architecture == Architecture::Arm && target.has("mclass") && !target.has("thumb2")) {
-    return mulHighByHalves(a, b);
-  }
+  if (a.builder->target().isThumb1()) return mulHighByHalves(a, b);
   return convert((convert(a, DType::I64) * convert(b, DType::I64) + (1 << 30)) >> 31, DType::I32);
 }
 

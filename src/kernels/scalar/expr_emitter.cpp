@@ -36,8 +36,7 @@ Val smallPower(Val base, const Expr& exponent) {
 /// Null unless it is int64(x << places) * literal on a 32-bit core. LLVM would move the shift into the literal, which
 /// then no longer fits one signed long multiply.
 Val longProductWithLiteral(const Expr& part, const std::function<Val(const Expr&)>& valueOf) {
-  if (part.op() != ScalarOp::Mul || part.dtype() != DType::I64 || part.operands()[1].op() != ScalarOp::Literal)
-    return {};
+  if (!hasLiteralOperand(part, ScalarOp::Mul) || part.dtype() != DType::I64) return {};
   const Expr& widened = part.operands()[0];
   if (widened.op() != ScalarOp::Cast || widened.operands()[0].op() != ScalarOp::ShiftLeft) return {};
   const Val shifted = valueOf(widened.operands()[0]);

@@ -111,19 +111,16 @@ class FormulaLowering {
 
   /// (x + 1 >> 1) + 5 becomes x + 11 >> 1, also through a clamp, as where a zero point follows a rounding.
   Expr joinAddends(const Expr& root) const {
-    const auto literalOf = [](const Expr& x, ScalarOp op) {
-      const bool matches = x.dtype() == DType::I32 && x.op() == op && x.operands()[1].op() == ScalarOp::Literal;
-      return matches ? std::optional(x.operands()[1].literal().integer()) : std::nullopt;
-    };
     return transform(root, [&](const Expr& part) {
-      const std::optional<int64_t> after = literalOf(part, ScalarOp::Add);
+      const std::optional<int64_t> after =
+          part.dtype() == DType::I32 ? rightLiteral(part, ScalarOp::Add) : std::nullopt;
       if (!after) return part;
       const std::optional<Clamp> limits = matchClamp(part.operands()[0]);
       const Expr& shifted = limits ? limits->x : part.operands()[0];
-      const std::optional<int64_t> places = literalOf(shifted, ScalarOp::ShiftRight);
+      const std::optional<int64_t> places = rightLiteral(shifted, ScalarOp::ShiftRight);
       if (!places || *places < 0 || *places > 30) return part;
       const Expr& sum = shifted.operands()[0];
-      const std::optional<int64_t> before = literalOf(sum, ScalarOp::Add);
+      const std::optional<int64_t> before = rightLiteral(sum, ScalarOp::Add);
       const std::optional<Interval> bounds = before ? boundsOf(sum.operands()[0], bounds_) : std::nullopt;
       if (!bounds || bounds->magnitude() + std::abs(*before) + (std::abs(*after) << *places) > INT32_MAX) return part;
       const Expr joined = (sum.operands()[0] + (*before + *after * (int64_t{1} << *places))) >> *places;
@@ -174,8 +171,7 @@ Formula lowerEpilogue(const Expr& epilogue, std::span<const Source> operands, st
 }
 
 std::vector<Source> formulaOperands(const Node& node) {
-  const int own = node.as<op::Map>() ? 0 : ownOperandCount(node.op);
-  return {node.operands.begin() + own, node.operands.end()};
+  return {node.operands.begin() + ownOperandCount(node.op), node.operands.end()};
 }
 
 }  // namespace ingot

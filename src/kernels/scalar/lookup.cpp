@@ -1,7 +1,7 @@
 #include "kernels/scalar/lookup.h"
 
 #include "kernels/scalar/integer_ops.h"
-#include "kernels/scalar/saturation.h"
+#include "kernels/scalar/matching.h"
 
 namespace ingot {
 namespace {
@@ -22,9 +22,9 @@ Tensor differencesOf(const Tensor& table) {
 
 /// As a value and a literal that is added to it.
 std::pair<Expr, int64_t> splitOffset(const Expr& x) {
-  const bool adds = x.op() == ScalarOp::Add;
-  if ((!adds && x.op() != ScalarOp::Sub) || x.operands()[1].op() != ScalarOp::Literal) return {x, 0};
-  return {x.operands()[0], (adds ? 1 : -1) * x.operands()[1].literal().integer()};
+  if (const auto addend = rightLiteral(x, ScalarOp::Add)) return {x.operands()[0], *addend};
+  if (const auto subtrahend = rightLiteral(x, ScalarOp::Sub)) return {x.operands()[0], -*subtrahend};
+  return {x, 0};
 }
 
 }  // namespace

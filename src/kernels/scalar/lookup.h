@@ -13,7 +13,7 @@ namespace ingot {
 bool shufflesBytes(const Target& target, const TensorType& table);
 
 /// table[clamp(index, 0, size - 1)] for each lane of the int32 `index`, cast to `result`.
-Val emitLookup(Val table, int64_t size, Val index, DType result, bool isInRange = false);
+Val emitLookup(Val table, int64_t size, Val index, DType result, bool isInRange);
 
 /// An equal expression in which tables of 256 entries need no addition to make an int8 their index.
 ///

@@ -4,6 +4,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "kernels/scalar/matching.h"
+
 namespace ingot {
 namespace {
 
@@ -12,11 +14,6 @@ Expr int32(int64_t value) { return Scalar::ofInteger(DType::I32, value); }
 std::optional<int64_t> integerLiteral(const Expr& x) {
   if (x.op() != ScalarOp::Literal || !isInteger(x.dtype())) return std::nullopt;
   return x.literal().integer();
-}
-
-/// The literal on the right of `op`.
-std::optional<int64_t> rightLiteral(const Expr& x, ScalarOp op) {
-  return x.op() == op ? integerLiteral(x.operands()[1]) : std::nullopt;
 }
 
 int knownTrailingZeros(const Expr& x) {

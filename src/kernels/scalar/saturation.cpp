@@ -8,8 +8,6 @@
 namespace ingot {
 namespace {
 
-bool hasLiteralOperand(const Expr& x, ScalarOp op) { return x.op() == op && x.operands()[1].op() == ScalarOp::Literal; }
-
 /// round_even(x) + literal for sums below 2^21 in size. Any other sum stays large and keeps its sign.
 Expr roundedByShifter(const Expr& sum) {
   const bool hasOffset = hasLiteralOperand(sum, ScalarOp::Add);
@@ -27,13 +25,6 @@ Val saturatedToUnsignedByte(Val x) {
 }
 
 }  // namespace
-
-std::optional<Clamp> matchClamp(const Expr& expr) {
-  if (!hasLiteralOperand(expr, ScalarOp::Min) || !hasLiteralOperand(expr.operands()[0], ScalarOp::Max))
-    return std::nullopt;
-  const std::vector<Expr>& inner = expr.operands()[0].operands();
-  return Clamp{inner[0], inner[1].literal(), expr.operands()[1].literal()};
-}
 
 Expr mergeClamps(const Expr& root) {
   return transform(root, [](const Expr& part) {
@@ -54,8 +45,7 @@ Val emitSaturation(Val x, const Clamp& clamp) {
   const bool packs = x.lanes() % target.lanes(DType::I32) == 0 && x.lanes() > 1 && !target.core().inOrder;
   const bool addsLiteral = hasLiteralOperand(clamp.x, ScalarOp::Add) || hasLiteralOperand(clamp.x, ScalarOp::Sub);
   const bool narrows = (count == 1 << 8 || count == 1 << 16) && (low == 0 || low == -count / 2);
-  if (low == 0 && count == 1 << 8 && x.lanes() == 1 && target.has("mclass") && !target.has("thumb2"))
-    return saturatedToUnsignedByte(x);
+  if (low == 0 && count == 1 << 8 && x.lanes() == 1 && target.isThumb1()) return saturatedToUnsignedByte(x);
   return intrinsic(Intrinsic::Clamp, {packs && addsLiteral && narrows ? code.opaque(x) : x, constant(code, clamp.low),
                                       constant(code, clamp.high)});
 }

@@ -1,21 +1,12 @@
 // The last steps of a quantised result, which every element pays for.
 #pragma once
 
-#include <optional>
-
 #include "graph/expr.h"
+#include "kernels/scalar/matching.h"
 #include "kernels/val.h"
 
 namespace ingot {
 
-/// min(max(x, low), high) with literal bounds.
-struct Clamp {
-  Expr x;
-  Scalar low;
-  Scalar high;
-};
-
-std::optional<Clamp> matchClamp(const Expr& expr);
 /// Makes one of two clamps of an int32 in a row.
 Expr mergeClamps(const Expr& root);
 

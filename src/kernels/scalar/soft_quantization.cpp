@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-#include "kernels/scalar/saturation.h"
+#include "kernels/scalar/matching.h"
 
 namespace ingot {
 namespace {
@@ -74,7 +74,7 @@ std::optional<Expr> softRounding(const Expr& part) {
   const Scalar lowest = Scalar::lowest(dtype);
   const Scalar highest = Scalar::highest(dtype);
   const auto [sum, low, high] = matchClamp(part.operands()[0]).value_or(Clamp{part.operands()[0], lowest, highest});
-  const bool hasZero = sum.op() == ScalarOp::Add && sum.operands()[1].op() == ScalarOp::Literal;
+  const bool hasZero = hasLiteralOperand(sum, ScalarOp::Add);
   const Scalar zero = hasZero ? sum.operands()[1].literal() : Scalar();
   const Expr& rounded = hasZero ? sum.operands()[0] : sum;
   if (rounded.op() != ScalarOp::RoundEven || zero.to(dtype).real() != zero.real() || !(low.real() <= high.real()))
