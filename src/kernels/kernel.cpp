@@ -10,7 +10,7 @@
 namespace ingot {
 namespace {
 
-/// But for the first two, those of the primitives.
+/// In the order of `KernelKind`. But for the first two, they are the names of primitives.
 constexpr auto kindNames = std::to_array<std::string_view>(
     {"copy", "fill", "iota", "gather", "scatter", "map", "reduce", "reduce_window", "cumulate", "conv", "matmul",
      "top_k", "softmax", "normalize", "custom", "fourier", "trees"});

@@ -136,9 +136,9 @@ struct KernelFacts {
   bool sharesFilter = false;
   /// It has x86's PMADDWD, which VNNI joins with the addition.
   bool multipliesWordPairs = false;
-  /// The function of the application's that it calls, if any.
+  /// The custom operator's function that it calls, if any.
   std::string importedFunction;
-  /// The one that it calls, if any. Its rows must then be taken in rising order.
+  /// The hook that it calls, if any. Its rows must then be taken in rising order.
   std::optional<Hook> hook;
   /// It does a part of its node's work, which run-time lengths decide.
   bool isBounded = false;

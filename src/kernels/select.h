@@ -6,8 +6,8 @@
 
 namespace ingot {
 
-/// For `Iota` and the primitives from `Gather` to `Fourier`. The schedule turns the others into views, copies, fills
-/// and control flow.
+/// For a primitive that computes. The schedule turns the others into views, copies, fills and control flow, and has
+/// `Mask` and `Append` from bounded/, and `Slide` from elementwise/history.h.
 std::unique_ptr<Kernel> selectKernel(const Node& node, const KernelOptions& options);
 
 /// Copies a tensor from any layout to any other. Its one input names no value: the caller supplies the view.

@@ -53,7 +53,7 @@ struct Target {
   bool hasFloatUnit(DType dtype) const;
   bool allowsUnalignedAccess() const;
   const Core& core() const { return coreOf(*this); }
-  /// Of the three regions, in bytes.
+  /// Of the regions, in bytes.
   int alignment() const;
 };
 

@@ -14,7 +14,7 @@ struct LoopAxis {
   int64_t extent = 1;
   /// In elements, one for each tensor.
   Dims strides;
-  /// If not null, only so many are visited. `forEachPosition` and the lines heed it.
+  /// If not null, only so many are visited. `forEachStep`, `forEachPosition` and the lines heed it.
   Val length;
 };
 

@@ -22,6 +22,7 @@ struct Formula {
 /// Lowering keeps every result's bits. It expands rescales into the fewest steps that the values' bounds allow,
 /// computes now whatever depends on constants alone, and turns uniform constants into literals.
 Formula lowerBody(const Expr& body, std::span<const Source> operands, const Target& target);
+/// `computed` bounds argument 0. `sharesCode` is as for `lowerRescales`.
 Formula lowerEpilogue(const Expr& epilogue, std::span<const Source> operands, std::optional<Interval> computed,
                       const Target& target, bool sharesCode = false);
 

@@ -4,6 +4,19 @@
 #include <numeric>
 
 namespace ingot {
+namespace {
+
+/// The splits that one row passes in all the trees.
+double splitsOfRow(const Forest& forest) {
+  double total = 0;
+  for (const Tree& tree : forest.trees) {
+    const std::vector<double> visits = visitsOf(tree);
+    total = std::accumulate(visits.begin(), visits.end(), total);
+  }
+  return total;
+}
+
+}  // namespace
 
 std::vector<double> visitsOf(const Tree& tree) {
   // Shared children can double the ways at each split.
@@ -24,15 +37,6 @@ std::vector<double> visitsOf(const Tree& tree) {
   return visits;
 }
 
-double visitsOf(const Forest& forest) {
-  double total = 0;
-  for (const Tree& tree : forest.trees) {
-    const std::vector<double> visits = visitsOf(tree);
-    total = std::accumulate(visits.begin(), visits.end(), total);
-  }
-  return total;
-}
-
 TreesBase::TreesBase(const Node& node, const KernelOptions& options, const Costs& costs)
     : Kernel(node, options),
       forest_(node.as<op::Trees>()->forest),
@@ -48,7 +52,7 @@ std::optional<RowRange> TreesBase::rowsNeeded(size_t input, Range rows) const {
 
 double TreesBase::cyclesWith(const TreeKeys& keys, const Forest& forest, const Core& core, const Costs& costs) {
   const double boundWords = keys.dtype() == DType::U8 ? 0 : sizeOf(keys.dtype()) / 4.0;
-  return keys.cycles(core) + visitsOf(forest) * (costs.cyclesOfSplit + boundWords * costs.cyclesOfBoundWord) +
+  return keys.cycles(core) + splitsOfRow(forest) * (costs.cyclesOfSplit + boundWords * costs.cyclesOfBoundWord) +
          costs.cyclesOfLeaf * static_cast<double>(forest.trees.size());
 }
 

@@ -9,8 +9,6 @@ namespace ingot {
 
 /// For each split, the share of rows that pass it, were all the ways to a leaf equally likely.
 std::vector<double> visitsOf(const Tree& tree);
-/// The splits that one row passes in all.
-double visitsOf(const Forest& forest);
 
 /// What the kernels for a `Trees` node share: each row is computed alone, from keys in scratch.
 class TreesBase : public Kernel {
