@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/conv/pixels.h"
-#include "kernels/conv/weight_stream.h"
 #include "kernels/estimate.h"
 #include "kernels/loops/copy.h"
 #include "kernels/loops/elementwise.h"

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/lanes.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/armv6m_window.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/estimate.h"
 #include "kernels/scalar/formula.h"
 #include "support/arithmetic.h"

@@ -7,6 +7,7 @@
 #include "kernels/conv/band.h"
 #include "kernels/conv/compressed_weights.h"
 #include "kernels/conv/filter_packer.h"
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/conv/weight_source.h"
 #include "kernels/estimate.h"
 #include "kernels/loops/copy.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/conv/optimizer_hints.h"
 #include "support/arithmetic.h"
 #include "support/byte_order.h"
 
@@ -30,19 +31,6 @@ Tensor tensorOfBytes(std::vector<std::byte> bytes) {
   bytes.shrink_to_fit();
   const TensorType type{DType::U8, {std::ssize(bytes)}};
   return {type, SharedBytes(std::move(bytes))};
-}
-
-Val pinned(Val x) {
-  const Target& target = x.builder->target();
-  const bool fitsRegister = x.type.pointer || x.dtype() == target.indexType || target.hasFloatUnit(x.dtype());
-  return target.core().inOrder && fitsRegister && (x.lanes() <= target.lanes(x.dtype()) || target.lanes(x.dtype()) == 1)
-             ? x.builder->opaque(x)
-             : x;
-}
-
-Val shiftedExactly(Val x, int places) {
-  if (places > 0) x.builder->assume(equal(x & ((1 << places) - 1), 0));
-  return x >> places;
 }
 
 Val takeSection(Val& stream, DType dtype, int64_t elements) {

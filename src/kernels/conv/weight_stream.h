@@ -32,13 +32,6 @@ class StreamWriter {
 
 Tensor tensorOfBytes(std::vector<std::byte> bytes);
 
-/// On a core with few registers, keeps `x` as it is written: computed here, and from what it names. LLVM would
-/// otherwise gather loads and products early, or split one pointer into several, and spill them.
-Val pinned(Val x);
-
-/// `x >> places`, where the bits that go are 0. A later shift to the left then merges with it.
-Val shiftedExactly(Val x, int places);
-
 /// Gives the address of a section of `elements`, and moves `stream`, a pointer to bytes, past it.
 Val takeSection(Val& stream, DType dtype, int64_t elements);
 

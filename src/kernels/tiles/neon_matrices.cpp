@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/lanes.h"
 #include "kernels/tiles/machine_builder.h"
 #include "kernels/tiles/outer_product.h"

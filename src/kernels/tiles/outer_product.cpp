@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "graph/interpreter.h"
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/expansion.h"
 #include "support/arithmetic.h"

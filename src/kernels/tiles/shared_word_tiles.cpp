@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "kernels/conv/compressed_weights.h"
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/expansion.h"
 #include "kernels/tiles/outer_product.h"

@@ -6,6 +6,7 @@
 
 #include "graph/interpreter.h"
 #include "kernels/conv/depthwise.h"
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/loops/copy.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/arm_dsp.h"

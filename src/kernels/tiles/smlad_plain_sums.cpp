@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "kernels/conv/weight_stream.h"
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/tiles/arm_dsp.h"
 #include "kernels/tiles/assembly.h"
 #include "kernels/tiles/smlad_sums.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernels/conv/weight_stream.h"
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/tiles/assembly.h"
 #include "support/arithmetic.h"
 

@@ -4,6 +4,7 @@
 #include <limits>
 #include <typeinfo>
 
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/tiles/expansion.h"
 #include "support/arithmetic.h"
 

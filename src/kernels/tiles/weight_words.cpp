@@ -3,6 +3,7 @@
 // Xe * We and Xo * Wo, a word is We + 256 * Wo, and so their sum is Xe * word + (Xo - 256 * Xe) * Wo, modulo 2^32.
 #include <array>
 
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/assembly.h"
 #include "kernels/tiles/bounded_weights.h"

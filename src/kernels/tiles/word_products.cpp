@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "kernels/conv/weight_stream.h"
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/expansion.h"
 

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "graph/reference/reference.h"
+#include "kernels/conv/optimizer_hints.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/arm_dsp.h"
 #include "kernels/tiles/tile.h"
