@@ -11,7 +11,7 @@
 #include "kernels/conv/weight_source.h"
 #include "kernels/estimate.h"
 #include "kernels/loops/copy.h"
-#include "kernels/tiles/tile.h"
+#include "kernels/tiles/tile_choice.h"
 #include "support/arithmetic.h"
 #include "support/bisection.h"
 

@@ -159,10 +159,6 @@ bool lacksSimd(const Target& target);
 
 using Tiles = std::vector<std::unique_ptr<Tile>>;
 
-/// The cheapest tile that the target has for the problem, which must outlive it. If the weights have several uses, it
-/// is the cheapest with the packing that slows them least. Only prepared inputs can leave it without one.
-std::unique_ptr<Tile> chooseTile(const ProductProblem& problem, const KernelOptions& options);
-
 // One for each instruction set: adds the tiles that suit the problem and the target, if any.
 void addPortableTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);
 void addX86Tiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles);

@@ -7,7 +7,7 @@
 #include "kernels/conv/optimizer_hints.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/arm_dsp.h"
-#include "kernels/tiles/tile.h"
+#include "kernels/tiles/tile_choice.h"
 #include "kernels/winograd/squares.h"
 #include "kernels/winograd/winograd.h"
 #include "support/arithmetic.h"

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "kernels/tiles/tile_choice.h"
 #include "kernels/winograd/squares.h"
 #include "support/arithmetic.h"
 
