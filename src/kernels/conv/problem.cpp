@@ -7,6 +7,13 @@
 #include "graph/interpreter.h"
 
 namespace ingot {
+namespace {
+
+bool overhangs(const WindowAxis& axis, int64_t inputs, int64_t outputs) {
+  return axis.before > 0 || (outputs - 1) * axis.stride + axis.span() > inputs;
+}
+
+}  // namespace
 
 ProductProblem::ProductProblem(const Node& node, bool standUp)
     : channels(node.operands[0].shape().back()),
@@ -14,7 +21,7 @@ ProductProblem::ProductProblem(const Node& node, bool standUp)
       input(node.operands[0].dtype()),
       filter(node.operands[1].dtype()) {
   const auto* conv = node.as<op::Conv>();
-  const Product& product = conv ? conv->product : node.as<op::MatMul>()->product;
+  const Product& product = productOf(node);
   accumulator = product.accumulator;
   inputZero = product.inputZero;
   filterZero = product.filterZero;
@@ -78,12 +85,9 @@ PatchShape ProductProblem::patch() const {
   return {window[0].size, window[1].size, groupChannels()};
 }
 
-bool ProductProblem::isPadded() const {
-  const auto overhangs = [](const WindowAxis& axis, int64_t inputs, int64_t outputs) {
-    return axis.before > 0 || (outputs - 1) * axis.stride + axis.span() > inputs;
-  };
-  return overhangs(window[0], height, outputHeight) || overhangs(window[1], width, outputWidth);
-}
+bool ProductProblem::isPadded() const { return hasPaddedRows() || overhangs(window[1], width, outputWidth); }
+
+bool ProductProblem::hasPaddedRows() const { return overhangs(window[0], height, outputHeight); }
 
 std::optional<Interval> ProductProblem::centredBounds() const {
   if (!weightBounds_) return std::nullopt;
@@ -104,6 +108,10 @@ std::vector<int64_t> ProductProblem::weightMagnitudes() const {
 Tensor ProductProblem::centredWeights(DType dtype) const {
   if (filterZero == 0) return weights->converted(dtype);
   return evaluate(cast(dtype, cast(accumulator, Expr::argument(0, filter)) - filterZero), {&*weights, 1});
+}
+
+Tensor ProductProblem::offsetWeights(DType dtype, int64_t offset) const {
+  return evaluate(cast(dtype, cast(DType::I32, Expr::argument(0, filter)) + offset), {&*weights, 1});
 }
 
 std::vector<int64_t> ProductProblem::zeroPointTerms(int64_t zero, int64_t first, int64_t count) const {
@@ -166,6 +174,20 @@ void ProductProblem::forEachImage(CodeBuilder& code, const std::function<void(co
 std::string ProductProblem::describe(std::string_view kind) const {
   const int64_t stride = std::max(window[0].stride, window[1].stride);
   return fmt::format("{} {}x{}{}", kind, window[0].size, window[1].size, stride > 1 ? fmt::format("/{}", stride) : "");
+}
+
+const Product& productOf(const Node& node) {
+  const auto* conv = node.as<op::Conv>();
+  return conv ? conv->product : node.as<op::MatMul>()->product;
+}
+
+bool isByteProduct(const ProductProblem& problem, DType weights) {
+  return isInteger(problem.input) && sizeOf(problem.input) == 1 && problem.accumulator == DType::I32 &&
+         problem.weightsFit(weights);
+}
+
+bool isWordProduct(const ProductProblem& problem, DType weights) {
+  return problem.input == DType::I16 && problem.accumulator == DType::I32 && problem.weightsFit(weights);
 }
 
 }  // namespace ingot

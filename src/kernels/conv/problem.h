@@ -86,6 +86,11 @@ struct ProductProblem {
   int64_t groupWeightBytes() const { return patch().depth() * groupOutputChannels() * sizeOf(filter); }
   /// Whether a window reaches into the padding.
   bool isPadded() const;
+  /// The same above or below the image.
+  bool hasPaddedRows() const;
+  /// What makes inputs of 8 bits signed, or unsigned, if it is added to them; 0 for any others.
+  int64_t offsetToSigned() const { return input == DType::U8 ? -128 : 0; }
+  int64_t offsetToUnsigned() const { return input == DType::I8 ? 128 : 0; }
   /// Whether the input's zero point is, or in another training may be, other than 0.
   bool hasInputZero() const { return inputZero != 0 || (isSealed && isInteger(input) && sizeOf(input) == 1); }
   /// Whether the input's zero point, times the sum of the weights, can go into the bias.
@@ -98,6 +103,8 @@ struct ProductProblem {
   std::vector<int64_t> weightMagnitudes() const;
   /// The weights less their zero point.
   Tensor centredWeights(DType dtype) const;
+  /// Narrow integer weights, with `offset` added to each.
+  Tensor offsetWeights(DType dtype, int64_t offset) const;
   /// For each output channel, -zero times the sum of the centred integer weights in [first, first + count) of the
   /// depth. They wrap, as the sums do.
   std::vector<int64_t> zeroPointTerms(int64_t zero, int64_t first, int64_t count) const;
@@ -122,5 +129,13 @@ struct ProductProblem {
 
   std::optional<Interval> weightBounds_;
 };
+
+/// Of a `Conv` or a `MatMul`.
+const Product& productOf(const Node& node);
+
+/// Whether the problem is of 8-bit inputs and constant weights that fit `weights`, summed in int32.
+bool isByteProduct(const ProductProblem& problem, DType weights);
+/// The same for int16 inputs.
+bool isWordProduct(const ProductProblem& problem, DType weights);
 
 }  // namespace ingot

@@ -4,13 +4,10 @@
 #include <string_view>
 
 #include "graph/walks.h"
+#include "kernels/conv/problem.h"
 
 namespace ingot {
 namespace {
-
-int64_t inputZeroOf(const Node& node) {
-  return (node.as<op::Conv>() ? node.as<op::Conv>()->product : node.as<op::MatMul>()->product).inputZero;
-}
 
 /// Whether two products have the same numbers for their channels, beside the weights.
 bool haveSameChannelConstants(const Node& a, const Node& b) {
@@ -22,7 +19,7 @@ bool haveSameChannelConstants(const Node& a, const Node& b) {
     return constants;
   };
   const bool hasSealedZero = !a.operands[1].constant() && isInteger(a.operands[0].dtype());
-  return !hasSealedZero && inputZeroOf(a) == inputZeroOf(b) && ofChannels(a) == ofChannels(b);
+  return !hasSealedZero && productOf(a).inputZero == productOf(b).inputZero && ofChannels(a) == ofChannels(b);
 }
 
 }  // namespace

@@ -233,7 +233,7 @@ int64_t mostSparseBytes(const ProductProblem& problem, int64_t weightCount, cons
 
 std::unique_ptr<Kernel> makeSparseKernel(const Node& node, double denseCycles, const KernelOptions& options) {
   const auto* conv = node.as<op::Conv>();
-  const Product& product = conv ? conv->product : node.as<op::MatMul>()->product;
+  const Product& product = productOf(node);
   const Tensor* filter = node.operands[1].constant();
   if (conv && (conv->groups > 1 || conv->window != std::array<WindowAxis, 2>{})) return nullptr;
   if (!filter || product.accumulator == DType::F16 || !isMostlyZero(*filter, product.filterZero)) return nullptr;

@@ -7,11 +7,10 @@
 
 #include <fmt/core.h>
 
-#include "graph/interpreter.h"
 #include "kernels/conv/compressed_weights.h"
 #include "kernels/tiles/expansion.h"
-#include "kernels/tiles/outer_product.h"
 #include "kernels/tiles/smlad_sums.h"
+#include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -47,10 +46,7 @@ class SmladTile : public Tile {
   }
 
   Tensor storedWeights() const override {
-    if (sums_.weights == SmladWeights::OffsetBytes) {
-      return evaluate(cast(DType::I8, cast(DType::I32, Expr::argument(0, problem().filter)) - middle()),
-                      {&*problem().weights, 1});
-    }
+    if (sums_.weights == SmladWeights::OffsetBytes) return problem().offsetWeights(DType::I8, -middle());
     Tensor centred = problem().centredWeights(sums_.weights == SmladWeights::Halfwords ? DType::I16 : DType::I8);
     if (sums_.weights != SmladWeights::Joined) return centred;
     // A negative low byte borrows from the high one.
@@ -149,7 +145,7 @@ class BandTile final : public SmladTile {
     const bool isBytes = sizeOf(problem.input) == 1;
     const bool inQuads = isBytes && problem.channels % 4 == 0 && problem.groups == 1;
     const bool doubles = inQuads && problem.finishing.doublesSum && problem.finishing.bounds->magnitude() < 1 << 22;
-    return {DType::I16,       problem.input == DType::I8 ? 128 : 0, 2, /*isBanded=*/true, /*evensFirst=*/inQuads,
+    return {DType::I16,       problem.offsetToUnsigned(), 2, /*isBanded=*/true, /*evensFirst=*/inQuads,
             /*shift=*/doubles};
   }
 

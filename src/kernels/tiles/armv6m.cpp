@@ -2,9 +2,8 @@
 // only an unsigned load takes an immediate offset. So sums may live high, and weights are stored unsigned.
 #include <algorithm>
 
-#include "graph/interpreter.h"
 #include "kernels/tiles/assembly.h"
-#include "kernels/tiles/outer_product.h"
+#include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -44,10 +43,7 @@ class UnsignedWeightTile : public Tile {
            cyclesOf(run * patch.runs(), core) + cyclesToFetch(unusedBytes, core);
   }
 
-  Tensor storedWeights() const override {
-    return evaluate(cast(DType::U8, cast(DType::I32, Expr::argument(0, problem().filter)) + raisedBy_),
-                    {&*problem().weights, 1});
-  }
+  Tensor storedWeights() const override { return problem().offsetWeights(DType::U8, raisedBy_); }
 
   void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const override {
     packInGroups(stream, problem(), weights, {first, first + count}, 1, count);

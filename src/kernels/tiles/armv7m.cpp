@@ -1,8 +1,7 @@
 // The integer tile for one pixel on the Cortex-M3. The upper half of (x0 + 65536 * x1) * (w1 + 65536 * w0) is
 // x0 * w0 + x1 * w1, so one multiplication takes two weights, and one load four.
-#include "graph/interpreter.h"
 #include "kernels/tiles/assembly.h"
-#include "kernels/tiles/outer_product.h"
+#include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -15,7 +14,7 @@ constexpr int64_t addedToWeights = 128;
 class WeightPairTile final : public Tile {
  public:
   WeightPairTile(const ProductProblem& problem, int channels, Goal goal)
-      : Tile(problem, {1, channels, 1}, {DType::I8, problem.input == DType::U8 ? -128 : 0, 2}),
+      : Tile(problem, {1, channels, 1}, {DType::I8, problem.offsetToSigned(), 2}),
         mostSteps_(goal == Goal::Size ? 1 : 5) {}
 
   std::string name() const override { return fmt::format("mls 1x{}", shape().channels); }
@@ -32,8 +31,7 @@ class WeightPairTile final : public Tile {
   }
 
   Tensor storedWeights() const override {
-    const Tensor centred = problem().centredWeights(DType::I8);
-    return evaluate(cast(DType::U8, cast(DType::I32, Expr::argument(0, DType::I8)) + addedToWeights), {&centred, 1});
+    return problem().offsetWeights(DType::U8, addedToWeights - problem().filterZero);
   }
 
   void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const override {

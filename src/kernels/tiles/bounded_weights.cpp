@@ -8,7 +8,6 @@
 #include "kernels/conv/compressed_weights.h"
 #include "kernels/conv/optimizer_hints.h"
 #include "kernels/scalar/cast.h"
-#include "kernels/tiles/outer_product.h"
 #include "support/arithmetic.h"
 
 namespace ingot {

@@ -2,10 +2,9 @@
 // general register, so vectors run along the patch, and four channels' sums are gathered into one for the epilogue.
 #include <algorithm>
 
-#include "graph/interpreter.h"
 #include "kernels/tiles/assembly.h"
 #include "kernels/tiles/machine_builder.h"
-#include "kernels/tiles/outer_product.h"
+#include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -30,7 +29,7 @@ bool keepsZeroPoint(const ProductProblem& problem) {
 TileInput inputFor(const ProductProblem& problem) {
   if (keepsZeroPoint(problem)) return {problem.input, 0, vectorBytes};
   if (!isByteProduct(problem, DType::I8)) return {DType::I16, 0, vectorBytes / 2};
-  return {DType::I8, problem.input == DType::U8 ? -128 : 0, vectorBytes};
+  return {DType::I8, problem.offsetToSigned(), vectorBytes};
 }
 
 /// Four channels of up to three pixels. Six sums fit the even registers, so several pixels take two passes over their
@@ -65,9 +64,7 @@ class HeliumTile : public Tile {
   int64_t scratchBytes() const override { return shape().pixels * patchBytes(); }
 
   Tensor storedWeights() const override {
-    if (excess_ == 0) return problem().centredWeights(stored_);
-    return evaluate(cast(stored_, cast(DType::I32, Expr::argument(0, problem().filter)) + storedOffset()),
-                    {&*problem().weights, 1});
+    return excess_ == 0 ? problem().centredWeights(stored_) : problem().offsetWeights(stored_, storedOffset());
   }
 
   void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const override {

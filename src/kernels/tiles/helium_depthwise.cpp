@@ -12,11 +12,6 @@
 namespace ingot {
 namespace {
 
-bool hasPaddedRows(const ProductProblem& problem) {
-  const WindowAxis& axis = problem.window[0];
-  return axis.before > 0 || (problem.outputHeight - 1) * axis.stride + axis.span() > problem.height;
-}
-
 /// for each row, span of pixels and block of four channels: sum the whole window, finish, store
 ///
 /// Taps in the padding to the left and right are left out, and each such pixel has a bias that makes up for them. Those
@@ -27,7 +22,7 @@ class HeliumDepthwiseKernel : public ProductKernel {
   HeliumDepthwiseKernel(const Node& node, const ProductProblem& original, const KernelOptions& options)
       : ProductKernel(
             node, original,
-            hasPaddedRows(original) && original.width > 1 ? LayoutNeed::DenseLastTwoAxes : LayoutNeed::DenseLastAxis,
+            original.hasPaddedRows() && original.width > 1 ? LayoutNeed::DenseLastTwoAxes : LayoutNeed::DenseLastAxis,
             options),
         vertical_(problem().window[0]),
         horizontal_(problem().window[1]),
@@ -137,7 +132,7 @@ class HeliumDepthwiseKernel : public ProductKernel {
   int64_t paddingElements() const {
     int64_t columns = 1;
     for (const Run& run : runs_) columns = std::max(columns, run.span.columns().size());
-    return hasPaddedRows(problem()) ? roundUp(columns * problem().channels, 16) : 0;
+    return problem().hasPaddedRows() ? roundUp(columns * problem().channels, 16) : 0;
   }
 
   Tensor biasOf(Range taps) const {

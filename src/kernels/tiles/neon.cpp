@@ -19,7 +19,7 @@ MultiplyAdd signedPairs(const ProductProblem& problem, const Target& target) {
   const char* name =
       target.architecture == Architecture::AArch64 ? "llvm.aarch64.neon.saddlp" : "llvm.arm.neon.vpaddls";
   return {.name = "sadalp",
-          .input = {DType::I8, problem.input == DType::U8 ? -128 : 0, 2},
+          .input = {DType::I8, problem.offsetToSigned(), 2},
           .stored = DType::I8,
           .factor = DType::I8,
           .lanes = 4,
@@ -35,7 +35,7 @@ MultiplyAdd signedPairs(const ProductProblem& problem, const Target& target) {
 MultiplyAdd signedQuads(const ProductProblem& problem, const Target& target) {
   const char* name = target.architecture == Architecture::AArch64 ? "llvm.aarch64.neon.sdot" : "llvm.arm.neon.sdot";
   return {.name = "sdot",
-          .input = {DType::I8, problem.input == DType::U8 ? -128 : 0, 4},
+          .input = {DType::I8, problem.offsetToSigned(), 4},
           .stored = DType::I8,
           .factor = DType::I8,
           .lanes = 4,

@@ -6,7 +6,7 @@
 #include "kernels/conv/optimizer_hints.h"
 #include "kernels/lanes.h"
 #include "kernels/tiles/machine_builder.h"
-#include "kernels/tiles/outer_product.h"
+#include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -18,7 +18,7 @@ class MatrixTile final : public Tile {
   static constexpr int lanes = 4;
 
   MatrixTile(const ProductProblem& problem, int pixels, int channels)
-      : Tile(problem, {pixels, channels, lanes}, {DType::I8, problem.input == DType::U8 ? -128 : 0, depth}) {}
+      : Tile(problem, {pixels, channels, lanes}, {DType::I8, problem.offsetToSigned(), depth}) {}
 
   std::string name() const override { return fmt::format("smmla {}x{}", shape().pixels, shape().channels); }
 

@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "graph/interpreter.h"
 #include "kernels/conv/optimizer_hints.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/expansion.h"
@@ -61,8 +60,7 @@ class OuterProductTile : public Tile {
   }
 
   Tensor storedWeights() const override {
-    if (step_.sumsInputs)
-      return evaluate(cast(DType::I8, Expr::argument(0, problem().filter) - storedZero()), {&*problem().weights, 1});
+    if (step_.sumsInputs) return problem().offsetWeights(DType::I8, -storedZero());
     return centresWhenPacking() ? problem().centredWeights(step_.stored) : *problem().weights;
   }
 
@@ -254,15 +252,6 @@ class OuterProductTile : public Tile {
 };
 
 }  // namespace
-
-bool isByteProduct(const ProductProblem& problem, DType weights) {
-  return isInteger(problem.input) && sizeOf(problem.input) == 1 && problem.accumulator == DType::I32 &&
-         problem.weightsFit(weights);
-}
-
-bool isWordProduct(const ProductProblem& problem, DType weights) {
-  return problem.input == DType::I16 && problem.accumulator == DType::I32 && problem.weightsFit(weights);
-}
 
 void addOuterProductTiles(const ProductProblem& problem, MultiplyAdd step, const KernelOptions& options, Tiles& tiles) {
   const Target& target = options.target;

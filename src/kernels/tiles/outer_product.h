@@ -33,9 +33,4 @@ void addOuterProductTiles(const ProductProblem& problem, MultiplyAdd step, const
 /// Adds those of a step for weights of int8, if the problem is of bytes.
 void addByteTiles(const ProductProblem& problem, MultiplyAdd step, const KernelOptions& options, Tiles& tiles);
 
-/// Whether the problem is of 8-bit inputs and constant weights that fit `weights`, summed in int32.
-bool isByteProduct(const ProductProblem& problem, DType weights);
-/// The same for int16 inputs.
-bool isWordProduct(const ProductProblem& problem, DType weights);
-
 }  // namespace ingot

@@ -8,7 +8,7 @@
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/assembly.h"
 #include "kernels/tiles/bounded_weights.h"
-#include "kernels/tiles/outer_product.h"
+#include "kernels/tiles/tile.h"
 #include "support/arithmetic.h"
 
 namespace ingot {
@@ -19,8 +19,7 @@ namespace {
 class PixelPairTile : public Tile {
  public:
   PixelPairTile(const ProductProblem& problem, int pairs, Goal goal)
-      : Tile(problem, {2 * pairs, 1, 1}, {DType::I8, problem.input == DType::U8 ? -128 : 0}),
-        small_(goal == Goal::Size) {}
+      : Tile(problem, {2 * pairs, 1, 1}, {DType::I8, problem.offsetToSigned()}), small_(goal == Goal::Size) {}
 
   std::string name() const override { return fmt::format("mul {}x1, paired", shape().pixels); }
 

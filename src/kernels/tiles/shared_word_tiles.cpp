@@ -7,8 +7,8 @@
 #include "kernels/conv/optimizer_hints.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/expansion.h"
-#include "kernels/tiles/outer_product.h"
 #include "kernels/tiles/shared_words.h"
+#include "kernels/tiles/tile.h"
 #include "kernels/tiles/word_products.h"
 #include "support/arithmetic.h"
 
@@ -84,10 +84,9 @@ class SharedWordTile : public Tile {
   enum class Side : uint8_t { Pixels, Channels };
 
   SharedWordTile(const ProductProblem& problem, int pixels, int channels, Side side, SumParts parts, Goal goal)
-      : Tile(problem, {pixels, channels, 1},
-             {.dtype = DType::I8,
-              .offset = problem.input == DType::U8 ? -128 : 0,
-              .isBanded = side == Side::Channels && pixels > 1}),
+      : Tile(
+            problem, {pixels, channels, 1},
+            {.dtype = DType::I8, .offset = problem.offsetToSigned(), .isBanded = side == Side::Channels && pixels > 1}),
         side_(side),
         parts_(parts),
         goal_(goal) {}

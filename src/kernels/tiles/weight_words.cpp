@@ -26,7 +26,7 @@ class WeightWordTile : public Tile {
  public:
   WeightWordTile(const ProductProblem& problem, int pixels, int channels, std::shared_ptr<const BoundedWeights> weights,
                  bool gathers = true)
-      : Tile(problem, {pixels, channels, 1}, {DType::I8, problem.input == DType::U8 ? -128 : 0}),
+      : Tile(problem, {pixels, channels, 1}, {DType::I8, problem.offsetToSigned()}),
         weights_(std::move(weights)),
         gathers_(gathers) {}
 

@@ -47,7 +47,7 @@ MultiplyAdd wordPairs(const ProductProblem& problem, const Target& target) {
 MultiplyAdd byteQuads(const ProductProblem& problem, const Target& target) {
   const int lanes = target.has("avx512vnni") ? 16 : 8;
   return {.name = "vpdpbusd",
-          .input = {DType::U8, problem.input == DType::I8 ? 128 : 0, 4},
+          .input = {DType::U8, problem.offsetToUnsigned(), 4},
           .stored = DType::I8,
           .factor = DType::I8,
           .lanes = lanes,

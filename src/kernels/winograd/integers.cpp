@@ -16,7 +16,7 @@ constexpr std::array<TapFactors, 6> tapsOfFour{
 constexpr int placesLost(int m) { return m == 2 ? 2 : 6; }
 
 /// Bytes are taken from -128 to 127, which halves the bounds of unsigned ones.
-TileInput centredInput(const ProductProblem& problem) { return {DType::I16, problem.input == DType::U8 ? -128 : 0}; }
+TileInput centredInput(const ProductProblem& problem) { return {DType::I16, problem.offsetToSigned()}; }
 
 bool sumsFit(const ProductProblem& problem, int m) {
   std::vector<int64_t> totals(problem.outputChannels);
