@@ -150,9 +150,7 @@ class DepthwiseKernel : public ProductKernel {
   }
 
   /// The input's zero point is in the bias, which so depends on the window's rows that are skipped.
-  bool biasVariesByRow() const {
-    return problem().foldsInputZero() && problem().hasInputZero() && innerRows_.size() < problem().outputHeight;
-  }
+  bool biasVariesByRow() const { return keepsZero() && innerRows_.size() < problem().outputHeight; }
 
   /// The first row of each bias: the top border's rows, the interior, the bottom border's rows.
   std::vector<int64_t> biasRows() const {
@@ -167,11 +165,9 @@ class DepthwiseKernel : public ProductKernel {
 
   Tensor biasOfRow(int64_t row) const {
     if (!problem().foldsInputZero()) return epilogue().bias({});
-    const int64_t top = row * vertical_.stride - vertical_.before;
-    const int64_t first = std::clamp<int64_t>(ceilDiv(-top, vertical_.dilation), 0, vertical_.size);
-    const int64_t end = std::clamp(ceilDiv(problem().height - top, vertical_.dilation), first, vertical_.size);
+    const Range taps = tapsInside(vertical_, problem().height, row);
     return epilogue().bias(
-        problem().zeroPointTerms(problem().inputZero, first * horizontal_.size, (end - first) * horizontal_.size));
+        problem().zeroPointTerms(problem().inputZero, taps.begin * horizontal_.size, taps.size() * horizontal_.size));
   }
 
   Tensor packStream(const Target& target) const {
@@ -408,6 +404,12 @@ bool isDepthwise(const ProductProblem& problem) {
          problem.groupOutputChannels() <= mostFilters && horizontal.size <= widestWindow &&
          std::max(horizontal.before, horizontal.after) <= widestWindow &&
          std::max(vertical.before, vertical.after) <= tallestBorder;
+}
+
+Range tapsInside(const WindowAxis& axis, int64_t inputs, int64_t output) {
+  const int64_t first = output * axis.stride - axis.before;
+  const int64_t begin = std::clamp<int64_t>(ceilDiv(-first, axis.dilation), 0, axis.size);
+  return {begin, std::clamp(ceilDiv(inputs - first, axis.dilation), begin, axis.size)};
 }
 
 std::unique_ptr<ProductKernel> makeDepthwiseKernel(const Node& node, const ProductProblem& problem,

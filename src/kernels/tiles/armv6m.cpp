@@ -50,8 +50,7 @@ class UnsignedWeightTile : public Tile {
   }
 
   std::optional<Packing> packing(int count) const override {
-    const auto place = [count](int64_t k, int channel) { return k * count + channel; };
-    return Packing{DType::U8, raisedBy_, problem().patch().depth() * count, 0, place};
+    return packingInGroups(problem(), DType::U8, raisedBy_, count, 1, 1);
   }
 
   Sums accumulate(const Block& block, Val& stream) const override {

@@ -99,9 +99,7 @@ class HeliumDepthwiseKernel : public ProductKernel {
   int64_t firstStep() const { return problem().channels - (blocks() - 1) * lanes; }
 
   HeliumSpan::Pixel pixelAt(int64_t column) {
-    const int64_t left = column * horizontal_.stride - horizontal_.before;
-    const int64_t begin = std::clamp<int64_t>(ceilDiv(-left, horizontal_.dilation), 0, horizontal_.size);
-    const Range taps{begin, std::clamp(ceilDiv(problem().width - left, horizontal_.dilation), begin, horizontal_.size)};
+    const Range taps = tapsInside(horizontal_, problem().width, column);
     const Range ofBias = problem().hasInputZero() ? taps : Range{};
     const int64_t bias = std::ranges::find(biasTaps_, ofBias) - biasTaps_.begin();
     if (bias == std::ssize(biasTaps_)) biasTaps_.push_back(ofBias);

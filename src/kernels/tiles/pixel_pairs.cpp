@@ -40,18 +40,19 @@ class PixelPairTile : public Tile {
 
   /// The words that fill a run's last step are left as they are, since their weights are zero.
   Patches prepare(const Patches& patches, Val scratch) const override {
-    const Val words = reinterpret(scratch, DType::I32);
     const int64_t stepWords = ceilDiv(std::ssize(patches.pixels), 2) * stepDepth;
-    for (size_t pixel = 0; pixel < patches.pixels.size(); pixel += 2) {
-      Patches pair = patches;
-      pair.pixels = {patches.pixels[pixel]};
-      if (pixel + 1 < patches.pixels.size()) pair.pixels.push_back(patches.pixels[pixel + 1]);
-      pair.forEachRun({words + pixel / 2 * stepDepth}, [&](const Vals& starts, const Vals& to) {
-        gatherRun(starts, to[0], stepWords);
-        return Vals{to[0] + stepsPerRun() * stepWords};
-      });
-    }
-    return {patches.shape, Vals(patches.pixels.size(), words)};
+    const auto gather = [&](int64_t count, Vals at) {
+      const size_t pixels = at.size() - 1;
+      for (int64_t k = 0; k < count; ++k) {
+        Val word = emitCast(load(at[0] + k), DType::I32);
+        if (pixels > 1) word = word + (emitCast(load(at[1] + k), DType::I32) << 16);
+        store(at.back() + (k / stepDepth * stepWords + k % stepDepth), word);
+      }
+      for (size_t i = 0; i < pixels; ++i) at[i] = at[i] + count;
+      at.back() = at.back() + count / stepDepth * stepWords;
+      return at;
+    };
+    return gatherInPairs(patches, scratch, stepDepth / 2, stepsPerRun() * stepWords, stepDepth * unrolled(4), gather);
   }
 
   Sums accumulate(const Block& block, Val& stream) const override {
@@ -101,20 +102,6 @@ class PixelPairTile : public Tile {
   static constexpr int stepDepth = 2;
 
   int64_t stepsPerRun() const { return ceilDiv(problem().patch().length, stepDepth); }
-
-  void gatherRun(const Vals& starts, Val to, int64_t stepWords) const {
-    const auto gather = [&](int64_t count, Vals at) {
-      for (int64_t k = 0; k < count; ++k) {
-        Val word = emitCast(load(at[0] + k), DType::I32);
-        if (starts.size() > 1) word = word + (emitCast(load(at[1] + k), DType::I32) << 16);
-        store(at.back() + (k / stepDepth * stepWords + k % stepDepth), word);
-      }
-      for (size_t i = 0; i < starts.size(); ++i) at[i] = at[i] + count;
-      at.back() = at.back() + count / stepDepth * stepWords;
-      return at;
-    };
-    gatherInTrips(starts, to, stepDepth * unrolled(4), gather);
-  }
 
   bool small_;
 };

@@ -92,16 +92,26 @@ Sums Tile::sumRuns(const Block& block, Val& weights, const std::function<Vals(co
   return sums;
 }
 
-void Tile::gatherInTrips(Vals starts, Val to, int64_t perTrip,
-                         const std::function<Vals(int64_t, const Vals&)>& gather) const {
+Patches Tile::gatherInPairs(const Patches& patches, Val scratch, int64_t pixelWords, int64_t runWords, int64_t perTrip,
+                            const std::function<Vals(int64_t, const Vals&)>& gather) const {
   const int64_t length = problem_.patch().length;
-  starts.push_back(to);
-  const Vals rest = repeat(*to.builder, length / perTrip, starts, [&](Val, const Vals& here) {
+  const auto gatherTrip = [&](Val, const Vals& here) {
     Vals next = gather(perTrip, here);
     for (Val& pointer : next) pointer = length >= 2 * perTrip ? pinned(pointer) : pointer;
     return next;
-  });
-  gather(length % perTrip, rest);
+  };
+  const Val words = reinterpret(scratch, DType::I32);
+  for (int64_t pixel = 0; pixel < std::ssize(patches.pixels); pixel += 2) {
+    Patches pair = patches;
+    pair.pixels = {patches.pixels[pixel]};
+    if (pixel + 1 < std::ssize(patches.pixels)) pair.pixels.push_back(patches.pixels[pixel + 1]);
+    pair.forEachRun({words + pixel * pixelWords}, [&](Vals starts, const Vals& to) {
+      starts.push_back(to[0]);
+      gather(length % perTrip, repeat(*scratch.builder, length / perTrip, starts, gatherTrip));
+      return Vals{to[0] + runWords};
+    });
+  }
+  return {patches.shape, Vals(patches.pixels.size(), words)};
 }
 
 void packInGroups(StreamWriter& stream, const ProductProblem& problem, const Tensor& weights, Range channels,

@@ -135,10 +135,11 @@ class Tile {
   static Sums sumRuns(const Block& block, Val& weights,
                       const std::function<Vals(const Vals& starts, const Vals& state)>& sumRun);
 
-  /// Covers a run with a loop over `perTrip` elements, and then the rest. `gather` takes their count, and maps
-  /// `starts` and then `to` to their next values.
-  void gatherInTrips(Vals starts, Val to, int64_t perTrip,
-                     const std::function<Vals(int64_t, const Vals&)>& gather) const;
+  /// A `prepare` that makes words of two pixels at a time. A pair's words begin `pixelWords` further on for each pixel
+  /// before it, and those of its runs lie `runWords` apart. Each run is a loop over `perTrip` elements, and then the
+  /// rest. `gather` takes their count, and maps a pointer to each pixel's, and then one to the words, to the next.
+  Patches gatherInPairs(const Patches& patches, Val scratch, int64_t pixelWords, int64_t runWords, int64_t perTrip,
+                        const std::function<Vals(int64_t, const Vals&)>& gather) const;
 
  private:
   const ProductProblem& problem_;

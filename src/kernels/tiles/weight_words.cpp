@@ -70,18 +70,16 @@ class WeightWordTile : public Tile {
 
   Patches prepare(const Patches& patches, Val scratch) const override {
     if (!gathers_) return patches;
-    const Val words = reinterpret(scratch, DType::I32);
     const int64_t stepWords = std::ssize(patches.pixels) * pixelWords();
-    for (int64_t pixel = 0; pixel < std::ssize(patches.pixels); pixel += 2) {
-      Patches two = patches;
-      two.pixels = {patches.pixels[pixel]};
-      if (pixel + 1 < std::ssize(patches.pixels)) two.pixels.push_back(patches.pixels[pixel + 1]);
-      two.forEachRun({words + pixel * pixelWords()}, [&](const Vals& starts, const Vals& to) {
-        gatherRun(starts, to[0], stepWords);
-        return Vals{to[0] + stepsPerRun() * stepWords};
-      });
-    }
-    return {patches.shape, Vals(patches.pixels.size(), words)};
+    const auto gather = [&](int64_t count, Vals at) {
+      const int64_t pixels = std::ssize(at) - 1;
+      for (int64_t k = 0; k < count; k += depth(), at.back() = at.back() + stepWords) {
+        for (int64_t i = 0; i < pixels; ++i) gatherStep(at[i] + k, count - k, at.back() + i * pixelWords());
+      }
+      for (int64_t i = 0; i < pixels; ++i) at[i] = at[i] + count;
+      return at;
+    };
+    return gatherInPairs(patches, scratch, pixelWords(), stepsPerRun() * stepWords, std::max(depth(), 8), gather);
   }
 
   Sums accumulate(const Block& block, Val& stream) const override {
@@ -153,17 +151,6 @@ class WeightWordTile : public Tile {
   void gatherStep(Val from, int64_t count, Val to) const {
     const Vals words = wordsOfStep(from, count);
     for (size_t i = 0; i < words.size(); ++i) store(to + i, words[i]);
-  }
-
-  void gatherRun(const Vals& starts, Val to, int64_t stepWords) const {
-    const auto gather = [&](int64_t count, Vals at) {
-      for (int64_t k = 0; k < count; k += depth(), at.back() = at.back() + stepWords) {
-        for (int64_t i = 0; i < std::ssize(starts); ++i) gatherStep(at[i] + k, count - k, at.back() + i * pixelWords());
-      }
-      for (size_t i = 0; i < starts.size(); ++i) at[i] = at[i] + count;
-      return at;
-    };
-    gatherInTrips(starts, to, std::max(depth(), 8), gather);
   }
 
   std::shared_ptr<const BoundedWeights> weights_;
