@@ -7,11 +7,14 @@
 #include "support/byte_order.h"
 
 namespace ingot {
+namespace {
 
 int64_t sectionBytes(const Target& target, int64_t contentBytes) {
   const int vectorBytes = target.lanes(DType::I32) * sizeOf(DType::I32);
   return roundUp(contentBytes, target.core().runsFromFlash ? 4 : std::max(vectorBytes, 8));
 }
+
+}  // namespace
 
 void StreamWriter::append(const Tensor& values, int64_t first, int64_t count, int64_t padded) {
   const int size = sizeOf(values.dtype());
@@ -20,6 +23,8 @@ void StreamWriter::append(const Tensor& values, int64_t first, int64_t count, in
   if (target_.bigEndian != hostIsBigEndian) swapByteOrder(std::span(bytes_).last(count * size), size);
   if (padded > count) appendZeros(values.dtype(), padded - count);
 }
+
+void StreamWriter::append(Scalar value) { append(Tensor::filled({1}, value), 0); }
 
 void StreamWriter::appendZeros(DType dtype, int64_t count) { bytes_.resize(bytes_.size() + count * sizeOf(dtype)); }
 
@@ -37,6 +42,10 @@ Val takeSection(Val& stream, DType dtype, int64_t elements) {
   const Val section = reinterpret(stream, dtype);
   stream = stream + sectionBytes(stream.builder->target(), elements * sizeOf(dtype));
   return section;
+}
+
+Val afterPadding(Val end, int64_t contentBytes) {
+  return end + (sectionBytes(end.builder->target(), contentBytes) - contentBytes);
 }
 
 void forEachChannelBlock(int64_t channels, int block, Val stream, const std::function<Val(Val, int, Val)>& body) {

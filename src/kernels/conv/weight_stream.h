@@ -1,4 +1,5 @@
-// A kernel's constants in the order in which it reads them, so that one pointer walks through them all.
+// A kernel's constants in the order in which it reads them, so that one pointer walks through them all. A stream is
+// made of sections, each padded so that the next one starts aligned.
 #pragma once
 
 #include <cstddef>
@@ -9,9 +10,6 @@
 
 namespace ingot {
 
-/// A stream is made of sections, each padded so that the next one starts aligned. These are the bytes of one.
-int64_t sectionBytes(const Target& target, int64_t contentBytes);
-
 /// Writes in the target's byte order.
 class StreamWriter {
  public:
@@ -19,6 +17,7 @@ class StreamWriter {
 
   /// Appends `count` neighbouring elements, then zeros up to `padded` elements.
   void append(const Tensor& values, int64_t first, int64_t count = 1, int64_t padded = 0);
+  void append(Scalar value);
   void appendZeros(DType dtype, int64_t count);
   void endSection();
 
@@ -34,6 +33,9 @@ Tensor tensorOfBytes(std::vector<std::byte> bytes);
 
 /// Gives the address of a section of `elements`, and moves `stream`, a pointer to bytes, past it.
 Val takeSection(Val& stream, DType dtype, int64_t elements);
+
+/// Where the next section starts, given a pointer to the end of one's contents, which take so many bytes.
+Val afterPadding(Val end, int64_t contentBytes);
 
 /// Covers channels with a loop over whole blocks, then one shorter block. `body` takes a block's first channel, its
 /// size and its place in the stream, and gives the next block's place.

@@ -58,11 +58,10 @@ class SmladTile : public Tile {
 
   void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const override {
     const PatchShape patch = problem().patch();
-    const Tensor zero = Tensor::filled({1}, Scalar::ofInteger(weights.dtype(), -weightOffset()));
+    const Scalar zero = Scalar::ofInteger(weights.dtype(), -weightOffset());
     const auto append = [&](int64_t run, int64_t k, int channel) {
-      const bool exists = k < patch.length && channel < count;
-      stream.append(exists ? weights : zero,
-                    exists ? (run * patch.length + k) * problem().outputChannels + first + channel : 0);
+      if (k >= patch.length || channel >= count) return stream.append(zero);
+      stream.append(weights, (run * patch.length + k) * problem().outputChannels + first + channel);
     };
     const bool byChannel = sums_.weights == SmladWeights::Halfwords;
     for (int64_t step = 0; step < steps(); ++step) {

@@ -36,13 +36,14 @@ class WeightPairTile final : public Tile {
 
   void pack(StreamWriter& stream, const Tensor& weights, int64_t first, int count) const override {
     const PatchShape patch = problem().patch();
-    const Tensor zero = Tensor::filled({1}, Scalar::ofInteger(DType::U8, addedToWeights));
+    const Scalar zero = Scalar::ofInteger(DType::U8, addedToWeights);
     for (int64_t step = 0; step < patch.runs() * steps(); ++step) {
       for (int64_t byte = 0; byte < 2 * roundUp(count, 2); ++byte) {
         const int64_t k = step % steps() * 2 + 1 - byte / 2 % 2;
         const int64_t channel = byte / 4 * 2 + byte % 2;
         const int64_t at = (step / steps() * patch.length + k) * problem().outputChannels + first + channel;
-        k < patch.length&& channel < count ? stream.append(weights, at) : stream.append(zero, 0);
+        const bool exists = k < patch.length && channel < count;
+        exists ? stream.append(weights, at) : stream.append(zero);
       }
     }
   }

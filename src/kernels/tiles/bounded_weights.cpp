@@ -75,9 +75,7 @@ double BoundedWeights::cyclesOfOutliers(int channels, const Work& addOne, const 
 
 void BoundedWeights::pack(StreamWriter& stream, int64_t first, int count, int added,
                           const std::function<int64_t(int64_t)>& placeOf) const {
-  const auto append = [&](DType dtype, int64_t value) {
-    stream.append(Tensor::filled({1}, Scalar::ofInteger(dtype, value)), 0);
-  };
+  const auto append = [&](DType dtype, int64_t value) { stream.append(Scalar::ofInteger(dtype, value)); };
   const int64_t bytes = count * std::ssize(kept_[first]);
   stream.append(Tensor::generate({DType::U8, {bytes}},
                                  [&](int64_t i) {

@@ -64,8 +64,7 @@ class PixelPairTile : public Tile {
       state.uppers.push_back(initial);
     }
     sumSteps(state);
-    const int64_t bytes = stepDepth * steps();
-    stream = reinterpret(state.weights, DType::U8) + (sectionBytes(stream.builder->target(), bytes) - bytes);
+    stream = afterPadding(reinterpret(state.weights, DType::U8), stepDepth * steps());
 
     Sums sums;
     for (int64_t pixel = 0; pixel < pixels; ++pixel) {

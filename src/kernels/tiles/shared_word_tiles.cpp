@@ -71,8 +71,7 @@ class SharedWordTile : public Tile {
       }
       return state;
     });
-    const int64_t bytes = side_ == Side::Pixels ? depth() * block.channels : 0;
-    stream = totals.back() + (sectionBytes(code.target(), bytes) - bytes);
+    stream = afterPadding(totals.back(), side_ == Side::Pixels ? depth() * block.channels : 0);
 
     Sums sums(pixels);
     for (int i = 0; i < pixels * block.channels; ++i) sums[i % pixels].push_back(totals[i]);
@@ -188,8 +187,7 @@ class SharedChannelsTile final : public SharedWordTile {
     for (int64_t k = 0; k < depth(); ++k) {
       std::vector<int64_t> values;
       for (int i = 0; i < count; ++i) values.push_back(weights.at(k * problem().outputChannels + first + i).integer());
-      for (const int64_t word : shared.join(values))
-        stream.append(Tensor::filled({1}, Scalar::ofInteger(DType::I32, word)), 0);
+      for (const int64_t word : shared.join(values)) stream.append(Scalar::ofInteger(DType::I32, word));
     }
   }
 

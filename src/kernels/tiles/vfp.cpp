@@ -55,8 +55,7 @@ class VfpTile : public Tile {
 
   Sums accumulate(const Block& block, Val& stream) const override {
     Sums sums = sumRuns(block, stream, [&](const Vals& starts, const Vals& state) { return sumRun(starts, state); });
-    const int64_t bytes = problem().patch().depth() * block.channels * sizeOf(problem().filter);
-    stream = stream + (sectionBytes(stream.builder->target(), bytes) - bytes);
+    stream = afterPadding(stream, problem().patch().depth() * block.channels * sizeOf(problem().filter));
     return sums;
   }
 
