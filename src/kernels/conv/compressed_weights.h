@@ -3,7 +3,6 @@
 #include <functional>
 #include <optional>
 
-#include "kernels/select.h"
 #include "kernels/tiles/tile.h"
 
 namespace ingot {

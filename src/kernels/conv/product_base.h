@@ -2,7 +2,6 @@
 
 #include "kernels/conv/epilogue.h"
 #include "kernels/conv/problem.h"
-#include "kernels/select.h"
 
 namespace ingot {
 
@@ -18,7 +17,6 @@ class ProductKernel : public Kernel {
   virtual double price() const { return cycles(problem_.outputHeight); }
   /// What it takes beyond the plain weights, for the sake of speed.
   virtual int64_t extraFlashBytes() const { return 0; }
-  const Finishing& finishing() const { return problem_.finishing; }
   /// Only the kernel that is chosen packs its constants, and adds them to its inputs.
   virtual void addConstants(const KernelOptions& options) = 0;
 

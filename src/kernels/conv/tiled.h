@@ -10,7 +10,8 @@ namespace ingot {
 std::unique_ptr<ProductKernel> makeTiledKernel(const Node& node, const ProductProblem& problem,
                                                const KernelOptions& options);
 
-/// The same, but each block of weights is copied from flash to scratch once for many pixels. Null where flash is fast.
+/// The same, but each block of weights comes to scratch once for many pixels: copied from a slow flash, or packed from
+/// a filter that is computed at run time. Null for any other problem.
 std::unique_ptr<ProductKernel> makeStagedKernel(const Node& node, const ProductProblem& problem,
                                                 const KernelOptions& options);
 

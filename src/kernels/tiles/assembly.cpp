@@ -119,10 +119,10 @@ void Assembly::repeat(const Unrolling& plan, const std::function<void()>& writeS
   (*this)("subs {}, #1\nbne 1b", counter);
 }
 
-void Assembly::emit(int stackBytes, bool writesMemory) {
+void Assembly::emit(int stackBytes) {
   std::string constraints;
   for (const std::string& name : resultNames_) constraints += fmt::format("={{{}}},", name);
-  constraints += inputConstraints_ + clobbers_ + (writesMemory ? "~{memory},~{cc}" : "~{cc}");
+  constraints += inputConstraints_ + clobbers_ + "~{cc}";
   results_ = MachineBuilder::of(code_).assembly(text_, constraints, resultTypes_, inputs_, stackBytes);
 }
 

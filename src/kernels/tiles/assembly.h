@@ -69,7 +69,8 @@ class Assembly {
   /// Takes a register to count in, if there is a loop. Needs Thumb-2.
   void repeat(const Unrolling& plan, const std::function<void()>& writeStep);
 
-  void emit(int stackBytes = 0, bool writesMemory = false);
+  /// The block may read memory, but writes only the `stackBytes` that it pushes.
+  void emit(int stackBytes = 0);
   /// What a result holds after `emit`.
   Val operator[](const Register& name) const;
   Vals operator[](std::span<const Register> names) const;

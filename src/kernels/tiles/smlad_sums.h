@@ -15,8 +15,7 @@ namespace ingot {
 /// How one step's weights of two channels lie in memory.
 enum class SmladWeights : uint8_t {
   /// One word of halfwords w0 + 256 * w1. Multiplied as it is, it gives A = S0 + 256 * S1; its low bytes give S0, and
-  /// S1
-  /// follows. That takes one SXTB16 and one register where `Bytes` takes two, and needs |S1| < 2^23 and w1 > -128.
+  /// S1 follows. That takes one SXTB16 and one register where `Bytes` takes two, and needs |S1| < 2^23 and w1 > -128.
   Joined,
   /// One word, with the first channel in bytes 0 and 2.
   Bytes,
@@ -68,7 +67,7 @@ class SmladSums {
  public:
   virtual ~SmladSums() = default;
 
-  /// One step on words at these offsets from the inputs' pointer, which then moves on.
+  /// One step, on a word for each pixel. They lie `pixelBytes` apart from the inputs' pointer on, which then advances.
   virtual void step(int64_t pixelBytes, int64_t advanceBytes) = 0;
   /// Two steps of one pixel, on the next four bytes: first 0 and 2, then 1 and 3.
   virtual void stepsOnBytes(bool isSigned) = 0;

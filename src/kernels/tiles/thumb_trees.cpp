@@ -3,6 +3,7 @@
 #include "kernels/tiles/thumb_trees.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 

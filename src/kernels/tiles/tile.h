@@ -10,7 +10,6 @@
 #include "kernels/conv/epilogue.h"
 #include "kernels/conv/problem.h"
 #include "kernels/conv/weight_stream.h"
-#include "kernels/select.h"
 #include "target/cost_model.h"
 
 namespace ingot {

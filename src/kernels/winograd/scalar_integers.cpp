@@ -240,7 +240,7 @@ class ScalarWinogradKernel : public ProductKernel {
 
   /// The second product of the second row adds to all four outputs. So it takes the bias, if four times that fits.
   std::array<Vals, 2> transformProducts(Val products, Val bias) const {
-    const bool isEarly = finishing().bounds->magnitude() < mostSum;
+    const bool isEarly = problem().finishing.bounds->magnitude() < mostSum;
     std::array<Vals, squareSide> lines;
     for (int y = 0; y < squareSide; ++y) {
       Vals m;
