@@ -7,10 +7,9 @@
 
 #include "graph/block_weights.h"
 #include "graph/tensor_buffer.h"
-#include "kernels/conv/result_lines.h"
+#include "kernels/conv/line_kernel.h"
 #include "kernels/generators.h"
 #include "kernels/lanes.h"
-#include "kernels/loops/bound_formula.h"
 #include "kernels/loops/nest.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/code_dots.h"
@@ -43,17 +42,14 @@ Tensor narrowestScales(const Tensor& scales, const Target& target) {
   return narrow.converted(scales.dtype()) == scales ? narrow : scales;
 }
 
-class BlockProductKernel final : public Kernel {
+class BlockProductKernel final : public LineKernel {
  public:
   BlockProductKernel(const Node& node, const KernelOptions& options)
-      : Kernel(node, options),
+      : LineKernel(node, /*sumBounds=*/std::nullopt,
+                   options.goal != Goal::Size && options.target.registers(DType::F32) >= 16 ? 4 : 1, options),
         op_(*node.as<op::BlockMatMul>()),
-        shape_(node.results[0].shape),
         depth_(node.operands[0].shape().back()),
-        rowAxis_(rowAxisOf(shape_)),
         lanes_(options.target.lanes(DType::F32)),
-        rowsAtOnce_(options.goal != Goal::Size && options.target.registers(DType::F32) >= 16 ? 4 : 1),
-        epilogue_(bindOperands(node, options)),
         codes_(addInput(inPanels(*node.operands[1].stored(), lanes_))),
         scales_(addInput(inPanels(narrowestScales(*node.operands[2].stored(), options.target), lanes_))) {
     const Tensor& zeros = *node.operands[3].stored();
@@ -70,32 +66,20 @@ class BlockProductKernel final : public Kernel {
                     .floatMultiplyAdds = 1,
                     .loads = 1,
                     .onVectors = lanes_ > 1};
-    const int64_t steps = ceilDiv(shape_.back(), lanes_) * depth_ / codesInLane(dot);
-    cyclesOfRow_ = cyclesOf(step, options.target.core()) * static_cast<double>(steps);
+    const int64_t steps = ceilDiv(shape().back(), lanes_) * depth_ / codesInLane(dot);
+    setCyclesOfLine(cyclesOf(step, options.target.core()) * static_cast<double>(steps));
   }
 
   std::string description() const override {
     return fmt::format("matmul, {} bits in blocks of {}, {}", op_.bits, op_.block, name_);
   }
-  std::optional<int> rowAxis() const override { return rowAxis_; }
-  bool canOverwrite(size_t input) const override { return epilogue_.isOperand(input); }
-  double cycles(int64_t rowCount) const override {
-    return cyclesOfRow_ * static_cast<double>(countLines(shape_, rowCount));
-  }
-
-  std::optional<RowRange> rowsNeeded(size_t input, Range outputRows) const override {
-    if (input != 0 && !epilogue_.isOperand(input)) return std::nullopt;
-    return broadcastRows(inputs()[input].source, rowAxis_, outputRows);
-  }
 
   int64_t scratchBytes(int64_t rowCount) const override {
-    return op_.roundsInput
-               ? std::min(rowsAtOnce_, countLines(shape_, rowCount)) * wordsOfRoundedRow() * sizeOf(DType::F32)
-               : 0;
+    return op_.roundsInput ? linesAtOnce(rowCount) * wordsOfRoundedRow() * sizeOf(DType::F32) : 0;
   }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
-    forEachFewLines(code, arguments, shape_, rowsAtOnce_,
+    forEachFewLines(code, arguments,
                     [&](const LinePositions& at, int64_t count) { emitRows(code, arguments, at, count); });
   }
 
@@ -111,11 +95,6 @@ class BlockProductKernel final : public Kernel {
     /// For each block, minus the sum of the values; times the zero, if that is common to all weights.
     Val corrections;
   };
-
-  BoundFormula bindOperands(const Node& node, const KernelOptions& options) {
-    addInput(node.operands[0], LayoutNeed::DenseLastAxis);
-    return {lowerEpilogue(op_.epilogue, formulaOperands(node), std::nullopt, options.target), *this, options};
-  }
 
   /// It is asked again as the code is generated, since the variants of a target differ in it.
   std::optional<CodeDot> dotFor(const Target& target) const {
@@ -148,16 +127,16 @@ class BlockProductKernel final : public Kernel {
   /// `body` gets the first columns of some panels, and the width of the last of them.
   void forEachPanels(CodeBuilder& code, int64_t rows, const std::function<void(const Vals&, int)>& body) const {
     const int64_t atOnce = rows == 1 && code.target().core().caches ? strandsOfMemory : 2;
-    const int64_t length = shape_.back() / lanes_ / atOnce;
+    const int64_t length = shape().back() / lanes_ / atOnce;
     repeat(code, length, [&](Val trip) {
       Vals columns;
       for (int64_t i = 0; i < atOnce; ++i) columns.push_back((trip + i * length) * lanes_);
       body(columns, lanes_);
     });
     Vals rest;
-    for (int64_t column = length * atOnce * lanes_; column < shape_.back(); column += lanes_)
+    for (int64_t column = length * atOnce * lanes_; column < shape().back(); column += lanes_)
       rest.push_back(indexConstant(code, column));
-    if (!rest.empty()) body(rest, static_cast<int>((shape_.back() - 1) % lanes_ + 1));
+    if (!rest.empty()) body(rest, static_cast<int>((shape().back() - 1) % lanes_ + 1));
   }
 
   Row roundedRow(const KernelArguments& arguments, Val row) const {
@@ -295,28 +274,23 @@ class BlockProductKernel final : public Kernel {
   }
 
   void finish(const KernelArguments& arguments, const Vals& position, Val column, Val sums) const {
-    const auto stride = [&](const Operand& tensor) { return strideOf(tensor, shape_.size() - 1); };
+    const auto stride = [&](const Operand& tensor) { return strideOf(tensor, shape().size() - 1); };
     const auto address = [&](const Operand& tensor) { return tensor.at(position) + column * stride(tensor); };
     Vals values{sums};
-    for (const Operand& operand : epilogue_.withOperands({}, arguments))
+    for (const Operand& operand : epilogue().withOperands({}, arguments))
       values.push_back(loadStrided(address(operand), sums.lanes(), stride(operand)));
-    const Val result = splat(epilogue_.emit(*sums.builder, arguments, values), sums.lanes());
+    const Val result = splat(epilogue().emit(*sums.builder, arguments, values), sums.lanes());
     storeStrided(address(arguments.outputs[0]), result, stride(arguments.outputs[0]));
   }
 
   op::BlockMatMul op_;
-  Shape shape_;
   int64_t depth_;
-  std::optional<int> rowAxis_;
   int lanes_;
-  int64_t rowsAtOnce_;
-  BoundFormula epilogue_;
   size_t codes_;
   size_t scales_;
   std::optional<size_t> zeros_;
   double commonZero_ = 0;
   std::string_view name_;
-  double cyclesOfRow_ = 0;
 };
 
 }  // namespace

@@ -9,10 +9,9 @@
 
 #include "graph/sparsity.h"
 #include "graph/walks.h"
+#include "kernels/conv/line_kernel.h"
 #include "kernels/conv/problem.h"
-#include "kernels/conv/result_lines.h"
 #include "kernels/lanes.h"
-#include "kernels/loops/bound_formula.h"
 #include "kernels/loops/elementwise.h"
 #include "kernels/scalar/cast.h"
 #include "target/cost_model.h"
@@ -82,64 +81,42 @@ struct SparseBlocks {
   }
 };
 
-class SparseKernel final : public Kernel {
+class SparseKernel final : public LineKernel {
  public:
   SparseKernel(const Node& node, const ProductProblem& problem, const SparseBlocks& blocks, int64_t rowsAtOnce,
                const KernelOptions& options)
-      : Kernel(node, options),
-        shape_(node.results[0].shape),
-        rowAxis_(rowAxisOf(shape_)),
+      : LineKernel(node, problem.sumBounds, rowsAtOnce, options),
         accumulator_(problem.accumulator),
         computed_(computedType(node)),
         inputZero_(problem.inputZero),
         width_(blocks.width),
         lanes_(options.target.lanes(accumulator_) > 1 ? width_ : 1),
-        rowsAtOnce_(rowsAtOnce),
-        epilogue_(bindOperands(node, problem, options)),
         counts_(addIndices(blocks.counts, problem)),
         starts_(addIndices(blocks.starts, problem)),
         weights_(addInput(packWeights(blocks, problem))) {
     ownFacts().summation = Summation::Sparse;
-    const double finishing = cyclesOf({.simple = static_cast<double>(epilogue_.effort().cost)}, options.target.core());
-    cyclesOfRow_ = blocks.cyclesOfRow(problem, rowsAtOnce, options.target) +
-                   finishing * static_cast<double>(shape_.back()) / epilogue_.effort().lanes;
+    const double finishing = cyclesOf({.simple = static_cast<double>(epilogue().effort().cost)}, options.target.core());
+    setCyclesOfLine(blocks.cyclesOfRow(problem, rowsAtOnce, options.target) +
+                    finishing * static_cast<double>(shape().back()) / epilogue().effort().lanes);
   }
 
   std::string description() const override { return fmt::format("sparse product, blocks of {}", width_); }
-  std::optional<int> rowAxis() const override { return rowAxis_; }
-  bool canOverwrite(size_t input) const override { return epilogue_.isOperand(input); }
-
-  std::optional<RowRange> rowsNeeded(size_t input, Range outputRows) const override {
-    if (input != 0 && !epilogue_.isOperand(input)) return std::nullopt;
-    return broadcastRows(inputs()[input].source, rowAxis_, outputRows);
-  }
-
-  double cycles(int64_t rowCount) const override {
-    return cyclesOfRow_ * static_cast<double>(countLines(shape_, rowCount));
-  }
 
   int64_t scratchBytes(int64_t rowCount) const override {
-    return std::min(rowsAtOnce_, countLines(shape_, rowCount)) * shape_.back() * sizeOf(accumulator_);
+    return linesAtOnce(rowCount) * shape().back() * sizeOf(accumulator_);
   }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
-    forEachFewLines(code, arguments, shape_, rowsAtOnce_, [&](const LinePositions& at, int64_t rows) {
+    forEachFewLines(code, arguments, [&](const LinePositions& at, int64_t rows) {
       Vals inputs;
       for (int64_t row = 0; row < rows; ++row) inputs.push_back(arguments.inputs[0].at(at(indexConstant(code, row))));
       const Val sums = reinterpret(arguments.scratch, accumulator_);
       emitSums(code, arguments, inputs, sums);
-      repeat(code, rows, [&](Val row) { emitEpilogue(code, arguments, at(row), sums + row * shape_.back()); });
+      repeat(code, rows, [&](Val row) { emitEpilogue(code, arguments, at(row), sums + row * shape().back()); });
     });
   }
 
  private:
-  BoundFormula bindOperands(const Node& node, const ProductProblem& problem, const KernelOptions& options) {
-    addInput(node.operands[0], LayoutNeed::DenseLastAxis);
-    const Formula formula =
-        lowerEpilogue(*epilogueOf(node.op), formulaOperands(node), problem.sumBounds, options.target);
-    return {formula, *this, options};
-  }
-
   size_t addIndices(const Dims& indices, const ProductProblem& problem) {
     return addInput(Tensor::ofIntegers({narrowestIndex(problem.channels), {std::ssize(indices)}}, indices));
   }
@@ -172,44 +149,39 @@ class SparseKernel final : public Kernel {
       }
       return totals;
     };
-    repeat(code, shape_.back(), {indexConstant(code, 0)}, [&](Val output, const Vals& first) {
+    repeat(code, shape().back(), {indexConstant(code, 0)}, [&](Val output, const Vals& first) {
       const Val end = first[0] + index(counts_, output);
       const Vals zeros(rows.size(), constant(code, Scalar::ofInteger(accumulator_, 0), lanes_));
       const Vals totals = code.loop(first[0], end, 1, zeros, addBlock);
       for (int64_t row = 0; row < std::ssize(rows); ++row)
-        store(sums + output + row * shape_.back(), foldLanes(totals[row], [](Val a, Val b) { return a + b; }));
+        store(sums + output + row * shape().back(), foldLanes(totals[row], [](Val a, Val b) { return a + b; }));
       return Vals{end};
     });
   }
 
   void emitEpilogue(CodeBuilder& code, const KernelArguments& arguments, const Vals& position, Val sums) const {
     Vals pointers;
-    LoopAxis outputs{shape_.back()};
-    for (const Operand& tensor : epilogue_.withOperands({arguments.outputs[0]}, arguments)) {
+    LoopAxis outputs{shape().back()};
+    for (const Operand& tensor : epilogue().withOperands({arguments.outputs[0]}, arguments)) {
       pointers.push_back(tensor.at(position));
-      outputs.strides.push_back(strideOf(tensor, shape_.size() - 1));
+      outputs.strides.push_back(strideOf(tensor, shape().size() - 1));
     }
     pointers.insert(pointers.begin() + 1, sums);
     outputs.strides.insert(outputs.strides.begin() + 1, 1);
-    emitElementwise(pointers, {outputs}, epilogue_.effort(), [&](Vals values) {
+    emitElementwise(pointers, {outputs}, epilogue().effort(), [&](Vals values) {
       values[0] = emitCast(values[0], computed_);
-      return epilogue_.emit(code, arguments, values);
+      return epilogue().emit(code, arguments, values);
     });
   }
 
-  Shape shape_;
-  std::optional<int> rowAxis_;
   DType accumulator_;
   DType computed_;
   int64_t inputZero_;
   int width_;
   int lanes_;
-  int64_t rowsAtOnce_;
-  BoundFormula epilogue_;
   size_t counts_;
   size_t starts_;
   size_t weights_;
-  double cyclesOfRow_ = 0;
 };
 
 std::vector<Dims> weightedInputs(const ProductProblem& problem) {
