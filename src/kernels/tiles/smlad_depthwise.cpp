@@ -1,8 +1,8 @@
 #include "kernels/tiles/smlad_depthwise.h"
 
 #include <algorithm>
-#include <array>
-#include <utility>
+
+#include <fmt/core.h>
 
 #include "graph/interpreter.h"
 #include "kernels/conv/depthwise.h"
@@ -10,66 +10,12 @@
 #include "kernels/loops/copy.h"
 #include "kernels/scalar/cast.h"
 #include "kernels/tiles/arm_dsp.h"
-#include "kernels/tiles/assembly.h"
-#include "kernels/tiles/expansion.h"
+#include "kernels/tiles/smlad_span.h"
 #include "support/arithmetic.h"
 #include "target/cost_model.h"
 
 namespace ingot {
 namespace {
-
-/// The products of one row of the window along a span of pixels, on words of two neighbouring inputs.
-struct RowOfTaps {
-  static constexpr int64_t noTap = -1;
-
-  struct Product {
-    int pixel = 0;
-    int64_t inputWord = 0;
-    size_t weightWord = 0;
-    /// The halves that it multiplies, such as "bt"; "d" for both.
-    std::string halves;
-  };
-
-  RowOfTaps(const WindowAxis& axis, int pixels) {
-    for (const bool pairs : {true, false}) {
-      for (int pixel = 0; pixel < pixels; ++pixel) {
-        for (int64_t tap = 0; tap < axis.size; ++tap) {
-          const int64_t column = pixel * axis.stride + tap * axis.dilation;
-          const bool isPair = axis.dilation == 1 && column % 2 == 0 && tap + 1 < axis.size;
-          if (isPair == pairs) isPair ? addPair(pixel, column, tap) : addSingle(pixel, column, tap);
-          tap += isPair;
-        }
-      }
-    }
-    std::ranges::stable_sort(products, {}, [](const Product& x) { return std::pair(x.inputWord, x.pixel); });
-    for (const Product& product : products) {
-      if (inputWords.empty() || inputWords.back() != product.inputWord) inputWords.push_back(product.inputWord);
-    }
-  }
-
-  void addPair(int pixel, int64_t column, int64_t tap) {
-    const size_t word = std::ranges::find(weightWords, std::array{tap, tap + 1}) - weightWords.begin();
-    if (word == weightWords.size()) weightWords.push_back({tap, tap + 1});
-    products.push_back({pixel, column / 2, word, "d"});
-  }
-
-  void addSingle(int pixel, int64_t column, int64_t tap) {
-    const auto holds = [&](const auto& word) { return word[0] == tap || word[1] == tap; };
-    if (std::ranges::none_of(weightWords, holds)) {
-      !weightWords.empty() && weightWords.back()[1] == noTap ? void(weightWords.back()[1] = tap)
-                                                             : weightWords.push_back({tap, noTap});
-    }
-    const size_t word = std::ranges::find_if(weightWords, holds) - weightWords.begin();
-    products.push_back(
-        {pixel, column / 2, word, {column % 2 == 0 ? 'b' : 't', weightWords[word][0] == tap ? 'b' : 't'}});
-  }
-
-  /// The taps in each. A shorter span needs no others, but may number them otherwise.
-  std::vector<std::array<int64_t, 2>> weightWords;
-  Dims inputWords;
-  /// By their input word, and then their pixel.
-  std::vector<Product> products;
-};
 
 /// for each chunk of rows and word of channels: spread them over planes of halfwords, with their padding; then for each
 /// channel, row and span of pixels: sum, finish, store
@@ -315,92 +261,11 @@ class SmladDepthwiseKernel : public ProductKernel {
   }
 
   Sums sumSpan(Val inputs, Val weights, Val bias, int pixels) const {
-    const bool isPlain = inputs.builder->target().has(expandTilesFeature);
+    const SmladSpan span{taps_, vertical_.size, vertical_.dilation * rowBytes(), writesOutRows(taps_),
+                         inputRegisters(taps_, span_)};
     Sums result;
-    for (const Val sum :
-         isPlain ? sumPlainly(inputs, weights, bias, pixels) : sumInAssembly(inputs, weights, bias, pixels))
-      result.push_back({shiftedExactly(sum, doubles_)});
+    for (const Val sum : span.emit(inputs, weights, bias, pixels)) result.push_back({shiftedExactly(sum, doubles_)});
     return result;
-  }
-
-  Vals sumPlainly(Val inputs, Val weights, Val bias, int pixels) const {
-    CodeBuilder& code = *inputs.builder;
-    const auto half = [](Val word, char which) {
-      return which == 't' ? word >> 16 : convert(convert(word, DType::I16), DType::I32);
-    };
-    const auto addRow = [&](Val row, Vals sums) {
-      const Val xs = reinterpret(inputs, DType::I32) + row * (vertical_.dilation * rowBytes() / 4);
-      const Val ws = reinterpret(weights, DType::I32) + row * std::ssize(taps_.weightWords);
-      Vals x(taps_.inputWords.back() + 1);
-      Vals w(taps_.weightWords.size());
-      for (const auto& [pixel, input, weight, halves] : taps_.products) {
-        if (pixel >= pixels) continue;
-        if (!x[input]) x[input] = load(xs + input);
-        if (!w[weight]) w[weight] = load(ws + weight);
-        sums[pixel] = pinned(halves == "d" ? intrinsic(Intrinsic::DualMultiplyAdd, {x[input], w[weight], sums[pixel]})
-                                           : sums[pixel] + half(x[input], halves[0]) * half(w[weight], halves[1]));
-      }
-      return sums;
-    };
-    Vals sums(pixels, bias);
-    if (!writesOutRows(taps_)) return repeat(code, vertical_.size, sums, addRow);
-    for (int64_t row = 0; row < vertical_.size; ++row) sums = addRow(indexConstant(code, row), sums);
-    return sums;
-  }
-
-  Vals sumInAssembly(Val inputs, Val weights, Val bias, int pixels) const {
-    using Register = Assembly::Register;
-    RowOfTaps taps = taps_;
-    std::erase_if(taps.products, [&](const RowOfTaps::Product& product) { return product.pixel >= pixels; });
-    std::erase_if(taps.inputWords, [&](int64_t word) {
-      return std::ranges::count(taps.products, word, &RowOfTaps::Product::inputWord) == 0;
-    });
-    const bool isLoop = !writesOutRows(taps_);
-
-    Assembly a(*inputs.builder);
-    const Register xs = isLoop ? a.holding(inputs) : a.reading(inputs);
-    const Register ws = isLoop ? a.holding(weights) : a.reading(weights);
-    std::vector<Register> w;
-    std::vector<Register> x;
-    while (w.size() < taps.weightWords.size()) w.push_back(a.temporary());
-    while (x.size() < inputRegisters(taps_, span_)) x.push_back(a.temporary());
-    std::vector<Register> sums;
-    while (sums.size() + 1 < pixels) sums.push_back(a.result());
-    sums.push_back(a.holding(bias));
-    // The last pixel is the last to start, so the others can start from its sum.
-    std::vector<Register> addends = isLoop ? sums : std::vector(pixels, sums.back());
-    for (int pixel = 0; isLoop && pixel + 1 < pixels; ++pixel) a("mov {}, {}", sums[pixel], sums.back());
-    a(".p2align 2");
-
-    const auto writeRow = [&](int64_t row) {
-      std::vector<Assembly::Load> loads;
-      for (size_t i = 0; i < w.size(); ++i)
-        loads.push_back({w[i], ws, 4 * (row * std::ssize(w) + static_cast<int64_t>(i))});
-      auto product = taps.products.begin();
-      for (size_t first = 0; first < taps.inputWords.size(); first += x.size(), loads.clear()) {
-        const auto words =
-            std::span(taps.inputWords).subspan(first, std::min(x.size(), taps.inputWords.size() - first));
-        for (size_t i = 0; i < words.size(); ++i)
-          loads.push_back({x[i], xs, row * vertical_.dilation * rowBytes() + 4 * words[i]});
-        a.loadWords(loads);
-        for (; product != taps.products.end() && product->inputWord <= words.back(); ++product) {
-          const Register& sum = sums[product->pixel];
-          a("smla{} {}, {}, {}, {}", product->halves, sum,
-            x[std::ranges::find(words, product->inputWord) - words.begin()], w[product->weightWord],
-            std::exchange(addends[product->pixel], sum));
-        }
-      }
-    };
-    for (int64_t row = 0; !isLoop && row < vertical_.size; ++row) writeRow(row);
-    if (isLoop) {
-      a.repeat({0, 1, vertical_.size}, [&] {
-        writeRow(0);
-        a.add(xs, xs, vertical_.dilation * rowBytes(), x[0]);
-        a.add(ws, ws, 4 * std::ssize(w), x[0]);
-      });
-    }
-    a.emit();
-    return a[sums];
   }
 
   WindowAxis vertical_;
