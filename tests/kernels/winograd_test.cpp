@@ -1,11 +1,11 @@
-// Winograd's method on vectors, at its limits: floats that differ greatly in size, and integers that all but overflow.
+// Winograd's method, also at its limits: floats that differ greatly in size, and integers that all but overflow.
 #include <cmath>
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "graph/interpreter.h"
-#include "kernels/harness.h"
+#include "kernels/random_products.h"
 #include "kernels/select.h"
 
 namespace ingot {
@@ -102,6 +102,32 @@ INSTANTIATE_TEST_SUITE_P(Winograd, UnevenInputs,
                                          WinogradCase{"x86-64-v3", 6, 6, 136, 130, Summation::Winograd2},
                                          WinogradCase{"aarch64", 15, 16, 24, 22, Summation::Winograd4}));
 
+TEST(Winograd, MatchesTheInterpreterInEitherSizeAndAnyMode) {
+  const struct {
+    Shape input;
+    int64_t outputChannels;
+    int64_t padding;
+    const char* kernel;
+  } cases[] = {{{1, 23, 18, 35}, 41, 1, "winograd 4x4"},
+               {{2, 18, 17, 32}, 32, 0, "winograd 4x4"},
+               {{1, 6, 6, 160}, 150, 1, "winograd 2x2"}};
+  for (const Goal goal : {Goal::Speed, Goal::Ram}) {
+    Problems all(targetNamed("aarch64"), 5);
+    GraphBuilder& graph = all.graph();
+    for (const auto& [input, outputChannels, padding, kernel] : cases) {
+      const WindowAxis axis{3, 1, 1, padding, padding};
+      const Value x =
+          graph.map([](const Expr& value) { return value / 4; }, all.input(all.ordinary({DType::F32, input})));
+      const Value filter = graph.constant(all.random().tensor({DType::F32, {3, 3, input[3], outputChannels}}, -1, 1));
+      const op::Conv conv{{axis, axis}, 1, {}, Expr::argument(0, DType::F32)};
+      EXPECT_THAT(selectKernel(graph.add(conv, {x, filter}), {all.target(), goal})->description(),
+                  testing::HasSubstr(kernel));
+      expectProduct(all, kernel, conv, {x, filter});
+    }
+    std::move(all).check({.goal = goal});
+  }
+}
+
 TEST(Winograd, IsNotForFiltersThatIgnoreInputs) {
   Random random(1);
   const Tensor dense = scaledFilter(32, 32, random);
@@ -174,6 +200,41 @@ TEST_P(IntegerSquares, AreExactAtTheLimitsOfTheirFactorsAndSums) {
                  channels == 114 ? "winograd 4x4" : "winograd 2x2");
   }
   std::move(all).check();
+}
+
+using ScalarSquares = OnEveryTarget;
+INSTANTIATE_TEST_SUITE_P(Winograd, ScalarSquares, everyTarget(), targetLabel);
+
+TEST_P(ScalarSquares, SumExactlyByWinogradsMethod) {
+  if (!target().core().inOrder || target().lanes(DType::I32) > 1) GTEST_SKIP() << "only scalar cores have it";
+  constexpr int64_t flash = 1 << 20;
+  for (const std::optional<int64_t> ramLimit : {std::optional<int64_t>(), std::optional<int64_t>(36'000)}) {
+    Problems all = problems();
+    GraphBuilder& graph = all.graph();
+    const auto add = [&](const Numbers& numbers, const Tensor& input, const Tensor& weights, int64_t padding) {
+      const WindowAxis axis{3, 1, 1, padding, padding};
+      const Value x = graph.map([](const Expr& value) { return ~value; }, all.input(input));
+      const op::Conv conv{{axis, axis}, 1, productOf(all, numbers), Expr::argument(0, DType::I32)};
+      const Value filter = graph.constant(weights);
+      EXPECT_THAT(selectKernel(graph.add(conv, {x, filter}), {target(), Goal::Speed, 0, flash})->description(),
+                  testing::HasSubstr("winograd"));
+      expectProduct(all, "winograd", conv, {x, filter});
+    };
+    // On Armv6-M, pairs of pixels are faster wherever the weights allow them.
+    if (!target().has("mclass") || target().has("thumb2"))
+      add(bytes, all.ordinary({DType::I8, {1, 9, 14, 32}}), all.ordinary({DType::I8, {3, 3, 32, 33}}), 1);
+    add(legacyBytes, all.ordinary({DType::U8, {2, 6, 10, 50}}), all.ordinary({DType::U8, {3, 3, 50, 40}}), 0);
+    const Scalar lowest = Scalar::lowest(DType::I8);
+    add(bytes, Tensor::filled({1, 4, 8, 64}, lowest), Tensor::filled({3, 3, 64, 32}, lowest), 1);
+    const WindowAxis same{3, 1, 1, 1, 1};
+    const op::Conv biased{
+        {same, same}, 1, {DType::I32, 5}, Expr::argument(0, DType::I32) + Expr::argument(1, DType::I32)};
+    const std::vector<Value> operands{
+        all.input(all.ordinary({DType::I8, {1, 4, 8, 64}})), graph.constant(all.ordinary({DType::I8, {3, 3, 64, 32}})),
+        graph.constant(all.random().tensor({DType::I32, {1, 1, 1, 32}}, -(1 << 30), 1 << 30))};
+    all.expect("huge biases", graph.add(biased, operands).result());
+    std::move(all).check({.ramLimit = ramLimit, .spareFlashBytes = flash});
+  }
 }
 
 }  // namespace
