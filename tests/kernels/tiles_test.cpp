@@ -167,6 +167,16 @@ TEST(Tiles, SumAtTheLimitOfJoinedWeights) {
   std::move(all).check();
 }
 
+TEST(Tiles, CountMoreTripsThanAHalfwordHolds) {
+  Problems all(targetNamed("cortex-m3"), 13);
+  constexpr int64_t depth = 140'000;
+  const Value x = all.input(all.ordinary({DType::I8, {1, depth}}));
+  const Value sums = all.graph().matmul(x, all.graph().constant(all.ordinary({DType::I8, {depth, 2}})), {DType::I32});
+  EXPECT_THAT(selectKernel(*sums.node, {all.target(), Goal::Size})->description(), testing::HasSubstr("mls"));
+  all.expect("deep", sums);
+  std::move(all).check({.goal = Goal::Size});
+}
+
 /// QEMU lacks these instructions, and so may the host.
 TEST(Tiles, RunExpandedForAvx512AndVnni) {
   if (targetNamed("host").architecture != Architecture::X86) GTEST_SKIP() << "this is not an x86 machine";

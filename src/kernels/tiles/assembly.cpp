@@ -114,7 +114,9 @@ void Assembly::repeat(const Unrolling& plan, const std::function<void()>& writeS
   for (int64_t step = 0; step < plan.head; ++step) writeStep();
   if (plan.trips == 0) return;
   const Register counter = temporary();
-  (*this)("movw {}, #{}\n1:", counter, plan.trips);
+  (*this)("movw {}, #{}", counter, plan.trips & 0xffff);
+  if (plan.trips > 0xffff) (*this)("movt {}, #{}", counter, plan.trips >> 16);
+  (*this)("1:");
   for (int64_t step = 0; step < plan.body; ++step) writeStep();
   (*this)("subs {}, #1\nbne 1b", counter);
 }
