@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include "graph/interpreter.h"
+#include "kernels/guarded_run.h"
 #include "kernels/random_products.h"
 #include "kernels/select.h"
 
@@ -26,9 +27,9 @@ Tensor spoilt(const Shape& shape, Random& random, const Spoiler& spoil) {
   });
 }
 
-Graph convolutionOf(const Shape& image, const Tensor& filter) {
+Graph convolutionOf(const Shape& image, const Tensor& filter, const WindowAxis& axis = paddedByOne) {
   GraphBuilder graph;
-  const op::Conv conv{{paddedByOne, paddedByOne}, 1, {}, Expr::argument(0, DType::F32)};
+  const op::Conv conv{{axis, axis}, 1, {}, Expr::argument(0, DType::F32)};
   graph.addOutput("y", graph.add(conv, {graph.addInput("x", {DType::F32, image}), graph.constant(filter)}).result());
   return std::move(graph).finish();
 }
@@ -126,6 +127,18 @@ TEST(Winograd, MatchesTheInterpreterInEitherSizeAndAnyMode) {
     }
     std::move(all).check({.goal = goal});
   }
+}
+
+/// Each task has three rows of squares, and takes them two at a time.
+TEST(Winograd, ReadsNoRowsBelowAnImageWithoutPadding) {
+  const Target& target = targetNamed("aarch64");
+  Random random(1);
+  const Shape shape{1, 26, 26, 24};
+  const Graph graph = convolutionOf(shape, scaledFilter(24, 24, random), WindowAxis{3});
+  ASSERT_EQ(summationOf(graph, target), Summation::Winograd4);
+  const std::vector image{random.tensor({DType::F32, shape}, -1, 1)};
+  const GuardedRun inTasks(schedule(graph, target, {.threads = 2}), target, random);
+  EXPECT_TRUE(areClose(inTasks.run(image).value()[0], makeRunner(schedule(graph, target), target)->run(image)[0]));
 }
 
 TEST(Winograd, IsNotForFiltersThatIgnoreInputs) {

@@ -102,15 +102,15 @@ void Band::fillPixels(Val to, int64_t pixels, Val zero, Goal goal) const {
            {{pixels * problem_.channels, {1}}}, goal);
 }
 
-Operand Band::stage(const Operand& image, Val firstOutputRow, int64_t outputRows, Val scratch, Val zero,
-                    Goal goal) const {
+Operand Band::stage(const Operand& image, Val firstOutputRow, int64_t outputRows, Val scratch, Val zero, Goal goal,
+                    bool mayPassEnd) const {
   const Operand band{layout(outputRows), reinterpret(scratch, input_.dtype), /*alignment=*/4};
   const int64_t rows = band.layout.type.shape[0];
   const int64_t columns = band.layout.type.shape[1];
   const auto& [vertical, horizontal] = problem_.window;
   const Val top = firstOutputRow * vertical.stride - vertical.before;
 
-  if (!problem_.isPadded() && columns <= problem_.width && isEvenlySpaced(image.layout, columns)) {
+  if (!mayPassEnd && !problem_.isPadded() && columns <= problem_.width && isEvenlySpaced(image.layout, columns)) {
     copyPixels(band.base, image, top, rows * columns, image.layout.strides[columns == 1 ? 0 : 1], goal);
     return band;
   }
@@ -124,7 +124,7 @@ Operand Band::stage(const Operand& image, Val firstOutputRow, int64_t outputRows
       copyPixels(to + left * problem_.channels, image, source, inside, image.layout.strides[1], goal);
       fillPixels(to + (left + inside) * problem_.channels, columns - left - inside, zero, goal);
     };
-    if (vertical.before == 0 && vertical.after == 0) return copyRow();
+    if (!mayPassEnd && vertical.before == 0 && vertical.after == 0) return copyRow();
     when((source >= 0) & (source < problem_.height), copyRow, [&] { fillPixels(to, columns, zero, goal); });
   });
   return band;

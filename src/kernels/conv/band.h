@@ -33,8 +33,9 @@ class Band {
   int64_t bytes(int64_t outputRows) const { return layout(outputRows).type.bytes(); }
   double cycles(int64_t outputRows, const Target& target) const;
   /// Gives the band as an image, whose first pixel is the first tap of the first output pixel. `zero` is the
-  /// kernel's `inputZero`.
-  Operand stage(const Operand& image, Val firstOutputRow, int64_t outputRows, Val scratch, Val zero, Goal goal) const;
+  /// kernel's `inputZero`. With `mayPassEnd`, the rows may go beyond the last output row.
+  Operand stage(const Operand& image, Val firstOutputRow, int64_t outputRows, Val scratch, Val zero, Goal goal,
+                bool mayPassEnd = false) const;
 
  private:
   bool isPlainCopy() const { return input_.dtype == problem_.input && input_.offset == 0; }

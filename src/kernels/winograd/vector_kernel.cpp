@@ -120,9 +120,13 @@ int64_t VectorWinogradKernel::scratchBytes(int64_t rowCount) const {
 }
 
 void VectorWinogradKernel::emit(CodeBuilder& code, const KernelArguments& arguments) const {
+  // The last chunk is computed whole, even if the call's squares do not fill it.
+  const int64_t rows = chunkRows(arguments.rowCount);
+  const bool startsOnSquare = code.knownInteger(arguments.firstRow).value_or(arguments.firstRowStep) % m_ == 0;
+  const bool mayPassEnd = startsOnSquare ? ceilDiv(arguments.rowCount, m_) % rows != 0 : rows > 1;
   problem().forEachImage(code, [&](const Vals& outer) {
     const Operand image = problem().image(arguments.inputs[imageInput], outer);
-    Chunk chunk{arguments, epilogue().images(problem(), arguments, outer), chunkRows(arguments.rowCount)};
+    Chunk chunk{arguments, epilogue().images(problem(), arguments, outer), rows};
     const Val factors = arguments.scratch + bandBytes(chunk.rows);
     chunk.factors = reinterpret(factors, product_.input);
     chunk.products = reinterpret(factors + factorBytes(chunk.rows), product_.accumulator);
@@ -133,7 +137,7 @@ void VectorWinogradKernel::emit(CodeBuilder& code, const KernelArguments& argume
     code.loop(quotient(arguments.firstRow, m_), end, chunk.rows, {}, [&](Val firstRow, const Vals&) {
       chunk.firstRow = firstRow;
       const Operand band =
-          band_.stage(image, firstRow, chunk.rows, arguments.scratch, inputZero(code, arguments), goal());
+          band_.stage(image, firstRow, chunk.rows, arguments.scratch, inputZero(code, arguments), goal(), mayPassEnd);
       forEachBlock(code, problem().outputWidth, chunkColumns() * m_, [&](Val left, int64_t width) {
         chunk.firstColumn = quotient(left, m_);
         chunk.columns = ceilDiv(width, m_);
