@@ -63,10 +63,10 @@ std::optional<Factor> withCommonScale(GraphBuilder& builder, const Dequantized& 
                 builder.constant(Scalar::ofReal(DType::F32, std::ldexp(most, -places))), std::ldexp(1, bits + places)};
 }
 
-std::optional<Factor> inputFactor(GraphBuilder& builder, const Operand& x, const Contraction& contraction) {
+std::optional<Factor> inputFactor(GraphBuilder& builder, const Operand& x, std::optional<int> axis, bool mayRound) {
   if (!isNarrow(x)) return std::nullopt;
-  if (variesOnlyAlong(x.dequantized->scale, contraction.inputAxis)) return factorOf(builder, *x.dequantized);
-  return contraction.isQuantizedLater ? withCommonScale(builder, *x.dequantized) : std::nullopt;
+  if (variesOnlyAlong(x.dequantized->scale, axis)) return factorOf(builder, *x.dequantized);
+  return mayRound ? withCommonScale(builder, *x.dequantized) : std::nullopt;
 }
 
 /// The upper and the lower bytes of int16 integers.
@@ -83,14 +83,15 @@ Value scaled(GraphBuilder& builder, Value sum, Value scale, DType dtype) {
 
 }  // namespace
 
-Operand contract(GraphBuilder& builder, const Operand& x, const Operand& filter, const Contraction& contraction) {
+Operand contract(GraphBuilder& builder, const Operand& x, const Operand& filter, const Contraction& contraction,
+                 bool isQuantizedLater) {
   const DType dtype = x.value.dtype();
   if (filter.value.dtype() != dtype) invalid("it multiplies {} by {}", nameOf(dtype), nameOf(filter.value.dtype()));
   const auto inFloats = [&] {
     return builder.cast(contraction.apply(x.value, filter.value, {workingType(dtype)}), dtype);
   };
   if (!isNarrow(filter) || !variesOnlyAlong(filter.dequantized->scale, contraction.filterAxis)) return inFloats();
-  const std::optional<Factor> input = inputFactor(builder, x, contraction);
+  const std::optional<Factor> input = inputFactor(builder, x, contraction.inputAxis, isQuantizedLater);
   if (!input && sizeOf(filter.dequantized->stored.dtype()) > 1) return inFloats();
 
   Factor weights = factorOf(builder, *filter.dequantized);
@@ -122,6 +123,10 @@ Operand contract(GraphBuilder& builder, const Operand& x, const Operand& filter,
   Operand result = scaled(builder, sum, scale, dtype);
   result.integerSum = sum;
   return result;
+}
+
+Operand contract(const Call& call, const Contraction& contraction) {
+  return contract(call.builder(), call.operand(0), call.operand(1), contraction, call.node().isQuantizedLater);
 }
 
 }  // namespace ingot::onnx

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "import/onnx/operand.h"
+#include "import/onnx/call.h"
 
 namespace ingot::onnx {
 
@@ -18,11 +18,14 @@ struct Contraction {
   int batchAxes = 0;
   /// An axis of `x` that passes to the result likewise, and lies there as far from the end.
   std::optional<int> inputAxis;
-  /// If so, `x` may be rounded to one scale where its own vary within a sum.
-  bool isQuantizedLater = false;
 };
 
 /// Uses the stored form of a filter of 8 or 16 bits, and integer arithmetic if `x` has such a form too.
-Operand contract(GraphBuilder& builder, const Operand& x, const Operand& filter, const Contraction& contraction);
+/// If the result `isQuantizedLater`, `x` may be rounded to one scale where its own vary within a sum.
+Operand contract(GraphBuilder& builder, const Operand& x, const Operand& filter, const Contraction& contraction,
+                 bool isQuantizedLater = false);
+
+/// Of the call's first two inputs.
+Operand contract(const Call& call, const Contraction& contraction);
 
 }  // namespace ingot::onnx

@@ -46,10 +46,9 @@ Results conv(const Call& call) {
     filter = builder.transpose(filter, joined(axisRange(2, rank), {1, 0}));
     return channelsFirst(builder, convolve(builder, channelsLast(builder, x), filter, window, groups, product));
   };
-  Contraction contraction{
-      .apply = apply, .filterAxis = 0, .resultAxis = 1 - rank, .isQuantizedLater = call.node().isQuantizedLater};
+  Contraction contraction{.apply = apply, .filterAxis = 0, .resultAxis = 1 - rank};
   if (groups == input.shape()[1] && groups == call.input(1).shape()[0]) contraction.inputAxis = 1;
-  return withBias(call, contract(builder, call.operand(0), call.operand(1), contraction));
+  return withBias(call, contract(call, contraction));
 }
 
 /// An attribute with a number for each spatial axis; some exporters put the batch and the channels first.
@@ -103,11 +102,7 @@ Results convTranspose(const Call& call) {
                          convolveTransposed(builder, channelsLast(builder, x), filter, window, groups, product));
   };
   const std::optional<int> filterAxis = groups == 1 ? std::optional(1) : std::nullopt;
-  const Contraction contraction{.apply = apply,
-                                .filterAxis = filterAxis,
-                                .resultAxis = 1 - rank,
-                                .isQuantizedLater = call.node().isQuantizedLater};
-  return withBias(call, contract(builder, call.operand(0), call.operand(1), contraction));
+  return withBias(call, contract(call, {.apply = apply, .filterAxis = filterAxis, .resultAxis = 1 - rank}));
 }
 
 Results columnsToImage(const Call& call) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "import/axes.h"
 #include "import/block_product.h"
 #include "import/onnx/contraction.h"
@@ -39,12 +41,10 @@ Results matMul(const Call& call) {
   const int rank = call.inputOfMinimumRank(1, 1).rank();
   if (const Value packed = productOfBlocks(builder, call.input(0), call.operand(1), 0)) return packed;
   const auto apply = [&](Value a, Value b, const Product& product) { return multiply(builder, a, b, product); };
-  return contract(builder, call.operand(0), call.operand(1),
-                  {.apply = apply,
-                   .filterAxis = rank > 1 ? std::optional(rank - 1) : std::nullopt,
-                   .batchAxes = std::max(rank - 2, 0),
-                   .inputAxis = rank > 1 && rowAxis >= 0 ? std::optional(rowAxis) : std::nullopt,
-                   .isQuantizedLater = call.node().isQuantizedLater});
+  return contract(call, {.apply = apply,
+                         .filterAxis = rank > 1 ? std::optional(rank - 1) : std::nullopt,
+                         .batchAxes = std::max(rank - 2, 0),
+                         .inputAxis = rank > 1 && rowAxis >= 0 ? std::optional(rowAxis) : std::nullopt});
 }
 
 Value times(GraphBuilder& builder, Value x, double factor) {
@@ -66,9 +66,7 @@ Results gemm(const Call& call) {
   };
   Operand result;
   if (call.operand(1).blocks) result = productOfBlocks(builder, rowsOf(call.input(0)), call.operand(1), depthAxis);
-  const Contraction contraction{
-      .apply = apply, .filterAxis = 1 - depthAxis, .isQuantizedLater = call.node().isQuantizedLater};
-  if (!result) result = contract(builder, call.operand(0), call.operand(1), contraction);
+  if (!result) result = contract(call, {.apply = apply, .filterAxis = 1 - depthAxis});
   if (const double alpha = call.real("alpha", 1); alpha != 1) result = times(builder, result.value, alpha);
 
   const double beta = call.real("beta", 1);
