@@ -1,6 +1,7 @@
 #include "import/onnx/call.h"
 
 #include <algorithm>
+#include <functional>
 
 #include <fmt/format.h>
 
@@ -36,6 +37,10 @@ Value Call::inputOfMinimumRank(int index, int rank) const {
   const Value x = input(index);
   if (x.rank() < rank) invalid("input {} is {}, but must have rank {} or more", index, toString(x.type()), rank);
   return x;
+}
+
+Value Call::inputOrZero(int index, DType dtype) const {
+  return hasInput(index) ? input(index) : builder().constant(Scalar::ofInteger(dtype, 0));
 }
 
 Values Call::inputs() const {
@@ -102,6 +107,10 @@ double Call::real(std::string_view name, std::optional<double> fallback) const {
   return fallback && !has(name) ? *fallback : single(attribute(name).reals, name, "a float");
 }
 
+std::optional<double> Call::optionalReal(std::string_view name) const {
+  return has(name) ? std::optional(real(name)) : std::nullopt;
+}
+
 std::string_view Call::text(std::string_view name, std::optional<std::string_view> fallback) const {
   return fallback && !has(name) ? *fallback : single(attribute(name).texts, name, "a string");
 }
@@ -163,6 +172,10 @@ Operand Call::delegate(std::string_view type, Operands inputs) const {
   Call other = with(std::move(inputs), {});
   other.type_ = type;
   return importOperator(*findOperator("", type), other).operands[0];
+}
+
+Value plusInput(const Call& call, Value x, int index) {
+  return call.hasInput(index) ? call.builder().map(std::plus(), x, call.input(index)) : x;
 }
 
 }  // namespace ingot::onnx

@@ -40,6 +40,8 @@ class Call {
   Value inputOfMinimumRank(int index, int rank) const;
   /// Null if it is left out.
   Value optionalInput(int index) const { return hasInput(index) ? input(index) : Value(); }
+  /// A scalar 0 of that type if it is left out.
+  Value inputOrZero(int index, DType dtype) const;
   /// At least one.
   Values inputs() const;
   const Values& sequence(int index) const;
@@ -48,6 +50,7 @@ class Call {
   Tensor known(int index) const;
   Dims knownIntegers(int index) const;
   Scalar knownScalar(int index) const;
+  int64_t knownInteger(int index) const { return knownScalar(index).to(DType::I64).integer(); }
   /// A list that is an attribute in older opsets and an input in newer ones.
   std::optional<Dims> integersFrom(std::string_view attribute, int index) const;
 
@@ -60,6 +63,7 @@ class Call {
   /// A positive integer below 2^31.
   int64_t count(std::string_view name, std::optional<int64_t> fallback = {}) const;
   double real(std::string_view name, std::optional<double> fallback = {}) const;
+  std::optional<double> optionalReal(std::string_view name) const;
   std::string_view text(std::string_view name, std::optional<std::string_view> fallback = {}) const;
   /// One of the `options`, of which the first is the default.
   std::string_view choice(std::string_view name, std::initializer_list<std::string_view> options) const;
@@ -89,5 +93,8 @@ class Call {
   Attributes attributes_;
   Operands inputs_;
 };
+
+/// `x` itself if that input is left out.
+Value plusInput(const Call& call, Value x, int index);
 
 }  // namespace ingot::onnx

@@ -179,8 +179,7 @@ Results resize(const VaryingCall& call) {
 
 Results dft(const VaryingCall& call) {
   const Value x = call.inputOfMinimumRank(0, 2);
-  const int64_t given = call.hasInput(2) ? call.knownScalar(2).to(DType::I64).integer()
-                                         : call.integer("axis", call.opset() < 20 ? 1 : -2);
+  const int64_t given = call.hasInput(2) ? call.knownInteger(2) : call.integer("axis", call.opset() < 20 ? 1 : -2);
   if (call.lengths.varies(x, wrapAxis(given, x.rank()))) unsupported("the length of its transform varies");
   Value y = call.plainWith(0, call.lengths.stored(x)).operands[0].value;
   for (int axis = 0; axis < x.rank(); ++axis) {

@@ -103,8 +103,7 @@ Results attention(const Call& call) {
   const Value key = withPast(call, Key, PastKey);
   const Value value = withPast(call, Payload, PastValue);
 
-  const Value scores =
-      attentionScores(builder, query, key, call.has("scale") ? std::optional(call.real("scale")) : std::nullopt);
+  const Value scores = attentionScores(builder, query, key, call.optionalReal("scale"));
   const Value visible = visibleKeys(call, scores.shape());
   const Value capped = capScores(builder, scores, call.real("softcap", 0));
   const Value masked = applyMasks(call, capped, visible);

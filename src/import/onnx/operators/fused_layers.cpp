@@ -15,10 +15,6 @@ Operands leadingInputs(const Call& call, int end) {
   return inputs;
 }
 
-Value plusInput(const Call& call, Value x, int index) {
-  return call.hasInput(index) ? call.builder().map(std::plus(), x, call.input(index)) : x;
-}
-
 Value fusedActivation(const Call& call, Value x, std::optional<double> alpha, std::optional<double> beta) {
   const std::string_view name = call.text("activation", "");
   if (name.empty()) return x;
@@ -40,11 +36,8 @@ Results fusedConv(const Call& call) {
 }
 
 Results fusedGemm(const Call& call) {
-  const auto parameter = [&](std::string_view name) {
-    return call.has(name) ? std::optional(call.real(name)) : std::nullopt;
-  };
-  return fusedActivation(call, call.delegate("Gemm", call.operands()).value, parameter("activation_alpha"),
-                         parameter("activation_beta"));
+  return fusedActivation(call, call.delegate("Gemm", call.operands()).value, call.optionalReal("activation_alpha"),
+                         call.optionalReal("activation_beta"));
 }
 
 Results fusedMatMul(const Call& call) {

@@ -119,7 +119,7 @@ Results tensorScatter(const Call& call) {
   const int axis = call.axis(cache.rank(), -2);
   if (axis == 0) invalid("its axis cannot be the batch's");
   const bool circular = call.choice("mode", {"linear", "circular"}) == "circular";
-  const Value starts = call.hasInput(2) ? call.input(2) : builder.constant(Scalar::ofInteger(DType::I64, 0));
+  const Value starts = call.inputOrZero(2, DType::I64);
   const Value indices = builder.map(
       [&](Expr start, Expr step) { return circular ? (start + step) % cache.shape()[axis] : start + step; },
       alongAxis(builder, starts, 0, axis + 1), positions(builder, DType::I64, update.shape()[axis], axis, axis + 1));
@@ -141,7 +141,7 @@ Results oneHot(const Call& call) {
   GraphBuilder& builder = call.builder();
   const int rank = call.input(0).rank() + 1;
   const int axis = call.axis(rank, -1);
-  const int64_t depth = call.knownScalar(1).to(DType::I64).integer();
+  const int64_t depth = call.knownInteger(1);
   const Value indices = wrapNegativeIndices(builder, builder.cast(call.input(0), DType::I64), {depth});
   const Value values = builder.reshape(call.input(2), {2});
   return builder.map(
@@ -153,7 +153,7 @@ Results oneHot(const Call& call) {
 Results triangle(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = call.inputOfMinimumRank(0, 2);
-  const Value diagonal = call.hasInput(1) ? call.input(1) : builder.constant(Scalar::ofInteger(DType::I64, 0));
+  const Value diagonal = call.inputOrZero(1, DType::I64);
   const bool upper = call.flag("upper", true);
   return builder.map(
       [&](Expr value, Expr row, Expr column, Expr k) {

@@ -7,36 +7,31 @@
 namespace ingot::onnx {
 namespace {
 
-Value zeroPoint(const Call& call, int index, DType dtype) {
-  return call.hasInput(index) ? call.input(index) : call.builder().constant(Scalar::ofInteger(dtype, 0));
+/// Lays out a scale or a zero point as the attributes say.
+Value againstInput(const Call& call, Value parameter) {
+  return layOut(call.builder(), parameter, call.input(0), call.integer("axis", 1), call.integer("block_size", 0));
 }
 
 Results quantizeLinear(const Call& call) {
   GraphBuilder& builder = call.builder();
-  const Value x = call.input(0);
   const int64_t code = call.integer("output_dtype", 0);
   const ElementType type = code == 0 ? ElementType{DType::U8, 8} : elementTypeOfCode(code);
   if (type.bits < 8 || (call.hasInput(2) && call.operand(2).narrowBits)) {
     unsupported("integers narrower than a byte are supported only for weights");
   }
-  const auto parameter = [&](Value values) {
-    return layOut(builder, values, x, call.integer("axis", 1), call.integer("block_size", 0));
-  };
   const int64_t precision = call.integer("precision", 0);
   const Value scale = precision == 0 ? call.input(1) : builder.cast(call.input(1), dtypeOfCode(precision));
-  return quantize(builder, call.operand(0), parameter(scale), parameter(zeroPoint(call, 2, type.dtype)));
+  return quantize(builder, call.operand(0), againstInput(call, scale),
+                  againstInput(call, call.inputOrZero(2, type.dtype)));
 }
 
 Results dequantizeLinear(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = call.input(0);
-  const auto parameter = [&](Value values) {
-    return layOut(builder, values, x, call.integer("axis", 1), call.integer("block_size", 0));
-  };
   const int64_t code = call.integer("output_dtype", 0);
   const Value scale = code == 0 ? call.input(1) : builder.cast(call.input(1), dtypeOfCode(code));
-  const Value zero = zeroPoint(call, 2, x.dtype());
-  Operand result = dequantize(builder, {x, parameter(scale), parameter(zero)});
+  const Value zero = call.inputOrZero(2, x.dtype());
+  Operand result = dequantize(builder, {x, againstInput(call, scale), againstInput(call, zero)});
   if (const int64_t block = call.integer("block_size", 0); block > 0 && scale.type().elements() > 1) {
     result.blocks = {
         {x, scale, zero}, wrapAxis(call.integer("axis", 1), x.rank()), block, call.operand(0).narrowBits.value_or(8)};
@@ -60,7 +55,7 @@ Operand realInput(const Call& call, int first, int64_t axis = 1) {
 Value storedOutput(const Call& call, const Operand& real, int first, DType dtype) {
   GraphBuilder& builder = call.builder();
   return quantize(builder, real, layOut(builder, widen(builder, call.input(first)), real.value, -2),
-                  layOut(builder, zeroPoint(call, first + 1, dtype), real.value, -2));
+                  layOut(builder, call.inputOrZero(first + 1, dtype), real.value, -2));
 }
 
 Value storedOutput(const Call& call, const Operand& real, int first) {
@@ -101,7 +96,7 @@ Value integerProduct(const Call& call, std::string_view type, std::array<int64_t
   for (int i = 0; i < 2; ++i) {
     const Value x = call.input(i);
     if (!isInteger(x.dtype()) || sizeOf(x.dtype()) != 1) invalid("input {} is {}, not 8-bit", i, toString(x.type()));
-    const Value zero = layOut(builder, zeroPoint(call, 2 + i, x.dtype()), x, zeroAxes[i]);
+    const Value zero = layOut(builder, call.inputOrZero(2 + i, x.dtype()), x, zeroAxes[i]);
     factors.push_back(dequantize(builder, {x, builder.constant(Scalar::ofReal(DType::F32, 1)), zero}));
   }
   return builder.cast(call.delegate(type, factors).integerSum, DType::I32);

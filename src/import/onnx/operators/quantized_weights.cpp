@@ -10,12 +10,8 @@
 namespace ingot::onnx {
 namespace {
 
-Value withBias(const Call& call, Value product, int biasIndex) {
-  return call.hasInput(biasIndex) ? call.builder().map(std::plus(), product, call.input(biasIndex)) : product;
-}
-
 Value biasedProduct(const Call& call, const Operand& x, const Operand& weights, int biasIndex) {
-  return withBias(call, call.delegate("MatMul", {x, weights}).value, biasIndex);
+  return plusInput(call, call.delegate("MatMul", {x, weights}).value, biasIndex);
 }
 
 Results matMulIntegerToFloat(const Call& call) {
@@ -79,7 +75,7 @@ Results matMulNBits(const Call& call) {
     zeros = perBlock(isFloat(given.dtype()) ? given : unpackRows(builder, given, bits, columns, blocks));
   }
   if (const Value product = packedProduct(call, bits, block, perBlock(call.input(2)), zeros))
-    return withBias(call, product, 5);
+    return plusInput(call, product, 5);
 
   const Value stored =
       builder.reshape(unpackRows(builder, call.input(1), bits, columns, blocks * block), {columns, blocks, block});

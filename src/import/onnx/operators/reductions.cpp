@@ -105,7 +105,7 @@ Results argExtreme(const Call& call) {
 
 Results topK(const Call& call) {
   const Value x = call.input(0);
-  const int64_t k = call.hasInput(1) ? call.knownScalar(1).to(DType::I64).integer() : call.integer("k");
+  const int64_t k = call.hasInput(1) ? call.knownInteger(1) : call.integer("k");
   const auto [values, indices] = call.builder().topK(x, call.axis(x.rank(), -1), k, call.flag("largest", true));
   return Values{values, call.builder().cast(indices, DType::I64)};
 }
@@ -114,7 +114,7 @@ template <Combiner How>
 Results cumulative(const Call& call) {
   GraphBuilder& builder = call.builder();
   Value x = widen(builder, call.input(0));
-  const int axis = wrapAxis(call.knownScalar(1).to(DType::I64).integer(), x.rank());
+  const int axis = wrapAxis(call.knownInteger(1), x.rank());
   const auto oriented = [&](Value value) { return call.flag("reverse") ? reverseAxis(builder, value, axis) : value; };
   x = oriented(x);
   if (call.flag("exclusive")) x = padAxis(builder, x, axis, 1, -1, identityOf(How, x.dtype()));

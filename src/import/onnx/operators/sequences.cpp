@@ -17,7 +17,7 @@ Operand sequenceOf(Values tensors) {
 /// `last` is the greatest valid position, and the default.
 int64_t positionIn(const Call& call, int index, int64_t last) {
   const int64_t size = std::ssize(call.sequence(0));
-  const int64_t given = call.hasInput(index) ? call.knownScalar(index).to(DType::I64).integer() : last;
+  const int64_t given = call.hasInput(index) ? call.knownInteger(index) : last;
   const int64_t position = given < 0 ? given + size : given;
   if (position < 0 || position > last) invalid("position {} is outside a sequence of {} tensors", given, size);
   return position;

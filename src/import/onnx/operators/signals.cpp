@@ -22,7 +22,7 @@ Value signalOf(const Call& call, int minimumRank) {
 }
 
 int64_t knownLength(const Call& call, int index) {
-  const int64_t length = call.knownScalar(index).to(DType::I64).integer();
+  const int64_t length = call.knownInteger(index);
   if (length < 1) invalid("input {} is {}, but must be positive", index, length);
   checkTableSize({length});
   return length;
@@ -31,8 +31,7 @@ int64_t knownLength(const Call& call, int index) {
 Results dft(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = signalOf(call, 2);
-  const int64_t given = call.hasInput(2) ? call.knownScalar(2).to(DType::I64).integer()
-                                         : call.integer("axis", call.opset() < 20 ? 1 : -2);
+  const int64_t given = call.hasInput(2) ? call.knownInteger(2) : call.integer("axis", call.opset() < 20 ? 1 : -2);
   const int axis = wrapAxis(given, x.rank());
   const int last = x.rank() - 2;
   if (axis > last) invalid("its axis cannot be the last");
