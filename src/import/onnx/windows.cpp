@@ -19,6 +19,16 @@ Dims listOf(const Call& call, std::string_view name, size_t size, int64_t lowest
 
 }  // namespace
 
+Shape kernelOf(const Call& call) {
+  const Value filter = call.inputOfRank(1, call.inputOfMinimumRank(0, 3).rank());
+  Shape kernel = partFrom(filter.shape(), 2);
+  if (call.has("kernel_shape") && call.integers("kernel_shape") != kernel) {
+    invalid("kernel_shape is {}, but the filter is {}", toString(call.integers("kernel_shape")),
+            toString(filter.type()));
+  }
+  return kernel;
+}
+
 Window explicitWindow(const Call& call, const Shape& kernel) {
   const size_t rank = kernel.size();
   checkMagnitudes(kernel, "the kernel's shape", 1);

@@ -9,6 +9,9 @@ namespace ingot::onnx {
 
 using Window = std::vector<WindowAxis>;
 
+/// The spatial extents of a convolution's filter, which is its second input.
+Shape kernelOf(const Call& call);
+
 /// From the attributes "strides", "dilations" and "pads" alone.
 Window explicitWindow(const Call& call, const Shape& kernel);
 /// Also heeds "auto_pad", for an input with the given spatial extents.

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "import/axes.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/lengths/rules.h"
 #include "import/onnx/precision.h"
 
@@ -60,22 +61,18 @@ Value meanAlong(const VaryingCall& call, const Dims& axes) {
 }
 
 Results reduceMean(const VaryingCall& call) {
-  const Value x = call.input(0);
-  Dims axes = distinctAxes(call.integersFrom("axes", 1).value_or(Dims()), x.rank());
-  if (axes.empty() && !call.flag("noop_with_empty_axes")) axes = axisRange(0, x.rank());
+  const Dims axes = reducedAxes(call);
   if (!variesAlongAny(call, axes)) return call.plain();
   return call.builder().reshape(meanAlong(call, axes), call.plain().operands[0].value.shape());
 }
 
 Results globalAveragePool(const VaryingCall& call) {
-  const Dims axes = axisRange(2, call.inputOfMinimumRank(0, 2).rank());
+  const Dims axes = spatialAxes(call);
   return variesAlongAny(call, axes) ? meanAlong(call, axes) : call.plain();
 }
 
 Results batchNormalization(const VaryingCall& call) {
-  if (call.flag("training_mode") || (call.opset() < 14 && !call.node().unreadOutputs.empty() && call.has("momentum"))) {
-    unsupported("in training mode, its input cannot have a length that varies");
-  }
+  if (isTraining(call)) unsupported("in training mode, its input cannot have a length that varies");
   return call.plain();
 }
 

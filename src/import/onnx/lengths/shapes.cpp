@@ -3,6 +3,7 @@
 
 #include "import/axes.h"
 #include "import/lengths/regroup.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/lengths/rules.h"
 #include "import/onnx/precision.h"
 
@@ -26,10 +27,7 @@ Extents neverNegative(Extents extents) {
 
 Results shape(const VaryingCall& call) {
   const Extents all = call.lengths.extentsOf(call.input(0));
-  const int64_t rank = std::ssize(all);
-  const auto bound = [&](int64_t axis) { return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank); };
-  const int64_t start = bound(call.integer("start", 0));
-  const int64_t end = std::max(start, bound(call.integer("end", rank)));
+  const auto [start, end] = reportedAxes(call);
   return call.lengths.tensorOf({all.begin() + start, all.begin() + end}, {DType::I64, {end - start}});
 }
 

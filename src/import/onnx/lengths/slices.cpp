@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "import/axes.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/lengths/rules.h"
 #include "import/onnx/moving_slice.h"
 #include "import/onnx/quantized.h"
@@ -151,10 +152,9 @@ Value padWithBorder(const LengthBuilder& lengths, Value x, int axis, Quantity be
 Results pad(const VaryingCall& call) {
   const LengthBuilder& lengths = call.lengths;
   GraphBuilder& builder = call.builder();
-  const int rank = call.input(0).rank();
   Extents pads = call.hasInput(1) ? call.extentsFrom(1) : Extents();
   for (const int64_t amount : call.integers("pads")) pads.push_back(lengths.fixed(amount));
-  const Dims axes = call.hasInput(3) ? wrapAxes(call.knownIntegers(3), rank) : axisRange(0, rank);
+  const Dims axes = paddedAxes(call);
   if (pads.size() != 2 * axes.size()) invalid("its {} pads do not suit {} axes", pads.size(), axes.size());
   const std::string_view mode = call.choice("mode", {"constant", "reflect", "edge", "wrap"});
   const bool isGiven = call.hasInput(2) && call.input(2).type().elements() > 0;
@@ -208,16 +208,11 @@ Results slice(const Call& call) {
   const LengthBuilder lengths(call.builder());
   const std::vector<SliceBound> starts = boundsFrom(call, "starts", 1);
   const std::vector<SliceBound> ends = boundsFrom(call, "ends", 2);
-  const Dims axes = wrapAxes(call.integersFrom("axes", 3).value_or(axisRange(0, starts.size())), call.input(0).rank());
-  const Dims steps = call.hasInput(4) ? call.knownIntegers(4) : Dims(starts.size(), 1);
-  if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
-    invalid("its starts, ends, axes and steps differ in number");
-  }
+  const auto [axes, steps] = slicedAxes(call, starts.size(), ends.size());
   return rearrange(call.builder(), call.operand(0), [&](Value x) {
     for (size_t i = 0; i < axes.size(); ++i) {
       const int axis = static_cast<int>(axes[i]);
       const int64_t extent = x.shape()[axis];
-      if (steps[i] == 0) invalid("a step is 0");
       if (extent == 0) continue;
       if (extent > farthestExtent) overLimit("with run-time lengths, an axis may have {} elements", farthestExtent);
       const Value base = starts[i].traced.base;

@@ -6,6 +6,7 @@
 
 #include "import/axes.h"
 #include "import/lengths/primitives.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/lengths/rules.h"
 #include "import/onnx/quantized.h"
 
@@ -46,9 +47,10 @@ std::pair<Quantity, Quantity> paddingOf(const VaryingCall& call, const WindowAxi
 }
 
 /// Pads the input first, and leaves none to the ordinary importer.
-Results withExplicitPadding(const VaryingCall& call, const Window& window, const std::function<Value(Value)>& fillFor) {
+Results withExplicitPadding(const VaryingCall& call, const Operand& input, const Window& window,
+                            const std::function<Value(Value)>& fillFor) {
   Operands inputs = call.operands();
-  inputs[0] = call.moved([&](Value x) {
+  inputs[0] = rearrange(call.builder(), input, [&](Value x) {
     for (int d = 0; d < std::ssize(window); ++d) {
       const auto [before, after] = paddingOf(call, window[d], call.lengths.extentOf(x, 2 + d));
       x = padAlong(call.lengths, x, 2 + d, before, after, fillFor(x));
@@ -62,15 +64,13 @@ Results paddedWithZeros(const VaryingCall& call, const Shape& kernel) {
   const Window window = declaredWindow(call, kernel);
   if (!hasMovingPadding(call, window)) return call.plain();
   const Operand& input = call.operand(0);
-  return withExplicitPadding(call, window, [&](Value x) {
+  return withExplicitPadding(call, input, window, [&](Value x) {
     return x.dtype() == input.value.dtype() ? call.builder().constant(Scalar::ofInteger(x.dtype(), 0))
                                             : input.dequantized->zero;
   });
 }
 
-Results conv(const VaryingCall& call) {
-  return paddedWithZeros(call, partFrom(call.inputOfRank(1, call.inputOfMinimumRank(0, 3).rank()).shape(), 2));
-}
+Results conv(const VaryingCall& call) { return paddedWithZeros(call, kernelOf(call)); }
 
 Results lpPool(const VaryingCall& call) { return paddedWithZeros(call, call.integers("kernel_shape")); }
 
@@ -83,7 +83,8 @@ Results maxPool(const VaryingCall& call) {
   if (call.wantsOutput(1)) unsupported("its indices cannot follow a length that varies");
   const Window window = declaredWindow(call, call.integers("kernel_shape"));
   if (!hasMovingPadding(call, window)) return call.plain();
-  return withExplicitPadding(call, window, [&](Value x) { return call.builder().constant(Scalar::lowest(x.dtype())); });
+  const auto lowest = [&](Value x) { return call.builder().constant(Scalar::lowest(x.dtype())); };
+  return withExplicitPadding(call, call.operand(0), window, lowest);
 }
 
 /// The ordinary importer counts each window's taps as if the axis were whole. The mean of ones shows by how much.
@@ -101,13 +102,9 @@ Results averagePool(const VaryingCall& call) {
     unsupported("with ceil_mode and count_include_pad, its input cannot have a length that varies");
   }
 
+  const auto zero = [&](Value) { return call.builder().constant(Scalar::ofInteger(x.dtype(), 0)); };
   const auto meanOf = [&](Value terms) {
-    for (int d = 0; moves && d < std::ssize(window); ++d) {
-      const auto [before, after] = paddingOf(call, window[d], call.lengths.extentOf(terms, 2 + d));
-      terms =
-          padAlong(call.lengths, terms, 2 + d, before, after, call.builder().constant(Scalar::ofInteger(x.dtype(), 0)));
-    }
-    return (moves ? call.plain({terms}, {"auto_pad", "ceil_mode", "pads"}) : call.plain({terms})).operands[0].value;
+    return (moves ? withExplicitPadding(call, terms, window, zero) : call.plain({terms})).operands[0].value;
   };
   if (countsPadding && (!moves || isSame(call))) return meanOf(x);
   Extents plane = call.lengths.extentsOf(x);
@@ -119,10 +116,7 @@ Results averagePool(const VaryingCall& call) {
 /// The scale of each axis, where the sizes are whole multiples of the extents that vary.
 std::vector<double> scalesOfResize(const VaryingCall& call, const Dims& axes, Operands& inputs) {
   const LengthBuilder& lengths = call.lengths;
-  if (!call.hasInput(3) || call.input(3).type().elements() == 0) {
-    return call.has("scales") ? call.reals("scales")
-                              : call.known(call.inputCount() > 2 ? 2 : 1).converted(DType::F64).reals();
-  }
+  if (!call.hasInput(3) || call.input(3).type().elements() == 0) return resizeScales(call);
   const Extents sizes = call.extentsFrom(3);
   std::vector<double> scales;
   Dims largest;
@@ -146,7 +140,7 @@ Results resize(const VaryingCall& call) {
   constexpr int64_t reach = 3;
   const LengthBuilder& lengths = call.lengths;
   const int rank = call.input(0).rank();
-  const Dims axes = call.has("axes") ? wrapAxes(call.integers("axes"), rank) : axisRange(0, rank);
+  const Dims axes = chosenAxes(call);
   Operands inputs = call.operands();
   const std::vector<double> scales = scalesOfResize(call, axes, inputs);
   if (scales.size() != axes.size()) invalid("it needs a scale or a size for each of {} axes", axes.size());
@@ -179,8 +173,7 @@ Results resize(const VaryingCall& call) {
 
 Results dft(const VaryingCall& call) {
   const Value x = call.inputOfMinimumRank(0, 2);
-  const int64_t given = call.hasInput(2) ? call.knownInteger(2) : call.integer("axis", call.opset() < 20 ? 1 : -2);
-  if (call.lengths.varies(x, wrapAxis(given, x.rank()))) unsupported("the length of its transform varies");
+  if (call.lengths.varies(x, transformedAxis(call))) unsupported("the length of its transform varies");
   Value y = call.plainWith(0, call.lengths.stored(x)).operands[0].value;
   for (int axis = 0; axis < x.rank(); ++axis) {
     if (call.lengths.varies(x, axis)) y = call.lengths.withExtent(y, axis, call.lengths.extentOf(x, axis));

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "import/axes.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 
@@ -28,10 +29,7 @@ Results constantOfShape(const Call& call) {
 }
 
 Results shape(const Call& call) {
-  const int64_t rank = call.input(0).rank();
-  const auto bound = [&](int64_t axis) { return std::clamp<int64_t>(axis < 0 ? axis + rank : axis, 0, rank); };
-  const int64_t start = bound(call.integer("start", 0));
-  const int64_t end = std::max(start, bound(call.integer("end", rank)));
+  const auto [start, end] = reportedAxes(call);
   return constantIntegers(call.builder(), DType::I64, part(call.input(0).shape(), start, end));
 }
 

@@ -12,16 +12,6 @@
 namespace ingot::onnx {
 namespace {
 
-Shape kernelOf(const Call& call) {
-  const Value filter = call.inputOfRank(1, call.inputOfMinimumRank(0, 3).rank());
-  Shape kernel = partFrom(filter.shape(), 2);
-  if (call.has("kernel_shape") && call.integers("kernel_shape") != kernel) {
-    invalid("kernel_shape is {}, but the filter is {}", toString(call.integers("kernel_shape")),
-            toString(filter.type()));
-  }
-  return kernel;
-}
-
 Operand withBias(const Call& call, const Operand& result) {
   if (!call.hasInput(2)) return result;
   const Value bias = call.input(2);

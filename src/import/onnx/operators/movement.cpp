@@ -5,6 +5,7 @@
 #include "import/axes.h"
 #include "import/decompose/padding.h"
 #include "import/decompose/rearrange.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/bounds.h"
 #include "import/onnx/lengths/rules.h"
 #include "import/onnx/moving_slice.h"
@@ -107,16 +108,11 @@ Value fixedSlice(GraphBuilder& builder, Value x, int axis, int64_t start, int64_
 Results slice(const Call& call) {
   const std::vector<Bound> starts = sliceBounds(call, "starts", 1);
   const std::vector<Bound> ends = sliceBounds(call, "ends", 2);
-  const Dims axes = wrapAxes(call.integersFrom("axes", 3).value_or(axisRange(0, starts.size())), call.input(0).rank());
-  const Dims steps = call.hasInput(4) ? call.knownIntegers(4) : Dims(starts.size(), 1);
-  if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
-    invalid("its starts, ends, axes and steps differ in number");
-  }
+  const auto [axes, steps] = slicedAxes(call, starts.size(), ends.size());
   if (mayGiveLength(call) && !std::ranges::equal(starts, ends, {}, &Bound::base, &Bound::base))
     return varying::slice(call);
   return moved(call, [&](Value x) {
     for (size_t i = 0; i < axes.size(); ++i) {
-      if (steps[i] == 0) invalid("a step is 0");
       if (starts[i].base != ends[i].base)
         unsupported("the extent of axis {} depends on the model's inputs (see --input-value)", axes[i]);
       x = starts[i].base ? movingSlice(call.builder(), x, axes[i], starts[i], ends[i], steps[i])
@@ -152,7 +148,7 @@ Operand padConstant(const Call& call, const Dims& before, const Dims& after) {
 Results pad(const Call& call) {
   const int rank = call.input(0).rank();
   const Dims pads = call.integersFrom("pads", 1).value_or(Dims());
-  const Dims axes = call.hasInput(3) ? wrapAxes(call.knownIntegers(3), rank) : axisRange(0, rank);
+  const Dims axes = paddedAxes(call);
   if (pads.size() != 2 * axes.size()) invalid("the pads {} do not suit {} axes", toString(pads), axes.size());
   checkMagnitudes(pads, "the pads", -INT32_MAX);
   Dims before(rank, 0);
@@ -171,7 +167,7 @@ Results pad(const Call& call) {
 Results centerCropPad(const Call& call) {
   const Value x = call.input(0);
   const Shape target = call.knownIntegers(1);
-  const Dims axes = call.has("axes") ? wrapAxes(call.integers("axes"), x.rank()) : axisRange(0, x.rank());
+  const Dims axes = chosenAxes(call);
   if (target.size() != axes.size()) invalid("the shape {} does not suit {} axes", toString(target), axes.size());
   checkMagnitudes(target, "the shape", 0);
   Dims before(x.rank(), 0);

@@ -1,4 +1,5 @@
 #include "import/axes.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"
@@ -74,16 +75,6 @@ Value normalizeChannels(const Call& call, Value x, Value mean, Value variance) {
   const Value shift =
       builder.map([](Expr beta, Expr m, Expr s) { return beta - m * s; }, channelParameter(call, 2), mean, scale);
   return affine(builder, x, scale, shift, call.input(0).dtype());
-}
-
-/// Before opset 14, further outputs ask for training. But some exporters list them for a layer that only infers, and
-/// then give no momentum.
-bool isTraining(const Call& call) {
-  if (call.opset() >= 14) return call.flag("training_mode");
-  for (int i = 1; i < call.outputCount(); ++i) {
-    if (call.wantsOutput(i)) unsupported("its outputs for training need opset 14 or later");
-  }
-  return !call.node().unreadOutputs.empty() && call.has("momentum");
 }
 
 Results batchNormalization(const Call& call) {

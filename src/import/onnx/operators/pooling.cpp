@@ -2,6 +2,7 @@
 
 #include "import/axes.h"
 #include "import/integer_sums.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
@@ -37,8 +38,6 @@ Pool poolOf(const Call& call) {
   }
   return {input, declared, window};
 }
-
-Dims spatialAxes(const Call& call) { return axisRange(2, call.inputOfMinimumRank(0, 2).rank()); }
 
 /// Taking the largest commutes with dequantising by a positive scale.
 Operand largest(const Call& call, const std::function<Value(Value)>& pool) {

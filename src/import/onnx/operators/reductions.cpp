@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "import/axes.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/near_one.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
@@ -20,12 +21,6 @@ Value dropAxes(const Call& call, Value x, const Dims& axes) {
     if (std::ranges::count(axes, d) == 0) shape.push_back(x.shape()[d]);
   }
   return call.builder().reshape(x, shape);
-}
-
-Dims reducedAxes(const Call& call) {
-  const int rank = call.input(0).rank();
-  const Dims axes = distinctAxes(call.integersFrom("axes", 1).value_or(Dims()), rank);
-  return axes.empty() && !call.flag("noop_with_empty_axes") ? axisRange(0, rank) : axes;
 }
 
 template <Reduction Reduce>

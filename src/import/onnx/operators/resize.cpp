@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "import/axes.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
@@ -48,7 +49,7 @@ Method methodOf(const Call& call) {
       call.flag("antialias"),
       call.flag("exclude_outside"),
   };
-  if (call.opset() < 11 || call.type() == "Upsample") {
+  if (isOldResize(call)) {
     method.coordinates = "asymmetric";
     method.rounding = "outwards";
   }
@@ -175,17 +176,6 @@ Value extrapolate(GraphBuilder& builder, Value x, const Method& method, const Ax
                      alongAxis(builder, builder.constant(inside), resize.axis, x.rank()), x);
 }
 
-/// Empty for an input that is left out, which some exporters write as an empty tensor.
-std::vector<double> knownReals(const Call& call, int index) {
-  return call.hasInput(index) ? call.known(index).converted(DType::F64).reals() : std::vector<double>();
-}
-
-std::vector<double> scalesOf(const Call& call) {
-  if (call.has("scales")) return call.reals("scales");
-  if (call.has("height_scale")) return {1, 1, call.real("height_scale"), call.real("width_scale")};
-  return knownReals(call, call.opset() < 11 || call.type() == "Upsample" ? 1 : 2);
-}
-
 void applyScales(const Call& call, const std::vector<double>& scales, std::vector<AxisResize>& resizes) {
   for (size_t i = 0; i < resizes.size(); ++i) {
     AxisResize& resize = resizes[i];
@@ -225,11 +215,9 @@ void applySizes(const Call& call, const Dims& sizes, std::vector<AxisResize>& re
 std::vector<AxisResize> resizesOf(const Call& call, const Method& method) {
   const Value x = call.input(0);
   std::vector<AxisResize> resizes;
-  for (const int64_t axis : call.has("axes") ? wrapAxes(call.integers("axes"), x.rank()) : axisRange(0, x.rank())) {
-    resizes.push_back({static_cast<int>(axis), x.shape()[axis]});
-  }
+  for (const int64_t axis : chosenAxes(call)) resizes.push_back({static_cast<int>(axis), x.shape()[axis]});
   const Dims sizes = call.hasInput(3) ? call.knownIntegers(3) : Dims();
-  const std::vector<double> scales = sizes.empty() ? scalesOf(call) : std::vector<double>();
+  const std::vector<double> scales = sizes.empty() ? resizeScales(call) : std::vector<double>();
   if (sizes.size() + scales.size() != resizes.size())
     invalid("it needs a scale or a size for each of {} axes", resizes.size());
   sizes.empty() ? applyScales(call, scales, resizes) : applySizes(call, sizes, resizes);

@@ -4,6 +4,7 @@
 
 #include "import/axes.h"
 #include "import/decompose/fourier.h"
+#include "import/onnx/arguments.h"
 #include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
@@ -31,8 +32,7 @@ int64_t knownLength(const Call& call, int index) {
 Results dft(const Call& call) {
   GraphBuilder& builder = call.builder();
   const Value x = signalOf(call, 2);
-  const int64_t given = call.hasInput(2) ? call.knownInteger(2) : call.integer("axis", call.opset() < 20 ? 1 : -2);
-  const int axis = wrapAxis(given, x.rank());
+  const int axis = transformedAxis(call);
   const int last = x.rank() - 2;
   if (axis > last) invalid("its axis cannot be the last");
   const bool inverse = call.flag("inverse");
