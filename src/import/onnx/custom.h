@@ -26,7 +26,7 @@ class CustomNodes {
   void learnInput(const PortProto& port, const Shape& shape);
 
   bool binds(const NodeProto& node) const { return homes_.contains(&node); }
-  Operands import(const Call& call, const std::map<std::string_view, const AttributeProto*>& attributes) const;
+  Operands import(const Call& call, const Attributes& attributes) const;
 
  private:
   using Symbols = std::map<std::string_view, int64_t>;

@@ -9,8 +9,10 @@
 #include "import/lengths/varying_ports.h"
 #include "import/onnx/cut_graph.h"
 #include "import/onnx/labels.h"
+#include "import/onnx/model_reader.h"
 #include "import/onnx/node_order.h"
 #include "import/onnx/operator_table.h"
+#include "import/onnx/outline.h"
 #include "import/onnx/scope.h"
 #include "import/unsupported_operators.h"
 #include "support/folding_budget.h"
@@ -18,17 +20,6 @@
 namespace ingot {
 namespace onnx {
 namespace {
-
-using Visitor = std::function<void(const NodeProto&)>;
-
-/// Visits a node and those in its subgraphs.
-void visitNodes(const NodeProto& node, const Visitor& visit) {
-  visit(node);
-  for (const AttributeProto& attribute : node.attributes) {
-    if (!attribute.graph) continue;
-    for (const NodeProto& inner : attribute.graph->nodes) visitNodes(inner, visit);
-  }
-}
 
 DeclaredInput declare(const PortProto& port) {
   if (!port.isTensor) unsupported("it is not a tensor");
@@ -61,6 +52,7 @@ class ModelImporter {
     builder_.setUpdatable(options.updatable);
     if (dialect_) dialect_->prepare(graph_, options, context_.notes);
     scope_.defineInitializers(graph_);
+    findQuantizations();
     const std::vector<const PortProto*> ports = inputPorts(options);
     const std::vector<DeclaredInput> declared = declareInputs(ports);
     InputOptions inputOptions(options, declared, outputNames());
@@ -105,8 +97,7 @@ class ModelImporter {
     return ports;
   }
 
-  std::vector<DeclaredInput> declareInputs(const std::vector<const PortProto*>& ports) {
-    findQuantizations();
+  std::vector<DeclaredInput> declareInputs(const std::vector<const PortProto*>& ports) const {
     std::vector<DeclaredInput> inputs;
     for (const PortProto* port : ports) {
       inputs.push_back(withContext(fmt::format("input '{}'", port->name), [&] { return declare(*port); }));
@@ -225,45 +216,13 @@ class ModelImporter {
   LengthTracker tracker_;
   GraphBuilder builder_;
   Scope scope_;
-  std::unordered_map<std::string_view, Quantization> quantizations_;
+  CustomNodes::Quantizations quantizations_;
   PortLabels labels_;
   std::shared_ptr<Dialect> dialect_;
   UnsupportedOperators unsupported_;
   std::unordered_set<std::string_view> failed_;
   std::set<const FunctionProto*> searched_;
 };
-
-/// Zero for a model that uses only other domains.
-int64_t checkedOpset(const ModelProto& model) {
-  if (model.opsets.empty()) invalid("the ONNX model names no opset");
-  return model.opsets.contains("") ? model.opsets.at("") : 0;
-}
-
-DeclaredTensor outlineOf(const PortProto& port) {
-  DeclaredTensor tensor{std::string(port.name), port.elementType == 0 ? "?" : nameOfCode(port.elementType)};
-  if (!port.shape) return tensor;
-  tensor.shape.emplace();
-  for (const auto& [extent, symbol] : *port.shape) {
-    tensor.shape->push_back(extent.value_or(-1) >= 0 ? std::to_string(*extent)
-                                                     : std::string(symbol.empty() ? "?" : symbol));
-  }
-  return tensor;
-}
-
-ModelOutline outlineOf(const ModelProto& model) {
-  const int64_t opset = checkedOpset(model);
-  ModelOutline outline{.format = opset == 0 ? "ONNX" : fmt::format("ONNX, opset {}", opset)};
-  std::unordered_set<std::string_view> constants;
-  for (const TensorProto& initializer : model.graph.initializers) constants.insert(initializer.name);
-  for (const PortProto& port : model.graph.inputs) {
-    if (!constants.contains(port.name)) outline.inputs.push_back(outlineOf(port));
-  }
-  for (const PortProto& port : model.graph.outputs) outline.outputs.push_back(outlineOf(port));
-  for (const NodeProto& root : model.graph.nodes) {
-    visitNodes(root, [&](const NodeProto& node) { ++outline.operatorCounts[operatorNameOf(node)]; });
-  }
-  return outline;
-}
 
 ModelProto readPart(const SharedBytes& contents, const Cut& cut) {
   ModelProto model = readModel(contents);

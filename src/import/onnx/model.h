@@ -3,14 +3,15 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "graph/types.h"
-#include "support/bytes.h"
 
 namespace ingot::onnx {
 
@@ -34,6 +35,8 @@ struct AttributeProto {
   std::optional<TensorProto> tensor;
   std::shared_ptr<const GraphProto> graph;
 };
+
+using Attributes = std::map<std::string_view, const AttributeProto*>;
 
 struct NodeProto {
   std::string_view name;
@@ -98,7 +101,17 @@ struct ModelProto {
   std::string_view producer;
 };
 
-/// `contents` must outlive the result.
-ModelProto readModel(const SharedBytes& contents);
+/// Of ONNX's own domain; zero for a model that uses only others. Refuses a model that names none at all.
+int64_t checkedOpset(const ModelProto& model);
+
+/// Its own name, or else that of an output.
+std::string_view nameOf(const NodeProto& node);
+/// With the domain, unless that is ONNX's own.
+std::string operatorNameOf(const NodeProto& node);
+/// "node 'conv1' (Conv)"
+std::string describe(const NodeProto& node);
+
+/// Visits a node and those in its subgraphs.
+void visitNodes(const NodeProto& node, const std::function<void(const NodeProto&)>& visit);
 
 }  // namespace ingot::onnx

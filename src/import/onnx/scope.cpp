@@ -46,20 +46,6 @@ void ModelContext::addNote(std::string note) {
   if (std::ranges::find(notes, note) == notes.end()) notes.push_back(std::move(note));
 }
 
-std::string_view nameOf(const NodeProto& node) {
-  if (!node.name.empty()) return node.name;
-  const auto named = std::ranges::find_if(node.outputs, [](std::string_view name) { return !name.empty(); });
-  return named == node.outputs.end() ? node.type : *named;
-}
-
-std::string operatorNameOf(const NodeProto& node) {
-  return node.domain.empty() ? std::string(node.type) : fmt::format("{}.{}", node.domain, node.type);
-}
-
-std::string describe(const NodeProto& node) {
-  return fmt::format("node '{}' ({})", nameOf(node), operatorNameOf(node));
-}
-
 int64_t Scope::opset() const {
   const auto found = opsets_->find("");
   return found == opsets_->end() ? newestOpset : found->second;

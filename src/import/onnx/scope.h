@@ -38,13 +38,6 @@ class ModelContext {
   std::map<std::tuple<std::string_view, std::string_view, std::string_view>, const FunctionProto*> functions_;
 };
 
-using Attributes = std::map<std::string_view, const AttributeProto*>;
-
-/// Its own name, or else that of an output.
-std::string_view nameOf(const NodeProto& node);
-/// With the domain, unless that is ONNX's own.
-std::string operatorNameOf(const NodeProto& node);
-
 /// The names of one graph or function call, and the builder that its nodes go to.
 class Scope {
  public:
@@ -85,8 +78,5 @@ class Scope {
   std::unordered_map<std::string_view, Operand> operands_;
   std::unordered_map<std::string_view, Error> refusals_;
 };
-
-/// "node 'conv1' (Conv)"
-std::string describe(const NodeProto& node);
 
 }  // namespace ingot::onnx

@@ -7,6 +7,7 @@
 
 #include "graph/tensor.h"
 #include "import/onnx/model.h"
+#include "support/bytes.h"
 
 namespace ingot::onnx {
 
