@@ -2,6 +2,7 @@
 
 #include "graph/tensor_buffer.h"
 #include "import/axes.h"
+#include "import/onnx/known_uniform.h"
 #include "import/onnx/quantized.h"
 #include "support/arithmetic.h"
 #include "support/error.h"

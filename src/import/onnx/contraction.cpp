@@ -5,8 +5,8 @@
 
 #include "import/axes.h"
 #include "import/integer_sums.h"
+#include "import/onnx/known_uniform.h"
 #include "import/onnx/precision.h"
-#include "import/onnx/quantized.h"
 #include "support/error.h"
 
 namespace ingot::onnx {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "import/axes.h"
-#include "import/onnx/quantized.h"
+#include "import/onnx/known_uniform.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 

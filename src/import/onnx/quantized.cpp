@@ -7,6 +7,7 @@
 #include "import/fixed_point/quantize_formula.h"
 #include "import/integer_sums.h"
 #include "import/onnx/block_tables.h"
+#include "import/onnx/known_uniform.h"
 #include "import/onnx/precision.h"
 #include "import/quantization.h"
 #include "support/arithmetic.h"
@@ -48,11 +49,6 @@ Value quantizeReal(GraphBuilder& builder, Value real, Value scale, Value zero, c
 }
 
 }  // namespace
-
-std::optional<Scalar> knownUniform(GraphBuilder& builder, Value x) {
-  const std::optional<Tensor> contents = builder.evaluate(x);
-  return contents ? contents->uniformValue() : std::nullopt;
-}
 
 Value layOut(GraphBuilder& builder, Value parameter, Value x, int64_t axis, int64_t block) {
   if (parameter.type().elements() == 1) return builder.reshape(parameter, {});

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 
 #include "import/onnx/operand.h"
 
@@ -35,8 +34,5 @@ Value sumOver(GraphBuilder& builder, const Operand& x, const Dims& axes, const S
 
 /// Whether both are dequantised with one known scale and zero point.
 bool sameQuantization(GraphBuilder& builder, const Operand& a, const Operand& b);
-
-/// The value of all the elements, if it is known when compiling.
-std::optional<Scalar> knownUniform(GraphBuilder& builder, Value x);
 
 }  // namespace ingot::onnx

@@ -1,7 +1,6 @@
 // Operators whose indices count from the true end of an axis, or that choose by order along it.
 #include "import/axes.h"
 #include "import/onnx/lengths/rules.h"
-#include "import/onnx/quantized.h"
 
 namespace ingot::onnx::varying {
 namespace {

@@ -3,6 +3,7 @@
 
 #include "import/axes.h"
 #include "import/onnx/arguments.h"
+#include "import/onnx/known_uniform.h"
 #include "import/onnx/lengths/rules.h"
 #include "import/onnx/moving_slice.h"
 #include "import/onnx/quantized.h"

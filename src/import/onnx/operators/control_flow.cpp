@@ -2,8 +2,8 @@
 
 #include "import/axes.h"
 #include "import/lengths/length_builder.h"
+#include "import/onnx/known_uniform.h"
 #include "import/onnx/operator_table.h"
-#include "import/onnx/quantized.h"
 
 namespace ingot::onnx {
 namespace {

@@ -4,10 +4,10 @@
 #include "import/axes.h"
 #include "import/bfloat16.h"
 #include "import/float16.h"
+#include "import/onnx/known_uniform.h"
 #include "import/onnx/near_one.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
-#include "import/onnx/quantized.h"
 
 namespace ingot::onnx {
 namespace {

@@ -7,6 +7,7 @@
 #include "import/decompose/rearrange.h"
 #include "import/onnx/arguments.h"
 #include "import/onnx/bounds.h"
+#include "import/onnx/known_uniform.h"
 #include "import/onnx/lengths/rules.h"
 #include "import/onnx/moving_slice.h"
 #include "import/onnx/operator_table.h"

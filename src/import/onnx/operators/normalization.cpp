@@ -1,8 +1,8 @@
 #include "import/axes.h"
 #include "import/onnx/arguments.h"
+#include "import/onnx/known_uniform.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
-#include "import/onnx/quantized.h"
 
 namespace ingot::onnx {
 namespace {

@@ -5,6 +5,7 @@
 #include "import/lengths/length_builder.h"
 #include "import/onnx/activation.h"
 #include "import/onnx/contraction.h"
+#include "import/onnx/known_uniform.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
 #include "import/onnx/quantized.h"
