@@ -1,9 +1,8 @@
 #include "import/onnx/activation.h"
 
-#include <algorithm>
-
 #include "import/onnx/near_one.h"
 #include "support/error.h"
+#include "support/identifier.h"
 
 namespace ingot::onnx {
 namespace {
@@ -25,9 +24,8 @@ constexpr Activation activations[] = {
 }  // namespace
 
 Activation activationNamed(std::string_view name) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
   for (const Activation& activation : activations) {
-    if (std::ranges::equal(activation.name, name, {}, lower, lower)) return activation;
+    if (upperCase(activation.name) == upperCase(name)) return activation;
   }
   invalid("there is no activation function '{}'", name);
 }

@@ -54,14 +54,9 @@ void cutGraph(GraphProto& graph, const Cut& cut) {
     makeInput(graph, input);
   }
   if (!outputs.empty()) graph.outputs = std::move(outputs);
-  for (NodeProto& node : graph.nodes) node.unreadOutputs.clear();
   orderNodes(graph);
 
-  std::unordered_set<std::string_view> used;
-  for (const PortProto& output : graph.outputs) used.insert(output.name);
-  for (const NodeProto& node : graph.nodes) {
-    for (const std::string_view name : namesUsedBy(node)) used.insert(name);
-  }
+  const std::unordered_set<std::string_view> used = namesReadIn(graph);
   for (const Cut::Input& input : cut.inputs) {
     if (!used.contains(input.name)) refuseUnusedCut(input.name);
   }

@@ -97,10 +97,7 @@ class ModelReader {
         case delimited(9): readOpset(message.get_message(), function.opsets); break;
         case delimited(10): function.domain = readDomain(message); break;
         case delimited(11): function.defaults.push_back(readAttribute(message.get_message())); break;
-        case delimited(12):
-          countEntry();
-          function.body.valueInfo.push_back(readPort(message.get_message()));
-          break;
+        case delimited(12): function.body.valueInfo.push_back(readPort(message.get_message())); break;
         case delimited(13): function.overload = readBytes(message); break;
         default: message.skip();
       }

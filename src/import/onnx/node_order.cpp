@@ -90,12 +90,9 @@ class Walk {
 };
 
 void markUnreadOutputs(GraphProto& graph) {
-  std::unordered_set<std::string_view> read;
-  for (const PortProto& output : graph.outputs) read.insert(output.name);
-  for (const NodeProto& node : graph.nodes) {
-    for (const std::string_view name : namesUsedBy(node)) read.insert(name);
-  }
+  const std::unordered_set<std::string_view> read = namesReadIn(graph);
   for (NodeProto& node : graph.nodes) {
+    node.unreadOutputs.clear();
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       if (!node.outputs[i].empty() && !read.contains(node.outputs[i])) node.unreadOutputs.push_back(i);
     }
@@ -123,6 +120,15 @@ Names namesUsedBy(const NodeProto& node) {
     if (attribute.graph) names.insert(names.end(), attribute.graph->captures.begin(), attribute.graph->captures.end());
   }
   return names;
+}
+
+std::unordered_set<std::string_view> namesReadIn(const GraphProto& graph) {
+  std::unordered_set<std::string_view> read;
+  for (const PortProto& output : graph.outputs) read.insert(output.name);
+  for (const NodeProto& node : graph.nodes) {
+    for (const std::string_view name : namesUsedBy(node)) read.insert(name);
+  }
+  return read;
 }
 
 void orderNodes(GraphProto& graph) {

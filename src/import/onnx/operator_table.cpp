@@ -1,6 +1,5 @@
 #include "import/onnx/operator_table.h"
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -74,10 +73,7 @@ const Operator* findOperator(std::string_view domain, std::string_view type) {
 }
 
 std::string whyUnknown(std::string_view domain, std::string_view type) {
-  const auto isOneOf = [&](std::initializer_list<std::string_view> types) {
-    return domain.empty() && std::ranges::find(types, type) != types.end();
-  };
-  if (isOneOf({"ImageDecoder"})) {
+  if (domain.empty() && type == "ImageDecoder") {
     return "the size of its output depends on the data, and a bundle's shapes are fixed; " + bindingAdvice(type);
   }
   return "Ingot does not implement this operator; " + bindingAdvice(type);

@@ -7,6 +7,9 @@ namespace ingot::onnx {
 
 constexpr DType workingType(DType dtype) { return dtype == DType::F16 ? DType::F32 : dtype; }
 
+/// For what is computed in floats, whatever the input holds.
+constexpr DType floatTypeFor(DType dtype) { return dtype == DType::F64 ? DType::F64 : DType::F32; }
+
 inline Value widen(GraphBuilder& builder, Value x) { return builder.cast(x, workingType(x.dtype())); }
 
 /// Like `GraphBuilder::map`, for a result of the first operand's type.

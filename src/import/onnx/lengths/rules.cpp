@@ -16,9 +16,8 @@ Results asItIs(const VaryingCall& call) { return call.plain(); }
 constexpr LengthRule obliviousRules[] = {
     {"Bernoulli CastLike CumProd CumSum DepthToSpace Einsum Flatten GlobalLpPool GlobalMaxPool GroupNormalization "
      "Identity InstanceNormalization LogSoftmax LpNormalization LRN OneHot ReduceL1 ReduceL2 ReduceLogSum "
-     "ReduceLogSumExp "
-     "ReduceMax ReduceMin ReduceProd ReduceSum ReduceSumSquare RMSNormalization Softmax SpaceToDepth Transpose Trilu "
-     "Unsqueeze",
+     "ReduceLogSumExp ReduceMax ReduceMin ReduceProd ReduceSum ReduceSumSquare RMSNormalization Softmax SpaceToDepth "
+     "Transpose Trilu Unsqueeze",
      asItIs},
     {"GRU If Loop LSTM RNN Scan com.microsoft.DynamicQuantizeLSTM", asItIs},
     {"Compress NonMaxSuppression NonZero Unique", asItIs},
@@ -26,10 +25,9 @@ constexpr LengthRule obliviousRules[] = {
     {"ConvInteger DequantizeLinear DynamicQuantizeLinear MatMulInteger QLinearConv QLinearMatMul QuantizeLinear "
      "com.microsoft.DequantizeLinear com.microsoft.DynamicQuantizeMatMul com.microsoft.MatMulIntegerToFloat "
      "com.microsoft.GatherBlockQuantized com.microsoft.MatMulNBits com.microsoft.QGemm com.microsoft.QLinearAdd "
-     "com.microsoft.QLinearAveragePool "
-     "com.microsoft.QLinearConcat com.microsoft.QLinearGlobalAveragePool com.microsoft.QLinearLeakyRelu "
-     "com.microsoft.QLinearMul com.microsoft.QLinearSigmoid com.microsoft.QLinearSoftmax com.microsoft.QLinearWhere "
-     "com.microsoft.QuantizeLinear",
+     "com.microsoft.QLinearAveragePool com.microsoft.QLinearConcat com.microsoft.QLinearGlobalAveragePool "
+     "com.microsoft.QLinearLeakyRelu com.microsoft.QLinearMul com.microsoft.QLinearSigmoid "
+     "com.microsoft.QLinearSoftmax com.microsoft.QLinearWhere com.microsoft.QuantizeLinear",
      asItIs},
     {"Gemm RotaryEmbedding SimplifiedLayerNormalization com.microsoft.Attention "
      "com.microsoft.FusedConv com.microsoft.FusedGemm com.microsoft.FusedMatMul com.microsoft.MultiHeadAttention "

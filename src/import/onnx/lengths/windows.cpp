@@ -2,7 +2,6 @@
 #include "import/onnx/windows.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "import/axes.h"
 #include "import/lengths/primitives.h"

@@ -87,13 +87,13 @@ Value elementPositions(GraphBuilder& builder, const Shape& data, Value indices, 
   });
 }
 
-Value gatherAlong(GraphBuilder& builder, Value x, Value indices, int axis) {
+Value gatherEach(GraphBuilder& builder, Value x, Value indices, int axis) {
   return builder.gather(mergeAxes(builder, x, 0, x.rank()), elementPositions(builder, x.shape(), indices, axis), 0);
 }
 
 /// Elements after the indices' axes move together.
-Value scatterAlong(GraphBuilder& builder, Value x, Value indices, Value updates, int axis,
-                   std::optional<Combiner> combiner) {
+Value scatterEach(GraphBuilder& builder, Value x, Value indices, Value updates, int axis,
+                  std::optional<Combiner> combiner) {
   const Value at = elementPositions(builder, part(x.shape(), 0, indices.rank()), indices, axis);
   const Value rows = mergeAxes(builder, x, 0, indices.rank());
   return builder.reshape(scatterNd(builder, rows, insertAxis(builder, at, at.rank()), updates, combiner), x.shape());
@@ -102,13 +102,13 @@ Value scatterAlong(GraphBuilder& builder, Value x, Value indices, Value updates,
 Results gatherElements(const Call& call) {
   const int axis = call.axis(call.input(0).rank(), 0);
   return rearrange(call.builder(), call.operand(0),
-                   [&](Value x) { return gatherAlong(call.builder(), x, call.input(1), axis); });
+                   [&](Value x) { return gatherEach(call.builder(), x, call.input(1), axis); });
 }
 
 Results scatterElements(const Call& call) {
   const int rank = call.input(0).rank();
   return scatterWithReduction(call, [&](Value data, Value updates, std::optional<Combiner> combiner) {
-    return scatterAlong(call.builder(), data, call.inputOfRank(1, rank), updates, call.axis(rank, 0), combiner);
+    return scatterEach(call.builder(), data, call.inputOfRank(1, rank), updates, call.axis(rank, 0), combiner);
   });
 }
 
@@ -123,7 +123,7 @@ Results tensorScatter(const Call& call) {
   const Value indices = builder.map(
       [&](Expr start, Expr step) { return circular ? (start + step) % cache.shape()[axis] : start + step; },
       alongAxis(builder, starts, 0, axis + 1), positions(builder, DType::I64, update.shape()[axis], axis, axis + 1));
-  return scatterAlong(builder, cache, builder.broadcast(indices, part(update.shape(), 0, axis + 1)), update, axis, {});
+  return scatterEach(builder, cache, builder.broadcast(indices, part(update.shape(), 0, axis + 1)), update, axis, {});
 }
 
 Results reverseSequence(const Call& call) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "import/axes.h"
-#include "import/integer_sums.h"
 #include "import/onnx/arguments.h"
 #include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"

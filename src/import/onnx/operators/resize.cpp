@@ -245,7 +245,7 @@ std::vector<AxisResize> resizesOf(const Call& call, const Method& method) {
 
 Value resizeSmoothly(GraphBuilder& builder, Value x, const Method& method, const std::vector<AxisResize>& resizes) {
   const DType dtype = x.dtype();
-  x = builder.cast(x, dtype == DType::F64 ? dtype : DType::F32);
+  x = builder.cast(x, floatTypeFor(dtype));
   for (const AxisResize& resize : resizes) {
     constexpr int64_t mostTapsInFormula = 8;
     const Taps taps = tapsOf(method, resize, x.dtype());

@@ -61,9 +61,7 @@ Value weightedTaps(GraphBuilder& builder, Value image, const Values& coordinates
                      insertAxis(builder, mergeAxes(builder, weights, 2, 2 + axes), 1));
 }
 
-Value realPixels(GraphBuilder& builder, Value x) {
-  return builder.cast(x, x.dtype() == DType::F64 ? DType::F64 : DType::F32);
-}
+Value realPixels(GraphBuilder& builder, Value x) { return builder.cast(x, floatTypeFor(x.dtype())); }
 
 Results gridSample(const Call& call) {
   GraphBuilder& builder = call.builder();

@@ -6,6 +6,7 @@
 
 #include "import/axes.h"
 #include "import/onnx/operator_table.h"
+#include "import/onnx/precision.h"
 #include "import/onnx/scores.h"
 #include "import/onnx/tree_converter.h"
 
@@ -19,9 +20,7 @@ Combiner combinerOf(Aggregate aggregate) {
   return aggregate == Aggregate::Min ? Combiner::Min : aggregate == Aggregate::Max ? Combiner::Max : Combiner::Add;
 }
 
-Value rowsForTrees(const Call& call) {
-  return featureRows(call, call.input(0).dtype() == DType::F64 ? DType::F64 : DType::F32);
-}
+Value rowsForTrees(const Call& call) { return featureRows(call, floatTypeFor(call.input(0).dtype())); }
 
 /// A target that no leaf has a weight for is 0.
 Value aggregateTrees(GraphBuilder& builder, Value rows, Forest forest, Aggregate aggregate) {
