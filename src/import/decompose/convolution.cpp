@@ -44,20 +44,16 @@ Shape resultShape(Value x, Value filter, const std::vector<WindowAxis>& window) 
 /// Adds up one convolution for each tap of the first axis, whose outputs join the batch.
 Value convolveByTaps(GraphBuilder& builder, Value x, Value filter, const std::vector<WindowAxis>& window,
                      int64_t groups, const Product& product) {
-  if (elementCount(Shape(filter.shape().begin(), filter.shape().end() - 4)) > maxParts) {
+  if (elementCount(part(filter.shape(), 0, filter.rank() - 4)) > maxParts) {
     unsupported("a filter of {} has too many taps", toString(filter.type()));
   }
   const WindowAxis& first = window.front();
   const int64_t outputs = first.outputExtent(x.shape()[1]);
-  Dims before(x.rank(), 0);
-  Dims after(x.rank(), 0);
-  before[1] = first.before;
-  after[1] = first.after;
-  const Value padded = builder.pad(x, before, after, Scalar::ofInteger(x.dtype(), product.inputZero));
+  const Value padded =
+      padAxis(builder, x, 1, first.before, first.after, Scalar::ofInteger(x.dtype(), product.inputZero));
 
-  Shape planes(x.shape().begin() + 1, x.shape().end());
-  planes[0] = elementCount({x.shape()[0], outputs});
-  const Shape tapShape(filter.shape().begin() + 1, filter.shape().end());
+  const Shape planes = joined({elementCount({x.shape()[0], outputs})}, partFrom(x.shape(), 2));
+  const Shape tapShape = partFrom(filter.shape(), 1);
   Value sum;
   for (int64_t tap = 0; tap < first.size; ++tap) {
     const Value input =
@@ -91,10 +87,7 @@ class TransposedConvolution {
       const Value taps = selectPhase(filter, axis, offset, longer.emplace_back());
       parts.push_back(insertAxis(builder, interleavePhases(taps, longer), axis + 2));
     }
-    Shape merged = parts[0].shape();
-    merged.erase(merged.begin() + axis + 2);
-    merged[axis + 1] *= phases;
-    const Value interleaved = builder.reshape(builder.concat(parts, axis + 2), merged);
+    const Value interleaved = mergeAxes(builder, builder.concat(parts, axis + 2), axis + 1, axis + 3);
     return builder.sliceAxis(interleaved, axis + 1, 0, shape[axis + 1]);
   }
 

@@ -9,13 +9,13 @@ namespace ingot {
 namespace {
 
 /// The data's axes as coordinates see them.
-struct AxisGroups {
+struct IndexedShape {
   Shape batch;
   Shape indexed;
   Shape inner;
 };
 
-AxisGroups groupAxes(Value data, Value indices, int batchAxes) {
+IndexedShape indexedShapeOf(Value data, Value indices, int batchAxes) {
   if (!isInteger(indices.dtype()) || batchAxes < 0 || batchAxes >= indices.rank() ||
       indices.shape().back() > data.rank() - batchAxes) {
     invalid("coordinates of {} do not suit data of {}", toString(indices.type()), toString(data.type()));
@@ -59,13 +59,13 @@ Value wrapNegativeIndices(GraphBuilder& builder, Value indices, const Dims& exte
 }
 
 Value gatherNd(GraphBuilder& builder, Value data, Value indices, int batchAxes) {
-  const auto [batch, indexed, inner] = groupAxes(data, indices, batchAxes);
+  const auto [batch, indexed, inner] = indexedShapeOf(data, indices, batchAxes);
   const Value rows = builder.reshape(data, joined(joined(batch, {elementCount(indexed)}), inner));
   return builder.gather(rows, flattenCoordinates(builder, indices, indexed), batchAxes, batchAxes);
 }
 
 Value scatterNd(GraphBuilder& builder, Value data, Value indices, Value updates, std::optional<Combiner> combiner) {
-  const auto [batch, indexed, inner] = groupAxes(data, indices, 0);
+  const auto [batch, indexed, inner] = indexedShapeOf(data, indices, 0);
   const Value positions = flattenCoordinates(builder, indices, indexed);
   if (updates.shape() != joined(positions.shape(), inner)) {
     invalid("updates of {} do not suit coordinates of {} and data of {}", toString(updates.type()),

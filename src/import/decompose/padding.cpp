@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "import/axes.h"
 #include "support/arithmetic.h"
 #include "support/error.h"
 
@@ -29,12 +30,10 @@ Value borderOf(GraphBuilder& builder, Value x, int axis, int64_t first, int64_t 
 
   const int64_t step = count > 1 ? sources[1] - sources[0] : 1;
   if (std::ranges::adjacent_find(sources, [&](int64_t a, int64_t b) { return b - a != step; }) != sources.end()) {
-    return builder.gather(x, builder.constant(Tensor::ofIntegers({DType::I32, {count}}, sources)), axis);
+    return builder.gather(x, constantIntegers(builder, DType::I32, sources), axis);
   }
   if (step != 0) return builder.sliceAxis(x, axis, sources[0], count, step);
-  Shape shape = x.shape();
-  shape[axis] = count;
-  return builder.broadcast(builder.sliceAxis(x, axis, sources[0], 1), shape);
+  return builder.broadcast(builder.sliceAxis(x, axis, sources[0], 1), replaced(x.shape(), axis, count));
 }
 
 }  // namespace
