@@ -7,7 +7,6 @@
 #include "import/onnx/lengths/rules.h"
 #include "import/onnx/moving_slice.h"
 #include "import/onnx/quantized.h"
-#include "support/arithmetic.h"
 
 namespace ingot::onnx::varying {
 namespace {

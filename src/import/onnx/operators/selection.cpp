@@ -1,6 +1,4 @@
 // Operators for which the data decides how many results there are. Those get the most that there can be, and a length.
-#include <algorithm>
-
 #include "import/axes.h"
 #include "import/lengths/length_builder.h"
 #include "import/onnx/known_uniform.h"
