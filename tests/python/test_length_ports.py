@@ -174,6 +174,12 @@ def test_what_cannot_take_a_length_is_refused_by_node(ingot, nodes, reason):
     assert "'y'" in message and reason in message
 
 
+def test_a_zero_point_for_each_input_channel_is_refused_where_the_padding_moves(ingot):
+    nodes = 'y = ConvInteger<auto_pad="SAME_UPPER", strides=[2]>(x, w, zeros)'
+    model = model_of("uint8[1, 2, n] x, uint8[2, 2, 3] w, uint8[2] zeros", nodes)
+    assert "with these zero points" in ingot.refusal(model, flags=RANGE)
+
+
 @pytest.mark.parametrize(
     ("flags", "status", "reason"),
     [

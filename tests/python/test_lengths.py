@@ -1,7 +1,10 @@
 """Lengths that are known only at run time: every operator's results at every length, against ONNX Runtime."""
 
+import numpy as np
 import pytest
 from varying_models import assert_agrees, model_of
+
+import ingot as api
 
 N = {"n": (1, 19)}
 FROM_5 = {"n": (5, 21)}
@@ -265,3 +268,15 @@ def test_other_targets_and_goals_agree(name, options):
         {symbol: least + (most - least) * third // 3 for symbol, (least, most) in dims.items()} for third in (0, 1, 3)
     ]
     assert_agrees(model_of(inputs, *rest), dims, settings, **options)
+
+
+@pytest.mark.parametrize("factors", ["uint8[2, n] x, uint8[b, 3] w", "uint8[n, 2, 4] x, uint8[b, 4, 3] w"])
+def test_an_integer_product_joins_two_lengths(factors):
+    model = model_of(f"{factors}, uint8 u, uint8 v", "y = MatMulInteger(x, w, u, v)")
+    assert_agrees(model, TWO, [{"b": length, "n": length} for length in (1, 2, 3)])
+
+
+def test_the_first_form_of_upsample_takes_a_length():
+    model = model_of("float[1, 1, 2, n] x", "y = Upsample<height_scale=2.0, width_scale=3.0>(x)", opset=6)
+    x = np.arange(8, dtype=np.float32).reshape(1, 1, 2, 4)
+    np.testing.assert_array_equal(api.load(model.SerializeToString(), dims=N)(x), x.repeat(2, 2).repeat(3, 3))

@@ -37,11 +37,14 @@ void alignTrailingAxes(const VaryingCall& call, Operands& inputs, int first) {
   }
 }
 
+/// Any further inputs are zero points.
 Results matMul(const VaryingCall& call) {
-  Operands inputs{call.operand(0), call.operand(1)};
-  align(call, inputs,
+  Operands factors{call.operand(0), call.operand(1)};
+  align(call, factors,
         {call.inputOfMinimumRank(0, 1).rank() - 1, std::max(call.inputOfMinimumRank(1, 1).rank() - 2, 0)});
-  alignTrailingAxes(call, inputs, 3);
+  alignTrailingAxes(call, factors, 3);
+  Operands inputs = call.operands();
+  std::ranges::copy(factors, inputs.begin());
   return call.plain(inputs);
 }
 
@@ -132,7 +135,7 @@ constexpr LengthRule layerRuleTable[] = {
     {"GridSample", gridSample},
     {"Hardmax", hardmax},
     {"LayerNormalization", layerNormalization},
-    {"MatMul", matMul},
+    {"MatMul MatMulInteger", matMul},
     {"ReduceMean", reduceMean},
     {"RoiAlign", roiAlign},
     {"com.microsoft.EmbedLayerNormalization com.microsoft.QEmbedLayerNormalization", embedding},

@@ -22,7 +22,7 @@ constexpr LengthRule obliviousRules[] = {
     {"GRU If Loop LSTM RNN Scan com.microsoft.DynamicQuantizeLSTM", asItIs},
     {"Compress NonMaxSuppression NonZero Unique", asItIs},
     {"ConcatFromSequence SequenceAt SequenceConstruct SequenceErase SequenceInsert SequenceLength", asItIs},
-    {"ConvInteger DequantizeLinear DynamicQuantizeLinear MatMulInteger QLinearConv QLinearMatMul QuantizeLinear "
+    {"ConvInteger DequantizeLinear DynamicQuantizeLinear QLinearConv QLinearMatMul QuantizeLinear "
      "com.microsoft.DequantizeLinear com.microsoft.DynamicQuantizeMatMul com.microsoft.MatMulIntegerToFloat "
      "com.microsoft.GatherBlockQuantized com.microsoft.MatMulNBits com.microsoft.QGemm com.microsoft.QLinearAdd "
      "com.microsoft.QLinearAveragePool com.microsoft.QLinearConcat com.microsoft.QLinearGlobalAveragePool "

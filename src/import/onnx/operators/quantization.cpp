@@ -99,7 +99,9 @@ Value integerProduct(const Call& call, std::string_view type, std::array<int64_t
     const Value zero = layOut(builder, call.inputOrZero(2 + i, x.dtype()), x, zeroAxes[i]);
     factors.push_back(dequantize(builder, {x, builder.constant(Scalar::ofReal(DType::F32, 1)), zero}));
   }
-  return builder.cast(call.delegate(type, factors).integerSum, DType::I32);
+  const Value sums = call.delegate(type, factors).integerSum;
+  if (!sums) unsupported("with these zero points, its inputs cannot have lengths that vary");
+  return builder.cast(sums, DType::I32);
 }
 
 Results convInteger(const Call& call) { return integerProduct(call, "Conv", {1, 0}); }
