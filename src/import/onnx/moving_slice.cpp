@@ -13,7 +13,7 @@ namespace {
 /// Steps from a map to the operand that it casts or adds a small constant to. Null for any other map.
 Value throughMap(GraphBuilder& builder, Value x, int64_t& offset) {
   const Expr& body = x.node->as<op::Map>()->body;
-  Values operands;
+  GraphBuilder::Values operands;
   for (const Expr& operand : body.operands()) {
     if (operand.op() != ScalarOp::Argument || !isSignedInteger(operand.dtype())) return {};
     operands.push_back(x.node->operands[operand.argumentIndex()]);
