@@ -33,8 +33,9 @@ void addShipped(OutputFiles& files, const std::string& name) {
 std::string webModuleOf(const Bundle& bundle, const ObjectCode& code) {
   const WeightsOptions& weights = bundle.options.bundle.weights;
   const bool callsOut = !code.hooks.empty() || !code.customFunctions.empty() || !bundle.debugging.callees.empty();
-  if (callsOut || bundle.options.threads > 0 || bundle.regions().spaces.size() != defaultAddressSpaces().size() ||
-      !bundle.conventions.hasManifest || !bundle.options.bundle.resetEntry) {
+  const bool hasOtherRegions = bundle.regions().hasBanks() || bundle.options.memory.portPointers;
+  if (callsOut || bundle.options.threads > 0 || hasOtherRegions || !bundle.conventions.hasManifest ||
+      !bundle.options.bundle.resetEntry) {
     usageError("--emit web needs the plain entry, without --threads, banks, pointers or functions of yours");
   }
   if (!weights.binary && !weights.embed) usageError("--emit web needs the weights embedded or as a binary file");

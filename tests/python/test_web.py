@@ -72,6 +72,8 @@ def test_damaged_weights_are_refused(in_page):
     [
         ("", "--target wasm32"),
         ("--target wasm32 --threads 2", "--threads"),
+        ("--target wasm32 --bank fast=1K --bank slow=64K", "banks"),
+        ("--target wasm32 --port-pointers", "pointers"),
         ("--target wasm32 --no-weights-bin", "weights"),
     ],
 )
