@@ -127,6 +127,14 @@ std::string tensorMacros(const Bundle& bundle, const TensorSymbol& symbol) {
   return text + scaleMacros(bundle, symbol);
 }
 
+/// What the dynamic API says in place of `placeMacros`, after a comment's first sentence.
+std::string howToFind(const TensorSymbol& symbol) {
+  if (!symbol.tensor.rows) return fmt::format(" Its symbol is \"{}\".", symbol.name);
+  const Dims facts = rowFactsOf(symbol);
+  return fmt::format("\n * Its index is {}. Along axis {} it has {} rows of {} bytes, at most {} to a call.", facts[0],
+                     facts[1], facts[2], facts[3], facts[4]);
+}
+
 std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
   constexpr std::string_view roles[] = {"Input", "Output", "State"};
   const auto& quantization = symbol.tensor.quantization;
@@ -142,19 +150,12 @@ std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
   }
   const char* meaning = quantization ? ", real = SCALE * (stored - ZERO_POINT)" : "";
   if (!bundle.isDynamic()) return text + meaning + " */\n" + tensorMacros(bundle, symbol);
-  if (bundle.layoutId)
-    return text + fmt::format("{}. Its symbol is \"{}\". */\n", meaning, symbol.name) + scaleMacros(bundle, symbol);
+  if (bundle.layoutId) return text + meaning + "." + howToFind(symbol) + " */\n" + scaleMacros(bundle, symbol);
   if (quantization) {
     text += fmt::format(", real = {} * (stored - {})", floatLiteral(quantization->scale),
                         integerLiteral(quantization->zeroPoint));
   }
-  if (symbol.tensor.rows) {
-    const Dims facts = rowFactsOf(symbol);
-    return text +
-           fmt::format(".\n * Its index is {}. Along axis {} it has {} rows of {} bytes, at most {} to a call. */",
-                       facts[0], facts[1], facts[2], facts[3], facts[4]);
-  }
-  return text + fmt::format(". Its symbol is \"{}\". */", symbol.name);
+  return text + "." + howToFind(symbol) + " */";
 }
 
 std::string describeStreaming(const Bundle& bundle, const TensorSymbol& symbol,

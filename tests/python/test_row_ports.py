@@ -166,6 +166,13 @@ def test_each_entry_has_its_own_hooks(ingot, network, tmp_path):
     assert header.count("Along axis 2 it has 60 rows of 240 bytes") == 2
 
 
+def test_an_updatable_header_describes_the_rows_too(ingot, network):
+    folder, _ = ingot.compile(network.model(), flags=["--api", "dynamic", "--updatable", "--input-rows", "frame"])
+    header = (folder / "model.h").read_text()
+    assert "Its index is 1. Along axis 2 it has 60 rows of 240 bytes" in header
+    assert 'Its symbol is "frame"' not in header
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
