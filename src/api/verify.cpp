@@ -202,6 +202,8 @@ std::optional<std::string> firstWrongLayer(const Graph& graph, const CompileOpti
   unlimited.yieldCycles.reset();
   unlimited.inputRows.clear();
   unlimited.outputRows.clear();
+  unlimited.memory.banks.clear();
+  unlimited.memory.portPointers = false;
   Build build = Build::toRun(unlimited, {});
   build.addOptimized(runnableEntry, withEveryResult(graph));
   const auto runner = build.makeRunner();
