@@ -50,6 +50,7 @@ ImportedModel importChain(const ModelSource& first, const ModelOptions& options)
   for (const ChainedModel& link : options.then) {
     if (link.options.quantize.type != Quantize::None || link.options.updatable)
       usageError("a chain is quantised or updatable as a whole, so give that option with its first model");
+    if (!link.options.streams.empty()) usageError("a chain is streamed as a whole, so give that with its first model");
     append(link.model, withFedShapes(link, chain), link.feeds);
   }
   return std::move(chain).finish();

@@ -110,6 +110,11 @@ def test_a_chain_is_quantised_as_a_whole(ingot, files, tmp_path):
         module.inspect(files["double"], then=(files["square"], {"updatable": True}))
 
 
+def test_a_chain_is_streamed_as_a_whole(files):
+    with pytest.raises(module.UsageError, match="streamed as a whole"):
+        module.inspect(files["double"], then=(files["square"], {"streams": {"x": (1, 1)}}))
+
+
 def test_every_command_takes_a_chain(ingot, files, tmp_path):
     chain = words(files, "double --then square")
     ingot.call("verify", *chain)
