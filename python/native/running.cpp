@@ -102,10 +102,7 @@ class Trial {
 
  private:
   ParsedModel parse(const ModelSource& source) const {
-    return withoutGil([&] {
-      if (options_.progress) options_.progress("reading the model");
-      return ParsedModel(source, options_.model, options_);
-    });
+    return withoutGil([&] { return ParsedModel(source, options_.model, options_); });
   }
 
   /// They keep the options' callbacks alive.

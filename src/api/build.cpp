@@ -39,6 +39,7 @@ ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options) 
 
 ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options, const CompileOptions& context) try
     : path_(model.path()) {
+  announce(context, "reading the model");
   checkQuantizeOptions(options);
   checkThreads(context);
   if (emits(context.object, Emit::C)) checkLimits(context);
@@ -57,11 +58,6 @@ ParsedModel::ParsedModel(const ModelSource& model, const ModelOptions& options, 
   graph_ = std::make_shared<const Graph>(std::move(imported.graph));
 } catch (const std::exception&) {
   rethrowAsError();
-}
-
-ParsedModel parse(const ModelSource& model, const ModelOptions& options, const CompileOptions& listener) {
-  announce(listener, "reading the model");
-  return ParsedModel(model, options, listener);
 }
 
 Build::Build(CompileOptions options)

@@ -12,9 +12,6 @@
 
 namespace ingot {
 
-/// Announces the stage, and reads the model.
-ParsedModel parse(const ModelSource& model, const ModelOptions& options, const CompileOptions& listener);
-
 /// Its steps come in this order: `add` for each entry, `schedule`, and `code`.
 class Build {
  public:

@@ -14,7 +14,7 @@ Build optimizeEntries(const std::vector<Entry>& entries, const CompileOptions& o
   if (entries.empty()) usageError("a bundle needs at least one entry");
   if (entries.size() > 1 && name.empty()) usageError("a bundle of several entries needs a --name");
   Build build(options);
-  for (const Entry& entry : entries) build.add(entry.name, parse(entry.model, entry.options, options));
+  for (const Entry& entry : entries) build.add(entry.name, ParsedModel(entry.model, entry.options, options));
   return build;
 }
 
@@ -47,7 +47,7 @@ std::string dumpEntries(const std::vector<Entry>& entries, Stage stage, const Co
                         const std::string& name) try {
   if (stage < Stage::Llvm && entries.size() != 1) usageError("--dump shows one entry at a time, but for llvm and asm");
   if (stage == Stage::Imported)
-    return toString(Build::graphOf(parse(entries.front().model, entries.front().options, options)));
+    return toString(Build::graphOf(ParsedModel(entries.front().model, entries.front().options, options)));
   Build build = optimizeEntries(entries, options, name);
   if (stage == Stage::Graph) return toString(build.graphs.front());
   const Bundle& bundle = build.schedule(name);

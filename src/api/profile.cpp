@@ -85,7 +85,7 @@ std::vector<int64_t> medianTimes(const Program& program, Runner& runner, std::sp
 }  // namespace
 
 Profile profile(const ModelSource& model, const CompileOptions& options, const std::vector<Array>& inputs) {
-  return profile(parse(model, options.model, options), options, inputs);
+  return profile(ParsedModel(model, options.model, options), options, inputs);
 }
 
 Profile profile(ParsedModel model, const CompileOptions& options, const std::vector<Array>& inputs) {

@@ -23,7 +23,7 @@ Session::Session(Parts parts) : parts_(std::make_unique<Parts>(std::move(parts))
 Session::Session(const ModelSource& model, const CompileOptions& options) : Session(model, options, Checks::On) {}
 
 Session::Session(const ModelSource& model, const CompileOptions& options, Checks checks)
-    : Session(parse(model, options.model, options), options, checks) {}
+    : Session(ParsedModel(model, options.model, options), options, checks) {}
 
 Session::Session(ParsedModel model, const CompileOptions& options, Checks checks) try {
   Build build = Build::toRun(options, {.checked = checks == Checks::On});

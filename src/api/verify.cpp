@@ -229,7 +229,7 @@ std::optional<std::string> firstWrongPass(Graph graph, const CompileOptions& opt
 
 Verification verify(const ModelSource& model, const CompileOptions& options,
                     const std::vector<std::vector<Array>>& steps, double tolerance) {
-  return verify(parse(model, options.model, options), options, steps, tolerance);
+  return verify(ParsedModel(model, options.model, options), options, steps, tolerance);
 }
 
 Verification verify(const ParsedModel& model, const CompileOptions& options,

@@ -139,10 +139,8 @@ void addModelArguments(Command& command, ModelArguments& model) {
 }
 
 ParsedModel parse(const ModelArguments& model) {
-  return withProgress(model.options, [&](const CompileOptions& options) {
-    options.progress("reading the model");
-    return ParsedModel(model.path, options.model, options);
-  });
+  return withProgress(model.options,
+                      [&](const CompileOptions& options) { return ParsedModel(model.path, options.model, options); });
 }
 
 }  // namespace ingot::cli
