@@ -2,6 +2,7 @@
 
 #include "api/announce.h"
 #include "api/hook_options.h"
+#include "api/info.h"
 #include "api/limits.h"
 #include "api/quantizing.h"
 #include "api/streaming.h"

@@ -7,7 +7,7 @@
 
 #include "api/announce.h"
 #include "api/array_stream.h"
-#include "api/stages.h"
+#include "api/array_tensors.h"
 #include "api/true_lengths.h"
 #include "support/error.h"
 #include "support/limits.h"

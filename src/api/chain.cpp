@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/info.h"
 #include "api/shared_variables.h"
 #include "api/stages.h"
 #include "import/chain.h"

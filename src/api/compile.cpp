@@ -2,6 +2,7 @@
 
 #include "api/announce.h"
 #include "api/build.h"
+#include "api/info.h"
 #include "graph/text.h"
 #include "support/error.h"
 #include "support/guard.h"

@@ -69,14 +69,4 @@ RowPortNames rowPortsOf(const CompileOptions& options, const std::vector<ModelIn
           portsNamed(options.outputRows, models, &ModelInfo::outputs, "output")};
 }
 
-void noteWholePorts(const Program& program, std::vector<std::string>& notes) {
-  for (const auto* list : {&program.inputs, &program.outputs}) {
-    for (const Placeholder& port : *list) {
-      if (!port.rows || !trafficOf(program, port).isHeldWhole) continue;
-      notes.push_back(fmt::format("all of '{}' is in RAM at once, as this schedule does not {} it by rows", port.name,
-                                  list == &program.inputs ? "use" : "compute"));
-    }
-  }
-}
-
 }  // namespace ingot

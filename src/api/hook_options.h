@@ -1,4 +1,4 @@
-// The options that make an entry call the application: ports by rows, and giving way.
+// The options that make an entry call the application: ports by rows, giving way, and staged weights.
 #pragma once
 
 #include <vector>
@@ -16,8 +16,5 @@ void checkThreads(const CompileOptions& options);
 
 /// The tensors that the options name. Each must be a port of some model.
 RowPortNames rowPortsOf(const CompileOptions& options, const std::vector<ModelInfo>& models);
-
-/// Says which ports by rows are whole in RAM all the same.
-void noteWholePorts(const Program& program, std::vector<std::string>& notes);
 
 }  // namespace ingot

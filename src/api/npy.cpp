@@ -5,7 +5,7 @@
 #include <fmt/format.h>
 
 #include "api/array_stream.h"
-#include "api/stages.h"
+#include "api/array_tensors.h"
 #include "ingot/array.h"
 #include "support/arithmetic.h"
 #include "support/byte_order.h"

@@ -3,8 +3,10 @@
 #include <set>
 
 #include "api/announce.h"
+#include "api/array_tensors.h"
 #include "api/build.h"
 #include "api/chip.h"
+#include "api/info.h"
 #include "api/true_lengths.h"
 #include "ingot/run.h"
 #include "run/runner.h"

@@ -6,6 +6,7 @@
 #include "api/announce.h"
 #include "api/build.h"
 #include "api/calibration.h"
+#include "api/info.h"
 #include "graph/lengths.h"
 #include "graph/walks.h"
 #include "quantize/quantize.h"
@@ -87,25 +88,10 @@ std::unordered_set<Value> valuesEndingInTime(const Graph& graph, std::span<const
   return values;
 }
 
-/// The passes do not keep the ports' varying axes.
-Graph optimizedWithLengths(Graph graph, const quantizer::Workshop& workshop) {
-  const Graph ports{.inputs = graph.inputs, .outputs = graph.outputs, .states = graph.states};
-  Graph optimized = workshop.optimize(std::move(graph));
-  copyVaryingAxes(ports, optimized);
-  return optimized;
-}
-
-std::vector<TensorInfo> inputsWithLengths(const ImportedModel& model) {
-  std::vector<TensorInfo> inputs = infoOf(model.graph.inputs);
-  for (const TensorInfo& input : infoOf(model).inputs)
-    *std::ranges::find(inputs, input.name, &TensorInfo::name) = input;
-  return inputs;
-}
-
 quantizer::Samples samplesFor(ImportedModel& model, const QuantizeOptions& options, const CompileOptions& context) {
   refuseLengthsOfFloats(model.graph);
   quantizer::Samples samples(model.graph);
-  std::ranges::move(readSamples(options, inputsWithLengths(model), context, samples),
+  std::ranges::move(readSamples(options, infoOf(model.graph.inputs, model.outline.inputs), context, samples),
                     std::back_inserter(model.externalFiles));
   const std::string subject = options.samples ? "calibration" : options.calibration.string();
   std::ranges::move(withContext(subject, [&] { return samples.check(); }), std::back_inserter(model.notes));
@@ -149,8 +135,7 @@ QuantizationInfo quantizeModel(ImportedModel& model, const std::filesystem::path
   const quantizer::Workshop workshop = workshopFor(context);
   quantizer::Request request{options.quantize, options.ports, samples ? &*samples : nullptr, context.bundle.report};
   announce(context, "optimising the float model");
-  const Graph graph =
-      withContext(file.string(), [&] { return optimizedWithLengths(std::move(model.graph), workshop); });
+  const Graph graph = withContext(file.string(), [&] { return workshop.optimize(std::move(model.graph)); });
   if (!options.streams.empty()) request.sequences = valuesEndingInTime(graph, options.streams);
   quantizer::Quantized result =
       withContext(file.string(), [&] { return quantizer::quantize(graph, request, workshop); });
@@ -168,7 +153,7 @@ std::vector<TensorRange> measureRanges(const ModelSource& model, const CompileOp
   samples.fitAll();
   const quantizer::Workshop workshop = workshopFor(options);
   return withContext(model.path().string(), [&] {
-    return quantizer::measureRanges(optimizedWithLengths(std::move(imported.graph), workshop), samples, workshop);
+    return quantizer::measureRanges(workshop.optimize(std::move(imported.graph)), samples, workshop);
   });
 } catch (const std::exception&) {
   rethrowAsError();

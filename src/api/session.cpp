@@ -1,6 +1,8 @@
 #include <random>
 
+#include "api/array_tensors.h"
 #include "api/build.h"
+#include "api/info.h"
 #include "api/true_lengths.h"
 #include "ingot/run.h"
 #include "run/finished_bundle.h"

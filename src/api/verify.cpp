@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 
 #include "api/announce.h"
+#include "api/array_tensors.h"
 #include "api/build.h"
+#include "api/info.h"
 #include "api/true_lengths.h"
 #include "graph/block_weights.h"
 #include "graph/builder.h"

@@ -74,10 +74,11 @@ def test_glow_is_a_layer_on_top():
     # Every bundle's header has the GLOW_ macros, which are public names.
     name = r"Glow|\bglow|_glow"
     core = [layer for layer in LAYERS if layer not in {"glow", "model_compiler"}]
-    assert files_with(name, *core) == {"stages", "debug", "object"}
+    assert files_with(name, *core) == {"stages", "info", "debug", "object"}
     assert files_with(name, "cli/flags") == {"debug", "object"}
     assert files_with("GLOW_", *core) == {"header", "wrapper", "names", "code"}
-    calls = re.findall(r"\w*(?:Glow|\bglow)[\w:/]*", (ROOT / "src" / "api" / "stages.cpp").read_text())
+    text = "".join((ROOT / "src" / "api" / file).read_text() for file in ("stages.cpp", "info.cpp"))
+    calls = re.findall(r"\w*(?:Glow|\bglow)[\w:/]*", text)
     assert set(calls) == {"glow/options", "glow::translate", "glow::describe"}
 
 

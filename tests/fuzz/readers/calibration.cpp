@@ -1,6 +1,6 @@
 #include "api/calibration.h"
 
-#include "api/stages.h"
+#include "api/info.h"
 #include "fuzz/readers.h"
 #include "graph/builder.h"
 #include "support/error.h"
