@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 namespace ingot {
@@ -25,13 +26,12 @@ cycles::FlashInterface flashOf(const Chip& chip, const cycles::CommonChip& commo
   if (width < 4 || width > 64 || !std::has_single_bit<uint64_t>(width)) {
     usageError("--flash-width takes 4, 8, 16, 32 or 64 bytes, not {}", width);
   }
-  const auto wholeLines = [&](int64_t bytes) { return bytes / width * width; };
   return {.waitStates = static_cast<uint32_t>(chip.waitStates),
           .width = static_cast<uint32_t>(width),
-          .codeCacheBytes =
-              cacheBytesOf("--code-cache", chip.codeCacheBytes.value_or(wholeLines(common.codeCacheBytes)), width),
-          .dataCacheBytes =
-              cacheBytesOf("--data-cache", chip.dataCacheBytes.value_or(wholeLines(common.dataCacheBytes)), width),
+          .codeCacheBytes = cacheBytesOf("--code-cache",
+                                         chip.codeCacheBytes.value_or(roundDown(common.codeCacheBytes, width)), width),
+          .dataCacheBytes = cacheBytesOf("--data-cache",
+                                         chip.dataCacheBytes.value_or(roundDown(common.dataCacheBytes, width)), width),
           .prefetch = chip.prefetch};
 }
 

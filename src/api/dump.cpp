@@ -1,14 +1,14 @@
 #include "ingot/dump.h"
 
 #include <algorithm>
-#include <charconv>
-#include <optional>
+#include <map>
 
 #include "api/build.h"
 #include "graph/graphviz.h"
 #include "graph/text.h"
 #include "support/error.h"
 #include "support/guard.h"
+#include "support/number.h"
 #include "support/suggestion.h"
 
 namespace ingot {
@@ -34,9 +34,8 @@ class Recorder {
       usageError("there is no pass '{}'{}; --list-passes lists them", pass_, suggestion(pass_, known));
     }
     if (pass_ == request) return;
-    const char* end = request.data() + request.size();
-    const auto [stop, error] = std::from_chars(request.data() + pass_.size() + 1, end, wantedRun_);
-    if (stop != end || error != std::errc() || wantedRun_ < 1 || takesAll()) {
+    wantedRun_ = numberIn<int>(request.substr(pass_.size() + 1)).value_or(0);
+    if (wantedRun_ < 1 || takesAll()) {
       usageError("'{}' is not a pass and the number of one of its runs, such as fold-constants:2", request);
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "support/error.h"
+#include "support/limits.h"
 #include "support/suggestion.h"
 
 namespace ingot {
@@ -55,8 +56,7 @@ void checkHookOptions(const CompileOptions& options, const Conventions& conventi
 }
 
 void checkThreads(const CompileOptions& options) {
-  constexpr int mostThreads = 64;
-  if (options.threads < 0 || options.threads > mostThreads) usageError("--threads takes 1 to {}", mostThreads);
+  if (options.threads < 0 || options.threads > limits::threads) usageError("--threads takes 1 to {}", limits::threads);
   if (options.threads == 0) return;
   if (options.ramLimit || options.optimize == Optimize::Ram)
     usageError("--threads cannot be combined with --optimize ram or --ram-limit, which run layers row by row");

@@ -1,22 +1,16 @@
 #include "api/streaming.h"
 
 #include <algorithm>
-#include <charconv>
+#include <set>
 
-#include "api/stages.h"
 #include "import/input_options.h"
+#include "ingot/outline.h"
 #include "stream/stream.h"
 #include "support/error.h"
+#include "support/number.h"
 
 namespace ingot {
 namespace {
-
-std::optional<int64_t> fixedExtent(const std::string& declared) {
-  int64_t extent = 0;
-  const char* end = declared.data() + declared.size();
-  return !declared.empty() && std::from_chars(declared.data(), end, extent).ptr == end ? std::optional(extent)
-                                                                                       : std::nullopt;
-}
 
 /// Null for one that the file does not declare, such as a later model's of a chain.
 const DeclaredTensor* declarationOf(const ModelOutline& model, const std::string& input) {
@@ -33,7 +27,7 @@ void closeAxis(ModelOptions& options, const DeclaredTensor& input, int given, in
   const int64_t axis = given < 0 ? given + std::ssize(declared) : given;
   if (axis < 0 || axis >= std::ssize(declared))
     usageError("--stream names axis {} of '{}', which has rank {}", given, input.name, declared.size());
-  if (fixedExtent(declared[axis])) return;
+  if (numberIn<int64_t>(declared[axis])) return;
   if (declared[axis] != "?") {
     options.dimensions.emplace(declared[axis], length);
     return;
@@ -45,8 +39,8 @@ void closeAxis(ModelOptions& options, const DeclaredTensor& input, int given, in
       shape.push_back(length);
     } else if (chosen != options.dimensions.end()) {
       shape.push_back(chosen->second);
-    } else if (fixedExtent(extent) || shape.empty()) {
-      shape.push_back(fixedExtent(extent).value_or(1));
+    } else if (numberIn<int64_t>(extent) || shape.empty()) {
+      shape.push_back(numberIn<int64_t>(extent).value_or(1));
     } else {
       return;
     }

@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "cli/byte_count.h"
-#include "cli/number.h"
 #include "support/error.h"
+#include "support/number.h"
 #include "support/suggestion.h"
 
 namespace ingot::cli {

@@ -1,12 +1,11 @@
 #include "cli/json.h"
 
-#include <charconv>
-
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
 #include "cli/print.h"
 #include "support/json.h"
+#include "support/number.h"
 
 namespace ingot::cli {
 namespace {
@@ -22,13 +21,7 @@ Json valuesOf(const Array& array) {
   Json values = Json::array();
   for (int64_t i = 0, count = elementsOf(array); i < count; ++i) {
     const std::string text = elementText(array, i);
-    if (array.dtype.starts_with("float")) {
-      double value = 0;
-      std::from_chars(text.data(), text.data() + text.size(), value);
-      values.push_back(jsonOf(value));
-    } else {
-      values.push_back(Json::parse(text));
-    }
+    values.push_back(array.dtype.starts_with("float") ? jsonOf(numberIn<double>(text)) : Json::parse(text));
   }
   return values;
 }

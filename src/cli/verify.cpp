@@ -2,11 +2,11 @@
 #include "cli/flags/flags.h"
 #include "cli/inputs.h"
 #include "cli/json.h"
-#include "cli/number.h"
 #include "cli/print.h"
 #include "cli/progress.h"
 #include "ingot/run.h"
 #include "support/error.h"
+#include "support/number.h"
 
 namespace ingot::cli {
 namespace {

@@ -17,7 +17,6 @@ using Json = nlohmann::json;
 
 constexpr int64_t largestRegion = int64_t{1} << 46;
 constexpr int64_t largestRegionAlignment = 1 << 16;
-constexpr int64_t mostTasks = 64;
 
 /// A value of the manifest, with the key that led to it for messages.
 class Field {
@@ -186,7 +185,7 @@ void readEntry(const Field& entry, Manifest& manifest) {
   program.inputs = placeholders("inputs", AddressSpace::Keeps::Input);
   program.outputs = placeholders("outputs", AddressSpace::Keeps::Output);
   program.states = placeholders("states", AddressSpace::Keeps::Output);
-  if (entry.has("threads")) program.threads = static_cast<int>(entry["threads"].integer(0, mostTasks));
+  if (entry.has("threads")) program.threads = static_cast<int>(entry["threads"].integer(0, limits::threads));
   manifest.macs = entry["macs"].integer(0, INT64_MAX);
   for (const auto* ports : {&program.inputs, &program.outputs}) {
     for (const Placeholder& port : *ports) {

@@ -49,6 +49,9 @@ constexpr size_t yamlBytes = size_t{1} << 26;
 /// Larger files are mapped.
 constexpr int64_t copiedFileBytes = int64_t{1} << 28;
 
+/// Of the tasks that a layer is divided into. ingot_pool.h has room for so many.
+constexpr int threads = 64;
+
 /// Each is a parameter of the entry.
 constexpr size_t banks = 7;
 constexpr size_t portPointers = 24;

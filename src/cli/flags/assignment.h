@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/number.h"
 #include "ingot/lengths.h"
 #include "support/error.h"
+#include "support/number.h"
 
 namespace ingot::cli {
 

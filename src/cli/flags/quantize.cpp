@@ -1,6 +1,6 @@
 #include "cli/flags/flags.h"
-#include "cli/number.h"
 #include "support/error.h"
+#include "support/number.h"
 
 namespace ingot::cli {
 namespace {

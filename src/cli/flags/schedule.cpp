@@ -1,4 +1,5 @@
 #include "cli/flags/flags.h"
+#include "support/limits.h"
 
 namespace ingot::cli {
 
@@ -16,7 +17,7 @@ void addScheduleFlags(Command& command, CompileOptions& options) {
                         [&options](const std::string& name) { options.outputRows.push_back(name); });
   command.addInteger("--yield-every", "Give way to the application after at most N modelled cycles", 1, INT32_MAX,
                      [&options](int64_t cycles) { options.yieldCycles = cycles; });
-  command.addInteger("--threads", "Add an entry that divides large layers among N threads", 1, 64,
+  command.addInteger("--threads", "Add an entry that divides large layers among N threads", 1, limits::threads,
                      [&options](int64_t count) { options.threads = static_cast<int>(count); });
   command.addSwitch("--overwrite-inputs", "Let an inference reuse its inputs' memory", options.overwriteInputs);
   command.addSwitch("--ring-states", "Keep in rings the states that the model concatenates and slices",

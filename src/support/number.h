@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-namespace ingot::cli {
+namespace ingot {
 
 /// Nothing unless all of the text is one number of that type.
 template <typename Number>
@@ -14,4 +14,4 @@ std::optional<Number> numberIn(std::string_view text) {
   return error == std::errc() && end == text.data() + text.size() ? std::optional(number) : std::nullopt;
 }
 
-}  // namespace ingot::cli
+}  // namespace ingot
