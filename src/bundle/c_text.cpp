@@ -18,8 +18,8 @@ std::string floatLiteral(double value) {
   return parenthesizedIfNegative(digits + (digits.find_first_of(".e") == std::string::npos ? ".0f" : "f"));
 }
 
-std::string describeLengths(const std::vector<VaryingAxis>& varying) {
-  std::string text;
+std::string describeType(const TensorType& type, const std::vector<VaryingAxis>& varying) {
+  std::string text = toString(type);
   for (const auto& [axis, length, least] : varying) {
     text += fmt::format(", valid along axis {} up to \"{}\" ({} or more)", axis, forComment(length), least);
   }

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "graph/types.h"
 #include "ingot/lengths.h"
@@ -15,7 +15,7 @@ namespace ingot {
 std::string integerLiteral(int64_t value);
 std::string floatLiteral(double value);
 
-/// For a comment, after a tensor's type. Empty if no axis varies.
-std::string describeLengths(const std::vector<VaryingAxis>& varying);
+/// For a comment.
+std::string describeType(const TensorType& type, const std::vector<VaryingAxis>& varying);
 
 }  // namespace ingot

@@ -4,18 +4,11 @@
 
 #include <fmt/format.h>
 
-#include "bundle/c_text.h"
 #include "bundle/names.h"
 #include "support/error.h"
+#include "support/escaping.h"
 
 namespace ingot {
-namespace {
-
-std::string listForComment(const std::vector<std::string>& items) {
-  return forComment(fmt::format("{}", fmt::join(items, ", ")));
-}
-
-}  // namespace
 
 bool needsCustomHeader(const Bundle& bundle, const ObjectCode& code) {
   const auto isUsual = [&](const std::string& name) { return !bundle.conventions.customDeclarations.contains(name); };
@@ -35,15 +28,10 @@ std::string declareCustomFunctions(const Bundle& bundle, const ObjectCode& code)
     if (std::ranges::count(code.customFunctions, name) > 0) text += declaration;
   }
   if (!code.bitcodeImports.empty()) {
-    text += fmt::format("\n/* The custom operators' bitcode needs: {}. */\n", listForComment(code.bitcodeImports));
+    text += fmt::format("\n/* The custom operators' bitcode needs: {}. */\n",
+                        forComment(fmt::format("{}", fmt::join(code.bitcodeImports, ", "))));
   }
   return text;
-}
-
-std::string describeStack(const ObjectCode& code) {
-  if (!code.stackIsKnown) return "The stack that a call takes is unknown, as another compiler generates the code.";
-  const std::string gaps = code.stackGaps.empty() ? "" : ", apart from: " + listForComment(code.stackGaps);
-  return fmt::format("No call takes more than {} bytes of stack{}.", code.stackBytes, gaps);
 }
 
 }  // namespace ingot

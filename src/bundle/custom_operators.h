@@ -13,7 +13,4 @@ bool needsCustomHeader(const Bundle& bundle, const ObjectCode& code);
 /// The functions that the application must define.
 std::string declareCustomFunctions(const Bundle& bundle, const ObjectCode& code);
 
-/// A sentence on the stack bound, and what it leaves out.
-std::string describeStack(const ObjectCode& code);
-
 }  // namespace ingot

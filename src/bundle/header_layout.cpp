@@ -6,7 +6,6 @@
 
 #include "bundle/c_text.h"
 #include "bundle/constant_list.h"
-#include "bundle/custom_operators.h"
 #include "bundle/stream_facts.h"
 #include "bundle/symbol_table.h"
 #include "bundle/weights.h"
@@ -75,6 +74,15 @@ std::string fact(const Bundle& bundle, const std::string& sentence, std::string_
   return bundle.isDynamic() ? comment : fmt::format("{}#define {} {}\n", comment, macro, value);
 }
 
+std::string describeStack(const Bundle& bundle, const ObjectCode& code) {
+  if (!code.stackIsKnown)
+    return "\n/* The stack that a call takes is unknown, as another compiler generates the code. */\n";
+  const std::string gaps =
+      code.stackGaps.empty() ? "" : fmt::format(", apart from: {}", fmt::join(code.stackGaps, ", "));
+  return fact(bundle, fmt::format("No call takes more than {} bytes of stack{}.", code.stackBytes, forComment(gaps)),
+              macroPrefix(bundle.name) + "STACK_SIZE", std::to_string(code.stackBytes));
+}
+
 /// In the order of `rowSuffixes`.
 Dims rowFactsOf(const TensorSymbol& symbol) {
   const Placeholder& tensor = symbol.tensor;
@@ -141,7 +149,7 @@ std::string describeTensor(const Bundle& bundle, const TensorSymbol& symbol) {
   std::string text =
       fmt::format("\n/* {} \"{}\"{}: {}", roles[static_cast<int>(symbol.role)], forComment(symbol.tensor.name),
                   bundle.entries.size() > 1 ? " of " + symbol.entry.name : "",
-                  toString(symbol.tensor.type) + describeLengths(symbol.tensor.varying));
+                  describeType(symbol.tensor.type, symbol.tensor.varying));
   const AddressSpace& space = symbol.space();
   if (symbol.tensor.rows) {
     text += ", by rows";
@@ -213,9 +221,7 @@ std::string describeLayout(const Bundle& bundle, const ObjectCode& code) {
   const std::string prefix = macroPrefix(bundle.name);
   const std::vector<TensorSymbol> symbols = tensorSymbolsOf(bundle);
   const bool survive = bundle.entries.front().program.inputsSurvive;
-  std::string text = describeRegions(bundle);
-  text += code.stackIsKnown ? fact(bundle, describeStack(code), prefix + "STACK_SIZE", std::to_string(code.stackBytes))
-                            : fmt::format("\n/* {} */\n", describeStack(code));
+  std::string text = describeRegions(bundle) + describeStack(bundle, code);
   text += fact(bundle,
                survive ? "An inference leaves its inputs as they were."
                        : "An inference overwrites its inputs: write them anew before each.",

@@ -19,9 +19,11 @@ void writeZeros(int64_t count, const ByteSink& sink) {
   for (; count > 0; count -= std::ssize(zeros)) sink(std::span(zeros).first(std::min(count, std::ssize(zeros))));
 }
 
-void writeSwapped(const Tensor& tensor, const ByteSink& sink) {
+/// In the target's byte order.
+void writeTensor(const Tensor& tensor, const Target& target, const ByteSink& sink) {
   const int size = sizeOf(tensor.dtype());
   const std::span<const std::byte> bytes = tensor.data().span();
+  if (target.bigEndian == hostIsBigEndian) return sink(bytes);
   for (size_t done = 0; done < bytes.size(); done += pieceBytes) {
     const auto part = bytes.subspan(done, std::min(pieceBytes, bytes.size() - done));
     std::vector<std::byte> piece(part.begin(), part.end());
@@ -46,11 +48,10 @@ std::vector<const Buffer*> storedConstants(std::span<const Program* const> progr
 /// From `position` on.
 void writeImage(std::span<const Buffer* const> constants, int64_t position, int64_t bytes, const Target& target,
                 const ByteSink& sink) {
-  const bool swaps = target.bigEndian != hostIsBigEndian;
   for (const Buffer* buffer : constants) {
     ensure(buffer->offset >= position, "two constants overlap");
     writeZeros(buffer->offset - position, sink);
-    swaps ? writeSwapped(buffer->contents, sink) : sink(buffer->contents.data().span());
+    writeTensor(buffer->contents, target, sink);
     position = buffer->offset + buffer->contents.type().bytes();
   }
   ensure(position <= bytes, "a constant lies outside its region");
@@ -70,8 +71,7 @@ std::vector<const Placeholder*> quantizedPortsOf(const Bundle& bundle) {
 }
 
 void writeWord(Scalar word, const Target& target, const ByteSink& sink) {
-  const Tensor tensor = Tensor::filled({}, word);
-  target.bigEndian != hostIsBigEndian ? writeSwapped(tensor, sink) : sink(tensor.data().span());
+  writeTensor(Tensor::filled({}, word), target, sink);
 }
 
 /// All that follows the checksum.

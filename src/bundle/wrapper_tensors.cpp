@@ -113,7 +113,7 @@ std::string declareUnion(const WrappedRegion& region, std::span<const WrappedTen
 std::string declareTensor(const Bundle& bundle, const WrappedTensor& wrapped, size_t position) {
   const auto& [symbol, name] = wrapped;
   const std::string what = fmt::format("\"{}\": {}", forComment(symbol.tensor.name),
-                                       toString(symbol.tensor.type) + describeLengths(symbol.tensor.varying));
+                                       describeType(symbol.tensor.type, symbol.tensor.varying));
   if (symbol.tensor.rows) return fmt::format("\n/* {}, by rows. */\n", what);
   if (symbol.space().isPort()) return fmt::format("\n/* {}, as the parameter {}. */\n", what, symbol.space().parameter);
   return fmt::format("\n/* {}, as a flat array. */\n#define {}_{} ({}.tensor{}.values)\n", what, symbol.entry.name,
