@@ -1,43 +1,11 @@
 // The application's side of the hooks, where Ingot is the application.
 #pragma once
 
-#include <cstddef>
-#include <span>
 #include <string_view>
-#include <vector>
 
-#include "schedule/program.h"
+#include "run/row_port_store.h"
 
 namespace ingot {
-
-/// Keeps the ports that go by rows outside the bundle's regions, in a block that driver/row_ports.h describes.
-class RowPortStore {
- public:
-  explicit RowPortStore(const Program& program);
-
-  int64_t bytes() const { return bytes_; }
-  /// The block is aligned to a word.
-  void place(std::span<std::byte> block) { block_ = block; }
-  std::span<std::byte> block() const { return block_; }
-
-  /// Before each inference.
-  void rewind() const;
-  void put(const Placeholder& input, const Tensor& values) const;
-  Tensor take(const Placeholder& output) const;
-  /// An internal error if a row was moved out of turn or, by an inference that `finished`, not at all.
-  void check(bool finished) const;
-
- private:
-  struct Slot {
-    int64_t offset = 0;
-    int64_t rows = 0;
-    int64_t rowBytes = 0;
-  };
-
-  std::vector<Slot> slots_;
-  int64_t bytes_ = 0;
-  std::span<std::byte> block_;
-};
 
 /// The function of this process that stands in for a hook, by its symbol; null if that is no hook's.
 void* hookInProcess(std::string_view symbol);

@@ -6,6 +6,7 @@
 
 #include "bundle/shipped/ingot_pool.h"
 #include "run/driver/job.h"
+#include "run/hooks.h"
 #include "support/error.h"
 #include "system/system.h"
 

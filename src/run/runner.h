@@ -10,8 +10,8 @@
 
 #include "codegen/codegen.h"
 #include "cycles/board.h"
-#include "run/hooks.h"
 #include "run/memory_image.h"
+#include "run/row_port_store.h"
 
 namespace ingot {
 
