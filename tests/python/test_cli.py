@@ -164,8 +164,8 @@ def test_verify_names_the_first_layer_that_differs(ingot):
 @pytest.mark.parametrize("flags", [["--port-pointers"], ["--bank", "only=8K"]], ids=str)
 def test_verify_names_the_layer_whatever_the_memory(ingot, flags):
     """The search makes an output of every result, which is more than either has room for."""
-    layers = " ".join(f"e{i} = Erf(t{i}) t{i + 1} = MatMul(e{i}, x)" for i in range(16))
-    model = model_from_text(f"(float[16, 16] x) => (float[16, 16] t16) {{ t0 = Transpose(x) {layers} }}")
+    layers = " ".join(f"e{i} = Erf(t{i}) t{i + 1} = MatMul(e{i}, x)" for i in range(32))
+    model = model_from_text(f"(float[16, 16] x) => (float[16, 16] t32) {{ t0 = Transpose(x) {layers} }}")
     done = ingot.call("verify", ingot.file(model), "--tolerance", "0", *flags, status=1)
     assert "differs" in done.stdout
     assert "the layer" in done.stderr
