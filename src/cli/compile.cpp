@@ -31,13 +31,21 @@ std::string describeRam(const BundleInfo& bundle) {
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+/// The first form of its code that the bundle has. A target or a package may have chosen another than --emit.
+std::filesystem::path codeFileOf(const std::filesystem::path& folder, const std::string& name) {
+  for (const char* pattern : {"{}.o", "{}.c", "{}.wasm", "lib{}.a", "{}.lib", "lib{}.so", "lib{}.dylib", "{}.dll",
+                              "{}.s", "{}.ll", "{}.bc"}) {
+    std::filesystem::path file = folder / fmt::format(fmt::runtime(pattern), name);
+    if (std::error_code ignored; exists(file, ignored)) return file;
+  }
+  return folder / (name + ".h");
+}
+
 void printSummary(const BundleInfo& bundle, const CompileArguments& arguments) {
   const std::filesystem::path folder = arguments.folder;
   const std::string stem = (folder / bundle.name).string();
-  std::error_code ignored;
-  const bool isSource = !std::filesystem::exists(stem + ".o", ignored) && std::filesystem::exists(stem + ".c", ignored);
   Table table("kl");
-  table.add({"bundle", fmt::format("{}.{} for {}", stem, isSource ? 'c' : 'o', bundle.target)});
+  table.add({"bundle", fmt::format("{} for {}", codeFileOf(folder, bundle.name).string(), bundle.target)});
   for (const EntryInfo& entry : bundle.entries) {
     if (entry.name != bundle.name || bundle.entries.size() > 1) table.add({"entry", entry.name});
     addTensors(table, entry.model);

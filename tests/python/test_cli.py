@@ -151,6 +151,22 @@ def test_profile_has_a_row_for_each_layer(ingot, dense, target, unit):
     assert (total[0], total[2], total[3]) == ("total", "100.0%", "40")
 
 
+@pytest.mark.parametrize(
+    ("flags", "file"),
+    [
+        ("", "net.o"),
+        ("--emit c", "net.c"),
+        ("--emit static-library", "libnet.a"),
+        ("--emit bitcode", "net.bc"),
+        ("--package zephyr --target cortex-m4", "net.s"),
+    ],
+)
+def test_the_summary_names_a_file_that_was_written(ingot, tmp_path, flags, file):
+    done = ingot.call("compile", ingot.file(model_from_text(SUBTRACT)), "-o", tmp_path, "--name", "net", *flags.split())
+    assert f"{tmp_path / file} for " in done.stdout
+    assert (tmp_path / file).exists()
+
+
 def test_verify_names_the_first_layer_that_differs(ingot):
     model = model_from_text("(float[64, 64] x) => (float[64, 64] y) { t = Transpose(x) e = Erf(t) y = MatMul(e, x) }")
     model.graph.node[1].name = "the_erf"
