@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "graph/interpreter.h"
-#include "quantize/calibrate/samples.h"
+#include "quantize/floats.h"
 
 namespace ingot::quantizer {
 
@@ -30,7 +30,7 @@ Encoding Encoding::part(int64_t first, int64_t count) const {
 }
 
 std::optional<Quantization> Encoding::asQuantization() const {
-  if (!isInteger() || !scales.isUniform() || offsets != PerChannel{{0}}) return std::nullopt;
+  if (!isInteger() || !scales.isUniform() || hasOffsets()) return std::nullopt;
   return Quantization{scales[0], zero};
 }
 

@@ -33,6 +33,7 @@ struct Encoding {
   PerChannel offsets{{0}};
 
   bool isInteger() const { return ingot::isInteger(dtype); }
+  bool hasOffsets() const { return offsets != PerChannel{{0}}; }
   /// Of an int32, 24 bits are used, which leaves formulas room to compute.
   int64_t lowest() const { return std::max<int64_t>(Scalar::lowest(dtype).integer(), -(1 << 23)); }
   int64_t highest() const { return std::min<int64_t>(Scalar::highest(dtype).integer(), (1 << 23) - 1); }

@@ -76,6 +76,8 @@ std::vector<const Node*> layersOf(const Graph& graph) {
 
 bool isProduct(const Node& node) { return node.as<op::Conv>() || node.as<op::MatMul>(); }
 
+int64_t groupsOf(const Node& product) { return product.as<op::Conv>() ? product.as<op::Conv>()->groups : 1; }
+
 bool hasWeights(const Node& node) {
   if (!isProduct(node) || !isReal(node.operands[0]) || node.operands[0].constant()) return false;
   const Value filter = node.operands[1];

@@ -32,6 +32,7 @@ void forEachOpenNode(const Graph& graph, const std::function<void(const Graph& o
 std::vector<const Node*> layersOf(const Graph& graph);
 
 bool isProduct(const Node& node);
+int64_t groupsOf(const Node& product);
 /// Whether it is a product of a computed tensor and one constant matrix or filter.
 bool hasWeights(const Node& node);
 /// Whether a layer has an integer form. One that rounds or compares for equality has none, as its results would jump.
@@ -41,17 +42,6 @@ bool canBeInteger(const Node& node);
 std::optional<double> fillOfMask(const Node& node);
 /// Whether it puts one number of its own in every channel, as padding does.
 bool storesFiller(const Node& node);
-
-/// That of the activations which a layer multiplies.
-enum class Precision : uint8_t { Int8, Int16, Float };
-
-struct LayerSetting {
-  Precision precision = Precision::Int8;
-  int weightBits = 8;
-  bool raised = false;
-};
-
-using LayerSettings = std::unordered_map<const Node*, LayerSetting>;
 
 /// The nodes that read each value, bodies included. Null stands for an output, or a state's next value.
 using Readers = std::unordered_map<Value, std::vector<const Node*>>;

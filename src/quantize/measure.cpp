@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "graph/valid_part.h"
+#include "quantize/floats.h"
 
 namespace ingot::quantizer {
 namespace {

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "quantize/calibrate/moments.h"
 #include "support/error.h"
 #include "support/suggestion.h"
 
@@ -56,11 +55,11 @@ LayerSettings firstSettings(const Graph& graph, const QuantizeOptions& options) 
   std::vector<std::string> known;
   std::vector<std::string> unused = options.keepFloat;
   forEachOpenNode(graph, [&](const Graph& owner, const Node& node) {
+    if (roleOf(node) != Role::Layer) return;
     std::vector<std::string> names = node.sources;
     names.emplace_back(nameOf(node.op));
     names.push_back(layerNameOf(owner, node));
     for (const Value result : node.allResults()) names.push_back(tensorNameOf(owner, result));
-    if (roleOf(node) != Role::Layer) return;
     const auto isNamed = [&](const std::string& pattern) {
       return std::ranges::any_of(names,
                                  [&](const std::string& name) { return !name.empty() && matchesName(pattern, name); });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "quantize/layers.h"
 #include "support/arithmetic.h"
 
 namespace ingot::quantizer {
@@ -32,8 +33,6 @@ void readPatch(const Node& node, std::span<const float> input, int64_t pixel, in
 }
 
 }  // namespace
-
-int64_t groupsOf(const Node& product) { return product.as<op::Conv>() ? product.as<op::Conv>()->groups : 1; }
 
 Moments::Moments(const Node& product)
     : groups_(groupsOf(product)),

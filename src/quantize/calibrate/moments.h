@@ -40,6 +40,4 @@ class Moments {
   Random random_{0};
 };
 
-int64_t groupsOf(const Node& product);
-
 }  // namespace ingot::quantizer

@@ -7,6 +7,7 @@
 
 #include "graph/random.h"
 #include "graph/valid_part.h"
+#include "quantize/floats.h"
 #include "support/error.h"
 
 namespace ingot::quantizer {
@@ -107,24 +108,6 @@ void Samples::forEach(Part part, const std::function<void(const Step&)>& visit, 
 Tensors runStep(const Executable& executable, const Samples::Step& step, std::span<const Tensor> inputs) {
   if (step.resets) executable.reset();
   return executable.run(inputs);
-}
-
-std::vector<float> floatsOf(const Tensor& tensor) {
-  std::vector<float> values(tensor.elements());
-  const std::byte* bytes = tensor.data().data();
-  const auto copyAs = [&](auto element) {
-    for (size_t i = 0; i < values.size(); ++i) {
-      std::memcpy(&element, bytes + i * sizeof element, sizeof element);
-      values[i] = element;
-    }
-  };
-  switch (tensor.dtype()) {
-    case DType::F32: copyAs(float{}); break;
-    case DType::I8: copyAs(int8_t{}); break;
-    case DType::I16: copyAs(int16_t{}); break;
-    default: std::ranges::copy(tensor.reals(), values.begin());
-  }
-  return values;
 }
 
 }  // namespace ingot::quantizer

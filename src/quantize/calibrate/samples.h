@@ -65,7 +65,4 @@ class Samples {
 /// Runs one step, with a reset before it if it asks for one.
 Tensors runStep(const Executable& executable, const Samples::Step& step, std::span<const Tensor> inputs);
 
-/// The elements of a tensor of any type.
-std::vector<float> floatsOf(const Tensor& tensor);
-
 }  // namespace ingot::quantizer

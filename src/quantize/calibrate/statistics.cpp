@@ -8,6 +8,7 @@
 
 #include "graph/valid_part.h"
 #include "graph/walks.h"
+#include "quantize/floats.h"
 #include "quantize/layers.h"
 #include "support/error.h"
 

@@ -34,10 +34,11 @@ struct Extremes {
 
 struct Statistics {
   std::unordered_map<Value, Extremes> extremes;
-
-  /// Null without samples. Products that share a filter share these.
-  const Moments* momentsOf(const Node& product) const;
+  /// By the filter and the number of groups, so products that share a filter share these.
   std::map<std::pair<const Node*, int64_t>, Moments> moments;
+
+  /// Null without samples.
+  const Moments* momentsOf(const Node& product) const;
 };
 
 /// The real values that are no constants, those in the bodies of loops included.

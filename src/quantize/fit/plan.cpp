@@ -55,7 +55,11 @@ class Planner {
     std::vector<Encoding> encodings(families_.slots());
     for (Slot slot = 0; slot < families_.slots(); ++slot) {
       const Value value = families_.valueOf(slot);
-      isInteger(types_[slot]) ? addSlot(slot) : void(plan_.stored[value] = {value.dtype()});
+      if (isInteger(types_[slot])) {
+        addSlot(slot);
+      } else {
+        plan_.stored[value] = {value.dtype()};
+      }
     }
     for (size_t i = 0; i < demands_.size(); ++i) addDemand(demands_[i], slots_[i]);
     for (auto& [first, family] : gathered_) fit(family, encodings);

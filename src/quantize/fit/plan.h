@@ -12,6 +12,7 @@
 #include "quantize/calibrate/statistics.h"
 #include "quantize/encoding.h"
 #include "quantize/layers.h"
+#include "quantize/settings.h"
 
 namespace ingot::quantizer {
 

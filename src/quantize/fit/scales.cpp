@@ -30,14 +30,14 @@ double reachOf(std::vector<double> peaks, double origin, double values, double l
   return std::clamp(reach, base, top + std::max(peaks[1] - origin, top / 4));
 }
 
-/// Without `floats`, it includes 0.
-ValueRange rangeFor(const ChannelSet& set, bool floats, DType dtype) {
+/// Without offsets, it includes 0.
+ValueRange rangeFor(const ChannelSet& set, bool withOffsets, DType dtype) {
   const std::vector<double> highs(set.highs.begin(), set.highs.end());
   std::vector<double> lows;
   for (const float low : set.lows) lows.push_back(-low);
   const ValueRange seen{-std::ranges::max(lows), std::ranges::max(highs)};
-  const double origin = floats ? (seen.low + seen.high) / 2 : 0;
-  const double levels = floats || (seen.low < -seen.high / 4 && seen.high > -seen.low / 4) ? 128 : 255;
+  const double origin = withOffsets ? (seen.low + seen.high) / 2 : 0;
+  const double levels = withOffsets || (seen.low < -seen.high / 4 && seen.high > -seen.low / 4) ? 128 : 255;
   // Two of 16 bits buy safety cheaply.
   const double room = dtype == DType::I8 ? 1 : 4;
   const double values = dtype == DType::I8 ? set.valuesPerRun : std::min(set.valuesPerRun, 16.0);
@@ -101,17 +101,17 @@ std::optional<Encoding> onLattice(ValueRange seen, double step, DType dtype) {
 /// The ranges of some sets, and the encodings that hold them.
 class RangeFit {
  public:
-  /// With `floats`, each channel's range may lie anywhere, by an offset.
-  RangeFit(std::span<const ChannelSet> sets, const ScaleRules& rules, bool floats)
-      : sets_(sets), rules_(rules), floats_(floats) {
+  /// With offsets, each channel's range may lie anywhere.
+  RangeFit(std::span<const ChannelSet> sets, const ScaleRules& rules, bool withOffsets)
+      : sets_(sets), rules_(rules), withOffsets_(withOffsets) {
     for (const ChannelSet& set : sets)
-      ranges_.push_back(rules.takesBounds ? set.bounds : rangeFor(set, floats, rules.dtype));
+      ranges_.push_back(rules.takesBounds ? set.bounds : rangeFor(set, withOffsets, rules.dtype));
     tight_.dtype = rules.dtype;
     if (rules.dtype == DType::I8)
-      tight_.zero = floats ? INT8_MIN : bestZero(ranges_, importancesOf(ranges_, sets, rules));
+      tight_.zero = withOffsets ? INT8_MIN : bestZero(ranges_, importancesOf(ranges_, sets, rules));
     tight_.scales.values.clear();
     for (const ValueRange range : ranges_)
-      tight_.scales.values.push_back(scaleFor(floats ? ValueRange{0, range.high - range.low} : range, tight_));
+      tight_.scales.values.push_back(scaleFor(withOffsets ? ValueRange{0, range.high - range.low} : range, tight_));
   }
 
   const std::vector<ValueRange>& ranges() const { return ranges_; }
@@ -126,7 +126,7 @@ class RangeFit {
     raiseSmallScales(scales, caution);
     if (oneScaleSuffices(scales)) scales = {std::ranges::max(scales)};
     for (double& scale : scales) scale = static_cast<float>(scale);
-    if (!floats_) return encoding;
+    if (!withOffsets_) return encoding;
     encoding.offsets = PerChannel::generate(std::ssize(sets_), [&](int64_t i) {
       const auto [low, high] = ranges_[i];
       const double spare = UINT8_MAX * scales[i] - (high - low);
@@ -162,7 +162,7 @@ class RangeFit {
 
   std::span<const ChannelSet> sets_;
   const ScaleRules& rules_;
-  bool floats_;
+  bool withOffsets_;
   std::vector<ValueRange> ranges_;
   Encoding tight_;
   /// Of the room that a channel is given, what goes below its range: as much as the whole tensor has below 0.
@@ -186,7 +186,7 @@ std::vector<double> weightsOfRuns(std::span<const ChannelSet> sets, const std::v
 
 /// For each caution, the squared error on runs that the fit has not seen.
 std::array<double, cautions.size()> crossValidate(std::span<const ChannelSet> sets, const ScaleRules& rules,
-                                                  bool floats, const std::vector<double>& importances) {
+                                                  bool withOffsets, const std::vector<double>& importances) {
   std::array<double, cautions.size()> errors{};
   const std::vector<double> weights = weightsOfRuns(sets, importances);
   for (size_t fold = 0; fold < folds; ++fold) {
@@ -198,7 +198,7 @@ std::array<double, cautions.size()> crossValidate(std::span<const ChannelSet> se
         }
       }
     }
-    const RangeFit fit(others, rules, floats);
+    const RangeFit fit(others, rules, withOffsets);
     for (size_t choice = 0; choice < cautions.size(); ++choice) {
       const Encoding encoding = fit.encoding(cautions[choice]);
       for (size_t i = 0; i < sets.size(); ++i) {
@@ -229,9 +229,10 @@ Encoding fitScales(std::span<const ChannelSet> sets, const ScaleRules& rules) {
   const auto best = std::ranges::min_element(errors);
   if (rules.allowsOffsets) {
     // Offsets may cost a constant and an addition, so they must gain something.
-    const auto floating = crossValidate(sets, rules, true, importances);
-    const auto better = std::ranges::min_element(floating);
-    if (*better < *best * 0.8) return RangeFit(sets, rules, true).encoding(cautions[better - floating.begin()]);
+    const auto errorsWithOffsets = crossValidate(sets, rules, true, importances);
+    const auto better = std::ranges::min_element(errorsWithOffsets);
+    if (*better < *best * 0.8)
+      return RangeFit(sets, rules, true).encoding(cautions[better - errorsWithOffsets.begin()]);
   }
   return plain.encoding(cautions[best - errors.begin()]);
 }

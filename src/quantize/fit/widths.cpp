@@ -52,14 +52,19 @@ Widths::Widths(const Graph& graph, const Statistics& statistics, const PortTypes
     facts.wantsWide |= needsOwnScales(*demand.product, statistics.extremes.at(demand.value), facts.magnitude);
   }
 
-  const auto demandOfPort = [&](Value value, std::optional<Encoding>& answer, DType dtype) {
-    return demands.emplace_back(Demand{value, &answer, dtype, true, dtype != DType::I8, true});
+  const auto addPortDemand = [&](Value value, std::optional<Encoding>& answer, DType dtype) {
+    return demands.emplace_back(Demand{.value = value,
+                                       .answer = &answer,
+                                       .widest = dtype,
+                                       .isPort = true,
+                                       .wantsWide = dtype != DType::I8,
+                                       .needsOneScale = true});
   };
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     const Value value = graph.inputs[i].value;
     if (!families.has(value) || !ports.inputs) continue;
     Facts& facts = factsOf(value);
-    facts.inputType = demandOfPort(value, plan.inputs[i], portType(*ports.inputs, value, true)).widest;
+    facts.inputType = addPortDemand(value, plan.inputs[i], portType(*ports.inputs, value, true)).widest;
     facts.hasIntegerSource = true;
     ++facts.sources;
   }
@@ -67,7 +72,7 @@ Widths::Widths(const Graph& graph, const Statistics& statistics, const PortTypes
     const Value value = graph.outputs[i].value;
     if (!families.has(value)) continue;
     if (ports.outputs) {
-      addDemand(demandOfPort(value, plan.outputs[i], portType(*ports.outputs, value, false)));
+      addDemand(addPortDemand(value, plan.outputs[i], portType(*ports.outputs, value, false)));
     } else {
       // Integers to the end give the same floats on every target.
       factsOf(value).wantsWide = factsOf(value).hasIntegerReader = true;

@@ -46,14 +46,14 @@ Expr FormulaWriter::decode(const Expr& stored, const Encoding& encoding) {
   const Expr whole =
       encoding.dtype == DType::I32 ? clamp(stored, encoding.lowest(), encoding.highest()) : cast(DType::I32, stored);
   const Expr real = cast(DType::F32, whole - encoding.zero) * channels(encoding.scales);
-  return encoding.offsets == PerChannel{{0}} ? real : real + channels(encoding.offsets);
+  return encoding.hasOffsets() ? real + channels(encoding.offsets) : real;
 }
 
 Value FormulaWriter::addMap(const Expr& body) { return passes::addMap(builder_, {body, formula_.arguments}, shape_); }
 
 Value FormulaWriter::addEncoded(const Expr& real, const Encoding& encoding, double tolerance) {
   if (!encoding.isInteger()) return addMap(cast(encoding.dtype, real));
-  const Expr shifted = encoding.offsets == PerChannel{{0}} ? real : real - channels(encoding.offsets);
+  const Expr shifted = encoding.hasOffsets() ? real - channels(encoding.offsets) : real;
   const auto inverses = PerChannel::generate(encoding.scales.size(), [&](int64_t c) { return 1 / encoding.scales[c]; });
   const Value steps = addMap(passes::simplify(shifted * channels(inverses)));
   // These are bounds for the worst case, and a few of 16 bits' steps vanish beside the errors of 8-bit weights.

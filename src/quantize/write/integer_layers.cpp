@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/interpreter.h"
+#include "quantize/floats.h"
 
 namespace ingot::quantizer {
 namespace {

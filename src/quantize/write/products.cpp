@@ -104,7 +104,10 @@ class WeightedProduct {
     if (form_.isHardSwish()) {
       const int bits =
           std::min({std::max(std::ilogb(24 / finest), 9), std::ilogb(6 * 0x1p15 / varying.magnitude()), 13});
-      if (bits >= 9) return aimAt(std::ldexp(6, -(gateBits_ = bits)));
+      if (bits >= 9) {
+        gateBits_ = bits;
+        return aimAt(std::ldexp(6, -bits));
+      }
     }
     const double step = std::max(std::exp2(std::ceil(std::log2(varying.magnitude() / INT16_MAX))),
                                  std::exp2(std::floor(std::log2(finest / 4))));
@@ -233,6 +236,7 @@ class WeightedProduct {
   /// What the shift gives: the result, or else the argument of the rest of the formula.
   Encoding target_;
   std::optional<ValueRange> limits_;
+  /// 0 unless `applyHardSwish` is to finish.
   int gateBits_ = 0;
   const ScaledWeights::Rounded* rounded_ = nullptr;
   /// Bounds on each channel's sum.
