@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "import/axes.h"
+#include "stream/node_axes.h"
 #include "stream/signals.h"
 
 namespace ingot::stream {

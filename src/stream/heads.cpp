@@ -90,8 +90,7 @@ class Heads {
   Value fromHistory(const Signal& signal, Excerpt excerpt, const Node& reader) {
     const std::optional<int64_t> back = distanceTo(signal, excerpt);
     if (!back || (excerpt.first < signal.settled && !model_.isOpen())) return {};
-    builder_.setSources(reader.sources);
-    signals_.history().setOwner(reader.sources.empty() ? "" : reader.sources.front());
+    signals_.nameAfter(reader);
     return signals_.history().latest(signal, *back, excerpt.count);
   }
 

@@ -35,18 +35,6 @@ Value inGroups(GraphBuilder& builder, Signal signal, const std::function<Value(c
 
 }  // namespace
 
-Signal startingAt(Signal signal, int64_t first) {
-  signal.extent -= first;
-  signal.delay += first;
-  signal.settled = std::max<int64_t>(signal.settled - first, 0);
-  signal.ending -= first;
-  Lead& lead = signal.lead;
-  if (first >= lead.rows) lead = {};
-  if (!lead.shifts.empty()) lead.shifts.erase(lead.shifts.begin(), lead.shifts.begin() + first);
-  lead.rows = std::max<int64_t>(lead.rows - first, 0);
-  return signal;
-}
-
 Value History::addState(std::string_view role, Tensor initial) {
   if (!stateNames_) throw Obstacle("it looks along time from within a loop that runs along another axis");
   const std::string wanted = owner_.empty() ? std::string(role) : fmt::format("{}_{}", owner_, role);

@@ -94,7 +94,4 @@ class History {
   std::vector<Recalled> recalled_;
 };
 
-/// The signal from row `first` on.
-Signal startingAt(Signal signal, int64_t first);
-
 }  // namespace ingot::stream

@@ -36,6 +36,9 @@ struct Signal {
   int64_t rows() const { return block.shape()[axis] / groups; }
 };
 
+/// The signal from row `first` on.
+Signal startingAt(Signal signal, int64_t first);
+
 /// Why a node cannot be computed a block at a time.
 struct Obstacle : std::exception {
   explicit Obstacle(std::string reason, int64_t factor = 1) : reason(std::move(reason)), factor(factor) {}

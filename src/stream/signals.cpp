@@ -6,6 +6,7 @@
 #include "graph/interpreter.h"
 #include "graph/tensor_names.h"
 #include "import/axes.h"
+#include "stream/node_axes.h"
 #include "support/error.h"
 
 namespace ingot::stream {
@@ -50,9 +51,13 @@ void Signals::follow() {
   }
 }
 
-void Signals::follow(const Node& node) {
+void Signals::nameAfter(const Node& node) {
   builder_.setSources(node.sources);
   history_.setOwner(node.sources.empty() ? "" : node.sources.front());
+}
+
+void Signals::follow(const Node& node) {
+  nameAfter(node);
   Results results;
   try {
     results = resultsOf(node);

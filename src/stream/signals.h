@@ -27,6 +27,9 @@ class Signals {
   /// What a loop along time has carried so far, in the place of the last row of a signal; null for other values.
   const Signal* carriedAs(Value value) const;
 
+  /// The nodes and states that are added from here on are named after this node of the model.
+  void nameAfter(const Node& node);
+
   const WholeModel& model() const { return model_; }
   GraphBuilder& builder() { return builder_; }
   History& history() { return history_; }

@@ -50,12 +50,4 @@ class WholeModel {
   std::vector<std::vector<uint32_t>> timeAxes_;
 };
 
-/// Whether a node of the loop's body takes, along the axis, the row with the trip's number.
-bool takesRowOfTrip(const op::Loop& loop, const Node& reader, int axis);
-/// Whether one does so of this operand of the loop.
-bool stepsAlong(const op::Loop& loop, size_t operand, int axis);
-
-/// Where the `axis` of a node's result lies in an operand; nothing if each of its rows may read all of the operand.
-std::optional<int> operandAxis(const Node& node, size_t operand, int axis);
-
 }  // namespace ingot::stream
