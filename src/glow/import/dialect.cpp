@@ -1,5 +1,6 @@
 #include "glow/import/dialect.h"
 
+#include "glow/import/recurrent_states.h"
 #include "import/onnx/scope.h"
 #include "optimize/rewriter.h"
 

@@ -1,7 +1,7 @@
 // How Glow reads a model.
 #pragma once
 
-#include <deque>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -19,19 +19,6 @@ std::shared_ptr<Dialect> makeDialect(const GlowModelOptions& options);
 void resolveInputs(const onnx::GraphProto& model, const GlowModelOptions& glow, ImportOptions& options,
                    std::vector<std::string>& notes);
 
-/// Imports recurrent layers so that each inference goes on from where the last one ended.
-class RecurrentStates {
- public:
-  static bool isRecurrent(const onnx::NodeProto& node);
-  /// This must outlive the scope's use.
-  void importNode(onnx::Scope& scope, onnx::NodeProto node);
-
- private:
-  std::string_view newName();
-
-  std::deque<std::string> names_;
-};
-
 /// Orders the inputs of the graph that was imported from `model`, and names its placeholders.
 void arrangePlaceholders(Graph& graph, const onnx::GraphProto& model, const GlowModelOptions& options);
 
@@ -45,7 +32,7 @@ void namePlaceholders(Graph& graph, const tflite::Model& model);
 /// What Glow calls an operator's node, before that is made legal and unique.
 std::string glowNameOf(const onnx::NodeProto& node);
 /// One that gives an output is named after its type, which leaves the output's name free.
-std::string nodeNameOf(const tflite::Operator& op, const tflite::Subgraph& graph);
+std::string glowNameOf(const tflite::Operator& op, const tflite::Subgraph& graph);
 
 /// Without their placeholders.
 std::vector<GlowTensor> computedTensors(const onnx::GraphProto& model);

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "glow/import/dialect.h"
+#include "glow/import/recurrent_states.h"
 #include "support/error.h"
 #include "support/suggestion.h"
 

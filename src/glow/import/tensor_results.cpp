@@ -38,7 +38,7 @@ std::vector<GlowTensor> computedTensors(const tflite::Model& model) {
   const tflite::Subgraph& main = model.main();
   std::vector<GlowTensor> tensors;
   for (const tflite::Operator& op : main.operators) {
-    const std::string node = nodeNameOf(op, main);
+    const std::string node = glowNameOf(op, main);
     for (size_t i = 0; i < op.outputs.size(); ++i) {
       GlowTensor& tensor = tensors.emplace_back(GlowTensor{.name = main.tensors[op.outputs[i]].name});
       // A fused activation is a node of its own.

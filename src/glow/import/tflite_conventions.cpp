@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "glow/import/dialect.h"
-#include "glow/import/name_table.h"
 #include "import/tflite/constants.h"
 #include "import/tflite/custom.h"
 #include "import/tflite/model.h"
@@ -171,13 +170,6 @@ class OperatorAdapter {
 
 }  // namespace
 
-std::string nodeNameOf(const Operator& op, const Subgraph& graph) {
-  if (op.outputs.empty() || std::ranges::count(graph.outputs, op.outputs[0]) > 0) {
-    return op.name.substr(0, op.name.find(':'));
-  }
-  return graph.tensors[op.outputs[0]].name;
-}
-
 void adaptModel(tflite::Model& model, const GlowModelOptions& glow, const ImportOptions& options,
                 std::vector<std::string>& notes) {
   Subgraph& main = model.subgraphs[model.chosen.subgraph];
@@ -190,20 +182,6 @@ void adaptModel(tflite::Model& model, const GlowModelOptions& glow, const Import
   }
   for (Operator& op : std::exchange(main.operators, {}))
     OperatorAdapter(main, std::move(op), notes).adapt(glow, options);
-}
-
-void namePlaceholders(Graph& graph, const tflite::Model& model) {
-  const Subgraph& main = model.main();
-  NameTable names;
-  for (Port& input : graph.inputs) names.nameInput(input);
-  for (const TensorInfo& tensor : main.tensors) {
-    if (tensor.data.size() > 0) names.take(tensor.name);
-  }
-  for (const Operator& op : main.operators) {
-    if (op.name == "SOFTMAX") names.addSoftmaxHelpers();
-    names.addOperator(nodeNameOf(op, main));
-  }
-  names.nameOutputs(graph.outputs);
 }
 
 }  // namespace ingot::glow
