@@ -1,7 +1,6 @@
 // Flags in LLVM's syntax: one dash or two, and a value after "=" or in the next word. A switch has only the former.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <utility>

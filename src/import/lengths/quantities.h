@@ -35,7 +35,7 @@ class Quantity {
     Quantities* owner;
     /// Argument i is the i-th length.
     Expr formula;
-    /// At each setting, or just one if they are all the same.
+    /// At each setting, or just one if it is fixed.
     Tensor values;
     LengthRange range;
     int lastArgument = -1;
