@@ -185,6 +185,17 @@ def test_pixels_are_not_rounded_again():
     assert tried(net, quantized(net, **FLOAT_PORTS)) > 42
 
 
+def pixels(net, shape, zero=0):
+    x = net.source("x", shape, lambda count: net.integers(0, 256, count, *shape, dtype=np.uint8), np.uint8)
+    return net.op("Div", net.op("Sub", net.op("Cast", x, to=1), float(zero)), 128.0)
+
+
+def test_pixels_with_a_zero_point_are_normalised():
+    net = networks.Network()
+    net.named(net.layer_norm(pixels(net, [1, 4, 32], zero=128), 32), "y")
+    assert tried(net, quantized(net, **FLOAT_PORTS)) > 42
+
+
 def with_a_weak_layer():
     """The second layer takes a small difference of large inputs."""
     net = networks.Network()

@@ -111,8 +111,8 @@ Value addNormalization(const LayerJob& job) {
   GraphBuilder& builder = job.builder;
   const op::Normalize& normalize = *job.node.as<op::Normalize>();
   Encoded x = job.operands[0];
-  if (x.encoding.dtype == DType::I8) {
-    // The mean is rounded to a step.
+  if (sizeOf(x.encoding.dtype) == 1) {
+    // What follows takes the zero point to be 0, and rounds the mean to a step.
     const int64_t zero = x.encoding.zero;
     x = {builder.map([&](const Expr& q) { return cast(DType::I16, (wide(q) - zero) * 128); }, x.value),
          {DType::I16, 0, {{x.encoding.scales[0] / 128}}}};
