@@ -24,6 +24,12 @@ std::vector<float> Encoding::decode(const Tensor& stored) const {
   return values;
 }
 
+bool Encoding::holds(const Tensor& reals) const {
+  const double tolerance = std::ranges::min(scales.values) / 256;
+  const auto isNear = [&](float a, float b) { return std::abs(a - b) < tolerance; };
+  return std::ranges::equal(floatsOf(reals), decode(encode(reals)), isNear);
+}
+
 Encoding Encoding::part(int64_t first, int64_t count) const {
   return {dtype, zero, PerChannel::generate(count, [&](int64_t c) { return scales[first + c]; }),
           PerChannel::generate(count, [&](int64_t c) { return offsets[first + c]; })};

@@ -44,6 +44,8 @@ struct Encoding {
 
   Tensor encode(const Tensor& reals) const;
   std::vector<float> decode(const Tensor& stored) const;
+  /// Whether encoding them would lose next to nothing of a step.
+  bool holds(const Tensor& reals) const;
   /// That of `count` neighbouring channels.
   Encoding part(int64_t first, int64_t count) const;
   /// Nothing unless one scale and the zero point say all.

@@ -196,6 +196,24 @@ def test_pixels_with_a_zero_point_are_normalised():
     assert tried(net, quantized(net, **FLOAT_PORTS)) > 42
 
 
+def test_a_constant_beside_pixels_is_not_clipped_to_their_range():
+    net = networks.Network()
+    x = net.op("Concat", pixels(net, [1, 4, 16]), 3 * net.normal(1, 1, 16), axis=1)
+    net.named(net.dense(x, 16, 8), "y")
+    assert tried(net, quantized(net, **FLOAT_PORTS)) > 30
+
+
+def test_a_tensor_that_shares_a_filter_with_pixels_is_not_clipped_to_their_range():
+    net = networks.Network()
+    shared = net.constant(net.weights(16, 8))
+    first = net.op("MatMul", pixels(net, [4, 16]), shared)
+    other = net.op("Mul", net.dense(net.source("z", [16, 4]), 4, 4), 5.0)
+    second = net.op("MatMul", net.op("Transpose", other, perm=[1, 0]), shared)
+    # The formula makes `other` 16 bits wide, so the product reads a copy.
+    net.named(net.op("Sum", first, second, net.op("ReduceMean", net.op("Tanh", other))), "y")
+    assert tried(net, quantized(net, **FLOAT_PORTS)) > 30
+
+
 def with_a_weak_layer():
     """The second layer takes a small difference of large inputs."""
     net = networks.Network()

@@ -189,12 +189,17 @@ class Planner {
 
   /// If all of the family are moves of bytes that stand for reals already, as pixels do, they stay as they are.
   std::optional<Encoding> encodingOfBytes(const Family& family) const {
-    const Node& first = *families_.valueOf(family.slots[0]).node;
-    const auto isMove = [&](Slot slot) {
-      return roleOf(*families_.valueOf(slot).node) == Role::Move && !storesFiller(*families_.valueOf(slot).node);
+    if (family.hasPort || !isStored(family.slots[0])) return std::nullopt;
+    const std::optional<Encoding> bytes = Encoding::decodedBy(*families_.valueOf(family.slots[0]).node);
+    if (!bytes) return std::nullopt;
+    const auto suits = [&](Value x) { return !isReal(x) || !x.constant() || bytes->holds(*x.constant()); };
+    // A copy may be that of another family's move.
+    const auto addsNothing = [&](Slot slot) {
+      const Node& node = *families_.valueOf(slot).node;
+      return isStored(slot) && roleOf(node) == Role::Move && !storesFiller(node) &&
+             std::ranges::all_of(node.operands, suits);
     };
-    const bool staysAlone = std::all_of(family.slots.begin() + 1, family.slots.end(), isMove);
-    return staysAlone && !family.hasPort && isStored(family.slots[0]) ? Encoding::decodedBy(first) : std::nullopt;
+    return std::all_of(family.slots.begin() + 1, family.slots.end(), addsNothing) ? bytes : std::nullopt;
   }
 
   void fit(Family& family, std::vector<Encoding>& encodings) {
