@@ -214,6 +214,15 @@ def test_a_tensor_that_shares_a_filter_with_pixels_is_not_clipped_to_their_range
     assert tried(net, quantized(net, **FLOAT_PORTS)) > 30
 
 
+def test_a_convolution_of_constants_that_is_too_large_to_fold():
+    net = networks.Network()
+    pattern = net.conv(net.normal(1, 256, 32, 32), 256, 256, 3)
+    net.named(net.op("Add", pattern, net.source("x", [1, 256, 1, 1])), "y")
+    model, samples = quantized(net, count=4, **FLOAT_PORTS), net.samples(2)
+    assert "conv" in [layer.kind for layer in model.info.quantization.layers]
+    assert snr(results(model, samples), exact(net, samples)) > 30
+
+
 def with_a_weak_layer():
     """The second layer takes a small difference of large inputs."""
     net = networks.Network()

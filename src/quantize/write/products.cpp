@@ -250,7 +250,7 @@ struct Factor {
   Expr scale;
 };
 
-/// A constant gets a scale for each of its lines that a sum runs along.
+/// A constant gets a scale for each of its lines that a sum runs along, or in a convolution, one for all.
 Factor factorOf(const LayerJob& job, FormulaWriter& writer, size_t operand) {
   const auto& [value, encoding] = job.operands[operand];
   if (!value.constant()) return {value, encoding, writer.channels(encoding.scales)};
@@ -258,9 +258,9 @@ Factor factorOf(const LayerJob& job, FormulaWriter& writer, size_t operand) {
   Shape lines = value.shape();
   const int summed = value.rank() - 1 - static_cast<int>(operand);
   const int64_t extent = job.node.as<op::Conv>() ? std::ssize(values) : lines[summed];
-  const int64_t inner = operand == 0 ? 1 : lines.back();
   lines[summed] = 1;
   if (job.node.as<op::Conv>()) std::ranges::fill(lines, 1);
+  const int64_t inner = lines.back();
   const auto lineOf = [&](int64_t i) { return i / (extent * inner) * inner + i % inner; };
 
   std::vector<double> scales(elementCount(lines), 1e-30);
