@@ -83,6 +83,13 @@ Value History::filledBefore(const Signal& signal, int64_t row, Scalar fill) {
   return builder_.map([&](Expr x, Expr number) { return select(number < row, fill, x); }, signal.block, numbers);
 }
 
+Value History::harmlessIndices(Signal signal) {
+  const Scalar zero = zeroLike(signal.block);
+  if (stateNames_ && signal.delay > 0)
+    signal.block = inGroups(builder_, signal, [&](const Signal& x) { return filledBefore(x, 0, zero); });
+  return counted(signal, zero);
+}
+
 int64_t History::leastDelay(const Signal& signal) {
   return std::max<int64_t>(signal.delay + std::max<int64_t>(reachOf(signal.lead) - 1, 0), 0);
 }

@@ -53,6 +53,9 @@ class History {
   Value counted(const Signal& signal, std::optional<Scalar> beyond = {});
   /// The block with `fill` in the rows before `row` of the model's tensor.
   Value filledBefore(const Signal& signal, int64_t row, Scalar fill);
+  /// The block of a signal of indices, with 0 in the rows that are none of the model's, where one could be out of
+  /// range. A loop's body has no clock, so there those before the signal stay as they are.
+  Value harmlessIndices(Signal signal);
 
   /// Without a lead, and with the least delay that allows this.
   Signal plain(const Signal& signal) { return delayed(signal, leastDelay(signal)); }

@@ -184,10 +184,9 @@ Signals::Results Signals::rowByRow(const Node& node) {
     const std::optional<int> along = operandAxis(node, i, axis);
     if (const Signal* signal = signalOf(operand)) {
       if (signal->axis != along || signal->groups != x.groups) throw Obstacle("it relates each sample to every other");
-      // Beyond the count, an index could be out of range.
       if (node.as<op::Gather>() && i == 1) {
-        operands[i] =
-            history_.counted({operands[i], signal->axis, signal->groups}, Scalar::ofInteger(operand.dtype(), 0));
+        operands[i] = history_.harmlessIndices(
+            {.block = operands[i], .axis = signal->axis, .groups = signal->groups, .delay = result.delay});
       }
     } else if (!along || operand.shape()[*along] == 1) {
       operands[i] = copyOf(operand);

@@ -47,6 +47,12 @@ def across_channels(g):
     return g.op("GRU", steps, g.weights(1, 6, 1), g.weights(1, 6, 2), hidden_size=2)
 
 
+def looked_up(g):
+    """Before the signal has begun, the difference of neighbours is far beyond the table."""
+    levels = g.op("Add", g.op("Cast", g.op("Greater", g.x, 0.0), to=7), np.int64(1000))
+    return g.op("Gather", g.normal(3), g.op("Sub", g.crop(levels, 1), g.crop(levels, 0, -1)))
+
+
 # The layers, the samples that a block is a multiple of, and the delay.
 LAYERS = {
     "causal": (wavenet, 1, 0),
@@ -63,6 +69,7 @@ LAYERS = {
     "recurrent": (lambda g: g.recurrent("GRU", g.recurrent("LSTM", g.conv(g.x, 5, (2, 2)))[0])[0], 1, 2),
     "recurrent across channels": (across_channels, 1, 1),
     "running total": (lambda g: g.op("CumSum", g.op("Sign", g.conv(g.x, 3, (1, 1))), np.int64(2)), 1, 1),
+    "looked up": (looked_up, 1, 1),
     "frames": (lambda g: spectrogram(g, "constant"), 4, 1),
     "reflected frames": (lambda g: spectrogram(g, "reflect"), 4, 2),
     "resized": (lambda g: g.op("Resize", g.x, None, [1.0, 1.0, 4.0], mode="linear"), 1, 4),
