@@ -70,6 +70,7 @@ struct Hopping {
 
 std::optional<Hopping> hoppingOf(const Dims& indices, int64_t rows, int64_t extent) {
   constexpr int64_t longestPeriod = 1 << 13;
+  if (indices.empty()) return std::nullopt;
   const int64_t width = std::ssize(indices) / rows;
   for (int64_t period = 1; period <= std::min(rows / 2, longestPeriod); ++period) {
     const int64_t hops = (rows - period - 1) / 2 / period;
@@ -96,6 +97,7 @@ Lead leadOf(const Dims& rows) {
 Signal Signals::reshape(const Node& node, Signal x) {
   const Shape& from = node.operands[0].shape();
   const Shape& to = node.results[0].shape;
+  if (elementCount(to) == 0) throw Obstacle("its result has no elements, and so does not show where time goes");
   const int64_t outer = elementCount(part(from, 0, x.axis)) * x.groups;
   int axis = 0;
   int64_t before = 1;

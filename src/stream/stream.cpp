@@ -34,6 +34,11 @@ void checkRequests(std::span<const StreamedInput> inputs) {
   }
 }
 
+void requireFreeName(const std::string& length, const std::vector<Port>& ports, std::string_view side) {
+  if (std::ranges::count(ports, length, &Port::name) > 0)
+    invalid("the length '{0}' would be an {1}, but the model has an {1} '{0}' already", length, side);
+}
+
 /// The operands of a formula then meet in a node of their own.
 Graph withoutEpilogues(const Graph& graph) {
   return passes::rewrite(graph, [](passes::Rewriter& rewriter, const Node& node) -> passes::Replacement {
@@ -74,7 +79,10 @@ class Streamer {
       builder_.setSources({input.name});
       inputs_.push_back(builder_.addInput(input.name, type, input.quantization));
     }
-    if (first_.least) length_ = addLengthInput(builder_, lengthNameOf(first_.name), {*first_.least, first_.block});
+    if (first_.least) {
+      requireFreeName(lengthNameOf(first_.name), model.graph().inputs, "input");
+      length_ = addLengthInput(builder_, lengthNameOf(first_.name), {*first_.least, first_.block});
+    }
     if (std::ranges::any_of(model.graph().outputs, [&](const Port& port) { return model.hasTime(port.value); }))
       joined_ = &follow(unit, /*endsWithWindow=*/false);
   }
@@ -113,6 +121,7 @@ class Streamer {
       output.value = history.counted(signal);
       output.streaming = Streaming{.axis = signal.axis, .delay = signal.delay};
       if (!length_) continue;
+      requireFreeName(lengthNameOf(output.name), outputs, "output");
       lengths.push_back({lengthNameOf(output.name), history.countOf(signal.rows())});
       output.varying = {{signal.axis, lengths.back().name, *first_.least / unit_ * history.grainOf(signal.rows())}};
     }

@@ -228,6 +228,25 @@ def test_what_depends_on_the_length_or_the_place_is_refused():
     assert "differs from sample to sample" in refusal_of(lambda g: g.op("Add", g.x, g.normal(1, 3, 32)), window=32)
 
 
+def test_a_reshape_of_an_empty_signal_is_refused():
+    def layers(g):
+        rows = g.op("Transpose", g.x, perm=[0, 2, 1])
+        return g.op("Concat", g.op("Unsqueeze", rows, [3]), g.op("Unsqueeze", g.crop(rows, 0, 0), [3]), axis=2)
+
+    assert "its result has no elements" in refusal_of(layers)
+
+
+def test_a_length_does_not_take_the_name_of_a_port():
+    g = Signals()
+    g.case("Mul", g.x, g.parameter(np.float32, [1], "x_length"))
+    with pytest.raises(module.InvalidError, match="has an input 'x_length' already"):
+        load_streamed(g, ANY)
+    g = Signals()
+    g.output(g.op("Neg", g.x, results=["y"]), g.op("Abs", g.x, results=["y_length"]))
+    with pytest.raises(module.InvalidError, match="has an output 'y_length' already"):
+        load_streamed(g, ANY)
+
+
 @pytest.mark.parametrize(
     ("flag", "status", "message"),
     [
