@@ -219,3 +219,15 @@ def test_another_file_is_not_replaced(glow, profiler):
     (glow.folder / "p.yaml").write_text(glows_profile({"x:0": (0, 1)}))
     assert "p.yaml" in profile(profiler, status=1).stderr
     assert "2021" in glow.text("p.yaml")
+
+
+def test_an_output_keeps_its_length_when_both_are_renamed(profiler, glow):
+    g = Graph(13)
+    g.case("Add", g.input(SAMPLES[0], "in/x"), 1000.0)
+    g.case("NonZero", g.input(SAMPLES[0].view(np.int32), "k"), results=["found:0"])
+    glow.save(g.model())
+    # No value could pass for a length.
+    for i, sample in enumerate(SAMPLES):
+        (sample + 1000).tofile(glow.folder / "bin" / f"{i}.bin")
+    profile(profiler, "in/x,rawbin,dir,bin", "-input-dataset=k,rawbin,dir,bin")
+    assert float(re.search(r"Max: (\S+)", (glow.folder / "p.yaml").read_text())[1]) == (SAMPLES + 1000).max()

@@ -44,10 +44,14 @@ void NameTable::addSoftmaxHelpers() {
 }
 
 void NameTable::nameOutputs(std::vector<Port>& outputs) {
+  std::unordered_map<std::string, std::string> newNames;
   for (Port& output : outputs) {
-    const std::string writer = output.name + "_save";
-    output.name = take(output.name);
-    take(writer);
+    const std::string own = output.name;
+    output.name = newNames[own] = take(own);
+    take(own + "_save");
+  }
+  for (Port& output : outputs) {
+    for (VaryingAxis& axis : output.varying) axis.length = newNames.at(axis.length);
   }
 }
 
