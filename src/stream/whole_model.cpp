@@ -32,6 +32,16 @@ bool areAlike(const Graph& graph, const Graph& longer) {
   return std::ranges::equal(graph.nodes, longer.nodes, [](const auto& a, const auto& b) { return areAlike(*a, *b); });
 }
 
+/// Whether a slice begins elsewhere along an axis whose extents stay the same.
+bool movesAlongFixedAxis(const Node& slice, const Node& longer) {
+  for (int axis = 0; axis < slice.results[0].rank(); ++axis) {
+    const bool isFixed = slice.operands[0].shape()[axis] == longer.operands[0].shape()[axis] &&
+                         slice.results[0].shape[axis] == longer.results[0].shape[axis];
+    if (isFixed && slice.as<op::Slice>()->starts[axis] != longer.as<op::Slice>()->starts[axis]) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 WholeModel::WholeModel(const WholeGraphs& import, std::span<const StreamedInput> inputs)
@@ -102,6 +112,8 @@ bool WholeModel::measuresLength(const Node& node) const {
   const Node& other = longer(node);
   if (&other == &node) return false;
   if (const Expr* formula = expressionOf(node.op)) return !sameStructure(*formula, *expressionOf(other.op));
+  if (const auto* pad = node.as<op::Pad>()) return pad->value != other.as<op::Pad>()->value;
+  if (node.as<op::Slice>()) return movesAlongFixedAxis(node, other);
   const Tensor* constant = node.result().constant();
   if (!constant || constant->elements() == 0) return false;
   const Tensor& changed = *other.result().constant();

@@ -28,7 +28,7 @@ class WholeModel {
   /// The node as it is for longer signals; itself in a model of one window.
   const Node& longer(const Node& node) const { return *(longer_ ? *longer_ : graph_).nodes[node.id]; }
   bool grows(Value value) const { return longer(*value.node).results[value.index] != value.type(); }
-  /// Whether a constant or a formula holds a number that follows from the length of the signals.
+  /// Whether a constant, a formula or an attribute holds a number that follows from the length of the signals.
   bool measuresLength(const Node& node) const;
   /// Whether time runs along one of the value's axes. In a body, it may.
   bool hasTime(Value value) const;

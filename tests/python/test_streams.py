@@ -221,7 +221,13 @@ def test_what_depends_on_the_length_or_the_place_is_refused():
     def length(g):
         return g.op("Cast", g.op("Shape", g.x, start=2), to=1)
 
+    def channel_by_length(g):
+        first = g.op("Min", g.op("Div", g.op("Shape", g.x, start=2), [4096]), [2])
+        return g.op("Slice", g.x, first, g.op("Add", first, [1]), [1])
+
     assert "depends on the length" in refusal_of(lambda g: g.op("Div", g.x, length(g)))
+    assert "depends on the length" in refusal_of(lambda g: g.pad(g.x, 2, 0, value=g.op("Squeeze", length(g))))
+    assert "depends on the length" in refusal_of(channel_by_length)
     assert "give the window's length with --dim" in refusal_of(lambda g: g.op("GlobalAveragePool", g.x))
     assert "signal begins or ends" in refusal_of(lambda g: g.crop(g.x, 0, 10))
     assert "signal begins or ends" in refusal_of(lambda g: g.recurrent("RNN", g.conv(g.x, 3, (1, 1)))[1])
