@@ -49,6 +49,12 @@ struct Node {
   const Primitive* as() const {
     return std::get_if<Primitive>(&op);
   }
+  template <typename... Primitives>
+  bool isAnyOf() const {
+    return (as<Primitives>() || ...);
+  }
+  /// Whether its result is elements of its one operand, found by strides alone.
+  bool isRearrangement() const { return isAnyOf<op::Reshape, op::Transpose, op::Slice, op::Broadcast>(); }
 };
 
 inline const TensorType& Value::type() const { return node->results[index]; }

@@ -19,9 +19,8 @@ bool keepsLastPlaces(ScalarOp op, size_t operand) {
 
 /// Whether the node's own operands are only moved, chosen from, or are terms of a reduction.
 bool passesElementsOn(const Node& node) {
-  return node.as<op::Reshape>() || node.as<op::Transpose>() || node.as<op::Slice>() || node.as<op::Broadcast>() ||
-         node.as<op::Pad>() || node.as<op::Concat>() || node.as<op::Gather>() || node.as<op::Reduce>() ||
-         node.as<op::ReduceWindow>();
+  return node.isRearrangement() || node.as<op::Pad>() || node.as<op::Concat>() || node.as<op::Gather>() ||
+         node.as<op::Reduce>() || node.as<op::ReduceWindow>();
 }
 
 }  // namespace

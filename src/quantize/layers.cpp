@@ -28,8 +28,8 @@ bool onlyMoves(const Node& node) {
   if (node.operands.empty() || node.operands[0].constant()) return false;
   if (combinerOf(node) == Combiner::Min || combinerOf(node) == Combiner::Max)
     return passes::hasPlainEpilogue(node) && node.results[0].dtype == node.operands[0].dtype();
-  return node.as<op::Reshape>() || node.as<op::Transpose>() || node.as<op::Slice>() || node.as<op::Broadcast>() ||
-         node.as<op::Pad>() || node.as<op::Gather>() || node.as<op::TopK>() || node.as<op::Mask>();
+  return node.isRearrangement() || node.as<op::Pad>() || node.as<op::Gather>() || node.as<op::TopK>() ||
+         node.as<op::Mask>();
 }
 
 bool isSmooth(const Expr& part) {

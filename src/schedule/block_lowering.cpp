@@ -13,11 +13,6 @@
 namespace ingot {
 namespace {
 
-template <typename... Primitives>
-bool isOneOf(const Node& node) {
-  return (std::holds_alternative<Primitives>(node.op) || ...);
-}
-
 bool isEmpty(const Node& node) {
   return std::ranges::all_of(node.results, [](const TensorType& type) { return type.elements() == 0; });
 }
@@ -94,8 +89,8 @@ void BlockLowering::selectKernels() {
   fuseAttention([&](const Node& node) { return !demand_.workloadOf(node) && !fused.feeds(node); });
   for (const Node* node : order_) {
     if (isEmpty(*node) || demand_.isIdle(*node) ||
-        isOneOf<op::Input, op::Constant, op::Reshape, op::Transpose, op::Slice, op::Broadcast, op::Pad, op::Concat,
-                op::Slide, op::Loop, op::If>(*node)) {
+        node->isAnyOf<op::Input, op::Constant, op::Reshape, op::Transpose, op::Slice, op::Broadcast, op::Pad,
+                      op::Concat, op::Slide, op::Loop, op::If>()) {
       continue;
     }
     if (!kernels_[node->id]) {
@@ -128,7 +123,7 @@ bool BlockLowering::suits(Value value, const Layout& layout) const {
 }
 
 void BlockLowering::lowerNode(const Node& node) {
-  if (isOneOf<op::Input, op::Constant>(node) || isEmpty(node)) return;
+  if (node.isAnyOf<op::Input, op::Constant>() || isEmpty(node)) return;
   if (std::optional<View> view = asView(node)) {
     views_.emplace(node.result(), std::move(*view));
   } else if (const auto* loop = node.as<op::Loop>()) {
@@ -137,7 +132,7 @@ void BlockLowering::lowerNode(const Node& node) {
     lowerIf(node, *choice);
   } else if (node.as<op::Slide>()) {
     lowerSlide(node);
-  } else if (isOneOf<op::Concat, op::Pad>(node)) {
+  } else if (node.isAnyOf<op::Concat, op::Pad>()) {
     lowerAssembly(node);
   } else {
     lowerKernel(node, kernels_[node.id]);
@@ -154,7 +149,7 @@ void BlockLowering::noteResults(const Node& node) {
 std::optional<View> BlockLowering::asView(const Node& node) {
   if (node.as<op::Gather>()) return rowOfTrip(node);
   if (demand_.isIdle(node)) return viewOf(node.operands[0]);
-  if (!isOneOf<op::Reshape, op::Transpose, op::Slice, op::Broadcast>(node)) return std::nullopt;
+  if (!node.isRearrangement()) return std::nullopt;
 
   const Value x = node.operands[0];
   const Shape& shape = node.results[0].shape;

@@ -8,7 +8,7 @@ namespace {
 
 bool isView(const Node& node) {
   if (const auto* mask = node.as<op::Mask>()) return !mask->fill;
-  return node.as<op::Reshape>() || node.as<op::Transpose>() || node.as<op::Slice>() || node.as<op::Broadcast>();
+  return node.isRearrangement();
 }
 
 bool computes(const Node& node) { return !isView(node) && !node.as<op::Input>() && !node.as<op::Constant>(); }

@@ -12,14 +12,9 @@
 namespace ingot::stream {
 namespace {
 
-template <typename... Primitives>
-bool isAnyOf(const Node& node) {
-  return (node.as<Primitives>() || ...);
-}
-
 /// Whether a row of the result may depend on other rows of the first operand, or lie elsewhere.
 bool worksAlong(const Node& node, int axis) {
-  if (node.results[0].rank() == node.operands[0].rank() && isAnyOf<op::Slice, op::Pad, op::Reduce>(node) &&
+  if (node.results[0].rank() == node.operands[0].rank() && node.isAnyOf<op::Slice, op::Pad, op::Reduce>() &&
       node.results[0].shape[axis] != node.operands[0].shape()[axis]) {
     return true;
   }
@@ -109,11 +104,11 @@ Signals::Results Signals::resultsOf(const Node& node) {
 
   if (node.as<op::Loop>()) return loop(node);
   if (node.as<op::Custom>()) throw Obstacle("nothing is known of which samples a custom operator reads");
-  if (isAnyOf<op::If, op::Scatter, op::Mask, op::Append>(node))
+  if (node.isAnyOf<op::If, op::Scatter, op::Mask, op::Append>())
     throw Obstacle("this primitive cannot take a signal a block at a time");
   if (!model_.hasTime(node.result()))
-    throw Obstacle(isAnyOf<op::Slice, op::Gather>(node) ? "it picks samples at a fixed place in the signal"
-                                                        : "it takes in the whole signal");
+    throw Obstacle(node.isAnyOf<op::Slice, op::Gather>() ? "it picks samples at a fixed place in the signal"
+                                                         : "it takes in the whole signal");
   if (node.as<op::Reshape>()) return {reshape(node, *x)};
   if (first != node.operands.begin() || !worksAlong(node, x->axis)) return rowByRow(node);
   if (x->groups > 1) throw Obstacle("it works along an axis in which a reshape has merged time with another");
@@ -121,7 +116,7 @@ Signals::Results Signals::resultsOf(const Node& node) {
   if (node.as<op::Pad>()) return {pad(node, *x)};
   if (node.as<op::Gather>()) return {gather(node, *x)};
   if (node.as<op::Cumulate>()) return {cumulate(node, *x)};
-  if (isAnyOf<op::Conv, op::ReduceWindow, op::Fourier>(node)) return {window(node, *x)};
+  if (node.isAnyOf<op::Conv, op::ReduceWindow, op::Fourier>()) return {window(node, *x)};
   throw Obstacle("each of its results depends on the whole signal");
 }
 
@@ -147,7 +142,7 @@ Signal Signals::align(std::span<const Value> values, Values& blocks) {
 
 std::optional<Lead> Signals::leadAfter(const Node& node, const Signal& signal) const {
   if (signal.lead.rows == 0) return std::nullopt;
-  if (isAnyOf<op::Transpose, op::Slice, op::Broadcast>(node)) return signal.lead;
+  if (node.isAnyOf<op::Transpose, op::Slice, op::Broadcast>()) return signal.lead;
   if (!node.as<op::Map>()) return std::nullopt;
   Lead lead = signal.lead;
   std::vector<Tensor> arguments;

@@ -14,10 +14,6 @@ namespace {
 /// The nodes that move a tensor on its way to the result, the last one first.
 using Moves = std::vector<const Node*>;
 
-bool onlyMoves(const Node& node) {
-  return node.as<op::Reshape>() || node.as<op::Transpose>() || node.as<op::Slice>() || node.as<op::Broadcast>();
-}
-
 /// The shape that a tensor of shape `part`, which broadcasts to `from`, needs when that is reshaped to `to`.
 std::optional<Shape> shapeAfterReshape(const Shape& part, const Shape& from, const Shape& to) {
   if (part == from) return to;
@@ -58,7 +54,7 @@ class Tracer {
       return uniform && !builder_.isUpdatable() ? *uniform : leaf(x, moves);
     }
     if (!isFloat(x.dtype())) return leaf(x, moves);
-    if (onlyMoves(node)) {
+    if (node.isRearrangement()) {
       moves.push_back(&node);
       return trace(node.operands[0], moves);
     }

@@ -16,10 +16,6 @@
 namespace ingot {
 namespace {
 
-bool isRearrangement(const Node& node) {
-  return node.as<op::Reshape>() || node.as<op::Transpose>() || node.as<op::Slice>() || node.as<op::Broadcast>();
-}
-
 bool isStoredType(DType dtype) { return isInteger(dtype) && sizeOf(dtype) <= 2; }
 
 /// A map of one computed tensor, whose other operands have become literals.
@@ -129,7 +125,7 @@ class PortQuantizer {
     std::optional<PortFormat> format;
     for (const auto& node : graph_.nodes) {
       if (!live_[node->id] || std::ranges::none_of(node->operands, isForm)) continue;
-      if (isRearrangement(*node)) {
+      if (node->isRearrangement()) {
         forms.insert(node->result());
         continue;
       }
@@ -150,7 +146,7 @@ class PortQuantizer {
     if (!options_.ports.quantizedOutputs || !isFloat(output.value.dtype())) return result_.copyOutput(output);
     std::vector<const Node*> moves;
     const Node* maker = output.value.node;
-    for (; isRearrangement(*maker); maker = maker->operands[0].node) moves.insert(moves.begin(), maker);
+    for (; maker->isRearrangement(); maker = maker->operands[0].node) moves.insert(moves.begin(), maker);
     const std::optional<UnaryMap> map = unaryMapOf(plain_, *maker);
     const std::optional<Quantization> quantization = map ? quantizationReadBy(*map) : std::nullopt;
     if (!quantization) {
