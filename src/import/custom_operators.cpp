@@ -1,12 +1,12 @@
 #include "import/custom_operators.h"
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
 #include "graph/text/syntax.h"
 #include "graph/walks.h"
 #include "support/error.h"
+#include "support/number.h"
 
 namespace ingot {
 namespace {
@@ -24,10 +24,8 @@ std::vector<std::string_view> splitAt(std::string_view text, char separator) {
 }
 
 std::optional<int64_t> parseCount(std::string_view digits) {
-  int64_t value = -1;
-  const char* end = std::to_address(digits.end());
-  const auto [stop, error] = std::from_chars(std::to_address(digits.begin()), end, value);
-  return error == std::errc() && stop == end && value >= 0 ? std::optional(value) : std::nullopt;
+  const std::optional<int64_t> value = numberIn<int64_t>(digits);
+  return value >= 0 ? value : std::nullopt;
 }
 
 GivenType parseGivenType(std::string_view text) {

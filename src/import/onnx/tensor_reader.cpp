@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <charconv>
 #include <cstring>
 
 #include "graph/tensor_buffer.h"
@@ -13,6 +12,7 @@
 #include "support/arithmetic.h"
 #include "support/folding_budget.h"
 #include "support/mapped_file.h"
+#include "support/number.h"
 
 namespace ingot::onnx {
 namespace {
@@ -123,10 +123,9 @@ uint64_t sizeProperty(const std::map<std::string_view, std::string_view>& proper
                       uint64_t fallback) {
   if (!properties.contains(key)) return fallback;
   const std::string_view text = properties.at(key);
-  uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end()) invalid("the external data's {} is '{}'", key, text);
-  return value;
+  const std::optional<uint64_t> value = numberIn<uint64_t>(text);
+  if (!value) invalid("the external data's {} is '{}'", key, text);
+  return *value;
 }
 
 /// `indices` holds either row-major positions or rows of coordinates.
