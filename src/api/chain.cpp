@@ -6,6 +6,7 @@
 #include "api/shared_variables.h"
 #include "api/stages.h"
 #include "import/chain.h"
+#include "import/declared_tensors.h"
 #include "import/state_patterns.h"
 #include "support/error.h"
 
@@ -20,9 +21,7 @@ ModelOptions withFedShapes(const ChainedModel& link, const ModelChain& chain) {
   options.states = expandPatterns(options.states, declared);
   std::vector<DeclaredTensor> inputs = declared.inputs;
   std::erase_if(inputs, [&](const DeclaredTensor& input) {
-    const auto isMeant = [&](const auto& given) {
-      return given.first == input.name || given.first == input.signatureName;
-    };
+    const auto isMeant = [&](const auto& given) { return answersTo(input, given.first); };
     return std::ranges::any_of(options.states, isMeant) || std::ranges::any_of(options.inputValues, isMeant) ||
            std::ranges::any_of(options.inputShapes, isMeant);
   });

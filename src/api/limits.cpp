@@ -11,12 +11,9 @@
 namespace ingot {
 namespace {
 
-int64_t peakBytes(const BundleEntry& entry) {
-  return std::ranges::max(liveBytes(entry.program, findLifetimes(entry.program)));
-}
-
 std::string describePeak(const Bundle& bundle) {
-  const Program& program = std::ranges::max_element(bundle.entries, {}, peakBytes)->program;
+  const auto peakOf = [](const BundleEntry& entry) { return peakBytes(entry.program); };
+  const Program& program = std::ranges::max_element(bundle.entries, {}, peakOf)->program;
   std::string text;
   for (const int index : layersAtPeak(program)) text += "\n  " + toString(program.layers[index]);
   return text.empty() ? "" : ". These layers set the peak:" + text;

@@ -78,7 +78,7 @@ Vals LlvmBuilder::assembly(std::string_view text, std::string_view constraints, 
   // Only a side effect keeps the back end from moving stores across assembly that reads memory.
   auto* call = ir_.CreateCall(llvm::InlineAsm::get(type, text, constraints, /*hasSideEffects=*/true), unwrap(operands));
   call->setDoesNotThrow();
-  if (constraints.find("~{memory}") == std::string_view::npos) call->setOnlyReadsMemory();
+  call->setOnlyReadsMemory();
   assemblyStackBytes_ = std::max(assemblyStackBytes_, stackBytes);
   return resultsOf(call, results);
 }

@@ -94,6 +94,8 @@ Dims liveBytes(const Program& program, const Lifetimes& lifetimes) {
   return bytes;
 }
 
+int64_t peakBytes(const Program& program) { return std::ranges::max(liveBytes(program, findLifetimes(program))); }
+
 std::vector<int> layersAtPeak(const Program& program) {
   const Lifetimes lifetimes = findLifetimes(program);
   Dims bytes = liveBytes(program, lifetimes);

@@ -31,6 +31,8 @@ void locatePlaceholders(Program& program);
 int64_t workingBytes(const Program& program, size_t buffer);
 /// For each moment, the sum of that over the live buffers.
 Dims liveBytes(const Program& program, const Lifetimes& lifetimes);
+/// The most of those.
+int64_t peakBytes(const Program& program);
 
 /// The layers that run while the most bytes are live, as positions in `Program::layers`.
 std::vector<int> layersAtPeak(const Program& program);

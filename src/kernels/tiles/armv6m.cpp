@@ -131,7 +131,7 @@ class UnsignedWeightTile : public Tile {
 }  // namespace
 
 void addArmv6mTiles(const ProductProblem& problem, const KernelOptions& options, Tiles& tiles) {
-  const bool isThumb1 = options.target.has("mclass") && !options.target.has("thumb2");
+  const bool isThumb1 = options.target.isThumb1();
   if (!isThumb1 || !(isByteProduct(problem, DType::I16) || isWordProduct(problem, DType::I8)) ||
       sizeOf(problem.filter) != 1)
     return;

@@ -39,7 +39,7 @@ void addNumber(Assembly& a, const Assembly::Register& to, int64_t number, const 
 int armv6mWindowSpan(const ProductProblem& problem, const Target& target) {
   // A branch reaches over the code of no more taps.
   constexpr int64_t widestWindow = 10;
-  const bool isThumb1 = target.has("mclass") && !target.has("thumb2") && !target.has(expandTilesFeature);
+  const bool isThumb1 = target.isThumb1() && !target.has(expandTilesFeature);
   const bool isNarrow = isInteger(problem.input) && sizeOf(problem.input) <= 2 && sizeOf(problem.filter) == 1;
   if (!isThumb1 || !isNarrow || problem.accumulator != DType::I32 || problem.window[1].size > widestWindow) return 0;
   // A sealed zero point takes the register of one sum.

@@ -23,7 +23,7 @@ double totalCost(const Tile& tile, const ProductProblem& problem, const KernelOp
   if (options.goal == Goal::Ram) return tile.cyclesOfRows(1, options.target) * (1 + scratch / dearScratch);
   // Otherwise a percent of the layer's memory is worth half a percent of its time, or four on Armv6-M, whose chips
   // have the least.
-  const double price = options.target.has("mclass") && !options.target.has("thumb2") ? 4 : 0.5;
+  const double price = options.target.isThumb1() ? 4 : 0.5;
   const auto tensors = static_cast<double>(problem.height * problem.width * problem.channels * sizeOf(problem.input) +
                                            problem.pixels() * problem.outputChannels);
   const double growth =

@@ -50,8 +50,6 @@ View rowsForEachTrip(View view, int axis, int64_t count, Direction direction) {
   return view;
 }
 
-int64_t peakBytes(const Program& program) { return std::ranges::max(liveBytes(program, findLifetimes(program))); }
-
 /// A call whose rows only one loop reads, one a trip.
 struct Feeder {
   const Call& call;
