@@ -32,7 +32,8 @@ class SmladDepthwiseKernel : public ProductKernel {
         planes_(4 / sizeOf(problem().input)),
         columns_(roundUp((problem().outputWidth - 1) * horizontal_.stride + horizontal_.span(), 2)),
         budget_(goal() == Goal::Ram ? 0 : std::max<int64_t>(options.spareBytes, 1 << 10)),
-        doubles_(problem().finishing.doublesSum && goal() != Goal::Ram),
+        doubles_(problem().finishing.doublesSum && problem().finishing.bounds->magnitude() < 1 << 30 &&
+                 goal() != Goal::Ram),
         taps_(horizontal_, 1) {
     ownFacts().summation = Summation::SlidingWindow;
     for (int pixels = 1; pixels <= std::min<int64_t>(problem().outputWidth, goal() == Goal::Size ? 2 : 8); ++pixels) {
