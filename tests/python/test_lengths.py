@@ -280,3 +280,10 @@ def test_the_first_form_of_upsample_takes_a_length():
     model = model_of("float[1, 1, 2, n] x", "y = Upsample<height_scale=2.0, width_scale=3.0>(x)", opset=6)
     x = np.arange(8, dtype=np.float32).reshape(1, 1, 2, 4)
     np.testing.assert_array_equal(api.load(model.SerializeToString(), dims=N)(x), x.repeat(2, 2).repeat(3, 3))
+
+
+@pytest.mark.parametrize("scale", [0.5, -0.5])
+def test_padding_that_moves_is_never_the_largest_of_quantised_values(scale):
+    pool = 'y = MaxPool<auto_pad="SAME_UPPER", kernel_shape=[3], strides=[2]>(real)'
+    model = model_of("int8[1, 2, n] x", f"scale = Constant<value_float={scale}>() real = DequantizeLinear(x, scale) {pool}")
+    assert_agrees(model, N, [{"n": length} for length in (4, 5, 19)])

@@ -6,6 +6,7 @@
 #include "import/axes.h"
 #include "import/lengths/primitives.h"
 #include "import/onnx/arguments.h"
+#include "import/onnx/known_uniform.h"
 #include "import/onnx/lengths/rules.h"
 #include "import/onnx/quantized.h"
 
@@ -83,7 +84,10 @@ Results maxPool(const VaryingCall& call) {
   const Window window = declaredWindow(call, call.integers("kernel_shape"));
   if (!hasMovingPadding(call, window)) return call.plain();
   const auto lowest = [&](Value x) { return call.builder().constant(Scalar::lowest(x.dtype())); };
-  return withExplicitPadding(call, call.operand(0), window, lowest);
+  // The lowest integer is the lowest real only under a positive scale.
+  const Operand& x = call.operand(0);
+  const std::optional<Scalar> scale = x.dequantized ? knownUniform(call.builder(), x.dequantized->scale) : std::nullopt;
+  return withExplicitPadding(call, scale && scale->real() > 0 ? x : Operand(x.value), window, lowest);
 }
 
 /// The ordinary importer counts each window's taps as if the axis were whole. The mean of ones shows by how much.
