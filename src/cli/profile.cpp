@@ -106,6 +106,7 @@ void profileModel(const ProfileArguments& arguments) {
   const ModelArguments& model = arguments.model;
   std::vector<Array> inputs;
   ParsedModel parsed = parse(model);
+  printNotes(parsed.info());
   if (!arguments.inputs.empty()) inputs = InputFiles(parsed.info(), arguments.inputs, 1).at(0);
   const Profile result = withProgress(
       model.options, [&](const auto& options) { return profile(std::move(parsed), options, inputs, arguments.chip); });

@@ -157,6 +157,7 @@ class StepWriter {
       const Val status = code_.call(kernel.function, operands);
       if (kernel.canFail) code_.failWith(status);
     };
+    code_.remark([&] { return titleOfLayer(export_.program, call.layer); });
     surround(call, addresses, [&] {
       if (call.stint->rows == call.rows.size()) return emitStint(firstRow, call.rows.size());
       forEachBlock(code_, call.rows.size(), call.stint->rows,

@@ -55,7 +55,7 @@ decltype(auto) withContext(std::string_view context, Work&& work) {
   try {
     return work();
   } catch (Error& error) {
-    error = Error(error.kind(), fmt::format("{}: {}", context, error.what()));
+    if (!context.empty()) error = Error(error.kind(), fmt::format("{}: {}", context, error.what()));
     throw;
   }
 }
