@@ -108,9 +108,9 @@ struct Verification {
   std::optional<std::string> firstDifference;
 };
 
-/// Runs the compiled code beside the interpreter, one inference for each list of inputs. Integers must be equal, and
-/// each float within what sums that are off by `tolerance` of their own terms could do to it, and within `tolerance` of
-/// its tensor's largest magnitude.
+/// Runs the compiled code beside the interpreter, one inference for each list of inputs. Integers must be equal but
+/// where a float is rounded at a tie, and each float within what sums that are off by `tolerance` of their own terms
+/// could do to it, and within `tolerance` of its tensor's largest magnitude.
 Verification verify(const ModelSource& model, const CompileOptions& options,
                     const std::vector<std::vector<Array>>& steps, double tolerance = 1e-4);
 /// With `awkwardSeed`, four more inferences follow: on masks, boundary values, equal operands and outliers.

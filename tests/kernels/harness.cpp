@@ -190,7 +190,7 @@ void Problems::expectThroughView(std::string name, Value result, Tolerance toler
 void Problems::check(const ScheduleOptions& options, bool mayCallLibm) && {
   const Graph graph = std::move(builder_).finish();
   const Program program = schedule(graph, target_, options);
-  const bool canGuard = options.threads == 0 && !isForC(target_) && target_.architecture != Architecture::WebAssembly;
+  const bool canGuard = !isForC(target_) && target_.architecture != Architecture::WebAssembly;
   std::vector<Tensor> actual;
   if (canGuard && (numberFromEnvironment("INGOT_TEST_GUARDED", 0) != 0 || chance(0.5))) {
     const GuardedRun guarded(program, target_, random_);

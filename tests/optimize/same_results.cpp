@@ -17,7 +17,8 @@ Tensor randomInput(Random& random, const TensorType& type, std::optional<Awkward
   return isFloat(type.dtype) ? random.tensor(type, -2, 2) : random.tensor(type, -32768, 32767);
 }
 
-std::string differenceBetween(const Expectation& expected, const Tensor& actual) {
+std::string differenceBetween(Expectation expected, const Tensor& actual) {
+  if (isInteger(expected.value.dtype())) expected.slack.reset();
   if (expected.value.type() != actual.type()) return "has another type";
   const std::optional<int64_t> i = expected.firstMismatch(actual);
   return i ? fmt::format("has {} for {} at {}", toString(actual.at(*i)), toString(expected.value.at(*i)), *i) : "";

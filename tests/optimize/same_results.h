@@ -8,7 +8,7 @@
 namespace ingot {
 
 /// Interprets three inferences of each graph on seeded inputs, the last of them awkward. Gives the first difference, or
-/// nothing. Each element may differ by its own slack.
+/// nothing. Each float may differ by its own slack, and integers must be equal.
 std::string differenceBetween(const Graph& expected, const Graph& actual, uint64_t seed);
 
 using Inference = std::function<std::vector<Tensor>(std::span<const Tensor>)>;
