@@ -57,11 +57,10 @@ void checkHookOptions(const CompileOptions& options, const Conventions& conventi
 
 void checkThreads(const CompileOptions& options) {
   if (options.threads < 0 || options.threads > limits::threads) usageError("--threads takes 1 to {}", limits::threads);
-  if (options.threads == 0) return;
-  if (options.ramLimit || options.optimize == Optimize::Ram)
-    usageError("--threads cannot be combined with --optimize ram or --ram-limit, which run layers row by row");
-  if (const char* flag = flagWithHook(options))
-    usageError("--threads cannot be combined with {}, which runs layers row by row", flag);
+  if (options.threads > 0 && (options.yieldCycles || options.memory.stagingBytes)) {
+    usageError("--threads cannot be combined with {}, which calls the application in the middle of a layer",
+               options.yieldCycles ? "--yield-every" : "--stage-weights");
+  }
 }
 
 RowPortNames rowPortsOf(const CompileOptions& options, const std::vector<ModelInfo>& models) {

@@ -5,6 +5,7 @@
 #include "api/true_lengths.h"
 #include "glow/options.h"
 #include "graph/weight_bytes.h"
+#include "schedule/calls.h"
 #include "schedule/row_ports.h"
 #include "schedule/staging.h"
 #include "support/error.h"
@@ -110,6 +111,10 @@ BundleInfo infoOf(const Bundle& bundle, const ObjectCode& code, std::vector<Mode
   }
   for (size_t i = 0; i < models.size(); ++i) {
     noteWholePorts(bundle.entries[i].program, models[i].notes);
+    if (const double share = shareOfRowLoops(bundle.entries[i].program, bundle.target.core());
+        bundle.options.threads > 1 && share >= 0.1)
+      models[i].notes.push_back(
+          fmt::format("--threads does not divide the {:.0f}% of the work that goes by rows", 100 * share));
     if (const int64_t bytes = bundle.options.memory.stagingBytes ? unstagedBytes(bundle.entries[i].program) : 0)
       models[i].notes.push_back(
           fmt::format("--stage-weights has no room for {} bytes, which are read in place", bytes));

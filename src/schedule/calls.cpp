@@ -59,6 +59,15 @@ bool isPaced(const Step& step) {
   return call && call->pace;
 }
 
+double shareOfRowLoops(const Program& program, const Core& core) {
+  double cycles = 0;
+  for (const Step& step : program.inference) {
+    const auto* loop = std::get_if<Repeat>(&step.action);
+    if (loop && std::ranges::any_of(loop->body, isPaced)) cycles += cyclesOf({&step, 1}, core);
+  }
+  return cycles > 0 ? cycles / cyclesOf(program.inference, core) : 0;
+}
+
 double cyclesOf(std::span<const Step> steps, const Core& core) {
   double cycles = 0;
   for (const Step& step : steps) {

@@ -24,6 +24,9 @@ std::set<Hook> hooksOf(const Program& program);
 /// Whether the step is a call with a `Pace`.
 bool isPaced(const Step& step);
 
+/// The share of the inference's modelled cycles that row loops take.
+double shareOfRowLoops(const Program& program, const Core& core);
+
 /// Modelled. Every trip of a loop counts, and the dearer side of a branch.
 double cyclesOf(std::span<const Step> steps, const Core& core);
 

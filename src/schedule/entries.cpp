@@ -126,7 +126,7 @@ std::vector<Program> scheduleInRegions(std::span<const Graph> graphs, const Targ
 /// each has its own peak, so a schedule within the RAM limit may still be too large.
 std::vector<Program> scheduleInBanks(std::span<const Graph> graphs, const Target& target, ScheduleOptions options) {
   constexpr int mostTries = 5;
-  const bool canShrink = options.reuseMemory && options.threads == 0 && (options.goal != Goal::Ram || options.ramLimit);
+  const bool canShrink = options.reuseMemory && (options.goal != Goal::Ram || options.ramLimit);
   options.keepInputs = !options.overwriteInputs && !options.ramLimit;
   const std::optional<int64_t> limit = options.ramLimit;
   int64_t capacity = 0;

@@ -51,6 +51,25 @@ Program layerByLayer(const Graph& graph, KernelOptions kernels, const ScheduleOp
   return program;
 }
 
+KernelOptions optionsOfParts(const Target& target, const ScheduleOptions& options) {
+  return {target, options.goal == Goal::Size ? Goal::Size : Goal::Speed};
+}
+
+/// With the tasks that fit `limit`, or the RAM that the planned program takes anyway. Where the planner cannot place
+/// them all, it tries those that need no scratch.
+Program withTasksWithin(Program program, const Target& target, const ScheduleOptions& options, int64_t limit) {
+  const int64_t spare = std::max<int64_t>(limit - program.regions.ram(), 0);
+  for (const int64_t mostLiveBytes : {program.regions[workingRegion(program)].bytes + spare, int64_t{0}}) {
+    Program split = program;
+    ProgramBuilder builder(split, optionsOfParts(target, options));
+    splitIntoTasks(builder, options.threads, mostLiveBytes);
+    endStage("split-into-tasks", split, options);
+    planRegions(split, target.alignment(), /*reuse=*/true);
+    if (split.regions.ram() <= program.regions.ram() + spare) return split;
+  }
+  return program;
+}
+
 /// Tries ever slower forms until one fits, with the preferred kernels and then with those that save memory. On a few
 /// rows at a time, the latter can be the faster.
 Program fitInto(const Graph& graph, const Target& target, ScheduleOptions options) {
@@ -81,21 +100,20 @@ Program fitInto(const Graph& graph, const Target& target, ScheduleOptions option
     // Small code was asked for, and with caches the other kernels are the same.
     if (hasFitted && (goal == Goal::Size || target.core().caches || cycles(*best) <= cycles(program))) break;
   }
-  return std::move(*best);
+  return options.threads > 0 ? withTasksWithin(std::move(*best), target, options, limit) : std::move(*best);
 }
 
 Program fastest(const Graph& graph, const Target& target, const ScheduleOptions& options) {
   Program program = layerByLayer(graph, {target, options.goal}, options);
   ProgramBuilder builder(program, {target, options.goal});
-  const bool mayGoByRows = options.reuseMemory && options.threads == 0;
-  const bool isForSpeed = mayGoByRows && options.goal == Goal::Speed;
+  const bool isForSpeed = options.reuseMemory && options.threads == 0 && options.goal == Goal::Speed;
   const bool hasCaches = target.core().caches.has_value();
   // The layers of a row loop need all their weights at once.
   const double slowdown = isForSpeed && !hasCaches && !options.memory.stagingBytes ? options.slowdownForRam : 0;
-  if (slowdown > 0 || (mayGoByRows && !hooksOf(program).empty())) {
+  if (slowdown > 0 || (options.reuseMemory && !hooksOf(program).empty())) {
     program = saveRamCheaply(program, builder.options(), slowdown);
     endStage("rows-to-save", program, options);
-    if (!isForSpeed || !hasCaches) return program;
+    if (options.threads == 0 && (!isForSpeed || !hasCaches)) return program;
   }
   if (isForSpeed && hasCaches) {
     passRowsThroughCache(builder);
@@ -121,7 +139,8 @@ Program schedule(const Graph& graph, const Target& target, const ScheduleOptions
   const bool isShortOfRam = options.reuseMemory && (options.ramLimit || options.goal == Goal::Ram);
   const std::optional<int64_t> staging = options.memory.stagingBytes;
   Program program = isShortOfRam ? fitInto(graph, target, options) : fastest(graph, target, options);
-  const KernelOptions ofParts{target, options.goal == Goal::Size ? Goal::Size : Goal::Speed};
+  program.threads = options.threads;
+  const KernelOptions ofParts = optionsOfParts(target, options);
   if (staging) divideForStaging(program, ofParts, *staging);
   if (options.yieldCycles > 0) {
     ProgramBuilder builder(program, ofParts);

@@ -179,7 +179,6 @@ def test_an_updatable_header_describes_the_rows_too(ingot, network):
         (["--input-rows", "frme"], "did you mean 'frame'"),
         (["--input-rows", "mask"], "there is no input 'mask'"),
         (["--output-rows", "frame"], "there is no output 'frame'"),
-        (["--input-rows", "frame", "--threads", 2], "--threads cannot be combined with --input-rows"),
     ],
 )
 def test_mistakes(ingot, network, flags, words):

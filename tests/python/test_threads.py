@@ -95,13 +95,48 @@ def test_run_uses_the_pool(ingot, layers, unthreaded):
     assert_same_bits(ingot.run(layers.model(), layers.feeds, flags=flags), unthreaded)
 
 
-def tasks_of(ingot, graph, threads):
-    flags = ["--target", "x86-64-v3", "--threads", threads, "--dump", "program"]
+def tasks_of(ingot, graph, threads, *flags):
+    flags = ["--target", "x86-64-v3", "--threads", threads, "--dump", "program", *flags]
     return [
         line
         for line in ingot.call("compile", ingot.file(graph.model()), *flags).stdout.splitlines()
         if " task " in line
     ]
+
+
+@pytest.fixture(scope="module")
+def funnel():
+    """Its first layers take most of the memory, and its last ones most of the weights."""
+    g = Graph()
+    x = g.input(g.normal(1, 3, 96, 96), "image")
+    for before, after in (3, 16), (16, 16), (16, 48), (48, 96):
+        x = g.op("Relu", g.op("Conv", x, g.normal(after, before, 5, 5) / 16, pads=[2] * 4))
+        x = g.op("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2])
+    g.case("MatMul", g.op("Flatten", x), g.normal(96 * 36, 200))
+    return g
+
+
+@pytest.mark.parametrize("flags", ["--optimize ram", "--ram-limit 400K", "--input-rows image"])
+def test_what_does_not_go_by_rows_is_divided(ingot, funnel, flags):
+    alone, shared = flags.split(), [*flags.split(), "--threads", 3]
+    assert any("matmul" in line for line in tasks_of(ingot, funnel, 3, *alone))
+    assert_same_bits(*(ingot.run(funnel.model(), funnel.feeds, flags=each) for each in (shared, alone)))
+
+
+def test_tasks_take_no_more_ram_than_is_allowed(ingot, funnel):
+    def ram_with(*flags):
+        memory = ingot.compile(funnel.model(), flags=list(flags))[1]["memory"]
+        return memory["mutable"] + memory["activations"]
+
+    assert ram_with("--optimize", "ram", "--threads", 8) <= ram_with("--optimize", "ram")
+    assert ram_with("--ram-limit", "400K", "--threads", 8) <= 400 << 10 < ram_with("--threads", 8)
+    assert len(tasks_of(ingot, funnel, 8, "--ram-limit", "64M")) == len(tasks_of(ingot, funnel, 8))
+
+
+def test_a_note_says_how_much_work_stays_on_one_thread(ingot, funnel, tmp_path):
+    words = ["compile", ingot.file(funnel.model()), "-o", tmp_path, "--threads", 2]
+    assert re.search(r"does not divide the \d+% of the work", ingot.call(*words, "--optimize", "ram").stderr)
+    assert "does not divide" not in ingot.call(*words).stderr
 
 
 def test_winograd_rows_are_divided_between_squares(ingot):
@@ -151,7 +186,7 @@ def test_other_targets_agree(ingot, target):
     assert "agrees" in ingot.call("verify", ingot.file(g.model()), "--target", target, "--threads", 2).stdout
 
 
-@pytest.mark.parametrize("flags", ["0", "65", "2 --optimize ram", "2 --ram-limit 1M"])
+@pytest.mark.parametrize("flags", ["0", "65"])
 def test_wrong_usage_is_refused(ingot, flags):
     assert "--threads" in ingot.refusal(dense_model()[0], flags=["--threads", *flags.split()], status=2)
 

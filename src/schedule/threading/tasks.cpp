@@ -4,6 +4,7 @@
 
 #include "schedule/call_parts.h"
 #include "schedule/calls.h"
+#include "schedule/regions.h"
 
 namespace ingot {
 namespace {
@@ -13,9 +14,23 @@ using Calls = std::vector<Call>;
 /// Some five microseconds: handing a task over, and its data to another core's cache, costs a fair part of that.
 constexpr double fewestCyclesOfTask = 16'000;
 
+/// For each layer, the bytes that may be added while any of its calls runs.
+Dims roomOfLayers(const Program& program, std::optional<int64_t> mostLiveBytes) {
+  Dims room(program.layers.size(), INT64_MAX);
+  if (!mostLiveBytes) return room;
+  const Lifetimes lifetimes = findLifetimes(program);
+  const Dims live = liveBytes(program, lifetimes);
+  for (int64_t now = 1; now < lifetimes.inferenceEnd; ++now) {
+    const auto* call = lifetimes.steps[now] ? std::get_if<Call>(&lifetimes.steps[now]->action) : nullptr;
+    if (call) room[call->layer] = std::clamp<int64_t>(*mostLiveBytes - live[now], 0, room[call->layer]);
+  }
+  return room;
+}
+
 class Splitter {
  public:
-  Splitter(ProgramBuilder& builder, int threads) : builder_(builder), threads_(threads) {}
+  Splitter(ProgramBuilder& builder, int threads, std::optional<int64_t> mostLiveBytes)
+      : builder_(builder), threads_(threads), room_(roomOfLayers(builder.program(), mostLiveBytes)) {}
 
   /// Its tasks, or else the call itself.
   Calls split(const Call& call) {
@@ -28,9 +43,11 @@ class Splitter {
  private:
   /// None, or several.
   Calls tasksOf(const Call& call) {
-    const auto count =
+    if (call.pace || call.kernel->facts().hook || call.observation != Observation::None) return {};
+    auto count =
         static_cast<int64_t>(std::min<double>(threads_, call.kernel->cycles(call.rows.size()) / fewestCyclesOfTask));
-    if (count < 2 || call.observation != Observation::None) return {};
+    if (scratchOf(call) > 0) count = std::min(count - 1, room_[call.layer] / scratchOf(call)) + 1;
+    if (count < 2) return {};
     Calls tasks;
     for (const Range range : rangesOfParts(call, count)) {
       const std::optional<KernelPart> part = call.kernel->part(range, builder_.options());
@@ -72,13 +89,13 @@ class Splitter {
 
   ProgramBuilder& builder_;
   int threads_;
+  Dims room_;
 };
 
 }  // namespace
 
-void splitIntoTasks(ProgramBuilder& builder, int threads) {
-  builder.program().threads = threads;
-  Splitter splitter(builder, threads);
+void splitIntoTasks(ProgramBuilder& builder, int threads, std::optional<int64_t> mostLiveBytes) {
+  Splitter splitter(builder, threads, mostLiveBytes);
   replaceCalls(builder.program().inference, [&](const Call& call) { return splitter.split(call); });
 }
 

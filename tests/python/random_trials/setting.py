@@ -12,7 +12,7 @@ EMULATED = [*MICROCONTROLLERS, "aarch64", "raspberry-pi-5", "armv7-a", "riscv64-
 
 # The first is refused with each of the others. Nothing else may be refused for what it is combined with.
 CONFLICTS = {
-    "threads": ["ram", "ram-limit", "input-rows", "output-rows", "yield-every", "stage-weights"],
+    "threads": ["yield-every", "stage-weights"],
     "c": ["ram-limit", "flash-limit"],
     "updatable": ["quantize"],
 }
