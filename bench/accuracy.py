@@ -1,11 +1,10 @@
-"""Quantises published models with Ingot and with ONNX Runtime, on samples that it makes, and prints a Markdown table."""
+"""Quantises published models with Ingot and with ONNX Runtime, on samples made here, and prints a Markdown table."""
 
 import argparse
 import itertools
 import logging
 import re
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import dataclass
@@ -97,7 +96,9 @@ def quantized_by_onnxruntime(job: Job, folder: Path) -> list[Array]:
     prepared, result = folder / "prepared.onnx", folder / "result.onnx"
     model = onnx.load(job.model.path)
     # That is the first opset with a scale for each channel.
-    onnx.save(onnx.version_converter.convert_version(model, 13) if model.opset_import[0].version < 13 else model, prepared)
+    onnx.save(
+        onnx.version_converter.convert_version(model, 13) if model.opset_import[0].version < 13 else model, prepared
+    )
     quantization.quant_pre_process(prepared, prepared, skip_symbolic_shape=True)
     outputs = []
     for method, operators in itertools.product(["MinMax", "Percentile"], [None, PRODUCTS]):
@@ -115,11 +116,9 @@ def compare(name: str, job: Job, ingot: Path) -> Row:
         return float(10 * np.log10(np.sum(exact**2) / np.sum((exact - outputs) ** 2)))
 
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
         ours = snr(quantized_by_ingot(job, ingot, Path(folder)))
-        seconds = time.perf_counter() - start
         theirs = max(map(snr, quantized_by_onnxruntime(job, Path(folder))))
-    return [name, f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}", f"{seconds:.0f}"]
+    return [name, f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}"]
 
 
 def main() -> None:
@@ -136,7 +135,7 @@ def main() -> None:
         samples = MAKERS[name]()
         job = Job(models.NAMED[name](options.folder), samples[:SAMPLES], samples[SAMPLES:])
         rows.append(compare(name, job, options.ingot))
-    print_table(["model", "Ingot", "ONNX Runtime", "gain", "Ingot's time, s"], rows)
+    print_table(["model", "Ingot", "ONNX Runtime", "gain"], rows)
 
 
 if __name__ == "__main__":

@@ -285,5 +285,7 @@ def test_the_first_form_of_upsample_takes_a_length():
 @pytest.mark.parametrize("scale", [0.5, -0.5])
 def test_padding_that_moves_is_never_the_largest_of_quantised_values(scale):
     pool = 'y = MaxPool<auto_pad="SAME_UPPER", kernel_shape=[3], strides=[2]>(real)'
-    model = model_of("int8[1, 2, n] x", f"scale = Constant<value_float={scale}>() real = DequantizeLinear(x, scale) {pool}")
+    model = model_of(
+        "int8[1, 2, n] x", f"scale = Constant<value_float={scale}>() real = DequantizeLinear(x, scale) {pool}"
+    )
     assert_agrees(model, N, [{"n": length} for length in (4, 5, 19)])
