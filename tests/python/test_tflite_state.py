@@ -109,6 +109,28 @@ def test_svdf(ingot):
     m.check(ingot)
 
 
+def rnn(m, state):
+    weights = [m.weights(F32, shape, -0.5, 0.5) for shape in ([CELLS, INPUTS], [CELLS, CELLS], [CELLS])]
+    return m.op("RNN", [m.input(F32, [BATCH, INPUTS]), *weights, state], fusedActivationFunction=TANH)
+
+
+def test_a_variable_tensor_may_be_an_input(ingot):
+    m = Model(steps=2)
+    state = m.input(F32, [BATCH, CELLS])
+    m.stored.tensors[state.index].isVariable = True
+    m.expect(rnn(m, state))
+    m.case("NEG", [state])
+    m.check(ingot)
+
+
+def test_an_operator_may_write_its_result_to_a_variable_tensor(ingot):
+    m = Model(steps=3)
+    state = m.variable(F32, [2])
+    m.op("NEG", [m.case("ADD", [state, m.input(F32, [2])])])
+    m.stored.operators[-1].outputs = [state.index]
+    m.check(ingot)
+
+
 def handle(graph, name):
     return graph.op("VAR_HANDLE", [], RESOURCE, container="", sharedName=name)
 

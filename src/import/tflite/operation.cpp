@@ -117,13 +117,12 @@ bool Operation::isSparse(int input) const {
 }
 
 Value Operation::state(int input, const Shape& shape) const {
-  return builder.reshape(context().variables.read(scope_.variableOf(tensorAt(input), shape)), shape);
+  return builder.reshape(scope_.state(tensorAt(input), shape), shape);
 }
 
 void Operation::updateState(int input, Value next) const {
-  Variables& variables = context().variables;
-  const std::string name = scope_.variableOf(tensorAt(input), next.shape());
-  variables.assign(name, builder.reshape(next, variables.read(name).shape()));
+  const int tensor = tensorAt(input);
+  scope_.updateState(tensor, builder.reshape(next, scope_.state(tensor, next.shape()).shape()));
 }
 
 const void* Operation::emptyTable() {

@@ -93,17 +93,30 @@ bool Scope::hasValue(int tensor) const {
 Binding Scope::lookUp(int tensor) {
   if (bindings_[tensor].bound()) return bindings_[tensor];
   const TensorInfo& info = subgraph.tensors[tensor];
-  if (info.stored->isVariable()) return context.variables.read(variableOf(tensor, info.shape));
+  if (info.stored->isVariable()) return state(tensor, info.shape);
   if (!hasValue(tensor)) invalid("'{}' is used before anything gives it a value", info.name);
   return bindings_[tensor] = context.builder.constant(readConstant(info));
 }
 
-std::string Scope::variableOf(int tensor, const Shape& shape) {
+std::string Scope::variableName(int tensor) const {
+  return fmt::format("{}#{}.{}", subgraph.tensors[tensor].name, index_, tensor);
+}
+
+Value Scope::state(int tensor, const Shape& shape) {
   const TensorInfo& info = subgraph.tensors[tensor];
   if (!info.stored->isVariable()) invalid("'{}' holds state, but is not a variable", info.name);
-  std::string name = fmt::format("{}#{}.{}", info.name, index_, tensor);
+  if (index_ != context.model.chosen.subgraph && std::ranges::count(subgraph.inputs, tensor) > 0)
+    unsupported("the variable '{}' is an argument of a subgraph", info.name);
+  if (bindings_[tensor].bound()) return bindings_[tensor].tensor();
+  const std::string name = variableName(tensor);
   if (!context.variables.contains(name)) context.variables.declare(name, Tensor::filled(shape, info.encoding().zero()));
-  return name;
+  return context.variables.read(name);
+}
+
+void Scope::updateState(int tensor, Value next) {
+  if (bindings_[tensor].bound()) bindings_[tensor] = next;
+  if (const std::string name = variableName(tensor); context.variables.contains(name))
+    context.variables.assign(name, next);
 }
 
 void Scope::bind(int tensor, Binding binding) {
@@ -138,7 +151,10 @@ void Scope::convert(const Operator& op) {
     bind(op.outputs[i],
          op.name == "DENSIFY" ? results[i] : heldToBits(context.builder, results[i], subgraph.tensors[op.outputs[i]]));
     producers_[op.outputs[i]] = &op;
-    if (results[i].value) nameAs(context.builder, bindings_[op.outputs[i]].value, subgraph.tensors[op.outputs[i]]);
+    const Value value = bindings_[op.outputs[i]].value;
+    if (!value) continue;
+    nameAs(context.builder, value, subgraph.tensors[op.outputs[i]]);
+    if (subgraph.tensors[op.outputs[i]].stored->isVariable()) updateState(op.outputs[i], value);
   }
 }
 

@@ -59,10 +59,12 @@ class Scope {
   Binding lookUp(int tensor);
   /// Null unless an operator that was imported computes the tensor.
   const Operator* producerOf(int tensor) const { return producers_[tensor]; }
-  /// The name of a variable tensor among the variables, where it is declared with `shape` if it is new.
-  std::string variableOf(int tensor, const Shape& shape);
+  /// The contents of a variable tensor. Unless something has given it a value it is a state, of `shape` if it is new.
+  Value state(int tensor, const Shape& shape);
+  void updateState(int tensor, Value next);
 
  private:
+  std::string variableName(int tensor) const;
   void bind(int tensor, Binding binding);
   std::string nodeName(const Operator& op) const;
   void convert(const Operator& op);
