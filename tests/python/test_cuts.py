@@ -5,7 +5,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from onnx import TensorProto, helper
 from onnx_models import Graph
-from tflite_writer import F32, I8, RESOURCE, Model
+from tflite_writer import BOOL, F32, I8, I32, RELU, RESOURCE, Model
 
 import ingot as module
 
@@ -123,6 +123,33 @@ def test_a_tflite_part_updates_only_the_variables_that_it_reads(ingot):
     m.returns(m.op("READ_VARIABLE", [other], F32, shape=[1]))
     steps = ingot.run_steps(bytes(m), m.steps * 3, flags=cut(outputs=[name_of(m, before)]))
     assert [y.item() for (y,) in steps] == [0, 2, 4]
+
+
+def test_a_tflite_part_ends_or_begins_at_a_variable_tensor(ingot):
+    m = Model()
+    x, state = m.given(F32, [[2]]), m.variable(F32, [1, 1])
+    one = m.constant([[1]], F32)
+    m.returns(m.op("RNN", [x, one, one, m.constant([0], F32), state], fusedActivationFunction=RELU))
+    steps = ingot.run_steps(bytes(m), m.steps * 3, flags=cut(outputs=[name_of(m, state)]))
+    assert [y.item() for (y,) in steps] == [2, 4, 6]
+    steps = ingot.run_steps(bytes(m), [[*m.steps[0], np.float32([[5]])]] * 2, flags=cut(inputs=[name_of(m, state)]))
+    assert [y.item() for (y,) in steps] == [7, 7]
+
+
+def test_a_tflite_part_updates_a_variable_whose_handle_has_been_through_a_loop(ingot):
+    m = Model()
+    handle = m.op("VAR_HANDLE", [], RESOURCE, container="", sharedName="total")
+    total = m.op("ADD", [m.op("READ_VARIABLE", [handle], F32, shape=[1]), m.given(F32, [2])], shape=[1])
+    condition, body = m.subgraph(), m.subgraph()
+    condition.returns(condition.op("LESS", [condition.parameter(I32), 2], BOOL))
+    condition.parameter(RESOURCE)
+    body.returns(body.op("ADD", [body.parameter(I32), 1]), body.parameter(RESOURCE))
+    graphs = {"condSubgraphIndex": condition.index, "bodySubgraphIndex": body.index}
+    _, passed = m.op("WHILE", [m.constant(0), handle], [I32, RESOURCE], **graphs)
+    m.op("ASSIGN_VARIABLE", [passed, total], [])
+    m.returns(total)
+    steps = ingot.run_steps(bytes(m), m.steps * 3, flags=cut(outputs=[name_of(m, total)]))
+    assert [y.item() for (y,) in steps] == [2, 4, 6]
 
 
 @pytest.mark.parametrize("inside", ["read", "assignment"])

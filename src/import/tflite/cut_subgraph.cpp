@@ -85,6 +85,7 @@ class Needs {
     return op.name == "IF" || op.name == "WHILE" || (op.name == "STABLEHLO_COMPOSITE" && bodiesUseVariables_);
   }
 
+  /// Empty unless the handle comes straight from VAR_HANDLE.
   std::string variableUsedBy(const Operator& op) const {
     for (const Operator& handle : graph_.operators) {
       if (handle.name == "VAR_HANDLE" && !op.inputs.empty() && handle.outputs == std::vector{op.inputs[0]})
@@ -93,13 +94,26 @@ class Needs {
     return {};
   }
 
-  /// A body may read or assign any variable.
+  /// A recurrent layer updates the variable tensors among its inputs, and a custom operator may.
+  bool updatesNeededTensor(const Operator& op) const {
+    const bool updates =
+        op.name.ends_with("LSTM") || op.name.ends_with("RNN") || op.name == "SVDF" || op.name.starts_with("CUSTOM:");
+    return updates && std::ranges::any_of(op.inputs, [&](int tensor) {
+             return tensor >= 0 && graph_.tensors[tensor].stored->isVariable() && hasTensor(tensor);
+           });
+  }
+
+  /// A body may read or assign any variable, and a handle that has been through one may be that of any.
   bool isNeeded(const Operator& op) const {
     const bool mayReadVariables = callsBodies_ || !variables_.empty();
-    if (op.name == "ASSIGN_VARIABLE") return callsBodies_ || variables_.contains(variableUsedBy(op));
+    if (op.name == "ASSIGN_VARIABLE") {
+      const std::string variable = variableUsedBy(op);
+      return variable.empty() ? mayReadVariables
+                              : callsBodies_ || variables_.contains("") || variables_.contains(variable);
+    }
     if (op.name == "CALL_ONCE") return mayReadVariables;
     if (callsBody(op) && model_.bodiesAssignVariables && mayReadVariables) return true;
-    return std::ranges::any_of(op.outputs, [&](int tensor) { return hasTensor(tensor); });
+    return updatesNeededTensor(op) || std::ranges::any_of(op.outputs, [&](int tensor) { return hasTensor(tensor); });
   }
 
   const Model& model_;
