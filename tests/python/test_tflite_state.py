@@ -227,6 +227,13 @@ def test_a_condition_that_assigns_a_variable_is_refused(ingot):
     assert "its condition assigns a variable" in ingot.refusal(m)
 
 
+def test_a_loop_that_swaps_handles_is_refused(ingot):
+    m = Model()
+    counting_loop(m, m.given(I32, 1), [handle(m, "a"), handle(m, "b")], lambda body, i, a, b: (b, a))
+    del m.stored.outputs[1:]
+    assert "changes which variable a handle stands for" in ingot.refusal(m)
+
+
 def test_a_counted_loop_is_not_unrolled(ingot):
     def code_size(trips):
         m = Model()

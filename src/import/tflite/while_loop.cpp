@@ -42,6 +42,8 @@ class WhileLoop {
     Variables variables = context_.variables.nested();
     const Bindings next =
         importSubgraph(context_.inside(builder, variables), options_.bodySubgraph(), unpack(carried, variables));
+    if (!std::ranges::equal(next, initial_, {}, &Binding::variable, &Binding::variable))
+      unsupported("its body changes which variable a handle stands for");
     return pack(next, variables);
   }
 
