@@ -151,6 +151,16 @@ def test_a_variable_keeps_a_sliding_window(ingot):
     m.check(ingot)
 
 
+def test_a_variable_that_starts_from_another_is_refused(ingot):
+    m = Model()
+    initialise(m, "a", [1, 2], F32)
+    init = m.subgraph()
+    init.op("ASSIGN_VARIABLE", [handle(init, "b"), init.op("READ_VARIABLE", [handle(init, "a")], F32, shape=[2])], [])
+    m.op("CALL_ONCE", [], [], initSubgraphIndex=init.index)
+    m.case("READ_VARIABLE", [handle(m, "b")], F32, shape=[2])
+    assert "the first value of the variable '/b'" in ingot.refusal(m)
+
+
 def test_branches_with_a_variable(ingot):
     m = Model(steps=4)
     initialise(m, "total", [1, 2, 3], F32)

@@ -28,8 +28,9 @@ Results assignVariable(Operation& op) {
   Variables& variables = op.context().variables;
   const std::string name = variableName(op);
   if (op.context().initializing) {
-    const Value first = op.inputOrZeros(1);
-    variables.declare(name, first.constant() ? *first.constant() : op.constant(1));
+    const std::optional<Tensor> first = op.builder.evaluate(op.inputOrZeros(1));
+    if (!first) unsupported("the first value of the variable '{}' does not follow from constants alone", name);
+    variables.declare(name, *first);
     return Bindings();
   }
   if (!variables.contains(name)) variables.declare(name, Tensor::filled(op.input(1).shape(), op.encoding(1).zero()));
