@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from c_programs import build_and_run
+from flatbuffers import flexbuffers
 from small_models import dense_model
-from tflite_writer import F32, RESOURCE, Model
+from tflite_writer import F32, RESOURCE, Format, Model
 
 import ingot as module
 
@@ -82,6 +83,24 @@ def test_entries_share_a_variable(ingot):
     for signature, want in [("read", 105), ("write", 100)]:
         folder, _ = ingot.compile(m, flags=["--wrapper", "--entry", "a", "--entry", "b", "--signature", signature])
         assert build_and_run(folder, source, "model_instance.c", "model.o") == [want]
+
+
+def test_entries_do_not_share_what_operators_of_one_name_keep(ingot):
+    m = Model()
+    for name, graph in [("left", m), ("right", m.subgraph())]:
+        x = graph.parameter(Format("int16"), [1])
+        graph.returns(graph.op("SignalDelay", [x], shape=[1], custom=flexbuffers.Dumps({"delay_length": 1})))
+        sign(m, name, graph)
+    source = """
+        #include "model_instance.h"
+        int main(void) {
+          a_input[0] = 5, b_input[0] = 100;
+          if (a_run() != 0 || b_run() != 0 || a_run() != 0) return 1;
+          printf("%d %d", a_output[0], b_output[0]);
+          return 0;
+        }"""
+    folder, _ = ingot.compile(m, flags=["--wrapper", "--entry", "a", "--entry", "b", "--signature", "right"])
+    assert build_and_run(folder, source, "model_instance.c", "model.o") == [5, 0]
 
 
 @pytest.mark.parametrize("has_rank", [False, True])

@@ -18,6 +18,8 @@ Value vectorInput(const Operation& op, int input, DType dtype) {
 
 OperatorState::OperatorState(const Operation& op, std::string_view role, const TensorType& type)
     : variables_(op.context().variables), name_(fmt::format("{}/{}", op.output().name, role)) {
+  // Signatures share the states of one name, and their tensors may have the same names.
+  if (const int subgraph = op.context().model.chosen.subgraph; subgraph != 0) name_ += fmt::format("#{}", subgraph);
   while (variables_.contains(name_)) name_ += '_';
   variables_.declare(name_, Tensor::filled(type.shape, Scalar::ofInteger(type.dtype, 0)));
 }
