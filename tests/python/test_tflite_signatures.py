@@ -8,7 +8,7 @@ from ai_edge_litert import schema_py_generated as schema
 from c_programs import build_and_run
 from flatbuffers import flexbuffers
 from small_models import dense_model
-from tflite_writer import F32, RESOURCE, Format, Model
+from tflite_writer import F32, I8, RESOURCE, Format, Model
 
 import ingot as module
 
@@ -83,6 +83,29 @@ def test_entries_share_a_variable(ingot):
     for signature, want in [("read", 105), ("write", 100)]:
         folder, _ = ingot.compile(m, flags=["--wrapper", "--entry", "a", "--entry", "b", "--signature", signature])
         assert build_and_run(folder, source, "model_instance.c", "model.o") == [want]
+
+
+def test_updatable_entries_share_a_quantised_variable(ingot):
+    m = Model()
+    x, handle = m.parameter(I8, [1]), m.op("VAR_HANDLE", [], RESOURCE, sharedName="v")
+    m.op("ASSIGN_VARIABLE", [handle, x], [])
+    m.returns(m.op("DEQUANTIZE", [x], F32))
+    sign(m, "write", m)
+    other = m.subgraph()
+    other.returns(other.op("READ_VARIABLE", [other.op("VAR_HANDLE", [], RESOURCE, sharedName="v")], I8, shape=[1]))
+    sign(m, "read", other)
+    source = """
+        #include "model_instance.h"
+        int main(void) {
+          a_input[0] = 5;
+          if (b_run() != 0) return 1;
+          printf("%d ", b_output[0]);
+          if (a_run() != 0 || b_run() != 0) return 1;
+          printf("%d", b_output[0]);
+          return 0;
+        }"""
+    flags = ["--updatable", "--wrapper", "--entry", "a", "--entry", "b", "--signature", "read"]
+    assert build_and_run(ingot.compile(m, flags=flags)[0], source, "model_instance.c", "model.o") == [I8.zero, 5]
 
 
 def test_entries_do_not_share_what_operators_of_one_name_keep(ingot):

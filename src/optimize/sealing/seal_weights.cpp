@@ -49,7 +49,7 @@ class GraphSealer {
     for (State& state : sealed.states) {
       const std::optional<Scalar> uniform = state.initial.uniformValue();
       const bool isCleared = uniform && uniform->bits() == 0 && !isNarrowInteger(uniform->dtype());
-      if (!isCleared) state.initial = sealer_.apart(state.initial);
+      if (!isCleared) state.initial = Sealer::named(state.initial, state.name);
     }
     return sealed;
   }

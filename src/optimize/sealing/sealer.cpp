@@ -10,6 +10,12 @@ Tensor Sealer::shared(const Tensor& values) {
   return values.withSeal(first->second.seal());
 }
 
+Tensor Sealer::named(const Tensor& values, std::string_view name) {
+  Seal seal{~uint64_t{0}};
+  for (const char letter : name) seal = seal.derived(static_cast<unsigned char>(letter));
+  return values.withSeal(seal);
+}
+
 Tensor Sealer::weights(const Tensor& values) {
   constexpr int64_t fewestNeverEqualByChance = 32;
   return values.elements() < fewestNeverEqualByChance || values.uniformValue() ? apart(values) : shared(values);

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <string_view>
 #include <utility>
 
 #include "graph/expr.h"
@@ -24,6 +25,8 @@ class Sealer {
   Tensor shared(const Tensor& values);
   /// Converters also store equal tensors once, and small or uniform ones may be equal in one training and not the next.
   Tensor weights(const Tensor& values);
+  /// With an origin that the name alone decides, and so the same in each entry of a bundle.
+  static Tensor named(const Tensor& values, std::string_view name);
   Expr literal(Scalar value) { return Expr::sealedLiteral(apart(Tensor::filled({}, value))); }
 
  private:
