@@ -122,13 +122,17 @@ Value requantize(GraphBuilder& builder, const IntegerSums& sums, Value bias, std
     if (working == DType::I32) return rescaleOnce(x, multiplier << 16, 15 - shift);
     return shiftRightRounded(x * cast(DType::I64, multiplier), cast(DType::I64, shift));
   };
+  Value offsets = bias ? builder.cast(bias, working) : builder.constant(Scalar::ofInteger(working, 0));
+  // To an updatable model, an int64 constant that is only cast would be an index, which no training changes.
+  if (const std::optional<Tensor> known = bias && bias.dtype() == DType::I64 ? builder.evaluate(offsets) : std::nullopt)
+    offsets = builder.constant(*known);
   return builder.map(
       [&](const Expr& total, const Expr& offset, const Expr& multiplier, const Expr& shift) {
         const Expr result = scaled(cast(working, total) + offset, multiplier, shift);
         return saturate(resultFits ? cast(DType::I32, result) : result, range);
       },
-      sums.values, bias ? builder.cast(bias, working) : builder.constant(Scalar::ofInteger(working, 0)),
-      scaleParts(builder, fixed, &FixedPointScale::multiplier), scaleParts(builder, fixed, &FixedPointScale::shift));
+      sums.values, offsets, scaleParts(builder, fixed, &FixedPointScale::multiplier),
+      scaleParts(builder, fixed, &FixedPointScale::shift));
 }
 
 }  // namespace ingot

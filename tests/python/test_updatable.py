@@ -8,7 +8,7 @@ import pytest
 from boards import macro, run_firmware
 from onnx_models import run_onnxruntime
 from small_models import dense_model
-from tflite_writer import I8, Model, difference
+from tflite_writer import I8, I16, Format, Model, difference
 from trainings import onnx_network, tflite_network
 
 import ingot as api
@@ -65,6 +65,19 @@ def test_trainings_of_an_onnx_network_give_one_object_and_their_own_results(ingo
             assert np.mean(np.isclose(one, other, rtol=1e-5)) > 0.98
         else:
             np.testing.assert_allclose(one, other, rtol=1e-4, atol=1e-4)
+
+
+def test_a_bias_of_64_bits_is_trained_too(ingot):
+    def dense(bias):
+        m = Model()
+        weights = m.weights(Format("int8", 0.002), [1, 8], -127, 127)
+        offsets = m.constant(bias, Format("int64", I16.scale * 0.002))
+        m.case("FULLY_CONNECTED", [m.input(I16, [1, 8]), weights, offsets], keepNumDims=False)
+        return m
+
+    models = [dense([300]), dense([-9000])]
+    assert_one_object(ingot, models, "cortex-m4")
+    assert_right(ingot, models[1], "host")
 
 
 def test_without_the_flag_those_trainings_differ(ingot):
