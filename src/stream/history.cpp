@@ -52,6 +52,7 @@ Value History::countOf(int64_t rows) {
 }
 
 Value History::clockOf(int64_t rows) {
+  if (outer_) return outer_->clockOf(rows);
   Value& clock = clocks_[rows];
   if (clock) return clock;
   // The name does not depend on the block, so that entries with different ones can share the clock.
@@ -85,7 +86,7 @@ Value History::filledBefore(const Signal& signal, int64_t row, Scalar fill) {
 
 Value History::harmlessIndices(Signal signal) {
   const Scalar zero = zeroLike(signal.block);
-  if (stateNames_ && signal.delay > 0)
+  if (signal.delay > 0)
     signal.block = inGroups(builder_, signal, [&](const Signal& x) { return filledBefore(x, 0, zero); });
   return counted(signal, zero);
 }

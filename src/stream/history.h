@@ -33,8 +33,8 @@ class History {
  public:
   History(GraphBuilder& builder, Tempo tempo, std::set<std::string>& stateNames)
       : builder_(builder), tempo_(tempo), stateNames_(&stateNames) {}
-  /// For a loop's body, which can have no state.
-  History(GraphBuilder& body, Tempo tempo) : builder_(body), tempo_(tempo) {}
+  /// For a loop's body, which can have no state, but reads the clocks around it.
+  History(GraphBuilder& body, History& outer) : builder_(body), tempo_(outer.tempo_), outer_(&outer) {}
 
   const Tempo& tempo() const { return tempo_; }
   /// States are named after this from here on.
@@ -54,7 +54,7 @@ class History {
   /// The block with `fill` in the rows before `row` of the model's tensor.
   Value filledBefore(const Signal& signal, int64_t row, Scalar fill);
   /// The block of a signal of indices, with 0 in the rows that are none of the model's, where one could be out of
-  /// range. A loop's body has no clock, so there those before the signal stay as they are.
+  /// range.
   Value harmlessIndices(Signal signal);
 
   /// Without a lead, and with the least delay that allows this.
@@ -91,6 +91,7 @@ class History {
   GraphBuilder& builder_;
   Tempo tempo_;
   std::set<std::string>* stateNames_ = nullptr;
+  History* outer_ = nullptr;
   std::string owner_;
   std::map<int64_t, Value> counts_;
   std::map<int64_t, Value> clocks_;

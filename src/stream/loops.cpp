@@ -4,6 +4,7 @@
 
 #include "import/axes.h"
 #include "optimize/rewriter.h"
+#include "stream/failures.h"
 #include "stream/node_axes.h"
 #include "stream/signals.h"
 
@@ -20,6 +21,29 @@ std::vector<const Node*> readersOf(const op::Loop& loop, int operand) {
 }
 
 Value integer(GraphBuilder& builder, int64_t value) { return builder.constant(Scalar::ofInteger(DType::I32, value)); }
+
+/// The outputs of a loop's body. The trips before `firstTrip` change nothing, and cannot fail.
+GraphBuilder::Values tripOnceBegun(GraphBuilder& builder, const Node& node, const GraphBuilder::Values& arguments,
+                                   Value firstTrip) {
+  const auto& loop = *node.as<op::Loop>();
+  const Value trip = arguments[0];
+  const auto run = [&](GraphBuilder& inner) { return passes::inlineBody(inner, *loop.body, arguments); };
+  if (mayFail(node, [](Value) { return true; })) {
+    return builder.branch(builder.map([](Expr t, Expr first) { return t >= first; }, trip, firstTrip), run,
+                          [&](GraphBuilder& inner) {
+                            GraphBuilder::Values collected;
+                            for (const Port& output : std::span(loop.body->outputs).subspan(loop.carried))
+                              collected.push_back(output.value);
+                            GraphBuilder::Values next = zerosLike(inner, collected);
+                            next.insert(next.begin(), arguments.begin() + 1, arguments.begin() + 1 + loop.carried);
+                            return next;
+                          });
+  }
+  GraphBuilder::Values next = run(builder);
+  const auto onceBegun = [](Expr t, Expr first, Expr before, Expr after) { return select(t < first, before, after); };
+  for (int i = 0; i < loop.carried; ++i) next[i] = builder.map(onceBegun, trip, firstTrip, arguments[i + 1], next[i]);
+  return next;
+}
 
 }  // namespace
 
@@ -77,12 +101,8 @@ Signals::Results Signals::loopAlongTime(const Node& node) {
         Values arguments{trip};
         arguments.insert(arguments.end(), now.begin() + extra, now.end());
         arguments.insert(arguments.end(), operands.begin() + loop.carried, operands.end());
-        Values next = passes::inlineBody(inner, *loop.body, arguments);
-        const auto onceBegun = [](Expr t, Expr first, Expr before, Expr after) {
-          return select(t < first, before, after);
-        };
-        for (int i = 0; firstTrip && i < loop.carried; ++i)
-          next[i] = inner.map(onceBegun, trip, firstTrip, now[extra + i], next[i]);
+        Values next = firstTrip ? tripOnceBegun(inner, node, arguments, firstTrip)
+                                : passes::inlineBody(inner, *loop.body, arguments);
         if (count) next.insert(next.begin(), inner.map([](Expr t, Expr n) { return t + 1 < n; }, trip, count));
         return next;
       });
@@ -138,7 +158,7 @@ Signals::Results Signals::loopWithinRows(const Node& node) {
   const WholeModel body = model_.bodyOf(node);
   std::vector<std::optional<Signal>> outputs;
   const auto trip = [&](GraphBuilder& inner, Value number, const Values& carried) {
-    Signals within(body, inner, History(inner, history_.tempo()));
+    Signals within(body, inner, History(inner, history_));
     within.bind(body.graph().inputs[0].value, number);
     for (int i = 0; i < std::ssize(operands); ++i) {
       const Value value = i < loop.carried ? carried[i] : operands[i];
@@ -152,8 +172,9 @@ Signals::Results Signals::loopWithinRows(const Node& node) {
       const size_t i = next.size();
       next.push_back(signal ? signal->block : within.copyOf(output.value));
       outputs.push_back(signal ? std::optional(*signal) : std::nullopt);
-      const bool keepsRows = !signal || (signal->delay == common.delay && signal->extent == common.extent &&
-                                         signal->rows() == common.rows() && signal->lead.rows == 0);
+      const bool keepsRows =
+          !signal || (signal->delay == common.delay && signal->extent == common.extent &&
+                      signal->rows() == common.rows() && signal->lead.rows == 0 && signal->settled <= common.settled);
       const auto place = [](const auto& x) { return x ? std::pair(x->axis, x->groups) : std::pair(-1, int64_t{0}); };
       if (!keepsRows || (i < loop.carried && place(outputs[i]) != place(signals[i])))
         throw Obstacle("it moves samples along time from trip to trip");

@@ -5,7 +5,7 @@ import os
 import numpy as np
 import pytest
 from c_programs import build_and_run
-from onnx_models import assert_same, run_onnxruntime
+from onnx_models import Graph, assert_same, run_onnxruntime
 from stream_models import (
     RandomSignals,
     Signals,
@@ -47,10 +47,22 @@ def across_channels(g):
     return g.op("GRU", steps, g.weights(1, 6, 1), g.weights(1, 6, 2), hidden_size=2)
 
 
-def looked_up(g):
-    """Before the signal has begun, the difference of neighbours is far beyond the table."""
-    levels = g.op("Add", g.op("Cast", g.op("Greater", g.x, 0.0), to=7), np.int64(1000))
-    return g.op("Gather", g.normal(3), g.op("Sub", g.crop(levels, 1), g.crop(levels, 0, -1)))
+def levels(g):
+    return g.op("Add", g.op("Cast", g.op("Greater", g.x, 0.0), to=7), np.int64(1000))
+
+
+def steps_of_levels(g):
+    """Before the signal has begun, the difference of neighbours is far beyond a table."""
+    return g.op("Sub", g.crop(levels(g), 1), g.crop(levels(g), 0, -1))
+
+
+def looked_up_in_a_loop(g, axis):
+    body = Graph()
+    count, indices = body.parameter(np.float32, []), body.parameter(np.int64, None)
+    found = body.op("Gather", g.normal(3), indices)
+    body.output(body.op("Add", count, 1.0), body.op("Add", found, count))
+    axes = {"num_scan_inputs": 1, "scan_input_axes": [axis], "scan_output_axes": [axis]}
+    return g.op("Scan", 0.0, steps_of_levels(g), body=body.graph(), results=2, **axes)[1]
 
 
 # The layers, the samples that a block is a multiple of, and the delay.
@@ -69,7 +81,9 @@ LAYERS = {
     "recurrent": (lambda g: g.recurrent("GRU", g.recurrent("LSTM", g.conv(g.x, 5, (2, 2)))[0])[0], 1, 2),
     "recurrent across channels": (across_channels, 1, 1),
     "running total": (lambda g: g.op("CumSum", g.op("Sign", g.conv(g.x, 3, (1, 1))), np.int64(2)), 1, 1),
-    "looked up": (looked_up, 1, 1),
+    "looked up": (lambda g: g.op("Gather", g.normal(3), steps_of_levels(g)), 1, 1),
+    "looked up in a loop along time": (lambda g: looked_up_in_a_loop(g, 2), 1, 1),
+    "looked up in a loop across channels": (lambda g: looked_up_in_a_loop(g, 1), 1, 1),
     "frames": (lambda g: spectrogram(g, "constant"), 4, 1),
     "reflected frames": (lambda g: spectrogram(g, "reflect"), 4, 2),
     "resized": (lambda g: g.op("Resize", g.x, None, [1.0, 1.0, 4.0], mode="linear"), 1, 4),
