@@ -5,6 +5,8 @@
 #include "graph/interpreter.h"
 #include "graph/walks.h"
 #include "import/axes.h"
+#include "stream/failures.h"
+#include "support/arithmetic.h"
 #include "support/error.h"
 
 namespace ingot::stream {
@@ -87,9 +89,16 @@ class Heads {
     return end <= signal.ending && end <= rows ? std::optional(rows - excerpt.first) : std::nullopt;
   }
 
+  void waitFor(const Signal& signal, int64_t rows) {
+    const int64_t samples = signals_.history().tempo().samples;
+    samplesNeeded_ =
+        std::max(samplesNeeded_, ceilDiv(std::max<int64_t>(rows + signal.delay, 0) * samples, signal.rows()));
+  }
+
   Value fromHistory(const Signal& signal, Excerpt excerpt, const Node& reader) {
     const std::optional<int64_t> back = distanceTo(signal, excerpt);
     if (!back || (excerpt.first < signal.settled && !model_.isOpen())) return {};
+    waitFor(signal, *back);
     signals_.nameAfter(reader);
     return signals_.history().latest(signal, *back, excerpt.count);
   }
@@ -126,8 +135,10 @@ class Heads {
       if (const Value rows = fromHistory(*signal, {0, signal->extent}, reader)) return rows;
     }
     const Signal* last = options_.carriesOn ? signals_.carriedAs(value) : nullptr;
-    if (last && distanceTo(*last, {last->extent - 1, 1}) == 1)
+    if (last && distanceTo(*last, {last->extent - 1, 1}) == 1) {
+      waitFor(*last, 1);
       return builder_.reshape(builder_.sliceAxis(last->block, 0, 0, 1), value.shape());
+    }
     return fromExcerpt(*value.node);
   }
 
@@ -152,7 +163,12 @@ class Heads {
     std::vector<Value> operands;
     for (const Value operand : node.operands) operands.push_back(values_.at(operand));
     builder_.setSources(node.sources);
-    for (const Value result : builder_.add(node.op, operands).allResults()) values_[node.result(result.index)] = result;
+    const auto compute = [&](GraphBuilder& builder) { return builder.add(node.op, operands).allResults(); };
+    const auto skip = [&](GraphBuilder& builder) { return zerosLike(builder, node.allResults()); };
+    const bool waits = mayFail(node, [&](Value value) { return !std::holds_alternative<Value>(signals_.of(value)); });
+    const std::vector<Value> results =
+        waits ? builder_.branch(signals_.history().hasReached(samplesNeeded_), compute, skip) : compute(builder_);
+    for (const Value result : node.allResults()) values_[result] = results[result.index];
     const auto hasTime = [&](Value value) { return model_.hasTime(value); };
     const bool computes = countMacs(node) > 0 || node.as<op::Loop>();
     if (!costly_ && computes && std::ranges::any_of(node.allResults(), hasTime)) costly_ = &node;
@@ -176,6 +192,8 @@ class Heads {
   /// For the values that are needed; null until one has been computed again.
   std::unordered_map<Value, Value> values_;
   const Node* costly_ = nullptr;
+  /// Until so many have come, some rows out of the histories are none of the model's.
+  int64_t samplesNeeded_ = 0;
 };
 
 }  // namespace

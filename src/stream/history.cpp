@@ -67,6 +67,12 @@ Value History::clockOf(int64_t rows) {
   return clock;
 }
 
+Value History::hasReached(int64_t samples) {
+  const Value count =
+      tempo_.ticks ? countOf(tempo_.samples) : builder_.constant(Scalar::ofInteger(DType::I32, tempo_.samples));
+  return builder_.map([&](Expr now, Expr more) { return now + more >= samples; }, clockOf(tempo_.samples), count);
+}
+
 Value History::rowNumbers(const Signal& signal, int64_t count) {
   return builder_.map([&](Expr row, Expr clock) { return row + (clock - signal.delay); },
                       builder_.iota({DType::I32, {count}}, 0), clockOf(signal.rows()));

@@ -47,6 +47,8 @@ class History {
   Value countOf(int64_t rows);
   /// The number of rows before this call's. It stops long after any signal has begun, and before it could overflow.
   Value clockOf(int64_t rows);
+  /// A bool: whether the first input has had so many samples, with this call's.
+  Value hasReached(int64_t samples);
   /// For each of `count` rows from the block's first on, which row of the model's tensor it is.
   Value rowNumbers(const Signal& signal, int64_t count);
   /// The block, marked as read only as far as this call has rows.

@@ -181,6 +181,15 @@ def test_a_head_gives_the_result_of_the_newest_window(name):
         assert ["computes the whole window again" in note for note in notes] == [True] * repeats
 
 
+@pytest.mark.parametrize("window", [15, None])
+def test_a_head_does_not_fail_before_its_window_is_full(window):
+    g = Signals(window=window)
+    lowest = g.op("ReduceMin", g.crop(levels(g), -12), [2])
+    g.case("Gather", g.normal(3), g.op("Sub", lowest, np.int64(1000)))
+    for block in (4, ANY):
+        check_windows(g, block, window)
+
+
 def test_a_strided_head_is_streamed_if_the_block_allows():
     g = Signals(window=15)
     g.output(dense(g, g.conv(g.x, 3, stride=2, name="halve"), 21))
