@@ -69,12 +69,12 @@ ImportedModel importStreamed(const ModelSource& model, const ModelOptions& optio
   ModelOptions named = options;
   named.streams = streams;
   ImportedModel imported = hasOneLength ? readWhole(named) : ImportedModel();
-  const auto import = [&](int64_t blocks) -> Graph {
+  const auto import = [&](int64_t steps) -> Graph {
     if (hasOneLength) return imported.graph;
     ModelOptions closed = options;
     for (const StreamedInput& stream : streams) {
       if (const DeclaredTensor* input = declarationOf(declared, stream.name))
-        closeAxis(closed, *input, stream.axis, blocks * stream.block);
+        closeAxis(closed, *input, stream.axis, steps * stepOf(stream));
     }
     imported = readWhole(closed);
     return std::move(imported.graph);

@@ -112,7 +112,7 @@ class Streamer {
       builder_.setSources(output.value.node->sources);
       if (!model_.hasTime(output.value)) {
         output.value = *head++;
-        output.streaming = Streaming{.window = model_.isOpen() ? 0 : extentOf(first_)};
+        output.streaming = Streaming{.window = model_.isOpen() ? 0 : model_.extentOf(first_)};
         continue;
       }
       History& history = joined_->history();
@@ -144,21 +144,17 @@ class Streamer {
 
   int64_t blockOf(const StreamedInput& stream) const { return stream.block * (stream.least ? 1 : unit_); }
 
-  int64_t extentOf(const StreamedInput& stream) const {
-    return std::ranges::find(model_.graph().inputs, stream.name, &Port::name)->value.shape()[stream.axis];
-  }
-
   /// The calls that it takes to fill the model's window, or with a length, the samples.
   int64_t ticksOfWindow() const {
     int64_t ticks = 0;
     for (const StreamedInput& stream : model_.inputs())
-      ticks = std::max(ticks, ceilDiv(extentOf(stream), length_ ? 1 : stream.block));
+      ticks = std::max(ticks, ceilDiv(model_.extentOf(stream), stepOf(stream)));
     return ticks;
   }
 
   /// The samples that come before the model's window, if that is to end where a call's block does.
   int64_t slackOf(const StreamedInput& stream) const {
-    return ticksOfWindow() * (length_ ? 1 : stream.block) - extentOf(stream);
+    return ticksOfWindow() * stepOf(stream) - model_.extentOf(stream);
   }
 
   Signals& follow(int64_t unit, bool endsWithWindow) {
@@ -185,7 +181,7 @@ class Streamer {
       builder_.setSources({input.name});
       signals.history().setOwner(input.name);
       if (waiting) value = inWholeUnits(signals.history(), value, stream->axis, waiting);
-      const int64_t extent = extentOf(*stream);
+      const int64_t extent = model_.extentOf(*stream);
       signals.bind(input.value, Signal{.block = value,
                                        .axis = stream->axis,
                                        .extent = extent,
@@ -212,13 +208,14 @@ class Streamer {
       if (!model_.hasTime(output.value)) heads.push_back(output.value);
     }
     if (heads.empty()) return {};
-    if (!joined_ && extentOf(first_) < first_.block) {
+    if (!joined_ && model_.extentOf(first_) < first_.block) {
       usageError("--stream gives '{}' blocks of {}, but the model's window has only {} samples", first_.name,
-                 first_.block, extentOf(first_));
+                 first_.block, model_.extentOf(first_));
     }
     const auto endsWithBlock = [&](const StreamedInput& stream) { return slackOf(stream) == 0; };
     const bool sharesSignals = joined_ && unit_ == 1 && std::ranges::all_of(model_.inputs(), endsWithBlock);
-    const HeadOptions options{.end = extentOf(first_) + slackOf(first_), .carriesOn = joined_ || model_.isOpen()};
+    const HeadOptions options{.end = model_.extentOf(first_) + slackOf(first_),
+                              .carriesOn = joined_ || model_.isOpen()};
     return addHeads(sharesSignals ? *joined_ : follow(1, /*endsWithWindow=*/true), heads, options, notes);
   }
 
@@ -241,16 +238,19 @@ Graph streamGraph(const WholeGraphs& import, std::span<const StreamedInput> inpu
                   std::vector<std::string>& notes) {
   stream::checkRequests(inputs);
   // Equal layers then share a history.
-  const auto withoutDuplicates = [&](int64_t blocks) {
-    Graph graph = stream::withoutEpilogues(import(blocks));
+  const auto withoutDuplicates = [&](int64_t steps) {
+    Graph graph = stream::withoutEpilogues(import(steps));
     return updatable ? graph : passes::mergeDuplicates(graph);
   };
-  const stream::WholeModel model(withoutDuplicates, inputs);
-  const FoldingBudget budget;
+  stream::WholeModel model(withoutDuplicates, inputs);
   // A stride that does not divide the rows which come to it tells by how much the unit is too small.
   constexpr int64_t largestUnit = 1 << 20;
   std::string firstRefusal;
   for (int64_t unit = 1;;) {
+    // Padding may depend on what the strides leave over at the end, and blocks leave nothing.
+    if (inputs[0].least && model.isOpen() && model.extentOf(model.inputs()[0]) % unit != 0)
+      model = stream::WholeModel(withoutDuplicates, inputs, unit);
+    const FoldingBudget budget;
     stream::Streamer streamer(model, unit);
     const std::optional<stream::Obstacle> obstacle = streamer.obstacle();
     if (!obstacle && unit > 1 && !inputs[0].least) {

@@ -10,8 +10,11 @@
 
 namespace ingot {
 
-/// Imports the model. Where it leaves a streamed axis open, that is so many blocks long.
-using WholeGraphs = std::function<Graph(int64_t blocks)>;
+/// What the length of a signal is a multiple of.
+inline int64_t stepOf(const StreamedInput& stream) { return stream.least ? 1 : stream.block; }
+
+/// Imports the model. Where it leaves a streamed axis open, that is so many steps long.
+using WholeGraphs = std::function<Graph(int64_t steps)>;
 
 /// Refuses, by node, what it cannot make equal to the model. Work that each call must do again is added to `notes`.
 /// If it is `updatable`, layers whose weights happen to be equal stay apart.

@@ -11,8 +11,9 @@
 namespace ingot::stream {
 namespace {
 
-/// In samples. The first that is long enough for the model's windows is taken.
-constexpr std::array<int64_t, 3> trialLengths{1 << 11, 1 << 15, 1 << 19};
+/// In samples. The first that suits the model's windows is taken. The last are for a model that needs whole frames,
+/// such as of 160, 480 or 441 samples.
+constexpr std::array<int64_t, 5> trialLengths{1 << 11, 1 << 15, 1 << 19, 512 * 9 * 25, 16 * 441 * 25};
 /// A reshape does not show where a shorter axis goes.
 constexpr int64_t fewestGrowingRows = 4;
 
@@ -44,13 +45,14 @@ bool movesAlongFixedAxis(const Node& slice, const Node& longer) {
 
 }  // namespace
 
-WholeModel::WholeModel(const WholeGraphs& import, std::span<const StreamedInput> inputs)
+WholeModel::WholeModel(const WholeGraphs& import, std::span<const StreamedInput> inputs, int64_t multiple)
     : inputs_(inputs.begin(), inputs.end()) {
-  const int64_t shortestBlock = std::ranges::min(inputs, {}, &StreamedInput::block).block;
+  const int64_t shortestStep = stepOf(std::ranges::min(inputs, {}, stepOf));
   std::optional<Error> firstError;
   for (const int64_t length : trialLengths) {
+    const int64_t steps = roundUp(std::max(ceilDiv(length, shortestStep), fewestGrowingRows), multiple);
     try {
-      if (importAt(import, std::max(ceilDiv(length, shortestBlock), fewestGrowingRows))) return;
+      if (importAt(import, steps)) return;
     } catch (const Error& error) {
       if (error.kind() != Error::Kind::Invalid) throw;
       if (!firstError) firstError = error;
@@ -67,16 +69,16 @@ WholeModel WholeModel::bodyOf(const Node& loop) const {
   return body;
 }
 
-bool WholeModel::importAt(const WholeGraphs& import, int64_t blocks) {
-  graph_ = import(blocks);
+bool WholeModel::importAt(const WholeGraphs& import, int64_t steps) {
+  graph_ = import(steps);
   longer_.reset();
   checkInputs();
   const auto mayBeOpen = [&](const Port& input) {
     const StreamedInput* stream = streamOf(input);
-    return stream && input.value.shape()[stream->axis] == blocks * stream->block;
+    return stream && input.value.shape()[stream->axis] == steps * stepOf(*stream);
   };
   if (std::ranges::any_of(graph_.inputs, mayBeOpen)) {
-    Graph longer = import(2 * blocks);
+    Graph longer = import(2 * steps);
     const auto type = [](const Port& port) { return port.value.type(); };
     if (!std::ranges::equal(graph_.inputs, longer.inputs, {}, type, type)) longer_ = std::move(longer);
   }
@@ -106,6 +108,10 @@ void WholeModel::checkInputs() {
 const StreamedInput* WholeModel::streamOf(const Port& input) const {
   const auto found = std::ranges::find(inputs_, input.name, &StreamedInput::name);
   return found == inputs_.end() ? nullptr : &*found;
+}
+
+int64_t WholeModel::extentOf(const StreamedInput& stream) const {
+  return std::ranges::find(graph_.inputs, stream.name, &Port::name)->value.shape()[stream.axis];
 }
 
 bool WholeModel::measuresLength(const Node& node) const {

@@ -12,7 +12,8 @@ namespace ingot::stream {
 /// is imported at two lengths, and the graphs are compared.
 class WholeModel {
  public:
-  WholeModel(const WholeGraphs& import, std::span<const StreamedInput> inputs);
+  /// An open length is given a `multiple` of steps.
+  WholeModel(const WholeGraphs& import, std::span<const StreamedInput> inputs, int64_t multiple = 1);
   /// Of a loop's body.
   WholeModel bodyOf(const Node& loop) const;
 
@@ -22,6 +23,8 @@ class WholeModel {
   std::span<const StreamedInput> inputs() const { return inputs_; }
   /// Null for an input that is not streamed.
   const StreamedInput* streamOf(const Port& input) const;
+  /// For one of `inputs`: the samples that the graph takes.
+  int64_t extentOf(const StreamedInput& stream) const;
   /// Whether it takes signals of any length, rather than one window.
   bool isOpen() const { return longer_.has_value(); }
 
@@ -39,7 +42,7 @@ class WholeModel {
   WholeModel() = default;
 
   /// Gives false if the signals are too short to show how the model treats them.
-  bool importAt(const WholeGraphs& import, int64_t blocks);
+  bool importAt(const WholeGraphs& import, int64_t steps);
   void checkInputs();
   void findTimeAxes();
 

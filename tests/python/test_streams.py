@@ -133,6 +133,21 @@ def test_a_quantised_signal_that_is_cropped_is_still_a_stream(layers):
     np.testing.assert_allclose(joined[..., :count], wanted[..., :count], atol=0.05)
 
 
+@pytest.mark.parametrize(
+    "layers",
+    [
+        lambda g: g.op("Conv", g.x, g.weights(3, 3, 3), strides=[2], auto_pad="SAME_UPPER"),
+        lambda g: g.op("Conv", g.x, g.weights(3, 3, 4), strides=[3], auto_pad="SAME_UPPER"),
+        lambda g: g.op("Reshape", g.x, [1, 3, -1, 4]),
+        lambda g: g.op("Add", g.x, g.transposed(g.conv(g.x, stride=3), 3, 3)),
+    ],
+    ids=["padded by 2", "padded by 3", "folded", "down and up"],
+)
+def test_a_range_need_not_end_at_a_multiple_of_the_strides(layers):
+    g = Signals()
+    check_stream(g.output(layers(g)), range(1, 8))
+
+
 def test_two_streams_and_a_control():
     g = Signals()
     other, gain = g.parameter(np.float32, [1, "time", 3], "other"), g.parameter(np.float32, [1, 3, 1], "gain")
