@@ -49,15 +49,20 @@ WholeModel::WholeModel(const WholeGraphs& import, std::span<const StreamedInput>
     : inputs_(inputs.begin(), inputs.end()) {
   const int64_t shortestStep = stepOf(std::ranges::min(inputs, {}, stepOf));
   std::optional<Error> firstError;
+  std::optional<int64_t> shortSteps;
   for (const int64_t length : trialLengths) {
     const int64_t steps = roundUp(std::max(ceilDiv(length, shortestStep), fewestGrowingRows), multiple);
     try {
-      if (importAt(import, steps)) return;
+      if (!importAt(import, steps)) continue;
+      if (std::ranges::none_of(graph_.nodes, [&](const auto& node) { return outreachesSignal(*node); })) return;
+      if (!shortSteps) shortSteps = steps;
     } catch (const Error& error) {
-      if (error.kind() != Error::Kind::Invalid) throw;
+      if (error.kind() != Error::Kind::Invalid && !shortSteps) throw;
       if (!firstError) firstError = error;
     }
   }
+  // A result may be empty at every length.
+  if (shortSteps && importAt(import, *shortSteps)) return;
   if (firstError) throw Error(*firstError);
   unsupported("the model cannot be streamed: which nodes it has depends on the length of its signal");
 }
@@ -84,6 +89,16 @@ bool WholeModel::importAt(const WholeGraphs& import, int64_t steps) {
   }
   if (!longer_) findTimeAxes();
   return !longer_ || areAlike(graph_, *longer_);
+}
+
+bool WholeModel::outreachesSignal(const Node& node) const {
+  if (node.results[0].elements() == 0) return true;
+  const auto* pool = node.as<op::ReduceWindow>();
+  for (int axis = 0; pool && axis < node.operands[0].rank(); ++axis) {
+    const int64_t extent = node.operands[0].shape()[axis];
+    if (extent != longer(node).operands[0].shape()[axis] && 2 * pool->window[axis].span() > extent) return true;
+  }
+  return false;
 }
 
 void WholeModel::checkInputs() {

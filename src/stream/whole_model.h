@@ -43,6 +43,8 @@ class WholeModel {
 
   /// Gives false if the signals are too short to show how the model treats them.
   bool importAt(const WholeGraphs& import, int64_t steps);
+  /// Whether it leaves nothing of a signal this short, or nothing that a pool's borders do not affect.
+  bool outreachesSignal(const Node& node) const;
   void checkInputs();
   void findTimeAxes();
 

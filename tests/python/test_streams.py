@@ -148,6 +148,20 @@ def test_a_range_need_not_end_at_a_multiple_of_the_strides(layers):
     check_stream(g.output(layers(g)), range(1, 8))
 
 
+@pytest.mark.parametrize(
+    "layers",
+    [
+        lambda g: g.conv(g.x, 2, dilation=5000),
+        lambda g: g.op("Sub", g.crop(g.x, 5000), g.crop(g.x, 0, -5000)),
+        lambda g: g.op("AveragePool", g.x, kernel_shape=[1500], pads=[1499, 0]),
+    ],
+    ids=["convolution", "comb", "average"],
+)
+def test_a_layer_may_reach_back_thousands_of_samples(layers):
+    g = Signals()
+    check_stream(g.output(layers(g)), 500, 12000)
+
+
 def test_two_streams_and_a_control():
     g = Signals()
     other, gain = g.parameter(np.float32, [1, "time", 3], "other"), g.parameter(np.float32, [1, 3, 1], "gain")
