@@ -2,6 +2,7 @@
 // bias, the counts of a padded average, or the weights of a linear resize.
 #include <algorithm>
 
+#include "graph/walks.h"
 #include "import/axes.h"
 #include "stream/node_axes.h"
 #include "stream/signals.h"
@@ -30,6 +31,16 @@ bool isSteady(Value value, int axis, int depth = 0) {
     if (!isSteady(node.operands[i], *operandAxis(node, i, axis), depth + 1)) return false;
   }
   return !node.operands.empty();
+}
+
+/// Whether a value is computed from the places of its rows. It may then change beyond any length that is tried.
+bool countsSamples(const WholeModel& model, Value value) {
+  NodeSet needed(model.graph().nodes.size());
+  needed[value.node->id] = true;
+  addOperands(model.graph(), needed);
+  return std::ranges::any_of(model.graph().nodes, [&](const auto& node) {
+    return needed[node->id] && node->template isAnyOf<op::Iota, op::Cumulate>() && model.grows(node->result());
+  });
 }
 
 /// After `opening` rows of their own, the rows repeat.
@@ -66,6 +77,7 @@ Value Signals::beside(Value value, int axis, const Signal& signal) {
   if (!rows) throw Obstacle("another of its operands has a value for each sample, but is not streamed");
   const std::optional<Repetition> repetition = repetitionOf(*rows, signal, history_.grainOf(signal.rows()));
   if (!repetition) throw Obstacle("it uses a constant that differs from sample to sample");
+  if (countsSamples(model_, value)) throw Obstacle("it depends on the place of a sample in the signal");
 
   const auto [opening, period] = *repetition;
   const Value table = builder_.constant(*builder_.evaluate(builder_.sliceAxis(whole, axis, 0, opening + period)));

@@ -277,6 +277,11 @@ def test_what_depends_on_the_length_or_the_place_is_refused():
         first = g.op("Min", g.op("Div", g.op("Shape", g.x, start=2), [4096]), [2])
         return g.op("Slice", g.x, first, g.op("Add", first, [1]), [1])
 
+    def muted_at_first(g):
+        places = g.op("Range", 0.0, g.op("Squeeze", length(g)), 1.0)
+        return g.op("Where", g.op("Less", places, 4800.0), 0.0, g.x)
+
+    assert "the place of a sample" in refusal_of(muted_at_first)
     assert "depends on the length" in refusal_of(lambda g: g.op("Div", g.x, length(g)))
     assert "depends on the length" in refusal_of(lambda g: g.pad(g.x, 2, 0, value=g.op("Squeeze", length(g))))
     assert "depends on the length" in refusal_of(channel_by_length)
