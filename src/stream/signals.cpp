@@ -56,6 +56,12 @@ void Signals::follow(const Node& node) {
   Results results;
   try {
     results = resultsOf(node);
+    for (const Value result : node.allResults()) {
+      const auto* signal = std::get_if<Signal>(&results[result.index]);
+      const Shape& longer = model_.longer(node).results[result.index].shape;
+      if (signal && withoutAxis(longer, signal->axis) != withoutAxis(result.shape(), signal->axis))
+        throw Obstacle("its result grows with the signal along an axis other than time");
+    }
   } catch (const Obstacle& obstacle) {
     results.assign(node.results.size(), obstacle);
   }

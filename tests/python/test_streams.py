@@ -281,6 +281,10 @@ def test_what_depends_on_the_length_or_the_place_is_refused():
         places = g.op("Range", 0.0, g.op("Squeeze", length(g)), 1.0)
         return g.op("Where", g.op("Less", places, 4800.0), 0.0, g.x)
 
+    def square(g):
+        return g.op("Expand", g.op("Unsqueeze", g.x, [3]), g.op("Shape", g.x, start=2))
+
+    assert "an axis other than time" in refusal_of(square)
     assert "the place of a sample" in refusal_of(muted_at_first)
     assert "depends on the length" in refusal_of(lambda g: g.op("Div", g.x, length(g)))
     assert "depends on the length" in refusal_of(lambda g: g.pad(g.x, 2, 0, value=g.op("Squeeze", length(g))))
