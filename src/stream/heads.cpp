@@ -134,9 +134,10 @@ class Heads {
     if (signal && !model_.isOpen() && !widens(*value.node)) {
       if (const Value rows = fromHistory(*signal, {0, signal->extent}, reader)) return rows;
     }
-    const Signal* last = options_.carriesOn ? signals_.carriedAs(value) : nullptr;
-    if (last && distanceTo(*last, {last->extent - 1, 1}) == 1) {
-      waitFor(*last, 1);
+    const Signal* last = options_.continued ? options_.continued->carriedAs(value) : nullptr;
+    const Signal* inWindow = signals_.carriedAs(value);
+    if (last && inWindow && distanceTo(*inWindow, {inWindow->extent - 1, 1}) == 1) {
+      waitFor(*inWindow, 1);
       return builder_.reshape(builder_.sliceAxis(last->block, 0, 0, 1), value.shape());
     }
     return fromExcerpt(*value.node);

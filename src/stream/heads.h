@@ -10,8 +10,8 @@ namespace ingot::stream {
 struct HeadOptions {
   /// Where the model's signal ends, in samples of the first input since the reset.
   int64_t end = 0;
-  /// Whether a recurrence goes on from call to call, where it could also start again with each window.
-  bool carriesOn = false;
+  /// Those whose recurrences go on from the reset. Without them, a recurrence starts again with each window.
+  const Signals* continued = nullptr;
 };
 
 /// Outputs that have no time axis, for the newest window; or for all that has come, if the model takes any length.

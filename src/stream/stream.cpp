@@ -214,9 +214,9 @@ class Streamer {
     }
     const auto endsWithBlock = [&](const StreamedInput& stream) { return slackOf(stream) == 0; };
     const bool sharesSignals = joined_ && unit_ == 1 && std::ranges::all_of(model_.inputs(), endsWithBlock);
-    const HeadOptions options{.end = model_.extentOf(first_) + slackOf(first_),
-                              .carriesOn = joined_ || model_.isOpen()};
-    return addHeads(sharesSignals ? *joined_ : follow(1, /*endsWithWindow=*/true), heads, options, notes);
+    Signals& signals = sharesSignals ? *joined_ : follow(1, /*endsWithWindow=*/true);
+    const Signals* continued = model_.isOpen() ? &signals : joined_;
+    return addHeads(signals, heads, {.end = model_.extentOf(first_) + slackOf(first_), .continued = continued}, notes);
   }
 
   const WholeModel& model_;

@@ -237,6 +237,13 @@ def test_the_end_of_an_open_signal_is_that_of_all_so_far(block):
     check_windows(g, block, None)
 
 
+def test_a_last_state_beside_its_sequence_is_that_of_all_so_far():
+    g = Signals(window=15)
+    g.output(*g.recurrent("GRU", g.x))
+    for sequence, last in run_blocks(load_streamed(g, 4), g.signal(20), 4, 2):
+        assert_same(last[0], sequence[..., -1])
+
+
 def refusal_of(layers, block=4, window=None):
     g = Signals(window=window)
     g.output(layers(g))
