@@ -19,15 +19,29 @@ const DeclaredTensor* declarationOf(const ModelOutline& model, const std::string
   return found == model.inputs.end() ? nullptr : &*found;
 }
 
+bool hasGivenShape(const ModelOptions& options, const DeclaredTensor& input) {
+  return options.inputShapes.contains(input.name) || options.inputShapes.contains(input.signatureName);
+}
+
+/// Whether neither the model nor the options say what a declared extent is.
+bool isLeftOpen(const std::string& extent, const ModelOutline& model, const ModelOptions& options) {
+  if (extent == "?") return true;
+  const auto fixes = [&](const DeclaredTensor& input) {
+    return input.shape && hasGivenShape(options, input) && std::ranges::count(*input.shape, extent) > 0;
+  };
+  return !numberIn<int64_t>(extent) && !options.dimensions.contains(extent) &&
+         std::ranges::none_of(model.inputs, fixes);
+}
+
 /// Gives the streamed axis a length, unless the model or the options have.
-void closeAxis(ModelOptions& options, const DeclaredTensor& input, int given, int64_t length) {
-  if (!input.shape || options.inputShapes.contains(input.name) || options.inputShapes.contains(input.signatureName))
-    return;
+void closeAxis(ModelOptions& options, const ModelOutline& model, const DeclaredTensor& input, int given,
+               int64_t length) {
+  if (!input.shape || hasGivenShape(options, input)) return;
   const std::vector<std::string>& declared = *input.shape;
   const int64_t axis = given < 0 ? given + std::ssize(declared) : given;
   if (axis < 0 || axis >= std::ssize(declared))
     usageError("--stream names axis {} of '{}', which has rank {}", given, input.name, declared.size());
-  if (numberIn<int64_t>(declared[axis])) return;
+  if (!isLeftOpen(declared[axis], model, options)) return;
   if (declared[axis] != "?") {
     options.dimensions.emplace(declared[axis], length);
     return;
@@ -74,7 +88,7 @@ ImportedModel importStreamed(const ModelSource& model, const ModelOptions& optio
     ModelOptions closed = options;
     for (const StreamedInput& stream : streams) {
       if (const DeclaredTensor* input = declarationOf(declared, stream.name))
-        closeAxis(closed, *input, stream.axis, steps * stepOf(stream));
+        closeAxis(closed, declared, *input, stream.axis, steps * stepOf(stream));
     }
     imported = readWhole(closed);
     return std::move(imported.graph);

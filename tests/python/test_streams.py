@@ -176,6 +176,16 @@ def test_two_streams_and_a_control():
         load_streamed(g, 4)
 
 
+def test_the_shape_of_one_stream_gives_the_window_of_another():
+    g = Signals()
+    g.case("ReduceMax", g.op("Add", g.x, g.parameter(np.float32, [1, 3, "time"], "other")), [2])
+    streams = {"x": (2, 4), "other": (2, 4)}
+    loaded = module.load(g.model().SerializeToString(), streams=streams, input_shapes={"x": [1, 3, 8]})
+    x, other = g.signal(8), g.signal(8)
+    loaded(x[..., :4], other[..., :4])
+    assert_same(loaded(x[..., 4:], other[..., 4:]), (x + other).max(2, keepdims=True))
+
+
 def test_a_recurrence_begins_with_the_state_that_it_is_given():
     g = Signals()
     g.output(g.recurrent("GRU", g.conv(g.x), initial=g.parameter(np.float32, [1, 1, 3], "first"))[0])
