@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "import/axes.h"
 #include "import/input_options.h"
 #include "ingot/outline.h"
 #include "stream/stream.h"
@@ -33,18 +34,22 @@ bool isLeftOpen(const std::string& extent, const ModelOutline& model, const Mode
          std::ranges::none_of(model.inputs, fixes);
 }
 
-/// Gives the streamed axis a length, unless the model or the options have.
-void closeAxis(ModelOptions& options, const ModelOutline& model, const DeclaredTensor& input, int given,
+/// Gives the streamed axis a length, unless the model or the options have. Says whether it did.
+bool closeAxis(ModelOptions& options, const ModelOutline& model, const DeclaredTensor& input, int given,
                int64_t length) {
-  if (!input.shape || hasGivenShape(options, input)) return;
+  if (!input.shape || hasGivenShape(options, input)) return false;
   const std::vector<std::string>& declared = *input.shape;
-  const int64_t axis = given < 0 ? given + std::ssize(declared) : given;
+  int64_t axis = given < 0 ? given + std::ssize(declared) : given;
   if (axis < 0 || axis >= std::ssize(declared))
     usageError("--stream names axis {} of '{}', which has rank {}", given, input.name, declared.size());
-  if (!isLeftOpen(declared[axis], model, options)) return;
+  // The axis is that of the bundle's input, in which those after the channels may have moved up.
+  const bool mayHaveMoved =
+      std::ranges::count(options.ports.channelsLast, input.name) > 0 && axis + 1 < std::ssize(declared);
+  if (mayHaveMoved && !isLeftOpen(declared[axis], model, options)) ++axis;
+  if (!isLeftOpen(declared[axis], model, options)) return false;
   if (declared[axis] != "?") {
     options.dimensions.emplace(declared[axis], length);
-    return;
+    return true;
   }
   Shape shape;
   for (const std::string& extent : declared) {
@@ -56,10 +61,18 @@ void closeAxis(ModelOptions& options, const ModelOutline& model, const DeclaredT
     } else if (numberIn<int64_t>(extent) || shape.empty()) {
       shape.push_back(numberIn<int64_t>(extent).value_or(1));
     } else {
-      return;
+      return false;
     }
   }
   options.inputShapes[input.name] = shape;
+  return true;
+}
+
+void requireLength(const Graph& graph, const StreamedInput& stream, int64_t length) {
+  const auto port = std::ranges::find(graph.inputs, stream.name, &Port::name);
+  if (port == graph.inputs.end() || port->value.shape()[wrapAxis(stream.axis, port->value.rank())] == length) return;
+  usageError("--stream names axis {} of '{}', but with --channels-last it is another whose length is open", stream.axis,
+             stream.name);
 }
 
 }  // namespace
@@ -86,11 +99,13 @@ ImportedModel importStreamed(const ModelSource& model, const ModelOptions& optio
   const auto import = [&](int64_t steps) -> Graph {
     if (hasOneLength) return imported.graph;
     ModelOptions closed = options;
+    std::vector<StreamedInput> open;
     for (const StreamedInput& stream : streams) {
-      if (const DeclaredTensor* input = declarationOf(declared, stream.name))
-        closeAxis(closed, declared, *input, stream.axis, steps * stepOf(stream));
+      const DeclaredTensor* input = declarationOf(declared, stream.name);
+      if (input && closeAxis(closed, declared, *input, stream.axis, steps * stepOf(stream))) open.push_back(stream);
     }
     imported = readWhole(closed);
+    for (const StreamedInput& stream : open) requireLength(imported.graph, stream, steps * stepOf(stream));
     return std::move(imported.graph);
   };
   std::vector<std::string> notes;

@@ -186,6 +186,16 @@ def test_the_shape_of_one_stream_gives_the_window_of_another():
     assert_same(loaded(x[..., 4:], other[..., 4:]), (x + other).max(2, keepdims=True))
 
 
+def test_the_axis_is_counted_with_the_channels_last():
+    g = Graph()
+    g.case("Conv", g.parameter(np.float32, [1, 3, "time", 8], "x"), g.normal(2, 3, 3, 3))
+    lines, loaded = g.normal(1, 3, 20, 8), load_streamed(g, 4, 1, channels_last=["x"])
+    calls = run_blocks(loaded, lines.transpose(0, 2, 3, 1), 4, 1)
+    assert_joined(loaded, calls, run_onnxruntime(g.model(), {"x": lines}))
+    with pytest.raises(module.UsageError, match="it is another whose length is open"):
+        load_streamed(g, 4, 2, channels_last=["x"])
+
+
 def test_a_recurrence_begins_with_the_state_that_it_is_given():
     g = Signals()
     g.output(g.recurrent("GRU", g.conv(g.x), initial=g.parameter(np.float32, [1, 1, 3], "first"))[0])
