@@ -157,11 +157,16 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
     builder_.setSources({inputs[i].name});
     copies[input.value] = addConvertedInput(builder_, inputs[i].name, input.value.type(), input.quantization, options_);
   }
+  std::map<std::string, std::string> stateNames;
   for (const State& state : graph.states) {
     const bool isSeed = state.name == seedName;
-    copies[state.current] =
-        isSeed && nextSeed_ ? nextSeed_ : builder_.addState(takeUniqueName(names_, name, state.name), state.initial);
-    if (isSeed && !seed_) seed_ = copies[state.current];
+    if (isSeed && nextSeed_) {
+      copies[state.current] = nextSeed_;
+      continue;
+    }
+    stateNames[state.name] = takeUniqueName(names_, name, state.name);
+    copies[state.current] = builder_.addState(stateNames[state.name], state.initial);
+    if (isSeed) seed_ = copies[state.current];
   }
 
   for (const auto& node : graph.nodes) {
@@ -188,7 +193,14 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
   };
   keepVarying(graph.inputs, varying_.inputs);
   keepVarying(graph.outputs, varying_.outputs);
-  keepVarying(graph.states, varying_.states);
+  for (State state : graph.states) {
+    if (state.varying.empty()) continue;
+    state.name = stateNames.at(state.name);
+    for (VaryingAxis& axis : state.varying) {
+      if (stateNames.contains(axis.length)) axis.length = stateNames.at(axis.length);
+    }
+    varying_.states.push_back(std::move(state));
+  }
   for (Port output : graph.outputs) {
     output.value = copies.at(output.value);
     outputs_.push_back({output, signatureNameIn(model.outline.outputs, output.name), name, model.labels[output.name]});

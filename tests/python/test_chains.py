@@ -23,6 +23,8 @@ TEXTS = {
     "twice": "(float[2, 3] x) => (float[2, 3] y) { minus = Neg(x)  y = Mul(minus, x) }",
     "image": "(float[1, 3, 2, 2] x) => (float[1, 3, 2, 2] y) { y = Neg(x) }",
     "noisy": "(float[2, 3] x) => (float[2, 3] y) { noise = RandomNormalLike(x)  y = Sub(noise, x) }",
+    "cache": "(float[2, 3] x, float[n, 3] h) => (float[2, 3] y, float[m, 3] g) {"
+    " g = Concat<axis=0>(h, x)  top = ReduceMax(g)  y = Add(x, top) }",
     "whole": "(int32[2, 3] x) => (int32[2, 3] y) { y = Neg(x) }",
 }
 
@@ -71,6 +73,16 @@ def test_each_model_keeps_its_state(ingot, files):
     flags = words(files, "--state h=g --then total --state h=g")
     steps = ingot.run_steps(files["total"], [[X]] * 3, flags=flags, target="cortex-m4")
     np.testing.assert_array_equal([y for (y,) in steps], [X, 3 * X, 6 * X])
+
+
+def test_a_renamed_state_keeps_its_length(ingot, files):
+    def lengths(first, line):
+        states = ingot.compile(files[first], flags=words(files, line))[1]["states"]
+        return {state["name"]: state["varying"][0]["length"] for state in states if state.get("varying")}
+
+    cache = "--state h=g --dim n=0..8"
+    assert lengths("cache", f"{cache} --then cache {cache}") == {"h": "n", "cache/h": "cache/n"}
+    assert lengths("total", f"--state h=g --then cache {cache}") == {"cache/h": "n"}
 
 
 def passing_on(format):
