@@ -23,6 +23,11 @@ std::string signatureNameIn(std::span<const DeclaredTensor> declared, const std:
   return found == declared.end() ? "" : found->signatureName;
 }
 
+bool hasLength(const auto& ports, const std::string& length) {
+  return std::ranges::any_of(
+      ports, [&](const auto& port) { return std::ranges::count(port.varying, length, &VaryingAxis::length) > 0; });
+}
+
 bool hasOpenShape(const DeclaredTensor& tensor) {
   return !tensor.shape || std::ranges::any_of(*tensor.shape, isOpenExtent);
 }
@@ -146,6 +151,8 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
   std::unordered_map<Value, Value> copies;
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Port& input = graph.inputs[i];
+    if (sources[i] && hasLength(graph.inputs, input.name))
+      unsupported("'{}' is the length of another of its inputs, so no output can feed it", input.name);
     if (sources[i]) {
       copies[input.value] = fed(input, model.labels[input.name], outputs_[*sources[i]]);
       continue;
@@ -223,7 +230,7 @@ void ModelChain::describe(const std::string& name, ImportedModel& model) {
 ImportedModel ModelChain::finish() && {
   std::vector<std::string> taken;
   for (Output& output : outputs_) {
-    if (output.feeds) continue;
+    if (output.feeds && !hasLength(varying_.outputs, output.port.name)) continue;
     renames_ = renames_ || std::ranges::count(taken, output.port.name) > 0;
     output.port.name = takeUniqueName(taken, output.model, output.port.name);
     whole_.outline.outputs.push_back({.name = output.port.name, .signatureName = output.signatureName});

@@ -24,7 +24,7 @@ class ModelChain {
   /// `name` goes before those of its ports and states that are taken. Without `feeds`, an output feeds the input of
   /// its name, or else the last model's only output feeds the only input.
   void append(const std::string& name, ImportedModel model, const Feeds& feeds);
-  /// The outputs are those that feed nothing.
+  /// The outputs are those that feed nothing, and their lengths.
   ImportedModel finish() &&;
 
  private:

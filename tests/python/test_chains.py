@@ -25,6 +25,9 @@ TEXTS = {
     "noisy": "(float[2, 3] x) => (float[2, 3] y) { noise = RandomNormalLike(x)  y = Sub(noise, x) }",
     "cache": "(float[2, 3] x, float[n, 3] h) => (float[2, 3] y, float[m, 3] g) {"
     " g = Concat<axis=0>(h, x)  top = ReduceMax(g)  y = Add(x, top) }",
+    "found": "(float[2, 3] x) => (int64[2, n] at) { at = NonZero(x) }",
+    "counted": "(int32 x) => (int32 count) { count = Add(x, x) }",
+    "rows": "(float[count, 3] z) => (float[count, 3] w) { w = Neg(z) }",
     "whole": "(int32[2, 3] x) => (int32[2, 3] y) { y = Neg(x) }",
 }
 
@@ -83,6 +86,13 @@ def test_a_renamed_state_keeps_its_length(ingot, files):
     cache = "--state h=g --dim n=0..8"
     assert lengths("cache", f"{cache} --then cache {cache}") == {"h": "n", "cache/h": "cache/n"}
     assert lengths("total", f"--state h=g --then cache {cache}") == {"cache/h": "n"}
+
+
+def test_a_length_that_feeds_stays_with_its_output(ingot, files):
+    outputs = module.load(files["found"], then=(files["counted"], {"feeds": {"x": "at_length"}})).run({"x": X})
+    np.testing.assert_array_equal(outputs["at"], np.nonzero(X))
+    assert outputs["count"] == 10
+    assert "is the length of" in ingot.refusal(files["counted"], flags=words(files, "--then rows --dim count=1..4"))
 
 
 def passing_on(format):
