@@ -233,6 +233,15 @@ def test_pooling(ingot, format):
     m.check(ingot)
 
 
+def test_a_depthwise_layer_walks_back_over_wide_pixels(ingot):
+    m = Model()
+    channels = 1001
+    mirrored = m.op("REVERSE_V2", [m.input(I8, [1, 3, 15, channels]), [2]])
+    filter, bias, out = layer_operands(m, I8, [1, 3, 3, channels], 3)
+    m.case("DEPTHWISE_CONV_2D", [mirrored, filter, bias], out, depthMultiplier=1, **window(VALID, (1, 3)))
+    m.check(ingot, target="cortex-m0plus")
+
+
 @pytest.mark.parametrize("target", ["cortex-m0plus", "cortex-m3", "cortex-m4", "rv32imc"])
 def test_a_channels_bias_and_scale_take_twelve_bytes(ingot, target):
     m = Model()

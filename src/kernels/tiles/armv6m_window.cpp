@@ -98,7 +98,7 @@ Vals sumArmv6mWindows(const ProductProblem& problem, std::span<const WindowInput
     addNumber(a, row, rows.rowStride * inputBytes, x);
     a("adds {0}, #{1}\ncmp {0}, {2}", weights, taps * weightBytes, end);
     // A conditional branch reaches 256 bytes. An input takes at most two instructions, where it is near the last.
-    const bool isNear = taps <= heldTaps && rows.pixelStride * inputBytes * problem.window[1].stride < 256 &&
+    const bool isNear = taps <= heldTaps && std::abs(rows.pixelStride) * inputBytes * problem.window[1].stride < 256 &&
                         problem.window[1].dilation == 1 && std::abs(knownZero.value_or(0)) < 256;
     isNear ? a("bne 1b") : a("beq 2f\nb 1b\n2:");
   }
