@@ -131,6 +131,31 @@ def test_a_long_chain_whose_tests_share_a_child(ingot, target):
     assert ingot.run(g.model(), g.feeds, target=target)[0].ravel().tolist() == [2, 1, 2, 1, 1]
 
 
+def test_a_tree_whose_code_no_branch_would_span(ingot):
+    splits, votes, targets = 10_500, 6, 28
+    g = Graph()
+    leaves = np.arange(splits + 1)
+    ids, weights = (leaves[:, None] + np.arange(votes)) % targets, g.normal(splits + 1, votes)
+    comb = {
+        "nodes_treeids": [0] * (2 * splits + 1),
+        "nodes_nodeids": list(range(2 * splits + 1)),
+        "nodes_modes": ["BRANCH_LEQ", "LEAF"] * splits + ["LEAF"],
+        "nodes_featureids": [0] * (2 * splits + 1),
+        "nodes_values": [i / 2 for i in range(2 * splits + 1)],
+        "nodes_truenodeids": [i + 1 for i in range(2 * splits + 1)],
+        "nodes_falsenodeids": [i + 2 for i in range(2 * splits + 1)],
+        "target_treeids": [0] * ids.size,
+        "target_nodeids": np.minimum(2 * leaves + 1, 2 * splits).repeat(votes).tolist(),
+        "target_ids": ids.ravel().tolist(),
+        "target_weights": weights.ravel().tolist(),
+    }
+    reached = [0, 7000, splits]
+    g.case(REGRESSOR, g.input(np.float32(reached)[:, None]), n_targets=targets, **comb)
+    want = np.zeros((len(reached), targets), np.float32)
+    np.put_along_axis(want, ids[reached], weights[reached], 1)
+    np.testing.assert_array_equal(ingot.run(g.model(), g.feeds, target="cortex-m4")[0], want)
+
+
 @pytest.mark.parametrize(
     "change, words",
     [

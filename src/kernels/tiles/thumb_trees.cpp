@@ -29,6 +29,8 @@ struct Ballot {
   /// For each original leaf, the position of its row in the table.
   Dims rows;
   Range table;
+  /// Of the leaves, if they are code.
+  int64_t codeBytes = 0;
 };
 
 struct Ballots {
@@ -71,7 +73,10 @@ Ballot ballotOf(const Tree& tree, const std::set<double>& heldWeights, std::vect
       bytesAsCode += heldWeights.contains(weight) ? 4 : 16;
     }
   }
-  if (bytesAsCode <= 4 + targets.size() * (8 + 4 * distinct.size()) + 2 * tree.leaves.size()) return ballot;
+  if (bytesAsCode <= 4 + targets.size() * (8 + 4 * distinct.size()) + 2 * tree.leaves.size()) {
+    ballot.codeBytes = static_cast<int64_t>(bytesAsCode);
+    return ballot;
+  }
 
   ballot.targets.assign(targets.begin(), targets.end());
   ballot.rows.resize(tree.leaves.size());
@@ -280,6 +285,16 @@ class ThumbTreesKernel final : public TreesBase {
 
   /// A load's offset has 12 bits.
   bool reachesItsKeys() const { return keyBytes() <= 4096; }
+  /// A conditional branch may have to span its whole tree.
+  bool reachesItsLeaves() const {
+    constexpr int64_t reachOfBranch = 1 << 20;
+    constexpr int64_t mostBytesPerSplit = 28;
+    for (size_t i = 0; i < ballots_.ofTrees.size(); ++i) {
+      if (std::ssize(forest().trees[i].splits) * mostBytesPerSplit + ballots_.ofTrees[i].codeBytes >= reachOfBranch)
+        return false;
+    }
+    return true;
+  }
 
   std::string description() const override { return "trees, branches on " + keys().description(); }
   int64_t scratchBytes(int64_t) const override { return keyBytes(); }
@@ -311,7 +326,7 @@ class ThumbTreesKernel final : public TreesBase {
 }  // namespace
 
 std::unique_ptr<Kernel> makeThumbTrees(const Node& node, const KernelOptions& options) {
-  // More would come near the megabyte that a conditional branch reaches, and that a large chip has.
+  // More would come near the megabyte that a large chip has.
   constexpr int64_t mostBytesAsArrays = 1 << 20;
   constexpr int64_t mostTargets = 28;
   const Target& target = options.target;
@@ -323,7 +338,7 @@ std::unique_ptr<Kernel> makeThumbTrees(const Node& node, const KernelOptions& op
     return nullptr;
   }
   auto kernel = std::make_unique<ThumbTreesKernel>(node, options);
-  return kernel->reachesItsKeys() ? std::move(kernel) : nullptr;
+  return kernel->reachesItsKeys() && kernel->reachesItsLeaves() ? std::move(kernel) : nullptr;
 }
 
 }  // namespace ingot
