@@ -21,6 +21,7 @@
 #include "codegen/stack_bound.h"
 #include "codegen/stamp.h"
 #include "kernels/hooks.h"
+#include "lower/functions.h"
 #include "schedule/calls.h"
 #include "support/error.h"
 #include "target/variants.h"
@@ -52,6 +53,24 @@ void checkAddressSpace(const Regions& regions, const Target& target) {
       "the model is too large for the {}-bit address space of {}: its regions take {}, where one may take {} and all "
       "together twice that",
       8 * sizeOf(target.indexType), target.spec.name, fmt::format("{}", fmt::join(sizes, ", ")), limit);
+}
+
+/// A ring takes little memory, but all its tensor's rows have numbers.
+void checkRowNumbers(const Call& call, const Target& target) {
+  for (const View* view : viewsOf(call)) {
+    const Layout& layout = view->layout;
+    const int64_t rows = layout.ring ? layout.type.shape[layout.ring->axis] : 0;
+    if (rows > Scalar::highest(target.indexType).integer())
+      unsupported("the model has a tensor of {} rows, which the target's {} cannot count", rows,
+                  nameOf(target.indexType));
+  }
+}
+
+void checkSizes(std::span<const EntryPoint> entries, const Target& target) {
+  for (const EntryPoint& entry : entries) {
+    checkAddressSpace(entry.program.regions, target);
+    forEachCall(entry.program.inference, [&](const Call& call) { checkRowNumbers(call, target); });
+  }
 }
 
 /// The least processor that the code runs on.
@@ -176,7 +195,7 @@ ObjectCode asC(std::span<const EntryPoint> entries, const Target& target, const 
 }  // namespace
 
 ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options) {
-  for (const EntryPoint& entry : entries) checkAddressSpace(entry.program.regions, target);
+  checkSizes(entries, target);
   ObjectCode code =
       emits(options.object, Emit::C) ? asC(entries, target, options) : Compilation(entries, target, options).finish();
   if (options.weightsCheck) code.weightsId = options.weightsCheck->id;
@@ -189,7 +208,7 @@ ObjectCode generateObject(std::span<const EntryPoint> entries, const Target& tar
 
 std::string generateText(std::span<const EntryPoint> entries, const Target& target, const CodegenOptions& options,
                          Emit form) {
-  for (const EntryPoint& entry : entries) checkAddressSpace(entry.program.regions, target);
+  checkSizes(entries, target);
   Compilation compilation(entries, target, options);
   return form == Emit::LlvmIr ? compilation.llvmIr() : compilation.assembly();
 }

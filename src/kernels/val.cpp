@@ -141,6 +141,9 @@ void storeStrided(Val pointer, Val x, int64_t stride) {
 Vals repeat(CodeBuilder& code, int64_t count, const Vals& carried, const std::function<Vals(Val, const Vals&)>& body) {
   if (count <= 0) return carried;
   if (count == 1) return body(indexConstant(code, 0), carried);
+  const DType index = code.target().indexType;
+  if (count > Scalar::highest(index).integer())
+    unsupported("a layer needs a loop of {} trips, which the target's {} cannot count", count, nameOf(index));
   return code.loop(indexConstant(code, 0), indexConstant(code, count), 1, carried, body);
 }
 

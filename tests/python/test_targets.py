@@ -122,6 +122,32 @@ def test_a_model_beyond_the_address_space_is_refused(ingot, flags, elements):
     assert "address space" in ingot.refusal(model, flags=flags.split())
 
 
+@pytest.mark.parametrize(
+    ("text", "flags", "words"),
+    [
+        (
+            "(float[50000, 2] x) => (float[50000, 2] y) { y = Neg(x) }",
+            "--triple msp430 --input-rows x --output-rows y",
+            "a tensor of 50000 rows",
+        ),
+        (
+            "(float[1] x) => (float[1] y) <int64[2] s = {500, 400}> { e = Expand(x, s) y = ReduceSum(e) }",
+            "--triple msp430",
+            "a loop of 50000 trips",
+        ),
+        (
+            "(float[1, 1, 4] x) => (float[1, 1, 4] y)"
+            "{ y = MaxPool<kernel_shape = [3], dilations = [2147483647], pads = [2147483647, 2147483647]>(x) }",
+            "--target cortex-m4",
+            "a window that reaches over 2147483651 positions",
+        ),
+    ],
+    ids=["rows", "broadcast", "window"],
+)
+def test_what_an_index_cannot_count_is_refused(ingot, text, flags, words):
+    assert words in ingot.refusal(model_from_text(text), flags=flags.split())
+
+
 def test_a_later_entry_with_a_pointer_to_more_than_the_address_space_is_refused(ingot):
     large = ingot.file(model_from_text("(float[40000] x) => (float[40000] y) { y = Neg(x) }"))
     flags = ["--entry", "small", "--entry", f"large={large}", "--port-pointers", "--triple", "msp430"]

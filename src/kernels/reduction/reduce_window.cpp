@@ -5,6 +5,7 @@
 #include "kernels/loops/nest.h"
 #include "kernels/reduction/reducer.h"
 #include "support/arithmetic.h"
+#include "support/error.h"
 
 namespace ingot {
 namespace {
@@ -190,10 +191,23 @@ class ReduceWindowKernel final : public Kernel {
   }
 
   void emit(CodeBuilder& code, const KernelArguments& arguments) const override {
+    requireCountable(code.target().indexType);
     WindowLoops(code, arguments, window_, reducer_, rowAxis_).emit();
   }
 
  private:
+  /// Padding takes no memory, so the address space does not bound it.
+  void requireCountable(DType index) const {
+    for (size_t axis = 0; axis < window_.size(); ++axis) {
+      const WindowAxis& w = window_[axis];
+      if (w.before == 0 && w.after == 0) continue;
+      const int64_t reach = std::max({inputShape_[axis] + std::max(w.before, w.after), w.size, w.dilation});
+      if (reach > Scalar::highest(index).integer())
+        unsupported("a pooling has a window that reaches over {} positions, which the target's {} cannot count", reach,
+                    nameOf(index));
+    }
+  }
+
   std::vector<WindowAxis> window_;
   Shape inputShape_;
   Reducer reducer_;
