@@ -103,7 +103,7 @@ void placeInBanks(std::span<Program> programs, const ScheduleOptions& options) {
   const int64_t alignment = programs.front().regions.alignment;
   Dims capacities;
   for (const MemoryBank& bank : options.memory.banks) capacities.push_back(roundDown(bank.bytes, alignment));
-  const Tenancy tenancy(programs, options.memory.sharePorts, options.reuseMemory);
+  const Tenancy tenancy(programs, options, options.reuseMemory);
   const std::vector<FilledBank> filled = divideAmongBanks(tenancy, capacities);
 
   std::vector<AddressSpace> banks;

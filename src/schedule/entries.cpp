@@ -45,8 +45,8 @@ void moveBuffers(Program& program, Region region, int64_t distance) {
 }
 
 /// For entries that share their ports' memory, or a state.
-int64_t planTogether(std::span<Program> programs, Region region, bool sharesPorts) {
-  const Tenancy tenancy(programs, sharesPorts, /*reuse=*/false);
+int64_t planTogether(std::span<Program> programs, Region region, const ScheduleOptions& options) {
+  const Tenancy tenancy(programs, options, /*reuse=*/false);
   Tenancy::Tenants tenants = tenancy.all();
   std::erase_if(tenants, [&](size_t tenant) { return tenancy.buffer(tenant).region != region; });
   const OffsetPlan plan = tenancy.plan(tenants);
@@ -55,11 +55,12 @@ int64_t planTogether(std::span<Program> programs, Region region, bool sharesPort
   return plan.height;
 }
 
-int64_t shareRegion(std::span<Program> programs, const AddressSpace& space, int64_t alignment, bool sharesPorts) {
+int64_t shareRegion(std::span<Program> programs, const AddressSpace& space, int64_t alignment,
+                    const ScheduleOptions& options) {
   if (space.isConstant()) return roundUp(shareConstants(programs, space.region), alignment);
   const bool keepsValues = space.keeps == AddressSpace::Keeps::Values;
-  if (keepsValues && (sharesPorts || std::ranges::any_of(programs, &Program::sharesState)))
-    return roundUp(planTogether(programs, space.region, sharesPorts), alignment);
+  if (keepsValues && (options.memory.sharePorts || std::ranges::any_of(programs, &Program::sharesState)))
+    return roundUp(planTogether(programs, space.region, options), alignment);
   int64_t end = 0;
   for (Program& program : programs) {
     const int64_t start = keepsValues ? end : 0;
@@ -69,11 +70,11 @@ int64_t shareRegion(std::span<Program> programs, const AddressSpace& space, int6
   return end;
 }
 
-void shareRegions(std::span<Program> programs, bool sharesPorts) {
+void shareRegions(std::span<Program> programs, const ScheduleOptions& options) {
   int64_t alignment = 1;
   for (const Program& program : programs) alignment = std::max(alignment, program.regions.alignment);
   for (const AddressSpace& space : programs.front().regions.shared()) {
-    const int64_t bytes = shareRegion(programs, space, alignment, sharesPorts);
+    const int64_t bytes = shareRegion(programs, space, alignment, options);
     for (Program& program : programs) program.regions[space.region].bytes = bytes;
   }
   for (Program& program : programs) program.regions.alignment = alignment;
@@ -97,7 +98,7 @@ std::vector<Program> scheduleInRegions(std::span<const Graph> graphs, const Targ
   const auto join = [&] {
     markSharedStates(programs, options.sharedStates);
     if (options.memory.portPointers) std::ranges::for_each(programs, givePortsRegions);
-    if (programs.size() > 1) shareRegions(programs, options.memory.sharePorts);
+    if (programs.size() > 1) shareRegions(programs, options);
   };
   SharedFilters filters;
   for (const Graph& graph : graphs) filters.add(graph);

@@ -46,17 +46,25 @@ std::vector<bool> outlastOtherEntries(const Program& program, bool withPorts) {
   return outlasts;
 }
 
+/// Null if the entry has the state to itself. Other entries may share another of the same name.
+const SharedState* sharingOf(const Placeholder& state, size_t entry, const ScheduleOptions& options) {
+  for (const SharedState& shared : options.sharedStates) {
+    if (shared.name == state.name && std::ranges::count(shared.entries, entry) > 0) return &shared;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
-Tenancy::Tenancy(std::span<Program> programs, bool sharesPorts, bool reuse) {
+Tenancy::Tenancy(std::span<Program> programs, const ScheduleOptions& options, bool reuse) {
   std::vector<Lifetimes> lifetimes;
   for (const Program& program : programs) moments_ += std::ssize(lifetimes.emplace_back(findLifetimes(program)).steps);
 
   int64_t start = 0;
-  std::map<std::string, size_t> sharedStates;
+  std::map<const SharedState*, size_t> tenantOfShared;
   for (size_t entry = 0; entry < programs.size(); ++entry) {
     Program& program = programs[entry];
-    const std::vector<bool> outlasts = outlastOtherEntries(program, programs.size() > 1 && !sharesPorts);
+    const std::vector<bool> outlasts = outlastOtherEntries(program, programs.size() > 1 && !options.memory.sharePorts);
     const int64_t end = start + std::ssize(lifetimes[entry].steps);
     std::vector<double> accesses(program.buffers.size());
     countAccesses(program.inference, 1, 1, accesses);
@@ -70,9 +78,9 @@ Tenancy::Tenancy(std::span<Program> programs, bool sharesPorts, bool reuse) {
                          : reuse     ? Range{start + own.begin, start + own.end}
                                      : Range{start, end};
       const auto state = std::ranges::find(program.states, static_cast<int>(i), &Placeholder::buffer);
-      const bool isShared = state != program.states.end() && state->isShared;
+      const SharedState* shared = state == program.states.end() ? nullptr : sharingOf(*state, entry, options);
       const size_t tenant = tenantOf[i] =
-          isShared ? sharedStates.emplace(state->name, buffers_.size()).first->second : buffers_.size();
+          shared ? tenantOfShared.emplace(shared, buffers_.size()).first->second : buffers_.size();
       if (tenant == buffers_.size()) {
         buffers_.emplace_back();
         accesses_.push_back(0);

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "schedule/program.h"
+#include "schedule/schedule.h"
 
 namespace ingot {
 
@@ -14,7 +14,7 @@ class Tenancy {
   using Tenants = std::vector<size_t>;
 
   /// States always outlast other entries, and inputs and outputs unless they are shared. Without `reuse`, all does.
-  Tenancy(std::span<Program> programs, bool sharesPorts, bool reuse);
+  Tenancy(std::span<Program> programs, const ScheduleOptions& options, bool reuse);
 
   Tenants all() const;
   Buffer& buffer(size_t tenant) const { return *buffers_[tenant].front(); }

@@ -64,14 +64,19 @@ def test_each_entry_has_its_own(ingot):
     assert [len(entry["inputs"]) for entry in ingot.compile(two_functions(), flags=flags)[1]["entries"]] == [2, 1]
 
 
-def test_entries_share_a_variable(ingot):
+def one_variable(operator="ADD"):
     m = Model()
     for name, graph in [("write", m), ("read", m.subgraph())]:
         x, handle = graph.parameter(F32, [2]), graph.op("VAR_HANDLE", [], RESOURCE, sharedName="v")
-        graph.returns(graph.op("ADD", [x, graph.op("READ_VARIABLE", [handle], F32, shape=[2])]))
+        graph.returns(graph.op(operator, [x, graph.op("READ_VARIABLE", [handle], F32, shape=[2])]))
         if name == "write":
             graph.op("ASSIGN_VARIABLE", [handle, x], [])
         sign(m, name, graph)
+    return m
+
+
+def test_entries_share_a_variable(ingot):
+    m = one_variable()
     source = """
         #include "model_instance.h"
         int main(void) {
@@ -124,6 +129,28 @@ def test_entries_do_not_share_what_operators_of_one_name_keep(ingot):
         }"""
     folder, _ = ingot.compile(m, flags=["--wrapper", "--entry", "a", "--entry", "b", "--signature", "right"])
     assert build_and_run(folder, source, "model_instance.c", "model.o") == [5, 0]
+
+
+def run_two_models(ingot, body, *flags):
+    """The entries a and b are one model's signatures, and c and d another's. Gives b's and d's results after `body`."""
+    first, second = ingot.file(one_variable()), ingot.file(one_variable("SUB"))
+    flags = ["--entry", "a", "--entry", "b", "--signature", "read", *flags]
+    flags += ["--entry", f"c={second}", "--entry", f"d={second}", "--signature", "read"]
+    source = f"""
+        #include "model_instance.h"
+        int main(void) {{
+          a_input[0] = 5, c_input[0] = 7, b_input[0] = d_input[0] = 100;
+          {body}
+          if (b_run() != 0 || d_run() != 0) return 1;
+          printf("%g %g", b_output[0], d_output[0]);
+          return 0;
+        }}"""
+    return build_and_run(ingot.compile(first, flags=["--wrapper", *flags])[0], source, "model_instance.c", "model.o")
+
+
+@pytest.mark.parametrize("flags", [[], ["--bank", "sram=4K"]], ids=str)
+def test_two_models_keep_their_variables_of_one_name_apart(ingot, flags):
+    assert run_two_models(ingot, "a_run(), c_run();", *flags) == [105, 93]
 
 
 @pytest.mark.parametrize("has_rank", [False, True])
