@@ -50,12 +50,22 @@ const Placeholder* seedOf(const Program& program) {
   return state == program.states.end() || state->type != seedType() ? nullptr : &*state;
 }
 
-/// The entries that share states begin, and begin again, all at once.
+bool shareState(const BundleEntry& a, const BundleEntry& b) {
+  const auto isSame = [](const Placeholder& x, const Placeholder& y) {
+    return x.isShared && y.isShared && x.name == y.name && x.region == y.region && x.offset == y.offset;
+  };
+  return std::ranges::find_first_of(a.program.states, b.program.states, isSame) != a.program.states.end();
+}
+
+/// Entries that share states, directly or through others, begin, and begin again, all at once. In the bundle's order.
 std::vector<const BundleEntry*> startingWith(const Bundle& bundle, const BundleEntry& entry) {
-  std::vector<const BundleEntry*> entries;
-  for (const BundleEntry& other : bundle.entries) {
-    if (&other == &entry || (entry.program.sharesState() && other.program.sharesState())) entries.push_back(&other);
+  std::vector entries{&entry};
+  for (size_t i = 0; i < entries.size(); ++i) {
+    for (const BundleEntry& other : bundle.entries) {
+      if (std::ranges::count(entries, &other) == 0 && shareState(*entries[i], other)) entries.push_back(&other);
+    }
   }
+  std::ranges::sort(entries);
   return entries;
 }
 

@@ -153,6 +153,10 @@ def test_two_models_keep_their_variables_of_one_name_apart(ingot, flags):
     assert run_two_models(ingot, "a_run(), c_run();", *flags) == [105, 93]
 
 
+def test_a_restart_leaves_the_other_models_variable(ingot):
+    assert run_two_models(ingot, "a_run(), c_run(), b_restart();") == [100, 93]
+
+
 @pytest.mark.parametrize("has_rank", [False, True])
 def test_an_unknown_rank_is_no_scalar(ingot, has_rank):
     m = Model()
