@@ -91,7 +91,7 @@ Build Build::toRun(CompileOptions options, const RunOptions& running) {
   return build;
 }
 
-void Build::add(const std::string& name, ParsedModel model) {
+void Build::add(const std::string& name, ParsedModel model, size_t source) {
   if (graphs.empty()) firstWantedName_ = name;
   if (!graphs.empty() && model.updatable_ != options_.model.updatable)
     usageError("the entries share their weights, so either all are --updatable or none");
@@ -102,7 +102,7 @@ void Build::add(const std::string& name, ParsedModel model) {
   ModelInfo& info = models.emplace_back(std::move(model.info_));
   std::string symbol = name.empty() ? conventions_.entryName(model.path_.stem().string())
                                     : legalName(name, conventions_.entryName, "entry", info);
-  sharing_.add(model.path_, info);
+  sharing_.add(source, info);
   // The weights that a pass replaces are freed as it goes.
   Graph graph = *std::exchange(model.graph_, nullptr);
   announce(options_, "optimising");

@@ -22,8 +22,8 @@ class Build {
 
   static const Graph& graphOf(const ParsedModel& model) { return *model.graph_; }
 
-  /// Optimises the model. An empty name stands for that of its file.
-  void add(const std::string& name, ParsedModel model);
+  /// Optimises the model. An empty name stands for that of its file. The entries of one model have the same `source`.
+  void add(const std::string& name, ParsedModel model, size_t source = 0);
   void addOptimized(std::string symbol, Graph graph);
   /// The name may be empty for a bundle of one entry.
   const Bundle& schedule(const std::string& name = {});

@@ -1,5 +1,7 @@
 #include "ingot/compile.h"
 
+#include <algorithm>
+
 #include "api/announce.h"
 #include "api/build.h"
 #include "api/info.h"
@@ -11,11 +13,24 @@
 namespace ingot {
 namespace {
 
+/// One file may have several paths, and the name of a model in memory says nothing.
+bool isSameModel(const ModelSource& a, const ModelSource& b) {
+  if (a.contents() && b.contents()) return *a.contents() == *b.contents();
+  std::error_code unreadable;
+  return !a.contents() && !b.contents() && std::filesystem::equivalent(a.path(), b.path(), unreadable);
+}
+
 Build optimizeEntries(const std::vector<Entry>& entries, const CompileOptions& options, const std::string& name) {
   if (entries.empty()) usageError("a bundle needs at least one entry");
   if (entries.size() > 1 && name.empty()) usageError("a bundle of several entries needs a --name");
   Build build(options);
-  for (const Entry& entry : entries) build.add(entry.name, ParsedModel(entry.model, entry.options, options));
+  for (const Entry& entry : entries) {
+    const auto hasItsModel = [&](const Entry& other) {
+      return &other == &entry || isSameModel(other.model, entry.model);
+    };
+    const size_t source = std::ranges::find_if(entries, hasItsModel) - entries.begin();
+    build.add(entry.name, ParsedModel(entry.model, entry.options, options), source);
+  }
   return build;
 }
 

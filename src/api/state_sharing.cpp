@@ -45,23 +45,23 @@ Graph withRings(const Graph& graph, const std::map<std::string, op::Slide::Ring>
 
 }  // namespace
 
-void StateSharing::add(const std::filesystem::path& file, const ModelInfo& model) {
+void StateSharing::add(size_t source, const ModelInfo& model) {
   // A stream's states are not the model's.
   const bool streams =
       std::ranges::any_of(model.inputs, [](const TensorInfo& input) { return input.streaming.has_value(); });
-  origins_.push_back({file.lexically_normal(), streams ? "" : model.signature});
+  origins_.push_back({source, streams ? "" : model.signature});
 }
 
 std::vector<SharedState> StateSharing::find(std::span<const Graph> graphs,
                                             std::span<const std::string> patterns) const {
-  // By name, and for one that the user has not named, by file.
-  std::map<std::pair<std::string, std::filesystem::path>, std::vector<size_t>> holders;
+  // By name, and for one that the user has not named, by model.
+  std::map<std::pair<std::string, size_t>, std::vector<size_t>> holders;
   const auto isNamed = [&](const std::string& name) {
     return std::ranges::any_of(patterns, [&](const auto& pattern) { return matchWildcard(pattern, name).has_value(); });
   };
   for (size_t entry = 0; entry < origins_.size(); ++entry) {
     for (const State& state : graphs[entry].states)
-      holders[{state.name, isNamed(state.name) ? "" : origins_[entry].file}].push_back(entry);
+      holders[{state.name, isNamed(state.name) ? 0 : origins_[entry].source}].push_back(entry);
   }
   std::vector<SharedState> shared;
   for (const auto& [key, entries] : holders) {

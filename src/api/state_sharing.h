@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,8 +14,8 @@ namespace ingot {
 /// user names.
 class StateSharing {
  public:
-  /// Once for each entry.
-  void add(const std::filesystem::path& file, const ModelInfo& model);
+  /// Once for each entry. Those of one model have the same `source`.
+  void add(size_t source, const ModelInfo& model);
 
   /// Gives each shared ring room for the blocks of all its entries, and refuses states that differ in more than that.
   std::vector<SharedState> settle(std::span<Graph> graphs, std::span<const std::string> entryNames,
@@ -26,7 +25,7 @@ class StateSharing {
   std::vector<SharedState> find(std::span<const Graph> graphs, std::span<const std::string> patterns) const;
 
   struct Origin {
-    std::filesystem::path file;
+    size_t source = 0;
     /// Empty if its states are no TFLite variables.
     std::string signature;
   };

@@ -1,6 +1,7 @@
 """A model of several functions, and the names that they give their tensors."""
 
 import json
+import os
 
 import numpy as np
 import pytest
@@ -155,6 +156,18 @@ def test_two_models_keep_their_variables_of_one_name_apart(ingot, flags):
 
 def test_a_restart_leaves_the_other_models_variable(ingot):
     assert run_two_models(ingot, "a_run(), c_run(), b_restart();") == [100, 93]
+
+
+def test_a_model_is_known_by_its_file_or_its_bytes(ingot, tmp_path):
+    def share(writer, reader):
+        module.compile_entries({"a": writer, "b": (reader, {"signature": "read"})}, tmp_path, name="model")
+        a, b = json.loads((tmp_path / "model.json").read_text())["entries"]
+        return a["states"] == b["states"]
+
+    file = ingot.file(one_variable())
+    assert share(file, os.path.relpath(file))
+    assert share(bytes(one_variable()), bytes(one_variable()))
+    assert not share(bytes(one_variable()), bytes(one_variable("SUB")))
 
 
 @pytest.mark.parametrize("has_rank", [False, True])
