@@ -103,6 +103,7 @@ void Build::add(const std::string& name, ParsedModel model, size_t source) {
   std::string symbol = name.empty() ? conventions_.entryName(model.path_.stem().string())
                                     : legalName(name, conventions_.entryName, "entry", info);
   sharing_.add(source, info);
+  scheduling.sources.push_back(fmt::format("{} {}", source, info.signature));
   // The weights that a pass replaces are freed as it goes.
   Graph graph = *std::exchange(model.graph_, nullptr);
   announce(options_, "optimising");

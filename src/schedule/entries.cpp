@@ -1,6 +1,7 @@
 #include "schedule/entries.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "kernels/conv/shared_filters.h"
@@ -16,13 +17,21 @@
 namespace ingot {
 namespace {
 
+/// Each model counts its seals from the start, so those of two do not keep apart what only some trainings make equal.
+bool mayBeEqualByChance(const Tensor& contents) {
+  constexpr int64_t fewestNeverEqual = 32;
+  return contents.seal() && (contents.elements() < fewestNeverEqual || contents.withSeal({}).uniformValue());
+}
+
 /// Gives the region's size.
-int64_t shareConstants(std::span<Program> programs, Region region) {
-  ConstantIndex index;
+int64_t shareConstants(std::span<Program> programs, Region region, std::span<const std::string> sources) {
+  ConstantIndex ofAll;
+  std::map<std::string, ConstantIndex> ofSource;
   std::vector<std::vector<Buffer*>> groups;
-  for (Program& program : programs) {
-    for (Buffer& buffer : program.buffers) {
+  for (size_t entry = 0; entry < programs.size(); ++entry) {
+    for (Buffer& buffer : programs[entry].buffers) {
       if (buffer.region != region) continue;
+      ConstantIndex& index = !sources.empty() && mayBeEqualByChance(buffer.contents) ? ofSource[sources[entry]] : ofAll;
       const int group = index.findOrAdd(buffer.contents, static_cast<int>(groups.size()));
       if (group == std::ssize(groups)) groups.emplace_back();
       groups[group].push_back(&buffer);
@@ -57,7 +66,7 @@ int64_t planTogether(std::span<Program> programs, Region region, const ScheduleO
 
 int64_t shareRegion(std::span<Program> programs, const AddressSpace& space, int64_t alignment,
                     const ScheduleOptions& options) {
-  if (space.isConstant()) return roundUp(shareConstants(programs, space.region), alignment);
+  if (space.isConstant()) return roundUp(shareConstants(programs, space.region, options.sources), alignment);
   const bool keepsValues = space.keeps == AddressSpace::Keeps::Values;
   if (keepsValues && (options.memory.sharePorts || std::ranges::any_of(programs, &Program::sharesState)))
     return roundUp(planTogether(programs, space.region, options), alignment);

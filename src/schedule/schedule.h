@@ -64,6 +64,8 @@ struct ScheduleOptions {
   int64_t prefaceBytes = 0;
   /// Each has the same type and layout in all its entries.
   std::vector<SharedState> sharedStates;
+  /// A key for each entry, the same for those of one model and signature. If empty, all are of one.
+  std::vector<std::string> sources;
 };
 
 /// Picks a kernel for each node, places the tensors, computes layers by rows if memory is short, plans the regions and

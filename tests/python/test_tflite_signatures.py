@@ -170,6 +170,18 @@ def test_a_model_is_known_by_its_file_or_its_bytes(ingot, tmp_path):
     assert not share(bytes(one_variable()), bytes(one_variable("SUB")))
 
 
+def test_updatable_signatures_keep_their_layout_whatever_they_have_in_common_by_chance(tmp_path):
+    def layout_with(*biases):
+        m = Model()
+        for name, graph, bias in zip("ab", [m, m.subgraph()], biases, strict=True):
+            graph.returns(graph.op("ADD", [graph.parameter(F32, [2]), graph.constant(np.float32(bias), F32)]))
+            sign(m, name, graph)
+        entries = {name: (bytes(m), {"signature": name}) for name in "ab"}
+        return module.compile_entries(entries, tmp_path, name="model", updatable=True).layout_id
+
+    assert layout_with([0, 0], [0, 0]) == layout_with([1, 2], [3, 4])
+
+
 @pytest.mark.parametrize("has_rank", [False, True])
 def test_an_unknown_rank_is_no_scalar(ingot, has_rank):
     m = Model()

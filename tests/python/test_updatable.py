@@ -187,3 +187,11 @@ def test_trainings_with_a_length_give_one_object_and_their_own_results(ingot):
     model, feeds = graphs[1].model(), {"x": graphs[1].feeds["x"][:, :, :7]}
     (got,), (wanted,) = ingot.run(model, feeds, flags=[*UPDATABLE, *flags]), run_onnxruntime(model, feeds)
     assert np.mean(np.isclose(got, wanted, rtol=1e-5)) > 0.98
+
+
+def test_two_models_in_a_bundle_keep_its_layout_whatever_they_have_in_common_by_chance(tmp_path):
+    def compiled(*seeds):
+        entries = {name: bytes(tflite_network(seed, "int8")) for name, seed in zip("ab", seeds, strict=True)}
+        return api.compile_entries(entries, tmp_path, name="model", target="cortex-m4", updatable=True)
+
+    assert compiled(0, 1).layout_id == compiled(0, 2).layout_id
