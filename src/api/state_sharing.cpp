@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "import/decompose/noise.h"
 #include "optimize/rewriter.h"
 #include "support/error.h"
 #include "support/wildcard.h"
@@ -32,6 +33,13 @@ std::string differenceOf(const State& a, const State& b) {
   return {};
 }
 
+/// A state does not know its scale, which follows from those of the layers.
+bool areQuantizedAlike(std::span<const QuantizationInfo::Layer> a, std::span<const QuantizationInfo::Layer> b) {
+  return std::ranges::equal(a, b, [](const auto& x, const auto& y) {
+    return x.precision == y.precision && x.low == y.low && x.high == y.high;
+  });
+}
+
 Graph withRings(const Graph& graph, const std::map<std::string, op::Slide::Ring>& rings) {
   return passes::rewrite(graph, [&](passes::Rewriter& rewriter, const Node& node) -> passes::Replacement {
     if (!node.as<op::Slide>()) return {};
@@ -50,6 +58,7 @@ void StateSharing::add(size_t source, const ModelInfo& model) {
   const bool streams =
       std::ranges::any_of(model.inputs, [](const TensorInfo& input) { return input.streaming.has_value(); });
   origins_.push_back({source, streams ? "" : model.signature});
+  if (model.quantization) origins_.back().quantizedLayers = model.quantization->layers;
 }
 
 std::vector<SharedState> StateSharing::find(std::span<const Graph> graphs,
@@ -91,7 +100,12 @@ std::vector<SharedState> StateSharing::settle(std::span<Graph> graphs, std::span
     op::Slide::Ring ring;
     for (const size_t entry : entries) {
       const State& state = stateNamed(graphs[entry], name);
-      if (const std::string difference = differenceOf(first, state); !difference.empty()) {
+      std::string difference = differenceOf(first, state);
+      if (isInteger(state.initial.dtype()) && name != seedName &&
+          !areQuantizedAlike(origins_[entries[0]].quantizedLayers, origins_[entry].quantizedLayers))
+        difference =
+            "--quantize gives it a scale in each, so they need the same model, calibration and quantising flags";
+      if (!difference.empty()) {
         unsupported("the entries '{}' and '{}' cannot share the state '{}': {}", entryNames[entries[0]],
                     entryNames[entry], name, difference);
       }

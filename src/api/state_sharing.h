@@ -28,6 +28,8 @@ class StateSharing {
     size_t source = 0;
     /// Empty if its states are no TFLite variables.
     std::string signature;
+    /// Empty unless Ingot has quantised it.
+    std::vector<QuantizationInfo::Layer> quantizedLayers;
   };
 
   std::vector<Origin> origins_;

@@ -140,3 +140,20 @@ def test_only_equal_states_are_shared(ingot):
     assert "no two entries have such a state" in ingot.refusal(
         g.model(), flags=["--share-state", "b*", *entries], status=2
     )
+
+
+def test_a_quantised_state_is_shared_only_at_one_scale(tmp_path):
+    g = Signals(channels=1)
+    model, signals = g.output(g.conv(g.x, 3, (2, 0), channels=(1, 4))).model(), g.normal(20, 1, 1, 32)
+
+    def compiled(gain):
+        one = {"streams": {"x": (2, 1)}, "calibration": {"x": signals}}
+        eight = {"streams": {"x": (2, 8)}, "calibration": {"x": signals * gain}}
+        entries = {"one": (model, one), "eight": (model, eight)}
+        return module.compile_entries(
+            entries, tmp_path, name="model", dims={"time": 32}, quantize="int8", shared_states="*"
+        )
+
+    assert len(compiled(1).entries) == 2
+    with pytest.raises(module.UnsupportedError, match=r"cannot share the state .* the same model, calibration"):
+        compiled(4)
