@@ -13,10 +13,10 @@ namespace {
 
 using fmt::arg;
 
-constexpr std::string_view restartingCall = R"(  const int status = {0};
+constexpr std::string_view restartingCall = R"(  const int {2} = {0};
   /* An inference that was abandoned may have updated only some of the state. */
-  if (status != 0) {1}_restart();
-  return status;
+  if ({2} != 0) {1}_restart();
+  return {2};
 )";
 
 constexpr std::string_view seedDefinition = R"(
@@ -25,12 +25,17 @@ void {entry}_seed(uint64_t seed) {{
 }}
 )";
 
+/// For a variable of the function that calls `exported`.
+std::string unshadowing(const std::string& name, const Export& exported) {
+  return name == exported.symbol ? name + "_" : name;
+}
+
 /// A run takes those of its entry's parameters that the wrapper has no memory for.
 std::string prototypeOfRun(const Bundle& bundle, const BundleEntry& entry, const Export& exported) {
   const Signature signature = exported.signature();
   std::vector<std::string> parameters;
   for (const Parameter& parameter : std::span(signature).subspan(bundle.regions().shared().size()))
-    parameters.push_back(parameter.declaration);
+    parameters.push_back(parameter.declaration + unshadowing(parameter.name, exported).substr(parameter.name.size()));
   if (parameters.empty()) parameters.emplace_back("void");
   return fmt::format("int {}_run{}({})", entry.name, exported.job == Export::Job::ParallelInference ? "_parallel" : "",
                      fmt::join(parameters, ", "));
@@ -40,7 +45,8 @@ std::string callOfExport(const Bundle& bundle, const Export& exported) {
   std::vector<std::string> arguments{bundle.layoutId ? bundle.name + "_chosen_weights" : bundle.weightsSymbol()};
   for (const WrappedRegion& region : wrappedRegionsOf(bundle)) arguments.push_back(region.address());
   const Signature signature = exported.signature();
-  for (const Parameter& parameter : std::span(signature).subspan(arguments.size())) arguments.push_back(parameter.name);
+  for (const Parameter& parameter : std::span(signature).subspan(arguments.size()))
+    arguments.push_back(unshadowing(parameter.name, exported));
   return fmt::format("{}({})", exported.symbol, fmt::join(arguments, ", "));
 }
 
@@ -120,9 +126,10 @@ std::string defineRuns(const Bundle& bundle, const BundleEntry& entry, const std
   for (const Export& exported : exports) {
     if (exported.job == Export::Job::Reset) continue;
     const std::string call = callOfExport(bundle, exported);
-    text += fmt::format("\n{} {{\n{}{}}}\n", prototypeOfRun(bundle, entry, exported), start,
-                        mayLoseState ? fmt::format(fmt::runtime(restartingCall), call, entry.name)
-                                     : fmt::format("  return {};\n", call));
+    text += fmt::format(
+        "\n{} {{\n{}{}}}\n", prototypeOfRun(bundle, entry, exported), start,
+        mayLoseState ? fmt::format(fmt::runtime(restartingCall), call, entry.name, unshadowing("status", exported))
+                     : fmt::format("  return {};\n", call));
   }
   return text;
 }

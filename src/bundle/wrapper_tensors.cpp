@@ -47,7 +47,8 @@ struct WrappedTensor {
 
 std::vector<WrappedTensor> wrappedTensorsOf(const Bundle& bundle) {
   const std::vector<TensorSymbol> symbols = tensorSymbolsOf(bundle);
-  std::set<std::string> taken;
+  const std::vector<std::string> functions = bundle.symbols();
+  std::set<std::string> taken(functions.begin(), functions.end());
   for (const TensorSymbol& symbol : symbols) {
     taken.insert(symbol.macros.offset);
     for (const std::string_view suffix : tensorSuffixes) taken.insert(symbol.macros.stem + std::string(suffix));

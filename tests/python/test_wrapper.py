@@ -130,3 +130,28 @@ def test_it_links_only_with_its_own_object(ingot):
     for other in (compiled("Abs", "--wrapper"), compiled("Abs")):
         done = subprocess.run([*link, other / "model.o"], cwd=folder, capture_output=True, text=True)
         assert done.returncode != 0 and "model_object_" in done.stderr
+
+
+@pytest.mark.parametrize("name", ["input", "output", "status"])
+def test_an_entry_may_be_named_like_a_variable_of_its_run(ingot, name):
+    flags = ["--wrapper", "--state", "sum=next", "--port-pointers", "--yield-every", 1000]
+    folder, _ = ingot.compile(counter_model(), name=name, flags=flags)
+    source = f"""
+        #include "{name}_instance.h"
+        int {name}_yield(void) {{ return 0; }}
+        int main(void) {{
+          float x[2] = {{3, 4}}, y[2];
+          return {name}_run(x, y) || printf("%g %g", y[0], y[1]) < 0;
+        }}"""
+    assert build_and_run(folder, source, f"{name}_instance.c", f"{name}.o") == [-3, -4]
+
+
+def test_an_array_gives_way_to_an_entry_of_its_name(ingot):
+    model = model_from_text("(float[1] x) => (float[1] y) { y = Neg(x) }")
+    folder, _ = ingot.compile(model, flags=["--wrapper", "--entry", "a", "--entry", "a_output"])
+    body = """
+        a_input[0] = 2, a_output_input[0] = 3;
+        a_run(), a_output_run();
+        printf("%g %g", a_output__1[0], a_output_output[0]);
+    """
+    assert run_wrapped(folder, body) == [-2, -3]
