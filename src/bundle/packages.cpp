@@ -59,7 +59,10 @@ void addPackage(OutputFiles& files, const Bundle& bundle) {
   if (package == Package::PlatformIo && name == "library") usageError("--package platformio needs another --name");
   const bool isC = emits(bundle.options.object, Emit::C);
   if (!isC) files.add(assembly, fmt::format("/* {} */\n#include \"{}.s\"\n", mark, name));
-  const std::vector<std::string> sources{isC ? name + ".c" : assembly, name + "_instance.c"};
+  std::vector<std::string> sources{isC ? name + ".c" : assembly, name + "_instance.c"};
+  for (const auto& [file, text] : bundle.debugging.files) {
+    if (file.ends_with(".c")) sources.push_back(file);
+  }
   for (const PackageFile& file : packageFiles) {
     if (file.package != package) continue;
     files.add(file.name, fmt::format(fmt::runtime(file.text), fmt::arg("mark", mark), fmt::arg("name", name),

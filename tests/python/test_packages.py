@@ -88,6 +88,13 @@ def test_platformio_is_told_the_sources(ingot, tmp_path):
     tool("riscv64-unknown-elf-gcc", *flags, "main.c", *sources, "-lgcc", cwd=tmp_path)
 
 
+def test_a_package_has_the_callbacks_that_trace(ingot, tmp_path):
+    ingot.compile_into(tmp_path, dense_model()[0], "--package", "platformio", "--trace")
+    (tmp_path / "main.c").write_text(APPLICATION)
+    sources = re.findall(r"\+<(.*?)>", json.loads((tmp_path / "library.json").read_text())["build"]["srcFilter"])
+    tool("gcc", "main.c", *sources, cwd=tmp_path)
+
+
 def test_a_package_replaces_only_its_own_files(ingot, tmp_path):
     model = dense_model()[0]
     for flags in (["--package", "zephyr"], ["--package", "esp-idf"], []):
