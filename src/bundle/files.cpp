@@ -1,4 +1,6 @@
 // Which files a bundle has.
+#include <algorithm>
+
 #include "bundle/bundle.h"
 #include "bundle/custom_operators.h"
 #include "bundle/earlier_files.h"
@@ -38,6 +40,8 @@ std::string webModuleOf(const Bundle& bundle, const ObjectCode& code) {
       !bundle.options.bundle.resetEntry) {
     usageError("--emit web needs the plain entry, without --threads, banks, pointers or functions of yours");
   }
+  if (std::ranges::count(bundle.entries, "memory", &BundleEntry::name) > 0)
+    usageError("--emit web exports the module's memory as 'memory', so the entry needs another name");
   if (!weights.binary && !weights.embed) usageError("--emit web needs the weights embedded or as a binary file");
   return fmt::format("// The bundle {} for the web, written by Ingot. Do not edit.\n\nexport const manifest = {}{}",
                      bundle.name, manifestOf(bundle, code), shippedText("ingot_web.js"));

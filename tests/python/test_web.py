@@ -79,3 +79,8 @@ def test_damaged_weights_are_refused(in_page):
 )
 def test_what_cannot_work_is_refused(ingot, flags, reason):
     assert reason in ingot.refusal(DIGITS, flags=["--emit", "web", *flags.split()], status=2)
+
+
+def test_an_entry_cannot_be_named_like_the_modules_memory(ingot):
+    flags = ["--target", "wasm32", "--emit", "web", "--name", "memory"]
+    assert "needs another name" in ingot.refusal(counter_model(), flags=flags, status=2)
