@@ -249,6 +249,14 @@ def test_tasks_and_custom_operators(ingot):
     assert build_and_run(folder, source, "model.o", "model_instance.o") == [3, 302, 302]
 
 
+def test_a_name_in_a_comment_is_not_taken_for_code(ingot):
+    model = model_from_text("(int8[4] x) => (int8[4] y, int8[4] z) { y = Abs(x)  z = Neg(x) }")
+    model.graph.node[0].name, model.graph.node[1].name = "double", "pool"
+    folder, _ = ingot.compile(model, flags=[*C, "--threads", "2"])
+    tool("gcc", "-std=c99", *STRICT, "-c", "model.c", cwd=folder)
+    assert "sizeof(double)" not in (folder / "model.c").read_text()
+
+
 def test_it_replaces_its_own_files_and_no_others(ingot, tmp_path):
     arguments = ["compile", ingot.file(dense_model()[0]), "-o", tmp_path, "--name", "model"]
     for flags, code in (([], ".o"), (C, ".c"), (C, ".c"), ([], ".o")):

@@ -47,8 +47,12 @@ bool mentions(std::string_view code, std::string_view name) {
   const auto isInWord = [&](size_t at) {
     return at < code.size() && (std::isalnum(static_cast<unsigned char>(code[at])) != 0 || code[at] == '_');
   };
+  const auto isInComment = [&](size_t at) {
+    const size_t start = code.rfind("/*", at);
+    return start != std::string_view::npos && code.find("*/", start) > at;
+  };
   for (size_t at = code.find(name); at != std::string_view::npos; at = code.find(name, at + 1)) {
-    if (!isInWord(at - 1) && !isInWord(at + name.size())) return true;
+    if (!isInWord(at - 1) && !isInWord(at + name.size()) && !isInComment(at)) return true;
   }
   return false;
 }

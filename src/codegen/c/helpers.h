@@ -36,7 +36,7 @@ class Helpers {
   std::map<std::string, std::string> definitions_;
 };
 
-/// Whether C source has the name as a whole word.
+/// Whether C source has the name as a whole word, other than in a comment, where the model's names stand.
 bool mentions(std::string_view code, std::string_view name);
 
 }  // namespace ingot::c
