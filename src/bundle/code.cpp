@@ -55,6 +55,12 @@ uint32_t layoutIdOf(const Bundle& bundle) {
   hash.add(asBytes(generateText(entries, bundle.target, {.object = {.emit = {Emit::LlvmIr}}}, Emit::LlvmIr)));
   // Code that reads no weights says nothing of their size.
   hash.add(asBytes(std::to_string(bundle.regions().flash())));
+  // The firmware has the labels from the header.
+  for (const BundleEntry& entry : bundle.entries) {
+    for (const auto& [port, labels] : entry.labels) {
+      for (const std::string& label : labels) hash.add(asBytes(label + '\0'));
+    }
+  }
   return hash.value();
 }
 

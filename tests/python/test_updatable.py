@@ -6,7 +6,7 @@ import struct
 import numpy as np
 import pytest
 from boards import macro, run_firmware
-from onnx_models import run_onnxruntime
+from onnx_models import Graph, run_onnxruntime
 from small_models import dense_model
 from tflite_writer import I8, I16, Format, Model, difference
 from trainings import onnx_network, tflite_network
@@ -195,3 +195,14 @@ def test_two_models_in_a_bundle_keep_its_layout_whatever_they_have_in_common_by_
         return api.compile_entries(entries, tmp_path, name="model", target="cortex-m4", updatable=True)
 
     assert compiled(0, 1).layout_id == compiled(0, 2).layout_id
+
+
+def test_other_labels_make_another_layout(ingot):
+    def layout_of(labels, weight):
+        g = Graph()
+        attributes = {"coefficients": [weight * i for i in range(1, 7)], "classlabels_strings": labels}
+        g.case("ai.onnx.ml.LinearClassifier", g.floats(1, 2), intercepts=[0.1, 0.2, 0.3], results=2, **attributes)
+        return ingot.compile(g.model(), flags=UPDATABLE)[1]["layout_id"]
+
+    pets = ["cat", "dog", "eel"]
+    assert layout_of(pets, 0.3) == layout_of(pets, 0.7) != layout_of(["ant", "cat", "dog"], 0.3)
