@@ -82,8 +82,9 @@ ModelInfo infoOf(const ImportedModel& model) {
                  .signatures = model.outline.signatures};
   info.inputs = infoOf(model.graph.inputs, model.outline.inputs);
   info.outputs = infoOf(model.graph.outputs, model.outline.outputs);
-  for (const State& state : model.graph.states)
-    info.states.push_back(infoOfPort(Port{state.name, state.current, {}, state.varying}, state.current.type()));
+  std::vector<Port> states;
+  for (const State& state : model.graph.states) states.push_back({state.name, state.current, {}, state.varying});
+  info.states = infoOf(states, model.outline.inputs);
   for (auto* ports : {&info.inputs, &info.outputs, &info.states}) *ports = withoutLengths(*ports);
   addLabels(info, model.labels);
   return info;

@@ -16,6 +16,10 @@ const State& stateNamed(const Graph& graph, const std::string& name) {
   return *std::ranges::find(graph.states, name, &State::name);
 }
 
+bool isNamedBy(std::span<const std::string> patterns, const std::string& state) {
+  return std::ranges::any_of(patterns, [&](const auto& pattern) { return matchWildcard(pattern, state).has_value(); });
+}
+
 /// Null for a dense state.
 const op::Slide* ringOf(const State& state) {
   const auto* slide = state.next.node->as<op::Slide>();
@@ -54,23 +58,22 @@ Graph withRings(const Graph& graph, const std::map<std::string, op::Slide::Ring>
 }  // namespace
 
 void StateSharing::add(size_t source, const ModelInfo& model) {
-  // A stream's states are not the model's.
-  const bool streams =
+  Origin& origin = origins_.emplace_back(Origin{source, model.signature});
+  for (const TensorInfo& state : model.states) {
+    if (!state.signatureName.empty()) origin.ports.insert(state.name);
+  }
+  origin.streams =
       std::ranges::any_of(model.inputs, [](const TensorInfo& input) { return input.streaming.has_value(); });
-  origins_.push_back({source, streams ? "" : model.signature});
-  if (model.quantization) origins_.back().quantizedLayers = model.quantization->layers;
+  if (model.quantization) origin.quantizedLayers = model.quantization->layers;
 }
 
 std::vector<SharedState> StateSharing::find(std::span<const Graph> graphs,
                                             std::span<const std::string> patterns) const {
   // By name, and for one that the user has not named, by model.
   std::map<std::pair<std::string, size_t>, std::vector<size_t>> holders;
-  const auto isNamed = [&](const std::string& name) {
-    return std::ranges::any_of(patterns, [&](const auto& pattern) { return matchWildcard(pattern, name).has_value(); });
-  };
   for (size_t entry = 0; entry < origins_.size(); ++entry) {
     for (const State& state : graphs[entry].states)
-      holders[{state.name, isNamed(state.name) ? 0 : origins_[entry].source}].push_back(entry);
+      holders[{state.name, isNamedBy(patterns, state.name) ? 0 : origins_[entry].source}].push_back(entry);
   }
   std::vector<SharedState> shared;
   for (const auto& [key, entries] : holders) {
@@ -78,17 +81,29 @@ std::vector<SharedState> StateSharing::find(std::span<const Graph> graphs,
     bool changes = false;
     for (const size_t entry : entries) {
       const State& state = stateNamed(graphs[entry], key.first);
-      signatures.insert(origins_[entry].signature);
+      signatures.insert(origins_[entry].hasVariable(key.first) ? origins_[entry].signature : "");
       changes |= state.next != state.current;
     }
     const bool isVariable = changes && signatures.size() > 1 && !signatures.contains("");
-    if (entries.size() > 1 && (isNamed(key.first) || isVariable)) shared.push_back({key.first, entries});
+    if (entries.size() > 1 && (isNamedBy(patterns, key.first) || isVariable)) shared.push_back({key.first, entries});
   }
   for (const std::string& pattern : patterns) {
     if (std::ranges::none_of(shared, [&](const auto& state) { return matchWildcard(pattern, state.name).has_value(); }))
       usageError("--share-state names '{}', but no two entries have such a state", pattern);
   }
   return shared;
+}
+
+void StateSharing::checkStreams(std::span<const Graph> graphs, std::span<const std::string> entryNames, size_t a,
+                                size_t b, std::span<const std::string> patterns) const {
+  if (!origins_[a].streams || !origins_[b].streams || origins_[a].source != origins_[b].source) return;
+  for (const State& state : graphs[a].states) {
+    if (!isNamedBy(patterns, state.name) || std::ranges::count(graphs[b].states, state.name, &State::name) > 0)
+      continue;
+    unsupported(
+        "the entries '{}' and '{}' cannot continue one stream: with their blocks, only the first has the state '{}'",
+        entryNames[a], entryNames[b], state.name);
+  }
 }
 
 std::vector<SharedState> StateSharing::settle(std::span<Graph> graphs, std::span<const std::string> entryNames,
@@ -100,6 +115,8 @@ std::vector<SharedState> StateSharing::settle(std::span<Graph> graphs, std::span
     op::Slide::Ring ring;
     for (const size_t entry : entries) {
       const State& state = stateNamed(graphs[entry], name);
+      checkStreams(graphs, entryNames, entries[0], entry, patterns);
+      checkStreams(graphs, entryNames, entry, entries[0], patterns);
       std::string difference = differenceOf(first, state);
       if (isInteger(state.initial.dtype()) && name != seedName &&
           !areQuantizedAlike(origins_[entries[0]].quantizedLayers, origins_[entry].quantizedLayers))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,11 +24,22 @@ class StateSharing {
 
  private:
   std::vector<SharedState> find(std::span<const Graph> graphs, std::span<const std::string> patterns) const;
+  /// Two entries of one model continue one stream only if they keep the same history.
+  void checkStreams(std::span<const Graph> graphs, std::span<const std::string> entryNames, size_t a, size_t b,
+                    std::span<const std::string> patterns) const;
 
   struct Origin {
+    /// A stream's states are not the model's.
+    bool hasVariable(const std::string& state) const {
+      return !signature.empty() && !streams && !ports.contains(state);
+    }
+
     size_t source = 0;
-    /// Empty if its states are no TFLite variables.
+    /// Empty unless it is a TFLite model's.
     std::string signature;
+    /// The states that --state has made of the signature's inputs.
+    std::set<std::string> ports;
+    bool streams = false;
     /// Empty unless Ingot has quantised it.
     std::vector<QuantizationInfo::Layer> quantizedLayers;
   };

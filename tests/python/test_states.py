@@ -128,6 +128,13 @@ def test_entries_with_different_blocks_share_a_stream(ingot, flags):
     assert manifest["entries"][0]["states"] == manifest["entries"][1]["states"]
 
 
+def test_streams_that_keep_other_states_are_not_shared(ingot):
+    g = Signals()
+    model = g.output(g.conv(g.conv(g.x, 3, (2, 0)), 2, stride=2)).model()
+    flags = ["--share-state", "*", "--entry", "fixed", "--stream", "x:2=2", "--entry", "any", "--stream", "x:2=1..7"]
+    assert "'any' and 'fixed' cannot continue one stream" in ingot.refusal(model, flags=flags)
+
+
 def test_only_equal_states_are_shared(ingot):
     g = Graph()
     g.output(

@@ -192,3 +192,21 @@ def test_an_unknown_rank_is_no_scalar(ingot, has_rank):
     else:
         assert "--input-shape input_0=" in ingot.refusal(m)
         assert ingot.compile(m, flags=["--input-shape", "x0=2x3"])[1]["outputs"][0]["shape"] == [2, 3]
+
+
+def test_signatures_do_not_share_the_states_that_were_their_ports(ingot):
+    m = Model()
+    for name, graph in [("left", m), ("right", m.subgraph())]:
+        total = graph.op("ADD", [graph.parameter(F32, [1]), graph.parameter(F32, [1])])
+        graph.returns(total, graph.op("NEG", [total]))
+        sign(m, name, graph)
+    source = """
+        #include "model_instance.h"
+        int main(void) {
+          a_input[0] = 5, b_input[0] = 100;
+          if (a_run() != 0 || b_run() != 0 || a_run() != 0) return 1;
+          printf("%g %g", a_output[0], b_output[0]);
+          return 0;
+        }"""
+    flags = ["--wrapper", "--state", "x0=y", "--entry", "a", "--entry", "b", "--signature", "right"]
+    assert build_and_run(ingot.compile(m, flags=flags)[0], source, "model_instance.c", "model.o") == [-10, -100]
