@@ -289,3 +289,9 @@ def test_padding_that_moves_is_never_the_largest_of_quantised_values(scale):
         "int8[1, 2, n] x", f"scale = Constant<value_float={scale}>() real = DequantizeLinear(x, scale) {pool}"
     )
     assert_agrees(model, N, [{"n": length} for length in (4, 5, 19)])
+
+
+@pytest.mark.parametrize(("queries", "keys", "dims"), [("b", "n", TWO), (2, 3, {})])
+def test_the_last_causal_query_sees_every_key(queries, keys, dims):
+    nodes = "y = com.microsoft.MultiHeadAttention<num_heads=2, unidirectional=1>(q, k, k)"
+    assert_agrees(model_of(f"float[1, {queries}, 4] q, float[1, {keys}, 4] k", nodes), dims)

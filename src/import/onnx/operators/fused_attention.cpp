@@ -52,13 +52,20 @@ Value unpaddedKeys(GraphBuilder& builder, Value mask, const Shape& scores) {
   return builder.map([](Expr k, Expr start, Expr end) { return (k >= start) & (k < end); }, key, bound(batch), ends);
 }
 
-/// Hides the keys after each query, where `past` keys come before the first query.
+/// Hides the keys after each query, where `past` keys come before the first query. As in ONNX Runtime, the last query
+/// sees them all, even if there are more new keys than queries.
 Value keepCausalScores(GraphBuilder& builder, Value scores, Quantity past) {
   const Value query = positions(builder, DType::I32, scores.shape()[2], 2, 4);
   const Value key = positions(builder, DType::I32, scores.shape()[3], 3, 4);
-  return keepScores(builder, scores,
-                    builder.map([](Expr k, Expr q, Expr before) { return k <= q + before; }, key, query,
-                                LengthBuilder(builder).valueOf(past)));
+  const LengthBuilder lengths(builder);
+  Value seen =
+      builder.map([](Expr k, Expr q, Expr before) { return k <= q + before; }, key, query, lengths.valueOf(past));
+  const Quantity queries = lengths.extentOf(scores, 2);
+  if (compute(std::minus(), lengths.extentOf(scores, 3), compute(std::plus(), past, queries)).most() > 0) {
+    seen = builder.map([](Expr is, Expr q, Expr n) { return is | equal(q + 1, n); }, seen, query,
+                       lengths.valueOf(queries));
+  }
+  return keepScores(builder, scores, seen);
 }
 
 struct Heads {
