@@ -295,3 +295,37 @@ def test_padding_that_moves_is_never_the_largest_of_quantised_values(scale):
 def test_the_last_causal_query_sees_every_key(queries, keys, dims):
     nodes = "y = com.microsoft.MultiHeadAttention<num_heads=2, unidirectional=1>(q, k, k)"
     assert_agrees(model_of(f"float[1, {queries}, 4] q, float[1, {keys}, 4] k", nodes), dims)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "nodes"),
+    [
+        ("float[2, b] x, float[n, 3] z", "y = Gemm(x, z)"),
+        ("float[b, 2] x, float[n, 3] z", "y = Gemm(x, $[2, 3], z)"),
+        ("float[n, 2, b] x, float[b, n, 3] z", 'y = Einsum<equation="aij,ajk->aik">(x, z)'),
+        ("float[1, b, 4] x, float[1, n, 4] z", "y = com.microsoft.SkipLayerNormalization(x, z, $[4], $[4])"),
+        ("float[n, 2] x, float[b, 2] z", "all = SequenceConstruct(x, x, z) y = ConcatFromSequence<axis=1>(all)"),
+        ("float[n, 2, 4] x, float[b, 2, 4] z", "y = com.microsoft.MultiHeadAttention<num_heads=2>(x, z, z)"),
+        ("float[b, 4, 3] x, int64[n, 2, 1] i", "y = GatherND<batch_dims=1>(x, i)"),
+        ("int64[b, 1] i, float[n, 2] x", 'y = ScatterND<reduction="add">($[4, 2], i, x)'),
+        ("int64[n, 2] i, float[b, 2] x", 'y = ScatterElements<reduction="add">($[4, 2], i, x)'),
+        (
+            "float[1, n, 4] x, int32[1, b] seen",
+            "one = Constant<value=int32 {1}>() mask = Min(seen, one) "
+            "y = com.microsoft.MultiHeadAttention<num_heads=2, mask_filter_value=-2.0>(x, x, x, , mask)",
+        ),
+        (
+            "float[1, b, 4] x, float[1, 2, n, n] bias",
+            "y = com.microsoft.MultiHeadAttention<num_heads=2>(x, x, x, , , bias)",
+        ),
+    ],
+)
+def test_lengths_with_different_bounds_meet(inputs, nodes):
+    assert_agrees(model_of(inputs, nodes), TWO, [{"b": length, "n": length} for length in (1, 2, 3)])
+
+
+def test_lengths_of_at_most_one_are_joined():
+    assert_agrees(model_of("int64[b, n] x", "y = Unique(x)"), {"b": (0, 1), "n": (0, 1)})
+    inputs = "float[1, 2, 3, 2] x, float[1, 2, n, 2] past, float[3, b] mask"
+    model = model_of(inputs, "y, keys, values = Attention(x, x, x, mask, past, past)", "y, keys, values", 23)
+    assert_agrees(model, {"b": (3, 4), "n": (0, 1)}, [{"b": 3, "n": 0}, {"b": 4, "n": 1}])

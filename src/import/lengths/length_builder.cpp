@@ -160,6 +160,18 @@ std::optional<Quantity> LengthBuilder::agree(const Axes& axes) const {
   return common;
 }
 
+void LengthBuilder::giveEqualRoom(Value& a, int axisOfA, Value& b, int axisOfB) const {
+  const auto hasLength = [&](Value x, int axis) { return axis >= 0 && axis < x.rank() && varies(x, axis); };
+  if (!hasLength(a, axisOfA) || !hasLength(b, axisOfB) || a.shape()[axisOfA] == b.shape()[axisOfB]) return;
+  a = fitted(a);
+  b = fitted(b);
+  agree({{&a, axisOfA}, {&b, axisOfB}});
+}
+
+void LengthBuilder::giveEqualRoom(Value& a, Value& b) const {
+  for (int axis = 0; axis < a.rank(); ++axis) giveEqualRoom(a, axis, b, axis + b.rank() - a.rank());
+}
+
 Value LengthBuilder::take(Value x, int axis, Quantity count, const std::vector<Quantity>& arguments,
                           const std::function<Expr(std::span<const Expr>)>& source) const {
   Values operands{builder_.iota({DType::I32, {capacityOf(count)}}, 0)};

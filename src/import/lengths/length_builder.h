@@ -70,6 +70,10 @@ class LengthBuilder {
   using Axes = std::vector<std::pair<Value*, int>>;
   /// Gives that extent to those that vary. Where it is not sure to be theirs, the inference checks.
   std::optional<Quantity> agree(const Axes& axes) const;
+  /// Two lengths that must be equal may have different bounds. If both axes vary, both get the lesser room.
+  void giveEqualRoom(Value& a, int axisOfA, Value& b, int axisOfB) const;
+  /// The same for all the axes of two tensors that broadcast.
+  void giveEqualRoom(Value& a, Value& b) const;
 
   /// `count` rows along the axis. `source` gets a row's number and the values of `arguments`, and gives the row to
   /// read; one outside the tensor reads anything.

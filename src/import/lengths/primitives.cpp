@@ -267,6 +267,23 @@ class LengthRules {
   Value& x_;
 };
 
+void giveOperandsEqualRoom(const LengthBuilder& lengths, const Op& op, GraphBuilder::Values& x) {
+  if (std::holds_alternative<op::MatMul>(op)) {
+    const int rows = x[0].rank() - 2;
+    lengths.giveEqualRoom(x[0], rows + 1, x[1], rows);
+    for (int axis = 0; axis < rows; ++axis) lengths.giveEqualRoom(x[0], axis, x[1], axis);
+  } else if (const auto* gather = std::get_if<op::Gather>(&op)) {
+    for (int axis = 0; axis < gather->batchAxes; ++axis) lengths.giveEqualRoom(x[0], axis, x[1], axis);
+  } else if (const auto* concat = std::get_if<op::Concat>(&op)) {
+    for (int axis = 0; axis < x[0].rank(); ++axis) {
+      if (axis == concat->axis) continue;
+      Value& least =
+          *std::ranges::min_element(x, {}, [&](Value part) { return axis < part.rank() ? part.shape()[axis] : 0; });
+      for (Value& part : x) lengths.giveEqualRoom(least, axis, part, axis);
+    }
+  }
+}
+
 /// Refuses extents that the body decides.
 Extents extentsOfOutput(const LengthBuilder& lengths, const Graph& body, size_t output) {
   Extents extents = lengths.extentsOf(body.outputs[output].value);
@@ -304,6 +321,7 @@ const Node& addControlFlow(const LengthBuilder& lengths, const Op& op, GraphBuil
 const Node& addWithLengths(LengthBuilder& lengths, const Op& op, GraphBuilder::Values operands) {
   if (std::holds_alternative<op::Loop>(op) || std::holds_alternative<op::If>(op))
     return addControlFlow(lengths, op, std::move(operands));
+  giveOperandsEqualRoom(lengths, op, operands);
   // The rules count on the operands' ranks and types.
   inferTypes(op, operands);
   LengthRules rules(lengths, std::move(operands));

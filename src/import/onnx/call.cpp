@@ -175,7 +175,10 @@ Operand Call::delegate(std::string_view type, Operands inputs) const {
 }
 
 Value plusInput(const Call& call, Value x, int index) {
-  return call.hasInput(index) ? call.builder().map(std::plus(), x, call.input(index)) : x;
+  if (!call.hasInput(index)) return x;
+  Value term = call.input(index);
+  LengthBuilder(call.builder()).giveEqualRoom(x, term);
+  return call.builder().map(std::plus(), x, term);
 }
 
 }  // namespace ingot::onnx

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "import/axes.h"
+#include "import/lengths/length_builder.h"
 #include "import/onnx/precision.h"
 #include "support/error.h"
 
@@ -11,6 +12,7 @@ namespace {
 
 /// a[batch, heads, M, K] times b[batch, groups, K, N], where the heads of a group share its matrix.
 Value groupedProduct(GraphBuilder& builder, Value a, Value b) {
+  LengthBuilder(builder).giveEqualRoom(a, 0, b, 0);
   const Shape& shape = a.shape();
   const int64_t groups = b.shape()[1];
   if (groups == 0 || shape[1] % groups != 0) invalid("{} heads cannot share {} key heads", shape[1], groups);

@@ -44,6 +44,11 @@ Operand withStoredData(const VaryingCall& call, Value indices, int firstAxis, in
     for (int axis = firstAxis; axis < endAxis; ++axis) x = call.lengths.stored(x, axis);
     return x;
   });
+  if (call.hasInput(2)) {
+    Value updates = call.input(2);
+    for (int axis = 0; axis < indices.rank(); ++axis) call.lengths.giveEqualRoom(indices, axis, updates, axis);
+    inputs[2] = updates;
+  }
   inputs[1] = indices;
   return call.plain(inputs).operands[0];
 }

@@ -22,7 +22,8 @@ Value likeFirstInput(const Call& call, Value x) {
 
 Value withPast(const Call& call, AttentionInput current, AttentionInput past) {
   const Value x = headsOf(call, current, "kv_num_heads");
-  return call.hasInput(past) ? call.builder().concat({call.input(past), x}, 2) : x;
+  if (!call.hasInput(past)) return x;
+  return LengthBuilder(call.builder()).fitted(call.builder().concat({call.input(past), x}, 2));
 }
 
 /// Each query's position among the keys.

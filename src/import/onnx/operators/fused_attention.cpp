@@ -30,7 +30,9 @@ Value scaledScores(const Call& call, Value query, Value key) {
 }
 
 Value withAttentionBias(GraphBuilder& builder, Value scores, Value bias) {
-  return bias ? builder.map(std::plus(), scores, widen(builder, bias)) : scores;
+  if (!bias) return scores;
+  LengthBuilder(builder).giveEqualRoom(scores, bias);
+  return builder.map(std::plus(), scores, widen(builder, bias));
 }
 
 /// Which keys count, from a flag for each, or from each sequence's end, and then perhaps each one's start.
@@ -80,8 +82,9 @@ Value maskedAttention(const Call& call, const Heads& heads, Quantity past, Value
   Value scores = withAttentionBias(builder, scaledScores(call, heads.query, heads.key), bias);
   if (mask) {
     const double penalty = call.real("mask_filter_value", -10000);
-    scores = builder.map([&](Expr x, Expr kept) { return select(kept, x, x + penalty); }, scores,
-                         unpaddedKeys(builder, mask, scores.shape()));
+    Value unpadded = unpaddedKeys(builder, mask, scores.shape());
+    LengthBuilder(builder).giveEqualRoom(scores, unpadded);
+    scores = builder.map([&](Expr x, Expr kept) { return select(kept, x, x + penalty); }, scores, unpadded);
   }
   if (call.flag("unidirectional") && heads.query.shape()[2] > 1) scores = keepCausalScores(builder, scores, past);
   return joinHeads(builder, attend(builder, builder.softmax(scores, 3), heads.value));

@@ -2,6 +2,7 @@
 
 #include "import/axes.h"
 #include "import/block_product.h"
+#include "import/lengths/length_builder.h"
 #include "import/onnx/contraction.h"
 #include "import/onnx/operator_table.h"
 #include "import/onnx/precision.h"
@@ -71,7 +72,8 @@ Results gemm(const Call& call) {
 
   const double beta = call.real("beta", 1);
   if (!call.hasInput(2) || beta == 0) return result;
-  const Value bias = call.input(2);
+  Value bias = call.input(2);
+  LengthBuilder(builder).giveEqualRoom(result.value, bias);
   if (broadcastShapes(bias.shape(), result.value.shape()) != result.value.shape()) {
     invalid("a bias of {} does not suit a product of {}", toString(bias.type()), toString(result.value.type()));
   }

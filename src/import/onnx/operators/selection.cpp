@@ -51,7 +51,9 @@ Value pickFrom(GraphBuilder& builder, Value x, Value indices, int axis = 0) {
   return builder.gather(LengthBuilder(builder).stored(x, axis), indices, axis);
 }
 
-Value flattened(const Call& call) { return mergeAxes(call.builder(), call.input(0), 0, call.input(0).rank()); }
+Value flattened(const Call& call) {
+  return LengthBuilder(call.builder()).fitted(mergeAxes(call.builder(), call.input(0), 0, call.input(0).rank()));
+}
 
 Results nonZero(const Call& call) {
   GraphBuilder& builder = call.builder();
