@@ -329,3 +329,13 @@ def test_lengths_of_at_most_one_are_joined():
     inputs = "float[1, 2, 3, 2] x, float[1, 2, n, 2] past, float[3, b] mask"
     model = model_of(inputs, "y, keys, values = Attention(x, x, x, mask, past, past)", "y, keys, values", 23)
     assert_agrees(model, {"b": (3, 4), "n": (0, 1)}, [{"b": 3, "n": 0}, {"b": 4, "n": 1}])
+
+
+def test_the_rows_of_a_classical_pipeline_vary():
+    nodes = """hot = ai.onnx.ml.OneHotEncoder<cats_int64s=[0, 1, 2]>(kind)
+    all = ai.onnx.ml.FeatureVectorizer<inputdimensions=[2, 3]>(x, hot) scores = MatMul(all, $[5, 3])
+    best = ArgMax<axis=1>(scores) found = ai.onnx.ml.ArrayFeatureExtractor(#[5, 6, 7], best)
+    list = Reshape(found, #[-1]) y = ai.onnx.ml.LabelEncoder<keys_int64s=[5, 7], values_int64s=[1, 2]>(list)"""
+    model = model_of("float[n, 2] x, int64[n] kind", nodes, "y, all")
+    model.opset_import.add(domain="ai.onnx.ml", version=3)
+    assert_agrees(model, N)

@@ -125,6 +125,38 @@ Results attention(const VaryingCall& call) {
   return call.plainWith(mask, lengths.withExtent(flags, axis, keys));
 }
 
+/// For an operator that treats each row of these inputs alone.
+Results byRows(const VaryingCall& call, const std::vector<int>& inputsWithRows) {
+  const LengthBuilder& lengths = call.lengths;
+  Operands inputs = call.operands();
+  std::vector<int> places(inputs.size(), -1);
+  for (const int index : inputsWithRows) {
+    call.inputOfMinimumRank(index, 1);
+    places[index] = 0;
+  }
+  align(call, inputs, places);
+  std::optional<Quantity> rows;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Value x = inputs[i].value;
+    if (!x || !lengths.varies(x)) continue;
+    if (places[i] == 0) {
+      rows = lengths.extentOf(x, 0);
+      // An index must be in range even where its row is not wanted.
+      inputs[i].value = x = lengths.stored(x, 0, Scalar::ofInteger(x.dtype(), 0));
+      inputs[i].dequantized.reset();
+    }
+    if (lengths.varies(x)) unsupported("only the number of its rows may vary, and not another axis of its input {}", i);
+  }
+  Results results = call.plain(inputs);
+  for (Operand& result : results.operands) {
+    if (rows && result.value) {
+      result.value = lengths.withExtent(result.value, 0, *rows);
+      result.dequantized.reset();
+    }
+  }
+  return results;
+}
+
 Results gridSample(const VaryingCall& call) { return byRows(call, {0, 1}); }
 Results roiAlign(const VaryingCall& call) { return byRows(call, {1, 2}); }
 
@@ -150,34 +182,13 @@ Results broadcasting(const VaryingCall& call) {
   return call.plain(inputs);
 }
 
-Results byRows(const VaryingCall& call, std::initializer_list<int> inputsWithRows) {
-  const LengthBuilder& lengths = call.lengths;
-  Operands inputs = call.operands();
-  std::vector<int> places(inputs.size(), -1);
-  for (const int index : inputsWithRows) {
-    if (call.inputOfMinimumRank(index, 1).rank() > 1 || index > 0) places[index] = 0;
+Results byRowsOfFeatures(const VaryingCall& call) {
+  std::vector<int> inputsWithRows;
+  // A list is the features of one row.
+  for (int index = 0; index < call.inputCount(); ++index) {
+    if (call.input(index).rank() > 1) inputsWithRows.push_back(index);
   }
-  align(call, inputs, places);
-  std::optional<Quantity> rows;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    Value x = inputs[i].value;
-    if (!x || !lengths.varies(x)) continue;
-    if (places[i] == 0) {
-      rows = lengths.extentOf(x, 0);
-      // An index must be in range even where its row is not wanted.
-      inputs[i].value = x = lengths.stored(x, 0, Scalar::ofInteger(x.dtype(), 0));
-      inputs[i].dequantized.reset();
-    }
-    if (lengths.varies(x)) unsupported("only the number of its rows may vary, and not another axis of its input {}", i);
-  }
-  Results results = call.plain(inputs);
-  for (Operand& result : results.operands) {
-    if (rows && result.value) {
-      result.value = lengths.withExtent(result.value, 0, *rows);
-      result.dequantized.reset();
-    }
-  }
-  return results;
+  return byRows(call, inputsWithRows);
 }
 
 std::span<const LengthRule> layerRules() { return layerRuleTable; }

@@ -20,6 +20,8 @@ constexpr LengthRule obliviousRules[] = {
      "Transpose Trilu Unsqueeze",
      asItIs},
     {"GRU If Loop LSTM RNN Scan com.microsoft.DynamicQuantizeLSTM", asItIs},
+    {"ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.CategoryMapper ai.onnx.ml.LabelEncoder ai.onnx.ml.OneHotEncoder",
+     asItIs},
     {"Compress NonMaxSuppression NonZero Unique", asItIs},
     {"ConcatFromSequence SequenceAt SequenceConstruct SequenceErase SequenceInsert SequenceLength", asItIs},
     {"ConvInteger DequantizeLinear DynamicQuantizeLinear QLinearConv QLinearMatMul QuantizeLinear "
@@ -57,7 +59,7 @@ std::map<std::string_view, Importer> indexRulesByOperator() {
 Importer ruleFor(std::string_view name) {
   static const auto index = indexRulesByOperator();
   if (index.contains(name)) return index.at(name);
-  return name.starts_with("ai.onnx.ml.") ? +[](const VaryingCall& call) { return byRows(call, {0}); } : nullptr;
+  return name.starts_with("ai.onnx.ml.") ? byRowsOfFeatures : nullptr;
 }
 
 /// An importer's arithmetic on the largest shapes may leave an axis more room than its length can take.

@@ -53,8 +53,8 @@ std::span<const LengthRule> windowRules();
 std::span<const LengthRule> layerRules();
 
 Results broadcasting(const VaryingCall& call);
-/// For an operator that treats each row of its inputs alone.
-Results byRows(const VaryingCall& call, std::initializer_list<int> inputsWithRows);
+/// For a classical model, which treats each row of its inputs alone.
+Results byRowsOfFeatures(const VaryingCall& call);
 
 /// Also where the data decides the bounds.
 Results slice(const Call& call);
