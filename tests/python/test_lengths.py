@@ -339,3 +339,8 @@ def test_the_rows_of_a_classical_pipeline_vary():
     model = model_of("float[n, 2] x, int64[n] kind", nodes, "y, all")
     model.opset_import.add(domain="ai.onnx.ml", version=3)
     assert_agrees(model, N)
+
+
+@pytest.mark.parametrize("pool", ["MaxPool", "AveragePool", "LpPool"])
+def test_rounding_up_makes_no_window_of_too_short_an_axis(pool):
+    assert_agrees(model_of(SIGNAL, f"y = {pool}<kernel_shape=[4], strides=[2], ceil_mode=1>(x)"), N)

@@ -37,11 +37,14 @@ std::pair<Quantity, Quantity> paddingOf(const VaryingCall& call, const WindowAxi
     const Quantity before = compute([&](const Expr& n) { return (n + odd) / 2; }, total);
     return {before, compute(std::minus(), total, before)};
   }
+  // An axis that is shorter has no window.
+  const int64_t shortest = window.span() - window.before - window.after - (stride - 1);
   const auto afterLastWindow = [&](const Expr& n) {
     const Expr end = n + window.before;
     const Expr last = max(end + (window.after - window.span() + stride - 1), 0) / stride * stride;
     // It must start before the padding at the end.
-    return select(last < end, last, last - stride) + window.span() - end;
+    const Expr after = select(last < end, last, last - stride) + window.span() - end;
+    return extent.least() < shortest ? select(n < shortest, window.after, after) : after;
   };
   return {call.lengths.fixed(window.before), compute(afterLastWindow, extent)};
 }
