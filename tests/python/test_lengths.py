@@ -344,3 +344,7 @@ def test_the_rows_of_a_classical_pipeline_vary():
 @pytest.mark.parametrize("pool", ["MaxPool", "AveragePool", "LpPool"])
 def test_rounding_up_makes_no_window_of_too_short_an_axis(pool):
     assert_agrees(model_of(SIGNAL, f"y = {pool}<kernel_shape=[4], strides=[2], ceil_mode=1>(x)"), N)
+
+
+def test_a_range_of_floats_keeps_its_last_element():
+    assert_agrees(model_of(ROWS, f"{LENGTH} end = Cast<to=1>(n) y = Range(#0.5, end, #0.7)"), N)

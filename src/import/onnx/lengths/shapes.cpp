@@ -1,5 +1,6 @@
 // Operators that read a shape, or make a tensor from one.
 #include <algorithm>
+#include <cmath>
 
 #include "import/axes.h"
 #include "import/lengths/regroup.h"
@@ -106,7 +107,12 @@ Results range(const VaryingCall& call) {
   const Scalar delta = call.knownScalar(2);
   if (delta.real() == 0) invalid("its step is 0");
   const auto count = [&](const Expr& first, const Expr& limit) {
-    if (isFloat(delta.dtype())) return max(ceil((limit - first) / delta), 0);
+    if (isFloat(delta.dtype())) {
+      // A quotient that is rounded down to a whole number would lose an element.
+      int exponent = 0;
+      const DType exact = std::abs(std::frexp(delta.real(), &exponent)) == 0.5 ? delta.dtype() : DType::F64;
+      return max(ceil(cast(exact, limit - first) / delta.to(exact)), 0);
+    }
     const int64_t step = delta.integer();
     return max((step > 0 ? limit - first + (step - 1) : first - limit - (step + 1)) / std::abs(step), 0);
   };
