@@ -348,3 +348,9 @@ def test_rounding_up_makes_no_window_of_too_short_an_axis(pool):
 
 def test_a_range_of_floats_keeps_its_last_element():
     assert_agrees(model_of(ROWS, f"{LENGTH} end = Cast<to=1>(n) y = Range(#0.5, end, #0.7)"), N)
+
+
+@pytest.mark.parametrize("shape", ["1, 4, b, n", "b, 4, n, 3", "1, 4, n, n"])
+def test_groups_of_an_image_are_normalised(shape):
+    model = model_of(f"float[{shape}] x", "y = GroupNormalization<num_groups=2>(x, $[4], $[4])", opset=21)
+    assert_agrees(model, {symbol: (2, 4) for symbol in "bn" if symbol in shape})

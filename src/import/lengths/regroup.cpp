@@ -96,8 +96,11 @@ Extents splitAnew(const LengthBuilder& lengths, const AxisRun& from, const Shape
   const size_t varying = from.varyingAxes() == 1 ? 0 : shape.size() - 1;
   const int64_t others = elementCount(shape) / shape[varying];
   const Quantity total = lengths.productOf(from.extents);
-  const bool onlyLastVaries = from.between(0, from.size() - 1).varyingAxes() == 0;
-  if ((varying > 0 && !onlyLastVaries) || !compute([&](const Expr& n) { return n % others; }, total).is(0)) {
+  size_t leading = 0;
+  while (from.extents[leading].is(from.shape[leading])) ++leading;
+  const bool lastTakesLengths =
+      leading + 1 == from.size() || elementCount(from.between(0, leading).shape) % others == 0;
+  if ((varying > 0 && !lastTakesLengths) || !compute([&](const Expr& n) { return n % others; }, total).is(0)) {
     unsupported("it splits an axis whose length varies into {}", toString(shape));
   }
   Extents extents;
