@@ -354,3 +354,8 @@ def test_a_range_of_floats_keeps_its_last_element():
 def test_groups_of_an_image_are_normalised(shape):
     model = model_of(f"float[{shape}] x", "y = GroupNormalization<num_groups=2>(x, $[4], $[4])", opset=21)
     assert_agrees(model, {symbol: (2, 4) for symbol in "bn" if symbol in shape})
+
+
+def test_blocks_lie_along_a_length():
+    model = model_of("uint8[2, n] x, float[2, b] scale", "y = DequantizeLinear<block_size=2>(x, scale)", opset=21)
+    assert_agrees(model, {"b": (1, 4), "n": (1, 7)}, [{"b": (n + 1) // 2, "n": n} for n in range(1, 8)])

@@ -6,6 +6,7 @@
 #include "import/axes.h"
 #include "import/fixed_point/quantize_formula.h"
 #include "import/integer_sums.h"
+#include "import/lengths/length_builder.h"
 #include "import/onnx/block_tables.h"
 #include "import/onnx/known_uniform.h"
 #include "import/onnx/precision.h"
@@ -56,7 +57,14 @@ Value layOut(GraphBuilder& builder, Value parameter, Value x, int64_t axis, int6
   const int64_t extent = x.shape()[d];
   if (block == 0 && parameter.shape() == Shape{extent}) return alongAxis(builder, parameter, d, x.rank());
   if (block > 0 && parameter.shape() == replaced(x.shape(), d, ceilDiv(extent, block))) {
-    return builder.sliceAxis(repeatEach(builder, parameter, d, std::min(block, extent)), d, 0, extent);
+    const int64_t size = std::min(block, extent);
+    if (const LengthBuilder lengths(builder); lengths.varies(parameter, d)) {
+      // How much of the last block is left over changes with the length.
+      const Quantity blocks = compute([&](const Expr& n) { return (n + (size - 1)) / size; }, lengths.extentOf(x, d));
+      parameter =
+          lengths.stored(lengths.failUnless(lengths.areEqual(lengths.extentOf(parameter, d), blocks), parameter), d);
+    }
+    return builder.sliceAxis(repeatEach(builder, parameter, d, size), d, 0, extent);
   }
   if (block == 0 && parameter.rank() == x.rank() && broadcastShapes(parameter.shape(), x.shape()) == x.shape()) {
     return parameter;
