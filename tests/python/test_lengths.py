@@ -359,3 +359,9 @@ def test_groups_of_an_image_are_normalised(shape):
 def test_blocks_lie_along_a_length():
     model = model_of("uint8[2, n] x, float[2, b] scale", "y = DequantizeLinear<block_size=2>(x, scale)", opset=21)
     assert_agrees(model, {"b": (1, 4), "n": (1, 7)}, [{"b": (n + 1) // 2, "n": n} for n in range(1, 8)])
+
+
+def test_the_first_form_of_prelu_takes_a_length():
+    model = model_of("float[1, 2, n] x", "y = PRelu(x, #[2.0, 3.0])", opset=6)
+    x = np.array([[[1, -1, -2], [-1, 4, -2]]], np.float32)
+    np.testing.assert_array_equal(api.load(model.SerializeToString(), dims=N)(x), [[[1, -2, -4], [-3, 4, -6]]])

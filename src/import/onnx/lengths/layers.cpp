@@ -177,8 +177,8 @@ constexpr LengthRule layerRuleTable[] = {
 
 Results broadcasting(const VaryingCall& call) {
   Operands inputs = call.operands();
-  // In old opsets, an attribute may line the axes up otherwise.
-  if (!call.has("axis")) alignTrailingAxes(call, inputs, 1);
+  // In old opsets, an attribute may line the axes up otherwise, and slopes go by channel.
+  if (!call.has("axis") && (call.type() != "PRelu" || call.opset() >= 7)) alignTrailingAxes(call, inputs, 1);
   return call.plain(inputs);
 }
 
