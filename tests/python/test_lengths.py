@@ -365,3 +365,12 @@ def test_the_first_form_of_prelu_takes_a_length():
     model = model_of("float[1, 2, n] x", "y = PRelu(x, #[2.0, 3.0])", opset=6)
     x = np.array([[[1, -1, -2], [-1, 4, -2]]], np.float32)
     np.testing.assert_array_equal(api.load(model.SerializeToString(), dims=N)(x), [[[1, -2, -4], [-3, 4, -6]]])
+
+
+def test_rotations_from_a_start_may_end_with_their_tables():
+    model = model_of(
+        "float[1, n, 4] x, int64[1] start", "y = com.microsoft.RotaryEmbedding(x, start, $[5, 2], $[5, 2])"
+    )
+    assert_agrees(model, {"n": (1, 5)}, [{"n": 1}, {"n": 2}])
+    feeds = {"x": np.ones((1, 2, 4), np.float32), "start": np.array([3])}
+    assert api.verify(model.SerializeToString(), feeds, dims={"n": (1, 5)})

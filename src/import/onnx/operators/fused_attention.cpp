@@ -189,7 +189,11 @@ Results rotaryEmbeddingAt(const Call& call) {
   }
   const int64_t heads = call.integer("num_heads", 0);
   const Value x = splitHeads(builder, input, heads == 0 ? input.shape()[2] / rotated : heads);
-  const Value at = call.input(1).rank() < 2 ? countFrom(builder, call.input(1), x.shape()[2]) : call.inputOfRank(1, 2);
+  const bool isStart = call.input(1).rank() < 2;
+  Value at = isStart ? countFrom(builder, call.input(1), x.shape()[2]) : call.inputOfRank(1, 2);
+  // The tables need no rows for the steps beyond a length.
+  if (const LengthBuilder lengths(builder); isStart && lengths.varies(x, 2) && !builder.evaluate(at))
+    at = lengths.withExtent(at, 1, lengths.extentOf(x, 2));
   const Value y = rotateAt(call, x, at, 2, call.flag("interleaved"));
   return input.rank() == 4 ? y : joinHeads(builder, y);
 }
