@@ -374,3 +374,14 @@ def test_rotations_from_a_start_may_end_with_their_tables():
     assert_agrees(model, {"n": (1, 5)}, [{"n": 1}, {"n": 2}])
     feeds = {"x": np.ones((1, 2, 4), np.float32), "start": np.array([3])}
     assert api.verify(model.SerializeToString(), feeds, dims={"n": (1, 5)})
+
+
+@pytest.mark.parametrize("node", ["GatherElements<axis=1>(x, i)", "ScatterElements<axis=1>(x, i, new)"])
+@pytest.mark.parametrize("most", [3, 5])
+def test_indices_with_more_rows_than_their_data_fail(node, most):
+    model = model_of("float[b, 4] x, int64[n, 1] i", f"new = Cast<to=1>(i) y = {node}")
+    dims = {"b": (1, 3), "n": (1, most)}
+    assert_agrees(model, dims, [{"b": 3, "n": 3}, {"b": 2, "n": 1}])
+    compiled = api.load(model.SerializeToString(), dims=dims)
+    with pytest.raises(api.InvalidError, match="status 1"):
+        compiled(np.ones((2, 4), np.float32), np.zeros((most, 1), np.int64))

@@ -21,6 +21,29 @@ Value indicesAlong(const VaryingCall& call, int axis) {
                             call.lengths.tensorOf({call.lengths.extentOf(data, axis)}, {DType::I32, {}}));
 }
 
+/// Along the other axes, the indices may be no longer than the data. If they are, all are out of range.
+Value indicesOfElements(const VaryingCall& call) {
+  const LengthBuilder& lengths = call.lengths;
+  const Value data = call.input(0);
+  const int axis = call.axis(data.rank(), 0);
+  Value indices = indicesAlong(call, axis);
+  if (indices.rank() != data.rank() || !isSignedInteger(indices.dtype())) return indices;
+  for (int other = 0; other < data.rank(); ++other) {
+    const Quantity extent = lengths.extentOf(indices, other);
+    const Quantity excess = compute(std::minus(), extent, lengths.extentOf(data, other));
+    if (other == axis || excess.isFixed() || excess.most() <= 0) continue;
+    const auto checked = [](const Expr& i, const Expr& more) {
+      return select(more > 0, Scalar::highest(i.dtype()), i);
+    };
+    indices = call.builder().map(checked, indices, lengths.valueOf(excess));
+    if (const int64_t room = data.shape()[other]; extent.most() > room && extent.least() <= room) {
+      const Quantity within = compute([&](const Expr& n) { return min(n, room); }, extent);
+      indices = lengths.fitted(lengths.withExtent(indices, other, within));
+    }
+  }
+  return indices;
+}
+
 /// Their last axis runs over the data's axes from `first` on.
 Value coordinatesFrom(const VaryingCall& call, int64_t first) {
   const Value data = call.input(0);
@@ -60,8 +83,7 @@ Results gather(const VaryingCall& call) {
 }
 
 Results gatherElements(const VaryingCall& call) {
-  const int rank = call.input(0).rank();
-  return withStoredData(call, indicesAlong(call, call.axis(rank, 0)), 0, rank);
+  return withStoredData(call, indicesOfElements(call), 0, call.input(0).rank());
 }
 
 Results gatherByCoordinates(const VaryingCall& call) {
@@ -73,7 +95,7 @@ Results gatherByCoordinates(const VaryingCall& call) {
 
 Results scatterElements(const VaryingCall& call) {
   const Value data = call.input(0);
-  const Operand result = withStoredData(call, indicesAlong(call, call.axis(data.rank(), 0)), 0, data.rank());
+  const Operand result = withStoredData(call, indicesOfElements(call), 0, data.rank());
   return call.lengths.withExtents(result.value, call.lengths.extentsOf(data));
 }
 
