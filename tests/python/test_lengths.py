@@ -385,3 +385,14 @@ def test_indices_with_more_rows_than_their_data_fail(node, most):
     compiled = api.load(model.SerializeToString(), dims=dims)
     with pytest.raises(api.InvalidError, match="status 1"):
         compiled(np.ones((2, 4), np.float32), np.zeros((most, 1), np.int64))
+
+
+@pytest.mark.parametrize("extent", ["n", 4])
+def test_parts_that_do_not_add_up_fail(extent):
+    nodes = "half = Shape(z) sizes = Concat<axis=0>(half, half) y, rest = Split(x, sizes)"
+    model = model_of(f"float[{extent}] x, float[b] z", nodes)
+    compiled = api.load(model.SerializeToString(), dims=TWO if extent == "n" else {"b": (1, 3)})
+    x = np.arange(4, dtype=np.float32)
+    np.testing.assert_array_equal(compiled(x, x[:2]), [0, 1])
+    with pytest.raises(api.InvalidError, match="status 1"):
+        compiled(x, x[:3])

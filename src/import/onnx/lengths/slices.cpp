@@ -88,6 +88,11 @@ Results split(const VaryingCall& call) {
   const Quantity extent = lengths.extentOf(call.input(0), axis);
   Extents sizes = call.hasInput(1) ? call.extentsFrom(1) : Extents();
   for (const int64_t size : call.integers("split")) sizes.push_back(lengths.fixed(size));
+  Quantity total = sizes.empty() ? extent : lengths.fixed(0);
+  for (const Quantity size : sizes) total = compute(std::plus(), total, size);
+  const auto checked = [&](Value x) {
+    return total != extent && lengths.varies(x) ? lengths.failUnless(lengths.areEqual(total, extent), x) : x;
+  };
   if (sizes.empty()) {
     const int64_t parts = call.outputCount();
     sizes.assign(parts, compute([&](const Expr& n) { return (n + (parts - 1)) / parts; }, extent));
@@ -98,7 +103,10 @@ Results split(const VaryingCall& call) {
   Quantity start = lengths.fixed(0);
   for (const Quantity size : sizes) {
     const Quantity end = compute(std::plus(), start, size);
-    parts.push_back(call.moved([&](Value x) { return sliceBetween(lengths, x, axis, start, end, 1); }));
+    parts.push_back(call.moved([&](Value x) {
+      const Value part = sliceBetween(lengths, checked(x), axis, start, end, 1);
+      return lengths.varies(x) ? part : checked(part);
+    }));
     start = end;
   }
   return parts;
