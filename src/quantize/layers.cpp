@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include "graph/tensor_names.h"
-#include "optimize/formula.h"
 
 namespace ingot::quantizer {
 namespace {
@@ -38,6 +37,47 @@ bool isSmooth(const Expr& part) {
   if (part.operands().empty() || !isFloat(part.operands()[0].dtype())) return true;
   if (part.op() == Cast) return isFloat(part.dtype());
   return std::ranges::count(std::array{Bitcast, Equal, Rem, Floor, Ceil, RoundEven}, part.op()) == 0;
+}
+
+/// Nothing unless the part is constant.
+std::optional<double> magnitudeOf(const passes::Formula& formula, const Expr& part) {
+  if (part.op() == ScalarOp::Literal) return std::abs(part.literal().real());
+  const Tensor* constant = formula.constantAt(part);
+  if (!constant) return std::nullopt;
+  double magnitude = 0;
+  for (const double value : constant->reals()) magnitude = std::max(magnitude, std::abs(value));
+  return magnitude;
+}
+
+/// The floats from which a soft mask would still reach the result: those that are not compared, divided by or shrunk.
+std::vector<Expr> maskablePartsOf(const passes::Formula& formula) {
+  constexpr double mostShrinking = 32;
+  std::vector<Expr> parts = partsOf(formula.expr);
+  std::unordered_set<const void*> reached{formula.expr.identity()};
+  const auto isOutOfReach = [&](const Expr& part) {
+    return !isFloat(part.dtype()) || !reached.contains(part.identity());
+  };
+  std::ranges::reverse(parts);
+  for (const Expr& part : parts) {
+    for (size_t i = 0; !isOutOfReach(part) && i < part.operands().size(); ++i) {
+      const auto other = [&] { return magnitudeOf(formula, part.operands()[1 - i]).value_or(1); };
+      if (part.op() == ScalarOp::Mul && other() < 1 / mostShrinking) continue;
+      if (part.op() == ScalarOp::Div && (i == 1 || other() > mostShrinking)) continue;
+      reached.insert(part.operands()[i].identity());
+    }
+  }
+  std::erase_if(parts, isOutOfReach);
+  return parts;
+}
+
+bool passesMaskOn(const Node& reader, Value value) {
+  if (!expressionOf(reader.op)) return roleOf(reader) == Role::Move;
+  const passes::Formula formula = passes::Formula::of(reader);
+  const auto isValue = [&](const Expr& part) {
+    return part.op() == ScalarOp::Argument && formula.arguments[part.argumentIndex()] == value;
+  };
+  return std::ranges::count(passes::ownOperands(reader), value) == 0 &&
+         std::ranges::any_of(maskablePartsOf(formula), isValue);
 }
 
 }  // namespace
@@ -133,25 +173,44 @@ std::unordered_set<Value> scoresOf(const Graph& graph) {
     const Value value = nodes[i]->result();
     const auto passesOn = [&](const Node* reader) {
       if (!reader || reader->as<op::Softmax>()) return reader != nullptr;
-      const bool isElementwise = expressionOf(reader->op) ? std::ranges::count(passes::ownOperands(*reader), value) == 0
-                                                          : roleOf(*reader) == Role::Move;
-      return isElementwise && scores.contains(reader->result());
+      return scores.contains(reader->result()) && passesMaskOn(*reader, value);
     };
     if (!readers[value].empty() && std::ranges::all_of(readers[value], passesOn)) scores.insert(value);
   }
   return scores;
 }
 
+std::vector<Expr> masksIn(const passes::Formula& formula, const std::function<bool(Value)>& isWhole) {
+  using enum ScalarOp;
+  std::unordered_set<const void*> wholes;
+  const auto isAmongWholes = [&](const Expr& part) { return wholes.contains(part.identity()); };
+  const auto givesWhole = [&](const Expr& part) {
+    if (!isFloat(part.dtype())) return true;
+    if (part.op() == Literal) return part.literal().real() == std::rint(part.literal().real());
+    if (part.op() == Argument) {
+      const Value value = formula.arguments[part.argumentIndex()];
+      return value && isWhole(value);
+    }
+    return std::ranges::count(std::array{Cast, Select, Add, Sub, Mul, Min, Max, Neg, Abs}, part.op()) > 0 &&
+           std::ranges::all_of(part.operands(), isAmongWholes);
+  };
+  for (const Expr& part : partsOf(formula.expr)) {
+    if (givesWhole(part)) wholes.insert(part.identity());
+  }
+
+  std::vector<Expr> masks;
+  for (const Expr& user : maskablePartsOf(formula)) {
+    for (size_t i = 0; user.op() != Div && i < user.operands().size(); ++i) {
+      const Expr& part = user.operands()[i];
+      if (!isFloat(part.dtype()) || magnitudeOf(formula, part).value_or(0) < leastMask) continue;
+      if (user.op() != Mul || isAmongWholes(user.operands()[1 - i])) masks.push_back(part);
+    }
+  }
+  return masks;
+}
+
 bool hasMaskConstant(const Node& node) {
-  if (!expressionOf(node.op)) return false;
-  const passes::Formula formula = passes::Formula::of(node);
-  const auto isMask = [](double value) { return std::abs(value) >= leastMask; };
-  return std::ranges::any_of(partsOf(formula.expr), [&](const Expr& part) {
-    if (!isFloat(part.dtype())) return false;
-    if (part.op() == ScalarOp::Literal) return isMask(part.literal().real());
-    const Tensor* constant = formula.constantAt(part);
-    return constant && std::ranges::any_of(constant->reals(), isMask);
-  });
+  return expressionOf(node.op) && !masksIn(passes::Formula::of(node), [](Value) { return true; }).empty();
 }
 
 std::string tensorNameOf(const Graph& owner, Value value) {

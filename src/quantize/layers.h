@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "optimize/formula.h"
 
 namespace ingot::quantizer {
 
@@ -52,7 +53,10 @@ Readers readersOf(const Graph& graph);
 std::unordered_set<Value> scoresOf(const Graph& graph);
 constexpr double leastMask = 1e4;
 constexpr double softMask = 128;
-/// Whether a formula has a constant as large as a mask.
+/// The constants of a formula of scores that hold masks. A factor is one only if what it multiplies is a whole number,
+/// as in (1 - x) * -1e4.
+std::vector<Expr> masksIn(const passes::Formula& formula, const std::function<bool(Value)>& isWhole);
+/// Whether its formula may have any.
 bool hasMaskConstant(const Node& node);
 
 /// The model's name for the value, if it has one.

@@ -223,6 +223,28 @@ def test_a_convolution_of_constants_that_is_too_large_to_fold():
     assert snr(results(model, samples), exact(net, samples)) > 30
 
 
+@pytest.mark.parametrize(("size", "kind", "factor"), [(1e-4, "Mul", 2e4), (1e4, "Div", 1e4), (1e4, "Mul", 1e-4)])
+def test_large_numbers_that_are_scaled_before_a_softmax_are_no_masks(size, kind, factor):
+    net = networks.Network()
+    x = net.source("x", [1, 16], lambda count: net.normal(count, 1, 16) * np.float32(size))
+    net.named(net.op("Softmax", net.op(kind, x, factor)), "y")
+    assert tried(net, quantized(net)) > 30
+
+
+def some(net, *shape):
+    """A mask whose first element is always true."""
+    first = np.arange(np.prod(shape)).reshape(shape) == 0
+    return net.source("mask", shape, lambda count: first | (net.random.random((count, *shape)) < 0.7), np.bool_)
+
+
+def test_positions_beside_a_mask_are_not_clipped():
+    net = networks.Network()
+    places = net.source("places", [1, 16], lambda count: net.integers(0, 1000, count, 1, 16), np.int64)
+    x = net.op("Add", net.source("x", [1, 16]), net.op("Mul", net.op("Cast", places, to=1), 0.004))
+    net.named(net.op("Softmax", net.op("Where", some(net, 1, 16), x, -1e9)), "y")
+    assert tried(net, quantized(net)) > 30
+
+
 def with_a_weak_layer():
     """The second layer takes a small difference of large inputs."""
     net = networks.Network()

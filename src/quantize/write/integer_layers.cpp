@@ -18,6 +18,30 @@ bool isOnlyConverted(int argument, const Expr& formula) {
   });
 }
 
+bool isAmong(const Expr& part, const std::vector<Expr>& parts) {
+  return std::ranges::count(parts, part.identity(), &Expr::identity) > 0;
+}
+
+/// Whether some part of the formula makes a mask of that argument alone.
+bool choosesMask(int argument, const passes::Formula& formula, const std::vector<Expr>& masks) {
+  const auto varies = [&](const Expr& x) { return x.op() == ScalarOp::Argument && !formula.constantAt(x); };
+  return std::ranges::any_of(partsOf(formula.expr), [&](const Expr& part) {
+    std::vector<Expr> inner = partsOf(part);
+    if (std::ranges::none_of(inner, [&](const Expr& x) { return isAmong(x, masks); })) return false;
+    std::erase_if(inner, std::not_fn(varies));
+    return !inner.empty() && std::ranges::count(inner, argument, &Expr::argumentIndex) == std::ssize(inner);
+  });
+}
+
+/// Of a range that was given, only the ends are known.
+bool holdsWholeNumbers(Value value, const Statistics& statistics) {
+  const auto isWhole = [](double x) { return x == std::rint(x); };
+  if (value.constant()) return std::ranges::all_of(value.constant()->reals(), isWhole);
+  const Extremes& seen = statistics.extremes.at(value);
+  return seen.valuesPerRun == 0 ? isWhole(seen.low()) && isWhole(seen.high())
+                                : std::ranges::count(seen.lattices, 1) > 0;
+}
+
 /// How many elements each window of a sum holds, which is fewer at a padded border.
 Expr windowCounts(FormulaWriter& writer, const Node& node) {
   const std::vector<WindowAxis>& window = node.as<op::ReduceWindow>()->window;
@@ -99,15 +123,18 @@ Value LayerJob::finish(FormulaWriter& writer, const std::optional<Expr>& compute
   const Extremes& seen = statistics.extremes.at(node.result());
   const double tolerance = std::max(-seen.low(), seen.high()) * 0x1p-11;
   if (!expressionOf(node.op)) return writer.addEncoded(*computed, result, tolerance);
-  const bool mayMask = plan.scores.contains(node.result());
+  const passes::Formula whole{formula.value_or(*expressionOf(node.op)), passes::Formula::of(node).arguments};
+  const std::vector<Expr> masks = plan.scores.contains(node.result())
+                                      ? masksIn(whole, [&](Value x) { return holdsWholeNumbers(x, statistics); })
+                                      : std::vector<Expr>();
   const int firstOperand = computed ? ownOperandCount(node.op) - 1 : 0;
-  const auto argument = [&](int index) -> Expr {
+  const auto argument = [&](int index, bool mayMask) -> Expr {
     if (computed && index == 0) return *computed;
     const Encoded& operand = operands[firstOperand + index];
     if (const DType dtype = node.operands[firstOperand + index].dtype(); !isFloat(dtype)) {
       // Fixed point needs a bound, and a mask is 0 or 1.
-      const bool isMask = mayMask && isSignedInteger(dtype) && sizeOf(dtype) > 2 && hasMaskConstant(node) &&
-                          isOnlyConverted(index, *expressionOf(node.op));
+      const bool isMask = isSignedInteger(dtype) && sizeOf(dtype) > 2 && isOnlyConverted(index, whole.expr) &&
+                          choosesMask(index, whole, masks);
       return isMask ? clamp(cast(DType::I32, writer.argument(operand.value)), -256, 256)
                     : writer.argument(operand.value);
     }
@@ -118,8 +145,9 @@ Value LayerJob::finish(FormulaWriter& writer, const std::optional<Expr>& compute
     return writer.constant(Tensor::ofReals({DType::F32, constant->shape()}, values));
   };
   // All of it becomes float32.
-  const Expr real = transform(formula.value_or(*expressionOf(node.op)), [&](const Expr& part) -> Expr {
-    if (part.op() == ScalarOp::Argument) return argument(part.argumentIndex());
+  const Expr real = transform(whole.expr, [&](const Expr& part) -> Expr {
+    const bool mayMask = isAmong(part, masks);
+    if (part.op() == ScalarOp::Argument) return argument(part.argumentIndex(), mayMask);
     if (!isFloat(part.dtype())) return part;
     if (part.op() != ScalarOp::Literal)
       return cast(DType::F32, part.op() == ScalarOp::Cast ? part.operands()[0] : part);
