@@ -80,6 +80,22 @@ bool passesMaskOn(const Node& reader, Value value) {
          std::ranges::any_of(maskablePartsOf(formula), isValue);
 }
 
+/// The real values all of whose readers suit. `suits` is also given those that were found among the later values.
+std::unordered_set<Value> valuesReadOnlyBy(
+    const Graph& graph, const std::function<bool(const Node&, Value, const std::unordered_set<Value>&)>& suits) {
+  std::vector<const Node*> nodes;
+  forEachOpenNode(graph, [&](const Graph&, const Node& node) { nodes.push_back(&node); });
+  Readers readers = readersOf(graph);
+  std::unordered_set<Value> found;
+  for (size_t i = nodes.size(); i-- > 0;) {
+    if (nodes[i]->results.size() != 1 || !isReal(nodes[i]->result())) continue;
+    const Value value = nodes[i]->result();
+    const auto isSuitable = [&](const Node* reader) { return reader && suits(*reader, value, found); };
+    if (!readers[value].empty() && std::ranges::all_of(readers[value], isSuitable)) found.insert(value);
+  }
+  return found;
+}
+
 }  // namespace
 
 bool isReal(Value value) {
@@ -164,20 +180,9 @@ Readers readersOf(const Graph& graph) {
 }
 
 std::unordered_set<Value> scoresOf(const Graph& graph) {
-  std::vector<const Node*> nodes;
-  forEachOpenNode(graph, [&](const Graph&, const Node& node) { nodes.push_back(&node); });
-  Readers readers = readersOf(graph);
-  std::unordered_set<Value> scores;
-  for (size_t i = nodes.size(); i-- > 0;) {
-    if (nodes[i]->results.size() != 1 || !isReal(nodes[i]->result())) continue;
-    const Value value = nodes[i]->result();
-    const auto passesOn = [&](const Node* reader) {
-      if (!reader || reader->as<op::Softmax>()) return reader != nullptr;
-      return scores.contains(reader->result()) && passesMaskOn(*reader, value);
-    };
-    if (!readers[value].empty() && std::ranges::all_of(readers[value], passesOn)) scores.insert(value);
-  }
-  return scores;
+  return valuesReadOnlyBy(graph, [](const Node& reader, Value value, const std::unordered_set<Value>& scores) {
+    return reader.as<op::Softmax>() || (scores.contains(reader.result()) && passesMaskOn(reader, value));
+  });
 }
 
 std::vector<Expr> masksIn(const passes::Formula& formula, const std::function<bool(Value)>& isWhole) {
@@ -211,6 +216,13 @@ std::vector<Expr> masksIn(const passes::Formula& formula, const std::function<bo
 
 bool hasMaskConstant(const Node& node) {
   return expressionOf(node.op) && !masksIn(passes::Formula::of(node), [](Value) { return true; }).empty();
+}
+
+std::unordered_set<Value> candidatesOf(const Graph& graph, Combiner extreme) {
+  return valuesReadOnlyBy(graph, [&](const Node& reader, Value, const std::unordered_set<Value>& candidates) {
+    return roleOf(reader) == Role::Move && !reader.as<op::TopK>() &&
+           (combinerOf(reader) == extreme || candidates.contains(reader.result()));
+  });
 }
 
 std::string tensorNameOf(const Graph& owner, Value value) {

@@ -58,6 +58,9 @@ constexpr double softMask = 128;
 std::vector<Expr> masksIn(const passes::Formula& formula, const std::function<bool(Value)>& isWhole);
 /// Whether its formula may have any.
 bool hasMaskConstant(const Node& node);
+/// The tensors of which only the maxima, or only the minima, are used. Those are stored alike, so the values that lose
+/// to them need no room.
+std::unordered_set<Value> candidatesOf(const Graph& graph, Combiner extreme);
 
 /// The model's name for the value, if it has one.
 std::string tensorNameOf(const Graph& owner, Value value);

@@ -245,6 +245,21 @@ def test_positions_beside_a_mask_are_not_clipped():
     assert tried(net, quantized(net)) > 30
 
 
+@pytest.mark.parametrize(("kind", "filler"), [("ReduceMax", -1e9), ("ReduceMin", 1e9)])
+def test_a_mask_before_an_extreme_does_not_widen_the_range(kind, filler):
+    net = networks.Network()
+    x = net.op("Where", some(net, 1, 8, 1), net.dense(net.source("x", [1, 8, 16]), 16, 16), filler)
+    net.named(net.dense(net.op(kind, x, [1]), 16, 4), "y")
+    assert tried(net, quantized(net)) > 30
+
+
+def test_the_lowest_float_as_a_pools_padding_does_not_widen_the_range():
+    net = networks.Network()
+    x = net.op("Pad", net.conv(net.source("x", [1, 3, 8, 8]), 3, 8), [0, 0, 0, 0, 0, 0, 1, 1], np.finfo("f").min)
+    net.named(net.conv(net.op("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2]), 8, 4), "y")
+    assert tried(net, quantized(net)) > 30
+
+
 def with_a_weak_layer():
     """The second layer takes a small difference of large inputs."""
     net = networks.Network()

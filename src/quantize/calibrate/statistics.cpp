@@ -75,13 +75,29 @@ void refuseNan(std::span<const float> values, const std::string& name) {
     invalid("the float model computes NaN in the tensor '{}'", name);
 }
 
-/// An infinity says nothing of a range; when the model is quantised, it saturates.
-void makeFinite(std::vector<float>& values, bool areScores) {
-  for (float& value : values) {
-    if (areScores && value < -leastMask / 2) value = -softMask;
-    if (std::isinf(value)) value = 0;
+/// An infinity or a mask says nothing of a range; when the model is quantised, it saturates.
+class MaskFilter {
+ public:
+  explicit MaskFilter(const Graph& graph)
+      : scores_(scoresOf(graph)),
+        ofMaxima_(candidatesOf(graph, Combiner::Max)),
+        ofMinima_(candidatesOf(graph, Combiner::Min)) {}
+
+  void apply(Value tensor, std::vector<float>& values) const {
+    const bool areScores = scores_.contains(tensor);
+    const double lowest = ofMaxima_.contains(tensor) ? -leastMask / 2 : -INFINITY;
+    const double highest = ofMinima_.contains(tensor) ? leastMask / 2 : INFINITY;
+    for (float& value : values) {
+      if (areScores && value < -leastMask / 2) value = -softMask;
+      if (value <= lowest || value >= highest) value = 0;
+    }
   }
-}
+
+ private:
+  std::unordered_set<Value> scores_;
+  std::unordered_set<Value> ofMaxima_;
+  std::unordered_set<Value> ofMinima_;
+};
 
 }  // namespace
 
@@ -126,7 +142,7 @@ Statistics gatherStatistics(const Graph& graph, const Executable& probe, const S
                                   {1, 1.0 / 128, 1.0 / 255, 1.0 / 256}};
     probed.emplace_back(value, range.name);
   });
-  const std::unordered_set<Value> scores = scoresOf(graph);
+  const MaskFilter masks(graph);
   std::unordered_map<Value, std::vector<const Node*>> products;
   for (const Node* layer : layersOf(graph)) {
     if (hasWeights(*layer)) products[layer->operands[0]].push_back(layer);
@@ -142,7 +158,7 @@ Statistics gatherStatistics(const Graph& graph, const Executable& probe, const S
     for (const auto& [value, name] : probed) {
       std::vector<float> values = floatsOf(*result++);
       if (!lengthsVary) refuseNan(values, name);
-      makeFinite(values, scores.contains(value));
+      masks.apply(value, values);
       observe(statistics.extremes.at(value), values, *step.position * runs / count);
       for (const Node* product : products[value])
         statistics.moments.try_emplace(filterKeyOf(*product), *product).first->second.add(*product, values, count);
@@ -158,7 +174,7 @@ Statistics gatherStatistics(const Graph& graph, const Executable& probe, const S
 Statistics statisticsOfRanges(const Graph& graph, const std::function<bool(TensorRange&)>& ranges) {
   Statistics statistics;
   std::vector<std::string> missing;
-  const std::unordered_set<Value> scores = scoresOf(graph);
+  const MaskFilter masks(graph);
   forEachRealValue(graph, [&](Value value, TensorRange range) {
     if (!ranges(range)) {
       if (roleOf(*value.node) != Role::Move) missing.push_back(range.name);
@@ -173,7 +189,8 @@ Statistics statisticsOfRanges(const Graph& graph, const std::function<bool(Tenso
     if (!(range.low <= range.high))
       invalid("the tensor '{}' has the range {} to {}", range.name, range.low, range.high);
     std::vector ends{static_cast<float>(range.low), static_cast<float>(range.high)};
-    makeFinite(ends, scores.contains(value));
+    masks.apply(value, ends);
+    std::ranges::sort(ends);
     statistics.extremes[value] = {1, {ends[0]}, {ends[1]}};
   });
   if (constexpr size_t mostListed = 5; !missing.empty()) {
