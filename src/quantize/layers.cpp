@@ -156,6 +156,19 @@ bool canBeInteger(const Node& node) {
          combinerOf(node).value_or(Combiner::Mul) != Combiner::Mul;
 }
 
+std::vector<Value> indicesReadBy(const Node& node) {
+  if (!expressionOf(node.op)) return {};
+  const passes::Formula formula = passes::Formula::of(node);
+  std::vector<Value> indices;
+  for (const Expr& part : partsOf(formula.expr)) {
+    if (part.op() != ScalarOp::Cast || !isInteger(part.dtype()) || sizeOf(part.dtype()) < 4) continue;
+    const Expr& real = part.operands()[0];
+    const Value value = real.op() == ScalarOp::Argument ? formula.arguments[real.argumentIndex()] : Value();
+    if (value && isReal(value) && !value.constant()) indices.push_back(value);
+  }
+  return indices;
+}
+
 std::optional<double> fillOfMask(const Node& node) {
   const auto* mask = node.as<op::Mask>();
   return mask && mask->fill ? std::optional(mask->fill->real()) : std::nullopt;

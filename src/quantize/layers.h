@@ -38,6 +38,8 @@ int64_t groupsOf(const Node& product);
 bool hasWeights(const Node& node);
 /// Whether a layer has an integer form. One that rounds or compares for equality has none, as its results would jump.
 bool canBeInteger(const Node& node);
+/// The reals that its formula turns into int32 or int64 unscaled, as it would indices. The least error changes those.
+std::vector<Value> indicesReadBy(const Node& node);
 
 /// What a mask puts beyond its length, if the node is one and that is specified.
 std::optional<double> fillOfMask(const Node& node);

@@ -73,6 +73,7 @@ class Quantizer {
       statistics_ = statisticsOfRanges(graph_, request_.options.ranges);
       fit();
     }
+    noteFloatInputs();
     noteWidePorts(result_.graph.inputs, plan_.inputs);
     noteWidePorts(result_.graph.outputs, plan_.outputs);
     return std::move(result_);
@@ -80,6 +81,16 @@ class Quantizer {
 
  private:
   DType wantedType() const { return request_.options.type == Quantize::Int16 ? DType::I16 : DType::I8; }
+
+  void noteFloatInputs() {
+    for (size_t i = 0; !request_.ports.floatInputs && i < graph_.inputs.size(); ++i) {
+      const Port& input = graph_.inputs[i];
+      if (!isReal(input.value) || plan_.inputs[i]) continue;
+      result_.notes.push_back(
+          fmt::format("'{}' stays {}, since the model takes whole numbers from it, which must be exact", input.name,
+                      nameOf(input.value.dtype())));
+    }
+  }
 
   void noteWidePorts(const std::vector<Port>& ports, const std::vector<std::optional<Encoding>>& encodings) {
     for (size_t i = 0; i < ports.size(); ++i) {

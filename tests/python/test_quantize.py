@@ -260,6 +260,27 @@ def test_the_lowest_float_as_a_pools_padding_does_not_widen_the_range():
     assert tried(net, quantized(net)) > 30
 
 
+@pytest.mark.parametrize(("rows", "port"), [(20, "int8"), (1000, "float32")])
+def test_indices_that_are_given_as_floats_stay_exact(rows, port):
+    net = networks.Network()
+    x = net.source("x", [1, 8], lambda count: net.integers(0, rows, count, 1, 8, dtype=np.float32))
+    net.named(net.dense(net.op("Gather", net.normal(rows, 16), net.op("Cast", x, to=7)), 16, 4), "y")
+    model = quantized(net)
+    assert model.inputs[0].dtype == port and (port == "int8" or "'x' stays float32" in model.info.notes[0])
+    assert tried(net, model) > 30
+
+
+@pytest.mark.parametrize("ports", [{}, FLOAT_PORTS])
+def test_an_index_among_real_features_stays_exact(ports):
+    net = networks.Network()
+    x = net.source(
+        "x", [1, 9], lambda count: np.dstack([net.integers(0, 20, count, 1, 1, dtype="f"), net.normal(count, 1, 8)])
+    )
+    row = net.op("Gather", net.normal(20, 8), net.op("Cast", net.op("Gather", x, 0, axis=1), to=7))
+    net.named(net.dense(net.op("Concat", row, net.op("Slice", x, [1], [9], [1]), axis=1), 16, 4), "y")
+    assert tried(net, quantized(net, **ports)) > 30
+
+
 def with_a_weak_layer():
     """The second layer takes a small difference of large inputs."""
     net = networks.Network()

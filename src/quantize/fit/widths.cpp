@@ -43,6 +43,9 @@ Widths::Widths(const Graph& graph, const Statistics& statistics, const PortTypes
     : families_(families) {
   for (Families::Slot slot = 0; slot < families.slots(); ++slot)
     addValue(families.valueOf(slot), graph, statistics.extremes.at(families.valueOf(slot)), plan);
+  for (const Node* layer : layersOf(graph)) {
+    for (const Value value : indicesReadBy(*layer)) factsOf(value).holdsIndices = true;
+  }
   for (const Demand& demand : demands) {
     addDemand(demand);
     // Where moves mix the channels, as into a cache of another layout, a copy can have its own scales.
@@ -62,7 +65,7 @@ Widths::Widths(const Graph& graph, const Statistics& statistics, const PortTypes
   };
   for (size_t i = 0; i < graph.inputs.size(); ++i) {
     const Value value = graph.inputs[i].value;
-    if (!families.has(value) || !ports.inputs) continue;
+    if (!families.has(value) || !ports.inputs || factsOf(value).staysFloat()) continue;
     Facts& facts = factsOf(value);
     facts.inputType = addPortDemand(value, plan.inputs[i], portType(*ports.inputs, value, true)).widest;
     facts.hasIntegerSource = true;
@@ -89,7 +92,9 @@ void Widths::addValue(Value value, const Graph& graph, const Extremes& extremes,
   facts.smallestChannels = std::min(facts.smallestChannels, typicalChannelOf(extremes));
   facts.holdsScores |= plan.scores.contains(value);
   facts.recurs |= value.node->as<op::Input>() && std::ranges::count(graph.inputs, value, &Port::value) == 0;
+  facts.isBytes &= extremes.low() >= 0 && std::ranges::count(extremes.lattices, 1) > 0;
   if (roleOf(*value.node) != Role::Layer) return;
+  facts.isBytes = false;
   ++facts.sources;
   facts.hasIntegerSource |= plan.reads.contains(value.node);
   facts.isRaised |= plan.settings.at(value.node).raised;
@@ -116,6 +121,7 @@ DType Widths::portType(DType wanted, Value value, bool isInput) const {
 
 DType Widths::storedType(Value value) const {
   const Facts& facts = factsOf(value);
+  if (facts.staysFloat()) return DType::F32;
   if (facts.inputType && facts.sources == 1 && !facts.recurs) return *facts.inputType;
   return facts.hasIntegerSource && (facts.hasIntegerReader || facts.inputType) ? integerType(value) : DType::F32;
 }
