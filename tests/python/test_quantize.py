@@ -281,6 +281,23 @@ def test_an_index_among_real_features_stays_exact(ports):
     assert tried(net, quantized(net, **ports)) > 30
 
 
+def test_inputs_of_very_different_sizes_share_a_filter():
+    net = networks.Network()
+    shared = net.constant(net.weights(16, 8))
+    large = net.source("x", [1, 16], lambda count: net.normal(count, 1, 16) + 1)
+    small = net.source("z", [1, 16], lambda count: net.normal(count, 1, 16) / 1000)
+    net.named(net.op("MatMul", small, shared), "y").named(net.op("MatMul", large, shared), "other")
+    assert tried(net, quantized(net)) > 30
+
+
+def test_a_shared_filter_shrinks_its_input_step_by_step():
+    net = networks.Network()
+    x, shared = net.source("x", [1, 16]), net.constant(net.weights(16, 16) / 20)
+    for _ in range(3):
+        x = net.op("MatMul", x, shared)
+    assert tried(net, quantized(net.named(x, "y"))) > 28
+
+
 def with_a_weak_layer():
     """The second layer takes a small difference of large inputs."""
     net = networks.Network()

@@ -116,6 +116,13 @@ void Extremes::joinChannels() {
   isSequence = true;
 }
 
+bool Statistics::areAlikeInSize(Value a, Value b) const {
+  constexpr double mostRatio = 6;
+  const auto magnitude = [&](Value x) { return std::max(-extremes.at(x).low(), extremes.at(x).high()); };
+  const auto [smaller, larger] = std::minmax({magnitude(a), magnitude(b)});
+  return smaller == 0 || larger <= smaller * mostRatio;
+}
+
 const Moments* Statistics::momentsOf(const Node& product) const {
   const auto found = moments.find(filterKeyOf(product));
   return found == moments.end() ? nullptr : &found->second;
@@ -167,6 +174,12 @@ Statistics gatherStatistics(const Graph& graph, const Executable& probe, const S
       refuseNan(floatsOf(validPart(results[i], graph.outputs, i, results)), graph.outputs[i].name);
   });
   for (auto& [value, extremes] : statistics.extremes) fillGaps(extremes);
+  std::unordered_map<Value, Value> firstInputs;
+  for (const Node* layer : layersOf(graph)) {
+    if (!hasWeights(*layer)) continue;
+    const Value first = firstInputs.try_emplace(layer->operands[1], layer->operands[0]).first->second;
+    if (!statistics.areAlikeInSize(first, layer->operands[0])) statistics.moments.erase(filterKeyOf(*layer));
+  }
   std::erase_if(statistics.moments, [](const auto& entry) { return entry.second.patches() == 0; });
   return statistics;
 }

@@ -37,7 +37,9 @@ struct Statistics {
   /// By the filter and the number of groups, so products that share a filter share these.
   std::map<std::pair<const Node*, int64_t>, Moments> moments;
 
-  /// Null without samples.
+  /// Whether one scale would do for both. It does if either was always 0.
+  bool areAlikeInSize(Value a, Value b) const;
+  /// Null without samples, or if they are those of inputs that are not alike in size.
   const Moments* momentsOf(const Node& product) const;
 };
 

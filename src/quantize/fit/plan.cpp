@@ -79,8 +79,10 @@ class Planner {
       if (!hasWeights(*layer) || !plan_.reads.contains(layer)) continue;
       std::vector<const Node*>& earlier = users[layer->operands[1]];
       if (!earlier.empty()) plan_.sharers.insert({earlier.front(), layer});
-      const auto like = std::ranges::find_if(
-          earlier, [&](const Node* other) { return sameStructure(*epilogueOf(other->op), *epilogueOf(layer->op)); });
+      const auto like = std::ranges::find_if(earlier, [&](const Node* other) {
+        return sameStructure(*epilogueOf(other->op), *epilogueOf(layer->op)) &&
+               statistics_.areAlikeInSize(other->result(), layer->result());
+      });
       if (like == earlier.end()) {
         earlier.push_back(layer);
       } else {
@@ -113,12 +115,18 @@ class Planner {
     for (Slot slot = 0; slot < families_.slots(); ++slot) {
       if (statistics_.extremes.at(families_.valueOf(slot)).isSequence) families_.collapse(slot);
     }
-    std::unordered_map<Value, Slot> firstInputs;
+    std::unordered_map<Value, std::vector<Slot>> inputsOfFilters;
     for (size_t i = 0; i < demands_.size(); ++i) {
       if (demands_[i].needsOneScale) families_.collapse(slots_[i]);
       if (!demands_[i].product) continue;
-      const Slot first = firstInputs.try_emplace(demands_[i].product->operands[1], slots_[i]).first->second;
-      if (types_[first] == types_[slots_[i]]) families_.unite(first, slots_[i]);
+      std::vector<Slot>& earlier = inputsOfFilters[demands_[i].product->operands[1]];
+      const auto like = std::ranges::find_if(
+          earlier, [&](Slot other) { return statistics_.areAlikeInSize(families_.valueOf(other), demands_[i].value); });
+      if (like == earlier.end()) {
+        earlier.push_back(slots_[i]);
+      } else if (types_[*like] == types_[slots_[i]]) {
+        families_.unite(*like, slots_[i]);
+      }
     }
   }
 
