@@ -298,6 +298,18 @@ def test_a_shared_filter_shrinks_its_input_step_by_step():
     assert tried(net, quantized(net.named(x, "y"))) > 28
 
 
+@pytest.mark.parametrize(
+    "sizes", [np.geomspace(0.01, 1000, 8), [1e5, 1, 1, 1, 1, 1, 1, 1], [1e-4, 1, 1, 1, 1, 1, 1, 1]]
+)
+@pytest.mark.parametrize("folded", [False, True])
+def test_the_features_of_a_float_input_keep_their_own_scales(sizes, folded):
+    net, sizes = networks.Network(), np.float32(sizes)
+    x = net.source("x", [1, 8], lambda count: (net.normal(count, 1, 8) + 1) * sizes)
+    x = x if folded else net.op("Div", net.op("Sub", x, sizes), sizes)
+    net.named(net.op("MatMul", x, net.weights(8, 4) / (sizes[:, None] if folded else 1)), "y")
+    assert tried(net, quantized(net, **FLOAT_PORTS)) > 30
+
+
 def with_a_weak_layer():
     """The second layer takes a small difference of large inputs."""
     net = networks.Network()

@@ -33,7 +33,7 @@ struct Family {
   std::vector<Slot> slots;
   std::map<int64_t, int64_t> positions;  ///< Of each set of channels among `sets`.
   std::vector<ChannelSet> sets;
-  ScaleRules rules{.weightsAreAll = true, .allowsOffsets = true};
+  ScaleRules rules{.weightsAreAll = true, .allowsOffsets = true, .areFeatures = true};
   bool hasPort = false;
 };
 
@@ -43,6 +43,12 @@ class Planner {
       : graph_(graph), statistics_(statistics), families_(graph) {
     plan_.settings = std::move(settings);
     plan_.scores = scoresOf(graph);
+    for (const Port& input : graph.inputs) features_.insert(input.value);
+    const auto isNoOtherReal = [&](Value x) { return !isReal(x) || x.constant() || features_.contains(x); };
+    for (const auto& node : graph.nodes) {
+      if (roleOf(*node) == Role::Move && std::ranges::all_of(node->operands, isNoOtherReal))
+        features_.insert(node->result());
+    }
     plan_.inputs.resize(graph.inputs.size());
     plan_.outputs.resize(graph.outputs.size());
   }
@@ -179,6 +185,7 @@ class Planner {
     if (family.slots.empty()) family.rules.lattices = extremes.lattices;
     std::erase_if(family.rules.lattices,
                   [&](double step) { return isComputed || std::ranges::count(extremes.lattices, step) == 0; });
+    family.rules.areFeatures &= features_.contains(value);
     family.slots.push_back(slot);
   }
 
@@ -236,6 +243,8 @@ class Planner {
   const Statistics& statistics_;
   Families families_;
   Plan plan_;
+  /// The model's inputs, and their moves.
+  std::unordered_set<Value> features_;
   std::vector<Demand> demands_;
   std::vector<Slot> slots_;   ///< By demand.
   std::vector<DType> types_;  ///< By slot.

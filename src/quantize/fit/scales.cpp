@@ -136,6 +136,10 @@ class RangeFit {
   }
 
  private:
+  bool isSmallFeature(double scale, double largest) const {
+    return rules_.areFeatures && scale > 0 && scale < largest / 64;
+  }
+
   /// Inputs unlike the samples may wake a channel that those hardly woke, so each is given room as far as its noise
   /// stays in proportion to that of the others. The fewer of its values were seen, the more room it gets.
   void raiseSmallScales(std::vector<double>& scales, double caution) const {
@@ -145,9 +149,15 @@ class RangeFit {
     for (size_t i = 0; i < sets_.size(); ++i) {
       const double seen = sets_[i].valuesPerRun * static_cast<double>(sets_[i].lows.size());
       const double share = caution * std::clamp(5.5 / std::pow(seen, 0.25), 0.3, 2.0);
+      double least = largest / 4096;
+      double byShare = share * largest / 16;
+      if (isSmallFeature(scales[i], largest)) {
+        least = 0;
+        byShare = std::min(byShare, scales[i] * (rules_.dtype == DType::I8 ? 2 : 16));
+      }
       const double byWeight =
-          sets_[i].weight > 0 ? std::max(share * std::sqrt(noise / sets_[i].weight), largest / 4096) : largest;
-      const double room = rules_.weightsAreAll ? byWeight : std::min(byWeight, share * largest / 16);
+          sets_[i].weight > 0 ? std::max(share * std::sqrt(noise / sets_[i].weight), least) : largest;
+      const double room = rules_.weightsAreAll ? byWeight : std::min(byWeight, byShare);
       scales[i] = std::max(scales[i], std::min(room, largest));
     }
   }
@@ -157,6 +167,7 @@ class RangeFit {
   bool oneScaleSuffices(const std::vector<double>& scales) const {
     if (rules_.dtype != DType::I16 || rules_.feedsWeights) return rules_.dtype == DType::I32;
     const double largest = std::ranges::max(scales);
+    if (std::ranges::any_of(scales, [&](double scale) { return isSmallFeature(scale, largest); })) return false;
     return std::ranges::count_if(scales, [&](double scale) { return scale < largest / 8; }) * 4 < std::ssize(scales);
   }
 

@@ -29,6 +29,8 @@ struct ScaleRules {
   /// `ChannelSet::weight` says all about how much a channel matters.
   bool weightsAreAll = false;
   bool allowsOffsets = false;
+  /// The channels are those of the model's inputs. A small one may then be a quantity in other units, and not dormant.
+  bool areFeatures = false;
   /// The range is all of `ChannelSet::bounds`.
   bool takesBounds = false;
   /// As in `Extremes`.
