@@ -114,6 +114,18 @@ def test_converted_placeholders(glow, profiler, flags, holds):
     assert decibels((run_bundle(glow, stored, stored.dtype, 10).astype(int) - zero) * step, SAMPLES[3]) > 25
 
 
+@pytest.mark.parametrize(("last", "precision"), [("Relu", "Int8"), ("Softmax", "Int8"), ("Tanh", "Int16")])
+def test_the_schema_holds_for_an_output_with_bounds_of_its_own(glow, profiler, last, precision):
+    g = Graph(13)
+    g.case(last, g.op("MatMul", g.op("Flatten", g.input(SAMPLES[0], "in/x")), g.normal(192, 10) / 8), results=["y"])
+    glow.save(g.model())
+    profile(profiler)
+    flags = ["-quantization-schema=symmetric_with_power2_scale", f"-quantization-precision={precision}"]
+    glow.compile(g.model(), "-load-profile=p.yaml", "-convert-placeholders", *flags)
+    for _, scale, offset in encodings(glow):
+        assert offset == 0 and scale == pytest.approx(2 ** np.rint(np.log2(scale)), abs=5e-10)
+
+
 def test_every_form_of_dataset_gives_the_same_profile(glow, profiler):
     profile(profiler)
     wanted = glow.text("p.yaml")

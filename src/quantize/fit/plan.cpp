@@ -220,8 +220,11 @@ class Planner {
   void fit(Family& family, std::vector<Encoding>& encodings) {
     family.rules.dtype = types_[family.slots[0]];
     family.rules.weightsAreAll &= family.rules.feedsWeights;
+    ChannelSet& first = family.sets[0];
+    // A port's range may have been given so as to be symmetric, whatever its formula can reach.
+    if (family.hasPort && first.valuesPerRun == 0 && std::ranges::min(first.lows) < 0)
+      first.bounds = {-INFINITY, INFINITY};
     // Probabilities go to the user whole, though no sample was sure of anything.
-    const ChannelSet& first = family.sets[0];
     family.rules.takesBounds = family.hasPort && family.sets.size() == 1 && first.bounds.magnitude() == 1 &&
                                std::ranges::max(first.highs) > 1.0 / 8;
     const std::optional<Encoding> exact = encodingOfBytes(family);
