@@ -68,12 +68,14 @@ class Quantizer {
       for (auto& [value, extremes] : statistics_.extremes) {
         if (request_.sequences.contains(value)) extremes.joinChannels();
       }
+      leaveFillersInFloat();
       fitAndMeasure(Judge(graph_, probe, *request_.samples, workshop_));
     } else {
       statistics_ = statisticsOfRanges(graph_, request_.options.ranges);
       fit();
     }
-    noteFloatInputs();
+    if (!request_.ports.floatInputs) noteFloatPorts(graph_.inputs, plan_.inputs);
+    if (!request_.ports.floatOutputs) noteFloatPorts(graph_.outputs, plan_.outputs);
     noteWidePorts(result_.graph.inputs, plan_.inputs);
     noteWidePorts(result_.graph.outputs, plan_.outputs);
     return std::move(result_);
@@ -82,13 +84,23 @@ class Quantizer {
  private:
   DType wantedType() const { return request_.options.type == Quantize::Int16 ? DType::I16 : DType::I8; }
 
-  void noteFloatInputs() {
-    for (size_t i = 0; !request_.ports.floatInputs && i < graph_.inputs.size(); ++i) {
-      const Port& input = graph_.inputs[i];
-      if (!isReal(input.value) || plan_.inputs[i]) continue;
+  void leaveFillersInFloat() {
+    const auto hasFillers = [&](Value x) {
+      const auto seen = statistics_.extremes.find(x);
+      return seen != statistics_.extremes.end() && seen->second.hasFillers();
+    };
+    for (auto& [layer, setting] : settings_) {
+      if (std::ranges::any_of(layer->operands, hasFillers) || std::ranges::any_of(layer->allResults(), hasFillers))
+        setting = {.precision = Precision::Float};
+    }
+  }
+
+  void noteFloatPorts(const std::vector<Port>& ports, const std::vector<std::optional<Encoding>>& encodings) {
+    for (size_t i = 0; i < ports.size(); ++i) {
+      if (encodings[i] || !statistics_.extremes.contains(ports[i].value)) continue;
       result_.notes.push_back(
-          fmt::format("'{}' stays {}, since the model takes whole numbers from it, which must be exact", input.name,
-                      nameOf(input.value.dtype())));
+          fmt::format("'{}' stays {}, since no scale suits indices, or huge fillers among ordinary values",
+                      ports[i].name, nameOf(ports[i].value.dtype())));
     }
   }
 

@@ -310,6 +310,39 @@ def test_the_features_of_a_float_input_keep_their_own_scales(sizes, folded):
     assert tried(net, quantized(net, **FLOAT_PORTS)) > 30
 
 
+def test_a_mask_does_not_widen_the_range_of_a_log_softmax():
+    net = networks.Network()
+    x = net.op("LogSoftmax", net.op("Where", some(net, 1, 16), net.source("x", [1, 16]), -1e9))
+    net.named(net.op("Exp", net.op("Reshape", x, [4, 4])), "y")
+    assert tried(net, quantized(net)) > 30
+
+
+@pytest.mark.parametrize("filler", [-1e4, -1e9])
+def test_the_values_of_a_masked_output_do_not_drown(filler):
+    net = networks.Network()
+    x = net.dense(net.op("Relu", net.dense(net.source("x", [1, 16]), 16, 16)), 16, 16)
+    net.named(net.op("Where", some(net, 1, 16), x, filler), "y")
+    model, samples = quantized(net), net.samples(20)
+    got, want, mask = results(model, samples), exact(net, samples), samples["mask"]
+    assert snr(got[mask], want[mask]) > 30 and np.array_equal(got[~mask], want[~mask])
+    assert "'y' stays float32" in model.info.notes[0]
+
+
+def test_a_mask_in_a_softmax_that_is_written_out():
+    net = networks.Network()
+    x = net.op("Add", net.dense(net.source("x", [8, 8]), 8, 8), np.triu(np.full((8, 8), -1e9, np.float32), 1))
+    terms = net.op("Exp", net.op("Sub", x, net.op("ReduceMax", x, [1])))
+    net.named(net.op("Div", terms, net.op("ReduceSum", terms, [1])), "y")
+    assert tried(net, quantized(net)) > 30
+
+
+def test_an_input_marks_missing_values_with_a_huge_number():
+    net = networks.Network()
+    x = net.source("x", [1, 16], lambda count: np.where(net.normal(count, 1, 16) > 1, -9999, net.normal(count, 1, 16)))
+    net.named(net.dense(net.op("Where", net.op("Less", x, -9000.0), 0.0, x), 16, 4), "y")
+    assert tried(net, quantized(net)) > 30
+
+
 def with_a_weak_layer():
     """The second layer takes a small difference of large inputs."""
     net = networks.Network()

@@ -56,6 +56,11 @@ void observe(Extremes& extremes, std::span<const float> values, int64_t run) {
     extremes.lows[c * runs + run] = std::min(extremes.lows[c * runs + run], lows[c]);
     extremes.highs[c * runs + run] = std::max(extremes.highs[c * runs + run], highs[c]);
   }
+  for (const float value : values) {
+    const double magnitude = std::abs(value);
+    if (magnitude < leastMask / 2) extremes.largestOrdinary = std::max(extremes.largestOrdinary, magnitude);
+    if (magnitude >= leastMask / 2) extremes.smallestHuge = std::min(extremes.smallestHuge, magnitude);
+  }
   const auto present = std::ranges::count_if(values, [](float value) { return !std::isnan(value); });
   extremes.valuesPerRun += static_cast<double>(present) / static_cast<double>(extremes.lows.size());
   extremes.isSequence |= present > 0 && lows.back() > highs.back();
@@ -103,6 +108,11 @@ class MaskFilter {
 
 double Extremes::low() const { return std::ranges::min(lows); }
 double Extremes::high() const { return std::ranges::max(highs); }
+
+bool Extremes::hasFillers() const {
+  constexpr double leastGap = 64;
+  return largestOrdinary > 0 && std::isfinite(smallestHuge) && smallestHuge > largestOrdinary * leastGap;
+}
 
 void Extremes::joinChannels() {
   const int64_t count = runs();

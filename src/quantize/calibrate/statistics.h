@@ -1,6 +1,7 @@
 // All that the quantiser knows of a model's data. Its size does not depend on the number of samples.
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <unordered_map>
 #include <vector>
@@ -24,7 +25,12 @@ struct Extremes {
   std::vector<double> lattices;
   /// Whether the last axis holds places in a sequence, rather than channels.
   bool isSequence = false;
+  /// The magnitudes on either side of that at which masks begin.
+  double largestOrdinary = 0;
+  double smallestHuge = INFINITY;
 
+  /// Whether huge numbers stand among values that are far smaller, which would drown at their scale.
+  bool hasFillers() const;
   int64_t runs() const { return std::ssize(lows) / channels; }
   double low() const;
   double high() const;

@@ -73,7 +73,7 @@ Widths::Widths(const Graph& graph, const Statistics& statistics, const PortTypes
   }
   for (size_t i = 0; i < graph.outputs.size(); ++i) {
     const Value value = graph.outputs[i].value;
-    if (!families.has(value)) continue;
+    if (!families.has(value) || factsOf(value).staysFloat()) continue;
     if (ports.outputs) {
       addDemand(addPortDemand(value, plan.outputs[i], portType(*ports.outputs, value, false)));
     } else {
@@ -92,6 +92,7 @@ void Widths::addValue(Value value, const Graph& graph, const Extremes& extremes,
   facts.smallestChannels = std::min(facts.smallestChannels, typicalChannelOf(extremes));
   facts.holdsScores |= plan.scores.contains(value);
   facts.recurs |= value.node->as<op::Input>() && std::ranges::count(graph.inputs, value, &Port::value) == 0;
+  facts.hasFillers |= extremes.hasFillers();
   facts.isBytes &= extremes.low() >= 0 && std::ranges::count(extremes.lattices, 1) > 0;
   if (roleOf(*value.node) != Role::Layer) return;
   facts.isBytes = false;
