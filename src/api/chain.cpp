@@ -38,6 +38,7 @@ ImportedModel importChain(const ModelSource& first, const ModelOptions& options)
   SharedVariables variables;
   const auto append = [&](const ModelSource& source, ModelOptions own, const Feeds& feeds) {
     own.updatable = options.updatable;
+    own.quantize.type = options.quantize.type;
     ImportedModel model = importWith(source, own);
     variables.add(source.path(), infoOf(model), model.graph);
     if (!source.contents()) model.externalFiles.push_back(source.path());
