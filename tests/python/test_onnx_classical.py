@@ -88,6 +88,12 @@ def test_preprocessing(ingot):
     check(ingot, g)
 
 
+def test_a_scaler_of_doubles_rounds_only_its_result(ingot):
+    g = Graph()
+    g.case(ML + "Scaler", g.input(np.float64([[1.7e9 + 10, 2]])), offset=[1.7e9, 1.0], scale=[0.5, 2.0])
+    check(ingot, g)
+
+
 def test_label_encoders(ingot):
     g = Graph()
     far = [-(2**62), -5, 0, 77, 10**6, 2**62]

@@ -5,6 +5,7 @@
 #include "import/axes.h"
 #include "import/onnx/bounds.h"
 #include "import/onnx/operator_table.h"
+#include "import/onnx/precision.h"
 #include "import/onnx/scores.h"
 
 namespace ingot::onnx {
@@ -25,11 +26,13 @@ Results binarizer(const Call& call) {
 
 Results scaler(const Call& call) {
   GraphBuilder& builder = call.builder();
+  const DType working = floatTypeFor(call.input(0).dtype());
   const auto list = [&](std::string_view name, double fallback) {
-    return constantReals(builder, DType::F32, call.has(name) ? call.reals(name) : std::vector{fallback});
+    return constantReals(builder, working, call.has(name) ? call.reals(name) : std::vector{fallback});
   };
-  return builder.map([](Expr x, Expr offset, Expr scale) { return (cast(DType::F32, x) - offset) * scale; },
-                     call.input(0), list("offset", 0), list("scale", 1));
+  return builder.map(
+      [&](Expr x, Expr offset, Expr scale) { return cast(DType::F32, (cast(working, x) - offset) * scale); },
+      call.input(0), list("offset", 0), list("scale", 1));
 }
 
 Results imputer(const Call& call) {
