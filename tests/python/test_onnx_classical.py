@@ -119,6 +119,12 @@ def test_an_unknown_category_fails_the_inference_unless_zeros_are_allowed(ingot,
     assert "out of range" in ingot.call("run", ingot.file(g.model()), "--input", tmp_path / "x.npy", status=1).stderr
 
 
+def test_nan_is_an_unknown_category(ingot):
+    g = Graph()
+    g.case(ML + "OneHotEncoder", g.input(np.float32([np.nan, 0, 1])), cats_int64s=[0, 1])
+    assert ingot.run(g.model(), g.feeds)[0].tolist() == [[0, 0], [1, 0], [0, 1]]
+
+
 def named_classifier():
     g = Graph()
     x = g.input(np.eye(4, dtype=np.float32)[[2, 0, 1]], "x")

@@ -150,7 +150,11 @@ Results oneHotEncoder(const Call& call) {
     return Tensor::generate({DType::I32, {end}}, [](int64_t i) { return Scalar::ofInteger(DType::I32, i); });
   };
   const Tensor numbers = counting(count + 1);
-  Value position = builder.map([&](Expr x) { return valueForKey(x, categories, numbers); }, call.input(0));
+  const auto positionOf = [&](Expr x) {
+    const Expr found = valueForKey(x, categories, numbers);
+    return isFloat(x.dtype()) ? select(equal(x, x), found, count) : found;
+  };
+  Value position = builder.map(positionOf, call.input(0));
   // An unknown category is then an index out of range, which fails the inference.
   if (!call.flag("zeros", true)) position = builder.gather(builder.constant(counting(count)), position, 0);
   const int rank = position.rank();
