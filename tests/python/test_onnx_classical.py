@@ -26,6 +26,7 @@ def test_linear_models(ingot):
         g.case(ML + "LinearClassifier", x, **three, intercepts=reals(g, 3), post_transform=transform)
     g.case(ML + "LinearClassifier", g.input(g.integers(-5, 5, 4, 5)), **three, intercepts=reals(g, 3))
     g.case(ML + "SVMClassifier", x, **three, rho=[0.5], kernel_params=[0.0, 0.0, 0.0])
+    g.case(ML + "SVMClassifier", x, **three, rho=[0.5, 2.0, -3.0], kernel_params=[0.0, 0.0, 0.0])
     g.case(ML + "SVMRegressor", x, coefficients=reals(g, 5), rho=[0.5], kernel_params=[0.0, 0.0, 0.0])
     check(ingot, g)
 

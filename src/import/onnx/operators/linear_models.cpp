@@ -16,12 +16,17 @@ Value productsWith(GraphBuilder& builder, Value rows, Value vectors) {
   return builder.matmul(rows, builder.transpose(vectors, {1, 0}), {});
 }
 
-/// `offsets` names an attribute with one value for each target, or for all, or none.
+/// `offsets` names an attribute with one value for each target, or for all, or none. Runtimes read only the first of
+/// a support vector machine's.
 Value linearScores(const Call& call, Value rows, int64_t targets, std::string_view offsets) {
   GraphBuilder& builder = call.builder();
   const Value sums = productsWith(builder, rows, realsOfShape(call, "coefficients", {targets, rows.shape()[1]}));
-  const size_t given = call.reals(offsets).size();
-  return given == 0 ? sums : builder.map(std::plus(), sums, realsOfShape(call, offsets, {given == 1 ? 1 : targets}));
+  const std::vector<double> given = call.reals(offsets);
+  if (given.empty()) return sums;
+  const bool isShared = given.size() == 1 || offsets == "rho";
+  return builder.map(
+      std::plus(), sums,
+      isShared ? constantReals(builder, DType::F32, std::vector{given[0]}) : realsOfShape(call, offsets, {targets}));
 }
 
 Results linearRegressor(const Call& call) {
