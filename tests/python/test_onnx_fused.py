@@ -75,6 +75,17 @@ def test_group_query_attention(ingot):
     check(ingot, g)
 
 
+@pytest.mark.parametrize(("steps", "past"), [(3, 0), (1, 0), (1, 2)])
+def test_a_first_prompt_counts_up_from_its_first_position(ingot, steps, past):
+    g = Graph()
+    x = [g.floats(2, steps, 16) for _ in range(3)]
+    cache = [g.floats(2, 1, past, 16) if past else None for _ in range(2)]
+    sizes = [g.input(np.int32([past + steps - 1] * 2)), np.int32(past + steps)]
+    angles = [g.normal(9, 8), g.normal(9, 8), g.input(np.int64([[2, 2, 0], [5, 1, 3]])[:, :steps])]
+    g.case(MS + "GroupQueryAttention", *x, *cache, *sizes, *angles, num_heads=1, kv_num_heads=1, do_rotary=1, results=3)
+    check(ingot, g)
+
+
 def cached_attention(batch, steps, slots=40):
     g = Graph()
     x = [g.input(g.normal(batch, steps, n), name) for name, n in zip("qkv", (64, 32, 32), strict=True)]

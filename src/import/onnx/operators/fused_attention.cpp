@@ -220,6 +220,16 @@ Value keepWindow(const Call& call, Value scores, Value at) {
                     builder.map([&](Expr q, Expr k) { return (k <= q) & (q - k < window); }, query, key));
 }
 
+/// `given` is [batch, steps]. In a first prompt, which has all the `total` steps, only its first element counts.
+Value rotaryPositions(GraphBuilder& builder, Value given, Value total, int64_t steps) {
+  if (steps == 1 && given.type().elements() == 1) return given;
+  const auto choose = [&](Expr own, Expr first, Expr step, Expr all) {
+    return select(equal(cast(DType::I32, all), steps), first + step, own);
+  };
+  const Value first = builder.sliceAxis(builder.sliceAxis(given, 0, 0, 1), 1, 0, 1);
+  return builder.map(choose, given, first, positions(builder, given.dtype(), steps, 1, 2), builder.reshape(total, {}));
+}
+
 Results groupQueryAttention(const Call& call) {
   enum Port : uint8_t { Keys = 3, Payloads, LastPositions, TotalLength, Cosines, Positions = 9 };
   GraphBuilder& builder = call.builder();
@@ -248,7 +258,9 @@ Results groupQueryAttention(const Call& call) {
   const Filling filling{at, capacity,
                         total == steps ? lengths.fixed(steps) : lengths.lengthOf(longest, {steps, capacity})};
   if (call.flag("do_rotary")) {
-    const Value angles = call.hasInput(Positions) ? call.inputOfRank(Positions, 2) : at;
+    const Value angles = call.hasInput(Positions)
+                             ? rotaryPositions(builder, call.inputOfRank(Positions, 2), call.input(TotalLength), steps)
+                             : at;
     query = rotateAt(call, query, angles, Cosines, call.flag("rotary_interleaved"));
     key = rotateAt(call, key, angles, Cosines, call.flag("rotary_interleaved"));
   }
