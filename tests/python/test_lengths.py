@@ -324,6 +324,25 @@ def test_lengths_with_different_bounds_meet(inputs, nodes):
     assert_agrees(model_of(inputs, nodes), TWO, [{"b": length, "n": length} for length in (1, 2, 3)])
 
 
+@pytest.mark.parametrize("dims", [TWO, {"b": (1, 6), "n": (1, 3)}])
+@pytest.mark.parametrize(
+    ("inputs", "nodes"),
+    [
+        ("float[3, b, 2] x, float[1, n, 2] h", "y = RNN<hidden_size=2>(x, $[1, 2, 2], $[1, 2, 2], , , h)"),
+        ("float[3, b, 2] x, int32[n] ends", "y = GRU<hidden_size=2>(x, $[1, 6, 2], $[1, 6, 2], , ends)"),
+        (
+            "float[3, b, 2] x, float[1, b, 2] h, float[1, n, 2] c",
+            "y = LSTM<hidden_size=2>(x, $[1, 8, 2], $[1, 8, 2], , , h, c)",
+        ),
+        ("float[1, 2, b, 2] q, float[1, 2, 3, 2] k, float[n, 3] mask", "y = Attention(q, k, k, mask)"),
+        ("float[1, 2, b, 2] q, float[n, n] mask", "y = Attention<is_causal=1>(q, q, q, mask)"),
+        ("float[b, 2, 3, 2] q, float[n, 1, 3, 3] mask", "y = Attention(q, q, q, mask)"),
+    ],
+)
+def test_states_and_masks_meet_lengths_with_other_bounds(inputs, nodes, dims):
+    assert_agrees(model_of(inputs, nodes, opset=23), dims, [{"b": length, "n": length} for length in (1, 2, 3)])
+
+
 def test_lengths_of_at_most_one_are_joined():
     assert_agrees(model_of("int64[b, n] x", "y = Unique(x)"), {"b": (0, 1), "n": (0, 1)})
     inputs = "float[1, 2, 3, 2] x, float[1, 2, n, 2] past, float[3, b] mask"

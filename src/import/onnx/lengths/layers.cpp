@@ -27,6 +27,23 @@ void align(const VaryingCall& call, Operands& inputs, const std::vector<int>& pl
   }
 }
 
+/// Gives the least room among them to the axes that vary. `places` is as above, and may name inputs that are left out.
+void shareRoom(const VaryingCall& call, Operands& inputs, const std::vector<int>& places) {
+  std::vector<size_t> varying;
+  for (size_t i = 0; i < std::min(places.size(), inputs.size()); ++i) {
+    const Value x = inputs[i].value;
+    if (x && places[i] >= 0 && places[i] < x.rank() && call.lengths.varies(x, places[i])) varying.push_back(i);
+  }
+  if (varying.empty()) return;
+  const size_t least = std::ranges::min(varying, {}, [&](size_t i) { return inputs[i].value.shape()[places[i]]; });
+  for (const size_t i : varying) {
+    Value smallest = inputs[least].value;
+    Value x = inputs[i].value;
+    call.lengths.giveEqualRoom(smallest, places[least], x, places[i]);
+    if (x != inputs[i].value) inputs[i] = x;
+  }
+}
+
 /// From the `first`-th axis from the end on.
 void alignTrailingAxes(const VaryingCall& call, Operands& inputs, int first) {
   for (int fromEnd = first;; ++fromEnd) {
@@ -104,6 +121,14 @@ Results embedding(const VaryingCall& call) {
   return results;
 }
 
+/// The batch is in the input, the sequences' lengths and the initial states.
+Results recurrentLayer(const VaryingCall& call) {
+  const int batch = call.flag("layout") ? 0 : 1;
+  Operands inputs = call.operands();
+  shareRoom(call, inputs, {batch, -1, -1, -1, 0, batch, batch});
+  return call.plain(inputs);
+}
+
 Results attention(const VaryingCall& call) {
   constexpr int mask = 3;
   if (call.integer("left_window_size", -1) >= 0 || call.hasInput(6)) {
@@ -115,14 +140,18 @@ Results attention(const VaryingCall& call) {
   };
   const Quantity keys = call.hasInput(4) ? compute(std::plus(), rowsOf(1), rowsOf(4)) : rowsOf(1);
   if (!call.hasInput(mask)) return call.plain();
-  Value flags = call.inputOfMinimumRank(mask, 1);
-  const int axis = flags.rank() - 1;
+  const int axis = call.inputOfMinimumRank(mask, 1).rank() - 1;
+  Operands inputs = call.operands();
+  shareRoom(call, inputs, {0, 0, 0, axis - 3, 0, 0});
+  shareRoom(call, inputs, {call.input(0).rank() - 2, -1, -1, axis - 1});
+  Value flags = inputs[mask].value;
   const Quantity given = lengths.extentOf(flags, axis);
-  if (given == keys || (given.isFixed() && keys.isFixed())) return call.plain();
+  if (given == keys || (given.isFixed() && keys.isFixed())) return call.plain(inputs);
   if (given.isFixed() || keys.isFixed()) unsupported("the length of its mask does not follow the number of its keys");
   flags = lengths.stored(lengths.failUnless(lengths.areEqual(given, keys), flags), axis);
   flags = padAxis(call.builder(), flags, axis, 0, capacityOf(keys) - flags.shape()[axis], Scalar());
-  return call.plainWith(mask, lengths.withExtent(flags, axis, keys));
+  inputs[mask] = lengths.withExtent(flags, axis, keys);
+  return call.plain(inputs);
 }
 
 /// For an operator that treats each row of these inputs alone.
@@ -165,6 +194,7 @@ constexpr LengthRule layerRuleTable[] = {
     {"BatchNormalization", batchNormalization},
     {"GlobalAveragePool", globalAveragePool},
     {"GridSample", gridSample},
+    {"GRU LSTM RNN com.microsoft.DynamicQuantizeLSTM", recurrentLayer},
     {"Hardmax", hardmax},
     {"LayerNormalization", layerNormalization},
     {"MatMul MatMulInteger", matMul},

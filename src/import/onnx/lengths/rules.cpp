@@ -19,7 +19,7 @@ constexpr LengthRule obliviousRules[] = {
      "ReduceLogSumExp ReduceMax ReduceMin ReduceProd ReduceSum ReduceSumSquare RMSNormalization Softmax SpaceToDepth "
      "Transpose Trilu Unsqueeze",
      asItIs},
-    {"GRU If Loop LSTM RNN Scan com.microsoft.DynamicQuantizeLSTM", asItIs},
+    {"If Loop Scan", asItIs},
     {"ai.onnx.ml.ArrayFeatureExtractor ai.onnx.ml.CategoryMapper ai.onnx.ml.LabelEncoder ai.onnx.ml.OneHotEncoder",
      asItIs},
     {"Compress NonMaxSuppression NonZero Unique", asItIs},
