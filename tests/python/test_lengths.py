@@ -337,9 +337,15 @@ def test_lengths_with_different_bounds_meet(inputs, nodes):
         ("float[1, 2, b, 2] q, float[1, 2, 3, 2] k, float[n, 3] mask", "y = Attention(q, k, k, mask)"),
         ("float[1, 2, b, 2] q, float[n, n] mask", "y = Attention<is_causal=1>(q, q, q, mask)"),
         ("float[b, 2, 3, 2] q, float[n, 1, 3, 3] mask", "y = Attention(q, q, q, mask)"),
+        ("float[b, 2, 3, 4] x, int64[n, 3] at", "y = RotaryEmbedding(x, $[4, 2], $[4, 2], at)"),
+        ("float[1, 2, b, 4] x, int64[1, n] at", "y = com.microsoft.RotaryEmbedding(x, at, $[8, 2], $[8, 2])"),
+        (
+            "int32[1, b] x, int32[1, n] parts",
+            "y, z = com.microsoft.EmbedLayerNormalization(x, parts, $[4, 4], $[8, 4], $[4, 4], $[4], $[4])",
+        ),
     ],
 )
-def test_states_and_masks_meet_lengths_with_other_bounds(inputs, nodes, dims):
+def test_further_inputs_meet_lengths_with_other_bounds(inputs, nodes, dims):
     assert_agrees(model_of(inputs, nodes, opset=23), dims, [{"b": length, "n": length} for length in (1, 2, 3)])
 
 

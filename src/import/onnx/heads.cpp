@@ -56,6 +56,8 @@ Value rotatePairs(GraphBuilder& builder, Value x, Value cosines, Value sines, bo
   if (2 * half > size) invalid("it cannot rotate {} of a head's {} elements", 2 * half, size);
   cosines = insertAxis(builder, cosines, 1);
   sines = insertAxis(builder, sines, 1);
+  LengthBuilder(builder).giveEqualRoom(x, cosines);
+  LengthBuilder(builder).giveEqualRoom(x, sines);
   const Value first = builder.sliceAxis(x, 3, 0, half, interleaved ? 2 : 1);
   const Value second = builder.sliceAxis(x, 3, interleaved ? 1 : half, half, interleaved ? 2 : 1);
   const int pairAxis = interleaved ? 4 : 3;

@@ -115,9 +115,11 @@ Results hardmax(const VaryingCall& call) {
 
 /// Without a mask, its counts of tokens are constant.
 Results embedding(const VaryingCall& call) {
-  Results results = call.plain();
+  Operands inputs = call.operands();
+  for (const int axis : {0, 1}) shareRoom(call, inputs, {axis, axis, -1, -1, -1, -1, -1, axis, axis});
+  Results results = call.plain(inputs);
   Value& counts = results.operands[1].value;
-  counts = call.lengths.declare(call.lengths.stored(counts), {call.lengths.extentOf(call.input(0), 0)});
+  counts = call.lengths.declare(call.lengths.stored(counts), {call.lengths.extentOf(inputs[0].value, 0)});
   return results;
 }
 
