@@ -54,6 +54,14 @@ def test_fused_attention(ingot):
     check(ingot, g)
 
 
+@pytest.mark.parametrize(("first", "second"), [((3,), ()), ((1, 3), (3, 1))])
+def test_the_scales_of_an_integer_product_come_in_either_order(ingot, first, second):
+    g = Graph()
+    x, weights = (g.integers(0, 256, 3, 3, dtype=np.uint8) for _ in range(2))
+    g.case(MS + "MatMulIntegerToFloat", g.input(x), weights, g.normal(*first), g.normal(*second))
+    check(ingot, g)
+
+
 def test_group_query_attention(ingot):
     g = Graph()
     tables = [g.normal(9, 8), g.normal(9, 8)]

@@ -15,8 +15,11 @@ Value biasedProduct(const Call& call, const Operand& x, const Operand& weights, 
 }
 
 Results matMulIntegerToFloat(const Call& call) {
+  // ONNX Runtime's optimiser leaves the scales in the order in which the model multiplied them.
+  const bool areSwapped = call.input(2).rank() > 0 && call.input(2).shape().back() > 1;
   const auto factor = [&](int index) {
-    const Dequantized source{call.input(index), call.input(2 + index), call.optionalInput(4 + index)};
+    const Dequantized source{call.input(index), call.input(areSwapped ? 3 - index : 2 + index),
+                             call.optionalInput(4 + index)};
     return dequantizeAlong(call.builder(), source, -1);
   };
   const Operand x = factor(0);
