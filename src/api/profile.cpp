@@ -67,12 +67,10 @@ std::vector<int64_t> medianTimes(const Program& program, Runner& runner, std::sp
   constexpr int fewestRuns = 5;
   constexpr int mostRuns = 1000;
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(500);
-  // So many runs would fill it.
-  const bool hasCache =
-      std::ranges::any_of(program.states, [](const Placeholder& state) { return !state.varying.empty(); });
   std::vector<std::vector<int64_t>> samples(program.layers.size());
   for (int run = 0; run < fewestRuns || (run < mostRuns && std::chrono::steady_clock::now() < deadline); ++run) {
-    if (hasCache) runner.reset();
+    // So many runs would overfill a cache, or count a position beyond its table.
+    runner.reset();
     runner.run(inputs);
     for (size_t i = 0; const int64_t cost : layerCosts(program, runner)) samples[i++].push_back(cost);
   }

@@ -126,3 +126,12 @@ def test_the_example_in_the_manual(monkeypatch, capsys):
     monkeypatch.chdir(DIGITS)
     exec(example, {"ingot": ingot})
     assert "conv" in capsys.readouterr().out
+
+
+POSITIONS = """(float[1] x, int64[1] at) => (float[1] y, int64[1] next)
+    <float[4] t = {1, 2, 3, 4}, int64[1] one = {1}> {
+    p = Gather(t, at)  y = Add(x, p)  next = Add(at, one) }"""
+
+
+def test_a_profile_times_the_first_inference_however_often_it_runs():
+    assert ingot.profile(model_from_text(POSITIONS), states={"at": "next"}).layers
