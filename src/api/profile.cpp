@@ -102,7 +102,7 @@ Profile profile(ParsedModel model, const CompileOptions& options, const std::vec
   build.add(runnableEntry, std::move(model));
   const auto runner = build.makeRunner();
   announce(options, "measuring");
-  runner->run(tensors);
+  withContext(seeded.empty() ? "" : "on seeded inputs", [&] { runner->run(tensors); });
 
   const Program& program = build.bundle().entries.front().program;
   const bool timed = runsOnHost(build.bundle().target);

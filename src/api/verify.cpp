@@ -108,9 +108,24 @@ void addAwkwardSteps(const Graph& graph, uint64_t seed, Oracle& oracle, Steps& i
   }
 }
 
+ExpectedSteps expectedOf(const Graph& graph, Oracle& oracle, const Steps& inputs, bool areSeeded) {
+  ExpectedSteps expected;
+  try {
+    for (const Tensors& step : inputs) expected.push_back(oracle.run(step));
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::Invalid) throw;
+    // The graph checks a length by making an index of it.
+    const auto varies = [](const auto& tensor) { return !tensor.varying.empty(); };
+    const bool hasLengths = std::ranges::any_of(graph.inputs, varies) || std::ranges::any_of(graph.states, varies);
+    invalid("the model refuses the {}inputs of step {}: {}{}", areSeeded ? "seeded " : "", expected.size() + 1,
+            hasLengths ? "their lengths do not suit it, or " : "", error.what());
+  }
+  return expected;
+}
+
 template <typename Machine>
-auto runSteps(Machine&& machine, const Steps& inputs) {
-  std::vector<decltype(machine.run(inputs[0]))> outputs;
+Steps runSteps(Machine&& machine, const Steps& inputs) {
+  Steps outputs;
   for (const Tensors& step : inputs) outputs.push_back(machine.run(step));
   return outputs;
 }
@@ -169,7 +184,7 @@ Verification verify(const ParsedModel& model, const CompileOptions& options,
   announce(options, "interpreting");
   const Graph& original = Build::graphOf(model);
   Oracle oracle(original, tolerance);
-  ExpectedSteps expected = runSteps(oracle, inputs);
+  ExpectedSteps expected = expectedOf(original, oracle, inputs, awkwardSeed.has_value());
   const double share = std::max(tolerance, shareOfRounding(original));
   for (std::vector<Expectation>& step : expected) {
     for (Expectation& output : step) limitSlack(output, share);

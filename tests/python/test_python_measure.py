@@ -135,3 +135,13 @@ POSITIONS = """(float[1] x, int64[1] at) => (float[1] y, int64[1] next)
 
 def test_a_profile_times_the_first_inference_however_often_it_runs():
     assert ingot.profile(model_from_text(POSITIONS), states={"at": "next"}).layers
+
+
+def test_seeded_inputs_that_the_model_refuses_are_named_as_the_cause():
+    model = model_from_text("(float[n] x) => (float[m, 3] y) <int64[2] s = {-1, 3}> { y = Reshape(x, s) }")
+    with pytest.raises(ingot.InvalidError, match="refuses the seeded inputs of step 1: their lengths do not suit it"):
+        ingot.verify(model, dims={"n": (1, 10)})
+    with pytest.raises(ingot.InvalidError, match="on seeded inputs: the inference stopped"):
+        ingot.profile(model, dims={"n": (1, 10)})
+    with pytest.raises(ingot.InvalidError, match="refuses the inputs of step 5: the index 4 is outside"):
+        ingot.verify(model_from_text(POSITIONS), [0.0], steps=5, states={"at": "next"})
