@@ -24,6 +24,8 @@ fs::path findManifest(const fs::path& path) {
   std::vector<std::string> names;
   for (fs::directory_iterator file(path, error); !error && file != fs::directory_iterator(); file.increment(error)) {
     const fs::path& found = file->path();
+    // macOS copies a file's attributes into ._FILE.
+    if (found.filename().string().starts_with('.')) continue;
     if (std::error_code missing; found.extension() == ".json" && exists(sibling(found, ".o"), missing)) {
       names.push_back(found.filename().string());
     }

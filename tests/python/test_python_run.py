@@ -258,3 +258,10 @@ def test_a_malformed_manifest_is_refused(original, tmp_path, change, message):
     edit_manifest(tmp_path, change)
     with pytest.raises(ingot.Error, match=message):
         ingot.load_bundle(tmp_path)
+
+
+def test_hidden_files_beside_a_bundle_are_no_second_bundle(tmp_path):
+    ingot.compile(model_from_text("(float[1] x) => (float[1] y) { y = Neg(x) }"), tmp_path)
+    for name in ("._model.json", "._model.o"):
+        (tmp_path / name).write_bytes(b"\0\5\26\7")
+    assert ingot.load_bundle(tmp_path)([2.0]).tolist() == [-2]
