@@ -1,6 +1,6 @@
 """Models to bundles."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal, Unpack
 
 from . import _native
@@ -40,6 +40,10 @@ def compile_entries(
         if len(pair) != 2 or not isinstance(pair[1], Mapping):
             raise UsageError(f"the entry {entry!r} must be a model, or a pair of a model and a dict of options")
         listed.append((entry, path_or_bytes(pair[0]), {**common, **pair[1]}))
+    samples = [own.get("calibration") for _, _, own in listed]
+    iterators = [id(each) for each in samples if isinstance(each, Iterator)]
+    if len(set(iterators)) < len(iterators):
+        raise UsageError("calibration: an iterator can serve only one entry; give a list, arrays or a path")
     return _native.compile_entries(listed, out_dir, "" if name is None else name, options)
 
 

@@ -233,3 +233,10 @@ def test_onnx_is_needed_by_the_backend_alone():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert int(done.stdout) == len(ingot.targets())
     assert "pip install onnx" in done.stderr
+
+
+def test_entries_cannot_share_an_iterator_of_samples(tmp_path):
+    model = model_from_text("(float[2] x) => (float[2] y) { y = Relu(x) }")
+    samples = iter(np.arange(20, dtype=np.float32).reshape(10, 2))
+    with pytest.raises(ingot.UsageError, match="an iterator can serve only one entry"):
+        ingot.compile_entries({"a": model, "b": model}, tmp_path, name="two", quantize="int8", calibration=samples)
