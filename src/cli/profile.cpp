@@ -7,6 +7,7 @@
 #include "cli/messages.h"
 #include "cli/print.h"
 #include "cli/progress.h"
+#include "cli/whole_signals.h"
 #include "ingot/run.h"
 #include "support/error.h"
 #include "support/number.h"
@@ -107,7 +108,8 @@ void profileModel(const ProfileArguments& arguments) {
   std::vector<Array> inputs;
   ParsedModel parsed = parse(model);
   printNotes(parsed.info());
-  if (!arguments.inputs.empty()) inputs = InputFiles(parsed.info(), arguments.inputs, 1).at(0);
+  if (!arguments.inputs.empty())
+    inputs = inputsOfBlock(parsed.info(), InputFiles(withWholeSignals(parsed.info()), arguments.inputs, 1).at(0), 0);
   const Profile result = withProgress(
       model.options, [&](const auto& options) { return profile(std::move(parsed), options, inputs, arguments.chip); });
   arguments.json ? printJson(result) : printProfile(result);

@@ -4,6 +4,7 @@
 #include "cli/json.h"
 #include "cli/print.h"
 #include "cli/progress.h"
+#include "cli/whole_signals.h"
 #include "ingot/run.h"
 #include "support/error.h"
 #include "support/number.h"
@@ -31,9 +32,15 @@ Setter numberWithin(const char* flag, Number highest, Number& field) {
 }
 
 std::vector<std::vector<Array>> inputsToVerify(const VerifyArguments& arguments, const ModelInfo& model) {
+  std::vector<std::vector<Array>> steps;
+  if (isStreamed(model) && !arguments.steps) {
+    const std::vector<Array> signals = InputFiles(withWholeSignals(model), arguments.inputs, 1).at(0);
+    for (int64_t i = 0, count = countBlocks(model, signals); i < count; ++i)
+      steps.push_back(inputsOfBlock(model, signals, i));
+    return steps;
+  }
   const int64_t count = arguments.steps.value_or(1);
   const InputFiles files(model, arguments.inputs, count);
-  std::vector<std::vector<Array>> steps;
   steps.reserve(count);
   for (int64_t i = 0; i < count; ++i) steps.push_back(files.at(i));
   return steps;

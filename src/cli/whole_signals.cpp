@@ -46,6 +46,24 @@ Array joinBlocks(const std::vector<Array>& blocks, int axis) {
   return whole;
 }
 
+}  // namespace
+
+bool isStreamed(const ModelInfo& model) {
+  return std::ranges::any_of(model.inputs, [](const TensorInfo& input) { return input.streaming.has_value(); });
+}
+
+ModelInfo withWholeSignals(ModelInfo model) {
+  constexpr int64_t mostSamples = 1 << 30;
+  for (TensorInfo& input : model.inputs) {
+    const std::optional<int> axis = streamAxisOf(input);
+    if (!axis) continue;
+    input.bytes = input.bytes / input.shape[*axis] * mostSamples;
+    input.shape[*axis] = mostSamples;
+    input.varying = {{*axis, "", 1}};
+  }
+  return model;
+}
+
 int64_t countBlocks(const ModelInfo& model, const std::vector<Array>& inputs) {
   std::optional<int64_t> count;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -66,22 +84,14 @@ int64_t countBlocks(const ModelInfo& model, const std::vector<Array>& inputs) {
   return *count;
 }
 
-}  // namespace
-
-bool isStreamed(const ModelInfo& model) {
-  return std::ranges::any_of(model.inputs, [](const TensorInfo& input) { return input.streaming.has_value(); });
-}
-
-ModelInfo withWholeSignals(ModelInfo model) {
-  constexpr int64_t mostSamples = 1 << 30;
-  for (TensorInfo& input : model.inputs) {
+std::vector<Array> inputsOfBlock(const ModelInfo& model, const std::vector<Array>& inputs, int64_t block) {
+  std::vector<Array> given;
+  for (const TensorInfo& input : model.inputs) {
+    const Array& whole = inputs[given.size()];
     const std::optional<int> axis = streamAxisOf(input);
-    if (!axis) continue;
-    input.bytes = input.bytes / input.shape[*axis] * mostSamples;
-    input.shape[*axis] = mostSamples;
-    input.varying = {{*axis, "", 1}};
+    given.push_back(axis ? blockOf(whole, *axis, block * input.shape[*axis], input.shape[*axis]) : whole);
   }
-  return model;
+  return given;
 }
 
 std::vector<Array> runInBlocks(Session& session, const std::vector<Array>& inputs) {
@@ -91,14 +101,8 @@ std::vector<Array> runInBlocks(Session& session, const std::vector<Array>& input
   ProgressLine progress;
   for (int64_t call = 0; call < count; ++call) {
     progress.show(fmt::format("running block {} of {}", call + 1, count));
-    std::vector<Array> given;
-    for (const TensorInfo& input : model.inputs) {
-      const Array& whole = inputs[given.size()];
-      const std::optional<int> axis = streamAxisOf(input);
-      given.push_back(axis ? blockOf(whole, *axis, call * input.shape[*axis], input.shape[*axis]) : whole);
-    }
     auto list = blocks.begin();
-    for (Array& output : session.run(given)) list++->push_back(std::move(output));
+    for (Array& output : session.run(inputsOfBlock(model, inputs, call))) list++->push_back(std::move(output));
   }
   std::vector<Array> outputs;
   for (std::vector<Array>& list : blocks) {

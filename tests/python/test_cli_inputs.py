@@ -144,3 +144,16 @@ def test_raw_bools_are_0_or_1(run, ingot):
     model = ingot.file(model_from_text("(bool[2] x) => (bool[2] y) { y = Not(x) }"))
     assert result_of(run(b"\1\0", model=model)).tolist() == [False, True]
     assert "must be 0 or 1" in run(b"\2\0", model=model, status=1).stderr
+
+
+RUNNING_TOTAL = "(float[n] x) => (float[n] y) <int64 axis = {0}> { y = CumSum(x, axis) }"
+
+
+@pytest.mark.parametrize("block", ["2", "1..4"])
+def test_profile_and_verify_take_a_whole_signal(run, ingot, block):
+    model = ingot.file(model_from_text("(int64[n] x) => (float[n] y) <float[2] t = {5, 6}> { y = Gather(t, x) }"))
+    given = {"model": model, "flags": ["--stream", f"x:0={block}"]}
+    good, bad = (saved(np.save, np.array([0, 1, 1, 0, 1, last])) for last in (0, 7))
+    assert json.loads(run(good, command="verify", **given).stdout)["agrees"]
+    assert "the index 7 is outside" in run(bad, command="verify", status=1, **given).stderr
+    assert json.loads(run(bad, command="profile", **given).stdout)["layers"]
