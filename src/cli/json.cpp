@@ -128,7 +128,12 @@ void printJson(const BundleInfo& bundle, const std::filesystem::path& folder) {
 void printJson(const ModelInfo& model, std::span<const Array> outputs, std::span<const std::string> files) {
   Json list = Json::array();
   for (size_t i = 0; i < outputs.size(); ++i) {
-    Json& output = list.emplace_back(describe(model.outputs[i]));
+    TensorInfo tensor = model.outputs[i];
+    // Steps and blocks add a leading axis.
+    const auto added = static_cast<int>(outputs[i].shape.size() - tensor.shape.size());
+    for (VaryingAxis& varying : tensor.varying) varying.axis += added;
+    if (tensor.streaming && tensor.streaming->axis) *tensor.streaming->axis += added;
+    Json& output = list.emplace_back(describe(tensor));
     output["shape"] = outputs[i].shape;
     output["bytes"] = outputs[i].data.size();
     if (files.empty()) output["values"] = valuesOf(outputs[i]);

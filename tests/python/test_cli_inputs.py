@@ -157,3 +157,10 @@ def test_profile_and_verify_take_a_whole_signal(run, ingot, block):
     assert json.loads(run(good, command="verify", **given).stdout)["agrees"]
     assert "the index 7 is outside" in run(bad, command="verify", status=1, **given).stderr
     assert json.loads(run(bad, command="profile", **given).stdout)["layers"]
+
+
+def test_the_axes_that_json_names_are_those_of_its_shape(run, ingot):
+    model = ingot.file(model_from_text(RUNNING_TOTAL))
+    done = run(saved(np.save, A), model=model, flags=["--stream", "x:0=1..4", "--steps", 2])
+    (y,) = json.loads(done.stdout)["outputs"]
+    assert (y["shape"], y["stream_axis"], y["varying"][0]["axis"]) == ([2, 3], 1, 1)
