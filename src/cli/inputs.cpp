@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/input_sources.h"
+#include "cli/messages.h"
 #include "cli/print.h"
 #include "support/error.h"
 
@@ -82,7 +83,13 @@ std::vector<std::byte> readElements(const InputSource& source, TensorInfo& input
   const std::span<const std::byte> file = source.file.span();
   if (arrayFormatOf(file) == ArrayFormat::Raw) {
     input = withLengthOfBytes(input, std::ssize(file) / steps);
-    return rawElements(file, input, steps);
+    std::vector<std::byte> elements = rawElements(file, input, steps);
+    // Nearly any file has the size of some length, such as a .wav or a .csv.
+    if (!input.varying.empty()) {
+      printNote(fmt::format("{} is not a .npy or .npz file, so its bytes are taken as {}{}", source.label,
+                            typeText(input.dtype, input.shape), steps > 1 ? " for each step" : ""));
+    }
+    return elements;
   }
   const Array array =
       source.archive ? source.archive->read(source.member, mostMemberBytes(input, steps)) : decodeNpy(file);

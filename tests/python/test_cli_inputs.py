@@ -164,3 +164,12 @@ def test_the_axes_that_json_names_are_those_of_its_shape(run, ingot):
     done = run(saved(np.save, A), model=model, flags=["--stream", "x:0=1..4", "--steps", 2])
     (y,) = json.loads(done.stdout)["outputs"]
     assert (y["shape"], y["stream_axis"], y["varying"][0]["axis"]) == ([2, 3], 1, 1)
+
+
+def test_a_note_gives_the_length_that_a_raw_file_is_taken_to_have(run, ingot):
+    model = ingot.file(model_from_text(RUNNING_TOTAL))
+    done = run(b"1.0,2.0\n", model=model, flags=["--stream", "x:0=1"])
+    assert "file0 is not a .npy or .npz file, so its bytes are taken as float32[2]" in done.stderr
+    done = run(A.tobytes(), model=model, flags=["--dim", "n=1..8", "--steps", 2])
+    assert "taken as float32[3] for each step" in done.stderr
+    np.testing.assert_array_equal(result_of(done), A.cumsum(1))
