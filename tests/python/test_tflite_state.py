@@ -255,11 +255,24 @@ def test_a_counted_loop_is_not_unrolled(ingot):
     assert code_size(500) < 2 * code_size(50)
 
 
+def composite(m, inner, x):
+    m.case("STABLEHLO_COMPOSITE", [x])
+    m.stored.operators[-1].builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
+    m.stored.operators[-1].builtinOptions2 = schema.StableHLOCompositeOptionsT("inner", inner.index, [0])
+
+
 def test_a_composite_runs_its_decomposition(ingot):
     m = Model()
     inner = m.subgraph()
     inner.returns(inner.op("SQUARE", [inner.parameter(F32, [3])]))
-    m.case("STABLEHLO_COMPOSITE", [m.input(F32, [3])])
-    m.stored.operators[-1].builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
-    m.stored.operators[-1].builtinOptions2 = schema.StableHLOCompositeOptionsT("square", inner.index, [0])
+    composite(m, inner, m.input(F32, [3]))
     m.check(ingot)
+
+
+def test_a_recurrent_layer_in_a_composite_is_refused(ingot):
+    m = Model()
+    inner = m.subgraph()
+    weights = [inner.weights(F32, shape) for shape in ([3, 2], [3, 3], [3])]
+    inner.returns(inner.op("RNN", [inner.parameter(F32, [1, 2]), *weights, inner.variable(F32, [1, 3])]))
+    composite(m, inner, m.input(F32, [1, 2]))
+    assert "keeps state in a subgraph that an operator calls" in ingot.refusal(m)

@@ -108,6 +108,9 @@ Value Scope::state(int tensor, const Shape& shape) {
   if (index_ != context.model.chosen.subgraph && std::ranges::count(subgraph.inputs, tensor) > 0)
     unsupported("the variable '{}' is an argument of a subgraph", info.name);
   if (bindings_[tensor].bound()) return bindings_[tensor].tensor();
+  // LiteRT clears it whenever it gives that subgraph memory anew, which its options decide.
+  if (index_ != context.model.chosen.subgraph)
+    unsupported("the variable tensor '{}' keeps state in a subgraph that an operator calls", info.name);
   const std::string name = variableName(tensor);
   if (!context.variables.contains(name)) context.variables.declare(name, Tensor::filled(shape, info.encoding().zero()));
   return context.variables.read(name);
