@@ -109,6 +109,26 @@ def test_svdf(ingot):
     m.check(ingot)
 
 
+def float_lstm(m, matrix, peepholes=(None, None, None)):
+    """`matrix(gate)` gives square weights."""
+    matrices = [matrix(gate) for gate in [*range(4)] * 2]
+    biases = [m.weights(F32, [CELLS], -1, 1) for _ in range(4)]
+    states = [m.variable(F32, [BATCH, CELLS]) for _ in range(2)]
+    inputs = [m.input(F32, [BATCH, 3, CELLS], -1, 1), *matrices, *peepholes, *biases, None, None, *states]
+    return m.op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, fusedActivationFunction=TANH)
+
+
+def test_dynamic_range_weights_that_are_labelled_uint8(ingot):
+    """LiteRT also rounds the activations to 8 bits."""
+    m = Model(steps=3)
+    old = Format("uint8", 0.005)
+    peepholes = [m.weights(old, [CELLS]) for _ in range(3)]
+    m.expect(float_lstm(m, lambda _: m.weights(old, [CELLS, CELLS]), peepholes), tolerance=0.02)
+    weights = [m.weights(old, [6, INPUTS]), m.weights(old, [6, 4]), None]
+    m.case("SVDF", [m.input(F32, [BATCH, INPUTS]), *weights, m.variable(F32, [BATCH, 24])], rank=2, tolerance=0.02)
+    m.check(ingot)
+
+
 def rnn(m, state):
     weights = [m.weights(F32, shape, -0.5, 0.5) for shape in ([CELLS, INPUTS], [CELLS, CELLS], [CELLS])]
     return m.op("RNN", [m.input(F32, [BATCH, INPUTS]), *weights, state], fusedActivationFunction=TANH)

@@ -41,13 +41,13 @@ class FloatLstmCell final : public LstmCell {
     }
     Values terms;
     for (const Gate gate : gates)
-      terms.push_back(body.map(std::multiplies<Expr>(), output, op.realInput(layout.recurrentWeights(gate))));
+      terms.push_back(body.map(std::multiplies<Expr>(), output, realWeights(op, layout.recurrentWeights(gate))));
     return body.map(std::plus<Expr>(), body.concat(terms, 1), projected);
   }
 
   Value addPeephole(GraphBuilder& body, Gate gate, Value sums, Value cell) const override {
     return body.map([](const Expr& sum, const Expr& c, const Expr& weight) { return sum + c * weight; }, sums, cell,
-                    perCell(op.realInput(layout.peephole(gate))));
+                    perCell(realWeights(op, layout.peephole(gate))));
   }
 
   Value normalize(GraphBuilder& body, Gate gate, Value sums) const override {

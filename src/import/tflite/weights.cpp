@@ -9,6 +9,11 @@ bool scalesFollow(const Encoding& encoding, int channelAxis) {
   return !encoding.perChannel() || encoding.axis == channelAxis;
 }
 
+/// Dynamic-range weights are symmetric int8, which early converters labelled uint8.
+Value signedWeights(GraphBuilder& builder, Value stored) {
+  return stored.dtype() == DType::U8 ? builder.cast(stored, DType::I8) : stored;
+}
+
 }  // namespace
 
 Weights quantizedWeights(const Operation& op, int input, int channelAxis) {
@@ -34,11 +39,16 @@ Weights floatWeights(const Operation& op, int input, int channelAxis) {
   }
   if (isFloat(op.input(input).dtype())) return {.value = op.input(input), .sparse = op.isSparse(input)};
 
-  // Dynamic-range weights are symmetric int8, which early converters labelled uint8.
   Weights weights = quantizedWeights(op, input, channelAxis);
-  if (weights.value.dtype() == DType::U8) weights.value = op.builder.cast(weights.value, DType::I8);
+  weights.value = signedWeights(op.builder, weights.value);
   weights.zeroPoint = 0;
   return weights;
+}
+
+Value realWeights(const Operation& op, int input) {
+  Encoding symmetric = op.encoding(input);
+  symmetric.zeroPoints.clear();
+  return dequantize(op.builder, signedWeights(op.builder, op.input(input)), symmetric);
 }
 
 Value applyScales(GraphBuilder& builder, Value sums, const Weights& weights) {

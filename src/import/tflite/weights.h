@@ -25,6 +25,9 @@ Weights quantizedWeights(const Operation& op, int input, int channelAxis);
 /// For float activations: a constant that is stored as int8 or float16 stays so, even behind a DEQUANTIZE.
 Weights floatWeights(const Operation& op, int input, int channelAxis);
 
+/// For float activations, as float32.
+Value realWeights(const Operation& op, int input);
+
 /// Float sums of products with the weights, times the weights' scales along the last axis.
 Value applyScales(GraphBuilder& builder, Value sums, const Weights& weights);
 

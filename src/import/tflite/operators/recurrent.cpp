@@ -170,7 +170,7 @@ Results svdf(Operation& op) {
   GraphBuilder& builder = op.builder;
   if (!isFloat(op.input(0).dtype())) return svdfInteger(op);
   const Value memory = rememberFeatures(op, multiplyRows(builder, op.inputOfRank(0, 2), floatWeights(op, 1, 0)));
-  Value sums = filterOverTime(builder, memory, op.realInput(2), std::multiplies<Expr>());
+  Value sums = filterOverTime(builder, memory, realWeights(op, 2), std::multiplies<Expr>());
   if (op.has(3)) sums = builder.map(std::plus<Expr>(), sums, op.realInput(3));
   return builder.map([&](const Expr& x) { return activate(x, op.options<schema::SVDFOptions>().activation()); }, sums);
 }
