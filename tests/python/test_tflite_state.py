@@ -129,6 +129,19 @@ def test_dynamic_range_weights_that_are_labelled_uint8(ingot):
     m.check(ingot)
 
 
+@pytest.mark.parametrize("other", [Format("float16"), Format("int8", 0.004, 7)], ids=["type", "zero point"])
+def test_an_lstm_may_dequantise_each_gate_differently(ingot, other):
+    m = Model(steps=2)
+
+    def matrix(gate):
+        format = other if gate == 2 else Format("int8", 0.005)
+        bound = 127 if format.scale else 0.5
+        return m.op("DEQUANTIZE", [m.weights(format, [CELLS, CELLS], -bound, bound)], F32, shape=[CELLS, CELLS])
+
+    m.expect(float_lstm(m, matrix))
+    m.check(ingot)
+
+
 def rnn(m, state):
     weights = [m.weights(F32, shape, -0.5, 0.5) for shape in ([CELLS, INPUTS], [CELLS, CELLS], [CELLS])]
     return m.op("RNN", [m.input(F32, [BATCH, INPUTS]), *weights, state], fusedActivationFunction=TANH)

@@ -19,13 +19,14 @@ class FloatLstmCell final : public LstmCell {
   }
 
  private:
-  /// The weights of all gates, with a scale for each row if they are quantised.
+  /// The weights of all gates, with a scale for each row if they are all quantised alike.
   Weights stacked(int (LstmLayout::*input)(Gate) const) const {
     Weights all;
     Values parts;
     for (const Gate gate : gates) {
       const Weights part = floatWeights(op, (layout.*input)(gate), 0);
-      if (!parts.empty() && part.zeroPoint != all.zeroPoint) unsupported("its gates have different zero points");
+      if (!parts.empty() && (part.zeroPoint != all.zeroPoint || part.value.dtype() != parts[0].dtype()))
+        return {.value = stackedReals(input)};
       parts.push_back(part.value);
       all.zeroPoint = part.zeroPoint;
       for (int64_t row = 0; row < cells && !part.scales.empty(); ++row)
@@ -33,6 +34,12 @@ class FloatLstmCell final : public LstmCell {
     }
     all.value = op.builder.concat(parts, 0);
     return all;
+  }
+
+  Value stackedReals(int (LstmLayout::*input)(Gate) const) const {
+    Values parts;
+    for (const Gate gate : gates) parts.push_back(realWeights(op, (layout.*input)(gate)));
+    return op.builder.concat(parts, 0);
   }
 
   Value recur(GraphBuilder& body, Value projected, Value output) const override {
