@@ -78,3 +78,11 @@ def test_float_inputs_round_as_the_format_does(ingot):
     m.case("RESHAPE", [m.parameter(Format("int8", 0.5, 1), [6]), [6]])
     reals = np.float32([-1.25, -0.25, 0.25, 0.75, 1.25, 99])
     assert ingot.run(m, [reals], flags=["--float-inputs"])[0].tolist() == [-2, 0, 2, 3, 4, 127]
+
+
+def test_a_product_into_int32_takes_the_stored_bytes(ingot):
+    m = Model()
+    for format in (Format("int8"), Format("int8", 0.05, -9)):
+        m.case("BATCH_MATMUL", [m.input(format, [2, 3, 4]), m.input(format, [4, 5])], I32, adjY=False)
+        m.case("BATCH_MATMUL", [m.input(format, [4, 3]), m.weights(format, [2, 5, 4])], I32, adjX=True, adjY=True)
+    m.check(ingot)

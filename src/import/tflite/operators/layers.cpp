@@ -174,12 +174,15 @@ Results batchMatMul(Operation& op) {
   const auto& options = op.options<schema::BatchMatMulOptions>();
   const int rank = op.input(1).rank();
   if (std::min(op.input(0).rank(), rank) < 2) invalid("both operands must have rank 2 or more");
+  const Value x = options.transposeX() ? swapLastAxes(op.builder, op.input(0)) : op.input(0);
+  const auto oriented = [&](Value y) { return options.transposeY() ? swapLastAxes(op.builder, y) : y; };
+  // The reference multiplies the stored numbers here, which need no scales.
+  if (op.outputEncoding().dtype == DType::I32 && x.dtype() == DType::I8 && op.input(1).dtype() == DType::I8)
+    return op.builder.matmul(x, oriented(op.input(1)), {DType::I32});
   const Layer layer(
       op, {.channelAxis = rank - (options.transposeY() ? 2 : 1), .batchAxes = rank - 2, .alwaysPerChannel = false},
       Activation::None);
-  const Value x = options.transposeX() ? swapLastAxes(op.builder, op.input(0)) : op.input(0);
-  const Value y = options.transposeY() ? swapLastAxes(op.builder, layer.filter()) : layer.filter();
-  const Value sums = op.builder.matmul(x, y, layer.product());
+  const Value sums = op.builder.matmul(x, oriented(layer.filter()), layer.product());
   return op.outputEncoding().dtype == DType::I32 ? op.builder.cast(sums, DType::I32) : layer.finish(sums);
 }
 
