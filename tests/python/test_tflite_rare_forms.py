@@ -86,3 +86,10 @@ def test_a_product_into_int32_takes_the_stored_bytes(ingot):
         m.case("BATCH_MATMUL", [m.input(format, [2, 3, 4]), m.input(format, [4, 5])], I32, adjY=False)
         m.case("BATCH_MATMUL", [m.input(format, [4, 3]), m.weights(format, [2, 5, 4])], I32, adjX=True, adjY=True)
     m.check(ingot)
+
+
+def test_a_product_from_int16_to_int8_rounds_twice(ingot):
+    m = Model()
+    fractions = Format("int16", 2**-15)
+    m.case("MUL", [m.input(fractions, [4000]), m.input(fractions, [4000])], Format("int8", 2**-7, 3))
+    m.check(ingot)

@@ -84,7 +84,10 @@ Results multiply(Operation& op) {
   const Encoding& left = op.encoding(0);
   const Encoding& right = op.encoding(1);
   if (!left.quantized()) return combinePlain(op, std::multiplies<Expr>(), activation);
-  const FixedPointScale scale = toFixedPoint(left.scale() * right.scale() / op.outputEncoding().scale());
+  const float ratio = left.scale() * right.scale() / op.outputEncoding().scale();
+  // From Q15 to Q7, the reference rounds the product to Q15 first.
+  const bool narrows = left.dtype == DType::I16 && sizeOf(op.outputEncoding().dtype) == 1 && ratio == 0x1p-23F;
+  const FixedPointScale scale = narrows ? FixedPointScale{1 << 16, -8} : toFixedPoint(ratio);
   return combine(op, [&](const Expr& a, const Expr& b) {
     return saturate(rescale(left.centered(a) * right.centered(b), scale),
                     activatedRange(op.outputEncoding(), activation));
