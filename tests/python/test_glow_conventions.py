@@ -6,7 +6,7 @@ from c_programs import tool
 from glow_models import INPUT, OUTPUT, quantized_classifier, rename
 from onnx_models import Graph, assert_same, run_onnxruntime
 from small_models import dense_model, model_from_text
-from tflite_writer import F32, I8, U8, Format, Model
+from tflite_writer import BOOL, F32, I8, U8, Format, Model
 
 # The number is what the reference SpookyHash V2 gives for "long_" * 120.
 TRUNCATED = "_trunc_15180027060391394878"
@@ -177,6 +177,21 @@ def test_float_softmax(glow):
     got = glow.outputs({"x": model.steps[0][0]}, want)
     assert_same(got["last"], want["last"])
     assert_same(got["inner"], want["inner"])
+
+
+def test_float_softmax_in_a_branch(glow):
+    """The integer softmax takes no notice of its output's scale."""
+    model = Model()
+    side, shares = model.subgraph(), Format("int8", 1 / 100)
+    side.returns(side.op("SOFTMAX", [side.parameter(I8, (2, 7))], shares, beta=1.0))
+    condition, x = rename(model, model.given(BOOL, [True]), "c"), rename(model, model.input(I8, (2, 7)), "x")
+    chosen = model.op("IF", [condition, x], shares, thenSubgraphIndex=side.index, elseSubgraphIndex=side.index)
+    model.returns(rename(model, chosen, "y"))
+    glow.compile(model, "-tflite-float-softmax")
+    inputs = dict(zip("cx", model.steps[0], strict=True))
+    powers = np.exp(real(inputs["x"], I8))
+    want = np.round(100 * powers / powers.sum(axis=1, keepdims=True)).astype(np.int8)
+    assert_same(glow.outputs(inputs, {"y": want})["y"], want)
 
 
 def test_bias_scales(glow):

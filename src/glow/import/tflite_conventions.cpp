@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "glow/import/dialect.h"
+#include "import/tflite/calls.h"
 #include "import/tflite/constants.h"
 #include "import/tflite/custom.h"
 #include "import/tflite/model.h"
@@ -25,8 +26,8 @@ void renameTensor(TensorInfo& tensor, const std::string& name) {
 /// Turns one operator into those that stand for it.
 class OperatorAdapter {
  public:
-  OperatorAdapter(Subgraph& graph, Operator op, std::vector<std::string>& notes)
-      : graph_(graph), op_(std::move(op)), notes_(notes) {}
+  OperatorAdapter(Subgraph& graph, bool isMain, Operator op, std::vector<std::string>& notes)
+      : graph_(graph), isMain_(isMain), op_(std::move(op)), notes_(notes) {}
 
   void adapt(const GlowModelOptions& glow, const ImportOptions& options) && {
     if (op_.name == "CONV_2D" || op_.name == "DEPTHWISE_CONV_2D" || op_.name == "FULLY_CONNECTED") checkBias(glow);
@@ -68,9 +69,9 @@ class OperatorAdapter {
     after_.push_back({"QUANTIZE", {op_.outputs[index]}, {original}, {}, op_.stored});
   }
 
-  /// If `old` is one, the other takes its place and its name.
+  /// If `old` is an output of the model, the other takes its place and its name.
   void replaceGraphOutput(int old, int other) {
-    if (std::ranges::count(graph_.outputs, old) == 0) return;
+    if (!isMain_ || std::ranges::count(graph_.outputs, old) == 0) return;
     std::swap(graph_.tensors[old].name, graph_.tensors[other].name);
     std::ranges::replace(graph_.outputs, old, other);
   }
@@ -163,6 +164,7 @@ class OperatorAdapter {
   }
 
   Subgraph& graph_;
+  bool isMain_;
   Operator op_;
   std::vector<Operator> after_;
   std::vector<std::string>& notes_;
@@ -180,8 +182,11 @@ void adaptModel(tflite::Model& model, const GlowModelOptions& glow, const Import
     if (!tensor.stored->name() || tensor.stored->name()->size() == 0) renameTensor(tensor, "A");
     if (glow.renameTensors) renameTensor(tensor, fmt::format("tensor{}", index++));
   }
-  for (Operator& op : std::exchange(main.operators, {}))
-    OperatorAdapter(main, std::move(op), notes).adapt(glow, options);
+  for (const int index : tflite::subgraphsReachedFrom(model, model.chosen.subgraph)) {
+    Subgraph& graph = model.subgraphs[index];
+    for (Operator& op : std::exchange(graph.operators, {}))
+      OperatorAdapter(graph, &graph == &main, std::move(op), notes).adapt(glow, options);
+  }
 }
 
 }  // namespace ingot::glow

@@ -31,17 +31,22 @@ std::vector<int> subgraphsCalledBy(const Operator& op) {
 
 }  // namespace
 
-std::map<std::string, int> countOperators(const Model& model, int subgraph) {
-  std::map<std::string, int> counts;
+std::set<int> subgraphsReachedFrom(const Model& model, int subgraph) {
   std::set<int> seen;
   for (std::vector pending{subgraph}; !pending.empty();) {
     const int index = pending.back();
     pending.pop_back();
     if (!seen.insert(index).second) continue;
-    for (const Operator& op : model.subgraph(index).operators) {
-      ++counts[op.name];
+    for (const Operator& op : model.subgraph(index).operators)
       std::ranges::copy(subgraphsCalledBy(op), std::back_inserter(pending));
-    }
+  }
+  return seen;
+}
+
+std::map<std::string, int> countOperators(const Model& model, int subgraph) {
+  std::map<std::string, int> counts;
+  for (const int index : subgraphsReachedFrom(model, subgraph)) {
+    for (const Operator& op : model.subgraph(index).operators) ++counts[op.name];
   }
   return counts;
 }
