@@ -156,17 +156,27 @@ bool canBeInteger(const Node& node) {
          combinerOf(node).value_or(Combiner::Mul) != Combiner::Mul;
 }
 
-std::vector<Value> indicesReadBy(const Node& node) {
+std::vector<Value> codesReadBy(const Node& node, const std::function<bool(Value)>& isWhole) {
   if (!expressionOf(node.op)) return {};
   const passes::Formula formula = passes::Formula::of(node);
-  std::vector<Value> indices;
+  std::vector<Value> codes;
+  const auto realAt = [&](const Expr& part) {
+    const Value value = part.op() == ScalarOp::Argument ? formula.arguments[part.argumentIndex()] : Value();
+    return value && isReal(value) && !value.constant() ? value : Value();
+  };
   for (const Expr& part : partsOf(formula.expr)) {
-    if (part.op() != ScalarOp::Cast || !isInteger(part.dtype()) || sizeOf(part.dtype()) < 4) continue;
-    const Expr& real = part.operands()[0];
-    const Value value = real.op() == ScalarOp::Argument ? formula.arguments[real.argumentIndex()] : Value();
-    if (value && isReal(value) && !value.constant()) indices.push_back(value);
+    if (isSmooth(part)) continue;
+    for (size_t i = 0; i < part.operands().size(); ++i) {
+      const Expr& operand = part.operands()[i];
+      const bool isIndex = part.op() == ScalarOp::Cast && isInteger(part.dtype()) && sizeOf(part.dtype()) >= 4;
+      const bool isMatched = part.op() == ScalarOp::Equal && magnitudeOf(formula, part.operands()[1 - i]) > 0;
+      if (realAt(operand) && (isIndex || isMatched)) codes.push_back(realAt(operand));
+      for (const Expr& source : partsOf(operand)) {
+        if (realAt(source) && isWhole(realAt(source))) codes.push_back(realAt(source));
+      }
+    }
   }
-  return indices;
+  return codes;
 }
 
 std::optional<double> fillOfMask(const Node& node) {

@@ -38,8 +38,9 @@ int64_t groupsOf(const Node& product);
 bool hasWeights(const Node& node);
 /// Whether a layer has an integer form. One that rounds or compares for equality has none, as its results would jump.
 bool canBeInteger(const Node& node);
-/// The reals that its formula turns into int32 or int64 unscaled, as it would indices. The least error changes those.
-std::vector<Value> indicesReadBy(const Node& node);
+/// The reals whose least error makes its formula jump: those that it turns into int32 or int64 unscaled, as it would
+/// indices, those that it matches with a constant other than 0, and whole numbers if it rounds or tests for equality.
+std::vector<Value> codesReadBy(const Node& node, const std::function<bool(Value)>& isWhole);
 
 /// What a mask puts beyond its length, if the node is one and that is specified.
 std::optional<double> fillOfMask(const Node& node);

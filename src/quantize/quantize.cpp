@@ -99,7 +99,7 @@ class Quantizer {
     for (size_t i = 0; i < ports.size(); ++i) {
       if (encodings[i] || !statistics_.extremes.contains(ports[i].value)) continue;
       result_.notes.push_back(
-          fmt::format("'{}' stays {}, since no scale suits indices, or huge fillers among ordinary values",
+          fmt::format("'{}' stays {}, since no scale suits indices, codes, or huge fillers among ordinary values",
                       ports[i].name, nameOf(ports[i].value.dtype())));
     }
   }

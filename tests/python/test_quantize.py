@@ -281,6 +281,22 @@ def test_an_index_among_real_features_stays_exact(ports):
     assert tried(net, quantized(net, **ports)) > 30
 
 
+@pytest.mark.parametrize(("kind", "step"), [("Equal", 1), ("Equal", 0.7), ("Floor", 1), ("Cast", 1)])
+def test_a_code_among_real_features_stays_exact(kind, step):
+    net, codes = networks.Network(), np.arange(8, dtype=np.float32) * np.float32(step)
+    x = net.source(
+        "x", [1, 9], lambda count: np.dstack([codes[net.integers(0, 5, count, 1, 1)], net.normal(count, 1, 8)])
+    )
+    code = net.op("Gather", x, 0, axis=1)
+    if kind == "Equal":
+        row = net.op("Cast", net.op("Equal", code, codes[None]), to=1)
+    else:
+        index = net.op("Cast", code, to=2) if kind == "Cast" else net.op(kind, code)
+        row = net.op("Gather", net.normal(5, 8), net.op("Cast", index, to=7))
+    net.named(net.dense(net.op("Concat", row, net.op("Slice", x, [1], [9], [1]), axis=1), 16, 4), "y")
+    assert tried(net, quantized(net)) > 30
+
+
 def test_inputs_of_very_different_sizes_share_a_filter():
     net = networks.Network()
     shared = net.constant(net.weights(16, 8))

@@ -58,6 +58,7 @@ void observe(Extremes& extremes, std::span<const float> values, int64_t run) {
   }
   for (const float value : values) {
     const double magnitude = std::abs(value);
+    if (magnitude > std::floor(magnitude)) extremes.isWhole = false;
     if (magnitude < leastMask / 2) extremes.largestOrdinary = std::max(extremes.largestOrdinary, magnitude);
     if (magnitude >= leastMask / 2) extremes.smallestHuge = std::min(extremes.smallestHuge, magnitude);
   }
@@ -157,6 +158,7 @@ Statistics gatherStatistics(const Graph& graph, const Executable& probe, const S
                                   std::vector(channels * runs, -infinity),
                                   0,
                                   {1, 1.0 / 128, 1.0 / 255, 1.0 / 256}};
+    statistics.extremes[value].isWhole = true;
     probed.emplace_back(value, range.name);
   });
   const MaskFilter masks(graph);

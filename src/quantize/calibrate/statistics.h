@@ -25,6 +25,8 @@ struct Extremes {
   std::vector<double> lattices;
   /// Whether the last axis holds places in a sequence, rather than channels.
   bool isSequence = false;
+  /// Whether there were samples, and they gave only whole numbers.
+  bool isWhole = false;
   /// The magnitudes on either side of that at which masks begin.
   double largestOrdinary = 0;
   double smallestHuge = INFINITY;

@@ -43,8 +43,9 @@ Widths::Widths(const Graph& graph, const Statistics& statistics, const PortTypes
     : families_(families) {
   for (Families::Slot slot = 0; slot < families.slots(); ++slot)
     addValue(families.valueOf(slot), graph, statistics.extremes.at(families.valueOf(slot)), plan);
+  const auto isWhole = [&](Value x) { return statistics.extremes.at(x).isWhole; };
   for (const Node* layer : layersOf(graph)) {
-    for (const Value value : indicesReadBy(*layer)) factsOf(value).holdsIndices = true;
+    for (const Value value : codesReadBy(*layer, isWhole)) factsOf(value).holdsCodes = true;
   }
   for (const Demand& demand : demands) {
     addDemand(demand);

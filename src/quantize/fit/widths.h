@@ -35,12 +35,12 @@ class Widths {
     bool isRaised = false;
     bool holdsScores = false;
     bool hasFillers = false;
-    bool holdsIndices = false;
+    bool holdsCodes = false;
     /// Its values are whole numbers from 0 to 255, which any encoding of it holds exactly.
     bool isBytes = true;
     std::optional<DType> inputType;
 
-    bool staysFloat() const { return hasFillers || (holdsIndices && !isBytes); }
+    bool staysFloat() const { return hasFillers || (holdsCodes && !isBytes); }
   };
 
   Facts& factsOf(Value value) { return facts_[families_.familyOf(families_.storedSlot(value))]; }
