@@ -333,7 +333,7 @@ def test_a_mask_does_not_widen_the_range_of_a_log_softmax():
     assert tried(net, quantized(net)) > 30
 
 
-@pytest.mark.parametrize("filler", [-1e4, -1e9])
+@pytest.mark.parametrize("filler", [-1e4, -1e9, -np.inf])
 def test_the_values_of_a_masked_output_do_not_drown(filler):
     net = networks.Network()
     x = net.dense(net.op("Relu", net.dense(net.source("x", [1, 16]), 16, 16)), 16, 16)

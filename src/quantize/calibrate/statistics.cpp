@@ -81,7 +81,7 @@ void refuseNan(std::span<const float> values, const std::string& name) {
     invalid("the float model computes NaN in the tensor '{}'", name);
 }
 
-/// An infinity or a mask says nothing of a range; when the model is quantised, it saturates.
+/// An infinity or a mask says nothing of a range. When the model is quantised, a mask saturates.
 class MaskFilter {
  public:
   explicit MaskFilter(const Graph& graph)
@@ -89,14 +89,20 @@ class MaskFilter {
         ofMaxima_(candidatesOf(graph, Combiner::Max)),
         ofMinima_(candidatesOf(graph, Combiner::Min)) {}
 
-  void apply(Value tensor, std::vector<float>& values) const {
+  /// Returns whether there were infinities that are no masks.
+  bool apply(Value tensor, std::vector<float>& values) const {
     const bool areScores = scores_.contains(tensor);
-    const double lowest = ofMaxima_.contains(tensor) ? -leastMask / 2 : -INFINITY;
-    const double highest = ofMinima_.contains(tensor) ? leastMask / 2 : INFINITY;
+    const bool onlyHighsCount = ofMaxima_.contains(tensor);
+    const bool onlyLowsCount = ofMinima_.contains(tensor);
+    bool hasInfinities = false;
     for (float& value : values) {
       if (areScores && value < -leastMask / 2) value = -softMask;
-      if (value <= lowest || value >= highest) value = 0;
+      if ((onlyHighsCount && value <= -leastMask / 2) || (onlyLowsCount && value >= leastMask / 2)) value = 0;
+      if (!std::isinf(value)) continue;
+      hasInfinities = true;
+      value = 0;
     }
+    return hasInfinities;
   }
 
  private:
@@ -112,7 +118,8 @@ double Extremes::high() const { return std::ranges::max(highs); }
 
 bool Extremes::hasFillers() const {
   constexpr double leastGap = 64;
-  return largestOrdinary > 0 && std::isfinite(smallestHuge) && smallestHuge > largestOrdinary * leastGap;
+  return hasInfinities ||
+         (largestOrdinary > 0 && std::isfinite(smallestHuge) && smallestHuge > largestOrdinary * leastGap);
 }
 
 void Extremes::joinChannels() {
@@ -177,7 +184,7 @@ Statistics gatherStatistics(const Graph& graph, const Executable& probe, const S
     for (const auto& [value, name] : probed) {
       std::vector<float> values = floatsOf(*result++);
       if (!lengthsVary) refuseNan(values, name);
-      masks.apply(value, values);
+      statistics.extremes.at(value).hasInfinities |= masks.apply(value, values);
       observe(statistics.extremes.at(value), values, *step.position * runs / count);
       for (const Node* product : products[value])
         statistics.moments.try_emplace(filterKeyOf(*product), *product).first->second.add(*product, values, count);

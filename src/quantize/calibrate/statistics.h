@@ -30,8 +30,11 @@ struct Extremes {
   /// The magnitudes on either side of that at which masks begin.
   double largestOrdinary = 0;
   double smallestHuge = INFINITY;
+  /// Other than masks, which may saturate.
+  bool hasInfinities = false;
 
-  /// Whether huge numbers stand among values that are far smaller, which would drown at their scale.
+  /// Whether it has infinities, or huge numbers stand among values that are far smaller, which would drown at their
+  /// scale.
   bool hasFillers() const;
   int64_t runs() const { return std::ssize(lows) / channels; }
   double low() const;
