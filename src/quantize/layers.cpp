@@ -202,6 +202,17 @@ Readers readersOf(const Graph& graph) {
   return readers;
 }
 
+std::unordered_set<Value> featuresOf(const Graph& graph) {
+  std::unordered_set<Value> features;
+  for (const Port& input : graph.inputs) features.insert(input.value);
+  const auto isNoOtherReal = [&](Value x) { return !isReal(x) || x.constant() || features.contains(x); };
+  for (const auto& node : graph.nodes) {
+    if (roleOf(*node) == Role::Move && std::ranges::all_of(node->operands, isNoOtherReal))
+      features.insert(node->result());
+  }
+  return features;
+}
+
 std::unordered_set<Value> scoresOf(const Graph& graph) {
   return valuesReadOnlyBy(graph, [](const Node& reader, Value value, const std::unordered_set<Value>& scores) {
     return reader.as<op::Softmax>() || (scores.contains(reader.result()) && passesMaskOn(reader, value));

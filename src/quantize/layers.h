@@ -51,6 +51,9 @@ bool storesFiller(const Node& node);
 using Readers = std::unordered_map<Value, std::vector<const Node*>>;
 Readers readersOf(const Graph& graph);
 
+/// The model's inputs, and their moves.
+std::unordered_set<Value> featuresOf(const Graph& graph);
+
 /// A softmax's scores, and the tensors that go into those alone. A huge negative number among them is a mask, for which
 /// a far smaller one does as well.
 std::unordered_set<Value> scoresOf(const Graph& graph);

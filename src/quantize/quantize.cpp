@@ -85,6 +85,10 @@ class Quantizer {
   DType wantedType() const { return request_.options.type == Quantize::Int16 ? DType::I16 : DType::I8; }
 
   void leaveFillersInFloat() {
+    const std::unordered_set<Value> features = featuresOf(graph_);
+    for (auto& [value, extremes] : statistics_.extremes) {
+      if (features.contains(value) && extremes.hugeChannelsAreQuantities()) extremes.smallestHuge = INFINITY;
+    }
     const auto hasFillers = [&](Value x) {
       const auto seen = statistics_.extremes.find(x);
       return seen != statistics_.extremes.end() && seen->second.hasFillers();

@@ -359,6 +359,15 @@ def test_an_input_marks_missing_values_with_a_huge_number():
     assert tried(net, quantized(net)) > 30
 
 
+def test_a_feature_in_large_units_is_no_filler():
+    net, means, spreads = networks.Network(), np.float32([101325, 20, 50, 3]), np.float32([800, 5, 10, 1])
+    x = net.source("x", [1, 4], lambda count: net.normal(count, 1, 4) * spreads + means)
+    net.named(net.dense(net.op("Div", net.op("Sub", x, means), spreads), 4, 4), "y")
+    model = quantized(net, **FLOAT_PORTS)
+    assert set(precisions(model).values()) == {"int8"}
+    assert tried(net, model) > 30
+
+
 def with_a_weak_layer():
     """The second layer takes a small difference of large inputs."""
     net = networks.Network()

@@ -122,6 +122,16 @@ bool Extremes::hasFillers() const {
          (largestOrdinary > 0 && std::isfinite(smallestHuge) && smallestHuge > largestOrdinary * leastGap);
 }
 
+bool Extremes::hugeChannelsAreQuantities() const {
+  for (int64_t c = 0; c < channels; ++c) {
+    const double least = std::ranges::min(std::span(lows).subspan(c * runs(), runs()));
+    const double most = std::ranges::max(std::span(highs).subspan(c * runs(), runs()));
+    if (std::max(-least, most) < leastMask / 2) continue;
+    if (least == most || std::max(least, -most) < leastMask / 2) return false;
+  }
+  return true;
+}
+
 void Extremes::joinChannels() {
   const int64_t count = runs();
   for (size_t i = count; i < lows.size(); ++i) {

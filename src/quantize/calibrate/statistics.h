@@ -36,6 +36,8 @@ struct Extremes {
   /// Whether it has infinities, or huge numbers stand among values that are far smaller, which would drown at their
   /// scale.
   bool hasFillers() const;
+  /// Whether each channel with huge numbers has nothing else, and varies, as a quantity in other units does.
+  bool hugeChannelsAreQuantities() const;
   int64_t runs() const { return std::ssize(lows) / channels; }
   double low() const;
   double high() const;

@@ -43,12 +43,7 @@ class Planner {
       : graph_(graph), statistics_(statistics), families_(graph) {
     plan_.settings = std::move(settings);
     plan_.scores = scoresOf(graph);
-    for (const Port& input : graph.inputs) features_.insert(input.value);
-    const auto isNoOtherReal = [&](Value x) { return !isReal(x) || x.constant() || features_.contains(x); };
-    for (const auto& node : graph.nodes) {
-      if (roleOf(*node) == Role::Move && std::ranges::all_of(node->operands, isNoOtherReal))
-        features_.insert(node->result());
-    }
+    features_ = featuresOf(graph);
     plan_.inputs.resize(graph.inputs.size());
     plan_.outputs.resize(graph.outputs.size());
   }
@@ -246,7 +241,6 @@ class Planner {
   const Statistics& statistics_;
   Families families_;
   Plan plan_;
-  /// The model's inputs, and their moves.
   std::unordered_set<Value> features_;
   std::vector<Demand> demands_;
   std::vector<Slot> slots_;   ///< By demand.
