@@ -51,14 +51,29 @@ std::vector<QuantizationInfo::Layer> describeLayers(const Graph& graph, const St
   return layers;
 }
 
+std::string whyNoLayerSuits(const Graph& graph) {
+  for (const auto& node : graph.nodes) {
+    const std::string name = layerNameOf(graph, *node);
+    const auto isDouble = [](Value x) { return x.dtype() == DType::F64; };
+    if (!node->as<op::Constant>() && std::ranges::any_of(node->allResults(), isDouble))
+      return fmt::format("'{}' is float64, and only float32 and float16 are quantised", name);
+    if (isProduct(*node) && isReal(node->operands[0]) && isInteger(node->operands[1].dtype()))
+      return fmt::format("'{}' multiplies floats by integers that are not constant, which stays in float", name);
+  }
+  for (const Node* layer : layersOf(graph)) {
+    // The maps at the ports of a quantised model round.
+    if (!expressionOf(layer->op))
+      return fmt::format("layers such as '{}' ({}) stay in float", layerNameOf(graph, *layer), nameOf(layer->op));
+  }
+  return "if the model is quantised already, leave it out";
+}
+
 class Quantizer {
  public:
   Quantizer(const Graph& graph, const Request& request, const Workshop& workshop)
       : graph_(graph), request_(request), workshop_(workshop), settings_(firstSettings(graph, request.options)) {
     if (std::ranges::none_of(layersOf(graph), [](const Node* layer) { return canBeInteger(*layer); }))
-      invalid(
-          "--quantize finds no float layer that integers could compute; if the model is quantised already, leave it "
-          "out");
+      invalid("--quantize finds no float layer that integers could compute; {}", whyNoLayerSuits(graph));
   }
 
   Quantized run() && {

@@ -422,6 +422,19 @@ def test_a_float16_model():
     assert tried(net, model) > 30
 
 
+@pytest.mark.parametrize("cause", ["is float64", "integers that are not constant", "'total' .* stay in float"])
+def test_the_refusal_says_why_no_layer_is_quantised(cause):
+    net, dtype = networks.Network(), np.float64 if "64" in cause else np.float32
+    x = net.source("x", [1, 8], lambda count: net.normal(count, 1, 8, dtype=dtype), dtype)
+    weights = net.weights(8, 4).astype(dtype)
+    if "integers" in cause:
+        codes = net.source("w", [8, 4], lambda count: net.integers(-99, 99, count, 8, 4, dtype=np.int8), np.int8)
+        weights = net.op("DequantizeLinear", codes, 0.01)
+    net.named(net.op("CumSum", x, 1, name="total") if "total" in cause else net.op("MatMul", x, weights), "y")
+    with pytest.raises(api.InvalidError, match=cause):
+        quantized(net, count=20)
+
+
 def test_a_quantised_model_is_refused():
     samples = np.random.default_rng(0).integers(-128, 128, (9, 1, 8, 8, 1))
     with pytest.raises(api.InvalidError, match="quantised already"):
