@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <unordered_set>
+#include <utility>
 
 #include "api/announce.h"
 #include "api/build.h"
@@ -42,15 +43,41 @@ quantizer::Workshop workshopFor(const CompileOptions& context) {
           [&context](std::string_view stage) { announce(context, stage); }};
 }
 
+/// Adds the values that float inputs decide, those of bodies included.
+void addFollowersOfFloats(const Graph& graph, std::unordered_set<Value>& followers) {
+  const auto follows = [&](Value x) { return followers.contains(x); };
+  const auto pass = [&](Value from, Value to) {
+    if (follows(from)) followers.insert(to);
+  };
+  for (const auto& node : graph.nodes) {
+    const auto* loop = node->as<op::Loop>();
+    if (!loop) {
+      for (const Graph* body : bodiesOf(*node)) addFollowersOfFloats(*body, followers);
+      const bool isSource = node->as<op::Input>() && isFloat(node->result().dtype());
+      if (!isSource && std::ranges::none_of(node->operands, follows)) continue;
+      for (const Value result : node->allResults()) followers.insert(result);
+      continue;
+    }
+    const Graph& body = *loop->body;
+    for (size_t i = 0; i < node->operands.size(); ++i) pass(node->operands[i], body.inputs[i + 1].value);
+    addFollowersOfFloats(body, followers);
+    for (int i = 0; i < loop->carried; ++i) pass(body.outputs[i].value, body.inputs[i + 1].value);
+    for (int i = 0; const Value result : node->allResults()) {
+      if (loop->conditional) pass(body.inputs[1].value, result);
+      pass(i < loop->carried ? body.inputs[i + 1].value : body.outputs[i].value, result);
+      ++i;
+    }
+  }
+}
+
 /// Rounding would change such a length, and with it the meaning of all that follows.
 void refuseLengthsOfFloats(const Graph& graph) {
-  std::unordered_set<const Node*> followFloats;
-  const auto followsFloats = [&](Value x) {
-    return followFloats.contains(x.node) || (isFloat(x.dtype()) && x.node->as<op::Input>());
-  };
+  std::unordered_set<Value> followers;
+  // A loop carries them on to its next trip.
+  for (size_t known = SIZE_MAX; std::exchange(known, followers.size()) != followers.size();)
+    addFollowersOfFloats(graph, followers);
   forEachNode(graph, [&](const Node& node) {
-    if (std::ranges::any_of(node.operands, followsFloats)) followFloats.insert(&node);
-    if (!node.as<op::Mask>() || !followsFloats(node.operands[1])) return;
+    if (!node.as<op::Mask>() || !followers.contains(node.operands[1])) return;
     unsupported(
         "the node '{}' has a length that the values of floats decide, so it cannot be calibrated; end the model before "
         "it with --cut-output",

@@ -412,6 +412,29 @@ def test_the_summary(ingot, tmp_path):
     assert re.search(r"error +y: SNR [34]\d\.\d dB, top-1 agreement (9\d|100)\.0%\nblame +\w+ \(\w+\): \d+%", text)
 
 
+def stopping_loop(by_floats):
+    """Collects the steps of a recurrence, until their number or their sum passes a limit."""
+    net, body = networks.Network(), networks.Network()
+    x = net.source("x", [1, 8])
+    limit = net.source("limit", [], lambda count: net.integers(1, 5, count), np.int64)
+    trip, _, state = body.parameter(np.int64, []), body.parameter(bool, []), body.parameter(np.float32, [1, 8])
+    state = body.op("Tanh", body.dense(state, 8, 8))
+    measure = body.op("Cast", body.op("ReduceSum", state, keepdims=0), to=7) if by_floats else trip
+    body.output(body.op("Less", measure, limit), state, body.op("Identity", state))
+    return net.named(net.op("Loop", 6, True, x, body=body.graph(), results=2)[1], "y")
+
+
+def test_a_loop_is_refused_only_if_floats_decide_its_length():
+    net = stopping_loop(by_floats=False)
+    model, session = quantized(net, **FLOAT_PORTS), onnxruntime.InferenceSession(net.model().SerializeToString())
+    for row in rows(net.samples(5)):
+        row["limit"] = np.asarray(row["limit"])
+        got, (want,) = model.run(row)["y"], session.run(None, row)
+        assert got.shape == want.shape and snr(got, want) > 30
+    with pytest.raises(api.UnsupportedError, match="a length that the values of floats decide"):
+        quantized(stopping_loop(by_floats=True))
+
+
 def test_a_float16_model():
     net = networks.Network()
     x = net.source("x", [1, 16], lambda count: net.normal(count, 1, 16, dtype=np.float16), np.float16)
