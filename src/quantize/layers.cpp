@@ -259,6 +259,13 @@ std::unordered_set<Value> candidatesOf(const Graph& graph, Combiner extreme) {
   });
 }
 
+std::unordered_set<Value> operandsOfExtremes(const Graph& graph) {
+  return valuesReadOnlyBy(graph, [](const Node& reader, Value value, const std::unordered_set<Value>& operands) {
+    if (combinerOf(reader) == Combiner::Min || combinerOf(reader) == Combiner::Max) return reader.operands[0] == value;
+    return roleOf(reader) == Role::Move && !reader.as<op::TopK>() && operands.contains(reader.result());
+  });
+}
+
 std::string tensorNameOf(const Graph& owner, Value value) {
   for (const auto* ports : {&owner.inputs, &owner.outputs}) {
     const auto port = std::ranges::find(*ports, value, &Port::value);

@@ -67,6 +67,8 @@ bool hasMaskConstant(const Node& node);
 /// The tensors of which only the maxima, or only the minima, are used. Those are stored alike, so the values that lose
 /// to them need no room.
 std::unordered_set<Value> candidatesOf(const Graph& graph, Combiner extreme);
+/// The tensors that only maxima and minima read, whatever formulas follow those. Their infinities may saturate.
+std::unordered_set<Value> operandsOfExtremes(const Graph& graph);
 
 /// The model's name for the value, if it has one.
 std::string tensorNameOf(const Graph& owner, Value value);

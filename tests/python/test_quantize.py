@@ -253,6 +253,14 @@ def test_a_mask_before_an_extreme_does_not_widen_the_range(kind, filler):
     assert tried(net, quantized(net)) > 30
 
 
+def test_an_infinite_mask_before_a_maximum_and_its_formula_needs_no_floats():
+    net = networks.Network()
+    x = net.op("Where", some(net, 1, 8, 1), net.dense(net.source("x", [1, 8, 16]), 16, 16), -np.inf)
+    net.named(net.dense(net.op("Relu", net.op("ReduceMax", x, [1])), 16, 4), "y")
+    model = quantized(net)
+    assert "float" not in precisions(model).values() and tried(net, model) > 30
+
+
 def test_the_lowest_float_as_a_pools_padding_does_not_widen_the_range():
     net = networks.Network()
     x = net.op("Pad", net.conv(net.source("x", [1, 3, 8, 8]), 3, 8), [0, 0, 0, 0, 0, 0, 1, 1], np.finfo("f").min)

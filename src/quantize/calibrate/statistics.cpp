@@ -87,7 +87,8 @@ class MaskFilter {
   explicit MaskFilter(const Graph& graph)
       : scores_(scoresOf(graph)),
         ofMaxima_(candidatesOf(graph, Combiner::Max)),
-        ofMinima_(candidatesOf(graph, Combiner::Min)) {}
+        ofMinima_(candidatesOf(graph, Combiner::Min)),
+        ofExtremes_(operandsOfExtremes(graph)) {}
 
   /// Returns whether there were infinities that are no masks.
   bool apply(Value tensor, std::vector<float>& values) const {
@@ -102,13 +103,14 @@ class MaskFilter {
       hasInfinities = true;
       value = 0;
     }
-    return hasInfinities;
+    return hasInfinities && !ofExtremes_.contains(tensor);
   }
 
  private:
   std::unordered_set<Value> scores_;
   std::unordered_set<Value> ofMaxima_;
   std::unordered_set<Value> ofMinima_;
+  std::unordered_set<Value> ofExtremes_;
 };
 
 }  // namespace
