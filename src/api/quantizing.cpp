@@ -161,6 +161,7 @@ QuantizationInfo quantizeModel(ImportedModel& model, const std::filesystem::path
   if (!options.quantize.ranges) samples = samplesFor(model, options.quantize, context);
   const quantizer::Workshop workshop = workshopFor(context);
   quantizer::Request request{options.quantize, options.ports, samples ? &*samples : nullptr, context.bundle.report};
+  request.floatStates = !context.bundle.resetEntry;
   announce(context, "optimising the float model");
   const Graph graph = withContext(file.string(), [&] { return workshop.optimize(std::move(model.graph)); });
   if (!options.streams.empty()) request.sequences = valuesEndingInTime(graph, options.streams);

@@ -146,13 +146,7 @@ CompileOptions translate(const Arguments& arguments, const FlagSet& flags, std::
   options.target = targetOptionsOf(options.target, arguments.target, notes);
   options.object = objectOptionsOf(arguments.code, notes);
   options.debug = debugOptionsOf(options.debug);
-  const bool isQuantized = !arguments.quantization.profile.empty();
-  options.bundle.resetEntry = !model.glow.exportRnnStates || isQuantized;
-  if (model.glow.exportRnnStates && isQuantized) {
-    notes.emplace_back(
-        "with -load-profile the exported states are quantised, so zero bytes need not stand for 0; start each "
-        "sequence with the header's reset function");
-  }
+  options.bundle.resetEntry = !options.model.glow.exportRnnStates;
   return options;
 }
 

@@ -135,8 +135,9 @@ class Quantizer {
     workshop_.announce("rounding the weights");
 
     const auto portType = [&](bool staysFloat) { return staysFloat ? std::nullopt : std::optional(wantedType()); };
-    plan_ = makePlan(graph_, statistics_, settings_,
-                     {portType(request_.ports.floatInputs), portType(request_.ports.floatOutputs)});
+    plan_ =
+        makePlan(graph_, statistics_, settings_,
+                 {portType(request_.ports.floatInputs), portType(request_.ports.floatOutputs), request_.floatStates});
     converted_ = convert(graph_, plan_, statistics_, filters_);
     result_.graph = workshop_.optimize(converted_.graph);
     result_.info.layers = describeLayers(graph_, statistics_, settings_, converted_);

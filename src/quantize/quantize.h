@@ -20,6 +20,8 @@ struct Request {
   bool explains = false;
   /// Values whose last axis is time. No scale may change along it.
   std::unordered_set<Value> sequences;
+  /// For states that the application sets, which would not know their scales.
+  bool floatStates = false;
 };
 
 struct Quantized {

@@ -20,6 +20,7 @@ namespace ingot::quantizer {
 struct PortTypes {
   std::optional<DType> inputs;
   std::optional<DType> outputs;
+  bool floatStates = false;
 };
 
 struct Plan {

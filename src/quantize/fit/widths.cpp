@@ -43,6 +43,9 @@ Widths::Widths(const Graph& graph, const Statistics& statistics, const PortTypes
     : families_(families) {
   for (Families::Slot slot = 0; slot < families.slots(); ++slot)
     addValue(families.valueOf(slot), graph, statistics.extremes.at(families.valueOf(slot)), plan);
+  for (const State& state : graph.states) {
+    if (ports.floatStates && families.has(state.current)) factsOf(state.current).isFloatState = true;
+  }
   const auto isWhole = [&](Value x) { return statistics.extremes.at(x).isWhole; };
   for (const Node* layer : layersOf(graph)) {
     for (const Value value : codesReadBy(*layer, isWhole)) factsOf(value).holdsCodes = true;

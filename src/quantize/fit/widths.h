@@ -36,11 +36,12 @@ class Widths {
     bool holdsScores = false;
     bool hasFillers = false;
     bool holdsCodes = false;
+    bool isFloatState = false;
     /// Its values are whole numbers from 0 to 255, which any encoding of it holds exactly.
     bool isBytes = true;
     std::optional<DType> inputType;
 
-    bool staysFloat() const { return hasFillers || (holdsCodes && !isBytes); }
+    bool staysFloat() const { return isFloatState || hasFillers || (holdsCodes && !isBytes); }
   };
 
   Facts& factsOf(Value value) { return facts_[families_.familyOf(families_.storedSlot(value))]; }
