@@ -32,12 +32,16 @@ Role roleOf(const Node& node);
 void forEachOpenNode(const Graph& graph, const std::function<void(const Graph& owner, const Node&)>& visit);
 std::vector<const Node*> layersOf(const Graph& graph);
 
+/// Of a reduction or a pool.
+std::optional<Combiner> combinerOf(const Node& node);
 bool isProduct(const Node& node);
 int64_t groupsOf(const Node& product);
 /// Whether it is a product of a computed tensor and one constant matrix or filter.
 bool hasWeights(const Node& node);
 /// Whether a layer has an integer form. One that rounds or compares for equality has none, as its results would jump.
 bool canBeInteger(const Node& node);
+/// The largest among the values of a part of the formula; nothing unless it is constant.
+std::optional<double> magnitudeOf(const passes::Formula& formula, const Expr& part);
 /// The reals whose least error makes its formula jump: those that it turns into int32 or int64 unscaled, as it would
 /// indices, those that it matches with a constant other than 0, and whole numbers if it rounds or tests for equality.
 std::vector<Value> codesReadBy(const Node& node, const std::function<bool(Value)>& isWhole);
@@ -53,22 +57,6 @@ Readers readersOf(const Graph& graph);
 
 /// The model's inputs, and their moves.
 std::unordered_set<Value> featuresOf(const Graph& graph);
-
-/// A softmax's scores, and the tensors that go into those alone. A huge negative number among them is a mask, for which
-/// a far smaller one does as well.
-std::unordered_set<Value> scoresOf(const Graph& graph);
-constexpr double leastMask = 1e4;
-constexpr double softMask = 128;
-/// The constants of a formula of scores that hold masks. A factor is one only if what it multiplies is a whole number,
-/// as in (1 - x) * -1e4.
-std::vector<Expr> masksIn(const passes::Formula& formula, const std::function<bool(Value)>& isWhole);
-/// Whether its formula may have any.
-bool hasMaskConstant(const Node& node);
-/// The tensors of which only the maxima, or only the minima, are used. Those are stored alike, so the values that lose
-/// to them need no room.
-std::unordered_set<Value> candidatesOf(const Graph& graph, Combiner extreme);
-/// The tensors that only maxima and minima read, whatever formulas follow those. Their infinities may saturate.
-std::unordered_set<Value> operandsOfExtremes(const Graph& graph);
 
 /// The model's name for the value, if it has one.
 std::string tensorNameOf(const Graph& owner, Value value);

@@ -7,6 +7,7 @@
 
 #include "graph/valid_part.h"
 #include "quantize/floats.h"
+#include "quantize/masks.h"
 
 namespace ingot::quantizer {
 namespace {

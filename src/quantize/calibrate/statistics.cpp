@@ -10,6 +10,7 @@
 #include "graph/walks.h"
 #include "quantize/floats.h"
 #include "quantize/layers.h"
+#include "quantize/masks.h"
 #include "support/error.h"
 
 namespace ingot::quantizer {

@@ -6,6 +6,7 @@
 #include "quantize/fit/rounding.h"
 #include "quantize/fit/scales.h"
 #include "quantize/fit/widths.h"
+#include "quantize/masks.h"
 
 namespace ingot::quantizer {
 namespace {

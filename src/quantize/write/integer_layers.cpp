@@ -4,6 +4,7 @@
 
 #include "graph/interpreter.h"
 #include "quantize/floats.h"
+#include "quantize/masks.h"
 
 namespace ingot::quantizer {
 namespace {

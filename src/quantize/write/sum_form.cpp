@@ -6,6 +6,7 @@
 #include "optimize/algebra.h"
 #include "optimize/formula.h"
 #include "quantize/layers.h"
+#include "quantize/masks.h"
 
 namespace ingot::quantizer {
 namespace {
