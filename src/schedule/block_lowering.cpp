@@ -85,8 +85,9 @@ void BlockLowering::selectKernels() {
   };
   const bool fuses = std::ranges::none_of(order_, isBoundedLookup);
   const FusedGathers fused(graph_, std::span(order_).first(fuses ? order_.size() : 0), builder_.options().target);
-  std::erase_if(order_, [&](const Node* node) { return fused.contains(*node); });
+  // While the gathers are still in the order, attention counts them among the users of its steps.
   fuseAttention([&](const Node& node) { return !demand_.workloadOf(node) && !fused.feeds(node); });
+  std::erase_if(order_, [&](const Node* node) { return fused.contains(*node); });
   for (const Node* node : order_) {
     if (isEmpty(*node) || demand_.isIdle(*node) ||
         node->isAnyOf<op::Input, op::Constant, op::Reshape, op::Transpose, op::Slice, op::Broadcast, op::Pad,

@@ -88,6 +88,14 @@ def test_weights_that_are_an_output_are_stored(ingot):
     assert_right(ingot, g)
 
 
+def test_weights_that_are_also_resized_are_stored(ingot):
+    g = Graph()
+    weights = g.op("Softmax", products(g), axis=-1)
+    g.case("MatMul", weights, heads(g))
+    g.case("Resize", weights, None, f32([1, 1, 2, 1]), mode="linear")
+    assert_right(ingot, g)
+
+
 def test_memory_does_not_hold_the_scores(ingot):
     steps = 1024
     g = Graph()
