@@ -162,7 +162,8 @@ Fixed interpolate(Arithmetic& arithmetic, const UnaryFunction& function, const N
 
 Number tabulated(const UnaryFunction& function, const Whole& x, int precision) {
   const std::vector<double> results = function.atEach(x.range);
-  return entryOf(Reals(Tensor::ofReals({DType::F64, {std::ssize(results)}}, results)), x.value + -x.range.low, precision);
+  return entryOf(Reals(Tensor::ofReals({DType::F64, {std::ssize(results)}}, results)), x.value + -x.range.low,
+                 precision);
 }
 
 Number entryOf(const Reals& table, const Expr& index, int precision) {
