@@ -59,8 +59,11 @@ ingot_fuzzer(weights weights ingot_api)
 ingot_fuzzer(csv csv ingot_memory)
 ingot_fuzzer(profile profile ingot_support)
 
-# These readers are a small part of their layers, so the fuzzers have copies of their own.
-target_sources(fuzz_csv PRIVATE ${sources}/memory/buffer_table.cpp ${sources}/memory/csv.cpp)
+# Coverage of these would only slow the other fuzzers, so they have copies of their own. A folder is one object in its
+# library, so it is copied whole.
+file(GLOB planner CONFIGURE_DEPENDS ${sources}/memory/*.cpp)
+target_sources(fuzz_csv PRIVATE ${planner})
+ingot_join_sources(fuzz_csv)
 target_sources(fuzz_profile PRIVATE ${profile_reader})
 foreach(name csv profile)
   target_compile_options(fuzz_${name} PRIVATE -fsanitize=fuzzer-no-link)
