@@ -83,7 +83,10 @@ ModelInfo infoOf(const ImportedModel& model) {
   info.inputs = infoOf(model.graph.inputs, model.outline.inputs);
   info.outputs = infoOf(model.graph.outputs, model.outline.outputs);
   std::vector<Port> states;
-  for (const State& state : model.graph.states) states.push_back({state.name, state.current, {}, state.varying});
+  for (const State& state : model.graph.states) {
+    Port& port = states.emplace_back(Port{state.name, state.current, {}, state.varying});
+    if (model.stateQuantizations.contains(state.name)) port.quantization = model.stateQuantizations.at(state.name);
+  }
   info.states = infoOf(states, model.outline.inputs);
   for (auto* ports : {&info.inputs, &info.outputs, &info.states}) *ports = withoutLengths(*ports);
   addLabels(info, model.labels);

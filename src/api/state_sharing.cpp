@@ -61,6 +61,7 @@ void StateSharing::add(size_t source, const ModelInfo& model) {
   Origin& origin = origins_.emplace_back(Origin{source, model.signature});
   for (const TensorInfo& state : model.states) {
     if (!state.signatureName.empty()) origin.ports.insert(state.name);
+    if (state.scale) origin.scales[state.name] = {*state.scale, state.zeroPoint};
   }
   origin.streams =
       std::ranges::any_of(model.inputs, [](const TensorInfo& input) { return input.streaming.has_value(); });
@@ -106,6 +107,28 @@ void StateSharing::checkStreams(std::span<const Graph> graphs, std::span<const s
   }
 }
 
+std::string StateSharing::differenceInScale(const State& state, size_t a, size_t b) const {
+  const Origin& first = origins_[a];
+  const Origin& second = origins_[b];
+  const std::string& name = state.name;
+  if (!isInteger(state.initial.dtype()) || name == seedName) return {};
+  if (!areQuantizedAlike(first.quantizedLayers, second.quantizedLayers))
+    return "--quantize gives it a scale in each, so they need the same model, calibration and quantising flags";
+  // LiteRT passes a variable's bytes from one signature to another as they are.
+  if (first.source == second.source && first.hasVariable(name) && second.hasVariable(name)) return {};
+  if (first.scales.contains(name) && second.scales.contains(name)) {
+    const auto [scale, zeroPoint] = first.scales.at(name);
+    const auto [otherScale, otherZeroPoint] = second.scales.at(name);
+    if (scale == otherScale && zeroPoint == otherZeroPoint) return {};
+    return fmt::format("its scale and zero point are {:.9g} and {} in one, and {:.9g} and {} in the other", scale,
+                       zeroPoint, otherScale, otherZeroPoint);
+  }
+  if (first.source != second.source && (first.streams || second.streams) && first.quantizedLayers.empty() &&
+      sizeOf(state.initial.dtype()) <= 2)
+    return "a quantised stream's history has the scales of its model, so they need the same one";
+  return {};
+}
+
 std::vector<SharedState> StateSharing::settle(std::span<Graph> graphs, std::span<const std::string> entryNames,
                                               std::span<const std::string> patterns) const {
   const std::vector<SharedState> shared = find(graphs, patterns);
@@ -117,11 +140,8 @@ std::vector<SharedState> StateSharing::settle(std::span<Graph> graphs, std::span
       const State& state = stateNamed(graphs[entry], name);
       checkStreams(graphs, entryNames, entries[0], entry, patterns);
       checkStreams(graphs, entryNames, entry, entries[0], patterns);
-      std::string difference = differenceOf(first, state);
-      if (isInteger(state.initial.dtype()) && name != seedName &&
-          !areQuantizedAlike(origins_[entries[0]].quantizedLayers, origins_[entry].quantizedLayers))
-        difference =
-            "--quantize gives it a scale in each, so they need the same model, calibration and quantising flags";
+      std::string difference = differenceInScale(state, entries[0], entry);
+      if (difference.empty()) difference = differenceOf(first, state);
       if (!difference.empty()) {
         unsupported("the entries '{}' and '{}' cannot share the state '{}': {}", entryNames[entries[0]],
                     entryNames[entry], name, difference);

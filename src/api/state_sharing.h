@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "graph/graph.h"
@@ -27,6 +29,8 @@ class StateSharing {
   /// Two entries of one model continue one stream only if they keep the same history.
   void checkStreams(std::span<const Graph> graphs, std::span<const std::string> entryNames, size_t a, size_t b,
                     std::span<const std::string> patterns) const;
+  /// Why the integers of a state may stand for other numbers in two entries; empty if they cannot.
+  std::string differenceInScale(const State& state, size_t a, size_t b) const;
 
   struct Origin {
     /// A stream's states are not the model's.
@@ -40,6 +44,8 @@ class StateSharing {
     /// The states that --state has made of the signature's inputs.
     std::set<std::string> ports;
     bool streams = false;
+    /// By state, the scale and the zero point that the file gives it.
+    std::map<std::string, std::pair<double, int64_t>> scales;
     /// Empty unless Ingot has quantised it.
     std::vector<QuantizationInfo::Layer> quantizedLayers;
   };

@@ -174,6 +174,8 @@ void ModelChain::append(const std::string& name, ImportedModel model, const Feed
     stateNames[state.name] = takeUniqueName(names_, name, state.name);
     copies[state.current] = builder_.addState(stateNames[state.name], state.initial);
     if (isSeed) seed_ = copies[state.current];
+    if (model.stateQuantizations.contains(state.name))
+      whole_.stateQuantizations[stateNames[state.name]] = model.stateQuantizations.at(state.name);
   }
 
   for (const auto& node : graph.nodes) {

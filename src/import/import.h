@@ -70,6 +70,8 @@ struct ImportedModel {
   std::vector<std::string> notes;  ///< Choices made for the user, such as a batch size of 1.
   std::vector<std::filesystem::path> externalFiles;
   PortLabels labels;
+  /// By name, of the states that a TFLite file gives a scale.
+  std::map<std::string, Quantization> stateQuantizations;
 };
 
 /// Tells the format from the content. `folder` is where an ONNX model's external data may lie; empty for nowhere.

@@ -5,7 +5,7 @@ import pytest
 from c_programs import build_and_run
 from onnx_models import Graph, assert_same, run_onnxruntime
 from stream_models import Signals
-from tflite_writer import Format, Model
+from tflite_writer import RESOURCE, VALID, Format, Model
 
 import ingot as module
 
@@ -164,3 +164,45 @@ def test_a_quantised_state_is_shared_only_at_one_scale(tmp_path):
     assert len(compiled(1).entries) == 2
     with pytest.raises(module.UnsupportedError, match=r"cannot share the state .* the same model, calibration"):
         compiled(4)
+
+
+def kept_in_a_port(kind):
+    m = Model()
+    x, before = m.parameter(kind, [1]), m.parameter(kind, [1])
+    m.returns(m.op("SUB", [x, before], kind), m.op("ADD", [x, before], kind))
+    return bytes(m), {"states": {"input_1": "ADD_3"}}
+
+
+def kept_in_a_variable(kind):
+    m = Model()
+    x, handle = m.parameter(kind, [1]), m.op("VAR_HANDLE", [], RESOURCE, sharedName="v")
+    m.returns(m.op("READ_VARIABLE", [handle], kind, shape=[1]))
+    m.op("ASSIGN_VARIABLE", [handle, x], [])
+    return bytes(m), {}
+
+
+@pytest.mark.parametrize("keep", [kept_in_a_port, kept_in_a_variable])
+def test_two_files_share_a_state_only_at_one_scale(tmp_path, keep):
+    def compiled(scale):
+        entries = {"a": keep(Format("int8", 0.5)), "b": keep(Format("int8", scale))}
+        return module.compile_entries(entries, tmp_path, name="model", shared_states="*")
+
+    assert compiled(0.5).model.states[0].scale == 0.5
+    with pytest.raises(module.UnsupportedError, match=r"cannot share .* are 0\.5 and 0 in one, and 0\.25 and 0 in"):
+        compiled(0.25)
+
+
+def test_two_quantised_files_do_not_continue_one_stream(tmp_path):
+    def entry(scale, block):
+        m, kind = Model(), Format("int8", scale)
+        window = {"padding": VALID, "strideH": 1, "strideW": 1, "filterHeight": 3, "filterWidth": 1}
+        m.returns(m.op("MAX_POOL_2D", [m.parameter(kind, [1, 16, 1, 2])], kind, **window))
+        return bytes(m), {"streams": {"input_0": (1, block)}}
+
+    def compiled(scale):
+        entries = {"a": entry(0.5, 1), "b": entry(scale, 4)}
+        return module.compile_entries(entries, tmp_path, name="model", shared_states="*")
+
+    assert len(compiled(0.5).entries) == 2
+    with pytest.raises(module.UnsupportedError, match="history has the scales of its model"):
+        compiled(0.25)

@@ -1,5 +1,6 @@
 #include "import/tflite/import_tflite.h"
 
+#include <algorithm>
 #include <cctype>
 
 #include "import/dialect.h"
@@ -59,7 +60,7 @@ ModelOutline outlineOf(const Model& model) {
   return outline;
 }
 
-Graph importMain(const Model& model, const ImportOptions& options, std::vector<std::string>& notes) {
+void importMain(const Model& model, const ImportOptions& options, ImportedModel& imported) {
   const Subgraph& main = model.main();
   if (main.outputs.empty()) invalid("the model has no outputs");
   std::vector<DeclaredInput> declared;
@@ -69,7 +70,7 @@ Graph importMain(const Model& model, const ImportOptions& options, std::vector<s
 
   GraphBuilder builder;
   InputOptions ports(options, declared, outputNames);
-  const GraphBuilder::Values inputs = ports.addInputs(builder, notes);
+  const GraphBuilder::Values inputs = ports.addInputs(builder, imported.notes);
   UnsupportedOperators unsupportedOperators;
   Variables variables(builder);
   Expansion expansion;
@@ -84,7 +85,12 @@ Graph importMain(const Model& model, const ImportOptions& options, std::vector<s
     const std::optional<Quantization> quantization = portQuantization(tensor.encoding());
     ports.addOutput(builder, tensor.name, outputs[i].tensor(), quantization);
   }
-  return std::move(builder).finish();
+  imported.graph = std::move(builder).finish();
+  imported.stateQuantizations = variables.quantizations();
+  for (const DeclaredInput& input : declared) {
+    if (input.quantization && std::ranges::count(imported.graph.states, input.name, &State::name) > 0)
+      imported.stateQuantizations[input.name] = *input.quantization;
+  }
 }
 
 }  // namespace
@@ -97,7 +103,7 @@ ImportedModel importTflite(const SharedBytes& contents, const ImportOptions& opt
   if (const auto note = tflite::noteOnOtherSignatures(model); note && options.signature.empty())
     imported.notes.push_back(*note);
   if (options.dialect) options.dialect->prepare(model, options, imported.notes);
-  imported.graph = tflite::importMain(model, tflite::withTensorNames(options, model), imported.notes);
+  tflite::importMain(model, tflite::withTensorNames(options, model), imported);
   if (options.dialect) options.dialect->finish(imported.graph, model);
   return imported;
 }

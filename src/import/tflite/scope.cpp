@@ -112,7 +112,8 @@ Value Scope::state(int tensor, const Shape& shape) {
   if (index_ != context.model.chosen.subgraph)
     unsupported("the variable tensor '{}' keeps state in a subgraph that an operator calls", info.name);
   const std::string name = variableName(tensor);
-  if (!context.variables.contains(name)) context.variables.declare(name, Tensor::filled(shape, info.encoding().zero()));
+  if (!context.variables.contains(name))
+    context.variables.declare(name, Tensor::filled(shape, info.encoding().zero()), info.encoding());
   return context.variables.read(name);
 }
 

@@ -1,14 +1,18 @@
 #include "import/tflite/variables.h"
 
+#include <cmath>
+
 #include "support/error.h"
 
 namespace ingot::tflite {
 
-void Variables::declare(const std::string& name, Tensor initial) {
+void Variables::declare(const std::string& name, Tensor initial, const Encoding& encoding) {
   if (!outermost_) unsupported("the variable '{}' is first used inside IF or WHILE", name);
   if (contains(name)) unsupported("the variable '{}' is initialised after its first use", name);
   const Value state = outermost_->addState(name, std::move(initial));
   variables_[name] = {state, state};
+  if (encoding.quantized() && !encoding.perChannel() && std::isnormal(encoding.scales[0]) && encoding.scales[0] > 0)
+    quantizations_[name] = {.scale = encoding.scale(), .zeroPoint = encoding.zeroPoint(), .tiesToEven = false};
 }
 
 void Variables::assign(const std::string& name, Value value) {

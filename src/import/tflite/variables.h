@@ -4,6 +4,7 @@
 #include <string>
 
 #include "graph/builder.h"
+#include "import/tflite/encoding.h"
 
 namespace ingot::tflite {
 
@@ -13,7 +14,7 @@ class Variables {
   explicit Variables(GraphBuilder& outermost) : outermost_(&outermost) {}
 
   bool contains(const std::string& name) const { return variables_.contains(name); }
-  void declare(const std::string& name, Tensor initial);
+  void declare(const std::string& name, Tensor initial, const Encoding& encoding = {});
   Value read(const std::string& name) const { return variables_.at(name).latest; }
   void assign(const std::string& name, Value value);
 
@@ -25,6 +26,8 @@ class Variables {
 
   /// Keeps the latest values for the next inference.
   void updateStates() const;
+  /// By name, of those that have one.
+  const std::map<std::string, Quantization>& quantizations() const { return quantizations_; }
 
  private:
   struct Variable {
@@ -34,6 +37,7 @@ class Variables {
 
   GraphBuilder* outermost_;
   std::map<std::string, Variable> variables_;
+  std::map<std::string, Quantization> quantizations_;
 };
 
 }  // namespace ingot::tflite

@@ -20,7 +20,8 @@ std::string variableName(const Operation& op) {
 Results readVariable(Operation& op) {
   Variables& variables = op.context().variables;
   const std::string name = variableName(op);
-  if (!variables.contains(name)) variables.declare(name, Tensor::filled(op.output().shape, op.outputEncoding().zero()));
+  if (!variables.contains(name))
+    variables.declare(name, Tensor::filled(op.output().shape, op.outputEncoding().zero()), op.outputEncoding());
   return variables.read(name);
 }
 
@@ -30,10 +31,11 @@ Results assignVariable(Operation& op) {
   if (op.context().initializing) {
     const std::optional<Tensor> first = op.builder.evaluate(op.inputOrZeros(1));
     if (!first) unsupported("the first value of the variable '{}' does not follow from constants alone", name);
-    variables.declare(name, *first);
+    variables.declare(name, *first, op.encoding(1));
     return Bindings();
   }
-  if (!variables.contains(name)) variables.declare(name, Tensor::filled(op.input(1).shape(), op.encoding(1).zero()));
+  if (!variables.contains(name))
+    variables.declare(name, Tensor::filled(op.input(1).shape(), op.encoding(1).zero()), op.encoding(1));
   variables.assign(name, op.input(1));
   return Bindings();
 }
