@@ -8,7 +8,7 @@
 namespace ingot {
 namespace {
 
-/// Those of C and C++, and GCC's predefined macros.
+/// Those of C and C++, GCC's predefined macros, and NULL.
 constexpr std::string_view keywords =
     " alignas alignof and and_eq asm auto bitand bitor bool break case catch char class co_await co_return co_yield"
     " compl concept const const_cast consteval constexpr constinit continue decltype default delete do double"
@@ -16,7 +16,7 @@ constexpr std::string_view keywords =
     " new noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires"
     " restrict return short signed sizeof static static_assert static_cast struct switch template this thread_local"
     " throw true try typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile while xor"
-    " xor_eq main std linux unix i386 ";
+    " xor_eq main std linux unix i386 NULL ";
 /// Those of the C library that a model is likeliest to be named after.
 constexpr std::string_view libraryFunctions =
     " abort abs acos acosh asin asinh atan atan2 atanh cbrt ceil clock close cos cosh"

@@ -46,7 +46,7 @@ TEST(Names, NoTensorRedefinesAMacro) {
 TEST(Names, BundlesAreNamedAsCAllows) {
   EXPECT_EQ(legalBundleName("9my-net.v2"), "A9my_net_v2");
   EXPECT_EQ(legalBundleName("kws"), "kws");
-  for (const std::string taken : {"if", "class", "main", "exp", "uint8_t", "Glow"}) {
+  for (const std::string taken : {"if", "class", "main", "exp", "uint8_t", "NULL", "Glow"}) {
     EXPECT_EQ(legalBundleName(taken), taken + "_model");
   }
 }
