@@ -25,7 +25,7 @@ function(ingot_add_model library)
   set(files "${stem}.o" "${stem}.h")
   set(flags --name ${arg_NAME})
   # The compiler writes C for this preset unasked. It need not be built yet, so it cannot say which files it will write.
-  if(arg_C_SOURCE OR arg_TARGET STREQUAL "esp32")
+  if(arg_C_SOURCE OR arg_TARGET STREQUAL "esp32" OR "${arg_FLAGS}" MATCHES "--target[=;]esp32(;|$)")
     if(NOT CMAKE_C_COMPILER_LOADED)
       message(FATAL_ERROR "ingot_add_model(${library}): the code is a C file, so the project must enable C")
     endif()

@@ -207,6 +207,8 @@ def test_the_programs_in_the_released_manual(prefix, tmp_path):
         ("MODEL m.onnx TARGET", "TARGET needs a value"),
         ("MODEL m.onnx WRAPER", "unknown arguments: WRAPER"),
         ("MODEL m.onnx", "a cross build needs a TARGET"),
+        ("MODEL m.onnx TARGET esp32", "the code is a C file"),
+        ("MODEL m.onnx FLAGS --target esp32", "the code is a C file"),
     ],
 )
 def test_wrong_arguments_stop_cmake(prefix, tmp_path, arguments, message):
